@@ -1,0 +1,73 @@
+import { mkdirSync, readFileSync, renameSync, type Stats, statSync, writeFileSync } from "node:fs";
+import { codeOf, messageOf, UserError } from "../text/errors.ts";
+
+export const MIB = 1024 * 1024;
+export const PRIVATE_FILE = 0o600;
+
+/** A file that cannot be used. The message continues a sentence that names the file's role: "does not exist: /x". */
+export class FileError extends UserError {
+  readonly remedy: string;
+  readonly missing: boolean;
+
+  constructor(fault: string, path: string, remedy: string, missing = false) {
+    super(`${fault}: ${path}`);
+    this.remedy = remedy;
+    this.missing = missing;
+  }
+}
+
+/** Undefined when the path cannot be reached, for whatever reason. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** A hand-written UTF-8 file, without its BOM and with LF line ends. Throws `FileError`. */
+export function readText(path: string, maxBytes: number): string {
+  const bytes = readRegularFile(path, maxBytes);
+  try {
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    if (!text.includes("\0")) return text.replaceAll("\r\n", "\n");
+  } catch {
+    // Reported below, together with NUL, which no argument or variable can carry.
+  }
+  throw new FileError("is not UTF-8 text (is it UTF-16, or another encoding?)", path, "Save it as UTF-8.");
+}
+
+function readRegularFile(path: string, maxBytes: number): Uint8Array {
+  try {
+    const stats = statSync(path);
+    if (stats.isDirectory()) throw new FileError("is a directory", path, "Name a file.");
+    if (!stats.isFile()) throw new FileError("is not a regular file", path, "Name a regular file.");
+    if (stats.size > maxBytes) throw new FileError(`is over the limit of ${maxBytes / MIB} MiB`, path, "Shorten it.");
+    return readFileSync(path);
+  } catch (error) {
+    if (error instanceof FileError) throw error;
+    const code = codeOf(error);
+    if (code === "ENOENT" || code === "ENOTDIR") {
+      throw new FileError("does not exist", path, missingRemedy(path, "Create the file, or name another one."), true);
+    }
+    const cause = code === "EACCES" ? "permission denied" : (code ?? messageOf(error));
+    throw new FileError(`cannot be read (${cause})`, path, "Make it readable by this user.");
+  }
+}
+
+/** The usual remedy for a missing path, unless the path shows that its author expected a variable to expand. */
+export function missingRemedy(path: string, usual: string): string {
+  const variable = /\$\{?\w+\}?/.exec(path)?.[0];
+  return variable ? `${variable} is not expanded in paths. Write the path out, or start it with ~.` : usual;
+}
+
+export function makePrivateFolder(path: string): void {
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+}
+
+/** Writes a private file that a reader sees whole or not at all. */
+export function writeAtomically(path: string, text: string): void {
+  const draft = `${path}.${process.pid}.tmp`;
+  writeFileSync(draft, text, { mode: PRIVATE_FILE });
+  renameSync(draft, path);
+}

@@ -1,0 +1,33 @@
+import { realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+
+export function home(): string {
+  return process.env.HOME || homedir();
+}
+
+export function expandHome(path: string): string {
+  return path === "~" || path.startsWith("~/") ? join(home(), path.slice(1)) : path;
+}
+
+/** The reverse of `expandHome`, for display. */
+export function abbreviateHome(path: string): string {
+  const folder = home();
+  return path === folder || path.startsWith(`${folder}/`) ? `~${path.slice(folder.length)}` : path;
+}
+
+/** Harness's folder under an XDG base directory. The specification has a relative value ignored. */
+export function xdgFolder(variable: string, fallback: string): string {
+  const base = process.env[variable];
+  return join(base && isAbsolute(base) ? base : join(home(), fallback), "harness");
+}
+
+/** The path with symlinks resolved, as far as it exists. */
+export function canonical(path: string): string {
+  const absolute = resolve(path);
+  try {
+    return realpathSync(absolute);
+  } catch {
+    return join(canonical(dirname(absolute)), basename(absolute));
+  }
+}

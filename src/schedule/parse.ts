@@ -1,0 +1,74 @@
+import { parseDuration, SECOND } from "../text/duration.ts";
+import { messageOf, UsageError } from "../text/errors.ts";
+import { cronSchedule } from "./cron.ts";
+import { intervalSchedule } from "./interval.ts";
+import type { Schedule, ScheduleSpec } from "./schedule.ts";
+
+const ZONE_PREFIX = /^(?:CRON_)?TZ=(\S*)\s*/;
+const parsed = new Map<string, Schedule>();
+const zones = new Set<string>();
+
+export function isTimezone(name: string): boolean {
+  try {
+    if (!zones.has(name)) new Intl.DateTimeFormat("en", { timeZone: name });
+    zones.add(name);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function split(spec: ScheduleSpec): { pattern: string; zone: string | undefined } {
+  const text = spec.expression.trim().replace(/\s+/g, " ");
+  const prefix = ZONE_PREFIX.exec(text)?.[1];
+  if (prefix !== undefined && spec.timezone !== null && prefix !== spec.timezone) {
+    throw new UsageError(`it names the zone ${prefix}, but timezone is ${spec.timezone}`);
+  }
+  return { pattern: text.replace(ZONE_PREFIX, ""), zone: prefix ?? spec.timezone ?? undefined };
+}
+
+/** Equal for two specs that differ only in spacing or in where the zone is written. */
+export function signatureOf(spec: ScheduleSpec): string {
+  const { pattern, zone } = split(spec);
+  return zone === undefined ? pattern : `TZ=${zone} ${pattern}`;
+}
+
+/** Throws a `UsageError` that says what is wrong with the expression. */
+export function parseSchedule(spec: ScheduleSpec): Schedule {
+  const signature = signatureOf(spec);
+  const schedule = parsed.get(signature) ?? build(spec);
+  parsed.set(signature, schedule);
+  return schedule;
+}
+
+/** `Mon 09:00`, with the zone when it is not the local one. */
+export function scheduleInWords(spec: ScheduleSpec): string {
+  const { pattern, zone } = split(spec);
+  const words = parseSchedule(spec).words();
+  return zone && !pattern.startsWith("@every") ? `${words} ${zone}` : words;
+}
+
+function build(spec: ScheduleSpec): Schedule {
+  const { pattern, zone } = split(spec);
+  if (zone !== undefined && !isTimezone(zone)) throw new UsageError(`"${zone}" is not a known time zone`);
+  if (pattern.startsWith("@every")) {
+    const period = parseDuration(pattern.slice("@every".length));
+    if (period === undefined || period < SECOND) throw new UsageError("@every takes a duration of 1s or more");
+    return intervalSchedule(period);
+  }
+  // croner would take a date as "once, then".
+  if (pattern.includes(":") || !/^@\w+$|^\S+( \S+){4,5}$/.test(pattern)) {
+    throw new UsageError("a cron expression has five fields, or six with seconds first");
+  }
+  if (pattern === "@reboot") throw new UsageError("@reboot is not a time; enabled = true runs once when serve starts");
+
+  const schedule = cronSchedule(pattern, zone);
+  let first: number | null;
+  try {
+    first = schedule.next(Date.now(), 0);
+  } catch (error) {
+    throw new UsageError(messageOf(error).replace(/^Cron\w*: (.)/, (_, initial: string) => initial.toLowerCase()));
+  }
+  if (first === null) throw new UsageError("it can never fire");
+  return schedule;
+}

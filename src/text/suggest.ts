@@ -1,0 +1,17 @@
+import { distance } from "fastest-levenshtein";
+
+/** The candidate that `word` is probably a slip for. */
+export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+  const typed = word.toLowerCase();
+  const tolerance = Math.max(2, Math.floor(typed.length / 3));
+  const ranked = [...candidates]
+    .map((candidate) => ({ candidate, gap: distance(typed, candidate.toLowerCase()) }))
+    .filter(({ candidate, gap }) => gap <= tolerance || (typed.length > 3 && candidate.startsWith(typed)))
+    .sort((a, b) => a.gap - b.gap);
+  return ranked[0]?.candidate;
+}
+
+export function didYouMean(word: string, candidates: Iterable<string>): string | undefined {
+  const match = nearest(word, candidates);
+  return match && `Did you mean "${match}"?`;
+}
