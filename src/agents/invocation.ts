@@ -1,0 +1,80 @@
+import { type Environment, LONGEST_ARGUMENT } from "../platform/executable.ts";
+import { UserError } from "../text/errors.ts";
+import type { Adapter, Request } from "./adapter.ts";
+import { ADAPTERS, type VendorKind } from "./kinds.ts";
+import { substitute, uses } from "./template.ts";
+
+/** Which agent to run, and how. */
+export type Agent = {
+  model: string | null;
+  autoAccept: boolean;
+  /** 0 is no cap. */
+  maxTurns: number;
+  extraArgs: string[];
+  delivery: "auto" | "argv" | "stdin";
+  /** Asks for the CLI's read-only mode, in which it may read anywhere. */
+  readOnly: boolean;
+} & ({ kind: VendorKind; executable: string } | { kind: "command"; template: string[] });
+
+export interface Task extends Pick<Request, "cwd" | "env" | "maxCostUsd" | "systemPrompt" | "parseToml"> {
+  name: string;
+  runId: string;
+  /** `path` is a file that will hold the same text. */
+  prompt: { text: string; path: string } | null;
+}
+
+export interface Invocation {
+  argv: string[];
+  /** On top of the task's own. */
+  env: Environment;
+  /** How the prompt gets there; null when there is none. */
+  delivery: "argv" | "stdin" | "file" | null;
+}
+
+/** The prompt cannot be passed in the way that the config demands. */
+export class UndeliverablePrompt extends UserError {}
+
+export function programOf(agent: Agent): string {
+  return agent.kind === "command" ? (agent.template[0] ?? "") : agent.executable;
+}
+
+export function takesSystemPrompt(agent: Agent): boolean {
+  return agent.kind === "command" ? uses(agent.template, "system_prompt") : ADAPTERS[agent.kind].systemPrompt;
+}
+
+export function invocationOf(agent: Agent, task: Task): Invocation {
+  if (agent.kind === "command") return fromTemplate(agent.template, agent, task);
+  const request: Request = { ...task, ...agent };
+  const adapter: Adapter = ADAPTERS[agent.kind];
+  const { args, env = {} } = adapter.invoke(request);
+  const prompt = task.prompt?.text ?? "";
+  const promptArgs = agent.delivery === "stdin" || !fitsArgv(prompt) ? null : adapter.promptArgs(prompt, request);
+  if (promptArgs) return { argv: [agent.executable, ...args, ...promptArgs], env, delivery: "argv" };
+  if (agent.delivery === "argv") {
+    const why = fitsArgv(prompt) ? `${agent.kind} would alter or misread it there` : TOO_LONG;
+    throw new UndeliverablePrompt(`the prompt cannot go in argv: ${why}. Set prompt_delivery = "auto"`);
+  }
+  return { argv: [agent.executable, ...args], env, delivery: "stdin" };
+}
+
+const TOO_LONG = `it is over the system's limit of ${LONGEST_ARGUMENT} bytes for one argument`;
+const fitsArgv = (text: string): boolean => Buffer.byteLength(text) <= LONGEST_ARGUMENT;
+
+function fromTemplate(template: string[], agent: Agent, task: Task): Invocation {
+  const inArgv = uses(template, "prompt_content");
+  if (inArgv && !fitsArgv(task.prompt?.text ?? "")) {
+    throw new UndeliverablePrompt(`{prompt_content} cannot hold the prompt: ${TOO_LONG}. Use {prompt}, or stdin`);
+  }
+  const argv = substitute(template, {
+    prompt_content: task.prompt?.text ?? "",
+    prompt: task.prompt?.path ?? "",
+    cwd: task.cwd,
+    model: agent.model ?? "",
+    name: task.name,
+    run_id: task.runId,
+    system_prompt: task.systemPrompt?.text ?? "",
+  });
+  const onStdin = agent.delivery === "stdin" || !(inArgv || uses(template, "prompt"));
+  const delivery = task.prompt && (onStdin ? "stdin" : inArgv ? "argv" : "file");
+  return { argv: [...argv, ...agent.extraArgs], env: {}, delivery };
+}

@@ -1,0 +1,22 @@
+import type { Adapter } from "./adapter.ts";
+import { claude } from "./claude.ts";
+import { codex } from "./codex.ts";
+import { crush } from "./crush.ts";
+import { gemini } from "./gemini.ts";
+import { opencode } from "./opencode.ts";
+import { pi } from "./pi.ts";
+
+export const ADAPTERS = { "claude-code": claude, codex, opencode, gemini, pi, crush } satisfies Record<string, Adapter>;
+
+export type VendorKind = keyof typeof ADAPTERS;
+/** What a one-shot can run. */
+export type AgentKind = VendorKind | "command";
+export type Kind = AgentKind | "generic";
+
+export const VENDOR_KINDS = Object.keys(ADAPTERS) as VendorKind[];
+export const KINDS: Kind[] = [...VENDOR_KINDS, "command", "generic"];
+
+/** `command` and `generic` have none. */
+export function adapterOf(kind: Kind): Adapter | undefined {
+  return kind === "command" || kind === "generic" ? undefined : ADAPTERS[kind];
+}

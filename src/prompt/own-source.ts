@@ -1,0 +1,31 @@
+import { existsSync, mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { makePrivateFolder, PRIVATE_FILE } from "../platform/files.ts";
+import { xdgFolder } from "../platform/paths.ts";
+import type { EmbeddedSource } from "./embedded-source.ts";
+
+/** The folder that holds Harness's own `src/`, `docs/` and README. `entry` is the URL of `src/main.ts`. */
+export async function ownSource(entry: string): Promise<string> {
+  const { embedded } = await import("./embedded-source.ts");
+  return embedded ? unpack(embedded) : dirname(dirname(realpathSync(fileURLToPath(entry))));
+}
+
+function unpack({ id, files }: EmbeddedSource): string {
+  const folder = join(xdgFolder("XDG_DATA_HOME", ".local/share"), `source-${id}`);
+  if (existsSync(folder)) return folder;
+  makePrivateFolder(dirname(folder));
+  const draft = mkdtempSync(`${folder}.`);
+  try {
+    for (const [path, text] of Object.entries(files)) {
+      makePrivateFolder(dirname(join(draft, path)));
+      writeFileSync(join(draft, path), text, { mode: PRIVATE_FILE });
+    }
+    renameSync(draft, folder);
+  } catch (error) {
+    rmSync(draft, { recursive: true, force: true });
+    // Losing the race to another process is as good as winning it.
+    if (!existsSync(folder)) throw error;
+  }
+  return folder;
+}
