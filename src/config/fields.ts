@@ -1,0 +1,95 @@
+import { didYouMean } from "../text/suggest.ts";
+import type { Table } from "./document.ts";
+import type { Place, Report } from "./problem.ts";
+import type { ValueType } from "./value-types.ts";
+
+/** A config key, declared once for validation, the form, the schema and the reference. */
+export interface Key<T = unknown> {
+  type: ValueType<T>;
+  /** As the user would write it. */
+  default?: string | number | boolean;
+  help: string;
+  /** What a harness must be, or have, for the key to mean anything. */
+  needs?: "prompt" | "oneshot" | "resident";
+  /** Its source line is never shown. */
+  secret?: boolean;
+  /** The keys of the table that it holds, or of each table in it. */
+  keys?: Keys;
+  each?: Keys;
+}
+
+export type Keys = Record<string, Key>;
+
+type Read<K extends Key> = Exclude<ReturnType<K["type"]["read"]>, undefined>;
+
+export type Values<K extends Keys> = {
+  [Name in keyof K]: K[Name] extends { default: unknown } ? Read<K[Name]> : Read<K[Name]> | undefined;
+};
+
+/** A table that has been read against its declaration. */
+export interface Fields<K extends Keys> {
+  /** A key that is absent or wrong has its default. */
+  values: Values<K>;
+  /** Whether the user wrote the key, rightly or not. */
+  has(name: keyof K & string): boolean;
+  /** Where the key's value stands, or the table when the key is absent. */
+  at(name: keyof K & string): Place;
+}
+
+export interface TableContext {
+  /** Where the table itself is declared. */
+  place: Place;
+  folder: string;
+  report: Report;
+}
+
+/** Reads a table, reporting unknown keys and wrong values. `tolerated` maps keys that are only warned of to a remedy. */
+export function readFields<K extends Keys>(
+  keys: K,
+  table: Table | undefined,
+  { place, folder, report }: TableContext,
+  tolerated: Record<string, string> = {},
+): Fields<K> {
+  const values = { ...defaultsOf(keys) };
+  const at = (name: string): Place => {
+    const found = table?.get(name)?.place ?? place;
+    return keys[name]?.secret ? { ...found, excerpt: null } : found;
+  };
+
+  for (const [name, entry] of table ?? []) {
+    if (Object.hasOwn(keys, name)) {
+      const { type } = keys[name] as Key;
+      const value = type.read(entry.value, folder);
+      if (value !== undefined) values[name] = value;
+      else
+        report.error(at(name), `${name} must be ${type.expected}`, type.remedy?.(entry.value) ?? "Change the value.");
+    } else if (Object.hasOwn(tolerated, name)) {
+      report.warning(entry.keyPlace, `${name} has no effect here`, tolerated[name] as string);
+    } else {
+      const remedy = didYouMean(name, Object.keys(keys)) ?? "Remove it, or move it to the table it belongs in.";
+      // A variable that strayed out of `env` is still a secret.
+      const mayBeSecret = entry.value instanceof Map || /^[A-Z_\d]+$/.test(name);
+      report.error(
+        mayBeSecret ? { ...entry.keyPlace, excerpt: null } : entry.keyPlace,
+        `unknown key "${name}"`,
+        remedy,
+      );
+    }
+  }
+  return { values: values as Values<K>, has: (name) => table?.has(name) ?? false, at };
+}
+
+const defaults = new WeakMap<Keys, Record<string, unknown>>();
+
+function defaultsOf(keys: Keys): Record<string, unknown> {
+  const known =
+    defaults.get(keys) ??
+    Object.fromEntries(
+      Object.entries(keys).map(([name, key]) => [
+        name,
+        key.default === undefined ? undefined : key.type.read(key.default, "/"),
+      ]),
+    );
+  defaults.set(keys, known);
+  return known;
+}

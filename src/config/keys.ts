@@ -1,0 +1,190 @@
+import { KINDS } from "../agents/kinds.ts";
+import type { Keys } from "./fields.ts";
+import { ALERT_EVENTS } from "./model.ts";
+import * as is from "./value-types.ts";
+
+/** The keys that choose an agent and tell it what to do. A loop's role may set them for itself. */
+export const ROLE_KEYS = {
+  harness: { type: is.oneOf(KINDS), help: "Which agent CLI to run. May be left out when command is set" },
+  command: { type: is.template, help: "The argv template of the command kind" },
+  executable: { type: is.program, help: "The program to run instead of the adapter's own" },
+  prompt: { type: is.filledText, help: "The prompt, kept as written" },
+  prompt_file: { type: is.path, help: "A file that holds the prompt, read at each run" },
+  model: { type: is.filledText, needs: "prompt", help: "The model, as the CLI names it" },
+  auto_accept: { type: is.flag, default: false, needs: "prompt", help: "Let the agent do anything without asking" },
+  max_turns: {
+    type: is.wholeNumber(0),
+    default: 0,
+    needs: "prompt",
+    help: "Stop the agent after this many turns; 0 is no cap",
+  },
+  extra_args: { type: is.strings, needs: "prompt", help: "More arguments for the CLI" },
+} satisfies Keys;
+
+export const LOOP_KEYS = {
+  max_ticks: { type: is.wholeNumber(1, 1000), default: 5, help: "Give up after this many ticks" },
+  allowed_paths: { type: is.listOf(is.filledText), help: "Globs that every changed file must match" },
+  forbidden_paths: { type: is.listOf(is.filledText), help: "Globs that no changed file may match" },
+  max_files: { type: is.wholeNumber(1), help: "The most files that the run may change" },
+  max_lines: { type: is.wholeNumber(1), help: "The most lines that the run may add and delete" },
+  implement: { type: is.table, keys: ROLE_KEYS, help: "The role that does the work" },
+  verify: { type: is.table, keys: ROLE_KEYS, help: "The role that judges the work" },
+  orchestrate: {
+    type: is.tableOrFlag,
+    keys: ROLE_KEYS,
+    help: "The role that steers after a failed tick; false leaves it out",
+  },
+} satisfies Keys;
+
+export const HARNESS_KEYS = {
+  ...ROLE_KEYS,
+  description: { type: is.text, help: "Shown in lists" },
+  workdir: { type: is.path, help: "The folder to run in" },
+  env: { type: is.variables, secret: true, help: "Variables for the child; never shown or stored" },
+  env_file: { type: is.paths, help: "Files of NAME=value lines, read at each start" },
+  unset_env: { type: is.strings, help: "Inherited variables to withhold from the child" },
+  quiet: { type: is.flag, default: true, needs: "prompt", help: "false shows the run's activity in serve's pane" },
+  prompt_delivery: {
+    type: is.oneOf(["auto", "argv", "stdin"]),
+    default: "auto",
+    needs: "prompt",
+    help: "How the prompt reaches the CLI",
+  },
+  system_prompt_file: { type: is.path, needs: "prompt", help: "A file to append to the agent's system prompt" },
+  introspect: { type: is.flag, default: false, needs: "prompt", help: "Tell the agent where Harness's own source is" },
+  schedule: { type: is.filledText, needs: "oneshot", help: "A cron expression, @daily and kin, or @every DURATION" },
+  timezone: { type: is.filledText, needs: "oneshot", help: "The schedule's IANA time zone; local when left out" },
+  catch_up: { type: is.flag, default: false, needs: "oneshot", help: "Run once for slots missed while asleep or down" },
+  on_overlap: {
+    type: is.oneOf(["skip", "queue", "replace"]),
+    default: "skip",
+    needs: "oneshot",
+    help: "What to do when the last run is still going",
+  },
+  timeout: { type: is.duration, default: "1h", needs: "oneshot", help: "Stop a run after this long; 0 is no limit" },
+  idle_timeout: {
+    type: is.duration,
+    default: "0",
+    needs: "oneshot",
+    help: "Stop a run that prints nothing for this long; 0 is off",
+  },
+  precondition: {
+    type: is.argv,
+    needs: "oneshot",
+    help: "Run first: exit 0 goes on, 1 skips the run, anything else fails it",
+  },
+  check: { type: is.argv, needs: "oneshot", help: "Run after a good run: a non-zero exit fails it" },
+  retries: {
+    type: is.wholeNumber(0, 100),
+    default: 0,
+    needs: "oneshot",
+    help: "Further attempts after a fault that may pass",
+  },
+  retry_delay: {
+    type: is.duration,
+    default: "1m",
+    needs: "oneshot",
+    help: "The wait before the first retry; it doubles",
+  },
+  pause_after: {
+    type: is.wholeNumber(0),
+    default: 5,
+    needs: "oneshot",
+    help: "Pause the schedule after this many failures in a row; 0 is never",
+  },
+  allow_denials: {
+    type: is.flag,
+    default: false,
+    needs: "prompt",
+    help: "Do not fail a run because a tool call was denied",
+  },
+  max_cost_usd: { type: is.dollars, needs: "oneshot", help: "The most that one run may cost" },
+  daily_cost_usd: { type: is.dollars, needs: "oneshot", help: "The most that this harness may cost in a local day" },
+  keep_runs: { type: is.wholeNumber(1), default: 20, needs: "oneshot", help: "How many runs keep their logs" },
+  worktree: {
+    type: is.flag,
+    default: false,
+    needs: "oneshot",
+    help: "Run in a fresh git worktree, on a branch of its own",
+  },
+  worktree_setup: { type: is.argv, needs: "oneshot", help: "Run first in the fresh worktree" },
+  loop: { type: is.table, keys: LOOP_KEYS, needs: "prompt", help: "Work on the prompt as a goal, in verified ticks" },
+  args: { type: is.strings, needs: "resident", help: "A resident's arguments; {workdir} is replaced" },
+  enabled: { type: is.flag, default: false, help: "Start when serve starts" },
+  restart: {
+    type: is.oneOf(["no", "always", "unless-stopped", "on-failure"]),
+    default: "always",
+    help: "When a resident is started again",
+  },
+  restart_delay: { type: is.duration, default: 0, help: "The least wait before a resident is started again" },
+} satisfies Keys;
+
+export const SERVER_KEYS = {
+  harness_d: { type: is.path, help: "A folder of *.toml files that hold more [harness.*] tables" },
+} satisfies Keys;
+
+export const DAEMON_KEYS = {
+  watch_config: { type: is.flag, default: true, help: "Reload when a config file changes" },
+  history: { type: is.duration, default: "365d", help: "How long run records are kept; 0 is for ever" },
+  max_log_mb: { type: is.wholeNumber(1, 1e6), default: 64, help: "The most log that one run keeps" },
+  scrollback: { type: is.wholeNumber(0, 100_000), default: 1000, help: "Lines kept of a resident's screen" },
+} satisfies Keys;
+
+export const PRICE_KEYS = {
+  input_per_mtok: { type: is.price, help: "Dollars for a million input tokens" },
+  output_per_mtok: { type: is.price, help: "Dollars for a million output tokens" },
+} satisfies Keys;
+
+export const BUDGET_KEYS = {
+  daily_cost_usd: { type: is.dollars, help: "The most that all harnesses together may cost in a local day" },
+  max_concurrent: {
+    type: is.wholeNumber(1),
+    default: 4,
+    help: "How many one-shots run at once; the rest queue in order",
+  },
+  prices: { type: is.table, each: PRICE_KEYS, help: "Prices by model, for CLIs that report only tokens" },
+} satisfies Keys;
+
+export const NOTIFY_KEYS = {
+  command: { type: is.argv, help: "A program that gets each event as JSON on stdin" },
+  url: { type: is.url, secret: true, help: "A URL that gets each event as a POST of JSON" },
+  events: { type: is.listOf(is.oneOf(ALERT_EVENTS)), help: "The events to send; all but success when left out" },
+  cooldown: {
+    type: is.duration,
+    default: "15m",
+    help: "The least time between two alerts of the same kind for a harness",
+  },
+  timeout: { type: is.duration, default: "15s", help: "How long a notifier may take" },
+} satisfies Keys;
+
+export const PROFILE_KEYS = {
+  description: { type: is.text, help: "Shown in lists" },
+  harnesses: { type: is.strings, help: "The members' names" },
+  autostart: { type: is.flag, default: false, help: "Start the members when serve starts" },
+} satisfies Keys;
+
+export const PROJECT_KEYS = {
+  name: { type: is.filledText, help: "The project's name; the folder's when left out" },
+} satisfies Keys;
+
+/** The tables of a config file. */
+export const TOP_KEYS = {
+  harness: { type: is.table, each: HARNESS_KEYS, help: "The harnesses, by name" },
+  server: { type: is.table, keys: SERVER_KEYS, help: "Where more harnesses are declared" },
+  daemon: { type: is.table, keys: DAEMON_KEYS, help: "How serve behaves" },
+  budget: { type: is.table, keys: BUDGET_KEYS, help: "Limits on all harnesses together" },
+  notify: { type: is.table, keys: NOTIFY_KEYS, help: "Where alerts go" },
+  profile: { type: is.table, each: PROFILE_KEYS, help: "Sets of harnesses that start together, by name" },
+  project: { type: is.table, keys: PROJECT_KEYS, help: "Only in a project's file" },
+} satisfies Keys;
+
+const USE_SSH = "Harness has no SSH server; use `ssh -t HOST harness`. The key can be removed.";
+const UNUSED = "Harness does not have that feature. The key can be removed.";
+
+/** Keys of the Go project's dialect, which load with a warning so that its files work unedited. */
+export const TOLERATED_SERVER_KEYS = Object.fromEntries(
+  ["enabled", "listen", "authorized_keys", "authorized_keys_file", "host_key", "key"].map((name) => [name, USE_SSH]),
+);
+export const TOLERATED_KEYS = Object.fromEntries(
+  ["backend", "tmux_socket", "harvest_trajectory", "mcp_allow", "otel_endpoint"].map((name) => [name, UNUSED]),
+);

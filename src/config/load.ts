@@ -1,0 +1,194 @@
+import { readdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { FileError, MIB, missingRemedy, readText, statOf } from "../platform/files.ts";
+import { abbreviateHome, canonical, home } from "../platform/paths.ts";
+import { codeOf } from "../text/errors.ts";
+import { nearest } from "../text/suggest.ts";
+import { type Entry, parseDocument, type Table } from "./document.ts";
+import { type Fields, readFields, type TableContext } from "./fields.ts";
+import { HARNESS_KEYS, PROJECT_KEYS, SERVER_KEYS, TOLERATED_KEYS, TOLERATED_SERVER_KEYS, TOP_KEYS } from "./keys.ts";
+import type { Locations } from "./locations.ts";
+import { type ConfigFile, type Harness, type MainConfig, type Project, promptFilesOf, type Settings } from "./model.ts";
+import { type Place, type Problem, type Report, reportTo, topOf } from "./problem.ts";
+import { NAME, NAME_RULE, readHarness, type Surroundings } from "./read-harness.ts";
+import { readProfiles } from "./read-profiles.ts";
+import { readSettings } from "./read-settings.ts";
+
+export const LONGEST_CONFIG = 16 * MIB;
+
+/** Texts to load in place of what is on disk, by path: how an edit is tried before it is saved. */
+export type Drafts = ReadonlyMap<string, string>;
+
+type Top = Fields<typeof TOP_KEYS>;
+
+/** The main config with its drop-ins. It never throws: what is wrong is in `problems`. A missing default file is empty. */
+export function loadMain(at: Pick<Locations, "config" | "isDefault" | "isExplicit">, drafts?: Drafts): MainConfig {
+  const load = new Load(at.config, drafts);
+  const absent = !at.isExplicit && !statOf(at.config) && !drafts?.has(at.config);
+  const { top, context } = load.file(at.config, ["harness", "server", "daemon", "budget", "notify", "profile"], absent);
+  const settings = readSettings(top, context);
+  const around = { defaultWorkdir: at.isDefault ? home() : context.folder, project: null, settings };
+  load.harnesses(top, { ...around, folder: context.folder });
+
+  const server = readFields(SERVER_KEYS, top.values.server, context, { ...TOLERATED_KEYS, ...TOLERATED_SERVER_KEYS });
+  const folder = server.values.harness_d;
+  for (const path of folder ? load.dropIns(folder, server.at("harness_d")) : []) {
+    load.harnesses(load.file(path, ["harness"]).top, { ...around, folder: dirname(path) });
+  }
+  const profiles = readProfiles(top.values.profile, load.found, context);
+  return { ...load.result(), settings, profiles };
+}
+
+/** A project's `harness.toml`. It takes its settings from the main config. */
+export function loadProject(path: string, settings: Settings, drafts?: Drafts): Project {
+  const load = new Load(path, drafts);
+  const { top, context } = load.file(path, ["harness", "project"]);
+  const { values, at } = readFields(PROJECT_KEYS, top.values.project, context);
+  const name = values.name ?? basename(context.folder);
+  if (NAME.test(name))
+    load.harnesses(top, { folder: context.folder, defaultWorkdir: context.folder, project: name, settings });
+  else context.report.error(at("name"), `"${name}" is not a usable project name`, `Set [project] name. ${NAME_RULE}`);
+  return { ...load.result(), name };
+}
+
+/** What has been found so far in a file and its drop-ins. */
+class Load {
+  readonly found: Harness[] = [];
+  readonly #path: string;
+  readonly #drafts: Drafts | undefined;
+  readonly #problems: Problem[] = [];
+  readonly #report = reportTo(this.#problems);
+  readonly #sources: string[] = [];
+  readonly #declared = new Map<string, Place>();
+
+  constructor(path: string, drafts: Drafts | undefined) {
+    this.#path = path;
+    this.#drafts = drafts;
+  }
+
+  file(path: string, allowed: (keyof typeof TOP_KEYS)[], absent = false): { top: Top; context: TableContext } {
+    this.#sources.push(path);
+    const root = (!absent && this.#parse(path)) || new Map();
+    const context = { place: topOf(path), folder: dirname(path), report: this.#report };
+    return { top: readFields(TOP_KEYS, inDialect(root, allowed, context), context), context };
+  }
+
+  harnesses(top: Top, around: Surroundings): void {
+    for (const [key, entry] of top.values.harness ?? []) {
+      const earlier = this.#declared.get(key);
+      if (earlier) {
+        const message = `it is declared twice; the first is at ${abbreviateHome(earlier.file)}:${earlier.line}:${earlier.column}`;
+        reportTo(this.#problems, key).error(entry.keyPlace, message, "Rename or remove one of them.");
+        continue;
+      }
+      this.#declared.set(key, entry.keyPlace);
+      const harness = readHarness(key, entry, around, this.#problems);
+      if (harness) this.found.push(harness);
+    }
+  }
+
+  dropIns(folder: string, place: Place): string[] {
+    this.#sources.push(folder);
+    try {
+      // Editors keep lock and swap files under names that start with a dot.
+      const names = readdirSync(folder).filter((name) => name.endsWith(".toml") && !name.startsWith("."));
+      const main = canonical(this.#path);
+      return names
+        .sort()
+        .map((name) => join(folder, name))
+        .filter((path) => canonical(path) !== main);
+    } catch (error) {
+      const fault = codeOf(error) === "ENOENT" ? "does not exist" : `is not a readable folder (${codeOf(error)})`;
+      this.#report.error(
+        place,
+        `harness_d ${fault}: ${folder}`,
+        missingRemedy(folder, "Create the folder, or remove harness_d."),
+      );
+      return [];
+    }
+  }
+
+  result(): ConfigFile {
+    const order = new Map(this.#sources.map((path, index) => [path, index]));
+    const rank = (problem: Problem): number => order.get(problem.file) ?? 0;
+    const problems = this.#problems.sort((a, b) => rank(a) - rank(b) || a.line - b.line || a.column - b.column);
+    // Mending a broken harness may mean creating its prompt file, with the config left as it is.
+    const awaited = this.found.flatMap((harness) =>
+      harness.error === null
+        ? []
+        : [...harness.envFiles, ...(harness.mode === "oneshot" ? promptFilesOf(harness) : [])],
+    );
+    return { path: this.#path, harnesses: this.found, problems, sources: [...this.#sources, ...awaited] };
+  }
+
+  #parse(path: string): Table | undefined {
+    try {
+      return parseDocument(path, this.#drafts?.get(path) ?? readText(path, LONGEST_CONFIG), this.#report);
+    } catch (error) {
+      if (!(error instanceof FileError)) throw error;
+      this.#report.error(topOf(path), `the config file ${error.message}`, error.remedy);
+      return undefined;
+    }
+  }
+}
+
+const tableOf = (entry: Entry | undefined): Table | undefined =>
+  entry?.value instanceof Map ? entry.value : undefined;
+
+/** The file's top level with bare `[NAME]` tables moved under `harness`, less the tables that do not belong in it. */
+function inDialect(root: Table, allowed: string[], { place, report }: TableContext): Table {
+  if (isForeign(root)) {
+    const keys = [...root.keys()].slice(0, 3).join(", ");
+    report.error(
+      place,
+      `this looks like some other tool's harness.toml (it has ${keys})`,
+      "Name Harness's own config with --config.",
+    );
+    return new Map();
+  }
+  const top: Table = new Map();
+  const bare: Table = new Map();
+  for (const [name, entry] of root) {
+    if (allowed.includes(name)) top.set(name, entry);
+    else if (Object.hasOwn(TOP_KEYS, name)) misplaced(name, entry, report);
+    else (isBareHarness(entry) ? bare : top).set(name, entry);
+  }
+  const named = tableOf(top.get("harness")) ?? new Map();
+  for (const [name, entry] of bare) {
+    if (named.has(name))
+      report.error(entry.keyPlace, `"${name}" is declared as [${name}] and as [harness.${name}]`, "Keep one.");
+    else named.set(name, entry);
+  }
+  if (!top.has("harness")) top.set("harness", { value: named, place, keyPlace: place });
+  return top;
+}
+
+const isBareHarness = (entry: Entry): boolean => typeof tableOf(entry)?.get("harness")?.value === "string";
+
+function misplaced(name: string, entry: Entry, report: Report): void {
+  if (name === "project") {
+    report.error(
+      entry.keyPlace,
+      "[project] belongs in a project's harness.toml",
+      "Remove it, or run harness in that folder without --config.",
+    );
+  } else {
+    const remedy = "Move it to the main config, or name this file with --config.";
+    report.error(entry.keyPlace, `[${name}] belongs in the main config only`, remedy);
+  }
+}
+
+/** Several tools read a file of this name. Theirs have keys, but none that looks like a harness or a table of ours. */
+function isForeign(root: Table): boolean {
+  const hasOurKeys = (entry: Entry): boolean =>
+    ["harness", "prompt", "prompt_file", "command", "schedule"].some((key) => tableOf(entry)?.has(key));
+  const isOurs = ([name, entry]: [string, Entry]): boolean => {
+    if (hasOurKeys(entry) || (name !== "harness" && name !== "description" && Object.hasOwn(HARNESS_KEYS, name)))
+      return true;
+    const members = [...(tableOf(entry)?.values() ?? [])];
+    if (name === "harness") return members.length === 0 || members.some((member) => tableOf(member));
+    if (name === "project") return members.length <= 1 && root.size === 1;
+    return nearest(name, Object.keys(TOP_KEYS)) !== undefined || members.some(hasOurKeys);
+  };
+  return root.size > 0 && ![...root].some(isOurs);
+}

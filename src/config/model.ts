@@ -1,0 +1,164 @@
+import type { Agent } from "../agents/invocation.ts";
+import type { Kind } from "../agents/kinds.ts";
+import type { PromptSource } from "../prompt/source.ts";
+import type { ScheduleSpec } from "../schedule/schedule.ts";
+import type { Problem } from "./problem.ts";
+
+// All of this is plain data with absolute paths and durations in milliseconds. A run keeps its harness as JSON.
+
+export type Harness = OneShot | Resident;
+
+interface Common {
+  /** `project/name` for a project's harness. */
+  name: string;
+  /** The file that declares it. */
+  file: string;
+  description: string | null;
+  workdir: string;
+  env: Record<string, string>;
+  envFiles: string[];
+  unsetEnv: string[];
+  /** Its first load error. A harness that has one is shown, as far as it could be read, but never run. */
+  error: string | null;
+}
+
+export interface OneShot extends Common {
+  mode: "oneshot";
+  agent: Agent;
+  /** Only a `command` can do without. */
+  prompt: PromptSource | null;
+  systemPromptFile: string | null;
+  introspect: boolean;
+  quiet: boolean;
+  /** Runs once when serve starts. */
+  autostart: boolean;
+  schedule: ScheduleSpec | null;
+  catchUp: boolean;
+  onOverlap: "skip" | "queue" | "replace";
+  /** 0 is no limit, for both. */
+  timeoutMs: number;
+  idleTimeoutMs: number;
+  precondition: string[] | null;
+  check: string[] | null;
+  retries: number;
+  retryDelayMs: number;
+  pauseAfter: number;
+  allowDenials: boolean;
+  maxCostUsd: number | null;
+  dailyCostUsd: number | null;
+  keepRuns: number;
+  worktree: { setup: string[] | null } | null;
+  loop: Loop | null;
+}
+
+export interface Role {
+  agent: Agent;
+  /** Replaces the role's built-in instructions. */
+  instructions: PromptSource | null;
+}
+
+export interface Loop {
+  maxTicks: number;
+  /** Null allows every path. */
+  allowedPaths: string[] | null;
+  forbiddenPaths: string[];
+  maxFiles: number | null;
+  maxLines: number | null;
+  implement: Role;
+  verify: Role;
+  orchestrate: Role | null;
+}
+
+export interface Resident extends Common {
+  mode: "resident";
+  kind: Kind;
+  /** The program and its arguments, with `{workdir}` still in them. */
+  argv: string[];
+  /** Null when the config does not say, which leaves it to a profile. */
+  enabled: boolean | null;
+  restart: "no" | "always" | "unless-stopped" | "on-failure";
+  restartDelayMs: number;
+}
+
+export interface Profile {
+  name: string;
+  description: string | null;
+  harnesses: string[];
+  /** True of at most one profile. */
+  autostart: boolean;
+}
+
+export const ALERT_EVENTS = [
+  "failed",
+  "missed",
+  "paused",
+  "held",
+  "budget",
+  "recovered",
+  "config_error",
+  "success",
+] as const;
+export type AlertEvent = (typeof ALERT_EVENTS)[number];
+
+export interface Price {
+  inputPerMtok: number;
+  outputPerMtok: number;
+}
+
+export interface Settings {
+  /** The main config, where these come from. */
+  file: string;
+  watchConfig: boolean;
+  /** 0 keeps records for ever. */
+  historyMs: number;
+  maxLogBytes: number;
+  scrollback: number;
+  dailyCostUsd: number | null;
+  maxConcurrent: number;
+  prices: Map<string, Price>;
+  notify: {
+    command: string[] | null;
+    /** Where the command runs. */
+    cwd: string;
+    url: string | null;
+    events: AlertEvent[];
+    cooldownMs: number;
+    timeoutMs: number;
+  };
+}
+
+/** What one config file, with its drop-ins, loads to. */
+export interface ConfigFile {
+  path: string;
+  harnesses: Harness[];
+  problems: Problem[];
+  /** The files and folders whose change calls for loading it again. */
+  sources: string[];
+}
+
+export interface MainConfig extends ConfigFile {
+  settings: Settings;
+  profiles: Profile[];
+}
+
+export interface Project extends ConfigFile {
+  name: string;
+}
+
+export function kindOf(harness: Harness): Kind {
+  return harness.mode === "oneshot" ? harness.agent.kind : harness.kind;
+}
+
+/** Every agent that a run of the harness may start. */
+export function agentsOf({ agent, loop }: OneShot): Agent[] {
+  return loop ? [loop.implement, loop.verify, loop.orchestrate].flatMap((role) => role?.agent ?? []) : [agent];
+}
+
+/** Every file that a run of the harness reads a prompt from. */
+export function promptFilesOf({ prompt, loop, systemPromptFile }: OneShot): string[] {
+  const sources = [prompt, ...[loop?.implement, loop?.verify, loop?.orchestrate].map((role) => role?.instructions)];
+  return [
+    ...sources.flatMap((source) => (source?.kind === "file" ? source.path : [])),
+    ...(systemPromptFile ? [systemPromptFile] : []),
+  ];
+}

@@ -1,0 +1,49 @@
+import { abbreviateHome } from "../platform/paths.ts";
+import { oneLine } from "../text/plain.ts";
+
+/** A stretch of a config file. Lines and columns count from 1. */
+export interface Place {
+  file: string;
+  line: number;
+  column: number;
+  width: number;
+  /** The whole source line; null where it may hold a secret. */
+  excerpt: string | null;
+}
+
+export interface Problem extends Place {
+  severity: "error" | "warning";
+  harness: string | null;
+  message: string;
+  remedy: string;
+}
+
+/** Where problems go as they are found, so that all are reported at once. */
+export interface Report {
+  error(place: Place, message: string, remedy: string): void;
+  warning(place: Place, message: string, remedy: string): void;
+}
+
+export function reportTo(problems: Problem[], harness: string | null = null): Report {
+  const add = (severity: Problem["severity"]) => (place: Place, message: string, remedy: string) => {
+    problems.push({ ...place, severity, harness, message, remedy });
+  };
+  return { error: add("error"), warning: add("warning") };
+}
+
+export const topOf = (file: string): Place => ({ file, line: 1, column: 1, width: 0, excerpt: null });
+
+export const isError = (problem: Pick<Problem, "severity">): boolean => problem.severity === "error";
+
+/** `file:line:column: error: harness "name": message` */
+export function headline({
+  file,
+  line,
+  column,
+  severity,
+  harness,
+  message,
+}: Omit<Problem, "excerpt" | "width">): string {
+  const subject = harness === null ? "" : `harness "${harness}": `;
+  return oneLine(`${abbreviateHome(file)}:${line}:${column}: ${severity}: ${subject}${message}`);
+}
