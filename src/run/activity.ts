@@ -1,0 +1,74 @@
+import { appendFileSync } from "node:fs";
+import { PRIVATE_FILE, statOf } from "../platform/files.ts";
+import { LineReader } from "../platform/line-reader.ts";
+
+/** What a run shows of itself, whatever the vendor. Secrets are already masked. */
+export type Activity =
+  | { type: "text" | "notice" | "denied"; text: string }
+  /** Lines that a program printed as they are. */
+  | { type: "output"; text: string }
+  | { type: "tool"; name: string; text: string }
+  /** A new process begins: the check, or a loop's role. */
+  | { type: "step"; text: string }
+  | { type: "verdict"; ok: boolean; text: string };
+
+/** Appends to a run's activity file. Past `maxBytes` only steps and verdicts are added. */
+export class ActivityWriter {
+  readonly #path: string;
+  readonly #maxBytes: number;
+  #size: number;
+
+  constructor(path: string, maxBytes: number) {
+    this.#path = path;
+    this.#maxBytes = maxBytes;
+    this.#size = statOf(path)?.size ?? 0;
+  }
+
+  /** Returns what was kept. */
+  append(batch: Activity[]): Activity[] {
+    const kept: Activity[] = [];
+    let lines = "";
+    const keep = (activity: Activity): void => {
+      const line = `${JSON.stringify(activity)}\n`;
+      kept.push(activity);
+      lines += line;
+      this.#size += Buffer.byteLength(line);
+    };
+    for (const activity of batch) {
+      if (activity.type === "step" || activity.type === "verdict") keep(activity);
+      else if (this.#size < this.#maxBytes) {
+        keep(activity);
+        if (this.#size >= this.#maxBytes)
+          keep({ type: "notice", text: "too much output to show; `harness logs --raw` has its end" });
+      }
+    }
+    try {
+      if (lines) appendFileSync(this.#path, lines, { mode: PRIVATE_FILE });
+    } catch {
+      // A full disk costs the log, not the run. The store says so when the run is recorded.
+    }
+    return kept;
+  }
+}
+
+/** Follows a run's activity file from its start. */
+export class ActivityReader {
+  readonly #lines: LineReader;
+
+  constructor(path: string) {
+    this.#lines = new LineReader(path);
+  }
+
+  /** What has been added since the last call. */
+  *read(): Generator<Activity> {
+    for (let text = this.#lines.read(false); text !== ""; text = this.#lines.read(false)) {
+      for (const line of text.trimEnd().split("\n")) {
+        try {
+          yield JSON.parse(line) as Activity;
+        } catch {
+          // A line cut short by a full disk.
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,59 @@
+import { appendFileSync, closeSync, openSync, readSync, truncateSync } from "node:fs";
+import { statOf } from "../platform/files.ts";
+import { LineReader } from "../platform/line-reader.ts";
+
+export interface LogPosition {
+  /** How much of the file has been read. */
+  offset: number;
+  /** Where the kept start ends, once the middle has been dropped. */
+  head: number | null;
+}
+
+const GAP = "\n[harness: output was dropped here to stay within max_log_mb]\n";
+
+/** A file that a child appends to, read as it grows and cut down in place when it grows too much. */
+export class CappedLog {
+  readonly #reader: LineReader;
+  readonly #position: LogPosition;
+
+  /** Keeps `position` up to date. */
+  constructor(path: string, position: LogPosition) {
+    this.#position = position;
+    this.#reader = new LineReader(path, position.offset);
+    // A crash between a cut and the journal's next save leaves the offset past the end.
+    if (position.offset > this.size()) this.#reader.seek(this.size());
+  }
+
+  size(): number {
+    return statOf(this.#reader.path)?.size ?? 0;
+  }
+
+  read(final: boolean): string {
+    const lines = this.#reader.read(final);
+    this.#position.offset = this.#reader.offset;
+    return lines;
+  }
+
+  /** Keeps `kept` bytes of each end. The writer must be stopped, and every whole line read. */
+  cut(kept: number): void {
+    const { path, offset } = this.#reader;
+    const size = this.size();
+    const head = Math.min(this.#position.head ?? kept, size);
+    if (size <= head + kept + GAP.length) return;
+    // An unfinished line is carried over whole if it can be, since it may be the event that decides the verdict.
+    const unread = size - offset;
+    const tail = Buffer.allocUnsafe(Math.min(size - head, unread <= 4 * kept ? Math.max(kept, unread) : kept));
+    const fd = openSync(path, "r");
+    try {
+      readSync(fd, tail, 0, tail.length, size - tail.length);
+    } finally {
+      closeSync(fd);
+    }
+    truncateSync(path, head);
+    this.#position.head = head;
+    this.#reader.seek(head + GAP.length + Math.max(0, tail.length - unread));
+    this.#position.offset = this.#reader.offset;
+    appendFileSync(path, GAP);
+    appendFileSync(path, tail);
+  }
+}

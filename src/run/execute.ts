@@ -1,0 +1,70 @@
+/** The one path of a run: precondition → read prompt → spawn → watch → judge → check. */
+import type { Task } from "../agents/invocation.ts";
+import { messageOf } from "../text/errors.ts";
+import { runAgent } from "./agent-step.ts";
+import { runHelper } from "./helper-step.ts";
+import { inWorktree } from "./in-worktree.ts";
+import { type Assignment, Job } from "./job.ts";
+import { takePrompt } from "./prompts.ts";
+import type { Result } from "./settle.ts";
+import { failure, LOST, RunEnded, type Verdict } from "./verdict.ts";
+import { usageOf } from "./watch.ts";
+import type { Worktree } from "./worktree.ts";
+
+/** Works on a loop's goal in its worktree. */
+export type RunLoop = (job: Job, goal: string, tree: Worktree) => Promise<Verdict>;
+
+/** Carries out a new run, or the rest of an adopted one. It never rejects. */
+export async function execute(assignment: Assignment, entry: string, runLoop: RunLoop): Promise<Result> {
+  let job: Job | undefined;
+  let verdict: Verdict;
+  try {
+    job = Job.open(assignment, entry);
+    verdict = job ? await proceed(job, runLoop) : LOST;
+  } catch (error) {
+    verdict = error instanceof RunEnded ? error.verdict : failure("spawn", messageOf(error));
+  }
+  if (!job) return { verdict };
+
+  const { steps } = job.journal;
+  const lastExit = steps.at(-1)?.exit;
+  return {
+    verdict: { ...verdict, message: verdict.message && job.maskMessage(verdict.message) },
+    findings: { ...job.findings, ...usageOf(steps) },
+    endedAt: lastExit?.unwatched ? Math.max(lastExit.at, job.run.startedAt ?? 0) : undefined,
+  };
+}
+
+async function proceed(job: Job, runLoop: RunLoop): Promise<Verdict> {
+  const { precondition, workdir, worktree, loop } = job.harness;
+  if (precondition) {
+    const { verdict, exitCode } = await runHelper(job, { key: "precondition", argv: precondition, cwd: workdir });
+    if (exitCode === 1) return { outcome: "skipped", reason: "precondition", message: verdict.message };
+    if (exitCode !== 0) return verdict;
+  }
+  const prompt = await takePrompt(job);
+  if (!worktree) return runOnce(job, prompt);
+  return inWorktree(job, (tree) => (loop ? runLoop(job, prompt?.text ?? "", tree) : runOnce(job, prompt, tree)));
+}
+
+async function runOnce(job: Job, prompt: Task["prompt"], tree?: Worktree): Promise<Verdict> {
+  const { name, agent, workdir, timeoutMs, check } = job.harness;
+  const cwd = tree?.cwd ?? workdir;
+  const heading = job.journal.steps.length > 0 ? agent.kind : undefined;
+  const { verdict } = await runAgent(job, {
+    name: "agent",
+    heading,
+    agent,
+    cwd,
+    limitMs: timeoutMs,
+    prompt: () => prompt,
+  });
+  if (tree) {
+    // Whatever the verdict, and before the check can leave files of its own.
+    tree.tip = await job.once("kept", async () =>
+      tree.commit(await tree.workIn(await tree.snapshot()), await tree.head(), `${name}: run ${job.run.id}\n`),
+    );
+  }
+  if (verdict.outcome !== "success" || !check) return verdict;
+  return (await runHelper(job, { key: "check", argv: check, cwd })).verdict;
+}

@@ -1,0 +1,38 @@
+import type { Ending, FailureReason, StopRequest } from "../store/run.ts";
+import { UserError } from "../text/errors.ts";
+import type { Limit } from "./holds.ts";
+
+/** How a run, or one step of it, came out. */
+export type Verdict = Ending & {
+  message: string | null;
+  /** With `usage_limit`: whose, and until when. */
+  limit?: Limit;
+  /** With `needs_login`: how. */
+  login?: string;
+};
+
+export const SUCCESS: Verdict = { outcome: "success", reason: null, message: null };
+
+export const failure = (reason: FailureReason, message: string): Verdict => ({ outcome: "failed", reason, message });
+
+export const STOPPED: Record<StopRequest, Verdict> = {
+  operator: { outcome: "cancelled", reason: "operator", message: "stopped by hand" },
+  replaced: { outcome: "cancelled", reason: "replaced", message: "a newer run took its place" },
+  shutdown: { outcome: "interrupted", reason: "shutdown", message: "Harness was shut down" },
+};
+
+export const LOST: Verdict = {
+  outcome: "interrupted",
+  reason: "lost",
+  message: "its process is gone and left no exit status (a reboot, or a SIGKILL)",
+};
+
+/** Ends the run from any depth. */
+export class RunEnded extends UserError {
+  readonly verdict: Verdict;
+
+  constructor(verdict: Verdict) {
+    super(verdict.message ?? verdict.outcome);
+    this.verdict = verdict;
+  }
+}

@@ -1,0 +1,42 @@
+import type { Database } from "./database.ts";
+
+export interface Letter {
+  id: number;
+  /** The process that is delivering it. */
+  owner: string;
+  payload: string;
+}
+
+/** When each kind of alert last went out, and the alerts that have yet to. */
+export class Alerts {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  lastSent(harness: string, topic: string): number | undefined {
+    const sql = "SELECT sent_at AS time FROM cooldowns WHERE harness = ? AND topic = ?";
+    return this.#db.get<{ time: number }>(sql, harness, topic)?.time;
+  }
+
+  markSent(harness: string, topic: string, time: number): void {
+    this.#db.run("REPLACE INTO cooldowns VALUES (?, ?, ?)", harness, topic, time);
+  }
+
+  endCooldowns(harness: string): void {
+    this.#db.run("DELETE FROM cooldowns WHERE harness = ?", harness);
+  }
+
+  post(owner: string, payload: string): number {
+    return this.#db.run("INSERT INTO outbox (owner, payload) VALUES (?, ?)", owner, payload);
+  }
+
+  outbox(): Letter[] {
+    return this.#db.all("SELECT * FROM outbox ORDER BY id");
+  }
+
+  remove(id: number): void {
+    this.#db.run("DELETE FROM outbox WHERE id = ?", id);
+  }
+}

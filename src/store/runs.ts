@@ -1,0 +1,132 @@
+import { columnOf, type Database, selecting } from "./database.ts";
+import type { Outcome, Run } from "./run.ts";
+
+const FIELDS = selecting(`id, harness, trigger, outcome, reason, message, attempt, retryOf, count, dueAt, notBefore,
+  startedAt, endedAt, changedAt, exitCode, answer, costUsd, inputTokens, outputTokens, sessionId, promptSha256, branch,
+  diffstat, ticks, owner, stopRequest, hasFolder`);
+const SELECT = `SELECT ${FIELDS} FROM runs`;
+
+export interface RunFilter {
+  harness?: string;
+  outcome?: Outcome;
+  since?: number;
+  limit: number;
+}
+
+/** Records of one harness with one outcome and reason. */
+export interface RunGroup extends Pick<Run, "harness" | "outcome" | "reason"> {
+  records: number;
+  count: number;
+  latestId: number;
+  costUsd: number | null;
+  /** Records of an agent that ran at a cost nobody knows. */
+  unpriced: number;
+}
+
+export class Runs {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  insert(fields: Pick<Run, "harness" | "trigger" | "outcome" | "changedAt"> & Partial<Run>): Run {
+    const names = Object.keys(fields);
+    const sql = `INSERT INTO runs (${names.map(columnOf)}) VALUES (${names.map(() => "?")})`;
+    return this.get(this.#db.run(sql, ...Object.values(fields))) as Run;
+  }
+
+  update(id: number, patch: Partial<Run>): Run {
+    const assignments = Object.keys(patch).map((name) => `${columnOf(name)} = ?`);
+    this.#db.run(`UPDATE runs SET ${assignments} WHERE id = ?`, ...Object.values(patch), id);
+    return this.get(id) as Run;
+  }
+
+  delete(id: number): void {
+    this.#db.run("DELETE FROM runs WHERE id = ?", id);
+  }
+
+  get(id: number): Run | undefined {
+    return this.#db.get(`${SELECT} WHERE id = ?`, id);
+  }
+
+  /** Newest first. */
+  list({ harness, outcome, since, limit }: RunFilter): Run[] {
+    // The bound on id ends the scan where the window does, however long the history before it.
+    const window =
+      "id >= (SELECT min(id) FROM runs INDEXED BY runs_by_time WHERE changed_at >= ?3) AND +changed_at >= ?3";
+    const conditions = [harness && "harness = ?1", outcome && "outcome = ?2", since !== undefined && window].filter(
+      Boolean,
+    );
+    const sql = `${SELECT} WHERE ${conditions.join(" AND ") || "true"} ORDER BY id DESC LIMIT ?4`;
+    return this.#db.all(sql, harness ?? null, outcome ?? null, since ?? null, limit);
+  }
+
+  /** The harness's queued and running records, oldest first. */
+  activeOf(harness: string): Run[] {
+    return this.#db.all(`${SELECT} INDEXED BY runs_active WHERE harness = ? AND ended_at IS NULL ORDER BY id`, harness);
+  }
+
+  /** Every queued and running record, oldest first. */
+  active(): Run[] {
+    return this.#db.all(`${SELECT} INDEXED BY runs_active WHERE ended_at IS NULL ORDER BY id`);
+  }
+
+  running(): Run[] {
+    return this.#db.all(`${SELECT} WHERE outcome = 'running'`);
+  }
+
+  /** The next queued record, in order of arrival, whose time has come. */
+  nextQueued(afterId: number, now: number): Run | undefined {
+    const sql = `${SELECT} WHERE outcome = 'queued' AND id > ? AND coalesce(not_before, 0) <= ? ORDER BY id LIMIT 1`;
+    return this.#db.get(sql, afterId, now);
+  }
+
+  /** When the owner's first queued record may start; 0 is as soon as there is room. */
+  nextStart(owner: string): number | undefined {
+    const sql = "SELECT min(coalesce(not_before, 0)) AS time FROM runs WHERE outcome = 'queued' AND owner = ?";
+    return this.#db.get<{ time: number | null }>(sql, owner)?.time ?? undefined;
+  }
+
+  /** Every process that owns an active record. */
+  owners(): string[] {
+    const sql = "SELECT DISTINCT owner FROM runs INDEXED BY runs_active WHERE ended_at IS NULL";
+    return this.#db.all<{ owner: string }>(sql).map((row) => row.owner);
+  }
+
+  /** The harness's record just before this one. */
+  before(run: Run): Run | undefined {
+    return this.#db.get(`${SELECT} WHERE harness = ? AND id < ? ORDER BY id DESC LIMIT 1`, run.harness, run.id);
+  }
+
+  retryOf(run: Run): Run | undefined {
+    return this.#db.get(`${SELECT} WHERE harness = ? AND id > ?2 AND retry_of = ?2`, run.harness, run.id);
+  }
+
+  /** The newest ended record, other than a skip that merely follows from the harness being busy, paused or held. */
+  lastOf(harness: string): Run | undefined {
+    const telling = "ended_at IS NOT NULL AND coalesce(reason, '') NOT IN ('overlap', 'paused', 'held')";
+    return this.#db.get(`${SELECT} WHERE harness = ? AND ${telling} ORDER BY id DESC LIMIT 1`, harness);
+  }
+
+  /** The records that still have a folder, newest first. */
+  withFolder(harness: string, { skip = 0, limit = -1 } = {}): Run[] {
+    const sql = `${SELECT} INDEXED BY runs_with_folder WHERE harness = ? AND has_folder = 1 ORDER BY id DESC LIMIT ? OFFSET ?`;
+    return this.#db.all(sql, harness, limit, skip);
+  }
+
+  groupsSince(since: number): RunGroup[] {
+    return this.#db.all(
+      `SELECT harness, outcome, reason, count(*) AS records, sum(count) AS count, max(id) AS latestId,
+              sum(cost_usd) AS costUsd, sum(cost_usd IS NULL AND prompt_sha256 IS NOT NULL AND ended_at IS NOT NULL) AS unpriced
+       FROM runs INDEXED BY runs_by_time WHERE changed_at >= ? GROUP BY harness, outcome, reason ORDER BY latestId DESC`,
+      since,
+    );
+  }
+
+  /** A batch of the ended records that have not changed since `time`. */
+  olderThan(time: number): Pick<Run, "id" | "hasFolder">[] {
+    const sql = "SELECT id, has_folder AS hasFolder FROM runs WHERE changed_at < ? AND ended_at IS NOT NULL LIMIT 2000";
+    return this.#db.all(sql, time);
+  }
+}

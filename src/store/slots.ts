@@ -1,0 +1,31 @@
+import type { Position } from "../schedule/due.ts";
+import type { Database } from "./database.ts";
+
+export interface StoredSlot extends Position {
+  harness: string;
+  /** Which schedule the position is in. */
+  signature: string;
+  /** 0 once the harness has left the config. Its phase is kept in case it comes back. */
+  armed: 0 | 1;
+}
+
+/** Where each schedule stands. */
+export class Slots {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  get(harness: string): StoredSlot | undefined {
+    return this.#db.get("SELECT * FROM slots WHERE harness = ?", harness);
+  }
+
+  all(): StoredSlot[] {
+    return this.#db.all("SELECT * FROM slots");
+  }
+
+  put({ harness, signature, anchor, decided, armed }: StoredSlot): void {
+    this.#db.run("REPLACE INTO slots VALUES (?, ?, ?, ?, ?)", harness, signature, anchor, decided, armed);
+  }
+}

@@ -1,0 +1,40 @@
+import { type Database, selecting } from "./database.ts";
+
+/** How a harness has been doing. */
+export interface Standing {
+  /** Failed firings in a row. */
+  failures: number;
+  paused: "manual" | "failures" | null;
+  /** When it was paused, or last let a firing through. */
+  pausedAt: number | null;
+  /** Whether a hold has cost it a run, to be made up when the hold lifts. */
+  owed: 0 | 1;
+  /** Whether the last news of it was bad, so that a success is worth telling. */
+  ailing: 0 | 1;
+}
+
+const FRESH: Standing = { failures: 0, paused: null, pausedAt: null, owed: 0, ailing: 0 };
+const SELECT = `SELECT ${selecting("failures, paused, pausedAt, owed, ailing")} FROM standings WHERE harness = ?`;
+
+export class Standings {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  get(harness: string): Standing {
+    return this.#db.get(SELECT, harness) ?? FRESH;
+  }
+
+  update(harness: string, patch: Partial<Standing>): void {
+    const before = this.get(harness);
+    if (Object.entries(patch).every(([field, value]) => before[field as keyof Standing] === value)) return;
+    const { failures, paused, pausedAt, owed, ailing } = { ...before, ...patch };
+    this.#db.run("REPLACE INTO standings VALUES (?, ?, ?, ?, ?, ?)", harness, failures, paused, pausedAt, owed, ailing);
+  }
+
+  owed(): string[] {
+    return this.#db.all<{ harness: string }>("SELECT harness FROM standings WHERE owed = 1").map((row) => row.harness);
+  }
+}

@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { makePrivateFolder } from "../platform/files.ts";
+import { sha256 } from "../platform/hash.ts";
+import { messageOf, UserError } from "../text/errors.ts";
+import { Alerts } from "./alerts.ts";
+import { Database } from "./database.ts";
+import { Holds } from "./holds.ts";
+import { Projects } from "./projects.ts";
+import { RunFolder } from "./run-folder.ts";
+import { Runs } from "./runs.ts";
+import { Slots } from "./slots.ts";
+import { Spend } from "./spend.ts";
+import { Standings } from "./standings.ts";
+
+const FILE = "harness.db";
+
+/** Everything that Harness remembers: one SQLite file, and a folder for each run. */
+export class Store {
+  readonly folder: string;
+  readonly runs: Runs;
+  readonly slots: Slots;
+  readonly standings: Standings;
+  readonly holds: Holds;
+  readonly spend: Spend;
+  readonly alerts: Alerts;
+  readonly projects: Projects;
+  readonly #db: Database;
+
+  constructor(folder: string, db: Database) {
+    this.folder = folder;
+    this.#db = db;
+    this.runs = new Runs(db);
+    this.slots = new Slots(db);
+    this.standings = new Standings(db);
+    this.holds = new Holds(db);
+    this.spend = new Spend(db);
+    this.alerts = new Alerts(db);
+    this.projects = new Projects(db);
+  }
+
+  static open(folder: string): Store {
+    const path = join(folder, FILE);
+    try {
+      makePrivateFolder(folder);
+      return new Store(folder, Database.open(path));
+    } catch (error) {
+      throw new UserError(`cannot open the store ${path}: ${messageOf(error)}`);
+    }
+  }
+
+  /** For reading: where there is no store yet, an empty one that leaves nothing on disk. */
+  static peek(folder: string): Store {
+    return existsSync(join(folder, FILE)) ? Store.open(folder) : new Store(folder, Database.inMemory());
+  }
+
+  transaction<T>(work: () => T): T {
+    return this.#db.transaction(work);
+  }
+
+  runFolder(id: number | string): RunFolder {
+    return new RunFolder(join(this.folder, "runs", String(id)));
+  }
+
+  worktreeOf(id: number | string): string {
+    return join(this.folder, "worktrees", String(id));
+  }
+
+  /** The same for every run of the harness, since a CLI may show the model this path. */
+  systemPromptOf(harness: string): string {
+    return join(this.folder, "system-prompts", `${sha256(harness).slice(0, 16)}.md`);
+  }
+
+  close(): void {
+    this.#db.close();
+  }
+}
