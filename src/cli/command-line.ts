@@ -1,0 +1,32 @@
+import { CommanderError } from "@commander-js/extra-typings";
+import { locate } from "../config/locations.ts";
+import { codeOf, messageOf, UserError } from "../text/errors.ts";
+import { plain } from "../text/plain.ts";
+import { EXIT } from "./context.ts";
+import { paintMessage, say } from "./output.ts";
+import { declareVerbs } from "./verbs/program.ts";
+
+/** Runs the verb that `args` name, and returns the exit code. `entry` is the URL of the program's entry module. */
+export async function runCommandLine(args: string[], entry: string): Promise<number> {
+  let exitCode: number = EXIT.ok;
+  const program = declareVerbs(async (verb) => {
+    const options = program.opts();
+    exitCode = await verb({ locations: locate(options), json: options.json ?? false, entry });
+  });
+  try {
+    await program.parseAsync(args.length > 0 ? args : ["--help"], { from: "user" });
+    return exitCode;
+  } catch (error) {
+    // Commander has already printed its help or its complaint.
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+    say(`${paintMessage("red", "harness:")} ${plain(explain(error))}`);
+    return error instanceof UserError ? error.exitCode : EXIT.failure;
+  }
+}
+
+/** Only a fault of Harness's own gets a stack. */
+function explain(error: unknown): string {
+  if (codeOf(error) === "ERR_SQLITE_ERROR") return `cannot use the store: ${messageOf(error)}`;
+  const expected = error instanceof UserError || codeOf(error) !== undefined;
+  return !expected && error instanceof Error ? (error.stack ?? error.message) : messageOf(error);
+}

@@ -1,0 +1,32 @@
+import type { HarnessView } from "../view/harness-view.ts";
+import { lastOf, nextOf, OUTCOME_LOOKS, STATE_TONES, whatOf } from "../view/wording.ts";
+import { table } from "./table.ts";
+
+export function harnessTable(harnesses: HarnessView[], now: number): string[] {
+  return table<HarnessView>(
+    [
+      { title: "NAME", least: 14, cell: (view) => view.name },
+      {
+        title: "STATE",
+        cell: (view) =>
+          view.error ? { text: "broken", tone: "red" } : { text: view.state, tone: STATE_TONES[view.state] },
+      },
+      {
+        title: "WHAT",
+        least: 12,
+        cell: (view) => ({
+          text: whatOf(view),
+          tone: view.prompt_missing ? "red" : null,
+          keep: view.prompt_file ? "end" : "start",
+        }),
+      },
+      { title: "SCHEDULE", least: 11, cell: (view) => view.schedule_words ?? "" },
+      { title: "NEXT", cell: (view) => nextOf(view, now) },
+      {
+        title: "LAST",
+        cell: (view) => ({ text: lastOf(view, now), tone: view.last_run && OUTCOME_LOOKS[view.last_run.outcome].tone }),
+      },
+    ],
+    harnesses,
+  );
+}

@@ -1,0 +1,31 @@
+import { wantsColour, writeAll } from "../platform/terminal.ts";
+import { colour, noColour, type Paint } from "../text/paint.ts";
+
+export const paint: Paint = wantsColour(1) ? colour : noColour;
+export const paintMessage: Paint = wantsColour(2) ? colour : noColour;
+
+/** Data, to stdout. False when nobody reads it any more. */
+export function print(lines: string | string[]): boolean {
+  return lines.length === 0 && Array.isArray(lines) ? true : writeAll(1, `${[lines].flat().join("\n")}\n`);
+}
+
+/** JSON escapes the C0 controls itself; these others act on a terminal too. */
+const escaped = (json: string): string =>
+  json.replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
+
+export function printJson(value: unknown): boolean {
+  return print(escaped(JSON.stringify(value, null, 2)));
+}
+
+export function printJsonLine(value: unknown): boolean {
+  return print(escaped(JSON.stringify(value)));
+}
+
+/** A message, to stderr. */
+export function say(message: string): void {
+  writeAll(2, `${message}\n`);
+}
+
+export function warn(message: string): void {
+  say(paintMessage("yellow", message));
+}

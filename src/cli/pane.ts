@@ -1,0 +1,97 @@
+/** serve's output: what is armed, then one line for each event. */
+import type { Locations } from "../config/locations.ts";
+import { abbreviateHome } from "../platform/paths.ts";
+import { problemView } from "../serve/protocol.ts";
+import type { ServeEvent, Server } from "../serve/server.ts";
+import { abridge, oneLine } from "../text/plain.ts";
+import { localClock, localDay, rfc3339 } from "../text/time.ts";
+import { runView } from "../view/run-view.ts";
+import { activityLines, resultOf } from "../view/wording.ts";
+import { paint, print, printJsonLine } from "./output.ts";
+import { problemLines } from "./problems.ts";
+
+const LISTED = 200;
+
+export interface Pane {
+  open(server: Server): void;
+  show(event: ServeEvent): void;
+}
+
+export const jsonPane: Pane = {
+  open(server) {
+    printJsonLine({ time: rfc3339(Date.now()), event: "serving", status: server.status(), harnesses: server.views() });
+  },
+  show(event) {
+    const head = { time: rfc3339(Date.now()), event: event.type };
+    if (event.type === "run") printJsonLine({ ...head, harness: event.run.harness, run: runView(event.run) });
+    else if (event.type === "activity")
+      printJsonLine({ ...head, harness: event.run.harness, run_id: event.run.id, activity: event.activity });
+    else if (event.type === "alert") printJsonLine({ ...head, harness: event.alert.harness, alert: event.alert });
+    else if (event.type === "problem")
+      printJsonLine({ ...head, harness: event.problem.harness, problem: problemView(event.problem) });
+    else printJsonLine({ ...head, harness: event.harness ?? null, message: event.message });
+  },
+};
+
+export async function readablePane(locations: Locations): Promise<Pane> {
+  const { harnessTable } = await import("./harness-table.ts");
+  let day = localDay(Date.now());
+  return {
+    open(server) {
+      const { version, pid, projects, harnesses } = server.status();
+      const files = [locations.config, ...projects].map(abbreviateHome);
+      const views = server.views(server.config.catalog.harnesses.slice(0, LISTED));
+      print([
+        `${paint("bold", `harness ${version}`)} serving ${oneLine(files[0] ?? "")} ${paint("dim", `(pid ${pid}, ${day})`)}`,
+        ...files.slice(1).map((file) => `also serving the project ${oneLine(file)}`),
+        "",
+        ...(harnesses > 0
+          ? harnessTable(views, Date.now())
+          : ["There are no harnesses yet. Add one to the config and it is picked up."]),
+        ...(harnesses > LISTED ? [`and ${harnesses - LISTED} more; see \`harness list\``] : []),
+        "",
+      ]);
+    },
+    show(event) {
+      const now = Date.now();
+      if (localDay(now) !== day) {
+        day = localDay(now);
+        print(paint("dim", `── ${day}`));
+      }
+      print(linesOf(event).map((line) => `${paint("dim", localClock(now))} ${line}`));
+    },
+  };
+}
+
+function linesOf(event: ServeEvent): string[] {
+  const about = (harness: string | null | undefined): string => (harness ? `${paint("bold", oneLine(harness))} ` : "");
+  switch (event.type) {
+    case "run": {
+      const { id, harness, outcome, trigger, answer } = event.run;
+      if (outcome === "running")
+        return [`${about(harness)}${paint("cyan", "▸ started")} ${paint("dim", `· run ${id} · ${trigger}`)}`];
+      const said = outcome === "success" && answer ? ` “${abridge(oneLine(answer), 120)}”` : "";
+      return [`${about(harness)}${resultOf(runView(event.run), paint)}${said}`];
+    }
+    case "activity":
+      return activityLines(event.activity, paint).map(
+        (line) => `${about(event.run.harness)}${paint("dim", "│")} ${line}`,
+      );
+    case "alert": {
+      const { event: name, summary, next } = event.alert;
+      if (name === "success") return [];
+      return [
+        paint(
+          "bold",
+          name === "recovered" ? paint("green", `** ${summary}`) : paint("red", `!! ${summary} → ${oneLine(next)}`),
+        ),
+      ];
+    }
+    case "problem":
+      return problemLines({ ...event.problem, excerpt: null }, paint);
+    default:
+      return [
+        `${about(event.harness)}${paint(event.type === "info" ? null : event.type === "error" ? "red" : "yellow", oneLine(event.message))}`,
+      ];
+  }
+}

@@ -1,0 +1,28 @@
+import { cancelRuns } from "../client/cancel.ts";
+import { openWorkspace } from "../client/workspace.ts";
+import { Supervisor } from "../run/supervisor.ts";
+import { realHost } from "../serve/host.ts";
+import { oneLine } from "../text/plain.ts";
+import { runView } from "../view/run-view.ts";
+import { resultOf } from "../view/wording.ts";
+import { type Context, EXIT } from "./context.ts";
+import { paint, print, printJson, say } from "./output.ts";
+import { recordedName } from "./recorded-name.ts";
+import { sayNews } from "./run-result.ts";
+import { type AllOption, targetOf } from "./targets.ts";
+
+export async function stop(
+  { locations, json, entry }: Context,
+  name: string | undefined,
+  options: AllOption,
+): Promise<number> {
+  const target = targetOf(name, options);
+  const { catalog, store } = openWorkspace(locations);
+  const harness = target && (await recordedName(target, store, locations));
+  const active = harness ? store.runs.activeOf(harness) : store.runs.active();
+  const ended = (await cancelRuns(new Supervisor(store, realHost(entry), catalog, sayNews), active)).map(runView);
+  if (json) printJson(ended);
+  else print(ended.map((run) => `${oneLine(run.harness)}: ${resultOf(run, paint)}`));
+  if (ended.length === 0) say(harness ? `"${harness}" is not running.` : "Nothing is running.");
+  return EXIT.ok;
+}

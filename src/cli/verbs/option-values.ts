@@ -1,0 +1,38 @@
+import { InvalidArgumentError } from "@commander-js/extra-typings";
+import { parseDuration } from "../../text/duration.ts";
+
+export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(
+      `Give a whole number, ${most === Number.MAX_SAFE_INTEGER ? `${least} or more` : `from ${least} to ${most}`}.`,
+    );
+  };
+}
+
+const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i;
+
+/** `Date.parse` alone would guess at `01/02/2026`, take a bare date as UTC, and roll 30 February over into March. */
+function parseTime(text: string): number | undefined {
+  const [, day, clock = "00:00", zone = ""] = TIME.exec(text.trim()) ?? [];
+  const exists = day !== undefined && new Date(Date.parse(day) || 0).toISOString().startsWith(day);
+  const time = Date.parse(`${day}T${clock}${zone.toUpperCase()}`);
+  return exists && !Number.isNaN(time) ? time : undefined;
+}
+
+/** Local, unless it names an offset. */
+export function time(text: string): number {
+  const parsed = parseTime(text);
+  if (parsed === undefined)
+    throw new InvalidArgumentError("Give a time such as 2026-03-08, 2026-03-08T09:00 or 2026-03-08T09:00:00Z.");
+  return parsed;
+}
+
+/** A time, or how long ago. */
+export function since(text: string): number {
+  const ago = parseDuration(text);
+  const parsed = ago === undefined ? parseTime(text) : Date.now() - ago;
+  if (parsed === undefined)
+    throw new InvalidArgumentError("Give a duration such as 12h or 7d, or a time such as 2026-03-08T09:00.");
+  return parsed;
+}

@@ -1,0 +1,38 @@
+/** Every verb and flag is declared once, in this folder, for parsing, help and completion. Its code loads only when it runs. */
+import { Command } from "@commander-js/extra-typings";
+import { writeAll } from "../../platform/terminal.ts";
+import { VERSION } from "../../version.ts";
+import { declareDashboard } from "./dashboard.ts";
+import { declareInstalling } from "./installing.ts";
+import { type Dispatch, examples, kitFor, type Program } from "./kit.ts";
+import { declareLooking } from "./looking.ts";
+import { declareResidents } from "./residents.ts";
+import { declareRunning } from "./running.ts";
+import { declareSettingUp } from "./setting-up.ts";
+
+export function declareVerbs(dispatch: Dispatch): Program {
+  const program = new Command("harness")
+    .description("Run AI agent CLIs unattended, on cron schedules, from a harness.toml and Markdown prompts.")
+    .option("--config <file>", "the config file (or HARNESS_CONFIG)")
+    .option("--socket <file>", "serve's control socket (or HARNESS_SOCKET)")
+    .option("--json", "print JSON")
+    .version(VERSION, "-V, --version", "print the version")
+    .helpOption("-h, --help", "show help")
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: (text) => writeAll(1, text), writeErr: (text) => writeAll(2, text) })
+    .exitOverride()
+    .addHelpText("after", examples("init", "run nightly", "serve", "digest"));
+  const kit = kitFor(program, dispatch);
+
+  program.commandsGroup("Running:");
+  declareRunning(kit);
+  program.commandsGroup("Looking:");
+  declareLooking(kit);
+  program.commandsGroup("Residents, profiles and projects:");
+  declareResidents(kit);
+  program.commandsGroup("Setting up:");
+  declareDashboard(kit);
+  declareSettingUp(kit);
+  declareInstalling(kit);
+  return program;
+}

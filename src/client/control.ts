@@ -1,0 +1,33 @@
+import { fetchFromSocket } from "../platform/socket.ts";
+import type { ErrorReply } from "../serve/protocol.ts";
+import { SECOND } from "../text/duration.ts";
+import { UserError } from "../text/errors.ts";
+
+const PATIENCE = 30 * SECOND;
+
+/** `/v1/harnesses/NAME`, with the slash of a project's harness escaped. */
+export const harnessRoute = (name: string): string => `/v1/harnesses/${encodeURIComponent(name)}`;
+
+/** The control API's reply, or undefined when serve is not running. A refusal is thrown as a `UserError`. */
+export async function askServe<Reply>(
+  socket: string,
+  method: "GET" | "POST",
+  route: string,
+  body?: object,
+): Promise<Reply | undefined> {
+  const init = { method, body: body && JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE) };
+  const response = await fetchFromSocket(socket, route, init).catch(() => {
+    throw new UserError(`serve is not answering on ${socket}; is it suspended?`);
+  });
+  if (!response) return undefined;
+  const reply: unknown = await response.json();
+  if (response.ok) return reply as Reply;
+  throw new UserError((reply as ErrorReply).error, response.status === 400 || response.status === 404 ? 2 : 1);
+}
+
+/** For what only serve can do. */
+export async function tellServe<Reply>(socket: string, route: string, body?: object): Promise<Reply> {
+  const reply = await askServe<Reply>(socket, "POST", route, body);
+  if (reply === undefined) throw new UserError("serve is not running. Start it with `harness serve`");
+  return reply;
+}

@@ -1,0 +1,26 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { liveStep } from "../run/journal.ts";
+import { ownerIsAlive } from "../run/owner.ts";
+import type { Run } from "../store/run.ts";
+import type { Store } from "../store/store.ts";
+import { SECOND } from "../text/duration.ts";
+import { UserError } from "../text/errors.ts";
+
+const POLL_MS = 100;
+/** Long enough for serve to be restarted under a run. */
+const PATIENCE = 10 * SECOND;
+
+/** Calls `look` now and then until the run has ended, and once after. Returns its last record. */
+export async function followRun(store: Store, run: Run, look: () => void): Promise<Run> {
+  let latest = run;
+  for (let abandonedMs = 0; ; await sleep(POLL_MS)) {
+    // A skip may have been merged into a later one.
+    latest =
+      store.runs.get(run.id) ?? store.runs.list({ harness: run.harness, outcome: "skipped", limit: 1 })[0] ?? latest;
+    look();
+    if (latest.endedAt !== null) return latest;
+    abandonedMs = ownerIsAlive(latest.owner) || liveStep(store.runFolder(run.id)) ? 0 : abandonedMs + POLL_MS;
+    if (abandonedMs > PATIENCE)
+      throw new UserError(`nobody is watching run ${run.id}; \`harness serve\` will take it over`);
+  }
+}

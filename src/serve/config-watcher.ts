@@ -1,0 +1,67 @@
+import { type FSWatcher, watch } from "node:fs";
+import { dirname } from "node:path";
+import { statOf } from "../platform/files.ts";
+import { canonical } from "../platform/paths.ts";
+
+/** How long the files must be still before a change counts: editors save in several steps. */
+const SETTLE_MS = 150;
+
+/**
+ * Calls back when any of a set of files has changed. It watches folders, since a watch on a file goes silent after one
+ * atomic save, and takes their events only as a cue to compare the files themselves.
+ */
+export class ConfigWatcher {
+  readonly #onChange: () => void;
+  #paths: string[] = [];
+  #watchers: FSWatcher[] = [];
+  #loaded = "";
+  #timer: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(onChange: () => void) {
+    this.#onChange = onChange;
+  }
+
+  /** Watches these files and folders in place of the earlier ones. They were read no sooner than `readAt`. */
+  follow(paths: string[], readAt: number): void {
+    for (const watcher of this.#watchers) watcher.close();
+    this.#paths = paths;
+    const folders = paths.flatMap((path) => [
+      dirname(path),
+      dirname(canonical(path)),
+      ...(statOf(path)?.isDirectory() ? [path] : []),
+    ]);
+    this.#watchers = [...new Set(folders)].flatMap((folder) => {
+      try {
+        return watch(folder, () => this.check()).on("error", () => {});
+      } catch {
+        // The folder is missing, or the system is out of watches. serve also calls `check` now and then.
+        return [];
+      }
+    });
+    // A save during the load may not have been read. File times run a few milliseconds behind the clock.
+    const raced = paths.some((path) => {
+      const changedAt = statOf(path)?.ctimeMs ?? 0;
+      return changedAt >= readAt - 20 && changedAt <= Date.now();
+    });
+    this.#loaded = raced ? "" : this.#fingerprint();
+    if (raced) this.check();
+  }
+
+  check(): void {
+    if (this.#timer) return;
+    const seen = this.#fingerprint();
+    if (seen === this.#loaded) return;
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined;
+      if (this.#fingerprint() === seen) this.#onChange();
+      else this.check();
+    }, SETTLE_MS);
+  }
+
+  #fingerprint(): string {
+    return this.#paths
+      .map(statOf)
+      .map((stats) => (stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : "missing"))
+      .join();
+  }
+}

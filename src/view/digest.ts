@@ -1,0 +1,121 @@
+import { advice } from "../run/raise.ts";
+import type { Run } from "../store/run.ts";
+import type { RunGroup } from "../store/runs.ts";
+import type { Store } from "../store/store.ts";
+import { plural } from "../text/plural.ts";
+import { localDay, localTime, rfc3339 } from "../text/time.ts";
+import type { HarnessView } from "./harness-view.ts";
+import { type RunView, runView } from "./run-view.ts";
+
+const DAYS_CHARTED = 7;
+
+export interface Concern {
+  harness: string;
+  kind: "paused" | "held" | "failed" | "prompt_missing";
+  message: string;
+  /** The run that shows it. */
+  run: RunView | null;
+  /** The command to run next, if any is needed. */
+  next: string | null;
+}
+
+/** The morning's summary as JSON. Part of the public contract. */
+export interface Digest {
+  since: string;
+  until: string;
+  totals: { succeeded: number; failed: number; running: number; not_run: number };
+  attention: Concern[];
+  /** Each harness's latest success, with how many of its runs succeeded and failed. */
+  answers: { harness: string; succeeded: number; failed: number; run: RunView }[];
+  not_run: (Pick<Run, "harness" | "outcome" | "reason" | "message"> & { count: number })[];
+  spend: {
+    /** Null when no run's cost is known. */
+    cost_usd: number | null;
+    runs_of_unknown_cost: number;
+    days: { day: string; cost_usd: number | null }[];
+  };
+}
+
+const isFailure = ({ outcome, reason }: Pick<Run, "outcome" | "reason">): boolean =>
+  outcome === "failed" || outcome === "timed_out" || reason === "lost";
+const didNotRun = (group: RunGroup): boolean =>
+  ["skipped", "missed", "cancelled", "interrupted"].includes(group.outcome) && !isFailure(group);
+const total = (groups: RunGroup[], field: "records" | "count" | "costUsd" | "unpriced"): number =>
+  groups.reduce((sum, group) => sum + (group[field] ?? 0), 0);
+
+export function digestOf(store: Store, harnesses: HarnessView[], since: number, now: number): Digest {
+  const groups = store.runs.groupsSince(since);
+  const latest = (group: RunGroup): RunView => runView(store.runs.get(group.latestId) as Run);
+  const byHarness = Map.groupBy(groups, (group) => group.harness);
+  const views = new Map(harnesses.map((view) => [view.name, view]));
+  const successes = groups.filter((group) => group.outcome === "success");
+  const absent = groups.filter(didNotRun);
+
+  const attention = [...new Set([...byHarness.keys(), ...views.keys()])].flatMap((name) => {
+    const own = byHarness.get(name) ?? [];
+    const last = own.find((group) => group.outcome === "success" || isFailure(group));
+    // A failure stays a concern until a success follows it, however long ago it was.
+    const view = views.get(name);
+    const standing = last ? latest(last) : view?.last_run;
+    return concernsOf(name, view, standing && isFailure(standing) ? standing : null);
+  });
+
+  const days = Array.from({ length: DAYS_CHARTED }, (_, index) => {
+    const noon = new Date(new Date(now).setHours(12));
+    return localDay(noon.setDate(noon.getDate() - (DAYS_CHARTED - 1 - index)));
+  });
+  return {
+    since: rfc3339(since),
+    until: rfc3339(now),
+    totals: {
+      succeeded: total(successes, "records"),
+      failed: total(groups.filter(isFailure), "records"),
+      running: store.runs.running().length,
+      not_run: total(absent, "count"),
+    },
+    attention,
+    answers: successes.map((group) => ({
+      harness: group.harness,
+      succeeded: group.records,
+      failed: total(byHarness.get(group.harness)?.filter(isFailure) ?? [], "records"),
+      run: latest(group),
+    })),
+    not_run: absent.map((group) => {
+      const { harness, outcome, reason, count } = group;
+      return { harness, outcome, reason, count, message: latest(group).message };
+    }),
+    spend: {
+      cost_usd: groups.some((group) => group.costUsd !== null) ? Number(total(groups, "costUsd").toFixed(9)) : null,
+      runs_of_unknown_cost: total(groups, "unpriced"),
+      days: days.map((day) => ({ day, cost_usd: store.spend.total(day) })),
+    },
+  };
+}
+
+function concernsOf(harness: string, view: HarnessView | undefined, failed: RunView | null): Concern[] {
+  const concern = (kind: Concern["kind"], message: string, next: string | null): Concern[] => [
+    { harness, kind, message, run: failed, next },
+  ];
+  const streak = view?.consecutive_failures ?? 0;
+  const why = failed && `${failed.reason}: ${failed.message}`;
+
+  if (view?.prompt_missing)
+    return concern("prompt_missing", `its prompt file is missing: ${view.prompt_file}`, advice("validate"));
+  if (view?.state === "paused") {
+    return concern(
+      "paused",
+      why ? `paused, with ${plural(streak, "failure")} in a row (${why})` : "paused",
+      advice("resume", harness),
+    );
+  }
+  if (view?.held_until)
+    return concern("held", `held by a usage limit until ${localTime(Date.parse(view.held_until))}`, null);
+  if (view?.state === "failed")
+    return concern("failed", "it kept failing, and is no longer restarted", advice("logs", harness));
+  if (!failed) return [];
+  return concern(
+    "failed",
+    `failed${streak > 1 ? ` ${streak} times in a row` : ""} (${why})`,
+    advice("logs", harness, "--run", failed.id),
+  );
+}

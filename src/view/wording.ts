@@ -1,0 +1,98 @@
+/** Harnesses, runs and activity in words, for the command line and the dashboard alike. All of it is safe to print. */
+import { abbreviateHome } from "../platform/paths.ts";
+import type { Activity } from "../run/activity.ts";
+import type { Outcome } from "../store/run.ts";
+import { formatDuration } from "../text/duration.ts";
+import { formatUsd } from "../text/money.ts";
+import type { Paint, Tone } from "../text/paint.ts";
+import { oneLine, plain, shellWords } from "../text/plain.ts";
+import { plural } from "../text/plural.ts";
+import { relativeTime } from "../text/time.ts";
+import type { HarnessView } from "./harness-view.ts";
+import type { RunView } from "./run-view.ts";
+
+export const OUTCOME_LOOKS: Record<Outcome, { mark: string; tone: Tone }> = {
+  queued: { mark: "…", tone: "dim" },
+  running: { mark: "▸", tone: "cyan" },
+  success: { mark: "✓", tone: "green" },
+  failed: { mark: "✗", tone: "red" },
+  timed_out: { mark: "✗", tone: "red" },
+  cancelled: { mark: "■", tone: "yellow" },
+  interrupted: { mark: "■", tone: "yellow" },
+  skipped: { mark: "–", tone: "dim" },
+  missed: { mark: "!", tone: "yellow" },
+};
+
+export const STATE_TONES: Record<HarnessView["state"], Tone | null> = {
+  idle: "dim",
+  scheduled: null,
+  running: "cyan",
+  paused: "yellow",
+  held: "yellow",
+  stopped: "dim",
+  restarting: "yellow",
+  failed: "red",
+};
+
+/** The prompt's first line, the prompt file's path, or the command. */
+export function whatOf(view: HarnessView): string {
+  if (view.prompt_file) return oneLine(`${abbreviateHome(view.prompt_file)}${view.prompt_missing ? " (missing)" : ""}`);
+  return oneLine(view.prompt?.trim().split("\n", 1)[0] ?? shellWords(view.command ?? []));
+}
+
+export function nextOf(view: HarnessView, now: number): string {
+  return view.next_run ? relativeTime(Date.parse(view.next_run), now) : "";
+}
+
+/** `✓ 5d ago $0.41`, or `✗ prompt ×2` */
+export function lastOf({ last_run: run, consecutive_failures: streak }: HarnessView, now: number): string {
+  if (!run) return "";
+  const { mark } = OUTCOME_LOOKS[run.outcome];
+  if (run.outcome === "success") {
+    return `${mark} ${relativeTime(Date.parse(run.ended_at ?? ""), now)}${run.cost_usd === null ? "" : ` ${formatUsd(run.cost_usd)}`}`;
+  }
+  if (mark === "✗") return `${mark} ${run.reason?.replaceAll("_", " ")}${streak > 1 ? ` ×${streak}` : ""}`;
+  return `${mark} ${run.outcome}${streak > 0 ? `, ✗ ×${streak}` : ""}`;
+}
+
+/** `✗ failed (exit)`, or `– skipped (overlap) ×3` */
+export function outcomeOf({ outcome, reason, count }: RunView): string {
+  const repeats = count > 1 && (outcome === "skipped" || outcome === "missed") ? ` ×${count}` : "";
+  return `${OUTCOME_LOOKS[outcome].mark} ${outcome}${reason ? ` (${reason})` : ""}${repeats}`;
+}
+
+export function branchOf({ branch, diffstat }: RunView): string | null {
+  return branch && oneLine(`branch ${branch}${diffstat ? ` (${diffstat})` : ""}`);
+}
+
+/** One line on how a run came out, with what it took. */
+export function resultOf(run: RunView, paint: Paint): string {
+  const { duration_ms, cost_usd, tokens, ticks, message } = run;
+  const facts = [
+    `run ${run.id}`,
+    duration_ms !== null && formatDuration(duration_ms),
+    ticks !== null && plural(ticks, "tick"),
+    cost_usd === null ? tokens && "cost unknown" : formatUsd(cost_usd),
+    tokens && plural(tokens.input + tokens.output, "token"),
+    branchOf(run),
+  ].filter(Boolean);
+  return `${paint(OUTCOME_LOOKS[run.outcome].tone, outcomeOf(run))}${message ? `: ${oneLine(message)}` : ""} ${paint("dim", `· ${facts.join(" · ")}`)}`;
+}
+
+export function activityLines(activity: Activity, paint: Paint): string[] {
+  switch (activity.type) {
+    case "text":
+    case "output":
+      return plain(activity.text).replace(/\n$/, "").split("\n");
+    case "tool":
+      return [`${paint("cyan", `→ ${oneLine(activity.name)}`)} ${paint("dim", oneLine(activity.text))}`];
+    case "denied":
+      return [paint("red", `✗ denied: ${oneLine(activity.text)}`)];
+    case "notice":
+      return [paint("yellow", `! ${oneLine(activity.text)}`)];
+    case "step":
+      return [paint("bold", `── ${oneLine(activity.text)}`)];
+    case "verdict":
+      return [paint(activity.ok ? "green" : "red", `${activity.ok ? "✓" : "✗"} ${oneLine(activity.text)}`)];
+  }
+}
