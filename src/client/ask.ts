@@ -1,0 +1,69 @@
+import { join } from "node:path";
+import { installedAgents } from "../agents/installed.ts";
+import { ADAPTERS, VENDOR_KINDS, type VendorKind } from "../agents/kinds.ts";
+import { loadMain } from "../config/load.ts";
+import type { Locations } from "../config/locations.ts";
+import type { OneShot, Settings } from "../config/model.ts";
+import { writeAtomically } from "../platform/files.ts";
+import { Store } from "../store/store.ts";
+import { fillBlanks } from "../text/blanks.ts";
+import { UsageError, UserError } from "../text/errors.ts";
+import { didYouMean } from "../text/suggest.ts";
+import { runView } from "../view/run-view.ts";
+import instructions from "./ask.md" with { type: "text" };
+import { survey } from "./survey.ts";
+
+const RUNS_SHOWN = 20;
+const ABLE = VENDOR_KINDS.filter((kind) => ADAPTERS[kind].systemPrompt);
+
+/** The named agent, or else the first one installed that can be told of the source and kept from writing. */
+export function agentToAsk(named: string | undefined): VendorKind {
+  const kind = (named === undefined ? installedAgents() : VENDOR_KINDS.filter((each) => each === named)).find((each) =>
+    ABLE.includes(each),
+  );
+  if (kind) return kind;
+  const needs = `ask needs an agent with a system-prompt channel and a read-only mode: ${ABLE.join(", ")}`;
+  throw named === undefined
+    ? new UserError(`${needs}. None is on PATH`)
+    : new UsageError(`${needs}. ${didYouMean(named, ABLE) ?? ""}`.trim());
+}
+
+export interface Inquiry {
+  question: string;
+  agent: VendorKind;
+  model: string | undefined;
+  /** An empty private folder for the files that it takes. */
+  folder: string;
+}
+
+/** An ordinary one-shot that puts the question. A read-only agent may have no shell, so the history is given as a file. */
+export async function harnessToAsk(
+  locations: Locations,
+  inquiry: Inquiry,
+): Promise<{ harness: OneShot; settings: Settings }> {
+  const { question, agent, model, folder } = inquiry;
+  const { status, harnesses, problems } = await survey(locations);
+  const store = Store.peek(locations.state);
+  // By harness, so that one that runs every minute does not crowd out one that runs nightly.
+  const runs = harnesses
+    .flatMap(({ name }) => store.runs.list({ harness: name, limit: RUNS_SHOWN }))
+    .concat(store.runs.list({ limit: RUNS_SHOWN }))
+    .map((run) => [run.id, { ...runView(run), folder: run.hasFolder ? store.runFolder(run.id).path : null }] as const);
+  const history = join(folder, "history.json");
+  const latest = [...new Map(runs).values()].sort((a, b) => b.id - a.id);
+  writeAtomically(history, JSON.stringify({ serving: status !== null, problems, harnesses, runs: latest }, null, 2));
+  const blanks: Record<string, string> = { config: locations.config, history };
+  writeAtomically(join(folder, "question.md"), `${fillBlanks(instructions, blanks)}${question}\n`);
+
+  const config = join(folder, "harness.toml");
+  writeAtomically(
+    config,
+    `[harness.ask]\nharness = "${agent}"\nprompt_file = "question.md"\nintrospect = true\nallow_denials = true\n`,
+  );
+  const loaded = loadMain({ config, isDefault: false, isExplicit: true });
+  const harness = loaded.harnesses[0] as OneShot;
+  return {
+    harness: { ...harness, agent: { ...harness.agent, model: model ?? null, readOnly: true } },
+    settings: loaded.settings,
+  };
+}

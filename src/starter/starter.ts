@@ -1,0 +1,69 @@
+/** The config and prompt that `harness init` writes. */
+import { dirname, join } from "node:path";
+import type { VendorKind } from "../agents/kinds.ts";
+import { statOf } from "../platform/files.ts";
+import { abbreviateHome } from "../platform/paths.ts";
+import { fillBlanks } from "../text/blanks.ts";
+import { shellWords } from "../text/plain.ts";
+import type { TemplateName } from "./template-names.ts";
+import fixTestsPrompt from "./templates/fix-tests.md" with { type: "text" };
+import fixTestsConfig from "./templates/fix-tests.tmpl" with { type: "text" };
+import scheduledPrompt from "./templates/scheduled.md" with { type: "text" };
+import scheduledConfig from "./templates/scheduled.tmpl" with { type: "text" };
+import selfImprovementPrompt from "./templates/self-improvement.md" with { type: "text" };
+import selfImprovementConfig from "./templates/self-improvement.tmpl" with { type: "text" };
+import untrustedText from "./templates/untrusted-text.md" with { type: "text" };
+
+const TEMPLATES: Record<TemplateName, { harness: string; config: string; prompt: string }> = {
+  scheduled: { harness: "nightly", config: scheduledConfig, prompt: scheduledPrompt },
+  "fix-tests": { harness: "fix-tests", config: fixTestsConfig, prompt: fixTestsPrompt },
+  "self-improvement": { harness: "self-improvement", config: selfImprovementConfig, prompt: selfImprovementPrompt },
+};
+
+/** How a project is tested, by the first of these files that it has. */
+const TOOLCHAINS: { marker: string; test: string[]; setup?: string[] }[] = [
+  { marker: "package-lock.json", test: ["npm", "test"], setup: ["npm", "ci"] },
+  { marker: "package.json", test: ["npm", "test"], setup: ["npm", "install"] },
+  { marker: "Cargo.toml", test: ["cargo", "test"] },
+  { marker: "go.mod", test: ["go", "test", "./..."] },
+  { marker: "pyproject.toml", test: ["python3", "-m", "pytest"] },
+];
+
+export interface StarterOptions {
+  template: TemplateName;
+  configPath: string;
+  agent: VendorKind;
+  /** The git checkout that the user is in, if any. */
+  repository: string | undefined;
+}
+
+export interface Starter {
+  harness: string;
+  files: { path: string; text: string }[];
+}
+
+export function starter({ template, configPath, agent, repository }: StarterOptions): Starter {
+  const { harness, config, prompt } = TEMPLATES[template];
+  const toolchain = TOOLCHAINS.find(({ marker }) => repository && statOf(join(repository, marker)));
+  const test = toolchain?.test ?? ["make", "test"];
+  // JSON's strings and arrays are TOML's too.
+  const list = (words: string[]): string => `[${words.map((word) => JSON.stringify(word)).join(", ")}]`;
+  const blanks: Record<string, string> = {
+    agent: JSON.stringify(agent),
+    workdir: JSON.stringify(repository ? abbreviateHome(repository) : "."),
+    check: list(test),
+    precondition: list(["sh", "-c", `! ${shellWords(test)}`]),
+    setup: toolchain?.setup ? `worktree_setup = ${list(toolchain.setup)}` : '# worktree_setup = ["make", "deps"]',
+    harness: shellWords(["harness", "--config", configPath]),
+  };
+  return {
+    harness,
+    files: [
+      { path: configPath, text: fillBlanks(config, blanks) },
+      {
+        path: join(dirname(configPath), "prompts", `${harness}.md`),
+        text: `${fillBlanks(prompt, blanks)}\n${untrustedText}`,
+      },
+    ],
+  };
+}

@@ -1,0 +1,9 @@
+declare module "*.md" {
+  const text: string;
+  export default text;
+}
+
+declare module "*.tmpl" {
+  const text: string;
+  export default text;
+}
