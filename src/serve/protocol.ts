@@ -1,5 +1,6 @@
 /** What the control API sends, beside harnesses and runs. */
 import type { Problem } from "../config/problem.ts";
+import type { ResidentState } from "../store/residents.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 
 /** A problem without its source line, which may hold a prompt or a secret. */
@@ -36,6 +37,24 @@ export interface Overview {
 export interface Validation {
   ok: boolean;
   problems: ProblemView[];
+}
+
+/** What a resident's terminal shows. */
+export interface ScreenView {
+  columns: number;
+  rows: number;
+  /** One for each row. The only escape sequences in them are SGR, and each ends with its colours off. */
+  lines: string[];
+  /** Counted from 0. Null when it is hidden. */
+  cursor: { column: number; row: number } | null;
+  /** The DEC private modes that the program has set and that change what a terminal sends it. */
+  input_modes: number[];
+  /** How many lines have scrolled off the top, and how many of those this view goes back. */
+  history: number;
+  back: number;
+  /** Changes with all of the above, and with `state`. */
+  version: number;
+  state: ResidentState;
 }
 
 /** The body of a reply with a status of 400 or more. */

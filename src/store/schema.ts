@@ -90,4 +90,22 @@ CREATE TABLE outbox (
 CREATE TABLE projects (
   path TEXT PRIMARY KEY
 ) STRICT;
+
+CREATE TABLE residents (
+  harness       TEXT PRIMARY KEY,
+  wish          TEXT,
+  wished_under  INTEGER,
+  state         TEXT NOT NULL,
+  changed_at    INTEGER,
+  message       TEXT,
+  failures      INTEGER NOT NULL,
+  needs_restart INTEGER NOT NULL,
+  tree          TEXT,
+  owner         TEXT
+) STRICT;
+
+CREATE TABLE chosen_profile (
+  id   INTEGER PRIMARY KEY CHECK (id = 1),
+  name TEXT NOT NULL
+) STRICT;
 `;

@@ -7,6 +7,7 @@ import { Alerts } from "./alerts.ts";
 import { Database } from "./database.ts";
 import { Holds } from "./holds.ts";
 import { Projects } from "./projects.ts";
+import { Residents } from "./residents.ts";
 import { RunFolder } from "./run-folder.ts";
 import { Runs } from "./runs.ts";
 import { Slots } from "./slots.ts";
@@ -25,6 +26,7 @@ export class Store {
   readonly spend: Spend;
   readonly alerts: Alerts;
   readonly projects: Projects;
+  readonly residents: Residents;
   readonly #db: Database;
 
   constructor(folder: string, db: Database) {
@@ -37,6 +39,7 @@ export class Store {
     this.spend = new Spend(db);
     this.alerts = new Alerts(db);
     this.projects = new Projects(db);
+    this.residents = new Residents(db);
   }
 
   static open(folder: string): Store {
@@ -64,6 +67,12 @@ export class Store {
 
   worktreeOf(id: number | string): string {
     return join(this.folder, "worktrees", String(id));
+  }
+
+  /** A resident's output as it wrote it, and as lines of masked text. */
+  residentLogs(harness: string): { raw: string; text: string } {
+    const folder = join(this.folder, "residents", sha256(harness).slice(0, 16));
+    return { raw: join(folder, "raw.log"), text: join(folder, "text.log") };
   }
 
   /** The same for every run of the harness, since a CLI may show the model this path. */

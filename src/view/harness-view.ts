@@ -4,14 +4,15 @@ import { statOf } from "../platform/files.ts";
 import { maskOf } from "../run/environment.ts";
 import { heldUntil } from "../run/holds.ts";
 import { liveStep } from "../run/journal.ts";
+import { ownerIsAlive } from "../run/owner.ts";
 import { parseSchedule, scheduleInWords, signatureOf } from "../schedule/parse.ts";
 import type { Hold } from "../store/holds.ts";
+import type { ResidentState } from "../store/residents.ts";
 import type { Store } from "../store/store.ts";
 import { localDay, rfc3339 } from "../text/time.ts";
 import { type RunView, runView } from "./run-view.ts";
 
 export type OneShotState = "idle" | "scheduled" | "running" | "paused" | "held";
-export type ResidentState = "stopped" | "running" | "restarting" | "failed";
 
 /** A harness as JSON. Part of the public contract. It has a prompt file's path, never its contents. */
 export interface HarnessView {
@@ -39,6 +40,12 @@ export interface HarnessView {
   consecutive_failures: number;
   cost_today_usd: number | null;
   pid: number | null;
+  /** Whether a resident still runs with a command, folder or environment that the config has since changed. */
+  needs_restart: boolean;
+  /** When a resident entered its state. */
+  since: string | null;
+  /** How a resident last ended by itself, or why it could not start. */
+  last_exit: string | null;
   /** The load error that keeps it from running. */
   error: string | null;
 }
@@ -46,7 +53,7 @@ export interface HarnessView {
 export function harnessViews(harnesses: Harness[], store: Store, now: number): HarnessView[] {
   const holds = store.holds.all();
   return harnesses.map((harness) =>
-    harness.mode === "oneshot" ? oneShotView(harness, store, holds, now) : residentView(harness),
+    harness.mode === "oneshot" ? oneShotView(harness, store, holds, now) : residentView(harness, store),
   );
 }
 
@@ -83,12 +90,25 @@ function baseView(harness: Harness, state: HarnessView["state"]): HarnessView {
     consecutive_failures: 0,
     cost_today_usd: null,
     pid: null,
+    needs_restart: false,
+    since: null,
+    last_exit: null,
     error: harness.error,
   };
 }
 
-function residentView(harness: Resident): HarnessView {
-  return baseView(harness, "stopped");
+function residentView(harness: Resident, store: Store): HarnessView {
+  const { state, owner, tree, needsRestart, changedAt, message, failures } = store.residents.get(harness.name);
+  // A serve that was killed could not write down that its residents went with it.
+  if ((state === "running" || state === "restarting") && !ownerIsAlive(owner)) return baseView(harness, "stopped");
+  return {
+    ...baseView(harness, state),
+    consecutive_failures: failures,
+    pid: state === "running" ? (tree?.leader.pid ?? null) : null,
+    needs_restart: state === "running" && needsRestart,
+    since: rfc3339(changedAt),
+    last_exit: message,
+  };
 }
 
 function oneShotView(harness: OneShot, store: Store, holds: Hold[], now: number): HarnessView {
