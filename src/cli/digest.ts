@@ -1,4 +1,4 @@
-import { survey } from "../client/survey.ts";
+import { type Survey, survey } from "../client/survey.ts";
 import { terminalWidth } from "../platform/terminal.ts";
 import { Store } from "../store/store.ts";
 import { DAY } from "../text/duration.ts";
@@ -24,7 +24,13 @@ export async function digest({ locations, json }: Context, options: { since?: nu
   sayCaveats(found);
   if (json) printJson({ ...summary, serving: found.status !== null, problems: found.problems });
   else
-    print([headingOf(summary), ...attention(summary), ...answers(summary, now), ...notRun(summary), ...spend(summary)]);
+    print([
+      headingOf(summary),
+      ...attention(summary, isSound(found)),
+      ...answers(summary, now),
+      ...notRun(summary),
+      ...spend(summary),
+    ]);
   return EXIT.ok;
 }
 
@@ -48,7 +54,10 @@ function headingOf({ since, totals }: Digest): string {
   return `Since ${localTime(Date.parse(since)).slice(0, -3)}: ${counts.join(", ") || "nothing ran"}`;
 }
 
-function attention({ attention }: Digest): string[] {
+/** Whether serve is up, with a config that loads and a store that it can write. The caveats say what is not so. */
+const isSound = ({ status, problems }: Survey): boolean => !!status && !status.store_error && problems.length === 0;
+
+function attention({ attention }: Digest, sound: boolean): string[] {
   const lines = attention.flatMap(({ harness, kind, message, run, next }) => [
     line(
       2,
@@ -58,7 +67,8 @@ function attention({ attention }: Digest): string[] {
     ...traces(run),
     ...(next ? [line(4, `→ ${next}`, "dim")] : []),
   ]);
-  return lines.length > 0 ? section("Needs attention", lines) : ["", paint("green", "Nothing needs attention.")];
+  if (lines.length > 0) return section("Needs attention", lines);
+  return ["", sound ? paint("green", "Nothing needs attention.") : "No run needs attention."];
 }
 
 function answers({ answers }: Digest, now: number): string[] {

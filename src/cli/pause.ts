@@ -13,7 +13,9 @@ import { type AllOption, targetOf } from "./targets.ts";
 export function pause(context: Context, name: string | undefined, options: AllOption): number {
   return forEach(context, targetOf(name, options), (store, harness) => {
     pauseOne(store, harness, Date.now());
-    return store.runs.activeOf(harness.name).length > 0 ? "paused; the run under way goes on" : "paused";
+    return store.runs.activeOf(harness.name).some((run) => run.outcome === "running")
+      ? "paused; the run under way goes on"
+      : "paused";
   });
 }
 

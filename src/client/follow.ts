@@ -10,13 +10,16 @@ const POLL_MS = 100;
 /** Long enough for serve to be restarted under a run. */
 const PATIENCE = 10 * SECOND;
 
+/** How a firing came out, given its last record: a retry that was not let through leaves the failure standing. */
+export function decisiveRun(store: Store, last: Run): Run {
+  return (last.outcome === "skipped" && last.retryOf !== null && store.runs.get(last.retryOf)) || last;
+}
+
 /** Calls `look` now and then until the run has ended, and once after. Returns its last record. */
 export async function followRun(store: Store, run: Run, look: () => void): Promise<Run> {
   let latest = run;
   for (let abandonedMs = 0; ; await sleep(POLL_MS)) {
-    // A skip may have been merged into a later one.
-    latest =
-      store.runs.get(run.id) ?? store.runs.list({ harness: run.harness, outcome: "skipped", limit: 1 })[0] ?? latest;
+    latest = store.runs.current(run) ?? latest;
     look();
     if (latest.endedAt !== null) return latest;
     abandonedMs = ownerIsAlive(latest.owner) || liveStep(store.runFolder(run.id)) ? 0 : abandonedMs + POLL_MS;

@@ -5,6 +5,7 @@ import { liveStep } from "../run/journal.ts";
 import { requestStop, submit } from "../run/queue.ts";
 import type { Supervisor } from "../run/supervisor.ts";
 import type { Run } from "../store/run.ts";
+import { decisiveRun } from "./follow.ts";
 
 const POLL_MS = 200;
 
@@ -16,6 +17,9 @@ export async function runHere(
   queued: (run: Run) => void,
 ): Promise<Run> {
   const { store } = supervisor;
+  const interrupted = new Promise<void>((resolve) =>
+    interrupt.addEventListener("abort", () => resolve(supervisor.shutDown())),
+  );
   const adoptOrphans = (): Run[] =>
     supervisor.adopt((run) => run.harness === harness.name && run.outcome === "running");
   await settleOrphans(supervisor, adoptOrphans());
@@ -27,12 +31,9 @@ export async function runHere(
     }
     return submit(ledger, harness, { trigger: "manual" });
   });
-  const current = (): Run => store.runs.get(run.id) ?? run;
-  if (current().outcome === "queued") queued(run);
+  const current = (): Run => store.runs.current(run) ?? run;
+  if (current().outcome === "queued" && !interrupt.aborted) queued(run);
 
-  const interrupted = new Promise<void>((resolve) =>
-    interrupt.addEventListener("abort", () => resolve(supervisor.shutDown())),
-  );
   for (run = current(); run.endedAt === null; run = store.runs.retryOf(run) ?? current()) {
     if (interrupt.aborted && run.outcome === "queued")
       supervisor.transact((ledger) => requestStop(ledger, current(), "shutdown"));
@@ -48,7 +49,7 @@ export async function runHere(
   }
   await supervisor.delivered();
   pruneHistory(store, supervisor.definitions.settings.historyMs, Date.now());
-  return run;
+  return decisiveRun(store, run);
 }
 
 /** Waits for the adopted runs that are over in all but the record, so that only a live one counts as an overlap. */

@@ -2,6 +2,9 @@ import { closeSync, openSync, readSync } from "node:fs";
 import { codeOf } from "../text/errors.ts";
 import { MIB } from "./files.ts";
 
+/** Stands where part of a line was dropped. */
+export const CUT = " […] ";
+
 const NEWLINE = 0x0a;
 const LONGEST_LINE = 16 * MIB;
 const KEPT_OF_LONG_LINE = 4096;
@@ -58,7 +61,7 @@ export class LineReader {
     const start = this.offset;
     this.seek(end);
     if (end - start <= LONGEST_LINE) return textAt(fd, start, end - start);
-    return `${textAt(fd, start, KEPT_OF_LONG_LINE)} […] ${textAt(fd, end - KEPT_OF_LONG_LINE, KEPT_OF_LONG_LINE)}`;
+    return `${textAt(fd, start, KEPT_OF_LONG_LINE)}${CUT}${textAt(fd, end - KEPT_OF_LONG_LINE, KEPT_OF_LONG_LINE)}`;
   }
 }
 

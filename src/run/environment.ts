@@ -3,10 +3,14 @@ import type { Harness } from "../config/model.ts";
 import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
 import { FileError } from "../platform/files.ts";
 import { GIT_LOCATION_VARIABLES } from "../platform/git.ts";
+import { CUT } from "../platform/line-reader.ts";
 import { UserError } from "../text/errors.ts";
+import { plain } from "../text/plain.ts";
 
 /** Shorter values, such as `1` or `true`, are not secrets, and masking them would only mangle text. */
 const SHORTEST_SECRET = 8;
+const SHORTEST_FRAGMENT = 4;
+const HIDDEN = "***";
 
 export type Mask = (text: string) => string;
 
@@ -14,6 +18,8 @@ export interface ChildEnvironment {
   variables: Environment;
   /** Hides the values that `env` and `env_file` gave. */
   mask: Mask;
+  /** Those of the values that are long enough to be hidden. */
+  secrets: string[];
   missingFiles: string[];
 }
 
@@ -35,9 +41,11 @@ export function environmentOf(harness: Harness): ChildEnvironment {
     }
   });
   declared.push(...Object.entries(harness.env));
+  const secrets = declared.map(([, value]) => value).filter((value) => value.length >= SHORTEST_SECRET);
   return {
     variables: Object.fromEntries([...inherited, ...declared]),
-    mask: maskOf(declared.map(([, value]) => value)),
+    mask: maskOf(secrets),
+    secrets,
     missingFiles,
   };
 }
@@ -52,5 +60,29 @@ export function maskOf(values: string[]): Mask {
   const secrets = [...new Set(forms)]
     .filter((form) => form.length >= SHORTEST_SECRET)
     .sort((a, b) => b.length - a.length);
-  return (text) => secrets.reduce((masked, secret) => masked.replaceAll(secret, "***"), text);
+  if (secrets.length === 0) return (text) => text;
+
+  const hide = (text: string): string => secrets.reduce((masked, secret) => masked.replaceAll(secret, HIDDEN), text);
+  return (text) => {
+    const masked = secrets.reduce(hideAtCuts, hide(text));
+    // A value with colour codes inside, as grep prints a match, would come together again when they are stripped.
+    const stripped = plain(masked);
+    const remasked = stripped === masked ? masked : hide(stripped);
+    return remasked === stripped ? masked : remasked;
+  };
+}
+
+/** Hides what is left of a secret on either side of a place where text was dropped. */
+function hideAtCuts(text: string, secret: string): string {
+  return text
+    .split(CUT)
+    .map((whole, index, pieces) => {
+      let piece = whole;
+      for (let size = secret.length - 1; pieces.length > 1 && size >= SHORTEST_FRAGMENT; size--) {
+        if (index > 0 && piece.startsWith(secret.slice(-size))) piece = HIDDEN + piece.slice(size);
+        if (index < pieces.length - 1 && piece.endsWith(secret.slice(0, size))) piece = piece.slice(0, -size) + HIDDEN;
+      }
+      return piece;
+    })
+    .join(CUT);
 }

@@ -17,14 +17,18 @@ export type RunLoop = (job: Job, goal: string, tree: Worktree) => Promise<Verdic
 /** Carries out a new run, or the rest of an adopted one. It never rejects. */
 export async function execute(assignment: Assignment, entry: string, runLoop: RunLoop): Promise<Result> {
   let job: Job | undefined;
-  let verdict: Verdict;
   try {
     job = Job.open(assignment, entry);
-    verdict = job ? await proceed(job, runLoop) : LOST;
   } catch (error) {
-    verdict = error instanceof RunEnded ? error.verdict : failure("spawn", messageOf(error));
+    return { verdict: { ...failure("spawn", `cannot write the run's folder: ${messageOf(error)}`), blameless: true } };
   }
-  if (!job) return { verdict };
+  if (!job) return { verdict: LOST };
+
+  let verdict = await proceed(job, runLoop).catch((error) =>
+    error instanceof RunEnded ? error.verdict : failure("spawn", messageOf(error)),
+  );
+  if (verdict.outcome === "failed" && !verdict.limit && !job.checkpoint())
+    verdict = { ...verdict, message: `the disk is full or cannot be written, and ${verdict.message}`, blameless: true };
 
   const { steps } = job.journal;
   const lastExit = steps.at(-1)?.exit;

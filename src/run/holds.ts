@@ -8,6 +8,9 @@ import { localTime } from "../text/time.ts";
 import type { Ledger } from "./ledger.ts";
 import { advice, raise } from "./raise.ts";
 
+/** No plan has a longer period than a month, so a reset further off is a misreading. */
+const LONGEST_HOLD = 32 * DAY;
+
 /** Harnesses with the same account share a usage limit. A digest, since `env` is part of it and must not be stored. */
 export function accountOf({ env, envFiles }: OneShot, { kind, model }: Agent): string {
   const provider = model?.includes("/") ? model.split("/")[0] : null;
@@ -31,7 +34,10 @@ export function heldUntil(harness: OneShot, holds: Hold[], now: number): number 
 export function holdEnd(stated: number | undefined, strikes: number, now: number): number {
   if (stated === undefined || stated <= now) return now + doubled(15 * MINUTE, strikes - 1, 6 * HOUR);
   // A CLI that keeps naming a reset just ahead must not draw a run every few seconds.
-  return Math.max(stated, strikes > 2 ? now + doubled(MINUTE, strikes - 3, 6 * HOUR) : 0);
+  return Math.max(
+    Math.min(Math.ceil(stated), now + LONGEST_HOLD),
+    strikes > 2 ? now + doubled(MINUTE, strikes - 3, 6 * HOUR) : 0,
+  );
 }
 
 export interface Limit {

@@ -1,9 +1,11 @@
 import type { OneShot, Settings } from "../config/model.ts";
 import type { Environment } from "../platform/executable.ts";
 import { makePrivateFolder, writeAtomically } from "../platform/files.ts";
+import { sha256 } from "../platform/hash.ts";
 import type { Findings, Run, StopRequest } from "../store/run.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import type { Store } from "../store/store.ts";
+import { UserError } from "../text/errors.ts";
 import { type Activity, ActivityWriter } from "./activity.ts";
 import { type Allowance, allowance, dailyAllowance, recordFindings, tightest } from "./budget.ts";
 import { type ChildEnvironment, environmentOf } from "./environment.ts";
@@ -26,7 +28,7 @@ export interface Assignment {
 /** The part of `max_log_mb` that goes to readable activity; the rest is for raw output. */
 export const ACTIVITY_SHARE = 1 / 16;
 
-const WITHHELD = "(withheld: the env that it would be masked against could not be read)";
+const WITHHELD = "(withheld: the env that it would be masked against has changed; see `harness logs --raw`)";
 
 /** A run in progress: what its steps share, and their one way to the journal, the store and the screen. */
 export class Job {
@@ -41,6 +43,7 @@ export class Job {
   readonly #assignment: Assignment;
   readonly #activity: ActivityWriter;
   #environment: ChildEnvironment | undefined;
+  #knowsSecrets = false;
 
   private constructor(assignment: Assignment, journal: Journal, entry: string) {
     const { run, harness, settings, store } = assignment;
@@ -66,7 +69,7 @@ export class Job {
     folder.remove();
     makePrivateFolder(folder.path);
     const env = Object.fromEntries(Object.keys(harness.env).map((name) => [name, ""]));
-    const job = new Job(assignment, { harness: { ...harness, env }, steps: [], memos: {} }, entry);
+    const job = new Job(assignment, { harness: { ...harness, env }, secrets: [], steps: [], memos: {} }, entry);
     job.save();
     return job;
   }
@@ -80,12 +83,14 @@ export class Job {
     writeAtomically(this.folder.journal, JSON.stringify(this.journal));
   }
 
-  /** Saves progress if it can. A full disk must not stop a live process from being watched. */
-  checkpoint(): void {
+  /** Saves progress if it can, and says whether it could. A full disk must not stop a live process from being watched. */
+  checkpoint(): boolean {
     try {
       this.save();
+      return true;
     } catch {
       // A later watcher will read some output twice.
+      return false;
     }
   }
 
@@ -98,9 +103,11 @@ export class Job {
     return this.journal.memos[name] as T;
   }
 
-  /** The environment of the run's processes. Throws `UserError` for an unusable `env_file`. */
+  /** The environment of the run's processes. Throws `UserError` when it cannot be put together. */
   variables(cwd: string): Environment {
     const { id, trigger } = this.run;
+    if (Object.keys(this.journal.harness.env).some((name) => !Object.hasOwn(this.harness.env, name)))
+      throw new UserError("the config no longer has the env that this run began with");
     const { variables } = this.#readEnvironment();
     return {
       ...variables,
@@ -113,8 +120,8 @@ export class Job {
 
   readonly mask = (text: string): string => {
     try {
-      const knowsEnv = Object.keys(this.journal.harness.env).every((name) => Object.hasOwn(this.harness.env, name));
-      if (knowsEnv) return this.#readEnvironment().mask(text);
+      const { mask } = this.#readEnvironment();
+      if (this.#knowsSecrets) return mask(text);
     } catch {
       // Only an adopted run gets here: a new one fails on its env_file before it has any output.
     }
@@ -129,6 +136,9 @@ export class Job {
   #readEnvironment(): ChildEnvironment {
     if (!this.#environment) {
       this.#environment = environmentOf(this.harness);
+      const digests = this.#environment.secrets.map((secret) => sha256(`${this.run.startedAt} ${secret}`));
+      this.#knowsSecrets = this.journal.secrets.every((digest) => digests.includes(digest));
+      this.journal.secrets = [...new Set([...this.journal.secrets, ...digests])];
       for (const path of this.#environment.missingFiles) {
         this.#assignment.emit({
           type: "warning",

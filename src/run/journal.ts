@@ -35,6 +35,8 @@ export interface Step {
 export interface Journal {
   /** As it was when the run began, with the values of `env` left out. */
   harness: OneShot;
+  /** A digest of each secret that its processes were given, by which a later watcher knows that it can mask them. */
+  secrets: string[];
   steps: Step[];
   memos: Record<string, unknown>;
 }

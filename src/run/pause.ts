@@ -12,6 +12,8 @@ export function resume(store: Store, harness: OneShot, now: number): "pause" | "
   return store.transaction(() => {
     if (store.standings.get(harness.name).paused !== null) {
       store.standings.update(harness.name, { paused: null, pausedAt: null, failures: 0 });
+      // Should it fail again, that is news.
+      store.alerts.endCooldowns(harness.name);
       return "pause";
     }
     if (heldUntil(harness, store.holds.all(), now) === null) return null;

@@ -1,5 +1,6 @@
 /** What follows from the way a record ends: merged skips, retries, streaks, pauses, holds and alerts. */
 import type { OneShot } from "../config/model.ts";
+import type { AlertFacts } from "../notify/alert.ts";
 import type { Findings, Run } from "../store/run.ts";
 import { DAY, doubled, formatDuration } from "../text/duration.ts";
 import { plural } from "../text/plural.ts";
@@ -28,28 +29,46 @@ export function settle(ledger: Ledger, harness: OneShot | undefined, id: number,
   const ended = recordFindings(store, id, { ...findings, ...ending }, endedAt);
   const run = outcome === "skipped" ? mergeSkip(ledger, ended) : ended;
   ledger.emit({ type: "run", run });
-  if (!harness) return run;
+  if (harness && run.hasFolder) dropOldFolders(ledger, harness);
 
-  for (const old of run.hasFolder ? store.runs.withFolder(harness.name, { skip: harness.keepRuns }) : []) {
-    store.runFolder(old.id).remove();
-    store.runs.update(old.id, { hasFolder: 0 });
-  }
-  const facts = { harness: run.harness, run_id: run.id, reason };
-  if (outcome === "success") succeeded(ledger, harness, run);
+  const failed = outcome === "failed" || outcome === "timed_out";
+  if (reason === "lost" || (failed && (!harness || verdict.blameless))) alertOfMishap(ledger, run);
+  else if (!harness) return run;
+  else if (outcome === "success") succeeded(ledger, harness, run);
   else if (outcome === "skipped") skipped(ledger, harness, run, run.count === ended.count);
   else if (outcome === "missed")
-    raise(ledger, ["missed"], { ...facts, summary: `${run.harness}: ${message}`, next: advice("run", run.harness) });
-  else if (reason === "lost")
-    raise(ledger, ["failed"], { ...facts, summary: `${run.harness} was lost: ${message}`, next: logsOf(run) });
+    raise(ledger, ["missed"], {
+      ...about(run),
+      summary: `${run.harness}: ${message}`,
+      next: advice("run", run.harness),
+    });
   else if (verdict.limit) placeHold(ledger, harness, run, verdict.limit);
-  else if (outcome === "failed" || outcome === "timed_out") {
-    if (RETRIED.includes(reason) && run.attempt <= harness.retries) queueRetry(ledger, harness, run);
-    else firingFailed(ledger, harness, run, verdict.login);
-  }
+  else if (failed && RETRIED.includes(reason) && run.attempt <= harness.retries) queueRetry(ledger, harness, run);
+  else if (failed) firingFailed(ledger, harness, run, verdict.login);
   return run;
 }
 
+const about = ({ harness, id, reason, answer }: Run): Omit<AlertFacts, "summary" | "next"> => ({
+  harness,
+  run_id: id,
+  reason,
+  answer,
+});
 const logsOf = (run: Run): string => advice("logs", run.harness, "--run", run.id);
+
+function dropOldFolders({ store }: Ledger, harness: OneShot): void {
+  for (const old of store.runs.withFolder(harness.name, { skip: harness.keepRuns })) {
+    store.runFolder(old.id).remove();
+    store.runs.update(old.id, { hasFolder: 0 });
+  }
+}
+
+/** A run that went wrong in a way that is told of, but neither retried nor counted towards a pause. */
+function alertOfMishap(ledger: Ledger, run: Run): void {
+  ledger.store.standings.update(run.harness, { ailing: 1 });
+  const what = run.reason === "lost" ? "was lost" : `${run.outcome.replace("_", " ")} (${run.reason})`;
+  raise(ledger, ["failed"], { ...about(run), summary: `${run.harness} ${what}: ${run.message}`, next: logsOf(run) });
+}
 
 /** A repeated skip absorbs the one before. The newer id survives, since someone may be waiting on it. */
 function mergeSkip({ store }: Ledger, run: Run): Run {
@@ -63,25 +82,25 @@ function mergeSkip({ store }: Ledger, run: Run): Run {
 function succeeded(ledger: Ledger, harness: OneShot, run: Run): void {
   const { standings } = ledger.store;
   const { ailing, paused } = standings.get(run.harness);
-  standings.update(run.harness, { failures: 0, ailing: 0, owed: 0, paused: paused === "manual" ? paused : null });
   liftHolds(ledger, harness, run.startedAt ?? ledger.now);
-  const facts = { harness: run.harness, run_id: run.id, answer: run.answer, next: logsOf(run) };
-  const wantsRecovery = ledger.settings.notify.events.includes("recovered");
-  if (ailing) raise(ledger, ["recovered"], { ...facts, summary: `${run.harness} works again` });
-  if (!ailing || !wantsRecovery) raise(ledger, ["success"], { ...facts, summary: `${run.harness} succeeded` });
+  const facts = { ...about(run), next: logsOf(run) };
+  const recovered = ailing === 1 && raise(ledger, ["recovered"], { ...facts, summary: `${run.harness} works again` });
+  if (!recovered || !ledger.settings.notify.events.includes("recovered"))
+    raise(ledger, ["success"], { ...facts, summary: `${run.harness} succeeded` });
+  standings.update(run.harness, {
+    failures: 0,
+    owed: 0,
+    // Good news that the cooldown held back is told at a later success.
+    ailing: recovered ? 0 : ailing,
+    paused: paused === "manual" ? paused : null,
+  });
 }
 
 function skipped(ledger: Ledger, harness: OneShot, run: Run, isFirst: boolean): void {
   if (run.reason === "held") ledger.store.standings.update(run.harness, { owed: 1 });
   if (run.reason === "budget" && isFirst) {
     const summary = `${run.harness} did not run: ${run.message}`;
-    raise(ledger, ["budget"], {
-      harness: run.harness,
-      run_id: run.id,
-      reason: "budget",
-      summary,
-      next: advice("digest"),
-    });
+    raise(ledger, ["budget"], { ...about(run), summary, next: advice("digest") });
   }
   // A retry that may not start makes the attempt before it the last.
   const last = run.retryOf === null ? undefined : ledger.store.runs.get(run.retryOf);
@@ -117,11 +136,8 @@ function firingFailed(ledger: Ledger, harness: OneShot, run: Run, login?: string
   const what = pauses ? `is paused after ${plural(failures, "failure")} in a row` : run.outcome.replace("_", " ");
   const remedy = login ? `log in again with: ${login}` : logsOf(run);
   raise(ledger, [pauses ? "paused" : run.reason === "budget" ? "budget" : "failed", "failed"], {
-    harness: run.harness,
-    run_id: run.id,
-    reason: run.reason,
+    ...about(run),
     summary: `${run.harness} ${what} (${run.reason}): ${run.message}`,
-    answer: run.answer,
     next: pauses ? `${remedy}, then ${advice("resume", run.harness)}` : remedy,
   });
 }

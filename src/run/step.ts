@@ -2,8 +2,9 @@ import { writeFileSync } from "node:fs";
 import { spawnDetached } from "../platform/detached.ts";
 import { type Environment, missingInterpreter, requireExecutable } from "../platform/executable.ts";
 import { PRIVATE_FILE } from "../platform/files.ts";
+import { endTree } from "../platform/process-tree.ts";
 import type { FailureReason } from "../store/run.ts";
-import { messageOf } from "../text/errors.ts";
+import { messageOf, UserError } from "../text/errors.ts";
 import type { Job } from "./job.ts";
 import type { Step } from "./journal.ts";
 import { emptyTally } from "./transcript.ts";
@@ -42,8 +43,8 @@ export async function runStep(job: Job, plan: StepPlan): Promise<EndedStep> {
     step = child.step;
     if (plan.heading) job.show({ type: "step", text: plan.heading });
     plan.started?.();
-    await watch(job, step, plan, child.exited);
-  } else if (!step.exit) await watch(job, step, plan);
+    await watchOrEnd(job, step, plan, child.exited);
+  } else if (!step.exit) await watchOrEnd(job, step, plan);
 
   // The shell's statuses for "could not execute".
   if (step.exit?.code === 126 || step.exit?.code === 127) {
@@ -51,6 +52,16 @@ export async function runStep(job: Job, plan: StepPlan): Promise<EndedStep> {
     if (fault) throw new RunEnded(failure(plan.unstartable, fault));
   }
   return step as EndedStep;
+}
+
+/** A process that can no longer be watched must not go on with no deadline and no record. */
+async function watchOrEnd(...[job, step, ...rest]: Parameters<typeof watch>): Promise<void> {
+  try {
+    await watch(job, step, ...rest);
+  } catch (error) {
+    await endTree(step.tree);
+    throw new UserError(`it was stopped, since it could not be watched: ${messageOf(error)}`);
+  }
 }
 
 async function start(job: Job, plan: StepPlan): Promise<{ step: Step; exited: Promise<number | null> }> {

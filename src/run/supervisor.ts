@@ -5,6 +5,7 @@ import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND } from "../text/duration.ts";
 import { messageOf } from "../text/errors.ts";
+import { Courier } from "./courier.ts";
 import type { RunEvent } from "./events.ts";
 import type { Assignment } from "./job.ts";
 import { liveStep } from "./journal.ts";
@@ -39,13 +40,16 @@ export class Supervisor {
   readonly #emit: (event: RunEvent) => void;
   readonly #shutdown = new AbortController();
   readonly #runs = new Map<number, Promise<void>>();
-  readonly #deliveries = new Set<Promise<void>>();
+  readonly #courier: Courier;
+  /** By run, why its result has yet to be recorded. */
+  readonly #unrecorded = new Map<number, unknown>();
 
   constructor(store: Store, host: Host, definitions: Definitions, emit: (event: RunEvent) => void) {
     this.store = store;
     this.host = host;
     this.definitions = definitions;
     this.#emit = emit;
+    this.#courier = new Courier(store, host, definitions, emit);
   }
 
   /** Does `work` and starts whatever may then start, in one transaction: no process is spawned before its record is safe. */
@@ -66,7 +70,7 @@ export class Supervisor {
     });
     for (const event of events) {
       this.#emit(event);
-      if (event.type === "alert" && event.letter !== null) this.#send(event.letter, event.alert);
+      if (event.type === "alert" && event.letter !== null) this.#courier.send(event.letter, event.alert);
     }
     for (const { run, harness } of started) this.#carryOut(run, harness, false);
     return result;
@@ -93,9 +97,17 @@ export class Supervisor {
 
   /** Sends the alerts that a process posted and died before sending. */
   redeliver(): void {
-    for (const { id, owner, payload } of this.store.alerts.outbox()) {
-      if (!this.host.isAlive(owner)) this.#send(id, JSON.parse(payload) as Alert);
-    }
+    this.#courier.redeliver();
+  }
+
+  /** Sends an alert that is not in the outbox, because the store itself is the trouble. */
+  sendUnrecorded(alert: Alert): void {
+    this.#courier.sendUnrecorded(alert);
+  }
+
+  /** Throws what the store threw, for as long as it refuses the result of a run. */
+  checkRecorded(): void {
+    for (const error of this.#unrecorded.values()) throw error;
   }
 
   /** Resolves when that run of this process has been settled. */
@@ -104,8 +116,8 @@ export class Supervisor {
   }
 
   /** Resolves when every alert raised so far has gone out. */
-  async delivered(): Promise<void> {
-    await Promise.all(this.#deliveries);
+  delivered(): Promise<void> {
+    return this.#courier.delivered();
   }
 
   /** Starts nothing more, and ends this process's runs as interrupted. A waiting retry stays for the next serve. */
@@ -154,37 +166,18 @@ export class Supervisor {
 
   /** Tries until the store takes it. If this process ends first, the next one finds the same result in the journal. */
   async #settle(run: Run, harness: OneShot | undefined, result: Result): Promise<void> {
-    for (let tries = 0; ; tries++) {
+    while (true) {
       try {
         this.transact((ledger) => settle(ledger, harness, run.id, result));
+        this.#unrecorded.delete(run.id);
         return;
       } catch (error) {
         const message = `cannot record that run ${run.id} ended (${result.verdict.outcome}): ${messageOf(error)}`;
-        if (tries === 0) this.#emit({ type: "error", harness: run.harness, message });
+        if (!this.#unrecorded.has(run.id)) this.#emit({ type: "error", harness: run.harness, message });
+        this.#unrecorded.set(run.id, error);
         if (this.#shutdown.signal.aborted) return;
         await sleep(SECOND);
       }
     }
-  }
-
-  /** Sends an alert that is not in the outbox, because the store itself is the trouble. */
-  sendUnrecorded(alert: Alert): void {
-    this.#emit({ type: "alert", alert, letter: null });
-    if (this.definitions.settings.notify.events.includes(alert.event)) this.#send(null, alert);
-  }
-
-  #send(letter: number | null, alert: Alert): void {
-    const harness = alert.harness ?? undefined;
-    const delivery = this.host
-      .deliver(alert, this.definitions.settings.notify)
-      .then((faults) => {
-        for (const fault of faults)
-          this.#emit({ type: "error", harness, message: `the ${alert.event} alert was not sent: ${fault}` });
-        if (letter !== null) this.store.alerts.remove(letter);
-      })
-      // Left in the outbox, it is sent again by the next serve.
-      .catch(() => {})
-      .finally(() => this.#deliveries.delete(delivery));
-    this.#deliveries.add(delivery);
   }
 }

@@ -9,6 +9,8 @@ export type Verdict = Ending & {
   limit?: Limit;
   /** With `needs_login`: how. */
   login?: string;
+  /** With a failure: the disk was full or unwritable, so it says nothing about the harness. */
+  blameless?: true;
 };
 
 export const SUCCESS: Verdict = { outcome: "success", reason: null, message: null };

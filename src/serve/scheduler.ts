@@ -30,11 +30,13 @@ export class Scheduler {
   tick(): number {
     const { store, host } = this.#supervisor;
     this.#supervisor.adopt();
+    this.#supervisor.redeliver();
     this.#clock.tick();
     const now = host.now();
     const holdsEnd = this.#tendHolds(now);
     if ((store.runs.nextStart(host.owner) ?? Infinity) <= now) this.#supervisor.dispatch();
     this.#prune(now);
+    this.#supervisor.checkRecorded();
     const start = store.runs.nextStart(host.owner) ?? Infinity;
     return Math.min(this.#clock.next, holdsEnd, start > now ? start : now + QUEUE_POLL);
   }

@@ -36,6 +36,10 @@ export class Alerts {
     return this.#db.all("SELECT * FROM outbox ORDER BY id");
   }
 
+  handOver(id: number, owner: string): void {
+    this.#db.run("UPDATE outbox SET owner = ? WHERE id = ?", owner, id);
+  }
+
   remove(id: number): void {
     this.#db.run("DELETE FROM outbox WHERE id = ?", id);
   }

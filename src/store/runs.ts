@@ -50,6 +50,11 @@ export class Runs {
     return this.#db.get(`${SELECT} WHERE id = ?`, id);
   }
 
+  /** The record as it is now. One that ended as a skip may have been merged into a later skip since. */
+  current(run: Pick<Run, "id" | "harness">): Run | undefined {
+    return this.get(run.id) ?? this.list({ harness: run.harness, outcome: "skipped", limit: 1 })[0];
+  }
+
   /** Newest first. */
   list({ harness, outcome, since, limit }: RunFilter): Run[] {
     // The bound on id ends the scan where the window does, however long the history before it.

@@ -1,3 +1,4 @@
+import { adapterOf } from "../agents/kinds.ts";
 import { advice } from "../run/raise.ts";
 import type { Run } from "../store/run.ts";
 import type { RunGroup } from "../store/runs.ts";
@@ -104,7 +105,7 @@ function concernsOf(harness: string, view: HarnessView | undefined, failed: RunV
   if (view?.state === "paused") {
     return concern(
       "paused",
-      why ? `paused, with ${plural(streak, "failure")} in a row (${why})` : "paused",
+      why && streak > 0 ? `paused, with ${plural(streak, "failure")} in a row (${why})` : "paused",
       advice("resume", harness),
     );
   }
@@ -113,9 +114,10 @@ function concernsOf(harness: string, view: HarnessView | undefined, failed: RunV
   if (view?.state === "failed")
     return concern("failed", "it kept failing, and is no longer restarted", advice("logs", harness));
   if (!failed) return [];
+  const login = failed.reason === "needs_login" && view && adapterOf(view.adapter)?.login;
   return concern(
     "failed",
     `failed${streak > 1 ? ` ${streak} times in a row` : ""} (${why})`,
-    advice("logs", harness, "--run", failed.id),
+    login || advice("logs", harness, "--run", failed.id),
   );
 }
