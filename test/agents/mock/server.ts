@@ -1,0 +1,40 @@
+/**
+ * The mock model: a process of its own, inside a test's network namespace. It decides nothing. Each request goes to the
+ * test over IPC as `{ id, heard }`, and the test sends back `{ id, reply }`.
+ */
+import { anthropic } from "./anthropic.ts";
+import type { Reply } from "./api.ts";
+import { chat } from "./chat.ts";
+import { gemini } from "./gemini.ts";
+import { responses } from "./responses.ts";
+
+const APIS = [anthropic, chat, gemini, responses];
+const waiting = new Map<number, (reply: Reply) => void>();
+let lastId = 0;
+
+async function respond(request: Request): Promise<Response> {
+  const { pathname } = new URL(request.url);
+  const api = APIS.find(({ path }) => path.test(pathname));
+  if (!api) return Response.json({ error: { message: `The mock model has no ${pathname}` } }, { status: 404 });
+
+  const id = ++lastId;
+  const body = await request.json();
+  const reply = await new Promise<Reply>((resolve) => {
+    waiting.set(id, resolve);
+    process.send({ id, heard: api.hear(body) });
+  });
+  waiting.delete(id);
+
+  if ("refuse" in reply) {
+    const refusal = api.refusals[reply.refuse];
+    return Response.json(refusal.body, { status: refusal.status });
+  }
+  return new Response(api.stream(reply, { id, model: body.model }), {
+    headers: { "content-type": "text/event-stream" },
+  });
+}
+
+const server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: respond });
+process.on("message", ({ id, reply }) => waiting.get(id)(reply));
+process.on("disconnect", () => process.exit());
+process.send({ url: server.url.origin });
