@@ -1,0 +1,85 @@
+/** Installs the pinned agent CLIs once per machine. Run directly, it only fills the cache. */
+import { constants, existsSync, lstatSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { required } from "./prerequisites.ts";
+
+const NODE = "26.10.0";
+
+export const PINS = {
+  claude: { version: "2.1.358", npm: "@anthropic-ai/claude-code", setup: "install.cjs" },
+  codex: { version: "0.177.3", npm: "@openai/codex" },
+  opencode: { version: "1.19.5", npm: "opencode-ai", setup: "postinstall.mjs" },
+  gemini: { version: "0.72.0", npm: "@google/gemini-cli" },
+  pi: { version: "0.73.1", npm: "@mariozechner/pi-coding-agent" },
+  // Its npm package downloads the binary from elsewhere while installing.
+  crush: { version: "0.46.1" },
+};
+
+// Not under the home folder or the checkout: root's tests run the CLIs as a user who can read neither.
+const CACHE = resolve(process.env.HARNESS_AGENTS_CACHE || `/var/tmp/harness-test-agents-${process.getuid()}`);
+
+/** Returns the folders that put Node and every CLI on a PATH. */
+export function installClis(): string[] {
+  process.umask(0o022);
+  claimCache();
+  const node = fromConda("nodejs", NODE);
+  const clis = Object.entries(PINS).map(([name, pin]) =>
+    "npm" in pin ? fromNpm(name, pin, node) : fromConda(name, pin.version),
+  );
+  return [...clis, node];
+}
+
+function claimCache() {
+  mkdirSync(CACHE, { recursive: true });
+  if (lstatSync(CACHE).uid !== process.getuid()) {
+    throw new Error(`${CACHE} belongs to another user. Set HARNESS_AGENTS_CACHE to a folder of your own.`);
+  }
+  if (process.getuid() !== 0) return;
+  for (let folder = CACHE; folder !== "/"; folder = dirname(folder)) {
+    if (!(statSync(folder).mode & constants.S_IXOTH)) {
+      throw new Error(
+        `The CLIs run as a user who cannot enter ${folder}. Set HARNESS_AGENTS_CACHE to a folder outside it.`,
+      );
+    }
+  }
+}
+
+function fromConda(name, version) {
+  const folder = once(`${name}-${version}`, (prefix) => {
+    const source = ["--override-channels", "--channel", "conda-forge", `${name}=${version}`];
+    run([required("micromamba"), "create", "--yes", "--root-prefix", join(CACHE, "mamba"), "-p", prefix, ...source]);
+  });
+  return join(folder, "bin");
+}
+
+function fromNpm(name, { npm, version, setup }, nodeBin) {
+  const folder = once(`${name}-${version}`, (prefix) => {
+    const env = { ...process.env, PATH: `${nodeBin}:${process.env.PATH}` };
+    // The user's own npm comes first, since it knows the user's registry.
+    const client = Bun.which("npm") ?? join(nodeBin, "npm");
+    mkdirSync(prefix);
+    run([client, "install", "--prefix", prefix, "--ignore-scripts", "--no-audit", `${npm}@${version}`], { env });
+    if (setup) run([join(nodeBin, "node"), setup], { env, cwd: join(prefix, "node_modules", npm) });
+  });
+  return join(folder, "node_modules/.bin");
+}
+
+/** Conda prefixes cannot be renamed into place, so a marker tells a whole install from an interrupted one. */
+function once(name, install) {
+  const folder = join(CACHE, name);
+  const marker = join(folder, ".installed");
+  if (existsSync(marker)) return folder;
+
+  console.error(`Installing ${name} in ${CACHE}`);
+  rmSync(folder, { recursive: true, force: true });
+  install(folder);
+  writeFileSync(marker, "");
+  return folder;
+}
+
+function run(argv, options = {}) {
+  const { success, stdout, stderr } = Bun.spawnSync(argv, options);
+  if (!success) throw new Error(`Could not install an agent CLI: ${argv.join(" ")}\n${stdout}${stderr}`);
+}
+
+if (import.meta.main) installClis();

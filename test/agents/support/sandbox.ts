@@ -1,0 +1,78 @@
+import { chownSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import type { Heard } from "../mock/api.ts";
+import { ANSWER, say } from "../mock/script.ts";
+import { CLIS } from "./clis.ts";
+import { installClis } from "./install.ts";
+import { openNamespace, USER } from "./namespace.ts";
+
+// At import, where no test's time limit covers a first install.
+const CLI_FOLDERS = installClis();
+
+/**
+ * A scratch HOME in which the CLIs named in `clis` (each with the user's own settings) reach the mock model and nothing
+ * else. No variable of this process gets in. Relative paths are under HOME.
+ */
+export async function openSandbox({ clis, script = say(ANSWER), settings = {} }) {
+  const turns: Heard[] = [];
+  const namespace = await openNamespace((heard) => {
+    const isTurn = heard.tools.length > 0;
+    if (isTurn) turns.push(heard);
+    return isTurn ? script(heard) : { text: "A title" };
+  });
+
+  const home = realpathSync(mkdtempSync(join(tmpdir(), "harness-agents-")));
+  chownSync(home, USER.uid, USER.gid);
+  const path = (name) => join(home, name);
+  const env = {
+    HOME: home,
+    LANG: "C.UTF-8",
+    PATH: [path("bin"), ...CLI_FOLDERS, "/usr/bin", "/bin"].join(":"),
+    SHELL: "/bin/bash",
+    TMPDIR: mkdir(path("tmp")),
+  };
+
+  function write(files) {
+    for (const [name, text] of Object.entries(files)) {
+      mkdir(dirname(path(name)));
+      writeFileSync(path(name), text);
+      chownSync(path(name), USER.uid, USER.gid);
+    }
+  }
+
+  async function exec(argv, options = {}) {
+    const child = Bun.spawn(namespace.enter(argv, path(options.cwd ?? ".")), {
+      env: { ...env, ...options.env },
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    const [code, stdout, stderr] = await Promise.all([child.exited, child.stdout.text(), child.stderr.text()]);
+    return { code, stdout, stderr };
+  }
+
+  mkdir(path("work"));
+  for (const name of clis) {
+    Object.assign(env, CLIS[name].env(namespace.url));
+    write(CLIS[name].files(namespace.url, settings[name]));
+  }
+
+  return {
+    /** The requests that offered tools, in order: the agents' real turns. */
+    turns,
+    path,
+    write,
+    exec,
+    async [Symbol.asyncDispose]() {
+      await namespace.close();
+      rmSync(home, { recursive: true, force: true });
+    },
+  };
+}
+
+function mkdir(folder) {
+  if (existsSync(folder)) return folder;
+  mkdir(dirname(folder));
+  mkdirSync(folder);
+  chownSync(folder, USER.uid, USER.gid);
+  return folder;
+}
