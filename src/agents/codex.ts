@@ -1,12 +1,9 @@
-import { join } from "node:path";
-import { MIB, readText, statOf } from "../platform/files.ts";
-import { home } from "../platform/paths.ts";
-import type { Adapter, AgentEvent, Json, Request } from "./adapter.ts";
-import { extractOption, option, positional } from "./arguments.ts";
+import type { Adapter, AgentEvent, Json } from "./adapter.ts";
+import { option, positional } from "./arguments.ts";
+import { withSystemPrompt } from "./codex-instructions.ts";
 import { errorEvent } from "./faults.ts";
 import { list, sum, text } from "./json.ts";
 
-const INSTRUCTIONS = "developer_instructions";
 const SUBCOMMANDS = ["review", "resume", "fork", "help"];
 
 export const codex: Adapter = {
@@ -58,21 +55,6 @@ export const codex: Adapter = {
     }
   },
 };
-
-/** `-c` replaces a setting, so the user's own instructions, from their arguments or config.toml, are repeated after ours. */
-function withSystemPrompt({ systemPrompt, extraArgs, env, parseToml }: Request): string[] {
-  if (!systemPrompt) return extraArgs;
-  const { values, rest } = extractOption(extraArgs, ["-c", "--config"], (value) =>
-    value.startsWith(`${INSTRUCTIONS}=`),
-  );
-  const settings = join(env.CODEX_HOME || join(env.HOME || home(), ".codex"), "config.toml");
-  const override = values.at(-1);
-  const theirs = override
-    ? text(parseToml(override)?.[INSTRUCTIONS]) || override.slice(INSTRUCTIONS.length + 1)
-    : text(statOf(settings) && parseToml(readText(settings, MIB))?.[INSTRUCTIONS]);
-  const merged = [systemPrompt.text, theirs].filter(Boolean).join("\n\n");
-  return ["-c", `${INSTRUCTIONS}=${JSON.stringify(merged)}`, ...rest];
-}
 
 /** codex reports a whole run as one turn, so each tool call stands for one. */
 const toolCall = (name: string, detail: string): AgentEvent[] => [{ type: "turn" }, { type: "tool", name, detail }];

@@ -48,7 +48,7 @@ export const opencode: Adapter = {
 
 function inlineConfig({ systemPrompt, readOnly, env }: Request): Environment {
   if (!systemPrompt && !readOnly) return {};
-  const theirs = parseObject(env.OPENCODE_CONFIG_CONTENT || "{}");
+  const theirs = parseObject(plainJson(env.OPENCODE_CONFIG_CONTENT || "{}"));
   if (!theirs) throw new UserError("OPENCODE_CONFIG_CONTENT is not a JSON object, so nothing can be added to it");
   const config = {
     ...theirs,
@@ -56,6 +56,13 @@ function inlineConfig({ systemPrompt, readOnly, env }: Request): Environment {
     ...(readOnly && { agent: { ...theirs.agent, [READER]: { mode: "primary", permission: READING } } }),
   };
   return { OPENCODE_CONFIG_CONTENT: JSON.stringify(config) };
+}
+
+/** opencode allows comments and trailing commas. Each pattern matches strings too, in order to keep them whole. */
+function plainJson(source: string): string {
+  return source
+    .replace(/("(?:[^"\\]|\\.)*")|\/\/.*|\/\*[\s\S]*?\*\//g, "$1")
+    .replace(/("(?:[^"\\]|\\.)*")|,(?=\s*[\]}])/g, "$1");
 }
 
 function readPart({ type, part = {}, error }: Json): AgentEvent[] | undefined {
