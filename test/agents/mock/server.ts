@@ -27,7 +27,8 @@ async function respond(request: Request): Promise<Response> {
 
   if ("refuse" in reply) {
     const refusal = api.refusals[reply.refuse];
-    return Response.json(refusal.body, { status: refusal.status });
+    // Left to their own backoff, some CLIs retry a 429 for over a minute.
+    return Response.json(refusal.body, { status: refusal.status, headers: { "retry-after": "1" } });
   }
   return new Response(api.stream(reply, { id, model: body.model }), {
     headers: { "content-type": "text/event-stream" },

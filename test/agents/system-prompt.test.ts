@@ -1,0 +1,78 @@
+import { expect, test } from "bun:test";
+import { existsSync } from "node:fs";
+import { openHarness } from "./support/harness.ts";
+
+const RULES = `---\nHouse rules: say "done" at the end, and leave $HOME and C:\\temp alone.`;
+const OWN = "The user wrote this instruction before Harness came along.";
+const job = { prompt: "Tidy up.", introspect: true, system_prompt_file: "~/rules.md" };
+
+async function sourceOf(box) {
+  const source = (await box.harness("source")).stdout.trim();
+  expect(existsSync(`${source}/src/main.ts`)).toBe(true);
+  return source;
+}
+
+test.each(["claude", "codex", "opencode", "pi"])(
+  "%s is told where the source is, then the system_prompt_file, alike on every run",
+  async (cli) => {
+    await using box = await openHarness({ clis: [cli] });
+    box.write({ "rules.md": RULES });
+    box.configure(cli, job);
+
+    expect(await box.json("run", "job")).toMatchObject({ outcome: "success" });
+    expect(await box.json("run", "job")).toMatchObject({ outcome: "success" });
+
+    const source = await sourceOf(box);
+    const [first, second] = box.turns;
+    expect(first.system).toContain(source);
+    expect(first.system.slice(first.system.indexOf(source))).toContain(RULES);
+    expect(second.system).toBe(first.system);
+  },
+);
+
+const codexSetting = `developer_instructions=${JSON.stringify(OWN)}`;
+const OWN_CHANNELS = [
+  ["claude", "--append-system-prompt", { keys: { extra_args: ["--append-system-prompt", OWN] } }],
+  ["claude", "--append-system-prompt-file", { keys: { extra_args: ["--append-system-prompt-file", "../own.md"] } }],
+  ["codex", "config.toml", { settings: codexSetting }],
+  ["codex", "-c", { keys: { extra_args: ["-c", codexSetting] } }],
+  [
+    "codex",
+    "a profile",
+    { keys: { extra_args: ["--profile", "night"] }, files: { ".codex/night.config.toml": codexSetting } },
+  ],
+  [
+    "codex",
+    "the config.toml of a project that --trust trusts",
+    { keys: { extra_args: ["--trust"] }, files: { "work/.codex/config.toml": codexSetting } },
+  ],
+  [
+    "opencode",
+    "OPENCODE_CONFIG_CONTENT with comments",
+    { keys: { env: { OPENCODE_CONFIG_CONTENT: '{ /* mine */ "instructions": ["~/own.md"], }' } } },
+  ],
+  ["opencode", "opencode.json", { settings: { instructions: ["~/own.md"] } }],
+  [
+    "opencode",
+    "OPENCODE_CONFIG_CONTENT",
+    { keys: { env: { OPENCODE_CONFIG_CONTENT: '{"instructions":["~/own.md"]}' } } },
+  ],
+  ["pi", "--append-system-prompt", { keys: { extra_args: ["--append-system-prompt", OWN] } }],
+  ["pi", "APPEND_SYSTEM.md", { files: { ".pi/agent/APPEND_SYSTEM.md": OWN } }],
+];
+
+test.each(OWN_CHANNELS)(
+  "what the user told %s through %s is still there",
+  async (cli, _, { keys, settings, files }) => {
+    await using box = await openHarness({ clis: [cli], settings: { [cli]: settings } });
+    box.write({ "rules.md": RULES, "own.md": OWN, ...files });
+    box.configure(cli, { ...job, ...keys });
+
+    expect(await box.json("run", "job")).toMatchObject({ outcome: "success" });
+
+    const [{ system }] = box.turns;
+    expect(system).toContain(OWN);
+    expect(system).toContain(RULES);
+    expect(system).toContain(await sourceOf(box));
+  },
+);
