@@ -1,4 +1,16 @@
-import { runCommandLine } from "./cli/command-line.ts";
+#!/usr/bin/env -S bun --no-env-file --config=/dev/null
+import { realpathSync } from "node:fs";
+import { fileURLToPath, pathToFileURL } from "node:url";
 
+// Started through a symlink, Deno looks for modules and packages beside the link, so this file imports none statically.
+const real = "Deno" in globalThis && pathToFileURL(realpathSync(fileURLToPath(import.meta.url))).href;
+if (real && real !== import.meta.url) {
+  const { relaunch }: typeof import("./platform/relaunch.ts") = await import(
+    new URL("platform/relaunch.ts", real).href
+  );
+  process.exit(await relaunch(real));
+}
+
+const { runCommandLine } = await import("./cli/command-line.ts");
 // Exits outright: a run that serve leaves behind is a child that would keep this process alive.
 process.exit(await runCommandLine(process.argv.slice(2), import.meta.url));
