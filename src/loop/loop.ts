@@ -22,7 +22,11 @@ export async function runLoop(job: Job, goal: string, tree: Worktree): Promise<V
   let shortfall = "";
 
   for (let number = 1; number <= loop.maxTicks; number++) {
-    await job.once(`${number}-begun`, () => true);
+    await job.once(`${number}-begun`, () => {
+      const allowance = job.allowance();
+      if (allowance && allowance.leftUsd <= 0)
+        throw new RunEnded(failure("budget", `${allowance.cap} is used up: ${shortfall}`));
+    });
     job.publish({ ticks: number });
     const tick = new Tick(job, tree, { loop, goal, tick: number, base: tree.site.base, feedback });
 
