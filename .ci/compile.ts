@@ -1,4 +1,4 @@
-/** Builds the standalone executable. Run directly, it makes `dist/harness` for this machine. */
+/** Builds the standalone executable. Run directly, it makes `dist/harness`, or the given file, for this machine. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../src/platform/hash.ts";
@@ -32,4 +32,4 @@ export async function compile(options: { outfile: string; target?: Bun.Build.Com
   });
 }
 
-if (import.meta.main) await compile({ outfile: join(ROOT, "dist/harness") });
+if (import.meta.main) await compile({ outfile: process.argv[2] ?? join(ROOT, "dist/harness") });

@@ -1,0 +1,39 @@
+import { readEnvFile } from "../../config/env-file.ts";
+import type { Locations } from "../../config/locations.ts";
+import type { Harness } from "../../config/model.ts";
+import { environmentOf } from "../../run/environment.ts";
+import { UserError } from "../../text/errors.ts";
+import { survey } from "../survey.ts";
+import { openWorkspace } from "../workspace.ts";
+import { checkAlerts } from "./alerts.ts";
+import { error, type Finding, type Patient } from "./finding.ts";
+import { checkPrograms } from "./programs.ts";
+import { checkBrakes, checkConfig, checkServe } from "./serving.ts";
+import { checkAccounts, checkRoot, checkSecrets, checkWorkdirs } from "./surroundings.ts";
+
+/** Looks at everything that could spoil tonight's runs, without starting one. */
+export async function checkup(locations: Locations, { notify = false }): Promise<Finding[]> {
+  const { catalog, store } = openWorkspace(locations);
+  store.close();
+  const patients = catalog.harnesses.filter((harness) => harness.error === null).map(patientOf);
+  const found = await survey(locations).catch((fault) => {
+    if (fault instanceof UserError) return error("serve", fault.message, "Resume it, or end it and start it again.");
+    throw fault;
+  });
+  const servePath = "topic" in found ? undefined : found.status?.path;
+  return [
+    ...checkConfig(catalog, locations),
+    ...("topic" in found ? [found] : [...checkServe(found), ...checkBrakes(found.harnesses)]),
+    ...(await checkPrograms(patients, servePath)),
+    ...checkAccounts(patients),
+    ...checkRoot(patients, process.getuid?.()),
+    ...checkWorkdirs(patients),
+    ...checkSecrets(patients, catalog.settings),
+    ...(await checkAlerts(catalog.settings, servePath, notify)),
+  ];
+}
+
+function patientOf(harness: Harness): Patient {
+  const sources = [harness.env, ...harness.envFiles.map((path) => readEnvFile(path)?.variables ?? {})];
+  return { harness, env: environmentOf(harness).variables, declared: new Set(sources.flatMap(Object.keys)) };
+}

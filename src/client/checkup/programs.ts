@@ -1,0 +1,69 @@
+import { programOf } from "../../agents/invocation.ts";
+import { adapterOf } from "../../agents/kinds.ts";
+import { agentsOf, type Harness } from "../../config/model.ts";
+import { capture } from "../../platform/capture.ts";
+import { type Environment, findExecutable, missingInterpreter } from "../../platform/executable.ts";
+import { statOf } from "../../platform/files.ts";
+import { abbreviateHome, canonical } from "../../platform/paths.ts";
+import { SECOND } from "../../text/duration.ts";
+import { abridge, oneLine } from "../../text/plain.ts";
+import { error, type Finding, named, ok, type Patient, perGroup, warning } from "./finding.ts";
+
+interface Use extends Patient {
+  program: string;
+  /** Only an agent CLI is asked for its version: any other program might do its work instead. */
+  isAgent: boolean;
+}
+
+const RESTART = "Start serve from this shell, or run `harness service install` here again; or give the full path.";
+
+/** Whether each program that a harness starts is there, for this shell and for serve, whose PATH is `servePath`. */
+export function checkPrograms(patients: Patient[], servePath: string | undefined): Promise<Finding[]> {
+  const uses = patients.flatMap((patient) => programsOf(patient.harness).map((each): Use => ({ ...patient, ...each })));
+  const key = ({ program, env, harness, declared }: Use): unknown => [
+    program,
+    declared.has("PATH") && env.PATH,
+    /^[^/]+\//.test(program) && harness.workdir,
+  ];
+  return Promise.all(perGroup(uses, key, (use, group) => checkProgram(use, named(group), servePath)));
+}
+
+function programsOf(harness: Harness): Pick<Use, "program" | "isAgent">[] {
+  if (harness.mode === "resident") return [{ program: harness.argv[0] ?? "", isAgent: !!adapterOf(harness.kind) }];
+  const agents = agentsOf(harness).map((agent) => ({ program: programOf(agent), isAgent: agent.kind !== "command" }));
+  const helpers = [harness.precondition, harness.check, harness.worktree?.setup, harness.worktree && ["git"]];
+  const programs = [...agents, ...helpers.flatMap((argv) => (argv?.[0] ? { program: argv[0], isAgent: false } : []))];
+  // A token has no value until the run.
+  return programs.filter(({ program }) => !/\{\w+\}/.test(program));
+}
+
+async function checkProgram(use: Use, users: string, servePath: string | undefined): Promise<Finding> {
+  const { program, env, harness } = use;
+  const cwd = statOf(harness.workdir)?.isDirectory() ? harness.workdir : "/";
+  const serveEnv = servePath === undefined || use.declared.has("PATH") ? env : { ...env, PATH: servePath };
+  const here = findExecutable(program, env, cwd);
+  const path = findExecutable(program, serveEnv, cwd);
+  const subject = `${program} (for ${users})`;
+
+  if (!path && here) return error("program", `${subject} is on this shell's PATH, but not on serve's`, RESTART);
+  if (!path) {
+    const fault = program.includes("/") ? "is not an executable file" : "is not on PATH";
+    return error("program", `${subject} ${fault}`, "Install it, or give its full path in the config.");
+  }
+  const lacking = missingInterpreter(path, serveEnv, cwd);
+  if (lacking) return error("program", lacking, missingInterpreter(path, env, cwd) ? "Install it." : RESTART);
+
+  const version = use.isAgent ? await versionOf(path, serveEnv, cwd) : undefined;
+  if (version?.ok === false) {
+    return error("program", `${subject}: --version failed: ${version.output}`, `Reinstall ${abbreviateHome(path)}.`);
+  }
+  const found = `${subject} is ${abbreviateHome(path)}${version ? `, ${version.output}` : ""}`;
+  if (here && canonical(here) === canonical(path)) return ok("program", found);
+  const instead = here ? `this shell runs ${abbreviateHome(here)}` : "this shell does not find it";
+  return warning("program", `for serve, ${found}; ${instead}`, "Give its full path in the config.");
+}
+
+async function versionOf(path: string, env: Environment, cwd: string): Promise<{ ok: boolean; output: string }> {
+  const { ok, output } = await capture([path, "--version"], { env, cwd, timeoutMs: 30 * SECOND });
+  return { ok, output: abridge(oneLine(ok ? (output.split("\n")[0] ?? "") : output), 200) || "of no stated version" };
+}

@@ -1,0 +1,84 @@
+/** What a harness needs around it: its folder, its secrets kept private, the right account and the right user. */
+import { adapterOf, type Kind } from "../../agents/kinds.ts";
+import { agentsOf, kindOf, type Settings } from "../../config/model.ts";
+import { statOf } from "../../platform/files.ts";
+import { abbreviateHome } from "../../platform/paths.ts";
+import { shellWords } from "../../text/plain.ts";
+import { error, type Finding, named, ok, type Patient, perGroup, warning } from "./finding.ts";
+
+export function checkWorkdirs(patients: Patient[]): Finding[] {
+  const homeless = patients.filter(({ harness }) => !statOf(harness.workdir)?.isDirectory());
+  if (homeless.length === 0) return patients.length > 0 ? [ok("workdir", "every workdir exists")] : [];
+  return perGroup(
+    homeless,
+    ({ harness }) => harness.workdir,
+    ({ harness }, group) =>
+      error(
+        "workdir",
+        `${abbreviateHome(harness.workdir)} (for ${named(group)}) is not a folder`,
+        "Create it, or change workdir.",
+      ),
+  );
+}
+
+export function checkSecrets(patients: Patient[], settings: Settings): Finding[] {
+  const files = new Set([
+    ...patients.flatMap(({ harness }) => harness.envFiles),
+    ...patients.flatMap(({ harness }) => (Object.keys(harness.env).length > 0 ? harness.file : [])),
+    ...(settings.notify.url ? [settings.file] : []),
+  ]);
+  return [...files].map((file) => {
+    const mode = statOf(file)?.mode;
+    const shown = abbreviateHome(file);
+    if (mode === undefined)
+      return warning("secrets", `${shown} does not exist`, "Create it, or take it out of env_file.");
+    if ((mode & 0o077) === 0) return ok("secrets", `${shown} is private`);
+    const message = `${shown} may hold secrets, and is open to other users (mode ${(mode & 0o777).toString(8)})`;
+    return warning("secrets", message, shellWords(["chmod", "600", file]));
+  });
+}
+
+/** Names the variables that decide who pays, never their values. */
+export function checkAccounts(patients: Patient[]): Finding[] {
+  const uses = patients.flatMap(({ harness, env, declared }) => {
+    const kinds: Kind[] = harness.mode === "oneshot" ? agentsOf(harness).map((agent) => agent.kind) : [kindOf(harness)];
+    return kinds.flatMap((kind) => {
+      const adapter = adapterOf(kind);
+      if (!adapter) return [];
+      const set = adapter.billingVariables.filter((name) => env[name]);
+      return { harness, kind, login: adapter.login, set, inherited: set.filter((name) => !declared.has(name)) };
+    });
+  });
+  return perGroup(
+    uses,
+    ({ kind, set, inherited }) => [kind, set, inherited],
+    ({ kind, login, set, inherited }, group) => {
+      const subject = `${kind} (for ${named(group)})`;
+      if (inherited.length > 0) {
+        const message = `${subject} inherits ${inherited.join(", ")} from this shell, which may decide who pays; a service would not`;
+        return warning("account", message, `Set it in env_file, or add unset_env = ${JSON.stringify(inherited)}.`);
+      }
+      const payer = set.length > 0 ? `gets ${set.join(", ")} from the config` : `relies on its own login: ${login}`;
+      return ok("account", `${subject} ${payer}`);
+    },
+  );
+}
+
+export function checkRoot(patients: Patient[], uid: number | undefined): Finding[] {
+  if (uid !== 0) return [];
+  const refusals = patients.flatMap(({ harness }) =>
+    (harness.mode === "oneshot" ? agentsOf(harness) : [])
+      .filter((agent) => agent.autoAccept && adapterOf(agent.kind)?.refusesRoot)
+      .map(({ kind }) => ({ harness, kind })),
+  );
+  return perGroup(
+    refusals,
+    ({ kind }) => kind,
+    ({ kind }, group) =>
+      error(
+        "root",
+        `${kind} (for ${named(group)}) refuses auto_accept as root`,
+        "Run Harness as an ordinary user, or remove auto_accept.",
+      ),
+  );
+}

@@ -1,0 +1,51 @@
+import { join } from "node:path";
+import { abbreviateHome, home } from "../paths.ts";
+import { MARK, type ServiceManager } from "./manager.ts";
+
+const domain = (): string => `gui/${process.getuid?.()}`;
+const labelOf = (name: string): string => `local.${name}`;
+const fileOf = (name: string): string => join(home(), "Library/LaunchAgents", `${labelOf(name)}.plist`);
+const logOf = (name: string): string => join(home(), "Library/Logs", `${name}.log`);
+
+const string = (text: string): string =>
+  `<string>${text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`)}</string>`;
+
+export const launchd: ServiceManager = {
+  fileOf,
+
+  render: ({ name, argv, env }) => `<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<!-- ${MARK}, which replaces it. -->
+<plist version="1.0">
+<dict>
+  <key>Label</key>${string(labelOf(name))}
+  <key>ProgramArguments</key>
+  <array>
+${argv.map((word) => `    ${string(word)}`).join("\n")}
+  </array>
+  <key>EnvironmentVariables</key>
+  <dict>
+${Object.entries(env)
+  .map(([variable, value]) => `    <key>${variable}</key>${string(value)}`)
+  .join("\n")}
+  </dict>
+  <key>WorkingDirectory</key><string>/</string>
+  <key>RunAtLoad</key><true/>
+  <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+  <!-- One-shots outlive a restart of serve, and the next serve adopts them. -->
+  <key>AbandonProcessGroup</key><true/>
+  <key>StandardOutPath</key>${string(logOf(name))}
+  <key>StandardErrorPath</key>${string(logOf(name))}
+</dict>
+</plist>
+`,
+
+  isActive: (name) => ["launchctl", "print", `${domain()}/${labelOf(name)}`],
+  start: (name) => [["launchctl", "bootstrap", domain(), fileOf(name)]],
+  stop: (name) => ["launchctl", "bootout", `${domain()}/${labelOf(name)}`],
+  disable: () => [],
+  notes: (name) => [
+    "A launchd agent runs only while you are logged in.",
+    `Its output: tail -f ${abbreviateHome(logOf(name))}`,
+  ],
+};
