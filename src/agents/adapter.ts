@@ -66,7 +66,7 @@ export interface Adapter {
   /** The arguments of a headless run that reads its prompt from stdin, and any variables it needs. */
   invoke(request: Request): { args: string[]; env?: Environment };
   /** What to append to pass the prompt in argv instead; null when the CLI would not take it intact from there. */
-  promptArgs(prompt: string, request: Request): string[] | null;
+  promptArgs(prompt: string, request: Pick<Request, "extraArgs">): string[] | null;
 
   /** The events in one line of JSON output; undefined when the line is not of this CLI's stream. */
   read?(line: Json): AgentEvent[] | undefined;

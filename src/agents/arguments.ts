@@ -6,7 +6,7 @@ export function option(flag: string, value: string | number | null | undefined):
 }
 
 /** The prompt as the last argument, behind `--` where it could be read as a flag or as the value of the user's last one. */
-export function positional(prompt: string, request: Request): string[] {
+export function positional(prompt: string, request: Pick<Request, "extraArgs">): string[] {
   return prompt.startsWith("-") || request.extraArgs.length > 0 ? ["--", prompt] : [prompt];
 }
 

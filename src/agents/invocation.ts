@@ -42,29 +42,41 @@ export function takesSystemPrompt(agent: Agent): boolean {
   return agent.kind === "command" ? uses(agent.template, "system_prompt") : ADAPTERS[agent.kind].systemPrompt;
 }
 
+/** Throws a `UserError` when the agent cannot be started as the config demands. */
 export function invocationOf(agent: Agent, task: Task): Invocation {
-  if (agent.kind === "command") return fromTemplate(agent.template, agent, task);
-  const request: Request = { ...task, ...agent };
-  const adapter: Adapter = ADAPTERS[agent.kind];
-  const { args, env = {} } = adapter.invoke(request);
-  const prompt = task.prompt?.text ?? "";
-  const promptArgs = agent.delivery === "stdin" || !fitsArgv(prompt) ? null : adapter.promptArgs(prompt, request);
-  if (promptArgs) return { argv: [agent.executable, ...args, ...promptArgs], env, delivery: "argv" };
-  if (agent.delivery === "argv") {
-    const why = fitsArgv(prompt) ? `${agent.kind} would alter or misread it there` : TOO_LONG;
-    throw new UndeliverablePrompt(`the prompt cannot go in argv: ${why}. Set prompt_delivery = "auto"`);
-  }
-  return { argv: [agent.executable, ...args], env, delivery: "stdin" };
+  const invocation = agent.kind === "command" ? fromTemplate(agent.template, agent, task) : fromAdapter(agent, task);
+  if (invocation.argv.every(fitsArgv)) return invocation;
+  throw new UndeliverablePrompt(
+    invocation.delivery === "argv" && agent.kind === "command"
+      ? `{prompt_content} cannot hold the prompt: it is ${TOO_LONG}. Use {prompt}, or stdin`
+      : `the system prompt, or another argument, is ${TOO_LONG}. Shorten it`,
+  );
 }
 
-const TOO_LONG = `it is over the system's limit of ${LONGEST_ARGUMENT} bytes for one argument`;
+/** Why the agent's CLI cannot take this prompt in argv, if it cannot. */
+export function obstacleInArgv(agent: Agent, prompt: string): string | undefined {
+  if (!fitsArgv(prompt)) return `it is ${TOO_LONG}`;
+  const takesIt = agent.kind === "command" || ADAPTERS[agent.kind].promptArgs(prompt, agent);
+  return takesIt ? undefined : `${agent.kind} would alter or misread it there`;
+}
+
+const TOO_LONG = `over the system's limit of ${LONGEST_ARGUMENT} bytes for one argument`;
 const fitsArgv = (text: string): boolean => Buffer.byteLength(text) <= LONGEST_ARGUMENT;
+
+function fromAdapter(agent: Agent & { kind: VendorKind }, task: Task): Invocation {
+  const adapter: Adapter = ADAPTERS[agent.kind];
+  const { args, env = {} } = adapter.invoke({ ...task, ...agent });
+  const prompt = task.prompt?.text ?? "";
+  const obstacle = obstacleInArgv(agent, prompt);
+  if (obstacle && agent.delivery === "argv") {
+    throw new UndeliverablePrompt(`the prompt cannot go in argv: ${obstacle}. Set prompt_delivery = "auto"`);
+  }
+  const promptArgs = obstacle || agent.delivery === "stdin" ? null : adapter.promptArgs(prompt, agent);
+  return { argv: [agent.executable, ...args, ...(promptArgs ?? [])], env, delivery: promptArgs ? "argv" : "stdin" };
+}
 
 function fromTemplate(template: string[], agent: Agent, task: Task): Invocation {
   const inArgv = uses(template, "prompt_content");
-  if (inArgv && !fitsArgv(task.prompt?.text ?? "")) {
-    throw new UndeliverablePrompt(`{prompt_content} cannot hold the prompt: ${TOO_LONG}. Use {prompt}, or stdin`);
-  }
   const argv = substitute(template, {
     prompt_content: task.prompt?.text ?? "",
     prompt: task.prompt?.path ?? "",

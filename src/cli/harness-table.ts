@@ -1,6 +1,10 @@
+import { truncate } from "../text/width.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { lastOf, nextOf, OUTCOME_LOOKS, STATE_TONES, whatOf } from "../view/wording.ts";
 import { table } from "./table.ts";
+
+/** Off a terminal nothing else is cut, and one long prompt would pad every row. */
+const WIDEST_PROMPT = 80;
 
 export function harnessTable(harnesses: HarnessView[], now: number): string[] {
   return table<HarnessView>(
@@ -15,7 +19,7 @@ export function harnessTable(harnesses: HarnessView[], now: number): string[] {
         title: "WHAT",
         least: 12,
         cell: (view) => ({
-          text: whatOf(view),
+          text: view.prompt_file ? whatOf(view) : truncate(whatOf(view), WIDEST_PROMPT),
           tone: view.prompt_missing ? "red" : null,
           keep: view.prompt_file ? "end" : "start",
         }),

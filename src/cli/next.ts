@@ -7,6 +7,7 @@ import { nextFiring } from "../view/harness-view.ts";
 import { type Context, EXIT } from "./context.ts";
 import { paint, print, printJson, say } from "./output.ts";
 import { refuseOnErrors } from "./problems.ts";
+import { requireConfig } from "./require-config.ts";
 
 export interface NextOptions {
   schedule?: string;
@@ -20,10 +21,12 @@ interface Timeline {
 }
 
 export function next(context: Context, name: string | undefined, options: NextOptions): number {
-  const { schedule, from = Date.now(), count } = options;
+  const now = Date.now();
+  const { schedule, from = now, count } = options;
   if (name !== undefined && schedule !== undefined)
     throw new UsageError("give a harness's name or --schedule, not both");
-  const timelines = schedule === undefined ? timelinesOf(context, name, from) : [expressionTimeline(schedule, from)];
+  const timelines =
+    schedule === undefined ? timelinesOf(context, name, from, now) : [expressionTimeline(schedule, from)];
 
   const firings = timelines
     .flatMap(({ name, next }) => {
@@ -36,7 +39,7 @@ export function next(context: Context, name: string | undefined, options: NextOp
 
   const line = ({ name, time }: (typeof firings)[number]): string => {
     const weekday = new Date(time).toDateString().slice(0, 3);
-    return `${weekday} ${localTime(time)}  ${paint("dim", relativeTime(time, Date.now()).padEnd(8))}${name}`.trimEnd();
+    return `${weekday} ${localTime(time)}  ${paint("dim", relativeTime(time, now).padEnd(10))}${name}`.trimEnd();
   };
   if (context.json) printJson(firings.map(({ time }) => rfc3339(time)));
   else if (firings.length === 0) say("Nothing is scheduled.");
@@ -53,11 +56,20 @@ function expressionTimeline(expression: string, from: number): Timeline {
   }
 }
 
-function timelinesOf({ locations }: Context, name: string | undefined, from: number): Timeline[] {
+function timelinesOf({ locations }: Context, name: string | undefined, from: number, now: number): Timeline[] {
   const { catalog, project, store } = openWorkspace(locations);
+  requireConfig(locations, catalog);
   refuseOnErrors([...catalog.main.problems, ...(project?.problems ?? [])]);
   const chosen = name === undefined ? catalog.harnesses : [pick(name, catalog.harnesses, project?.name)];
-  const scheduled = chosen.filter((harness) => harness.mode === "oneshot").filter((harness) => harness.schedule);
-  if (name !== undefined && scheduled.length === 0) throw new UsageError(`"${name}" has no schedule`);
-  return scheduled.map((harness) => ({ name: harness.name, next: (after) => nextFiring(harness, store, after, from) }));
+  const timelines = chosen.flatMap((harness): Timeline[] => {
+    if (harness.mode !== "oneshot" || !harness.schedule) return [];
+    const schedule = parseSchedule(harness.schedule);
+    const paused = store.standings.get(harness.name).paused ? " (paused)" : "";
+    // What serve has already decided would hide the slots of a time gone by.
+    const next = (after: number): number | null =>
+      from < now ? schedule.next(after, from) : nextFiring(harness, store, after, from);
+    return [{ name: harness.name + paused, next }];
+  });
+  if (name !== undefined && timelines.length === 0) throw new UsageError(`"${name}" has no schedule`);
+  return timelines;
 }

@@ -1,8 +1,8 @@
 import { pick } from "../client/names.ts";
 import { runHere } from "../client/run-here.ts";
-import { openWorkspace } from "../client/workspace.ts";
+import { openWorkspace, type Workspace } from "../client/workspace.ts";
 import type { OneShot } from "../config/model.ts";
-import { isError } from "../config/problem.ts";
+import { isError, type Problem } from "../config/problem.ts";
 import type { RunEvent } from "../run/events.ts";
 import { type Definitions, Supervisor } from "../run/supervisor.ts";
 import { realHost } from "../serve/host.ts";
@@ -19,13 +19,7 @@ export async function run(context: Context, name: string, options: { dryRun?: bo
   const workspace = openWorkspace(context.locations);
   const { catalog, project } = workspace;
   requireConfig(context.locations, catalog);
-  // Another project's errors are its own affair.
-  const concerned = catalog.projects.filter((each) =>
-    name.includes("/") ? name.startsWith(`${each.name}/`) : each === project,
-  );
-  const shadows = (each: typeof project): boolean =>
-    name.includes("/") || !catalog.get(name) || !!catalog.get(`${each?.name}/${name}`);
-  refuseOnErrors([catalog.main, ...concerned.filter(shadows)].flatMap((file) => file.problems));
+  refuseOnErrors(problemsConcerning(name, workspace));
 
   const harness = pick(name, catalog.harnesses, project?.name);
   if (harness.mode === "resident") {
@@ -35,6 +29,14 @@ export async function run(context: Context, name: string, options: { dryRun?: bo
   if (!options.dryRun) return runInForeground(context, harness, catalog);
   const { dryRun } = await import("./dry-run.ts");
   return dryRun(context, { harness, store: workspace.store, settings: catalog.settings, entry: context.entry });
+}
+
+/** Those of the main config, and of the project that the name may belong to. Another project's are its own affair. */
+function problemsConcerning(name: string, { catalog, project }: Workspace): Problem[] {
+  const onlyInMain = catalog.get(name) && !catalog.get(`${project?.name}/${name}`);
+  const named = catalog.projects.find((each) => name.startsWith(`${each.name}/`));
+  const owner = name.includes("/") ? named : onlyInMain ? undefined : project;
+  return [...catalog.main.problems, ...(owner?.problems ?? [])];
 }
 
 export async function runInForeground(

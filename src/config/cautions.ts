@@ -3,13 +3,17 @@ import { takesSystemPrompt } from "../agents/invocation.ts";
 import { adapterOf } from "../agents/kinds.ts";
 import { FileError, missingRemedy, statOf } from "../platform/files.ts";
 import { abbreviateHome } from "../platform/paths.ts";
-import { readEnvFile } from "./env-file.ts";
+import { readEnvFile, selfReferences } from "./env-file.ts";
 import { agentsOf, type Harness, kindOf, type OneShot, type Settings } from "./model.ts";
 import type { Report } from "./problem.ts";
 import type { HarnessFields } from "./read-one-shot.ts";
 
 export function reportCautions(harness: Harness, fields: HarnessFields, settings: Settings, report: Report): void {
   checkWorkdir(harness, fields, report);
+  for (const name of selfReferences(harness.env)) {
+    const message = `env: $${name} is not expanded, so the inherited ${name} is lost`;
+    report.warning(fields.at("env"), message, "Write the value out in full.");
+  }
   checkBilling(harness, checkEnvFiles(harness, fields, report), fields, report);
   if (harness.mode === "resident") return;
   checkSystemPrompt(harness, fields, report);
@@ -18,11 +22,8 @@ export function reportCautions(harness: Harness, fields: HarnessFields, settings
 
 function checkWorkdir({ workdir }: Harness, { values, has, at }: HarnessFields, report: Report): void {
   if (has("workdir") && !statOf(workdir)?.isDirectory()) {
-    report.warning(
-      at("workdir"),
-      `workdir does not exist: ${workdir}`,
-      missingRemedy(workdir, "Create the folder, or runs will fail."),
-    );
+    const fault = statOf(workdir) ? "is not a folder" : "does not exist";
+    report.warning(at("workdir"), `workdir ${fault}: ${workdir}`, missingRemedy(workdir, "Runs fail until it is one."));
   } else if (!has("workdir") && values.auto_accept) {
     report.warning(
       at("auto_accept"),

@@ -19,6 +19,9 @@ export interface Entry extends Node {
 
 class TooDeep extends Error {}
 
+/** A line that gives `env` or a webhook's `url` a value is never shown, whichever key on it is at fault. */
+const SETS_SECRET = /(?:^|[{,.])\s*["']?(?:env\w*(?<!_file)|url)["']?\s*[=.:]/;
+
 /** A TOML text as a tree that knows where each key and value stands. Undefined, after a report, when it is not TOML. */
 export function parseDocument(file: string, text: string, report: Report): Table | undefined {
   const lines = text.split("\n");
@@ -28,7 +31,7 @@ export function parseDocument(file: string, text: string, report: Report): Table
     if (error instanceof ParseError) {
       const excerpt = lines[error.lineNumber - 1] ?? "";
       const place = { file, line: error.lineNumber, column: error.column + 1, width: 1, excerpt };
-      const mayBeSecret = isAmongVariables(lines, error.lineNumber);
+      const mayBeSecret = SETS_SECRET.test(excerpt) || isAmongVariables(lines, error.lineNumber);
       report.error(
         mayBeSecret ? { ...place, excerpt: null } : place,
         `not valid TOML: ${error.message}`,
@@ -53,6 +56,8 @@ function isAmongVariables(lines: string[], line: number): boolean {
 
 function remedyFor(error: ParseError, line: string): string {
   if (/[“”‘’]/.test(line)) return 'Replace the curly quotes with straight ones (").';
+  if (line.includes("\r")) return "Save the file with LF or CRLF line ends.";
+  if (line.startsWith("```")) return "Remove the Markdown fence around the config.";
   if (/\u00a0/.test(line)) return "Replace the non-breaking space with an ordinary one.";
   if (/multiple times|redefine/i.test(error.message)) return "Keep one of the two definitions.";
   if (/escape/i.test(error.message)) return "Double the backslash, or put the text in 'single quotes'.";
@@ -65,10 +70,12 @@ function remedyFor(error: ParseError, line: string): string {
 class TreeBuilder {
   readonly #file: string;
   readonly #lines: string[];
+  readonly #excerpts: (string | null)[];
 
   constructor(file: string, lines: string[]) {
     this.#file = file;
     this.#lines = lines;
+    this.#excerpts = lines.map((line) => (SETS_SECRET.test(line) ? null : line));
   }
 
   build(program: AST.TOMLProgram): Table {
@@ -84,8 +91,9 @@ class TreeBuilder {
   }
 
   #place({ loc: { start, end } }: AST.TOMLNode): Place {
-    const excerpt = this.#lines[start.line - 1] ?? "";
-    const width = (end.line === start.line ? end.column : excerpt.length) - start.column;
+    const text = this.#lines[start.line - 1] ?? "";
+    const width = (end.line === start.line ? end.column : text.length) - start.column;
+    const excerpt = this.#excerpts[start.line - 1] ?? null;
     return { file: this.#file, line: start.line, column: start.column + 1, width, excerpt };
   }
 

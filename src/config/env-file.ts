@@ -21,6 +21,13 @@ export function readEnvFile(path: string): EnvFile | undefined {
   }
 }
 
+/** The variables written like `PATH=/opt/bin:$PATH`, which only a shell would make sense of. */
+export function selfReferences(variables: Environment): string[] {
+  return Object.entries(variables)
+    .filter(([name, value]) => [...value.matchAll(/\$\{?(\w+)/g)].some(([, used]) => used === name))
+    .map(([name]) => name);
+}
+
 function doubtsAbout(text: string, variables: Environment): string[] {
   const multiline = Object.values(variables).filter((value) => value.includes("\n"));
   return text.split("\n").flatMap((raw, index) => {
@@ -30,6 +37,8 @@ function doubtsAbout(text: string, variables: Environment): string[] {
     const [, name, value = ""] = /^(?:export\s+)?([\w.-]+)(?:\s*=|:\s)\s*(.*)$/.exec(line) ?? [];
     if (name === undefined) return `line ${index + 1} is not NAME=value, and is skipped`;
     if (!VARIABLE_NAME.test(name)) return `line ${index + 1}: ${name} is not a portable name, and may be dropped`;
+    if (selfReferences({ [name]: value }).length > 0) return `line ${index + 1}: $${name} is not expanded`;
+    if (/^[“‘]/.test(value)) return `line ${index + 1}: the curly quotes become part of the value of ${name}`;
     return /^[^"'`#]*[^\s"'`#]#|^#\S/.test(value)
       ? `line ${index + 1}: the value of ${name} is cut at # unless quoted`
       : [];

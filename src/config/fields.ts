@@ -1,5 +1,5 @@
 import { didYouMean } from "../text/suggest.ts";
-import type { Table } from "./document.ts";
+import type { Entry, Table } from "./document.ts";
 import type { Place, Report } from "./problem.ts";
 import type { ValueType } from "./value-types.ts";
 
@@ -66,7 +66,7 @@ export function readFields<K extends Keys>(
     } else if (Object.hasOwn(tolerated, name)) {
       report.warning(entry.keyPlace, `${name} has no effect here`, tolerated[name] as string);
     } else {
-      const remedy = didYouMean(name, Object.keys(keys)) ?? "Remove it, or move it to the table it belongs in.";
+      const remedy = didYouMean(name, Object.keys(keys)) ?? strayRemedy(name, entry);
       // A variable that strayed out of `env` is still a secret.
       const mayBeSecret = entry.value instanceof Map || /^[A-Z_\d]+$/.test(name);
       report.error(
@@ -77,6 +77,13 @@ export function readFields<K extends Keys>(
     }
   }
   return { values: values as Values<K>, has: (name) => table?.has(name) ?? false, at };
+}
+
+function strayRemedy(name: string, { value }: Entry): string {
+  if (value instanceof Map && ["harness", "command", "prompt", "prompt_file"].some((key) => value.has(key))) {
+    return `Declare a harness as [harness.${name}]. A name with a dot goes in quotes: [harness."a.b"].`;
+  }
+  return "Remove it, or move it to the table it belongs in.";
 }
 
 const defaults = new WeakMap<Keys, Record<string, unknown>>();

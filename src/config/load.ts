@@ -3,13 +3,13 @@ import { basename, dirname, join } from "node:path";
 import { FileError, MIB, missingRemedy, readText, statOf } from "../platform/files.ts";
 import { abbreviateHome, canonical, home } from "../platform/paths.ts";
 import { codeOf } from "../text/errors.ts";
-import { nearest } from "../text/suggest.ts";
-import { type Entry, parseDocument, type Table } from "./document.ts";
+import { inDialect } from "./dialect.ts";
+import { parseDocument, type Table } from "./document.ts";
 import { type Fields, readFields, type TableContext } from "./fields.ts";
-import { HARNESS_KEYS, PROJECT_KEYS, SERVER_KEYS, TOLERATED_KEYS, TOLERATED_SERVER_KEYS, TOP_KEYS } from "./keys.ts";
+import { PROJECT_KEYS, SERVER_KEYS, TOLERATED_KEYS, TOLERATED_SERVER_KEYS, TOP_KEYS } from "./keys.ts";
 import type { Locations } from "./locations.ts";
 import { type ConfigFile, type Harness, type MainConfig, type Project, promptFilesOf, type Settings } from "./model.ts";
-import { type Place, type Problem, type Report, reportTo, topOf } from "./problem.ts";
+import { type Place, type Problem, reportTo, topOf } from "./problem.ts";
 import { NAME, NAME_RULE, readHarness, type Surroundings } from "./read-harness.ts";
 import { readProfiles } from "./read-profiles.ts";
 import { readSettings } from "./read-settings.ts";
@@ -130,65 +130,4 @@ class Load {
       return undefined;
     }
   }
-}
-
-const tableOf = (entry: Entry | undefined): Table | undefined =>
-  entry?.value instanceof Map ? entry.value : undefined;
-
-/** The file's top level with bare `[NAME]` tables moved under `harness`, less the tables that do not belong in it. */
-function inDialect(root: Table, allowed: string[], { place, report }: TableContext): Table {
-  if (isForeign(root)) {
-    const keys = [...root.keys()].slice(0, 3).join(", ");
-    report.error(
-      place,
-      `this looks like some other tool's harness.toml (it has ${keys})`,
-      "Name Harness's own config with --config.",
-    );
-    return new Map();
-  }
-  const top: Table = new Map();
-  const bare: Table = new Map();
-  for (const [name, entry] of root) {
-    if (allowed.includes(name)) top.set(name, entry);
-    else if (Object.hasOwn(TOP_KEYS, name)) misplaced(name, entry, report);
-    else (isBareHarness(entry) ? bare : top).set(name, entry);
-  }
-  const named = tableOf(top.get("harness")) ?? new Map();
-  for (const [name, entry] of bare) {
-    if (named.has(name))
-      report.error(entry.keyPlace, `"${name}" is declared as [${name}] and as [harness.${name}]`, "Keep one.");
-    else named.set(name, entry);
-  }
-  if (!top.has("harness")) top.set("harness", { value: named, place, keyPlace: place });
-  return top;
-}
-
-const isBareHarness = (entry: Entry): boolean => typeof tableOf(entry)?.get("harness")?.value === "string";
-
-function misplaced(name: string, entry: Entry, report: Report): void {
-  if (name === "project") {
-    report.error(
-      entry.keyPlace,
-      "[project] belongs in a project's harness.toml",
-      "Remove it, or run harness in that folder without --config.",
-    );
-  } else {
-    const remedy = "Move it to the main config, or name this file with --config.";
-    report.error(entry.keyPlace, `[${name}] belongs in the main config only`, remedy);
-  }
-}
-
-/** Several tools read a file of this name. Theirs have keys, but none that looks like a harness or a table of ours. */
-function isForeign(root: Table): boolean {
-  const hasOurKeys = (entry: Entry): boolean =>
-    ["harness", "prompt", "prompt_file", "command", "schedule"].some((key) => tableOf(entry)?.has(key));
-  const isOurs = ([name, entry]: [string, Entry]): boolean => {
-    if (hasOurKeys(entry) || (name !== "harness" && name !== "description" && Object.hasOwn(HARNESS_KEYS, name)))
-      return true;
-    const members = [...(tableOf(entry)?.values() ?? [])];
-    if (name === "harness") return members.length === 0 || members.some((member) => tableOf(member));
-    if (name === "project") return members.length <= 1 && root.size === 1;
-    return nearest(name, Object.keys(TOP_KEYS)) !== undefined || members.some(hasOurKeys);
-  };
-  return root.size > 0 && ![...root].some(isOurs);
 }

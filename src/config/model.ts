@@ -30,8 +30,8 @@ export interface OneShot extends Common {
   systemPromptFile: string | null;
   introspect: boolean;
   quiet: boolean;
-  /** Runs once when serve starts. */
-  autostart: boolean;
+  /** Runs once when serve starts. Null when the config does not say, which leaves it to a profile. */
+  autostart: boolean | null;
   schedule: ScheduleSpec | null;
   catchUp: boolean;
   onOverlap: "skip" | "queue" | "replace";

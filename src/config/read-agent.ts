@@ -11,6 +11,12 @@ import type { Place, Report } from "./problem.ts";
 
 type RoleFields = Fields<typeof ROLE_KEYS>;
 
+/** Keys whose names users try as tokens. */
+const KEYS_AS_TOKENS = new Map([
+  ["workdir", "cwd"],
+  ["prompt_file", "prompt"],
+]);
+
 export function checkPromptFile(key: string, path: string, place: Place, report: Report): void {
   try {
     readPromptFile(path);
@@ -62,20 +68,32 @@ export function readAgent(kind: AgentKind, fields: RoleFields, report: Report, p
   const [program = "", ...args] = values.command?.length ? values.command : (inherited ?? DEFAULT_TEMPLATE);
   const agent = { ...options, kind, template: [values.executable ?? program, ...args] };
   if (values.command?.length) checkTemplate(agent.template, at("command"), report);
-  else if (!inherited) {
+  else if (!inherited && wantsDefaultCommand(fields)) {
     const message = "with no command, opencode is run with the prompt in argv, where it gets wrapped in quotes";
     report.warning(at("harness"), message, 'harness = "opencode" delivers the text exactly.');
   }
-  if (uses(agent.template, "model") && agent.model === null) {
+  if (uses(agent.template, "model") && agent.model === null && !has("model")) {
     report.error(at("command"), "command uses {model}, but model is not set", "Set model.");
   }
   return agent;
 }
 
+/** A `command` that could not be read has been reported, and asks for nothing. */
+export function wantsDefaultCommand({ values, has }: RoleFields): boolean {
+  return !has("command") || values.command?.length === 0;
+}
+
+/** No shell splits an argv, so `["npm test"]` names a program with a space in it. */
+export function checkProgram([program = ""]: string[], place: Place, report: Report): void {
+  if (!/^[^/\s]+\s/.test(program)) return;
+  const remedy = 'Give each word an item of its own, as in ["npm", "test"], or use ["sh", "-c", "…"].';
+  report.warning(place, "the first item is taken whole as the program's name, spaces included", remedy);
+}
+
 function checkTemplate(template: string[], place: Place, report: Report): void {
+  checkProgram(template, place, report);
   for (const word of new Set(bracedWords(template))) {
-    const meant =
-      !isToken(word) && (word === "workdir" ? "cwd" : word === "prompt_file" ? "prompt" : nearest(word, TOKENS));
+    const meant = !isToken(word) && (KEYS_AS_TOKENS.get(word) ?? nearest(word, TOKENS));
     if (meant) report.warning(place, `{${word}} is not a token, and is passed on as it is`, `Did you mean {${meant}}?`);
   }
   const shell = template.findIndex((word) => /^(ba|da|k|z|fi)?sh$/.test(basename(word)));

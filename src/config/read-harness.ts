@@ -25,7 +25,7 @@ export function readHarness(key: string, entry: Entry, around: Surroundings, pro
   const name = around.project === null ? key : `${around.project}/${key}`;
   const found: Problem[] = [];
   const harness = read(name, key, entry, around, reportTo(found, name));
-  problems.push(...found);
+  for (const problem of found) problems.push(problem);
   if (harness) harness.error = found.find(isError)?.message ?? null;
   return harness;
 }

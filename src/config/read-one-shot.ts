@@ -1,3 +1,4 @@
+import { type Agent, obstacleInArgv } from "../agents/invocation.ts";
 import type { AgentKind } from "../agents/kinds.ts";
 import { uses } from "../agents/template.ts";
 import { isTimezone, parseSchedule } from "../schedule/parse.ts";
@@ -7,7 +8,14 @@ import type { Fields, TableContext } from "./fields.ts";
 import type { HARNESS_KEYS } from "./keys.ts";
 import type { Harness, OneShot } from "./model.ts";
 import type { Report } from "./problem.ts";
-import { checkAgent, checkPromptFile, readAgent, readPromptSource } from "./read-agent.ts";
+import {
+  checkAgent,
+  checkProgram,
+  checkPromptFile,
+  readAgent,
+  readPromptSource,
+  wantsDefaultCommand,
+} from "./read-agent.ts";
 import { readLoop } from "./read-loop.ts";
 
 export type HarnessFields = Fields<typeof HARNESS_KEYS>;
@@ -23,7 +31,10 @@ export function readOneShot(
   const { report } = context;
   const agent = { ...readAgent(kind, fields, report), delivery: values.prompt_delivery };
   checkAgent(agent, fields, report);
-  if (agent.kind === "command") checkPromptTokens(agent.template, fields, report);
+  if (agent.kind !== "command") checkDelivery(agent, fields, report);
+  else if (values.command?.length || wantsDefaultCommand(fields)) checkPromptTokens(agent.template, fields, report);
+  for (const key of ["precondition", "check", "worktree_setup"] as const)
+    checkProgram(values[key] ?? [], at(key), report);
   if (values.system_prompt_file) {
     checkPromptFile("system_prompt_file", values.system_prompt_file, at("system_prompt_file"), report);
   }
@@ -39,7 +50,7 @@ export function readOneShot(
     systemPromptFile: values.system_prompt_file ?? null,
     introspect: values.introspect,
     quiet: values.quiet,
-    autostart: values.enabled,
+    autostart: has("enabled") ? values.enabled : null,
     schedule: readSchedule(fields, report),
     catchUp: values.catch_up,
     onOverlap: values.on_overlap,
@@ -57,6 +68,14 @@ export function readOneShot(
     worktree: inWorktree ? { setup: values.worktree_setup ?? null } : null,
     loop: values.loop ? readLoop(values.loop, agent, { ...context, place: at("loop") }) : null,
   };
+}
+
+/** A prompt file may change before it runs, so for one only a CLI that takes no prompt at all in argv is known now. */
+function checkDelivery(agent: Agent, { values, at }: HarnessFields, report: Report): void {
+  const obstacle = agent.delivery === "argv" && obstacleInArgv(agent, values.prompt ?? "any text");
+  if (!obstacle) return;
+  const message = `every run will fail, since the prompt cannot go in argv: ${obstacle}`;
+  report.warning(at("prompt_delivery"), message, "Remove prompt_delivery.");
 }
 
 function checkPromptTokens(template: string[], { values, has, at }: HarnessFields, report: Report): void {

@@ -18,7 +18,8 @@ export interface ValueType<T> {
 
 const isText = (value: Value): value is string => typeof value === "string" && !value.includes("\0");
 const isFilled = (value: Value): value is string => isText(value) && value.trim() !== "";
-const unquote = (value: Value): string | undefined => (isText(value) ? "Write it without quotes." : undefined);
+const unquote = (value: Value): string | undefined =>
+  isText(value) && /^(true|false|[\d.]+)$/.test(value) ? "Write it without quotes." : undefined;
 
 export const text: ValueType<string> = {
   expected: "a string",
@@ -40,9 +41,9 @@ export const flag: ValueType<boolean> = {
   remedy: unquote,
 };
 
-export function wholeNumber(minimum: number, maximum = 1e9): ValueType<number> {
+export function wholeNumber(minimum: number, maximum = Number.MAX_SAFE_INTEGER): ValueType<number> {
   return {
-    expected: `a whole number from ${minimum} to ${maximum}`,
+    expected: `a whole number${maximum === Number.MAX_SAFE_INTEGER ? `, ${minimum} or more` : ` from ${minimum} to ${maximum}`}`,
     schema: { type: "integer", minimum, maximum },
     read: (value) =>
       typeof value === "number" && Number.isInteger(value) && value >= minimum && value <= maximum ? value : undefined,
@@ -172,6 +173,10 @@ export const table: ValueType<Table> = {
   expected: "a table",
   schema: { type: "object" },
   read: (value) => (value instanceof Map ? value : undefined),
+  remedy: (value) =>
+    Array.isArray(value)
+      ? "Use single brackets, as in [harness.NAME]."
+      : "Put keys under a header, such as [harness.NAME].",
 };
 
 export const tableOrFlag: ValueType<Table | boolean> = {

@@ -49,14 +49,19 @@ export async function listenOnSocket(path: string, handler: Handler): Promise<()
 /** Undefined when nobody of this user's listens there. Rejects only when `init.signal` aborts. */
 export async function fetchFromSocket(path: string, route: string, init: RequestInit): Promise<Response | undefined> {
   if (!isMine(path)) return undefined;
-  const transport =
-    typeof Bun === "undefined"
-      ? { client: Deno.createHttpClient({ proxy: { transport: "unix", path } }) }
-      : { unix: path, timeout: false };
+  const transport = typeof Bun === "undefined" ? { client: denoClient(path) } : { unix: path, timeout: false };
   try {
     return await fetch(`http://localhost${route}`, { ...init, ...transport } as RequestInit);
   } catch (error) {
     if (init.signal?.aborted) throw error;
     return undefined;
   }
+}
+
+/** Each holds a pool of connections until it is closed, so there is one to a socket. */
+const denoClients = new Map<string, unknown>();
+
+function denoClient(path: string): unknown {
+  if (!denoClients.has(path)) denoClients.set(path, Deno.createHttpClient({ proxy: { transport: "unix", path } }));
+  return denoClients.get(path);
 }

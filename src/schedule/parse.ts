@@ -1,10 +1,12 @@
 import { parseDuration, SECOND } from "../text/duration.ts";
 import { messageOf, UsageError } from "../text/errors.ts";
+import { didYouMean } from "../text/suggest.ts";
 import { cronSchedule } from "./cron.ts";
 import { intervalSchedule } from "./interval.ts";
 import type { Schedule, ScheduleSpec } from "./schedule.ts";
 
 const ZONE_PREFIX = /^(?:CRON_)?TZ=(\S*)\s*/;
+const NICKNAMES = ["@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually"];
 const parsed = new Map<string, Schedule>();
 const zones = new Set<string>();
 
@@ -61,6 +63,9 @@ function build(spec: ScheduleSpec): Schedule {
     throw new UsageError("a cron expression has five fields, or six with seconds first");
   }
   if (pattern === "@reboot") throw new UsageError("@reboot is not a time; enabled = true runs once when serve starts");
+  if (pattern.startsWith("@") && !NICKNAMES.includes(pattern.toLowerCase())) {
+    throw new UsageError(`there is no ${pattern}. ${didYouMean(pattern, NICKNAMES) ?? ""}`.trim());
+  }
 
   const schedule = cronSchedule(pattern, zone);
   let first: number | null;

@@ -128,6 +128,17 @@ for word; do printf '%s\\0' "$word"; done >"$call.draft"; mv "$call.draft" "$cal
     return JSON.parse(stdout);
   }
 
+  /** Calls the control API of the default state folder's serve: `{ status, body }`. */
+  async api(method, route, body) {
+    const response = await fetch(`http://localhost${route}`, { method, body, unix: join(this.state, "serve.sock") });
+    return { status: response.status, body: await response.json() };
+  }
+
+  /** Waits for a script to write a pid to the file, and returns it. */
+  untilPid(relative) {
+    return until(`${relative} holds a pid`, () => Number(this.read(relative)));
+  }
+
   /** Starts serve and waits until it has armed its schedules. */
   async serve(args = [], options) {
     const serve = this.start(["serve", ...args], options);

@@ -102,7 +102,7 @@ describe("daylight saving in New York", () => {
 });
 
 describe("for any pattern, around a change of offset", () => {
-  const SEEDED = { seed: 20260308, numRuns: Number(process.env.RUNS ?? 60) };
+  const SEEDED = { seed: 20260308, numRuns: 300 };
   const CHANGES = [
     ["America/New_York", "2026-03-08T07:00Z"],
     ["America/New_York", "2026-11-01T06:00Z"],
@@ -194,7 +194,10 @@ describe("due slots", () => {
   });
 
   test("with catch_up, late slots make one run", () => {
-    expect(dueSlots(hourly, position, 3 * DAY, true)).toMatchObject({ missed: null, run: { count: 72, catchUp: true } });
+    expect(dueSlots(hourly, position, 3 * DAY, true)).toMatchObject({
+      missed: null,
+      run: { count: 72, catchUp: true },
+    });
   });
 
   test("a week of slots a second apart is counted exactly", () => {
