@@ -1,0 +1,18 @@
+/** `npm run bench [-- PART…]`: measures the compiled binary and prints a Markdown table. Linux only; wants an idle machine. */
+import { cpus, totalmem } from "node:os";
+import { idle, latency } from "./beside-pm2.ts";
+import { completion } from "./completion.ts";
+import { flood, repetition } from "./endurance.ts";
+import { PM2_VERSION } from "./pm2.ts";
+import { history, schedules } from "./scale.ts";
+
+const PARTS = { idle, latency, completion, schedules, history, flood, repetition };
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+const unknown = chosen.find((name) => !Object.hasOwn(PARTS, name));
+if (unknown) throw new Error(`there is no part "${unknown}"; choose from ${Object.keys(PARTS).join(", ")}`);
+
+console.log(
+  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB; Bun ${Bun.version}, pm2 ${PM2_VERSION}\n`,
+);
+console.log("| Work | Harness | Against | Ratio | Target | |\n|---|---|---|---|---|---|");
+for (const name of chosen) await PARTS[name]();
