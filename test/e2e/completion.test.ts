@@ -1,0 +1,69 @@
+import { expect } from "bun:test";
+import { Store } from "../../src/store/store.ts";
+import { scenario } from "../support/sandbox.ts";
+
+/** What is offered for the last word of the line. */
+async function offered(box, line, options) {
+  const { code, stdout, stderr } = await box.run(["__complete", "--", "fish", ...line.split(" ")], options);
+  expect([code, stderr]).toEqual([0, ""]);
+  return stdout.split("\n").flatMap((reply) => reply.split("\t")[0] || []);
+}
+
+scenario("the verbs offered are those that help lists", async (box) => {
+  const { stdout } = await box.run(["--help"]);
+  const listed = [...stdout.split("Examples:")[0].matchAll(/^ {2}([a-z][\w|-]*)/gm)].map(([, names]) =>
+    names.split("|"),
+  );
+
+  const verbs = await offered(box, "");
+
+  expect(verbs).toEqual(expect.arrayContaining(listed.flat()));
+  expect(verbs).not.toContain("__complete");
+});
+
+scenario("what is offered follows the verb, its flags and the arguments already given", async (box) => {
+  box.config('[harness.job]\ncommand = ["true"]\n');
+  expect(await offered(box, "--json daemon ")).toEqual(expect.arrayContaining(["status", "stop"]));
+  expect(await offered(box, "help ")).toContain("digest");
+  expect(await offered(box, "completions ")).toEqual(["bash", "zsh", "fish"]);
+  expect(await offered(box, "logs -n 5 ")).toEqual(["job"]);
+  expect(await offered(box, "logs -n ")).toEqual([]);
+  expect(await offered(box, "logs job ")).toEqual([]);
+  expect(await offered(box, "logs job -")).toEqual(expect.arrayContaining(["--follow", "--config", "--help"]));
+});
+
+scenario("the names offered are those that a load finds, however they are declared", async (box) => {
+  box.config(`\ufeff[server]\r\nharness_d = "more"
+[harness]
+inline = { command = ["true"] }
+[harness.__proto__]
+harness = "codex"
+prompt = """
+[harness.only-text]
+"""
+[harness.__proto__.env]
+A = "b"
+[bare]
+harness = "generic"
+`);
+  box.write(".config/harness/more/a.toml", '[harness.dropped-in]\ncommand = ["true"]\n');
+  box.write(".config/harness/more/.swap.toml", '[harness.hidden]\ncommand = ["true"]\n');
+  box.write("far/harness.toml", '[project]\nname = "registered"\n[harness.job]\ncommand = ["true"]\n');
+  box.write("app/harness.toml", '[harness.own]\ncommand = ["true"]\n');
+  const store = Store.open(box.state);
+  store.projects.add(box.path("far/harness.toml"));
+  store.close();
+
+  const listed = (await box.json(["list"], { cwd: "app" })).map((harness) => harness.name);
+
+  expect(listed).toHaveLength(6);
+  expect((await offered(box, "run ", { cwd: "app" })).sort()).toEqual([...listed, "own"].sort());
+});
+
+scenario("a broken config or store offers no names, and says nothing", async (box) => {
+  box.write(`${box.state}/harness.db`, "not a database");
+  for (const text of ["[harness.job", `a = ${"[".repeat(50_000)}`, 'harness = "x"', Buffer.from("[a]", "utf16le")]) {
+    box.config(text);
+    expect(await offered(box, "run ")).toEqual([]);
+  }
+});

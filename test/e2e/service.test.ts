@@ -1,0 +1,116 @@
+import { expect } from "bun:test";
+import { scenario } from "../support/sandbox.ts";
+
+const UNIT = ".config/systemd/user/harness.service";
+const PLIST = "Library/LaunchAgents/local.harness.plist";
+
+/** Stands in for a service manager: notes each call, and remembers whether the service is up. */
+function manager(box, program) {
+  box.script(
+    program,
+    `echo "$*" >>~/calls
+case " $* " in
+  *" is-active "* | *" print "*) test -e ~/active ;;
+  *" restart "* | *" bootstrap "*) touch ~/active ;;
+  *" stop "* | *" bootout "*) rm ~/active ;;
+esac`,
+  );
+  return () => box.read("calls").split("\n");
+}
+
+const service = (box, action, name, options) => box.run(["service", action, "--manager", name], options);
+
+scenario(
+  "install writes and starts a unit with the shell's PATH but not its keys, and uninstall undoes it",
+  async (box) => {
+    const calls = manager(box, "systemctl");
+    const env = { PATH: `${box.env.PATH}:.:${box.bin}`, ANTHROPIC_API_KEY: "sk-dummy" };
+
+    const installed = await service(box, "install", "systemd", { env });
+
+    expect(installed.code).toBe(0);
+    expect(installed.stderr).toMatch(/API keys.*enable-linger/s);
+    expect(box.read(UNIT)).toBe((await service(box, "print", "systemd", { env })).stdout);
+    expect(box.read(UNIT)).toContain(`Environment="PATH=${box.env.PATH}"\n`);
+    expect(box.read(UNIT)).toContain("KillMode=process");
+    expect(box.read(UNIT)).not.toContain("sk-dummy");
+    expect(calls()).toEqual([
+      "--user daemon-reload",
+      "--user enable harness.service",
+      "--user restart harness.service",
+      "",
+    ]);
+
+    expect(await service(box, "uninstall", "systemd")).toMatchObject({ code: 0 });
+    expect(calls()).toContain("--user disable --now harness.service");
+    expect([box.has(UNIT), box.has("active")]).toEqual([false, false]);
+    expect(await service(box, "uninstall", "systemd")).toMatchObject({ code: 0, stdout: "" });
+  },
+);
+
+scenario("a launchd agent is booted out before it is installed again, and holds paths as text", async (box) => {
+  const calls = manager(box, "launchctl");
+  await service(box, "install", "launchd");
+
+  const again = await service(box, "install", "launchd", { env: { PATH: `${box.env.PATH}:/a&<b>` } });
+
+  expect(again.code).toBe(0);
+  expect(calls().flatMap((call) => call.match(/^boot\w+/) ?? [])).toEqual(["bootstrap", "bootout", "bootstrap"]);
+  expect(box.read(PLIST)).toContain(":/a&#38;&#60;b&#62;</string>");
+  expect(box.read(PLIST)).toContain("<key>AbandonProcessGroup</key><true/>");
+  await service(box, "uninstall", "launchd");
+  expect([box.has(PLIST), box.has("active")]).toEqual([false, false]);
+});
+
+scenario(
+  "the unit's command serves the config and state that the shell meant, in spite of a broken harness",
+  async (box) => {
+    box.write(
+      "jobs.toml",
+      '[harness.tick]\ncommand = ["true"]\nschedule = "@every 1s"\n[harness.broken]\nharness = "x"\n',
+    );
+    Object.assign(box.env, { HARNESS_CONFIG: "jobs.toml", HARNESS_STATE_DIR: "kept" });
+    const { file, text } = await box.json(["service", "print", "--manager", "systemd"]);
+    const quotedAfter = (key) =>
+      [...text.matchAll(new RegExp(`^${key}=(.*)`, "gm"))].flatMap(([, words]) =>
+        JSON.parse(`[${words.replaceAll('" "', '","')}]`),
+      );
+    const unset = ["-u", "HARNESS_CONFIG", "-u", "HARNESS_STATE_DIR"];
+
+    box.start([...unset, ...quotedAfter("Environment"), ...quotedAfter("ExecStart")], { program: ["env"], cwd: "/" });
+
+    await box.untilRun("tick", (run) => run.outcome === "success");
+    expect(await box.json(["daemon", "status"])).toMatchObject({ serving: true });
+    expect(file).toMatch(/\/harness-\w{8}\.service$/);
+  },
+);
+
+scenario("a unit that the user wrote is neither replaced nor removed", async (box) => {
+  manager(box, "systemctl");
+  box.write(UNIT, "mine");
+  for (const action of ["install", "uninstall"]) {
+    expect(await service(box, action, "systemd")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("Move it"),
+    });
+  }
+  expect([box.read(UNIT), box.has("calls")]).toEqual(["mine", false]);
+});
+
+scenario(
+  "install says so when there is no manager, when it refuses, and when serve is already running",
+  async (box) => {
+    const refusal = (text) => ({ code: 1, stdout: "", stderr: expect.stringContaining(text) });
+    expect(await service(box, "install", "systemd")).toEqual(refusal("systemctl was not found"));
+    expect(box.has(UNIT)).toBe(false);
+
+    box.script("systemctl", "echo Failed to connect to bus >&2; exit 1");
+    expect(await service(box, "install", "systemd")).toEqual(
+      refusal("daemon-reload` failed: Failed to connect to bus"),
+    );
+
+    box.config("");
+    await box.serve();
+    expect(await service(box, "install", "systemd")).toEqual(refusal("daemon stop --keep-runs"));
+  },
+);
