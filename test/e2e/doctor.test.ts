@@ -26,7 +26,7 @@ scenario("a sound set-up passes, with each agent's version, and no other program
 });
 
 scenario("every fault is told at once, each with a remedy, and the exit code is 1", async (box) => {
-  box.write("bin/codex", "#!/usr/bin/env node\n", 0o755);
+  box.write("bin/codex", "#!/usr/bin/env absent\n", 0o755);
   box.script("gemini", "echo cannot load >&2; exit 3");
   box.config(`${JOB}workdir = "gone"\ncheck = ["./verify"]
 [harness.b]\nharness = "codex"\nprompt = "go"
@@ -44,7 +44,7 @@ scenario("every fault is told at once, each with a remedy, and the exit code is 
       "serve is not running",
       "claude (for job) is not on PATH",
       "./verify (for job) is not an executable file",
-      'needs the interpreter "node"',
+      'needs the interpreter "absent"',
       "--version failed: cannot load",
       "gone (for job) is not a folder",
     ].map(expect.stringContaining),

@@ -24,7 +24,8 @@ scenario(
   "install writes and starts a unit with the shell's PATH but not its keys, and uninstall undoes it",
   async (box) => {
     const calls = manager(box, "systemctl");
-    const env = { PATH: `${box.env.PATH}:.:${box.bin}`, ANTHROPIC_API_KEY: "sk-dummy" };
+    // With no node on PATH, Deno would add a folder that has its own stand-in.
+    const env = { PATH: `${box.env.PATH}:.:${box.bin}`, ANTHROPIC_API_KEY: "sk-dummy", DENO_DISABLE_NODE_SHIM: "1" };
 
     const installed = await service(box, "install", "systemd", { env });
 
