@@ -15,6 +15,9 @@ export interface NextOptions {
   count: number;
 }
 
+/** RFC 3339 has four digits for the year. */
+const END_OF_TIME = Date.UTC(10_000, 0);
+
 interface Timeline {
   name: string;
   next(after: number): number | null;
@@ -31,7 +34,8 @@ export function next(context: Context, name: string | undefined, options: NextOp
   const firings = timelines
     .flatMap(({ name, next }) => {
       const own = [];
-      for (let time = next(from); time !== null && own.length < count; time = next(time)) own.push({ name, time });
+      for (let time = next(from); time !== null && time < END_OF_TIME && own.length < count; time = next(time))
+        own.push({ name, time });
       return own;
     })
     .sort((a, b) => a.time - b.time)

@@ -47,13 +47,16 @@ function runTable(views: RunView[]): string[] {
       { title: "TRIGGER", cell: (run) => run.trigger },
       { title: "OUTCOME", cell: (run) => ({ text: outcomeOf(run), tone: OUTCOME_LOOKS[run.outcome].tone }) },
       { title: "TOOK", cell: (run) => (run.duration_ms === null ? "" : formatDuration(run.duration_ms)) },
-      {
-        title: "COST",
-        cell: (run) => (run.cost_usd !== null ? formatUsd(run.cost_usd) : run.prompt_sha256 ? "?" : ""),
-      },
+      { title: "COST", cell: costOf },
     ],
     views,
   );
+}
+
+/** `?` where an agent was given a prompt and did not say what it cost. */
+function costOf({ cost_usd, prompt_sha256, reason }: RunView): string {
+  if (cost_usd !== null) return formatUsd(cost_usd);
+  return prompt_sha256 && reason !== "spawn" && reason !== "prompt" ? "?" : "";
 }
 
 /** Under each row: why, what it said, and where its work is. */

@@ -1,5 +1,5 @@
 import { harnessRoute, tellServe } from "../client/control.ts";
-import { followRun } from "../client/follow.ts";
+import { decisiveRun, followRun } from "../client/follow.ts";
 import { pick } from "../client/names.ts";
 import { survey } from "../client/survey.ts";
 import { ActivityReader } from "../run/activity.ts";
@@ -38,6 +38,6 @@ export async function trigger(
     sayResult(ended);
     return follow(retry);
   };
-  const first = store.runs.get(view.id) ?? store.runs.list({ harness: harness.name, outcome: "skipped", limit: 1 })[0];
-  return finishWith(await follow(first as Run), json);
+  const last = await follow(store.runs.current(view) as Run);
+  return finishWith(decisiveRun(store, last), json);
 }

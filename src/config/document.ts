@@ -1,6 +1,7 @@
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
 import type { Json } from "../agents/adapter.ts";
 import { type Place, type Report, topOf } from "./problem.ts";
+import { isAmongVariables, lineOfLongString, setsSecret, syntaxRemedy } from "./source-lines.ts";
 
 export const DEEPEST_NESTING = 32;
 
@@ -19,52 +20,27 @@ export interface Entry extends Node {
 
 class TooDeep extends Error {}
 
-/** A line that gives `env` or a webhook's `url` a value is never shown, whichever key on it is at fault. */
-const SETS_SECRET = /(?:^|[{,.])\s*["']?(?:env\w*(?<!_file)|url)["']?\s*[=.:]/;
-
 /** A TOML text as a tree that knows where each key and value stands. Undefined, after a report, when it is not TOML. */
 export function parseDocument(file: string, text: string, report: Report): Table | undefined {
   const lines = text.split("\n");
   try {
     return new TreeBuilder(file, lines).build(parseTOML(text, { tomlVersion: "1.1" }));
   } catch (error) {
+    const longString = error instanceof RangeError && lineOfLongString(text);
     if (error instanceof ParseError) {
-      const excerpt = lines[error.lineNumber - 1] ?? "";
-      const place = { file, line: error.lineNumber, column: error.column + 1, width: 1, excerpt };
-      const mayBeSecret = SETS_SECRET.test(excerpt) || isAmongVariables(lines, error.lineNumber);
-      report.error(
-        mayBeSecret ? { ...place, excerpt: null } : place,
-        `not valid TOML: ${error.message}`,
-        remedyFor(error, excerpt),
-      );
+      const { lineNumber: line, column, message } = error;
+      const source = lines[line - 1] ?? "";
+      const excerpt = setsSecret(source) || isAmongVariables(lines, line) ? null : source;
+      const place = { file, line, column: column + 1, width: 1, excerpt };
+      report.error(place, `not valid TOML: ${message}`, syntaxRemedy(message, source));
+    } else if (longString) {
+      const place = { ...topOf(file), line: longString };
+      report.error(place, "this string is too long for a config file", "A long prompt goes in a prompt_file.");
     } else if (error instanceof TooDeep || error instanceof RangeError) {
       report.error(topOf(file), `values nest more than ${DEEPEST_NESTING} deep`, "Flatten them.");
     } else throw error;
     return undefined;
   }
-}
-
-/** Whether the line, or a table or brace opened above it, is about `env`. With no tree to ask, this errs toward yes. */
-function isAmongVariables(lines: string[], line: number): boolean {
-  const upTo = lines.slice(0, line);
-  const header = upTo.findLastIndex((each) => each.trimStart().startsWith("["));
-  const section = upTo.slice(Math.max(0, header));
-  return (
-    /\benv\b/.test(`${section[0]} ${section.at(-1)}`) || /\benv\s*=\s*\{[^}]*$/.test(section.slice(0, -1).join("\n"))
-  );
-}
-
-function remedyFor(error: ParseError, line: string): string {
-  if (/[“”‘’]/.test(line)) return 'Replace the curly quotes with straight ones (").';
-  if (line.includes("\r")) return "Save the file with LF or CRLF line ends.";
-  if (line.startsWith("```")) return "Remove the Markdown fence around the config.";
-  if (/\u00a0/.test(line)) return "Replace the non-breaking space with an ordinary one.";
-  if (/multiple times|redefine/i.test(error.message)) return "Keep one of the two definitions.";
-  if (/escape/i.test(error.message)) return "Double the backslash, or put the text in 'single quotes'.";
-  if (/unterminated string/i.test(error.message)) return 'Close the quote. Text of several lines goes between """.';
-  if (/^\s*[\w.-]+\s*:/.test(line)) return "Write key = value.";
-  if (/=\s*[^\s"'[{]/.test(line)) return 'Put text in quotes, as in key = "text". Booleans are true and false.';
-  return "Check the quotes, commas and brackets here.";
 }
 
 class TreeBuilder {
@@ -75,7 +51,7 @@ class TreeBuilder {
   constructor(file: string, lines: string[]) {
     this.#file = file;
     this.#lines = lines;
-    this.#excerpts = lines.map((line) => (SETS_SECRET.test(line) ? null : line));
+    this.#excerpts = lines.map((line) => (setsSecret(line) ? null : line));
   }
 
   build(program: AST.TOMLProgram): Table {
@@ -128,9 +104,17 @@ class TreeBuilder {
   }
 }
 
-/** The top-level strings of another program's TOML; undefined when it does not parse. */
+/** The strings and tables of another program's TOML; undefined when it does not parse. */
 export function topLevelStrings(text: string): Json | undefined {
   const table = parseDocument("", text, { error() {}, warning() {} });
-  const strings = table && [...table].flatMap(([key, { value }]) => (typeof value === "string" ? [[key, value]] : []));
-  return strings && Object.fromEntries(strings);
+  return table && stringsOf(table);
+}
+
+function stringsOf(table: Table): Json {
+  return Object.fromEntries(
+    [...table].flatMap(([key, { value }]) => {
+      if (value instanceof Map) return [[key, stringsOf(value)]];
+      return typeof value === "string" ? [[key, value as unknown as Json]] : [];
+    }),
+  );
 }

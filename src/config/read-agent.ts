@@ -2,8 +2,8 @@ import { basename } from "node:path";
 import type { Agent } from "../agents/invocation.ts";
 import { ADAPTERS, type AgentKind } from "../agents/kinds.ts";
 import { bracedWords, DEFAULT_TEMPLATE, isToken, TOKENS, uses } from "../agents/template.ts";
-import { FileError, MIB } from "../platform/files.ts";
-import { LONGEST_PROMPT, type PromptSource, readPromptFile } from "../prompt/source.ts";
+import { FileError } from "../platform/files.ts";
+import { type PromptSource, readPromptFile } from "../prompt/source.ts";
 import { nearest } from "../text/suggest.ts";
 import type { Fields } from "./fields.ts";
 import type { ROLE_KEYS } from "./keys.ts";
@@ -31,9 +31,6 @@ export function readPromptSource({ values, has, at }: RoleFields, report: Report
   if (has("prompt") && has("prompt_file")) {
     report.error(at("prompt_file"), "prompt and prompt_file are both set", "Keep one of them.");
   } else if (prompt_file !== undefined) checkPromptFile("prompt_file", prompt_file, at("prompt_file"), report);
-  else if (prompt !== undefined && Buffer.byteLength(prompt) > LONGEST_PROMPT) {
-    report.error(at("prompt"), `prompt is over the limit of ${LONGEST_PROMPT / MIB} MiB`, "Shorten it.");
-  }
   if (prompt_file !== undefined) return { kind: "file", path: prompt_file };
   return prompt === undefined ? null : { kind: "inline", text: prompt };
 }

@@ -27,6 +27,7 @@ function every(field: string, cycle: number, unit: string): string | undefined {
 }
 
 function daysInWords(day: string, weekday: string): string | undefined {
+  if (weekday === "0-7") return day === "*" ? "daily" : undefined;
   if (weekday === "*") return day === "*" ? "daily" : /^\d+$/.test(day) ? `day ${day}` : undefined;
   if (day !== "*" || !/^(\d|[a-z]{3})([,-](\d|[a-z]{3}))*$/i.test(weekday)) return undefined;
   return weekday.replace(/\w+/g, (name) => DAYS[Number(name)] ?? name[0]?.toUpperCase() + name.slice(1).toLowerCase());

@@ -49,7 +49,12 @@ export function cronSchedule(pattern: string, timezone: string | undefined): Sch
       return slots;
     },
     words() {
-      words ??= cronInWords(pattern) ?? calculator(pattern, timezone).describe()?.replace(/\.$/, "") ?? pattern;
+      words ??=
+        cronInWords(pattern) ??
+        calculator(pattern, timezone)
+          .describe()
+          ?.replace(/^At (?=every)|\.$/g, "") ??
+        pattern;
       return words;
     },
   };

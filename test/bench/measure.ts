@@ -30,7 +30,8 @@ const libc = dlopen("libc.so.6", {
 /** A process's time on a CPU so far. /proc has it only in steps of 10 ms, or without the threads that have ended. */
 export function cpuMs(pid) {
   const [clock, time] = [new Int32Array(1), new BigInt64Array(2)];
-  if (libc.clock_getcpuclockid(pid, clock) || libc.clock_gettime(clock[0], time)) throw new Error(`no CPU clock for ${pid}`);
+  if (libc.clock_getcpuclockid(pid, clock) || libc.clock_gettime(clock[0], time))
+    throw new Error(`no CPU clock for ${pid}`);
   return Number(time[0]) * 1000 + Number(time[1]) / 1e6;
 }
 

@@ -99,10 +99,13 @@ scenario("a missing agent, interpreter or workdir is named for what it is, and s
     ["agent", "interpreter", "workdir"].map((name) => box.json(["trigger", name, "--wait"])),
   );
 
+  // Deno puts a folder of its own in front.
+  const { path } = (await box.api("GET", "/v1/status")).body;
+  expect(path).toEndWith(box.env.PATH);
   expect(runs).toMatchObject(
     [
-      `"claude" was not found on PATH (${box.env.PATH})`,
-      `${box.bin}/codex needs the interpreter "no-such-node", which was not found on PATH (${box.env.PATH})`,
+      `"claude" was not found on PATH (${path})`,
+      `${box.bin}/codex needs the interpreter "no-such-node", which was not found on PATH (${path})`,
       `workdir does not exist or is not a folder: ${box.path("gone")}`,
     ].map((message) => ({ outcome: "failed", reason: "spawn", message })),
   );

@@ -70,6 +70,7 @@ describe("expressions", () => {
     ["0 9 * * 1", "Mon 09:00"],
     ["30 8,17 * * mon-fri", "Mon-Fri 08:30,17:30"],
     ["0 3 * * *", "daily 03:00"],
+    ["0 3 * * 0-7", "daily 03:00"],
     ["*/30 * * * *", "every 30m"],
     ["@every 90m", "every 1h30m"],
     ["TZ=Asia/Tokyo 0 9 1 * *", "day 1 09:00 Asia/Tokyo"],
