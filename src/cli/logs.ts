@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { followRun } from "../client/follow.ts";
+import type { Locations } from "../config/locations.ts";
 import { statOf } from "../platform/files.ts";
 import { LineReader } from "../platform/line-reader.ts";
 import { isTerminal, writeAll } from "../platform/terminal.ts";
@@ -27,6 +28,8 @@ export interface LogsOptions {
 export async function logs({ locations, json }: Context, name: string, options: LogsOptions): Promise<number> {
   const store = Store.peek(locations.state);
   const harness = await recordedName(name, store, locations);
+  if (await isResident(harness, store, locations))
+    return (await import("./resident-logs.ts")).residentLogs(store.residentLogs(harness), harness, json, options);
   const run = chooseRun(store, harness, options.run);
   const folder = store.runFolder(run.id);
   if (options.prompt) return showPrompt(run, folder, json);
@@ -46,6 +49,13 @@ export async function logs({ locations, json }: Context, name: string, options: 
   if (json && !options.raw) printJsonLine({ type: "run", run: runView(latest) });
   else if (!options.raw) print(resultOf(runView(latest), paint));
   return EXIT.ok;
+}
+
+/** A name may have been a one-shot's and then a resident's, or the reverse. Only then is the config needed to tell. */
+async function isResident(harness: string, store: Store, locations: Locations): Promise<boolean> {
+  if (!statOf(store.residentLogs(harness).text)) return store.residents.names().includes(harness);
+  if (store.runs.list({ harness, limit: 1 }).length === 0) return true;
+  return (await import("../client/workspace.ts")).openWorkspace(locations).catalog.get(harness)?.mode === "resident";
 }
 
 function chooseRun(store: Store, harness: string, id: number | undefined): Run {

@@ -23,11 +23,7 @@ export async function serve(
 
   const here = currentProjectFile(locations);
   const loadedAt = Date.now();
-  const config = new LiveConfig(
-    locations,
-    () => [...new Set([...store.projects.paths(), ...(here ? [here] : [])])],
-    keepGoing,
-  );
+  const config = new LiveConfig(locations, () => store.projects.paths(), keepGoing, here);
   if (!keepGoing) {
     requireConfig(locations, config.latest);
     // A registered project that is broken is reported, but never keeps the rest from starting.
@@ -38,7 +34,7 @@ export async function serve(
   const emit = (event: ServeEvent): void => {
     if (event.type !== "activity" || config.oneShot(event.run.harness)?.quiet === false) pane.show(event);
   };
-  const server = new Server({ locations, store, config, host: realHost(entry), keepRuns, emit });
+  const server = new Server({ locations, store, config, host: realHost(entry), entry, keepRuns, emit });
   const hadTerminal = ([0, 1, 2] as const).some(isTerminal);
   const removeSocket = await listenOnSocket(locations.socket, (request) => respond(server, request));
   process.on("SIGINT", () => server.stop());

@@ -5,6 +5,8 @@ import { UserError } from "../text/errors.ts";
 
 const PATIENCE = 30 * SECOND;
 
+export const NOT_RUNNING = "serve is not running. Start it with `harness serve`";
+
 /** `/v1/harnesses/NAME`, with the slash of a project's harness escaped. */
 export const harnessRoute = (name: string): string => `/v1/harnesses/${encodeURIComponent(name)}`;
 
@@ -14,8 +16,14 @@ export async function askServe<Reply>(
   method: "GET" | "POST",
   route: string,
   body?: object,
+  cancel?: AbortSignal,
 ): Promise<Reply | undefined> {
-  const init = { method, body: body && JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE) };
+  const patience = AbortSignal.timeout(PATIENCE);
+  const init = {
+    method,
+    body: body && JSON.stringify(body),
+    signal: cancel ? AbortSignal.any([cancel, patience]) : patience,
+  };
   const response = await fetchFromSocket(socket, route, init).catch(() => {
     throw new UserError(`serve is not answering on ${socket}; is it suspended?`);
   });
@@ -28,6 +36,6 @@ export async function askServe<Reply>(
 /** For what only serve can do. */
 export async function tellServe<Reply>(socket: string, route: string, body?: object): Promise<Reply> {
   const reply = await askServe<Reply>(socket, "POST", route, body);
-  if (reply === undefined) throw new UserError("serve is not running. Start it with `harness serve`");
+  if (reply === undefined) throw new UserError(NOT_RUNNING);
   return reply;
 }

@@ -1,88 +1,99 @@
 /** The control API: HTTP with JSON on a private unix socket. */
-import type { Harness, OneShot } from "../config/model.ts";
 import { isError } from "../config/problem.ts";
-import { submit } from "../run/queue.ts";
-import { messageOf, UsageError } from "../text/errors.ts";
-import { didYouMean } from "../text/suggest.ts";
+import { messageOf, UsageError, UserError } from "../text/errors.ts";
+import type { HarnessView } from "../view/harness-view.ts";
+import { profileViews } from "../view/profile-view.ts";
 import { runView } from "../view/run-view.ts";
-import { type ErrorReply, type Overview, problemView, type Validation } from "./protocol.ts";
+import { Call, NotFound } from "./api-call.ts";
+import { command, projectDown, projectUp, trigger, useProfile } from "./commands.ts";
+import {
+  type ErrorReply,
+  LARGEST_SIZE,
+  type Overview,
+  problemView,
+  type ScreenView,
+  SMALLEST_SIZE,
+  type Validation,
+  type Viewport,
+} from "./protocol.ts";
 import type { Server } from "./server.ts";
 
-class NotFound extends UsageError {}
+const commanding =
+  (action: "start" | "stop" | "restart") =>
+  async (call: Call): Promise<HarnessView | undefined> => {
+    const harness = call.harness();
+    await command(call.server, action, harness);
+    return call.server.views([harness])[0];
+  };
 
-interface Call {
-  server: Server;
-  request: Request;
-  /** The harness that the path names. */
-  harness(): Harness;
-}
+const sizeIn = (call: Call): Viewport => ({
+  columns: call.wholeNumber("columns", SMALLEST_SIZE, LARGEST_SIZE),
+  rows: call.wholeNumber("rows", SMALLEST_SIZE, LARGEST_SIZE),
+});
 
-/** A handler returns a `Response`, or a value to send as JSON. */
-const ROUTES: Record<string, (call: Call) => unknown> = {
+/** A handler returns the value to send as JSON. */
+export const ROUTES: Record<string, (call: Call) => unknown> = {
   "GET /v1/status": ({ server }) => server.status(),
-  "GET /v1/harnesses": ({ server }) => server.views(),
   "GET /v1/overview": ({ server }): Overview => ({ status: server.status(), harnesses: server.views() }),
-  "GET /v1/harnesses/:name": ({ server, harness }) => server.views([harness()])[0],
-  "GET /v1/harnesses/:name/runs": ({ server, harness }) =>
-    server.store.runs.list({ harness: harness().name, limit: 20 }).map(runView),
+  "GET /v1/harnesses": ({ server }) => server.views(),
+  "GET /v1/harnesses/:name": (call) => call.server.views([call.harness()])[0],
+  "GET /v1/harnesses/:name/runs": (call) =>
+    call.server.store.runs.list({ harness: call.harness().name, limit: 20 }).map(runView),
 
-  "POST /v1/harnesses/:name/trigger"({ server, harness }) {
-    const oneShot = runnable(harness());
-    const run = server.supervisor.transact((ledger) => submit(ledger, oneShot, { trigger: "manual" }));
-    server.tick();
-    return runView(server.store.runs.get(run.id) ?? run);
+  "POST /v1/harnesses/:name/trigger": (call) => runView(trigger(call.server, call.harness())),
+  "POST /v1/harnesses/:name/start": commanding("start"),
+  "POST /v1/harnesses/:name/stop": commanding("stop"),
+  "POST /v1/harnesses/:name/restart": commanding("restart"),
+
+  async "GET /v1/harnesses/:name/screen"(call): Promise<ScreenView> {
+    const keeper = call.keeper();
+    const viewport = { ...sizeIn(call), back: call.wholeNumber("back", 0) };
+    return { ...(await keeper.display.picture(viewport, call.wholeNumber("after", 0))), state: keeper.state };
   },
+  "POST /v1/harnesses/:name/input"(call) {
+    const { display, state } = call.keeper();
+    const { columns, rows } = sizeIn(call);
+    const text = call.text("text", "");
+    if (columns !== undefined && rows !== undefined) display.resize({ columns, rows });
+    else if (columns !== rows) throw new UsageError("give both columns and rows, or neither");
+    display.type(text);
+    return { state };
+  },
+
+  "GET /v1/profiles": ({ server }) => profileViews(server.config.catalog.main.profiles, server.residence.profile),
+  "POST /v1/profiles/:name/use": async (call) => call.server.views(await useProfile(call.server, call.profile())),
+  "POST /v1/up": async (call) => call.server.views(await projectUp(call.server, call.text("file"))),
+  "POST /v1/down": async (call) => (await projectDown(call.server, call.text("file"))).map((harness) => harness.name),
+
   "POST /v1/reload"({ server }): Validation {
     server.reload({ asked: true });
     const { problems } = server.config;
     return { ok: !problems.some(isError), problems: problems.map(problemView) };
   },
-  async "POST /v1/shutdown"({ server, request }) {
-    const { keep_runs } = await bodyOf(request);
+  "POST /v1/shutdown"(call) {
+    const keepRuns = call.flag("keep_runs") || undefined;
     // Later, so that this reply gets out first.
-    setTimeout(() => server.stop({ keepRuns: keep_runs === true || undefined }), 20);
-    return server.status();
+    setTimeout(() => call.server.stop({ keepRuns }), 20);
+    return call.server.status();
   },
 };
 
-async function bodyOf(request: Request): Promise<Record<string, unknown>> {
-  try {
-    return { ...JSON.parse((await request.text()) || "{}") };
-  } catch {
-    throw new UsageError("the request's body is not JSON");
-  }
-}
-
-function runnable(harness: Harness): OneShot {
-  if (harness.error !== null) throw new UsageError(`"${harness.name}" cannot run: ${harness.error}`);
-  if (harness.mode === "resident") throw new UsageError(`"${harness.name}" is a resident. Use \`harness start\``);
-  return harness;
-}
-
-function named({ config }: Server, name: string): Harness {
-  const harness = config.catalog.get(name);
-  if (harness) return harness;
-  const hint = didYouMean(
-    name,
-    config.catalog.harnesses.map((each) => each.name),
-  );
-  throw new NotFound(
-    `serve has no harness "${name}". ${hint ?? (name.includes("/") ? "Has its project had `harness up`?" : "See `harness list`.")}`,
-  );
-}
+const NAMED = /^(\/v1\/(?:harnesses|profiles)\/)([^/]+)/;
 
 export async function respond(server: Server, request: Request): Promise<Response> {
   try {
-    const { pathname } = new URL(request.url);
-    const name = /^\/v1\/harnesses\/([^/]+)/.exec(pathname)?.[1] ?? "";
-    const handler =
-      ROUTES[`${request.method} ${name ? pathname.replace(`/harnesses/${name}`, "/harnesses/:name") : pathname}`];
+    const { pathname, searchParams } = new URL(request.url);
+    const handler = ROUTES[`${request.method} ${pathname.replace(NAMED, "$1:name")}`];
     if (!handler) throw new NotFound(`there is no route ${request.method} ${pathname}`);
-    const reply = await handler({ server, request, harness: () => named(server, decodeURIComponent(name)) });
-    return reply instanceof Response ? reply : Response.json(reply);
+    const name = decodeURIComponent(NAMED.exec(pathname)?.[2] ?? "");
+    return Response.json(await handler(new Call(server, name, searchParams, await request.text())));
   } catch (error) {
-    const status =
-      error instanceof NotFound ? 404 : error instanceof UsageError || error instanceof URIError ? 400 : 500;
-    return Response.json({ error: messageOf(error) } satisfies ErrorReply, { status });
+    return Response.json({ error: messageOf(error) } satisfies ErrorReply, { status: statusOf(error) });
   }
+}
+
+function statusOf(error: unknown): number {
+  if (error instanceof NotFound) return 404;
+  if (error instanceof UsageError || error instanceof URIError) return 400;
+  return error instanceof UserError ? 503 : 500;
 }

@@ -1,7 +1,7 @@
 import { Catalog } from "../config/catalog.ts";
 import { loadMain, loadProject } from "../config/load.ts";
 import type { Locations } from "../config/locations.ts";
-import type { ConfigFile, OneShot, Settings } from "../config/model.ts";
+import type { ConfigFile, OneShot, Project, Settings } from "../config/model.ts";
 import { isError, type Problem } from "../config/problem.ts";
 import type { Definitions } from "../run/supervisor.ts";
 
@@ -12,12 +12,17 @@ export class LiveConfig implements Definitions {
   /** What is on disk, as of the last load. */
   latest: Catalog;
   readonly #locations: Locations;
-  readonly #projectPaths: () => string[];
+  readonly #registered: () => string[];
   readonly #keepGoing: boolean;
+  #here: string | undefined;
+  /** The name of the project that was last taken down. */
+  #released: string | undefined;
 
-  constructor(locations: Locations, projectPaths: () => string[], keepGoing: boolean) {
+  /** `here` is the project that serve was started in, which is served whether or not it is registered. */
+  constructor(locations: Locations, registered: () => string[], keepGoing: boolean, here?: string) {
     this.#locations = locations;
-    this.#projectPaths = projectPaths;
+    this.#registered = registered;
+    this.#here = here;
     this.#keepGoing = keepGoing;
     this.latest = this.#load();
     const projects = this.latest.projects.map((project) => this.#inForce(project, { ...project, harnesses: [] }));
@@ -36,6 +41,21 @@ export class LiveConfig implements Definitions {
     return this.catalog.oneShot(name);
   }
 
+  /** While its file is broken, a harness that is not in force may only be waiting for that to be mended. */
+  mayReturn(name: string): boolean {
+    const [project, own] = name.split("/");
+    if (this.catalog.get(name)?.error === null || (own !== undefined && project === this.#released)) return false;
+    // A broken project may not even have a readable name.
+    const files = own === undefined ? [this.latest.main] : this.latest.projects;
+    return files.some((file) => file.problems.some(isError));
+  }
+
+  /** Lets the next reload drop a project that is no longer registered, even the one that serve was started in. */
+  release(project: Project): void {
+    if (project.path === this.#here) this.#here = undefined;
+    this.#released = project.name;
+  }
+
   reload(): void {
     const previous = this.catalog;
     this.latest = this.#load();
@@ -50,9 +70,10 @@ export class LiveConfig implements Definitions {
 
   #load(): Catalog {
     const main = loadMain(this.#locations);
+    const paths = new Set([...this.#registered(), ...(this.#here ? [this.#here] : [])]);
     return new Catalog(
       main,
-      this.#projectPaths().map((path) => loadProject(path, main.settings)),
+      [...paths].map((path) => loadProject(path, main.settings)),
     );
   }
 

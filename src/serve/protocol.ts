@@ -39,6 +39,22 @@ export interface Validation {
   problems: ProblemView[];
 }
 
+/** A resident's terminal until somebody attaches. */
+export const FIRST_SIZE = { columns: 80, rows: 24 };
+/** For columns and rows alike. */
+export const SMALLEST_SIZE = 2;
+export const LARGEST_SIZE = 1000;
+
+/** Cursor keys, mouse reports and their encoding, focus reports and bracketed paste. */
+export const INPUT_MODES: readonly number[] = [1, 1000, 1002, 1003, 1004, 1006, 2004];
+
+/** How much of a screen a viewer has room for, and how many lines back it looks. */
+export interface Viewport {
+  columns?: number;
+  rows?: number;
+  back?: number;
+}
+
 /** What a resident's terminal shows. */
 export interface ScreenView {
   columns: number;

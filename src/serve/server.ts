@@ -1,8 +1,6 @@
 import type { Locations } from "../config/locations.ts";
 import type { Harness, OneShot } from "../config/model.ts";
 import { headline, isError, type Problem } from "../config/problem.ts";
-import { alertOf } from "../notify/alert.ts";
-import { sha256 } from "../platform/hash.ts";
 import type { RunEvent } from "../run/events.ts";
 import { submit } from "../run/queue.ts";
 import { advice, raise } from "../run/raise.ts";
@@ -14,10 +12,13 @@ import { plural } from "../text/plural.ts";
 import { rfc3339 } from "../text/time.ts";
 import { VERSION } from "../version.ts";
 import { type HarnessView, harnessViews } from "../view/harness-view.ts";
+import { ConfigNews } from "./config-news.ts";
 import { ConfigWatcher } from "./config-watcher.ts";
 import type { LiveConfig } from "./live-config.ts";
 import { problemView, type ServeStatus } from "./protocol.ts";
+import { Residence } from "./residents/residence.ts";
 import { Scheduler } from "./scheduler.ts";
+import { StoreHealth } from "./store-health.ts";
 
 /** Timers do not count time asleep, and other processes change the store, so serve never waits longer than this. */
 const LONGEST_NAP = 2 * SECOND;
@@ -31,31 +32,33 @@ export interface ServerParts {
   store: Store;
   config: LiveConfig;
   host: Host;
+  /** The URL of the program's entry module. */
+  entry: string;
   /** Whether stopping leaves one-shots running, when the request does not say. */
   keepRuns: boolean;
   emit(event: ServeEvent): void;
 }
 
-/** A running serve: the timer that drives the scheduler, and the reloads that feed it. */
+/** A running serve: the timer that drives the scheduler and the residents, and the reloads that feed them. */
 export class Server {
   readonly store: Store;
   readonly config: LiveConfig;
   readonly supervisor: Supervisor;
+  readonly residence: Residence;
   /** Resolves when serve has nothing more to do. */
   readonly stopped: Promise<void>;
   readonly #parts: ServerParts;
   readonly #scheduler: Scheduler;
+  readonly #health: StoreHealth;
+  readonly #news = new ConfigNews();
   readonly #watcher = new ConfigWatcher(() => this.reload({ asked: false }));
   readonly #startedAt = Date.now();
   readonly #ending = Promise.withResolvers<void>();
   #timer: ReturnType<typeof setTimeout> | undefined;
   #checkedAt = performance.now();
   #stopping = false;
-  /** Whether the scheduler has the config in force. Arming it takes a write, which may have to be tried again. */
+  /** Whether the scheduler and the residents have the config in force. Arming them takes a write, which may have to be tried again. */
   #armed = false;
-  #storeError: string | null = null;
-  #reported = new Set<string>();
-  #digest = "";
 
   constructor(parts: ServerParts) {
     this.#parts = parts;
@@ -63,18 +66,25 @@ export class Server {
     this.config = parts.config;
     this.supervisor = new Supervisor(parts.store, parts.host, parts.config, parts.emit);
     this.#scheduler = new Scheduler(this.supervisor);
+    this.#health = new StoreHealth(this.supervisor);
+    const { entry, emit } = parts;
+    this.residence = new Residence({ supervisor: this.supervisor, entry, emit, wake: () => this.tick() });
     this.stopped = this.#ending.promise;
   }
 
   /** `loadedAt` is when the config began to be read. `opened` is called once all is armed, before anything fires. */
   start(loadedAt: number, opened: () => void): void {
+    this.residence.sweep();
     this.#arm();
     opened();
     this.#takeNote(loadedAt);
     this.supervisor.redeliver();
     this.supervisor.adopt();
+    const { profile } = this.residence;
+    const members = profile?.autostart ? profile.harnesses : [];
+    const autostarts = this.#oneShots().filter((harness) => harness.autostart ?? members.includes(harness.name));
     this.supervisor.transact((ledger) => {
-      for (const harness of this.#oneShots()) if (harness.autostart) submit(ledger, harness, { trigger: "autostart" });
+      for (const harness of autostarts) submit(ledger, harness, { trigger: "autostart" });
     });
     this.tick();
   }
@@ -82,13 +92,13 @@ export class Server {
   tick(): void {
     clearTimeout(this.#timer);
     if (this.#stopping) return;
-    let wake = Infinity;
+    let wake = this.residence.tick();
     try {
       if (!this.#armed) this.#arm();
-      wake = this.#scheduler.tick();
-      if (this.#storeError !== null) this.#storeRecovered();
+      wake = Math.min(wake, this.#scheduler.tick());
+      this.#health.worked();
     } catch (error) {
-      this.#storeFailed(messageOf(error));
+      this.#health.failed(messageOf(error));
     }
     if (performance.now() - this.#checkedAt > RECHECK_CONFIG) {
       this.#checkedAt = performance.now();
@@ -102,9 +112,8 @@ export class Server {
     const loadedAt = Date.now();
     this.config.reload();
     this.#armed = false;
-    const hadErrors = [...this.#reported].some((line) => line.includes(": error: "));
     const changed = this.#takeNote(loadedAt);
-    if ((changed || asked || hadErrors) && !this.config.problems.some(isError)) {
+    if ((changed || asked) && !this.config.problems.some(isError)) {
       this.#parts.emit({
         type: "info",
         message: `config reloaded: ${plural(this.config.catalog.harnesses.length, "harness")}`,
@@ -119,7 +128,8 @@ export class Server {
     const running = this.store.runs.running().filter((run) => run.owner === this.#parts.host.owner).length;
     const runs = running > 0 ? `; ${keepRuns ? "leaving" : "ending"} ${plural(running, "run")}` : "";
     this.#parts.emit({ type: "info", message: `stopping${runs}` });
-    this.#ending.resolve(keepRuns ? this.supervisor.delivered() : this.supervisor.shutDown());
+    const ended = Promise.all([this.residence.close(), keepRuns || this.supervisor.shutDown()]);
+    this.#ending.resolve(ended.then(() => this.supervisor.delivered()));
   }
 
   views(harnesses: Harness[] = this.config.catalog.harnesses): HarnessView[] {
@@ -140,7 +150,7 @@ export class Server {
       harnesses: this.config.catalog.harnesses.length,
       running: this.store.runs.running().length,
       problems: this.config.problems.filter(isError).map(problemView),
-      store_error: this.#storeError,
+      store_error: this.#health.error,
     };
   }
 
@@ -151,19 +161,18 @@ export class Server {
   }
 
   #arm(): void {
-    const anyBroken = this.config.problems.some(isError);
-    // While a file is broken, a harness that is not in force may only be waiting for it to be mended.
-    this.#scheduler.arm(this.#oneShots(), (name) => anyBroken && this.config.catalog.get(name)?.error !== null);
+    const mayReturn = (name: string): boolean => this.config.mayReturn(name);
+    this.residence.arm(this.config.catalog, mayReturn);
+    this.#scheduler.arm(this.#oneShots(), mayReturn);
     this.#armed = true;
   }
 
-  /** After a load: watches its files and tells of its new problems. Returns whether what is in force has changed. */
+  /** After a load: watches its files and tells of its new problems. Returns whether it is worth telling of. */
   #takeNote(loadedAt: number): boolean {
     const { catalog, latest, problems, settings } = this.config;
     this.#watcher.follow(settings.watchConfig ? latest.files.flatMap((file) => file.sources) : [], loadedAt);
 
-    const fresh = problems.filter((problem) => !this.#reported.has(headline(problem)));
-    this.#reported = new Set(problems.map(headline));
+    const { fresh, changed } = this.#news.of(catalog, problems);
     for (const problem of fresh) this.#parts.emit({ type: "problem", problem });
     const error = fresh.find(isError);
     if (error) {
@@ -173,27 +182,9 @@ export class Server {
           raise(ledger, ["config_error"], { harness: null, summary, next: advice("validate") }),
         );
       } catch (fault) {
-        this.#storeFailed(messageOf(fault));
+        this.#health.failed(messageOf(fault));
       }
     }
-    const before = this.#digest;
-    this.#digest = sha256(JSON.stringify([catalog.harnesses, catalog.main.profiles, settings, [...settings.prices]]));
-    return this.#digest !== before;
-  }
-
-  #storeFailed(cause: string): void {
-    const first = this.#storeError === null;
-    this.#storeError = cause;
-    if (!first) return;
-    const summary = `cannot write the store in ${this.store.folder}, so nothing will start until it can: ${cause}`;
-    this.supervisor.sendUnrecorded(
-      alertOf("failed", { harness: null, reason: "store", summary, next: "free some disk space" }, Date.now()),
-    );
-  }
-
-  #storeRecovered(): void {
-    this.#storeError = null;
-    const facts = { harness: null, reason: "store", summary: "the store can be written again", next: advice("digest") };
-    this.supervisor.sendUnrecorded(alertOf("recovered", facts, Date.now()));
+    return changed;
   }
 }

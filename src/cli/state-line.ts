@@ -1,0 +1,23 @@
+import { oneLine } from "../text/plain.ts";
+import type { HarnessView } from "../view/harness-view.ts";
+import { resultOf, STATE_TONES } from "../view/wording.ts";
+import { EXIT } from "./context.ts";
+import { paint, print, printJson } from "./output.ts";
+
+/** How a harness stands just after it was started or stopped. */
+export function stateLine({ name, state, pid, active_run, last_exit }: HarnessView): string {
+  if (active_run) return `${oneLine(name)}: ${resultOf(active_run, paint)}`;
+  const detail = pid ? ` (pid ${pid})` : last_exit ? `: ${oneLine(last_exit)}` : "";
+  return `${oneLine(name)}: ${paint(STATE_TONES[state], state)}${detail}`;
+}
+
+export function finishWithStates(views: HarnessView[], json: boolean): number {
+  if (json) printJson(views);
+  else print(views.map(stateLine));
+  return exitCodeOf(views);
+}
+
+/** A failure if a resident among them is in trouble. */
+export function exitCodeOf(views: HarnessView[]): number {
+  return views.some(({ state }) => state === "restarting" || state === "failed") ? EXIT.failure : EXIT.ok;
+}

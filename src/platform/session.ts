@@ -1,0 +1,47 @@
+/** Ending a process tree that lives in a terminal, also when the process that started it is killed. */
+import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { constants } from "node:os";
+import { inheritedEnvironment } from "./executable.ts";
+import { ownArgv } from "./own-argv.ts";
+import { isAlive } from "./process-table.ts";
+import { endTree, type ProcessTree, signal } from "./process-tree.ts";
+
+/** As `endTree`. An interactive shell shrugs off SIGTERM, so it is also told that its terminal has gone. */
+export async function endSession(tree: ProcessTree): Promise<void> {
+  const isShell = isAlive(tree.leader) && controlsJobs(tree.leader.pid);
+  const ended = endTree(tree);
+  if (isShell && isAlive(tree.leader)) signal(tree.leader.pid, "SIGHUP");
+  await ended;
+}
+
+/** A shell with job control is known by ignoring SIGTSTP. Only Linux tells. */
+function controlsJobs(pid: number): boolean {
+  try {
+    const ignored = /^SigIgn:\s*(\w+)/m.exec(readFileSync(`/proc/${pid}/status`, "latin1"))?.[1] ?? "0";
+    return (BigInt(`0x${ignored}`) & (1n << BigInt(constants.signals.SIGTSTP - 1))) !== 0n;
+  } catch {
+    return false;
+  }
+}
+
+/** A line on its stdin dismisses it. The end of its stdin without one means that we have died. */
+const GUARD = 'read -r HARNESS_DISMISSED || exec "$@"';
+
+/**
+ * Has `harness reap` end the tree should this process die first: a hang-up alone spares whatever ignores it or has left
+ * the session. Returns a function that calls this off. `entry` is the URL of the program's entry module.
+ */
+export function guardSession({ leader, tag }: ProcessTree, entry: string): () => void {
+  const reap = [...ownArgv(entry), "reap", String(leader.pid), leader.started, tag];
+  const guard = spawn("/bin/sh", ["-c", GUARD, "harness-guard", ...reap], {
+    cwd: "/",
+    env: inheritedEnvironment(),
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  });
+  // Without a guard, the next serve still ends the tree.
+  guard.on("error", () => {});
+  guard.stdin?.on("error", () => {});
+  return () => guard.stdin?.end("\n");
+}

@@ -1,0 +1,68 @@
+import type { Harness, Profile } from "../config/model.ts";
+import { UsageError } from "../text/errors.ts";
+import { didYouMean } from "../text/suggest.ts";
+import type { Keeper } from "./residents/keeper.ts";
+import type { Server } from "./server.ts";
+
+export class NotFound extends UsageError {}
+
+/** The fields of a request's query and JSON body, checked as they are asked for. */
+export class Call {
+  readonly server: Server;
+  /** What stands for `:name` in the route. */
+  readonly #name: string;
+  readonly #fields: Record<string, unknown>;
+
+  constructor(server: Server, name: string, query: URLSearchParams, body: string) {
+    this.server = server;
+    this.#name = name;
+    try {
+      this.#fields = { ...Object.fromEntries(query), ...JSON.parse(body || "{}") };
+    } catch {
+      throw new UsageError("the request's body is not JSON");
+    }
+  }
+
+  harness(): Harness {
+    const { catalog } = this.server.config;
+    const otherwise = this.#name.includes("/") ? "Has its project had `harness up`?" : "See `harness list`.";
+    return catalog.get(this.#name) ?? this.#missing("harness", catalog.harnesses, otherwise);
+  }
+
+  keeper(): Keeper {
+    const harness = this.harness();
+    if (harness.mode === "resident") return this.server.residence.keeperOf(harness);
+    throw new UsageError(`"${harness.name}" is a one-shot, which has no terminal`);
+  }
+
+  profile(): Profile {
+    const { profiles } = this.server.config.catalog.main;
+    const profile = profiles.find((each) => each.name === this.#name);
+    return profile ?? this.#missing("profile", profiles, "See `harness profiles`.");
+  }
+
+  flag(field: string): boolean | undefined {
+    const value = this.#fields[field];
+    if (value === undefined || typeof value === "boolean") return value;
+    throw new UsageError(`${field} must be true or false`);
+  }
+
+  text(field: string, fallback?: string): string {
+    const value = this.#fields[field] ?? fallback;
+    if (typeof value === "string") return value;
+    throw new UsageError(`${field} must be a string`);
+  }
+
+  wholeNumber(field: string, least: number, most = Number.MAX_SAFE_INTEGER): number | undefined {
+    const value = this.#fields[field];
+    if (value === undefined) return undefined;
+    if (/^\d+$/.test(String(value)) && Number(value) >= least && Number(value) <= most) return Number(value);
+    const range = most === Number.MAX_SAFE_INTEGER ? `${least} or more` : `from ${least} to ${most}`;
+    throw new UsageError(`${field} must be a whole number, ${range}`);
+  }
+
+  #missing(kind: string, known: { name: string }[], otherwise: string): never {
+    const names = known.map((each) => each.name);
+    throw new NotFound(`serve has no ${kind} "${this.#name}". ${didYouMean(this.#name, names) ?? otherwise}`);
+  }
+}

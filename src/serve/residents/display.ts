@@ -1,0 +1,79 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Pty, Size } from "../../platform/pty.ts";
+import { SECOND } from "../../text/duration.ts";
+import { FIRST_SIZE, type ScreenView, type Viewport } from "../protocol.ts";
+import type { Screen } from "./screen.ts";
+
+/** A program draws a frame in several writes, and a viewer is better off without the ones between. */
+const FRAME_MS = 12;
+/** Well within a client's patience. */
+const LONGEST_WAIT = 20 * SECOND;
+
+/**
+ * A resident's terminal as its viewers meet it, across restarts. They ask for pictures and nothing is kept for them,
+ * so one that is slow or stuck costs nothing and holds up nobody.
+ */
+export class Display {
+  #screen: Screen | undefined;
+  #terminal: Pick<Pty, "write" | "resize"> | undefined;
+  #version = 0;
+  readonly #waiting = new Set<() => void>();
+
+  /** Readies the screen for a new program, and returns its size. */
+  async prepare(scrollback: number): Promise<Size> {
+    this.#screen ??= new (await import("./screen.ts")).Screen(scrollback, (text) => this.type(text));
+    this.#screen.prepare();
+    return this.#screen.size;
+  }
+
+  connect(terminal: Pick<Pty, "write" | "resize"> | undefined): void {
+    this.#terminal = terminal;
+  }
+
+  show(bytes: Uint8Array): void {
+    this.#screen?.write(bytes);
+    this.touch();
+  }
+
+  type(text: string): void {
+    this.#terminal?.write(text);
+  }
+
+  resize(size: Size): void {
+    if (!this.#screen || (size.columns === this.#screen.size.columns && size.rows === this.#screen.size.rows)) return;
+    this.#screen.resize(size);
+    this.#terminal?.resize(size);
+    this.touch();
+  }
+
+  /** Tells the viewers that there is something new to see. */
+  touch(): void {
+    this.#version++;
+    for (const wake of this.#waiting) wake();
+  }
+
+  /** With `after`, first waits a while for a version other than that one. */
+  async picture(viewport: Viewport, after?: number): Promise<Omit<ScreenView, "state">> {
+    if (after === this.#version) await this.#changed();
+    if (after !== undefined) await sleep(FRAME_MS);
+    const picture = this.#screen?.picture(viewport) ?? blank(viewport);
+    return { ...picture, version: this.#version };
+  }
+
+  #changed(): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        clearTimeout(timer);
+        this.#waiting.delete(wake);
+        resolve();
+      };
+      const timer = setTimeout(wake, LONGEST_WAIT);
+      this.#waiting.add(wake);
+    });
+  }
+}
+
+function blank(viewport: Viewport): Omit<ScreenView, "state" | "version"> {
+  const { columns = FIRST_SIZE.columns, rows = FIRST_SIZE.rows } = viewport;
+  return { columns, rows, lines: Array(rows).fill(""), cursor: null, input_modes: [], history: 0, back: 0 };
+}

@@ -1,0 +1,208 @@
+import type { Resident } from "../../config/model.ts";
+import type { RunEvent } from "../../run/events.ts";
+import { advice, raise } from "../../run/raise.ts";
+import type { Supervisor } from "../../run/supervisor.ts";
+import type { ResidentRecord, ResidentState } from "../../store/residents.ts";
+import { formatDuration } from "../../text/duration.ts";
+import { messageOf } from "../../text/errors.ts";
+import { Display } from "./display.ts";
+import type { Exit, Life } from "./life.ts";
+import { afterExit, MOST_FAILED_RESTARTS, NO_STREAK, STEADY } from "./policy.ts";
+
+export interface Grounds {
+  supervisor: Supervisor;
+  /** The URL of the program's entry module. */
+  entry: string;
+  emit(event: RunEvent): void;
+  /** Asks for a `tick`, since something is due sooner than was thought. */
+  wake(): void;
+}
+
+/** What only a new process can take up. */
+const launchOf = ({ argv, workdir, env, envFiles, unsetEnv }: Resident): string =>
+  JSON.stringify([argv, workdir, Object.entries(env).sort(), envFiles, unsetEnv]);
+
+/** Keeps one resident alive. Its steps run strictly one after another, so it never has two processes. */
+export class Keeper {
+  readonly display = new Display();
+  readonly #grounds: Grounds;
+  #resident: Resident;
+  #state: ResidentState = "stopped";
+  #steps: Promise<void> = Promise.resolve();
+  #life: Life | undefined;
+  #launched: { at: number; as: string } | undefined;
+  #streak = NO_STREAK;
+  #restartAt = Infinity;
+  /** Whether the last alert about it was bad news. */
+  #ailing = false;
+
+  constructor(resident: Resident, grounds: Grounds) {
+    this.#resident = resident;
+    this.#grounds = grounds;
+    if (grounds.supervisor.store.residents.get(resident.name).state === "failed") this.#state = "failed";
+  }
+
+  get resident(): Resident {
+    return this.#resident;
+  }
+
+  get state(): ResidentState {
+    return this.#state;
+  }
+
+  /** Whether the config has changed how it would be started, since it last was. */
+  get isOutdated(): boolean {
+    return this.#launched !== undefined && this.#launched.as !== launchOf(this.#resident);
+  }
+
+  /** Takes up a new definition, and leaves a running process alone. */
+  redefine(resident: Resident): void {
+    const wasOutdated = this.isOutdated;
+    this.#resident = resident;
+    if (!this.#life || wasOutdated === this.isOutdated) return;
+    this.#record({ needsRestart: this.isOutdated });
+    if (this.isOutdated) this.#tell("warning", `has changed; \`${advice("restart", resident.name)}\` applies that`);
+  }
+
+  /** Holds back every later step until `work` is done. */
+  after(work: Promise<void>): void {
+    this.#step(() => work);
+  }
+
+  start(): Promise<void> {
+    return this.#step(async () => {
+      if (this.#life) return;
+      this.#streak = NO_STREAK;
+      await this.#launch();
+    });
+  }
+
+  /** With `quietly`, viewers are not told, since a start follows. */
+  stop({ quietly = false } = {}): Promise<void> {
+    return this.#step(async () => {
+      this.#restartAt = Infinity;
+      if (this.#state === "stopped") return;
+      await this.#endLife("stopped");
+      this.#enter(quietly ? "restarting" : "stopped", { message: null, failures: 0 });
+      this.#tell("info", "■ stopped");
+    });
+  }
+
+  /** For when serve stops: as `stop`, but a failure stays on record. */
+  async close(): Promise<void> {
+    await this.#steps;
+    if (this.#state !== "failed") await this.stop();
+  }
+
+  /** Does what is due, and returns when something next will be. */
+  tick(now: number): number {
+    if (this.#restartAt <= now) {
+      this.#restartAt = Infinity;
+      this.#step(async () => (this.#state === "restarting" ? this.#launch() : undefined));
+    }
+    if (this.#life && (this.#streak.failures > 0 || this.#ailing) && this.#lasted() >= STEADY) this.#steadied();
+    return this.#restartAt;
+  }
+
+  #step(work: () => Promise<void>): Promise<void> {
+    this.#steps = this.#steps.then(work).catch((error) => this.#tell("error", messageOf(error)));
+    return this.#steps;
+  }
+
+  async #launch(): Promise<void> {
+    const { store, host, definitions } = this.#grounds.supervisor;
+    const resident = this.#resident;
+    this.#restartAt = Infinity;
+    this.#ailing ||= this.#state === "failed";
+    this.#launched = { at: host.now(), as: launchOf(resident) };
+    let life: Life;
+    try {
+      life = await (await import("./life.ts")).beginLife(resident, {
+        entry: this.#grounds.entry,
+        size: await this.display.prepare(definitions.settings.scrollback),
+        log: { paths: store.residentLogs(resident.name), maxBytes: definitions.settings.maxLogBytes },
+        onData: (bytes) => this.display.show(bytes),
+        warn: (message) => this.#tell("warning", message),
+      });
+    } catch (error) {
+      return this.#ended({ failed: true, message: `could not start: ${messageOf(error)}` }, 0);
+    }
+    this.#life = life;
+    this.display.connect(life.terminal);
+    this.#enter("running", { tree: life.tree, needsRestart: this.isOutdated, failures: this.#streak.failures });
+    this.#tell("info", `▸ started · pid ${life.tree.leader.pid}`);
+    life.exited.then((exit) => {
+      const lastedMs = this.#lasted();
+      this.#step(async () => {
+        if (this.#life !== life) return;
+        await this.#endLife(exit.message);
+        this.#ended({ ...exit, message: `${exit.message} after ${formatDuration(lastedMs)}` }, lastedMs);
+      });
+    });
+  }
+
+  async #endLife(why: string): Promise<void> {
+    await this.#life?.end(why);
+    this.#life = undefined;
+    this.display.connect(undefined);
+  }
+
+  #ended({ failed, message }: Exit, lastedMs: number): void {
+    const { name, restart } = this.#resident;
+    const { store, host } = this.#grounds.supervisor;
+    const sequel = afterExit(this.#resident, this.#streak, { failed, lastedMs });
+    this.#streak = sequel.streak;
+    this.#enter(sequel.state, { message, failures: sequel.streak.failures });
+    if (sequel.state === "restarting") {
+      this.#restartAt = host.now() + sequel.delayMs;
+      this.#tell("warning", `${message}; restarting in ${formatDuration(sequel.delayMs)}`);
+      this.#grounds.wake();
+      return;
+    }
+    this.#tell(failed ? "error" : "info", message);
+    // It was asked to run once and it has, so the next serve owes it nothing.
+    if ((!failed || restart === "no") && store.residents.get(name).wish?.action === "start")
+      this.#record({ wish: null });
+    if (!failed) return;
+    const gaveUp = restart === "no" ? "" : `; gave up after ${MOST_FAILED_RESTARTS} failed restarts`;
+    this.#alert("failed", `${name} ${message}${gaveUp}`);
+  }
+
+  #steadied(): void {
+    const wasAiling = this.#ailing;
+    this.#ailing = false;
+    this.#streak = NO_STREAK;
+    this.#record({ failures: 0 });
+    if (wasAiling) this.#alert("recovered", `${this.#resident.name} has stayed up for ${formatDuration(STEADY)}`);
+  }
+
+  #lasted(): number {
+    return this.#grounds.supervisor.host.now() - (this.#launched?.at ?? Infinity);
+  }
+
+  #enter(state: ResidentState, patch: Partial<ResidentRecord>): void {
+    const { host } = this.#grounds.supervisor;
+    this.#state = state;
+    this.#record({ state, changedAt: host.now(), owner: host.owner, tree: null, ...patch });
+    this.display.touch();
+  }
+
+  /** A store that cannot be written is no reason to let a resident go. */
+  #record(patch: Partial<ResidentRecord>): void {
+    try {
+      this.#grounds.supervisor.store.residents.update(this.#resident.name, patch);
+    } catch (error) {
+      this.#tell("error", `cannot record its state: ${messageOf(error)}`);
+    }
+  }
+
+  #alert(event: "failed" | "recovered", summary: string): void {
+    const harness = this.#resident.name;
+    const facts = { harness, reason: "resident", summary, next: advice("logs", harness) };
+    this.#grounds.supervisor.transact((ledger) => raise(ledger, [event], facts));
+  }
+
+  #tell(type: "info" | "warning" | "error", message: string): void {
+    this.#grounds.emit({ type, harness: this.#resident.name, message });
+  }
+}

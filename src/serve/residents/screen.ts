@@ -1,0 +1,84 @@
+import xterm from "@xterm/headless";
+import type { Size } from "../../platform/pty.ts";
+import { FIRST_SIZE, INPUT_MODES, type ScreenView, type Viewport } from "../protocol.ts";
+import { CURRENT_WIDTHS, lineText } from "./cells.ts";
+
+const SHOW_CURSOR = 25;
+
+/** The public `write` queues without bound, and a PTY cannot be paused. Parsing at once makes a flood wait for us. */
+interface Synchronous {
+  _core: { writeSync(data: string | Uint8Array): void };
+}
+
+/** What a resident's terminal shows. Viewers get pictures of it, and never the program's own escape sequences. */
+export class Screen {
+  readonly #terminal: xterm.Terminal;
+  readonly #modes = new Set([SHOW_CURSOR]);
+
+  /** `reply` gets the terminal's answers to the program's queries, without which agents freeze on their first frame. */
+  constructor(scrollback: number, reply: (text: string) => void) {
+    const { columns: cols, rows } = FIRST_SIZE;
+    this.#terminal = new xterm.Terminal({ cols, rows, scrollback, allowProposedApi: true, logLevel: "off" });
+    const { unicode, parser } = this.#terminal;
+    unicode.register(CURRENT_WIDTHS);
+    unicode.activeVersion = CURRENT_WIDTHS.version;
+    this.#terminal.onData(reply);
+    // Each handler returns false, so that xterm acts on the sequence too.
+    parser.registerCsiHandler({ prefix: "?", final: "h" }, (modes) => this.#note(modes.flat(), true));
+    parser.registerCsiHandler({ prefix: "?", final: "l" }, (modes) => this.#note(modes.flat(), false));
+    parser.registerEscHandler({ final: "c" }, () => this.#note(INPUT_MODES, false) || this.#note([SHOW_CURSOR], true));
+  }
+
+  get size(): Size {
+    return { columns: this.#terminal.cols, rows: this.#terminal.rows };
+  }
+
+  write(data: string | Uint8Array): void {
+    (this.#terminal as unknown as Synchronous)._core.writeSync(data);
+  }
+
+  resize({ columns, rows }: Size): void {
+    this.#terminal.resize(columns, rows);
+  }
+
+  /** Undoes what the last program left set, and keeps what it printed. */
+  prepare(): void {
+    // CAN ends a sequence that was cut short.
+    this.write(`\x18${this.#terminal.buffer.active.type === "alternate" ? "\x1b[?1049l" : ""}`);
+    this.write(`\x1b[!p\x1b[?${INPUT_MODES.join(";")}l\x1b[?${SHOW_CURSOR}h`);
+    this.write(`${this.#terminal.buffer.active.cursorX > 0 ? "\r\n" : ""}\x1b[J`);
+  }
+
+  /** A viewport that is too small shows the top left, moved down as far as it takes to include the cursor. */
+  picture(viewport: Viewport): Omit<ScreenView, "version" | "state"> {
+    const buffer = this.#terminal.buffer.active;
+    const columns = Math.min(viewport.columns ?? Infinity, this.#terminal.cols);
+    const rows = Math.min(viewport.rows ?? Infinity, this.#terminal.rows);
+    const hidden = Math.max(0, buffer.cursorY + 1 - rows);
+    const history = buffer.baseY + hidden;
+    const back = Math.min(viewport.back ?? 0, history);
+    const cell = buffer.getNullCell();
+    const lines = Array.from({ length: rows }, (_, row) => {
+      const line = buffer.getLine(history - back + row);
+      return line ? lineText(line, columns, cell) : "";
+    });
+    const cursor = { column: Math.min(buffer.cursorX, columns - 1), row: buffer.cursorY - hidden };
+    return {
+      columns,
+      rows,
+      lines,
+      cursor: back === 0 && this.#modes.has(SHOW_CURSOR) ? cursor : null,
+      input_modes: INPUT_MODES.filter((mode) => this.#modes.has(mode)),
+      history,
+      back,
+    };
+  }
+
+  #note(modes: readonly number[], isSet: boolean): false {
+    for (const mode of modes) {
+      if (!isSet) this.#modes.delete(mode);
+      else if (mode === SHOW_CURSOR || INPUT_MODES.includes(mode)) this.#modes.add(mode);
+    }
+    return false;
+  }
+}
