@@ -7,7 +7,8 @@ import { until } from "../support/wait.ts";
 
 const inTmux = (name, body) => scenario(name, body, { skip: !TMUX });
 
-const SHELL = '[harness.shell]\nharness = "generic"\nexecutable = "bash"\nargs = ["--norc"]\nenabled = true\nrestart = "no"\nenv = { PS1 = "> " }\n';
+const SHELL =
+  '[harness.shell]\nharness = "generic"\nexecutable = "bash"\nargs = ["--norc"]\nenabled = true\nrestart = "no"\nenv = { PS1 = "> " }\n';
 
 async function serveShell(box) {
   box.config(SHELL);
