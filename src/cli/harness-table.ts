@@ -1,10 +1,18 @@
+import { oneLine } from "../text/plain.ts";
 import { truncate } from "../text/width.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { lastOf, nextOf, OUTCOME_LOOKS, STATE_TONES, whatOf } from "../view/wording.ts";
-import { table } from "./table.ts";
+import { type Column, table } from "./table.ts";
 
 /** Off a terminal nothing else is cut, and one long prompt would pad every row. */
 const WIDEST_PROMPT = 80;
+
+const DESCRIPTION: Column<HarnessView> = {
+  title: "DESCRIPTION",
+  least: 11,
+  optional: true,
+  cell: (view) => ({ text: oneLine(view.description ?? ""), tone: "dim" }),
+};
 
 export function harnessTable(harnesses: HarnessView[], now: number): string[] {
   return table<HarnessView>(
@@ -30,6 +38,7 @@ export function harnessTable(harnesses: HarnessView[], now: number): string[] {
         title: "LAST",
         cell: (view) => ({ text: lastOf(view, now), tone: view.last_run && OUTCOME_LOOKS[view.last_run.outcome].tone }),
       },
+      ...(harnesses.some((view) => view.description) ? [DESCRIPTION] : []),
     ],
     harnesses,
   );

@@ -15,6 +15,8 @@ export interface Column<Row> {
   cell(row: Row): string | Cell;
   /** The column may be cut down to this to make the table fit. */
   least?: number;
+  /** Left out, rather than have other columns cut for its sake. */
+  optional?: boolean;
 }
 
 const GAP = 2;
@@ -32,8 +34,20 @@ export function table<Row>(columns: Column<Row>[], rows: Row[]): string[] {
   }));
 
   let excess = sizes.reduce((sum, size) => sum + size.width + GAP, -GAP) - (terminalWidth() ?? Infinity);
+  const optional = sizes.filter((_, index) => columns[index]?.optional);
+  if (
+    optional.length > 0 &&
+    excess > optional.reduce((slack, size) => slack + Math.max(0, size.width - size.least), 0)
+  ) {
+    return table(
+      columns.filter((column) => !column.optional),
+      rows,
+    );
+  }
   for (; excess > 0; excess--) {
-    const slackest = sizes.reduce((a, b) => (b.width - b.least > a.width - a.least ? b : a));
+    const slackest = (optional.length > 0 ? optional : sizes).reduce((a, b) =>
+      b.width - b.least > a.width - a.least ? b : a,
+    );
     if (slackest.width <= slackest.least) break;
     slackest.width--;
   }

@@ -85,7 +85,7 @@ scenario(
   "list fits 80 columns, and keeps the end of a long path",
   async (box) => {
     const prompt_file = box.write(`${"folder/".repeat(9)}weekly.md`, "go");
-    const keys = { harness: "claude-code", schedule: "0 9 * * 1" };
+    const keys = { harness: "claude-code", schedule: "0 9 * * 1", description: "Shown where there is room" };
     box.config(
       harnesses({ "weekly-digest": { ...keys, prompt_file }, 日本語: { ...keys, prompt: "長い".repeat(99) } }),
     );
@@ -95,6 +95,7 @@ scenario(
     expect(await pane.shows("nothing will fire")).toMatch(
       /^NAME .*LAST\nweekly-digest .*….*weekly\.md +Mon 09:00 .*\n日本語 .*… +Mon 09:00 .*\nserve is not/,
     );
+    expect((await box.run(["list"])).stdout).toMatch(/^weekly-digest .*~\/folder.*Shown where there is room$/m);
   },
   { skip: !TMUX },
 );
