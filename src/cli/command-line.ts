@@ -2,19 +2,26 @@ import { CommanderError } from "@commander-js/extra-typings";
 import { locate } from "../config/locations.ts";
 import { codeOf, messageOf, UserError } from "../text/errors.ts";
 import { plain } from "../text/plain.ts";
-import { EXIT } from "./context.ts";
+import { type Context, EXIT } from "./context.ts";
+import { hasScreen } from "./has-screen.ts";
 import { paintMessage, say } from "./output.ts";
+import type { Dispatch } from "./verbs/kit.ts";
 import { declareVerbs } from "./verbs/program.ts";
 
 /** Runs the verb that `args` name, and returns the exit code. `entry` is the URL of the program's entry module. */
 export async function runCommandLine(args: string[], entry: string): Promise<number> {
   let exitCode: number = EXIT.ok;
-  const program = declareVerbs(async (verb) => {
+  const dispatch: Dispatch = async (verb) => {
     const options = program.opts();
     exitCode = await verb({ locations: locate(options), json: options.json ?? false, entry });
-  });
+  };
+  const program = declareVerbs(dispatch);
   try {
-    await program.parseAsync(args.length > 0 ? args : ["--help"], { from: "user" });
+    // An action on the program itself would take a misspelt verb for an argument, and cost it its "did you mean".
+    const { operands, unknown } = program.parseOptions(args);
+    if (operands.length + unknown.length > 0) await program.parseAsync(args, { from: "user" });
+    else if (hasScreen() && !program.opts().json) await dispatch(dashboard);
+    else program.outputHelp();
     return exitCode;
   } catch (error) {
     // Commander has already printed its help or its complaint.
@@ -22,6 +29,11 @@ export async function runCommandLine(args: string[], entry: string): Promise<num
     say(`${paintMessage("red", "harness:")} ${plain(explain(error))}`);
     return error instanceof UserError ? error.exitCode : EXIT.failure;
   }
+}
+
+async function dashboard(context: Context): Promise<number> {
+  await (await import("../tui/open.ts")).openDashboard(context);
+  return EXIT.ok;
 }
 
 /** Only a fault of Harness's own gets a stack. */

@@ -5,7 +5,7 @@ import type { Outcome } from "../store/run.ts";
 import { formatDuration } from "../text/duration.ts";
 import { formatUsd } from "../text/money.ts";
 import type { Paint, Tone } from "../text/paint.ts";
-import { oneLine, plain, shellWords } from "../text/plain.ts";
+import { abridge, oneLine, plain, shellWords } from "../text/plain.ts";
 import { plural } from "../text/plural.ts";
 import { relativeTime } from "../text/time.ts";
 import type { HarnessView } from "./harness-view.ts";
@@ -34,10 +34,12 @@ export const STATE_TONES: Record<HarnessView["state"], Tone | null> = {
   failed: "red",
 };
 
+const LONGEST_WHAT = 500;
+
 /** The prompt's first line, the prompt file's path, or the command. */
 export function whatOf(view: HarnessView): string {
   if (view.prompt_file) return oneLine(`${abbreviateHome(view.prompt_file)}${view.prompt_missing ? " (missing)" : ""}`);
-  return oneLine(view.prompt?.trim().split("\n", 1)[0] ?? shellWords(view.command ?? []));
+  return oneLine(abridge(view.prompt?.trim().split("\n", 1)[0] ?? shellWords(view.command ?? []), LONGEST_WHAT));
 }
 
 export function nextOf(view: HarnessView, now: number): string {

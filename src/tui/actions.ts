@@ -1,0 +1,80 @@
+/** What the list's keys do to the selected harness. */
+import { askServe } from "../client/control.ts";
+import { cancelRunsOf, isServed, runDetached, tellResident, togglePause, trigger } from "../client/operate.ts";
+import { HarnessEdit } from "../config/edit-harness.ts";
+import { abbreviateHome } from "../platform/paths.ts";
+import { UserError } from "../text/errors.ts";
+import { noColour } from "../text/paint.ts";
+import type { HarnessView } from "../view/harness-view.ts";
+import { resultOf } from "../view/wording.ts";
+import { openInEditor } from "./editor.ts";
+import { openRunLog } from "./run-log.ts";
+import type { Session } from "./session.ts";
+
+/** Tells the user what was done, once the list shows it. */
+async function report({ app, live }: Session, done: string): Promise<void> {
+  await live.refresh();
+  app.say(done);
+}
+
+export async function run(session: Session, view: HarnessView): Promise<void> {
+  const { app, live } = session;
+  if (view.error) throw new UserError(`"${view.name}" cannot run: ${view.error}`);
+  if (view.mode === "resident") {
+    const order = async (verb: "start" | "restart"): Promise<void> =>
+      report(session, `${view.name}: ${(await tellResident(session, view, verb)).state}`);
+    return view.state === "running" ? app.confirm(`Restart "${view.name}"?`, () => order("restart")) : order("start");
+  }
+  if (live.survey && isServed(live.survey, view))
+    return report(session, `${view.name}: ${resultOf(await trigger(session, view), noColour)}`);
+  app.say(`${view.name}: starting without serve; the run goes on if you quit`);
+  await runDetached(session, view);
+}
+
+export function stop(session: Session, view: HarnessView): void {
+  const { app } = session;
+  const isResident = view.mode === "resident";
+  if (isResident ? view.state === "stopped" : !view.active_run) app.say(`"${view.name}" is not running`);
+  else
+    app.confirm(`Stop "${view.name}"?`, async () => {
+      app.say(`${view.name}: stopping…`);
+      await (isResident ? tellResident(session, view, "stop") : cancelRunsOf(session, view));
+      await report(session, `${view.name}: stopped`);
+    });
+}
+
+export function pause(session: Session, view: HarnessView): Promise<void> {
+  if (view.mode === "resident") throw new UserError("a resident has no schedule to pause; s stops it");
+  return report(session, `${view.name}: ${togglePause(session, view)}`);
+}
+
+/** A one-shot's latest log, or a resident's terminal. */
+export async function enter(session: Session, view: HarnessView): Promise<void> {
+  const { app, live } = session;
+  if (view.mode === "resident") return;
+  const shown = view.active_run?.outcome === "running" ? view.active_run : (view.last_run ?? view.active_run);
+  const record = shown && live.store?.runs.get(shown.id);
+  if (record) openRunLog(session, record);
+  else app.say(`"${view.name}" has not run yet`);
+}
+
+export async function editFile(session: Session, path: string): Promise<void> {
+  await openInEditor(session.app, path);
+  await session.live.refresh();
+}
+
+export function remove(session: Session, view: HarnessView): void {
+  const edit = HarnessEdit.of(session.locations, view);
+  if (view.active_run || view.pid) throw new UserError(`"${view.name}" is running; s stops it first`);
+  session.app.confirm(`Delete "${view.name}" from ${abbreviateHome(edit.file)}? Its history stays.`, async () => {
+    edit.delete();
+    await applied(session, edit, `Deleted "${view.name}"`);
+  });
+}
+
+/** Has serve take up a saved edit at once, unless the config says that it is not to. */
+export async function applied(session: Session, edit: HarnessEdit, done: string): Promise<void> {
+  if (edit.isWatched) await askServe(session.locations.socket, "POST", "/v1/reload");
+  const isPending = !edit.isWatched && session.live.survey?.status;
+  await report(session, isPending ? `${done}; \`harness reload\` applies it` : done);
+}

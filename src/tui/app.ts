@@ -1,0 +1,164 @@
+import * as pi from "@earendil-works/pi-tui";
+import { SECOND } from "../text/duration.ts";
+import { messageOf } from "../text/errors.ts";
+import type { Tone } from "../text/paint.ts";
+import { oneLine } from "../text/plain.ts";
+import { footer, keyOf } from "./keys.ts";
+import { fill, firstLines, indent, paint, wrap } from "./layout.ts";
+import type { Binding, Screen } from "./screen.ts";
+
+const POLL_MS = { live: 250, calm: SECOND };
+const NOTICE_MS = 4 * SECOND;
+
+interface Notice {
+  text: string;
+  tone: Tone | null;
+  until: number;
+  /** Makes it a question. */
+  onYes?(): unknown;
+}
+
+/** The terminal, and the stack of screens on it. It ends when the last screen is closed. */
+export class App {
+  readonly tui: pi.TUI;
+  readonly #screens: Screen[] = [];
+  readonly #ended = Promise.withResolvers<void>();
+  #notice: Notice | undefined;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #isLent = false;
+
+  constructor() {
+    // Left to find these out, the library would run tmux.
+    pi.setCapabilities({ images: null, trueColor: false, hyperlinks: false });
+    // Without the mouse, the terminal's own selection goes on working.
+    const tui = new pi.TuiAltScreen(new pi.ProcessTerminal(), false, undefined, { mouse: false });
+    const root: pi.Component = {
+      render: (width) => this.#render(width, tui.terminal.rows),
+      handleInput: (data) => this.#receive(data),
+      capturesViewportInput: true,
+      invalidate() {},
+    };
+    tui.setLayoutRoot(root);
+    tui.setFocus(root);
+    this.tui = tui;
+  }
+
+  async run(first: Screen): Promise<void> {
+    for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => this.quit());
+    // While another program has the terminal, Ctrl-C is meant for that.
+    process.on("SIGINT", () => this.#isLent || this.quit());
+    process.stdin.on("error", () => this.quit());
+    process.stdout.on("error", () => this.quit());
+    this.open(first);
+    this.tui.start();
+    try {
+      await this.#ended.promise;
+    } finally {
+      clearTimeout(this.#timer);
+      if (!this.#isLent) this.tui.stop({ preserveScreen: true });
+    }
+  }
+
+  open(screen: Screen): void {
+    this.#screens.push(screen);
+    this.#pollIn(0);
+  }
+
+  close(): void {
+    if (this.#screens.length === 1) this.quit();
+    else this.#screens.pop();
+    this.#pollIn(0);
+  }
+
+  quit(): void {
+    this.#ended.resolve();
+  }
+
+  /** Shows a message above the footer for a moment. A red one stays until the next key. */
+  say(text: string, tone: Tone | null = null): void {
+    if (this.#notice?.onYes) return;
+    this.#notice = { text, tone, until: tone === "red" ? Infinity : Date.now() + NOTICE_MS };
+    this.tui.requestRender();
+  }
+
+  /** Any key but `y` is a no. */
+  confirm(question: string, onYes: () => unknown): void {
+    this.#notice = { text: question, tone: "yellow", until: Infinity, onYes };
+  }
+
+  /** Lets `work` have the terminal, as it was before the app took it. */
+  async lend<T>(work: () => Promise<T> | T): Promise<T> {
+    this.#isLent = true;
+    this.tui.stop({ preserveScreen: true });
+    try {
+      return await work();
+    } finally {
+      this.#isLent = false;
+      this.tui.start();
+      // A frame that was asked for while it was stopped keeps the library from taking any unforced request.
+      this.tui.requestRender(true);
+    }
+  }
+
+  /** Does something on the user's behalf. If it fails, the user is told and the app goes on. */
+  async attempt(action: () => unknown): Promise<void> {
+    try {
+      await action();
+    } catch (error) {
+      this.say(messageOf(error), "red");
+    }
+    this.tui.requestRender();
+    this.#pollIn(0);
+  }
+
+  get #screen(): Screen {
+    return this.#screens.at(-1) as Screen;
+  }
+
+  #bindings(): Binding[] {
+    return [
+      ...this.#screen.bindings(),
+      { keys: ["ctrl+c"], run: () => this.quit() },
+      { keys: ["ctrl+z"], run: () => this.lend(() => process.kill(process.pid, "SIGTSTP")) },
+      { keys: ["ctrl+l"], run: () => this.tui.requestRender(true) },
+    ];
+  }
+
+  #receive(data: string): void {
+    const key = keyOf(data);
+    const onYes = this.#notice?.onYes;
+    this.#notice = undefined;
+    void this.attempt(() => {
+      if (onYes) return key.toLowerCase() === "y" && onYes();
+      const binding = this.#bindings().find(({ keys }) => keys.includes(key));
+      return binding?.run ? binding.run() : this.#screen.type?.(data);
+    });
+  }
+
+  #pollIn(delay: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#poll().catch(this.#ended.reject), delay);
+  }
+
+  async #poll(): Promise<void> {
+    const isStale = Date.now() > (this.#notice?.until ?? Infinity);
+    if (isStale) this.#notice = undefined;
+    const hasNews = !this.#isLent && (await this.#screen.poll?.());
+    if (hasNews || isStale) this.tui.requestRender();
+    this.#pollIn(this.#screen.isLive?.() ? POLL_MS.live : POLL_MS.calm);
+  }
+
+  #render(width: number, height: number): string[] {
+    const notice = this.#notice;
+    const message = notice ? firstLines(wrap(paint(notice.tone, oneLine(notice.text)), width - 2), 4) : [];
+    // A message covers the screen's last lines, so that nothing jumps when it comes and goes.
+    const body = fill(this.#screen.render({ width, height: height - 1 }), height - 1 - message.length);
+    const hints = notice?.onYes ? ANSWERS : this.#screen.bindings();
+    return [...body, ...indent([...message, footer(hints, width - 2)])];
+  }
+}
+
+const ANSWERS = [
+  { keys: ["y"], label: "yes" },
+  { keys: ["n"], label: "no" },
+];

@@ -1,0 +1,87 @@
+import { HarnessEdit } from "../config/edit-harness.ts";
+import type { HarnessView } from "../view/harness-view.ts";
+import * as actions from "./actions.ts";
+import { Form } from "./form.ts";
+import type { HarnessList } from "./harness-list.ts";
+import { History } from "./history.ts";
+import { Pager } from "./pager.ts";
+import type { Binding } from "./screen.ts";
+import type { Session } from "./session.ts";
+import { helpText, problemsText } from "./texts.ts";
+
+interface Command extends Binding {
+  help: string;
+}
+
+/** The keys of the main screen, in the order of the footer and the help. */
+export function commands(session: Session, list: HarnessList): Command[] {
+  const { app, live, locations } = session;
+  const view = list.selected;
+  const isResident = view?.mode === "resident";
+  const isRunning = isResident ? view.state !== "stopped" && view.state !== "failed" : Boolean(view?.active_run);
+  const isPaused = view?.state === "paused" || view?.state === "held";
+  const problems = live.survey?.problems ?? [];
+
+  const onSelected = (
+    keys: string[],
+    label: string | false,
+    help: string,
+    act: (session: Session, view: HarnessView) => unknown,
+  ): Command => ({ keys, label: view && label, help, run: () => view && act(session, view) });
+  const openForm = (edit: HarnessEdit): void =>
+    app.open(
+      new Form(app, edit, async (name) => {
+        await actions.applied(session, edit, `Saved "${name}"`);
+        list.select(name);
+      }),
+    );
+  const openText = (title: string, rows: (width: number) => string[]): void =>
+    app.open(new Pager(app, { title, rows }));
+
+  const all: Command[] = [
+    onSelected(
+      ["enter", "l", "a"],
+      isResident ? "attach" : "log",
+      "Read the latest run's log, or attach to a resident",
+      actions.enter,
+    ),
+    onSelected(
+      ["r"],
+      isResident ? (isRunning ? "restart" : "start") : !isRunning && "run",
+      "Run now; start or restart a resident",
+      actions.run,
+    ),
+    onSelected(["s"], isRunning && "stop", "Cancel the run, or stop a resident", actions.stop),
+    onSelected(
+      ["p"],
+      isPaused ? "resume" : Boolean(view?.schedule) && "pause",
+      "Pause the schedule; resume it, or lift a hold",
+      actions.pause,
+    ),
+    onSelected(["h"], !isResident && "history", "History of runs, each with its log", (_, { name }) =>
+      app.open(new History(session, name)),
+    ),
+    onSelected(["e"], "edit", "Edit in the form", (_, chosen) => openForm(HarnessEdit.of(locations, chosen))),
+    { keys: ["n"], label: "new", help: "New harness", run: () => openForm(HarnessEdit.ofNew(locations)) },
+    onSelected(["/"], "filter", "Filter by name, state, outcome or prompt; esc clears", () => {
+      list.isTyping = true;
+    }),
+    { keys: ["q"], label: "quit", help: "Quit; runs and serve go on", run: () => app.quit() },
+    onSelected(["o"], Boolean(view?.prompt_file) && "open prompt", "Open the prompt's file in $EDITOR", (_, chosen) =>
+      actions.editFile(session, chosen.prompt_file ?? chosen.file),
+    ),
+    onSelected(["d"], "delete", "Delete from the config", actions.remove),
+    {
+      keys: ["E"],
+      help: "Open the config file in $EDITOR",
+      run: () => actions.editFile(session, problems[0]?.file ?? view?.file ?? locations.config),
+    },
+    {
+      keys: ["!"],
+      help: "The config's errors, with their remedies",
+      run: () => openText("Config errors", (width) => problemsText(problems, width)),
+    },
+    { keys: ["?"], label: "help", help: "This help", run: () => openText("Keys", () => helpText(all)) },
+  ];
+  return all;
+}

@@ -1,0 +1,91 @@
+import { truncateToWidth } from "@earendil-works/pi-tui";
+import { askServe, harnessRoute } from "../client/control.ts";
+import { formatDuration, SECOND } from "../text/duration.ts";
+import { abridge, oneLine, plain } from "../text/plain.ts";
+import { localTime, relativeTime } from "../text/time.ts";
+import type { HarnessView } from "../view/harness-view.ts";
+import type { RunView } from "../view/run-view.ts";
+import { resultOf, whatOf } from "../view/wording.ts";
+import { ActivityTail } from "./activity-tail.ts";
+import { DOT, firstLines, indent, isColourful, lastLines, paint, rule, wrap } from "./layout.ts";
+import type { Size } from "./screen.ts";
+import type { Session } from "./session.ts";
+
+const TAIL_BYTES = 64 * 1024;
+const MORE = "… enter shows the rest";
+
+/** The pane that follows the selection: a run's activity as it comes, the last answer, or a resident's screen. */
+export class Detail {
+  readonly #session: Session;
+  #activity: { id: number; tail: ActivityTail } | undefined;
+  #screen = { name: "", lines: [] as string[] };
+  #answer = { text: "", width: 0, rows: [] as string[] };
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  async poll(view: HarnessView | undefined): Promise<boolean> {
+    if (view?.mode !== "resident") return this.#activity?.tail.read() ?? false;
+    const route = `${harnessRoute(view.name)}/screen`;
+    const reply = await askServe<{ lines: string[] }>(this.#session.locations.socket, "GET", route).catch(() => {});
+    const all = reply?.lines ?? [];
+    const lines = all.slice(0, all.findLastIndex((line) => plain(line).trim() !== "") + 1);
+    const changed = view.name !== this.#screen.name || lines.join("\n") !== this.#screen.lines.join("\n");
+    this.#screen = { name: view.name, lines: lines };
+    return changed;
+  }
+
+  render(view: HarnessView, { width, height }: Size): string[] {
+    const inner = width - 2;
+    const facts = factsOf(view, Date.now()).flatMap((fact) => firstLines(wrap(fact, inner), 3));
+    const room = { width: inner, height: height - facts.length - 3 };
+    const body = room.height < 1 ? [] : view.mode === "resident" ? this.#screenOf(view, room) : this.#runOf(view, room);
+    const agent = oneLine([view.adapter, view.model].filter(Boolean).join(" · "));
+    return [rule(oneLine(view.name), agent, width), ...indent([...facts, "", ...body])];
+  }
+
+  #runOf({ active_run, last_run }: HarnessView, { width, height }: Size): string[] {
+    const run = active_run?.outcome === "running" ? active_run : last_run;
+    const { store } = this.#session.live;
+    if (!run || !store) return active_run ? [] : [paint("dim", "It has not run yet. r runs it now.")];
+    if (run.answer && run.ended_at) {
+      if (this.#answer.text !== run.answer || this.#answer.width !== width)
+        this.#answer = { text: run.answer, width, rows: wrap(plain(run.answer).trim(), width) };
+      return firstLines(this.#answer.rows, height, MORE);
+    }
+    if (this.#activity?.id !== run.id)
+      this.#activity = { id: run.id, tail: new ActivityTail(store.runFolder(run.id).activity, TAIL_BYTES) };
+    return lastLines(this.#activity.tail.rows(width), height);
+  }
+
+  #screenOf({ name, state }: HarnessView, { width, height }: Size): string[] {
+    const lines = this.#screen.name === name ? this.#screen.lines : [];
+    if (lines.length === 0 && state !== "running") return [paint("dim", "It is not running. r starts it under serve.")];
+    return lastLines(lines, height).map((line) => truncateToWidth(isColourful ? line : plain(line), width, ""));
+  }
+}
+
+function factsOf(view: HarnessView, now: number): string[] {
+  const { description, error, active_run, last_run, held_until, next_run, consecutive_failures: failures } = view;
+  const when = (time: string): string => `${localTime(Date.parse(time))} (${relativeTime(Date.parse(time), now)})`;
+  const source = [paint(view.prompt_missing ? "red" : null, whatOf(view)), view.pid && `pid ${view.pid}`];
+  return [
+    description && oneLine(abridge(description, 500)),
+    source.filter(Boolean).join(DOT),
+    error && paint("red", `✗ ${oneLine(error)}`),
+    next_run && [view.schedule_words, `next ${when(next_run)}`].filter(Boolean).join(DOT),
+    view.state === "paused" && paint("yellow", "Paused: the schedule does not fire. p resumes it."),
+    held_until && paint("yellow", `Held by a usage limit until ${when(held_until)}. p lifts the hold.`),
+    failures > 1 && paint("red", `${failures} failures in a row`),
+    active_run && runInWords(active_run, now),
+    active_run?.outcome !== "running" && last_run && runInWords(last_run, now),
+  ].filter((fact): fact is string => Boolean(fact));
+}
+
+function runInWords(run: RunView, now: number): string {
+  const { started_at, ended_at } = run;
+  const elapsed = started_at && `for ${formatDuration(Math.max(SECOND, now - Date.parse(started_at)))}`;
+  const age = ended_at ? relativeTime(Date.parse(ended_at), now) : elapsed;
+  return resultOf(run, paint) + (age ? paint("dim", ` · ${age}`) : "");
+}

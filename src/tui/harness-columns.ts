@@ -1,0 +1,40 @@
+import type { Outcome } from "../store/run.ts";
+import { formatUsd } from "../text/money.ts";
+import { oneLine } from "../text/plain.ts";
+import { widthOf } from "../text/width.ts";
+import type { HarnessView } from "../view/harness-view.ts";
+import { nextOf, OUTCOME_LOOKS, STATE_TONES, whatOf } from "../view/wording.ts";
+import type { Column, Span } from "./grid.ts";
+
+export const STRIP_LENGTH = 6;
+
+export function stateOf({ error, state, active_run }: HarnessView): Span {
+  if (error) return { text: "broken", tone: "red" };
+  if (state !== "running" && active_run) return { text: "queued", tone: "cyan" };
+  return { text: state, tone: STATE_TONES[state] };
+}
+
+/** Sized for all of `views`, so that nothing shifts while they scroll. `recentOf` gives outcomes, oldest first. */
+export function harnessColumns(views: HarnessView[], recentOf: (name: string) => Outcome[]): Column<HarnessView>[] {
+  const measured = (cell: (view: HarnessView) => Span): Pick<Column<HarnessView>, "cell" | "most"> => ({
+    cell,
+    most: views.reduce((widest, view) => Math.max(widest, widthOf(cell(view).text.slice(0, 60))), 0),
+  });
+  const what = (view: HarnessView): Span => ({
+    text: whatOf(view),
+    tone: view.prompt_missing ? "red" : null,
+    keep: view.prompt_file ? "end" : "start",
+  });
+  const spend = ({ cost_today_usd: usd }: HarnessView): Span => ({ text: usd === null ? "" : formatUsd(usd) });
+  const strip = ({ name }: HarnessView): Span[] =>
+    recentOf(name).map((outcome) => ({ text: OUTCOME_LOOKS[outcome].mark, tone: OUTCOME_LOOKS[outcome].tone }));
+  return [
+    { title: "NAME", ...measured(({ name }) => ({ text: oneLine(name) })), least: 13 },
+    { title: "STATE", ...measured(stateOf) },
+    { title: "WHAT", ...measured(what), least: 12, worth: 3 },
+    { title: "SCHEDULE", ...measured((view) => ({ text: view.schedule_words ?? "" })), least: 10, worth: 2 },
+    { title: "NEXT", cell: (view) => ({ text: nextOf(view, Date.now()) }), most: 6, worth: 4 },
+    { title: "RECENT", cell: strip, most: STRIP_LENGTH, worth: 5 },
+    { title: "TODAY", ...measured(spend), worth: 1 },
+  ];
+}

@@ -1,0 +1,52 @@
+/** What stands above the list: the totals, and every reason why what the list shows may not happen. */
+import type { LiveSurvey } from "../client/live-survey.ts";
+import type { Survey } from "../client/survey.ts";
+import { headline } from "../config/problem.ts";
+import { formatUsd } from "../text/money.ts";
+import type { Tone } from "../text/paint.ts";
+import { oneLine } from "../text/plain.ts";
+import { plural } from "../text/plural.ts";
+import { localDay } from "../text/time.ts";
+import { OUTCOME_LOOKS } from "../view/wording.ts";
+import { DOT, firstLines, indent, paint, spread, wrap } from "./layout.ts";
+
+export function heading({ survey, store, fault }: LiveSurvey, width: number): string[] {
+  const spent = store?.spend.total(localDay(Date.now())) ?? null;
+  const left = [paint("bold", "Harness"), ...(survey ? totalsOf(survey) : [])];
+  const right = [spent !== null && `${formatUsd(spent)} today`, survey?.status && paint("green", "serving")];
+  const banners = [...(fault ? [banner("red", fault)] : []), ...(survey ? bannersOf(survey) : [])];
+  return indent([
+    spread(left.join(DOT), right.filter(Boolean).join(DOT), width - 1),
+    ...banners.flatMap((text) => firstLines(wrap(text, width - 2), 3)),
+  ]);
+}
+
+function totalsOf({ harnesses }: Survey): string[] {
+  const running = harnesses.filter((view) => view.state === "running").length;
+  const failing = harnesses.filter(
+    ({ error, state, last_run }) =>
+      error || state === "failed" || (last_run && OUTCOME_LOOKS[last_run.outcome].tone === "red"),
+  ).length;
+  return [
+    ...(running > 0 ? [paint("cyan", `${running} running`)] : []),
+    ...(failing > 0 ? [paint("red", `${failing} failing`)] : []),
+  ];
+}
+
+const banner = (tone: Tone, text: string): string => paint(tone, `${tone === "red" ? "✗" : "!"} ${oneLine(text)}`);
+
+function bannersOf({ status, problems, project, harnesses }: Survey): string[] {
+  const [first] = problems;
+  const inForce = status?.problems.length ? "; serve goes on with what last loaded" : "";
+  return [
+    first && banner("red", `The config has ${plural(problems.length, "error")}${inForce}. Press ! for more.`),
+    first && paint("red", headline(first)),
+    !status &&
+      harnesses.length > 0 &&
+      banner("yellow", "serve is not running, so nothing will fire. Start it with `harness serve`."),
+    status?.store_error && banner("red", `serve cannot write its store, so nothing starts: ${status.store_error}`),
+    status &&
+      project?.served === false &&
+      banner("yellow", `serve does not have the project "${project.name}". \`harness up\` registers it.`),
+  ].filter((text): text is string => Boolean(text));
+}

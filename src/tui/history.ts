@@ -1,0 +1,94 @@
+import type { Run } from "../store/run.ts";
+import { formatDuration } from "../text/duration.ts";
+import { formatUsd } from "../text/money.ts";
+import { oneLine } from "../text/plain.ts";
+import { localTime } from "../text/time.ts";
+import { type RunView, runView } from "../view/run-view.ts";
+import { OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
+import { Cursor } from "./cursor.ts";
+import { type Column, grid } from "./grid.ts";
+import { paint, rule } from "./layout.ts";
+import { openRunLog } from "./run-log.ts";
+import type { Binding, Screen, Size } from "./screen.ts";
+import type { Session } from "./session.ts";
+
+const MOST_RUNS = 500;
+
+interface Row {
+  run: Run;
+  view: RunView;
+}
+
+/** One harness's runs, newest first. */
+export class History implements Screen {
+  readonly #session: Session;
+  readonly #harness: string;
+  readonly #cursor = new Cursor<Row>(({ run }) => run.id);
+
+  constructor(session: Session, harness: string) {
+    this.#session = session;
+    this.#harness = harness;
+    this.#load();
+  }
+
+  render({ width, height }: Size): string[] {
+    const { items, selected, position } = this.#cursor;
+    const title = `${oneLine(this.#harness)} · ${items.length === MOST_RUNS ? `last ${MOST_RUNS} runs` : "history"}`;
+    if (!selected) return [rule(title, "", width), paint("dim", " It has not run yet.")];
+    return [
+      rule(title, position, width),
+      ...grid(columnsFor(items), this.#cursor.visible(height - 3), selected, width),
+    ];
+  }
+
+  bindings(): Binding[] {
+    const { selected } = this.#cursor;
+    return [
+      ...this.#cursor.bindings(),
+      {
+        keys: ["enter", "l", "right"],
+        label: selected && "log",
+        run: () => selected && openRunLog(this.#session, selected.run),
+      },
+      { keys: ["escape", "q", "left"], label: "back", run: () => this.#session.app.close() },
+    ];
+  }
+
+  async poll(): Promise<boolean> {
+    const changed = await this.#session.live.poll();
+    if (changed) this.#load();
+    return changed;
+  }
+
+  #load(): void {
+    const runs = this.#session.live.store?.runs.list({ harness: this.#harness, limit: MOST_RUNS }) ?? [];
+    this.#cursor.show(runs.map((run) => ({ run, view: runView(run) })));
+  }
+}
+
+function columnsFor(rows: Row[]): Column<Row>[] {
+  const sized = (title: string, text: (row: Row) => string, worth?: number): Column<Row> => ({
+    title,
+    cell: (row) => ({ text: text(row) }),
+    most: Math.max(...rows.map((row) => text(row).length)),
+    worth,
+  });
+  return [
+    sized("RUN", ({ run }) => `${run.id}`),
+    sized("WHEN", ({ run }) => localTime(run.startedAt ?? run.dueAt ?? run.changedAt).slice(5, -3)),
+    sized("TRIGGER", ({ run }) => run.trigger, 1),
+    {
+      ...sized("OUTCOME", ({ view }) => outcomeOf(view)),
+      cell: ({ view }) => ({ text: outcomeOf(view), tone: OUTCOME_LOOKS[view.outcome].tone }),
+    },
+    sized("TOOK", ({ view }) => (view.duration_ms === null ? "" : formatDuration(view.duration_ms)), 4),
+    sized("COST", ({ run }) => (run.costUsd === null ? "" : formatUsd(run.costUsd)), 3),
+    {
+      title: "SAID",
+      cell: ({ run }) => ({ text: oneLine((run.message ?? run.answer ?? "").slice(0, 1000)) }),
+      most: Infinity,
+      least: 16,
+      worth: 2,
+    },
+  ];
+}

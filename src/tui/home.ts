@@ -1,0 +1,79 @@
+import { MINUTE, SECOND } from "../text/duration.ts";
+import { commands } from "./commands.ts";
+import { clamp } from "./cursor.ts";
+import { Detail } from "./detail.ts";
+import { HarnessList } from "./harness-list.ts";
+import { heading } from "./heading.ts";
+import { fill, indent, paint, sideBySide } from "./layout.ts";
+import type { Binding, Screen, Size } from "./screen.ts";
+import type { Session } from "./session.ts";
+import { welcomeText } from "./texts.ts";
+
+/** From this width on, the detail pane stands beside the list instead of below it. */
+const WIDE = 140;
+
+/** The main screen: every harness, and more about the selected one. */
+export class Home implements Screen {
+  readonly #session: Session;
+  readonly #list = new HarnessList();
+  readonly #detail: Detail;
+  #drawnAt = 0;
+
+  constructor(session: Session) {
+    this.#session = session;
+    this.#detail = new Detail(session);
+    session.live.onSurvey = (survey, store) => this.#list.show(survey.harnesses, store);
+  }
+
+  render({ width, height }: Size): string[] {
+    const { live, locations } = this.#session;
+    const top = heading(live, width);
+    this.#drawnAt = Date.now();
+    if (!live.survey) return live.fault ? top : [...top, paint("dim", " Loading…")];
+    if (live.survey.harnesses.length > 0) return [...top, ...this.#panes({ width, height: height - top.length })];
+    return live.survey.problems.length > 0 ? top : [...top, ...indent(welcomeText(locations.config, width - 2))];
+  }
+
+  bindings(): Binding[] {
+    return [...this.#list.bindings(), ...(this.#list.isTyping ? [] : commands(this.#session, this.#list))];
+  }
+
+  type(data: string): void {
+    this.#list.type(data);
+  }
+
+  async poll(): Promise<boolean> {
+    const surveyed = await this.#session.live.poll();
+    return (await this.#detail.poll(this.#list.selected)) || surveyed || this.#clocksHaveMoved();
+  }
+
+  isLive(): boolean {
+    return this.#list.selected?.active_run?.outcome === "running";
+  }
+
+  /** Times are worded in seconds within a minute of now, and more coarsely beyond. */
+  #clocksHaveMoved(): boolean {
+    const now = Date.now();
+    const isNear = (time?: string | null): boolean => Math.abs(Date.parse(time ?? "") - now) < MINUTE + 2 * SECOND;
+    const countsSeconds =
+      this.isLive() ||
+      isNear(this.#list.selected?.last_run?.ended_at) ||
+      this.#list.visible.some((view) => isNear(view.next_run));
+    return countsSeconds || now - this.#drawnAt > 10 * SECOND;
+  }
+
+  #panes({ width, height }: Size): string[] {
+    const detail = (size: Size): string[] => {
+      const { selected } = this.#list;
+      return selected ? this.#detail.render(selected, size) : [];
+    };
+    if (width >= WIDE) {
+      const listWidth = clamp(Math.round(width * 0.6), 0, 120);
+      const list = this.#list.render({ width: listWidth, height });
+      return sideBySide(list, listWidth, detail({ width: width - listWidth - 1, height }), height);
+    }
+    const listHeight = height < 12 ? height : Math.min(this.#list.height + 1, Math.ceil(height * 0.55));
+    const list = fill(this.#list.render({ width, height: listHeight }), listHeight);
+    return [...list, ...detail({ width, height: height - listHeight })];
+  }
+}

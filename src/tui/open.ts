@@ -1,0 +1,24 @@
+/** The two ways into the full-screen interface. */
+import { LiveSurvey } from "../client/live-survey.ts";
+import type { Operator } from "../client/operate.ts";
+import type { HarnessEdit } from "../config/edit-harness.ts";
+import { App } from "./app.ts";
+import { Form } from "./form.ts";
+import { Home } from "./home.ts";
+
+export function openDashboard(operator: Operator): Promise<void> {
+  const app = new App();
+  return app.run(new Home({ ...operator, app, live: new LiveSurvey(operator.locations) }));
+}
+
+/** Resolves with the harness's name if it was saved. */
+export async function openForm(edit: HarnessEdit): Promise<string | undefined> {
+  const app = new App();
+  let saved: string | undefined;
+  await app.run(
+    new Form(app, edit, (name) => {
+      saved = name;
+    }),
+  );
+  return saved;
+}

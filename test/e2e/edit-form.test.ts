@@ -1,0 +1,143 @@
+import { expect } from "bun:test";
+import { appendFileSync, chmodSync, lstatSync, mkdirSync, readdirSync, statSync, symlinkSync } from "node:fs";
+import { dirname } from "node:path";
+import { focus, onTerminal, retype } from "../support/dashboard.ts";
+import { scenario } from "../support/sandbox.ts";
+import { Pane } from "../support/tmux.ts";
+import { harnesses, job } from "../support/toml.ts";
+import { until } from "../support/wait.ts";
+
+const HANDWRITTEN = `\ufeff# My agents.
+
+[harness.weekly]   # Mondays
+harness     = "claude-code"
+description = 'the old words'  # shown in lists
+prompt_file = "~/prompts/weekly.md"
+model       = "claude-opus-5"
+schedule    = "0 9 * * 1"
+env.TOKEN   = "hunter2-secret"
+backend     = "tmux"
+extra_args  = [
+  "--add-dir", # for the notes
+  "/tmp",
+]
+
+# The next one.
+[harness.other]
+command = ["true"]`.replaceAll("\n", "\r\n");
+
+const untilSaved = (box, path, before) => until("the file is saved", () => box.read(path) !== before);
+
+onTerminal(
+  "saving changes one value's bytes, and keeps what the form does not show, the mode and a link",
+  async (box) => {
+    box.write("prompts/weekly.md", "The file's own contents.");
+    const real = box.write("dotfiles/harness.toml", HANDWRITTEN);
+    chmodSync(real, 0o640);
+    mkdirSync(dirname(box.configPath), { recursive: true });
+    symlinkSync(real, box.configPath);
+
+    const pane = new Pane(box, [], { columns: 160, rows: 70 });
+    await pane.shows("› weekly");
+    pane.press("e");
+    const form = await pane.shows("kept as written: env, backend");
+    expect(form).toMatch(/prompt_file +~\/prompts\/weekly.md/);
+    expect(form).toMatch(/Mon \d{4}-\d\d-\d\d 09:00:00/);
+    expect(form).not.toMatch(/hunter2|own contents/);
+    await retype(pane, "description", "the new words");
+    pane.press("C-s");
+    await pane.shows('Saved "weekly"');
+
+    expect(box.read(real)).toBe(HANDWRITTEN.replace("the old words", "the new words"));
+    expect(lstatSync(box.configPath).isSymbolicLink()).toBe(true);
+    expect(statSync(real).mode & 0o777).toBe(0o640);
+    expect(readdirSync(dirname(real))).toEqual(["harness.toml"]);
+  },
+);
+
+onTerminal("an error shows beside its field, and nothing is written until it is mended", async (box) => {
+  const config = job({ prompt: "hello", schedule: "@daily" });
+  box.config(config);
+  const pane = new Pane(box, ["edit", "job"]);
+  await retype(pane, "schedule", "61 * * * *");
+  await pane.shows(/schedule \* +61 \* \* \* \*\n +✗ schedule is not valid/);
+  pane.press("C-s");
+  await pane.shows("Not saved");
+  expect(box.read(box.configPath)).toBe(config);
+
+  await retype(pane, "schedule", "30 7 * * 5");
+  await pane.shows(/Fri \d{4}-\d\d-\d\d 07:30:00/);
+  pane.press("C-s");
+  await untilSaved(box, box.configPath, config);
+  expect(box.read(box.configPath)).toBe(config.replace("@daily", "30 7 * * 5"));
+});
+
+onTerminal("a file that changed meanwhile is not overwritten, and a second save keeps both changes", async (box) => {
+  const config = job({ prompt: "hello", model: "small" });
+  box.config(config);
+  const pane = new Pane(box, ["edit", "job"]);
+  await retype(pane, "model", "large");
+  const theirs = 'description = "from elsewhere"\n';
+  appendFileSync(box.configPath, theirs);
+  pane.press("C-s");
+  expect(await pane.shows("has changed on disk")).toContain("from elsewhere");
+  expect(box.read(box.configPath)).toBe(config + theirs);
+
+  pane.press("C-s");
+  await untilSaved(box, box.configPath, config + theirs);
+  expect(box.read(box.configPath)).toBe(config.replace("small", "large") + theirs);
+});
+
+onTerminal("a broken harness is mended in the drop-in that declares it, even while another is broken", async (box) => {
+  const main = `[server]\nharness_d = "more"\n${harnesses({ other: { command: ["true"], retries: -1 } })}`;
+  box.config(main);
+  const config = '[job]\nharness = "codex"\nprompt = "hello"\nretries = "many"\n';
+  const dropIn = box.write(".config/harness/more/job.toml", config);
+  const pane = new Pane(box, ["edit", "job"]);
+  await pane.shows(/› retries +many\n +✗ retries must be a whole number/);
+  pane.press("C-u", "C-s");
+  await untilSaved(box, dropIn, config);
+  expect(box.read(dropIn)).toBe(config.replace('retries = "many"\n', ""));
+  expect(box.read(box.configPath)).toBe(main);
+});
+
+onTerminal("a new harness needs a free name, goes into the current project, and keeps a pasted prompt", async (box) => {
+  const config = job({ prompt: "hello" });
+  const path = box.write("shop/harness.toml", config);
+  const pane = new Pane(box, ["edit"], { cwd: box.path("shop") });
+  await retype(pane, "name", "job");
+  pane.press("C-s");
+  expect(await pane.shows("Not saved")).toMatch(/that name is taken[\s\S]*choose an agent/);
+  await retype(pane, "name", "second");
+  await focus(pane, "harness");
+  pane.press("Right", "Tab");
+  pane.tmux("set-buffer", 'Say "hi".\n$HOME \\ 日本');
+  pane.tmux("paste-buffer", "-p");
+  pane.press("C-j", "!", "C-s");
+  await untilSaved(box, path, config);
+  const saved = await box.json(["describe", "second"], { cwd: "shop" });
+  expect(saved).toMatchObject({ name: "shop/second", adapter: "claude-code", prompt: 'Say "hi".\n$HOME \\ 日本\n!' });
+});
+
+onTerminal("leaving the form asks before it drops changes, and writes nothing", async (box) => {
+  const config = job({ prompt: "hello" });
+  box.config(config);
+  const pane = new Pane(box, []);
+  await pane.shows("› job");
+  pane.press("e");
+  await retype(pane, "model", "large");
+  pane.press("Escape");
+  await pane.shows("Discard your changes?");
+  pane.press("y");
+  await pane.shows("› job");
+  expect(box.read(box.configPath)).toBe(config);
+});
+
+scenario("edit refuses an unknown name, and a pipe for a terminal", async (box) => {
+  box.config(job({ prompt: "hello" }));
+  expect(await box.run(["edit", "jbo"])).toMatchObject({ code: 2, stderr: expect.stringContaining('mean "job"') });
+  expect(await box.run(["edit", "job"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("needs a terminal"),
+  });
+});
