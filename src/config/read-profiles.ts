@@ -40,7 +40,7 @@ export function readProfiles(table: Table | undefined, harnesses: Harness[], con
           `${about} has a schedule, so it cannot be a member`,
           "Take it out of the profile.",
         );
-      } else if (autostart && harness.mode === "resident" && harness.enabled === false) {
+      } else if (autostart && (harness.mode === "resident" ? harness.enabled : harness.autostart) === false) {
         report.warning(
           at("harnesses"),
           `${about} has enabled = false, so it will not autostart`,

@@ -40,7 +40,8 @@ export class ConfigWatcher {
     });
     // A save during the load may not have been read. File times run a few milliseconds behind the clock.
     const raced = paths.some((path) => {
-      const changedAt = statOf(path)?.ctimeMs ?? 0;
+      const { ctimeMs = 0, mtimeMs = 0 } = statOf(path) ?? {};
+      const changedAt = Math.max(ctimeMs, mtimeMs);
       return changedAt >= readAt - 20 && changedAt <= Date.now();
     });
     this.#loaded = raced ? "" : this.#fingerprint();
@@ -58,10 +59,11 @@ export class ConfigWatcher {
     }, SETTLE_MS);
   }
 
+  /** Either time alone misses changes: a tool may set `mtime` back, and Deno gives `ctime` in whole seconds. */
   #fingerprint(): string {
     return this.#paths
       .map(statOf)
-      .map((stats) => (stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : "missing"))
+      .map((stats) => (stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs} ${stats.mtimeMs}` : "missing"))
       .join();
   }
 }
