@@ -172,9 +172,18 @@ for word; do printf '%s\\0' "$word"; done >"$call.draft"; mv "$call.draft" "$cal
     await Promise.all(this.#started.map((child) => child.exited));
     for (const journal of new Bun.Glob("**/runs/*/journal.json").scanSync({ cwd: this.home, dot: true })) {
       const step = JSON.parse(this.read(journal) || "{}").steps?.at(-1);
-      if (step && !step.exit && isAlive(step.tree.leader.pid)) process.kill(-step.tree.leader.pid, "SIGKILL");
+      if (step && !step.exit && isAlive(step.tree.leader.pid)) killGroup(step.tree.leader.pid);
     }
     rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+function killGroup(leader) {
+  try {
+    process.kill(-leader, "SIGKILL");
+  } catch (error) {
+    // It ended by itself in the meantime.
+    if (error.code !== "ESRCH") throw error;
   }
 }
 
