@@ -11,7 +11,7 @@ const REST = { stirred: 5, still: 1000 };
 
 /**
  * A survey that keeps itself current. A survey of many harnesses is dear, so `poll` takes one when a file behind it has
- * changed or a slot has come. What leaves no such trace, such as a killed serve, shows within a minute at most.
+ * changed, serve has gone or a slot has come. What leaves no such trace shows within a minute at most.
  */
 export class LiveSurvey {
   /** Undefined until the first has been taken. */
@@ -78,14 +78,23 @@ export class LiveSurvey {
     const configs = [config, currentProjectFile(this.#locations) ?? config];
     const files = [...configs, ...[...harnesses, ...problems].map((each) => each.file)];
     const prompts = harnesses.flatMap((view) => view.prompt_file ?? []);
+    const database = ["harness.db", "harness.db-wal"].map((name) => join(store.folder, name));
     const folders = [...files, ...prompts].map((file) => dirname(file));
-    return [...new Set([socket, join(store.folder, "harness.db-wal"), ...files, ...folders])];
+    return [...new Set([socket, ...database, ...files, ...folders])];
   }
 
   #stampNow(): string {
-    return this.#paths
-      .map(statOf)
-      .map((stats) => stats && `${stats.ino} ${stats.size} ${stats.mtimeMs}`)
-      .join();
+    const files = this.#paths.map(statOf).map((stats) => stats && `${stats.ino} ${stats.size} ${stats.mtimeMs}`);
+    const status = this.survey?.status;
+    return [...files, status && exists(status.pid)].join();
+  }
+}
+
+/** A serve that was killed leaves its socket behind. This is only a cue to look again, so a reused pid does no harm. */
+function exists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
   }
 }

@@ -8,7 +8,7 @@ import { noColour } from "../text/paint.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { resultOf } from "../view/wording.ts";
 import { openInEditor } from "./editor.ts";
-import { openRunLog } from "./run-log.ts";
+import { openResidentLog, openRunLog } from "./logs.ts";
 import type { Session } from "./session.ts";
 
 /** Tells the user what was done, once the list shows it. */
@@ -48,10 +48,22 @@ export function pause(session: Session, view: HarnessView): Promise<void> {
   return report(session, `${view.name}: ${togglePause(session, view)}`);
 }
 
-/** A one-shot's latest log, or a resident's terminal. */
+/** A running resident's terminal, and else the log. */
 export async function enter(session: Session, view: HarnessView): Promise<void> {
+  if (!isAttachable(view)) return showLog(session, view);
+  const { attachTo } = await import("../client/attach.ts");
+  await session.app.lend(() => attachTo(session.locations, view.name));
+}
+
+export const isAttachable = ({ mode, state }: HarnessView): boolean =>
+  mode === "resident" && (state === "running" || state === "restarting");
+
+export function showLog(session: Session, view: HarnessView): void {
   const { app, live } = session;
-  if (view.mode === "resident") return;
+  if (view.mode === "resident") {
+    openResidentLog(session, view.name);
+    return;
+  }
   const shown = view.active_run?.outcome === "running" ? view.active_run : (view.last_run ?? view.active_run);
   const record = shown && live.store?.runs.get(shown.id);
   if (record) openRunLog(session, record);
@@ -65,7 +77,7 @@ export async function editFile(session: Session, path: string): Promise<void> {
 
 export function remove(session: Session, view: HarnessView): void {
   const edit = HarnessEdit.of(session.locations, view);
-  if (view.active_run || view.pid) throw new UserError(`"${view.name}" is running; s stops it first`);
+  if (view.active_run || isAttachable(view)) throw new UserError(`"${view.name}" is running; s stops it first`);
   session.app.confirm(`Delete "${view.name}" from ${abbreviateHome(edit.file)}? Its history stays.`, async () => {
     edit.delete();
     await applied(session, edit, `Deleted "${view.name}"`);

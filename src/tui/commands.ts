@@ -18,7 +18,8 @@ export function commands(session: Session, list: HarnessList): Command[] {
   const { app, live, locations } = session;
   const view = list.selected;
   const isResident = view?.mode === "resident";
-  const isRunning = isResident ? view.state !== "stopped" && view.state !== "failed" : Boolean(view?.active_run);
+  const isAttachable = view !== undefined && actions.isAttachable(view);
+  const isRunning = isAttachable || Boolean(view?.active_run);
   const isPaused = view?.state === "paused" || view?.state === "held";
   const problems = live.survey?.problems ?? [];
 
@@ -40,9 +41,9 @@ export function commands(session: Session, list: HarnessList): Command[] {
 
   const all: Command[] = [
     onSelected(
-      ["enter", "l", "a"],
-      isResident ? "attach" : "log",
-      "Read the latest run's log, or attach to a resident",
+      ["enter", "a"],
+      isAttachable ? "attach" : "log",
+      "Attach to a running resident; else read the log",
       actions.enter,
     ),
     onSelected(
@@ -58,8 +59,9 @@ export function commands(session: Session, list: HarnessList): Command[] {
       "Pause the schedule; resume it, or lift a hold",
       actions.pause,
     ),
-    onSelected(["h"], !isResident && "history", "History of runs, each with its log", (_, { name }) =>
-      app.open(new History(session, name)),
+    onSelected(["l"], isAttachable && "log", "Log of the latest run, or of a resident", actions.showLog),
+    onSelected(["h"], !isResident && "history", "History of runs, each with its log", (_, chosen) =>
+      isResident ? actions.showLog(session, chosen) : app.open(new History(session, chosen.name)),
     ),
     onSelected(["e"], "edit", "Edit in the form", (_, chosen) => openForm(HarnessEdit.of(locations, chosen))),
     { keys: ["n"], label: "new", help: "New harness", run: () => openForm(HarnessEdit.ofNew(locations)) },

@@ -1,23 +1,26 @@
 import { truncateToWidth } from "@earendil-works/pi-tui";
 import { askServe, harnessRoute } from "../client/control.ts";
+import type { ScreenView } from "../serve/protocol.ts";
 import { formatDuration, SECOND } from "../text/duration.ts";
 import { abridge, oneLine, plain } from "../text/plain.ts";
 import { localTime, relativeTime } from "../text/time.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import type { RunView } from "../view/run-view.ts";
-import { resultOf, whatOf } from "../view/wording.ts";
-import { ActivityTail } from "./activity-tail.ts";
+import { resultOf, uptimeOf, whatOf } from "../view/wording.ts";
 import { DOT, firstLines, indent, isColourful, lastLines, paint, rule, wrap } from "./layout.ts";
 import type { Size } from "./screen.ts";
 import type { Session } from "./session.ts";
+import { linesOfActivity, Tail } from "./tail.ts";
 
 const TAIL_BYTES = 64 * 1024;
 const MORE = "… enter shows the rest";
 
 /** The pane that follows the selection: a run's activity as it comes, the last answer, or a resident's screen. */
 export class Detail {
+  /** Whether the last poll brought anything new. */
+  isChanging = false;
   readonly #session: Session;
-  #activity: { id: number; tail: ActivityTail } | undefined;
+  #activity: { id: number; tail: Tail } | undefined;
   #screen = { name: "", lines: [] as string[] };
   #answer = { text: "", width: 0, rows: [] as string[] };
 
@@ -26,14 +29,9 @@ export class Detail {
   }
 
   async poll(view: HarnessView | undefined): Promise<boolean> {
-    if (view?.mode !== "resident") return this.#activity?.tail.read() ?? false;
-    const route = `${harnessRoute(view.name)}/screen`;
-    const reply = await askServe<{ lines: string[] }>(this.#session.locations.socket, "GET", route).catch(() => {});
-    const all = reply?.lines ?? [];
-    const lines = all.slice(0, all.findLastIndex((line) => plain(line).trim() !== "") + 1);
-    const changed = view.name !== this.#screen.name || lines.join("\n") !== this.#screen.lines.join("\n");
-    this.#screen = { name: view.name, lines: lines };
-    return changed;
+    this.isChanging =
+      view?.mode === "resident" ? await this.#fetchScreen(view) : (this.#activity?.tail.read() ?? false);
+    return this.isChanging;
   }
 
   render(view: HarnessView, { width, height }: Size): string[] {
@@ -43,6 +41,16 @@ export class Detail {
     const body = room.height < 1 ? [] : view.mode === "resident" ? this.#screenOf(view, room) : this.#runOf(view, room);
     const agent = oneLine([view.adapter, view.model].filter(Boolean).join(" · "));
     return [rule(oneLine(view.name), agent, width), ...indent([...facts, "", ...body])];
+  }
+
+  async #fetchScreen(view: HarnessView): Promise<boolean> {
+    const route = `${harnessRoute(view.name)}/screen`;
+    const reply = await askServe<ScreenView>(this.#session.locations.socket, "GET", route).catch(() => {});
+    const all = reply?.lines ?? [];
+    const lines = all.slice(0, all.findLastIndex((line) => plain(line).trim() !== "") + 1);
+    const changed = view.name !== this.#screen.name || lines.join("\n") !== this.#screen.lines.join("\n");
+    this.#screen = { name: view.name, lines: lines };
+    return changed;
   }
 
   #runOf({ active_run, last_run }: HarnessView, { width, height }: Size): string[] {
@@ -55,7 +63,7 @@ export class Detail {
       return firstLines(this.#answer.rows, height, MORE);
     }
     if (this.#activity?.id !== run.id)
-      this.#activity = { id: run.id, tail: new ActivityTail(store.runFolder(run.id).activity, TAIL_BYTES) };
+      this.#activity = { id: run.id, tail: new Tail(store.runFolder(run.id).activity, TAIL_BYTES, linesOfActivity) };
     return lastLines(this.#activity.tail.rows(width), height);
   }
 
@@ -69,7 +77,11 @@ export class Detail {
 function factsOf(view: HarnessView, now: number): string[] {
   const { description, error, active_run, last_run, held_until, next_run, consecutive_failures: failures } = view;
   const when = (time: string): string => `${localTime(Date.parse(time))} (${relativeTime(Date.parse(time), now)})`;
-  const source = [paint(view.prompt_missing ? "red" : null, whatOf(view)), view.pid && `pid ${view.pid}`];
+  const source = [
+    paint(view.prompt_missing ? "red" : null, whatOf(view)),
+    view.pid && `pid ${view.pid}`,
+    uptimeOf(view, now),
+  ];
   return [
     description && oneLine(abridge(description, 500)),
     source.filter(Boolean).join(DOT),
@@ -77,6 +89,8 @@ function factsOf(view: HarnessView, now: number): string[] {
     next_run && [view.schedule_words, `next ${when(next_run)}`].filter(Boolean).join(DOT),
     view.state === "paused" && paint("yellow", "Paused: the schedule does not fire. p resumes it."),
     held_until && paint("yellow", `Held by a usage limit until ${when(held_until)}. p lifts the hold.`),
+    view.needs_restart && paint("yellow", "Its config has changed since it started. r restarts it."),
+    view.last_exit && paint(view.state === "running" ? "dim" : null, `Last time: ${oneLine(view.last_exit)}`),
     failures > 1 && paint("red", `${failures} failures in a row`),
     active_run && runInWords(active_run, now),
     active_run?.outcome !== "running" && last_run && runInWords(last_run, now),

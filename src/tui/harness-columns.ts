@@ -3,7 +3,7 @@ import { formatUsd } from "../text/money.ts";
 import { oneLine } from "../text/plain.ts";
 import { widthOf } from "../text/width.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import { nextOf, OUTCOME_LOOKS, STATE_TONES, whatOf } from "../view/wording.ts";
+import { nextOf, OUTCOME_LOOKS, STATE_TONES, uptimeOf, whatOf } from "../view/wording.ts";
 import type { Column, Span } from "./grid.ts";
 
 export const STRIP_LENGTH = 6;
@@ -12,6 +12,12 @@ export function stateOf({ error, state, active_run }: HarnessView): Span {
   if (error) return { text: "broken", tone: "red" };
   if (state !== "running" && active_run) return { text: "queued", tone: "cyan" };
   return { text: state, tone: STATE_TONES[state] };
+}
+
+function residentStrip(view: HarnessView): Span {
+  if (view.needs_restart) return { text: "stale", tone: "yellow" };
+  if (view.state === "running") return { text: uptimeOf(view, Date.now()), tone: "dim" };
+  return { text: OUTCOME_LOOKS.failed.mark.repeat(Math.min(view.consecutive_failures, STRIP_LENGTH)), tone: "red" };
 }
 
 /** Sized for all of `views`, so that nothing shifts while they scroll. `recentOf` gives outcomes, oldest first. */
@@ -26,8 +32,13 @@ export function harnessColumns(views: HarnessView[], recentOf: (name: string) =>
     keep: view.prompt_file ? "end" : "start",
   });
   const spend = ({ cost_today_usd: usd }: HarnessView): Span => ({ text: usd === null ? "" : formatUsd(usd) });
-  const strip = ({ name }: HarnessView): Span[] =>
-    recentOf(name).map((outcome) => ({ text: OUTCOME_LOOKS[outcome].mark, tone: OUTCOME_LOOKS[outcome].tone }));
+  const strip = (view: HarnessView): Span | Span[] =>
+    view.mode === "resident"
+      ? residentStrip(view)
+      : recentOf(view.name).map((outcome) => ({
+          text: OUTCOME_LOOKS[outcome].mark,
+          tone: OUTCOME_LOOKS[outcome].tone,
+        }));
   return [
     { title: "NAME", ...measured(({ name }) => ({ text: oneLine(name) })), least: 13 },
     { title: "STATE", ...measured(stateOf) },

@@ -13,7 +13,7 @@ import { DOT, firstLines, indent, paint, spread, wrap } from "./layout.ts";
 export function heading({ survey, store, fault }: LiveSurvey, width: number): string[] {
   const spent = store?.spend.total(localDay(Date.now())) ?? null;
   const left = [paint("bold", "Harness"), ...(survey ? totalsOf(survey) : [])];
-  const right = [spent !== null && `${formatUsd(spent)} today`, survey?.status && paint("green", "serving")];
+  const right = [spent !== null && `${formatUsd(spent)} today`, !fault && survey?.status && paint("green", "serving")];
   const banners = [...(fault ? [banner("red", fault)] : []), ...(survey ? bannersOf(survey) : [])];
   return indent([
     spread(left.join(DOT), right.filter(Boolean).join(DOT), width - 1),

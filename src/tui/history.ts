@@ -8,7 +8,7 @@ import { OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
 import { Cursor } from "./cursor.ts";
 import { type Column, grid } from "./grid.ts";
 import { paint, rule } from "./layout.ts";
-import { openRunLog } from "./run-log.ts";
+import { openRunLog } from "./logs.ts";
 import type { Binding, Screen, Size } from "./screen.ts";
 import type { Session } from "./session.ts";
 

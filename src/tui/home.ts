@@ -48,17 +48,18 @@ export class Home implements Screen {
   }
 
   isLive(): boolean {
-    return this.#list.selected?.active_run?.outcome === "running";
+    return this.#detail.isChanging;
   }
 
   /** Times are worded in seconds within a minute of now, and more coarsely beyond. */
   #clocksHaveMoved(): boolean {
     const now = Date.now();
     const isNear = (time?: string | null): boolean => Math.abs(Date.parse(time ?? "") - now) < MINUTE + 2 * SECOND;
+    const { selected, visible } = this.#list;
     const countsSeconds =
-      this.isLive() ||
-      isNear(this.#list.selected?.last_run?.ended_at) ||
-      this.#list.visible.some((view) => isNear(view.next_run));
+      selected?.active_run?.outcome === "running" ||
+      isNear(selected?.last_run?.ended_at) ||
+      visible.some((view) => isNear(view.next_run) || isNear(view.since));
     return countsSeconds || now - this.#drawnAt > 10 * SECOND;
   }
 

@@ -2,7 +2,7 @@
 import { abbreviateHome } from "../platform/paths.ts";
 import type { Activity } from "../run/activity.ts";
 import type { Outcome } from "../store/run.ts";
-import { formatDuration } from "../text/duration.ts";
+import { formatDuration, SECOND } from "../text/duration.ts";
 import { formatUsd } from "../text/money.ts";
 import type { Paint, Tone } from "../text/paint.ts";
 import { abridge, oneLine, plain, shellWords } from "../text/plain.ts";
@@ -35,6 +35,7 @@ export const STATE_TONES: Record<HarnessView["state"], Tone | null> = {
 };
 
 const LONGEST_WHAT = 500;
+const LONGEST_EXIT = 31;
 
 /** The prompt's first line, the prompt file's path, or the command. */
 export function whatOf(view: HarnessView): string {
@@ -46,8 +47,25 @@ export function nextOf(view: HarnessView, now: number): string {
   return view.next_run ? relativeTime(Date.parse(view.next_run), now) : "";
 }
 
+/** `up 3h`, of a resident that runs. */
+export function uptimeOf({ state, since }: HarnessView, now: number): string {
+  return state === "running" && since ? `up ${formatDuration(Math.max(SECOND, now - Date.parse(since)), 1)}` : "";
+}
+
+function residentNews(view: HarnessView, now: number): string {
+  const { state, needs_restart, last_exit, consecutive_failures: streak } = view;
+  if (needs_restart) return "! needs restart";
+  if (state === "running" || streak === 0 || !last_exit) return uptimeOf(view, now);
+  const cause = oneLine(last_exit)
+    .replace(/^exited with status/, "exit")
+    .replace(/ after \w+$/, "");
+  return `✗ ${abridge(cause, LONGEST_EXIT)}${streak > 1 ? ` ×${streak}` : ""}`;
+}
+
 /** `✓ 5d ago $0.41`, or `✗ prompt ×2` */
-export function lastOf({ last_run: run, consecutive_failures: streak }: HarnessView, now: number): string {
+export function lastOf(view: HarnessView, now: number): string {
+  const { last_run: run, consecutive_failures: streak } = view;
+  if (view.mode === "resident") return residentNews(view, now);
   if (!run) return "";
   const { mark } = OUTCOME_LOOKS[run.outcome];
   if (run.outcome === "success") {

@@ -176,3 +176,24 @@ onTerminal("wide characters, long names and escape sequences leave the layout wh
   expect(pane.tmux("capture-pane", "-p", "-e")).not.toContain("\x1b");
   expect(pane.tmux("display-message", "-p", "#{alternate_on} #{pane_title}")).toMatch(/^1 (?!owned)/);
 });
+
+onTerminal("a resident is started, watched, attached to and stopped from the list", async (box) => {
+  box.config(harnesses({ shell: { harness: "generic", args: ["-i"] } }));
+  await box.serve();
+  const pane = new Pane(box, []);
+  await pane.shows(/› shell +stopped/);
+  pane.press("r");
+  await pane.shows(/› shell +running .* up \d/);
+
+  pane.press("Enter");
+  await pane.shows(/detach/i);
+  pane.type("echo sum $((6 * 7))\n");
+  await pane.shows("sum 42");
+  pane.press("C-]");
+  await pane.shows(/› shell +running[\s\S]*sum 42/);
+
+  pane.press("s", "y");
+  await pane.shows(/› shell +stopped/);
+  pane.press("l");
+  await pane.shows(/shell · log[\s\S]*sum 42/);
+});

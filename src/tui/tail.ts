@@ -4,16 +4,19 @@ import type { Activity } from "../run/activity.ts";
 import { activityLines } from "../view/wording.ts";
 import { paint, wrap } from "./layout.ts";
 
-/** The end of a run's activity, however long that is or grows. */
-export class ActivityTail {
+/** The end of a log, however long that is or grows. */
+export class Tail {
   /** Whether there was more before it. */
   isCut = false;
   readonly #reader: LineReader;
   readonly #maxBytes: number;
+  readonly #linesOf: (record: string) => string[];
   #lines: string[] = [];
   #wrapped = { width: 0, count: 0, rows: [] as string[] };
 
-  constructor(path: string, maxBytes: number) {
+  /** `linesOf` makes one line of the file safe to show. */
+  constructor(path: string, maxBytes: number, linesOf: (record: string) => string[]) {
+    this.#linesOf = linesOf;
     this.#reader = new LineReader(path);
     this.#maxBytes = maxBytes;
     this.read();
@@ -23,13 +26,15 @@ export class ActivityTail {
   read(): boolean {
     const reader = this.#reader;
     const before = reader.offset;
-    const start = (statOf(reader.path)?.size ?? 0) - this.#maxBytes;
-    if (start > before) {
-      reader.seek(start);
+    const size = statOf(reader.path)?.size ?? 0;
+    const wasRotated = size < before;
+    if (wasRotated) reader.seek(0);
+    if (size - reader.offset > this.#maxBytes) {
+      reader.seek(size - this.#maxBytes);
       this.#forget(this.#lines.length);
     }
     for (let text = reader.read(false); text !== ""; text = reader.read(false)) {
-      for (const line of text.split("\n").flatMap(linesOf)) this.#lines.push(line);
+      for (const line of text.slice(0, -1).split("\n").flatMap(this.#linesOf)) this.#lines.push(line);
     }
     const held = this.#lines.reduce((sum, line) => sum + line.length + 1, 0);
     if (held > 2 * this.#maxBytes) this.#forget(Math.ceil(this.#lines.length / 2));
@@ -51,9 +56,9 @@ export class ActivityTail {
   }
 }
 
-function linesOf(record: string): string[] {
+export function linesOfActivity(record: string): string[] {
   try {
-    return activityLines(JSON.parse(record) as Activity, paint) ?? [];
+    return activityLines(JSON.parse(record) as Activity, paint);
   } catch {
     // The record that a seek landed in.
     return [];

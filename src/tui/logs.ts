@@ -3,20 +3,36 @@ import type { Run } from "../store/run.ts";
 import { oneLine, plain, shellWords } from "../text/plain.ts";
 import { runView } from "../view/run-view.ts";
 import { resultOf } from "../view/wording.ts";
-import { ActivityTail } from "./activity-tail.ts";
 import { paint, wrap } from "./layout.ts";
 import { Pager } from "./pager.ts";
 import type { Session } from "./session.ts";
+import { linesOfActivity, Tail } from "./tail.ts";
+
+const SHOWN_BYTES = MIB / 2;
+
+const cutNote = (...args: string[]): string =>
+  `This is the end of a long log. All of it: ${oneLine(shellWords(["harness", "logs", ...args]))}`;
+
+/** Opens what a resident has printed, and follows it. */
+export function openResidentLog({ app, live }: Session, name: string): void {
+  if (!live.store) return;
+  const tail = new Tail(live.store.residentLogs(name).text, SHOWN_BYTES, (line) => [plain(line)]);
+  const rows = (width: number): string[] => {
+    const printed = tail.rows(width);
+    if (printed.length === 0) return [paint("dim", "Nothing has been logged yet.")];
+    return tail.isCut ? [...wrap(paint("dim", cutNote(name)), width), ...printed] : printed;
+  };
+  app.open(new Pager(app, { title: `${oneLine(name)} · log`, rows, poll: async () => tail.read(), follows: true }));
+}
 
 /** Opens one run's activity, which is followed while the run lasts. */
 export function openRunLog({ app, live }: Session, first: Run): void {
   if (!live.store) return;
-  const tail = new ActivityTail(live.store.runFolder(first.id).activity, MIB / 2);
-  const command = oneLine(shellWords(["harness", "logs", first.harness, "--run", `${first.id}`]));
+  const tail = new Tail(live.store.runFolder(first.id).activity, SHOWN_BYTES, linesOfActivity);
   let run = first;
 
   const preface = (): string[] => {
-    if (tail.isCut) return [`This is the end of a long log. All of it: ${command}`];
+    if (tail.isCut) return [cutNote(run.harness, "--run", `${run.id}`)];
     return run.startedAt !== null && !run.hasFolder ? ["The log is no longer kept; see keep_runs."] : [];
   };
   const rows = (width: number): string[] => {
