@@ -39,6 +39,14 @@ export class CappedLog {
     return CUT + lines;
   }
 
+  /** Passes over all but the last `bytes` of what is unread. */
+  skipToLast(bytes: number): void {
+    const offset = this.size() - bytes;
+    if (offset <= this.#reader.offset) return;
+    this.#reader.seek(offset);
+    Object.assign(this.#position, { offset, torn: true });
+  }
+
   /** Keeps `kept` bytes of each end. The writer must be stopped, and every whole line read. */
   cut(kept: number): void {
     const { path, offset } = this.#reader;

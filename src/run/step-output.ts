@@ -9,6 +9,8 @@ import type { Transcript } from "./transcript.ts";
 
 /** How long to read before letting the clock and other runs have a turn. */
 const SLICE_MS = 20;
+/** How long to spend on a backlog before going straight to its end, since no deadline is looked at meanwhile. */
+const LONGEST_DRAIN_MS = 5000;
 
 /** Feeds a step's two log files to its transcript, and keeps them within the run's share of `max_log_mb`. */
 export class StepOutput {
@@ -74,14 +76,25 @@ export class StepOutput {
     return any;
   }
 
-  async #drainAndCut(final: boolean): Promise<void> {
+  /** Returns false when time ran out first. */
+  async #drain(final: boolean): Promise<boolean> {
     // A writer outside the group cannot be stopped, so only as much is read as there was at the start, and some.
     const backlog = this.#measure() + this.#room;
     const unfinished = (): boolean => this.#step.stdout.offset + this.#step.stderr.offset < backlog;
-    for (let since = performance.now(); this.#readSlice(final) && unfinished(); ) {
+    const began = performance.now();
+    for (let since = began; this.#readSlice(final) && unfinished(); ) {
+      if (performance.now() - began > LONGEST_DRAIN_MS) return false;
       if (performance.now() - since < SLICE_MS) continue;
       await sleep(0);
       since = performance.now();
+    }
+    return true;
+  }
+
+  async #drainAndCut(final: boolean): Promise<void> {
+    if (!(await this.#drain(final))) {
+      for (const log of [this.#stdout, this.#stderr]) log.skipToLast(MIB / 4);
+      await this.#drain(final);
     }
     if (this.#measure() <= this.#room) return;
     try {

@@ -78,8 +78,8 @@ export class Transcript {
   /** Takes whole lines. `afterEvents` is called after each line that held events. */
   stdout(lines: string, afterEvents: () => void = () => {}): void {
     let plainFrom = 0;
-    // Only a line in braces is looked at, so a flood of anything else costs one scan.
-    for (const match of this.#read ? lines.matchAll(/(?<![^\n])\{[^\n]*\}[ \t\r]*(?:\n|$)/g) : []) {
+    // Only a line shaped like an object is looked at, so a flood of anything else costs one scan.
+    for (const match of this.#read ? lines.matchAll(/(?<![^\n])\{ *"[^\n]*\}[ \t\r]*(?:\n|$)/g) : []) {
       const object = parseObject(match[0]);
       const events = object && this.#read?.(object);
       if (!events) continue;

@@ -1,7 +1,7 @@
 import { existsSync, linkSync, rmSync, writeFileSync } from "node:fs";
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { PRIVATE_FILE } from "../platform/files.ts";
-import { codeOf, UserError } from "../text/errors.ts";
+import { codeOf, messageOf, UserError } from "../text/errors.ts";
 import { SCHEMA, SCHEMA_VERSION } from "./schema.ts";
 
 type Parameter = string | number | boolean | null;
@@ -19,7 +19,7 @@ export class Database {
     if (!existsSync(path)) create(path);
     const handle = new DatabaseSync(path);
     handle.exec("PRAGMA busy_timeout = 10000");
-    const version = Number(handle.prepare("PRAGMA user_version").get()?.user_version);
+    const version = versionOf(handle);
     if (version !== SCHEMA_VERSION) {
       handle.close();
       throw new UserError(
@@ -74,6 +74,16 @@ export class Database {
     const statement = this.#statements.get(sql) ?? this.#handle.prepare(sql);
     this.#statements.set(sql, statement);
     return statement;
+  }
+}
+
+/** 0 for a file that is not a database at all. */
+function versionOf(handle: DatabaseSync): number {
+  try {
+    return Number(handle.prepare("PRAGMA user_version").get()?.user_version);
+  } catch (error) {
+    if (/not a database/.test(messageOf(error))) return 0;
+    throw error;
   }
 }
 
