@@ -1,0 +1,193 @@
+import { expect } from "bun:test";
+import { readFileSync, symlinkSync } from "node:fs";
+import { listen } from "../support/listener.ts";
+import {
+  alerts,
+  alterStore,
+  atGate,
+  claude,
+  end,
+  GATE,
+  notify,
+  prints,
+  result,
+  shell,
+  untilAlert,
+} from "../support/night.ts";
+import { optionalProgram, ROOT } from "../support/programs.ts";
+import { scenario } from "../support/sandbox.ts";
+import { until } from "../support/wait.ts";
+
+const WORDS = `"quoted" $(touch owned) \`touch owned\` <!channel> & \\ \x1b[31mred\x1b]0;title\x07`;
+const events = (box) => alerts(box).map((alert) => alert.event);
+const flaky = shell("job", 'exit "$STATUS"');
+async function runWith(box, ...statuses) {
+  for (const status of statuses) await box.run(["run", "job"], { env: { STATUS: String(status) } });
+}
+
+function failWithWords(box, notifyTable) {
+  box.stub("claude", prints(result(WORDS)));
+  box.config(notifyTable + claude("job", 'check = ["false"]'));
+  return box.run(["run", "job"]);
+}
+
+scenario("an error result with exit 0 fails the run, keeps the agent's message and draws one alert", async (box) => {
+  box.stub("claude", prints(result("the tool server is down", { is_error: true })));
+  box.config(notify() + claude("job", "enabled = true"));
+
+  const serve = await box.serve();
+  const run = await box.untilRun("job");
+  await end(serve);
+
+  expect(run).toMatchObject({
+    outcome: "failed",
+    reason: "agent_error",
+    message: "the tool server is down",
+    exit_code: 0,
+  });
+  expect(alerts(box)).toMatchObject([{ event: "failed", harness: "job", run_id: 1, reason: "agent_error" }]);
+  expect(serve.stdout).toContain("!! job failed (agent_error): the tool server is down → harness logs job --run 1");
+});
+
+scenario("a command and a URL get the same JSON, in which the agent's words stay text", async (box) => {
+  const { url, requests } = listen(box);
+  box.stub("tell", "");
+
+  const { stdout, stderr } = await failWithWords(box, `[notify]\ncommand = ["tell"]\nurl = "${url}"\n`);
+
+  const [{ stdin, env }] = box.calls("tell");
+  const text = [
+    "harness: job failed (check): check exited with status 1",
+    'Last words: "quoted" $(touch owned) `touch owned` <!channel> & \\ red',
+    "Next: harness logs job --run 1",
+  ].join("\n");
+  expect(JSON.parse(stdin)).toMatchObject({ event: "failed", answer: WORDS, text });
+  expect(env).toMatchObject({ HARNESS_EVENT: "failed", HARNESS_NAME: "job", HARNESS_RUN_ID: "1", HARNESS_TEXT: text });
+  expect(requests).toMatchObject([
+    { method: "POST", headers: { "content-type": "application/json" }, body: stdin.trim() },
+  ]);
+  expect(stdout + stderr).not.toContain("\x1b");
+});
+
+scenario("the cooldown holds back a repeat, but not a recovery nor the failure after one", async (box) => {
+  box.config(notify() + flaky);
+
+  await runWith(box, 0, 1, 1, 0, 0, 1);
+
+  expect(events(box)).toEqual(["failed", "recovered", "failed"]);
+});
+
+scenario("a harness that flaps goes quiet, and its recovery is told once the cooldown is over", async (box) => {
+  box.config(notify() + flaky);
+
+  await runWith(box, 1, 0, 1, 0, 1, 0);
+  expect(events(box)).toEqual(["failed", "recovered", "failed"]);
+  alterStore(box, "UPDATE cooldowns SET sent_at = sent_at - 900000");
+  await runWith(box, 0, 0);
+
+  expect(events(box)).toEqual(["failed", "recovered", "failed", "recovered"]);
+});
+
+scenario("only the chosen events are sent", async (box) => {
+  box.config(notify('events = ["success"]') + flaky);
+
+  await runWith(box, 0, 1, 0);
+
+  expect(events(box)).toEqual(["success", "success"]);
+});
+
+scenario("a bad edit of the config is alerted", async (box) => {
+  box.config(notify() + flaky);
+  await box.serve();
+
+  box.config(`${notify()}${flaky}retrys = 1\n`);
+
+  expect(await untilAlert(box, "config_error")).toMatchObject({ harness: null, next: "harness validate" });
+});
+
+for (const [fault, command, respond, complaints] of [
+  ["fails", '["false"]', () => new Response("", { status: 500 }), ["ended with status 1", "answered with status 500"]],
+  ["hangs", '["sleep", "600"]', () => new Promise(() => {}), ["command took more than 2s", "url took more than 2s"]],
+  ["is not there", '["nonesuch"]', () => Response.redirect("/moved"), ["nonesuch", "answered with status 302"]],
+]) {
+  scenario(`a notifier that ${fault} is logged without its URL, and changes no outcome`, async (box) => {
+    const { url } = listen(box, respond);
+    box.config(
+      `[notify]\nevents = ["success"]\ntimeout = "2s"\ncommand = ${command}\nurl = "${url}"\n${shell("job", "true")}`,
+    );
+
+    const { code, stderr } = await box.run(["run", "job"]);
+
+    expect(code).toBe(0);
+    for (const complaint of complaints) expect(stderr).toContain(complaint);
+    expect(stderr).not.toContain("private-path");
+  });
+}
+
+scenario("a running serve sends the alert of a process that was killed while sending it", async (box) => {
+  box.script("tell", `cd; if [ -e started ]; then cat >>alerts; else ${GATE}; fi`);
+  box.config(`[notify]\ncommand = ["tell"]\n${shell("job", "false")}`);
+  const serve = await box.serve();
+  const run = box.start(["run", "job"]);
+  const notifier = await atGate(box);
+
+  await end(run, "SIGKILL");
+  process.kill(notifier, "SIGKILL");
+
+  await untilAlert(box, "failed");
+  await end(serve);
+  await end(await box.serve());
+  expect(alerts(box)).toHaveLength(1);
+});
+
+scenario("a burst of alerts goes out one at a time", async (box) => {
+  box.script("tell", "cd; echo begin >>log; sleep 0.1; echo end >>log");
+  box.config(
+    `[notify]\ncommand = ["tell"]\n${["a", "b", "c"].map((name) => shell(name, "false", "enabled = true")).join("")}`,
+  );
+
+  await box.serve();
+
+  await until("all three are out", () => box.read("log").split("end").length === 4);
+  expect(box.read("log")).toBe("begin\nend\n".repeat(3));
+});
+
+/** The TOML under that heading of the manual. */
+const recipe = (heading) =>
+  readFileSync(`${ROOT}/docs/alerts.md`, "utf8")
+    .split(`### ${heading}\n`)[1]
+    .split(/```(?:toml)?\n/)[1];
+const programs = { curl: optionalProgram("curl"), jq: optionalProgram("jq") };
+
+scenario(
+  "the manual's recipes for ntfy and Slack deliver the agent's words as text",
+  async (box) => {
+    for (const [name, path] of Object.entries(programs)) symlinkSync(path, `${box.bin}/${name}`);
+    const { url, requests } = listen(box);
+    for (const service of ["ntfy", "Slack"]) {
+      box.write(`.config/harness/${service.toLowerCase()}-url`, `${url}\n`);
+      await failWithWords(box, `${recipe(service)}cooldown = 0\n`);
+    }
+
+    expect(requests[0].headers.title).toBe("job: failed");
+    expect(requests[0].body).toContain('"quoted" $(touch owned) `touch owned` <!channel> & \\ red');
+    expect(JSON.parse(requests[1].body)).toEqual({
+      text: expect.stringContaining("&lt;!channel&gt; &amp; \\ red"),
+      mrkdwn: false,
+    });
+    expect(box.has(".config/harness/owned")).toBe(false);
+  },
+  { skip: !programs.curl || !programs.jq },
+);
+
+scenario("the manual's recipes for a desktop notice pass the agent's words as one argument", async (box) => {
+  for (const name of ["notify-send", "osascript"]) box.stub(name, "");
+
+  for (const system of ["Linux", "macOS"])
+    await failWithWords(box, `${recipe(`Desktop notice on ${system}`)}cooldown = 0\n`);
+
+  expect(box.calls("notify-send")[0].argv.at(-1)).toContain(
+    "$(touch owned) `touch owned` &lt;!channel&gt; &amp; \\\\ red",
+  );
+  expect(box.calls("osascript")[0].argv.at(-1)).toContain('"quoted" $(touch owned) `touch owned` <!channel> & \\ red');
+});

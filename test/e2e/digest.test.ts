@@ -1,0 +1,91 @@
+import { expect } from "bun:test";
+import { alterStore, claude, prints, result, shell } from "../support/night.ts";
+import { scenario } from "../support/sandbox.ts";
+
+async function haveANight(box) {
+  box.stub("claude", prints(result("Three \x1b[31missues\nneed triage.", { total_cost_usd: 0.4 })));
+  box.replay("codex", "codex-success");
+  const unpriced = '[harness.unpriced]\nharness = "codex"\nprompt = "go"\n';
+  box.config(
+    claude("triage") +
+      unpriced +
+      shell("broken", "echo no such table >&2; exit 3") +
+      shell("quiet", "true", 'precondition = ["false"]'),
+  );
+  await Promise.all(
+    ["triage", "unpriced", "broken", "quiet"].map(async (name) => {
+      for (let times = name === "unpriced" ? 1 : 2; times > 0; times--) await box.run(["run", name]);
+    }),
+  );
+  alterStore(box, "INSERT INTO spend VALUES (date('now', '-2 days'), 'triage', 1.6)");
+}
+
+scenario("the digest gives what needs attention, answers, what did not run and spend, in that order", async (box) => {
+  await haveANight(box);
+
+  const { code, stdout, stderr } = await box.run(["digest"]);
+
+  expect(code).toBe(0);
+  expect(stdout.split("\n").filter((line) => /^\S/.test(line))).toEqual([
+    expect.stringMatching(/^Since .*: 3 succeeded, 2 failed, 2 not run$/),
+    "Needs attention",
+    "Answers",
+    "Did not run",
+    "Spend: $0.80, and 1 run of unknown cost",
+  ]);
+  expect(stdout).toMatch(/✗ broken failed 2 times in a row .*no such table\)\n +→ harness logs broken --run \d/);
+  expect(stdout).toContain("“Three issues need triage.”");
+  expect(stdout).toContain("quiet skipped ×2 (precondition)");
+  expect(stdout).toMatch(/\$1\.60 +█{24}\n.* –\n.*\$0\.80 +█{12}\n$/);
+  expect(stderr).toContain("serve is not running");
+
+  expect(await box.json(["digest"])).toMatchObject({
+    serving: false,
+    totals: { succeeded: 3, failed: 2, running: 0, not_run: 2 },
+    attention: [{ harness: "broken", kind: "failed", run: { exit_code: 3 } }],
+    not_run: [{ harness: "quiet", reason: "precondition", count: 2 }],
+    spend: { cost_usd: 0.8, runs_of_unknown_cost: 1 },
+  });
+});
+
+scenario("a failure needs attention until a success follows it, however long ago it was", async (box) => {
+  box.config(shell("job", "test -e mended"));
+  await box.run(["run", "job"]);
+  alterStore(box, "UPDATE runs SET changed_at = changed_at - 3 * 86400000");
+
+  expect(await box.json(["digest"])).toMatchObject({ totals: { failed: 0 }, attention: [{ harness: "job" }] });
+  expect((await box.json(["digest", "--since", "4d"])).totals.failed).toBe(1);
+  box.write("mended", "");
+  await box.run(["run", "job"]);
+  expect((await box.json(["digest"])).attention).toEqual([]);
+});
+
+scenario("the digest names a pause, a hold and a missing prompt", async (box) => {
+  box.replay("claude", "claude-quota", 1);
+  const config = shell("paused", "true") + claude("held");
+  box.config(config);
+  await box.run(["pause", "paused"]);
+  await box.run(["run", "held"]);
+  box.config(`${config}[harness.gone]\nharness = "codex"\nprompt_file = "gone.md"\n`);
+
+  const { attention, problems } = await box.json(["digest"]);
+
+  expect(Object.fromEntries(attention.map(({ harness, kind }) => [harness, kind]))).toEqual({
+    paused: "paused",
+    held: "held",
+    gone: "prompt_missing",
+  });
+  expect(problems).toHaveLength(1);
+});
+
+scenario("the digest says that all is well only while serve is up with a sound config", async (box) => {
+  const allIsWell = async () => (await box.run(["digest"])).stdout.includes("Nothing needs attention");
+  box.config(shell("job", "true"));
+
+  expect(await allIsWell()).toBe(false);
+  await box.serve();
+  expect(await allIsWell()).toBe(true);
+  box.config("[harness.job");
+  await box.run(["reload"]);
+  expect(await allIsWell()).toBe(false);
+});

@@ -1,0 +1,149 @@
+import { expect } from "bun:test";
+import { rmSync, statSync } from "node:fs";
+import { alerts, atGate, claude, end, GATE, notify, prints, result, shell, untilAlert } from "../support/night.ts";
+import { scenario } from "../support/sandbox.ts";
+
+const [TOKEN, KEY] = ['tok-4f9a"7c21-e5d8b306', "key-93be17d4-a0c65f28"];
+const ENV = `env = { TOKEN = '${TOKEN}', SHORT = "yes" }\nenv_file = "~/.secrets"`;
+/** Any telling part of either. */
+const LEAK = /4f9a|7c21|e5d8b306|93be17d4|a0c65f28/;
+
+function configure(box, toml) {
+  box.write(".secrets", `KEY=${KEY}\n`, 0o600);
+  box.config(toml);
+}
+
+/** Looks at what each reading verb prints, at the alerts, and at every file of the store but the raw logs. */
+async function expectNoLeak(box) {
+  const verbs = [
+    ["list"],
+    ["describe", "job"],
+    ["runs"],
+    ["logs", "job"],
+    ["digest"],
+    ["validate"],
+    ["run", "job", "--dry-run"],
+  ];
+  for (const args of verbs.flatMap((verb) => [verb, [...verb, "--json"]])) {
+    const { stdout, stderr } = await box.run(args);
+    expect(`${args}: ${stdout}${stderr}`).not.toMatch(LEAK);
+  }
+  expectNoLeakOnDisk(box);
+}
+
+function expectNoLeakOnDisk(box) {
+  expect(JSON.stringify(alerts(box))).not.toMatch(LEAK);
+  const files = [...new Bun.Glob("**").scanSync(box.state)].filter((file) => !/\.std(out|err)$/.test(file));
+  expect(files.filter((file) => LEAK.test(box.read(`${box.state}/${file}`)))).toEqual([]);
+}
+
+scenario("values that an agent and its check echo are masked everywhere but in the private raw log", async (box) => {
+  const both = `${TOKEN} and ${KEY}`;
+  const tool = {
+    type: "assistant",
+    message: { content: [{ type: "tool_use", name: "Bash", input: { header: both } }] },
+  };
+  box.script("claude", `echo "$KEY" >&2\n${prints(tool, result(`yes, ${both}`, { session_id: KEY }))}`);
+  configure(
+    box,
+    notify() +
+      claude("job", ENV, "enabled = true", "quiet = false", `check = ["sh", "-c", 'echo "$TOKEN" >&2; false']`),
+  );
+
+  const serve = await box.serve();
+  await untilAlert(box, "failed");
+
+  expect(await box.untilRun("job")).toMatchObject({
+    answer: "yes, *** and ***",
+    message: "check exited with status 1: ***",
+  });
+  expect(serve.stdout).not.toMatch(LEAK);
+  await expectNoLeak(box);
+  expect((await box.run(["logs", "job", "--raw"])).stdout).toContain(KEY);
+  expect(statSync(`${box.state}/runs/1/agent.stdout`).mode & 0o777).toBe(0o600);
+});
+
+scenario("a dry run masks a value that is also in the argv", async (box) => {
+  configure(box, claude("job", ENV, `extra_args = ["--key=${KEY}"]`));
+
+  expect((await box.json(["run", "job", "--dry-run"])).argv).toContain("--key=***");
+});
+
+const filler = (bytes) => `head -c ${bytes} /dev/zero | tr '\\0' x`;
+
+for (const [where, script, settings = ""] of [
+  ["two writes", 'printf %s "${KEY%-*}"; sleep 0.4; echo "-${KEY##*-}"'],
+  ["colour codes", `printf 'key-93be\\033[31m17d4-a0c6\\033[m5f28\\n'`],
+  ["the cut in a long answer", `${filler(7985)}; printf %s "$KEY"; ${filler(9000)}; printf %s "$KEY"; ${filler(7985)}`],
+  ["the cuts in a huge line", `${filler(4080)}; printf %s "$KEY"; ${filler(17e6)}; printf %s "$KEY"; ${filler(4080)}`],
+  // Of a line too long to carry over, an eighth of the room is kept: 106,496 bytes.
+  [
+    "the cut of max_log_mb",
+    `{ ${filler(2e6)}; printf %s "$KEY"; ${filler(106_480)}; } >line; dd if=line bs=4M 2>/dev/null; until grep -q dropped "$STATE/runs/1/agent.stdout"; do sleep 0.05; done`,
+    "[daemon]\nmax_log_mb = 1\n",
+  ],
+]) {
+  scenario(`a secret that straddles ${where} is masked`, async (box) => {
+    configure(box, settings + shell("job", script, ENV));
+
+    const { code, stdout } = await box.run(["run", "job"], { env: { STATE: box.state } });
+
+    expect(code).toBe(0);
+    expect(stdout).toContain("***");
+    expect(stdout).not.toMatch(LEAK);
+    expectNoLeakOnDisk(box);
+  });
+}
+
+scenario("a secret that is streamed in parts is masked", async (box) => {
+  const part = (content) => ({ type: "message", role: "assistant", delta: true, content });
+  box.script("gemini", prints(part("it is key-93be"), part("17d4-a0c65f28."), { type: "result", status: "success" }));
+  configure(box, `[harness.job]\nharness = "gemini"\nprompt = "go"\n${ENV}\n`);
+
+  expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", answer: "it is ***." });
+});
+
+for (const [change, make] of [
+  ["the config is broken", (box) => box.config("[harness.job")],
+  ["its env_file is gone", (box) => rmSync(box.path(".secrets"))],
+  ["a value has been changed", (box) => box.write(".secrets", "KEY=another-long-value\n")],
+]) {
+  scenario(`the output of an adopted run is withheld when ${change}`, async (box) => {
+    configure(box, shell("job", `${GATE}; echo "$TOKEN $KEY"`, ENV));
+    const run = box.start(["run", "job"]);
+    await atGate(box);
+    await end(run, "SIGKILL");
+    make(box);
+    box.write("go", "");
+
+    await box.serve(["--keep-going"]);
+
+    expect(await box.untilRun("job")).toMatchObject({
+      outcome: "success",
+      answer: expect.stringContaining("withheld"),
+    });
+    expectNoLeakOnDisk(box);
+  });
+}
+
+for (const [fault, lines] of [
+  ["a syntax error on its line", `env = { TOKEN = '${TOKEN}' KEY = "${KEY}" }`],
+  ["an unquoted value in its table", `[harness.job.env]\nKEY = ${KEY}`],
+  ["a value of the wrong type", `env = { KEY = ["${KEY}"] }`],
+  ["a misspelt key", `evn = { KEY = "${KEY}" }`],
+]) {
+  scenario(`a config that is broken by ${fault} does not show env`, async (box) => {
+    configure(box, notify() + shell("job", "true"));
+    const serve = await box.serve();
+
+    box.config(notify() + shell("job", "true", lines));
+    await untilAlert(box, "config_error");
+
+    for (const args of [["validate"], ["list"], ["list", "--json"], ["reload"]]) {
+      const { stdout, stderr } = await box.run(args);
+      expect(stdout + stderr).not.toMatch(LEAK);
+    }
+    expect(serve.stdout).not.toMatch(LEAK);
+    expectNoLeakOnDisk(box);
+  });
+}

@@ -1,0 +1,85 @@
+import { expect } from "bun:test";
+import { parseSchedule } from "../../src/schedule/parse.ts";
+import { MINUTE } from "../../src/text/duration.ts";
+import { localDay } from "../../src/text/time.ts";
+
+const accountOf = (harness) => `${harness.agent.kind} ${harness.env.ACCOUNT}`;
+
+/** Keeps books of its own on what is due, spent, held and paused, without looking at the store, and holds each start to them. */
+export class Auditor {
+  /** By harness, every slot that has come due. */
+  slots = new Map();
+  pausedByHand = new Set();
+  #schedules = new Map();
+  #spend = new Map();
+  #holds = new Map();
+  #started = new Set();
+
+  /** A config comes into force. */
+  arm(harnesses, now) {
+    for (const [name, known] of this.#schedules) known.away ||= !harnesses.some((harness) => harness.name === name);
+    for (const { name, schedule: spec } of harnesses) {
+      const known = this.#schedules.get(name);
+      const schedule = parseSchedule(spec);
+      if (known?.text !== JSON.stringify(spec))
+        this.#schedules.set(name, { text: JSON.stringify(spec), schedule, anchor: now, next: schedule.next(now, now) });
+      else if (known.away)
+        Object.assign(known, { away: false, next: Math.max(known.next, schedule.next(now, known.anchor)) });
+      if (!this.slots.has(name)) this.slots.set(name, []);
+    }
+  }
+
+  /** serve has seen this time. */
+  pass(now) {
+    for (const [name, known] of this.#schedules) {
+      for (; !known.away && known.next <= now; known.next = known.schedule.next(known.next, known.anchor))
+        this.slots.get(name).push(known.next);
+    }
+  }
+
+  starting({ run, harness, settings }, alive, now) {
+    const spent = (name) => Number((this.#spend.get(`${localDay(now)} ${name}`) ?? 0).toFixed(9));
+    const automatic = run.trigger !== "manual";
+    const breach = Object.entries({
+      "for the second time": this.#started.has(run.id),
+      "beside itself": alive.some((agent) => agent.run.harness === run.harness),
+      "past max_concurrent": alive.length >= settings.maxConcurrent,
+      "past its own cap": spent(run.harness) >= (harness.dailyCostUsd ?? Infinity),
+      "past the overall cap": spent("*") >= settings.dailyCostUsd,
+      "during a hold": automatic && now < this.#holds.get(accountOf(harness))?.until,
+      "while paused": automatic && this.pausedByHand.has(run.harness),
+      "past its retries": run.attempt > harness.retries + 1,
+    }).find(([, holds]) => holds);
+    if (breach) throw new Error(`run ${run.id} of ${run.harness} started ${breach[0]}`);
+    this.#started.add(run.id);
+  }
+
+  ended({ run, harness }, { verdict, findings }, now) {
+    for (const key of [run.harness, "*"].map((name) => `${localDay(now)} ${name}`))
+      this.#spend.set(key, (this.#spend.get(key) ?? 0) + (findings?.costUsd ?? 0));
+
+    const account = accountOf(harness);
+    const hold = this.#holds.get(account);
+    if (verdict.outcome === "success" && hold?.since <= run.startedAt) this.#holds.delete(account);
+    if (!verdict.limit) return;
+    const { resetsAt } = verdict.limit;
+    const until = resetsAt > now ? resetsAt : hold?.until > now ? hold.until : now + 15 * MINUTE;
+    this.#holds.set(account, { since: now, until });
+  }
+
+  /** `records` are all that there are, oldest first. */
+  checkAccounts(records) {
+    const byHarness = Map.groupBy(records, (run) => run.harness);
+    for (const [name, slots] of this.slots) expectAccounted(byHarness.get(name) ?? [], slots);
+  }
+}
+
+/** Laid end to end, a harness's records must cover its slots with no gap and no overlap. */
+export function expectAccounted(records, slots) {
+  let covered = 0;
+  for (const run of records.filter(({ trigger }) => trigger === "schedule" || trigger === "catch_up")) {
+    if (run.dueAt !== slots[covered]) throw new Error(`the slot ${slots[covered]} is next, not ${JSON.stringify(run)}`);
+    covered += run.count;
+  }
+  expect(covered).toBe(slots.length);
+}

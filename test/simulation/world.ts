@@ -1,0 +1,174 @@
+import { pause, resume } from "../../src/run/pause.ts";
+import { submit } from "../../src/run/queue.ts";
+import { Supervisor } from "../../src/run/supervisor.ts";
+import { LOST, STOPPED } from "../../src/run/verdict.ts";
+import { Scheduler } from "../../src/serve/scheduler.ts";
+import { Database } from "../../src/store/database.ts";
+import { Store } from "../../src/store/store.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../../src/text/duration.ts";
+import { Auditor } from "./auditor.ts";
+import { Fleet } from "./fleet.ts";
+
+/** The least time that passes between two ticks. It keeps the polling of a queue cheap, and makes serve a little late. */
+const STRIDE = 25 * SECOND;
+
+/** A machine with a fake clock and fake agents, on which the real Scheduler, Supervisor and Store run. */
+export class World {
+  store = new Store("/simulated/state", Database.inMemory());
+  auditor = new Auditor();
+  /** How often each disturbance came, and each alert. */
+  counts = {};
+  now;
+  #random;
+  #fleet;
+  #catalog;
+  #serve;
+  #serves = 0;
+  /** By run. They outlive a serve that is killed, and their time passes only while the machine is awake. */
+  #agents = new Map();
+
+  constructor(random, now) {
+    this.now = now;
+    this.#random = random;
+    this.#fleet = new Fleet(random);
+    this.#catalog = this.#fleet.load();
+    this.#startServe();
+  }
+
+  async playUntil(end) {
+    const { between, pick } = this.#random;
+    while (this.now < end) {
+      await this.#serveFor(between(MINUTE, DAY));
+      // Most of a day is idle, so half of the disturbances wait for an agent to be at work.
+      for (const waits = this.#random.chance(0.5); waits && this.#agents.size === 0; ) await this.#step(HOUR);
+      const [name, disturb] = pick(Object.entries(this.#disturbances));
+      this.#count(name);
+      await disturb();
+    }
+    await this.#shutDown();
+  }
+
+  #disturbances = {
+    sleep: () => this.#jump(this.#outage()),
+    "clock set forward": () => this.#jump(this.#random.between(SECOND, 3 * HOUR)),
+    "clock set back": () => this.#jump(-this.#random.between(SECOND, 30 * HOUR)),
+    kill: () => this.#restart(),
+    reboot: () => {
+      for (const agent of this.#agents.values()) Object.assign(agent, { leftMs: 0, result: { verdict: LOST } });
+      this.#restart();
+    },
+    restart: async () => {
+      await this.#shutDown();
+      this.#restart();
+    },
+    reload: () => {
+      if (this.#random.chance(0.7)) this.#fleet.edit();
+      this.#catalog = this.#fleet.load();
+      this.auditor.pass(this.now);
+      this.#arm();
+    },
+    trigger: () => {
+      const busy = [...this.#agents.values()].flatMap(({ run }) => this.#catalog.get(run.harness) ?? []);
+      const harness = busy[0] ?? this.#random.pick(this.#catalog.harnesses);
+      this.#serve.supervisor.transact((ledger) => submit(ledger, harness, { trigger: "manual" }));
+    },
+    "pause or resume": () => {
+      const harness = this.#random.pick(this.#catalog.harnesses.slice(0, 5));
+      if (this.auditor.pausedByHand.delete(harness.name)) return resume(this.store, harness, this.now);
+      this.auditor.pausedByHand.add(harness.name);
+      pause(this.store, harness, this.now);
+    },
+  };
+
+  #count(name) {
+    this.counts[name] = (this.counts[name] ?? 0) + 1;
+  }
+
+  #outage() {
+    return this.#random.between(SECOND, this.#random.pick([MINUTE, MINUTE, HOUR, 8 * HOUR, 3 * DAY]));
+  }
+
+  #jump(ms) {
+    this.now += ms;
+  }
+
+  #pass(ms) {
+    this.now += ms;
+    for (const agent of this.#agents.values()) agent.leftMs -= ms;
+  }
+
+  #restart() {
+    this.#pass(this.#outage());
+    this.#startServe();
+  }
+
+  #startServe() {
+    const owner = `serve ${++this.#serves}`;
+    const host = {
+      owner,
+      now: () => this.now,
+      isAlive: (other) => other === owner,
+      execute: (assignment) => this.#execute(assignment),
+      deliver: async ({ event }) => {
+        this.#count(`${event} alert`);
+        return [];
+      },
+    };
+    const definitions = { settings: this.#catalog.settings, oneShot: (name) => this.#catalog.oneShot(name) };
+    const supervisor = new Supervisor(this.store, host, definitions, (event) => {
+      if (event.type === "error") throw new Error(event.message);
+    });
+    this.#serve = { supervisor, scheduler: new Scheduler(supervisor) };
+    this.#arm();
+    supervisor.adopt();
+  }
+
+  #arm() {
+    this.#serve.scheduler.arm(this.#catalog.harnesses, () => false);
+    this.auditor.arm(this.#catalog.harnesses, this.now);
+  }
+
+  #execute(assignment) {
+    const { run, harness, adopted } = assignment;
+    if (adopted) this.#count("adoption");
+    else {
+      this.auditor.starting(assignment, [...this.#agents.values()], this.now);
+      const { takesMs, result } = this.#fleet.behaviour(harness, this.now);
+      this.#agents.set(run.id, { run, harness, leftMs: takesMs, result });
+    }
+    return new Promise((resolve) => Object.assign(this.#agents.get(run.id), { resolve }));
+  }
+
+  async #serveFor(ms) {
+    for (const end = this.now + ms; this.now < end; ) await this.#step(end - this.now);
+  }
+
+  /** One tick, and then as long a nap as serve asks for, unless an agent ends first. */
+  async #step(longestMs) {
+    await this.#reap();
+    const wake = this.#serve.scheduler.tick();
+    this.auditor.pass(this.now);
+    const ends = [...this.#agents.values()].map((agent) => agent.leftMs);
+    this.#pass(Math.max(Math.min(wake - this.now, longestMs, ...ends), STRIDE));
+  }
+
+  async #reap() {
+    for (const [id, agent] of this.#agents) {
+      const request = agent.leftMs > 0 && this.store.runs.get(id).stopRequest;
+      if (agent.leftMs > 0 && !request) continue;
+      const result = request ? { verdict: STOPPED[request] } : agent.result;
+      this.#agents.delete(id);
+      // Nothing is known any more of the account of a harness that has left the config.
+      if (!this.#catalog.get(agent.run.harness)) result.verdict = { ...result.verdict, limit: undefined };
+      this.auditor.ended(agent, result, this.now);
+      agent.resolve(result);
+      await this.#serve.supervisor.ended(id);
+    }
+  }
+
+  async #shutDown() {
+    const stopped = this.#serve.supervisor.shutDown();
+    await this.#reap();
+    await stopped;
+  }
+}

@@ -1,0 +1,57 @@
+/** Pieces for tests of unattended runs: what stub agents print, and what a notifier hears. */
+import { Database } from "bun:sqlite";
+import { until } from "./wait.ts";
+
+/** Shell that prints each object as a line of JSON. */
+export const prints = (...lines) =>
+  lines.map((line) => `printf '%s\\n' '${JSON.stringify(line).replaceAll("'", `'\\''`)}'`).join("\n");
+
+/** claude's final event. */
+export const result = (text, fields = {}) => ({
+  type: "result",
+  subtype: "success",
+  result: text,
+  num_turns: 1,
+  ...fields,
+});
+
+/** Shell that notes its pid in `started`, and then waits until the test writes `go`. */
+export const GATE = "echo $$ >>started; until [ -e go ]; do sleep 0.05; done";
+
+/** Waits for a stub to reach its gate, and returns its pid. */
+export const atGate = (box) => until("the stub has started", () => Number(box.read("started").split("\n")[0]));
+
+/** A claude harness with these further lines of TOML. */
+export const claude = (name, ...lines) =>
+  [`[harness.${name}]`, 'harness = "claude-code"', 'prompt = "go"', ...lines, ""].join("\n");
+
+/** A harness that runs this shell. */
+export const shell = (name, script, ...lines) =>
+  [`[harness.${name}]`, `command = ["sh", "-c", ${JSON.stringify(script)}]`, ...lines, ""].join("\n");
+
+/** A `[notify]` table whose alerts `alerts` reads back. */
+export const notify = (...lines) =>
+  ["[notify]", `command = ["sh", "-c", 'cat >>"$HOME/alerts"']`, ...lines, ""].join("\n");
+
+export const alerts = (box) =>
+  box.has("alerts") ? box.read("alerts").trim().split("\n").filter(Boolean).map(JSON.parse) : [];
+
+export const untilAlert = (box, event) =>
+  until(
+    () => `a ${event} alert is among ${JSON.stringify(alerts(box))}`,
+    () => alerts(box).find((alert) => alert.event === event),
+  );
+
+/** Oldest first. */
+export const history = async (box, ...name) => (await box.json(["runs", ...name, "--limit", "500"])).reverse();
+
+export async function end(started, signal = "SIGTERM") {
+  started.kill(signal);
+  return await started.done;
+}
+
+/** Runs SQL on the store, which is how a test makes days pass. */
+export function alterStore(box, sql) {
+  using db = new Database(`${box.state}/harness.db`);
+  db.run(`PRAGMA busy_timeout = 10000; ${sql}`);
+}
