@@ -78,11 +78,12 @@ export class HarnessEdit {
     const used = refusal ? crypto.randomUUID() : key;
     const path = this.#path ?? ["harness", used];
     const text = editTable(this.#text, path, changes);
-    const { harnesses, problems, prefix } = this.#load(text);
-    const table = tableAt(this.#parse(text), path) ?? new Map();
+    const { harnesses, problems, prefix } = text === this.#text ? this.#before : this.#load(text);
     const name = prefix + used;
     const own = problems.filter((problem) => problem.harness === name);
-    const hasKind = table.has("harness") || table.has("command");
+    // A large file takes a while to parse, so that is only done when there is a problem to place.
+    const table = (own.length > 0 && tableAt(this.#parse(text), path)) || new Map();
+    const hasKind = ["harness", "command"].some((kind) => (changes.has(kind) ? changes : this.written).get(kind));
     const remarks = [
       ...(refusal ? [refusal] : []),
       ...(hasKind ? [] : [NO_KIND]),

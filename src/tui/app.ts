@@ -8,7 +8,7 @@ import { fill, firstLines, indent, paint, wrap } from "./layout.ts";
 import type { Binding, Screen } from "./screen.ts";
 
 const POLL_MS = { live: 250, calm: SECOND };
-const NOTICE_MS = 4 * SECOND;
+const NOTICE_MS = { good: 4 * SECOND, bad: 20 * SECOND };
 
 interface Notice {
   text: string;
@@ -55,6 +55,8 @@ export class App {
       await this.#ended.promise;
     } finally {
       clearTimeout(this.#timer);
+      // Such a terminal also reports the release of the key that quit, which would land in the shell.
+      if (pi.isKittyProtocolActive()) await this.tui.terminal.drainInput();
       if (!this.#isLent) this.tui.stop({ preserveScreen: true });
     }
   }
@@ -74,10 +76,10 @@ export class App {
     this.#ended.resolve();
   }
 
-  /** Shows a message above the footer for a moment. A red one stays until the next key. */
+  /** Shows a message above the footer for a while, or until the next key. */
   say(text: string, tone: Tone | null = null): void {
     if (this.#notice?.onYes) return;
-    this.#notice = { text, tone, until: tone === "red" ? Infinity : Date.now() + NOTICE_MS };
+    this.#notice = { text, tone, until: Date.now() + NOTICE_MS[tone === "red" ? "bad" : "good"] };
     this.tui.requestRender();
   }
 

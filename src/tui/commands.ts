@@ -75,11 +75,13 @@ export function commands(session: Session, list: HarnessList): Command[] {
     onSelected(["d"], "delete", "Delete from the config", actions.remove),
     {
       keys: ["E"],
+      label: !view && "edit config",
       help: "Open the config file in $EDITOR",
       run: () => actions.editFile(session, problems[0]?.file ?? view?.file ?? locations.config),
     },
     {
       keys: ["!"],
+      label: problems.length > 0 && "errors",
       help: "The config's errors, with their remedies",
       run: () => openText("Config errors", (width) => problemsText(problems, width)),
     },

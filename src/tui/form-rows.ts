@@ -15,7 +15,9 @@ export interface Row {
   unset: string;
   field: Field;
   /** Its text when the form was opened. As long as it has that, the key is not touched. */
-  initial: string;
+  initial: string | null;
+  /** Whether the written value is of the wrong type, as in `retries = "3"`. Typing the same text again mends that. */
+  isMistyped?: boolean;
 }
 
 type Name = keyof typeof HARNESS_KEYS;
@@ -48,13 +50,15 @@ export function formRows(tui: TUI, edit: HarnessEdit): Row[] {
     for (const name of names) {
       const key: Key = HARNESS_KEYS[name];
       if (rows.has(name) || !isTypable(key)) continue;
-      const entry = entryOf(key, edit.written.get(name)?.value);
+      const value = edit.written.get(name)?.value;
+      const isMistyped = value !== undefined && key.type.read(value, "/") === undefined;
+      const entry = entryOf(key, value);
       const choices = choicesOf(key);
       const unset = key.default === undefined ? "" : `default: ${key.default}`;
       const hasLines = name === "prompt" || entry.includes("\n");
       const field = choices ? choiceField(choices, entry, unset) : hasLines ? linesField(tui, entry) : lineField(entry);
       const help = isList(key) ? `${key.help}. Spaces separate words; quotes keep them together` : key.help;
-      rows.set(name, { name, key, group, help, unset, field, initial: field.text() });
+      rows.set(name, { name, key, group, help, unset, field, initial: field.text(), isMistyped });
     }
   }
   return [...rows.values()];

@@ -46,13 +46,22 @@ export class Form implements Screen {
     const isShown = (name: string | null): boolean => this.#rows.some((row) => row.name === name);
     const general = remarks.filter((remark) => !isShown(remark.key));
     const kept = [...written.keys()].filter((name) => !isShown(name));
-    const foot = [
-      rule("", kept.length > 0 ? oneLine(`kept as written: ${kept.join(", ")}`) : "", width),
-      ...indent(firstLines(remarkLines(general, width - 2), 4)),
-      ...indent(fill(wrap(paint("dim", this.#row.help), width - 2), 2)),
+    const notes = [
+      ...firstLines(remarkLines(general, width - 2), 4),
+      ...fill(wrap(paint("dim", this.#row.help), width - 2), 2),
     ];
-    const head = rule(key === null ? "New harness" : `Edit ${oneLine(key)}`, oneLine(abbreviateHome(file)), width);
-    return [head, ...this.#fields(remarks, { width, height: height - foot.length - 1 }), ...foot];
+    const room = height - notes.length - 2;
+    const fields = this.#fields(remarks, { width, height: room });
+    return [
+      rule(key === null ? "New harness" : `Edit ${oneLine(key)}`, oneLine(abbreviateHome(file)), width),
+      ...fill(fields, room),
+      rule(
+        fields.length > room ? "↓ more" : "",
+        kept.length > 0 ? oneLine(`kept as written: ${kept.join(", ")}`) : "",
+        width,
+      ),
+      ...indent(notes),
+    ];
   }
 
   bindings(): Binding[] {
@@ -74,7 +83,9 @@ export class Form implements Screen {
   }
 
   type(data: string): void {
-    this.#row.field.type(data);
+    const row = this.#row;
+    row.field.type(data);
+    if (row.isMistyped && isChanged(row)) row.initial = null;
     clearTimeout(this.#lull);
     const check = (): void => {
       this.#trial = this.#check();
@@ -86,6 +97,7 @@ export class Form implements Screen {
     return this.#rows[this.#focus] as Row;
   }
 
+  /** The lines from the first in view on, scrolled so that the focus is within `height`. */
   #fields(remarks: Remark[], { width, height }: Size): string[] {
     const lines: string[] = [];
     for (const [index, row] of this.#rows.entries()) {
@@ -103,7 +115,7 @@ export class Form implements Screen {
       if (index === this.#focus) this.#top = Math.min(Math.max(this.#top, lines.length + 1 - height), start);
     }
     this.#top = clamp(this.#top, 0, lines.length - height);
-    return fill(lines.slice(this.#top), height);
+    return lines.slice(this.#top);
   }
 
   #check(): Trial {
@@ -156,7 +168,9 @@ export class Form implements Screen {
     this.#edit = this.#edit.reopened();
     this.#rows = formRows(this.#app.tui, this.#edit).map((fresh, index) => {
       const own = this.#rows[index];
-      return own && isChanged(own) ? { ...fresh, field: own.field } : fresh;
+      return own && isChanged(own)
+        ? { ...fresh, field: own.field, initial: own.initial === null ? null : fresh.initial }
+        : fresh;
     });
     this.#trial = this.#check();
   }

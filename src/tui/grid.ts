@@ -31,7 +31,7 @@ export function grid<Row>(columns: Column<Row>[], rows: Row[], selected: Row | u
       .map(({ column, width }) => {
         const spans = [cell(column)].flat();
         const texts = spans.map(({ text, tone = null, keep }) =>
-          paint(isPainted ? tone : null, truncate(text, width, keep)),
+          paint(isPainted ? tone : null, cut(text, width, keep)),
         );
         return fit(texts.join(""), width);
       })
@@ -46,6 +46,12 @@ export function grid<Row>(columns: Column<Row>[], rows: Row[], selected: Row | u
       return row === selected ? paint("inverse", fit(`› ${cells}`, width)) : `  ${cells}`;
     }),
   ];
+}
+
+/** What is kept by its end is a path, which reads better from a slash. */
+function cut(text: string, width: number, keep: Span["keep"]): string {
+  const kept = truncate(text, width, keep);
+  return keep === "end" ? kept.replace(/^…[^/]*\//, "…/") : kept;
 }
 
 function size<Row>(columns: Column<Row>[], room: number): { column: Column<Row>; width: number }[] {

@@ -91,13 +91,15 @@ onTerminal("a file that changed meanwhile is not overwritten, and a second save 
 onTerminal("a broken harness is mended in the drop-in that declares it, even while another is broken", async (box) => {
   const main = `[server]\nharness_d = "more"\n${harnesses({ other: { command: ["true"], retries: -1 } })}`;
   box.config(main);
-  const config = '[job]\nharness = "codex"\nprompt = "hello"\nretries = "many"\n';
+  const config = '[job]\nharness = "codex"\nprompt = "hello"\nretries = "3"\nmodel = 4\n';
   const dropIn = box.write(".config/harness/more/job.toml", config);
   const pane = new Pane(box, ["edit", "job"]);
-  await pane.shows(/› retries +many\n +✗ retries must be a whole number/);
+  await pane.shows(/› model +4\n +✗ model must be a string/);
   pane.press("C-u", "C-s");
+  await pane.shows(/› retries +3\n +✗ retries must be a whole number/);
+  pane.press("C-u", "3", "C-s");
   await untilSaved(box, dropIn, config);
-  expect(box.read(dropIn)).toBe(config.replace('retries = "many"\n', ""));
+  expect(box.read(dropIn)).toBe('[job]\nharness = "codex"\nprompt = "hello"\nretries = 3\n');
   expect(box.read(box.configPath)).toBe(main);
 });
 
