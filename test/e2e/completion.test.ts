@@ -67,3 +67,9 @@ scenario("a broken config or store offers no names, and says nothing", async (bo
     expect(await offered(box, "run ")).toEqual([]);
   }
 });
+
+scenario("a profile's name is offered where a profile is wanted, and only there", async (box) => {
+  box.config('[harness.shell]\nharness = "generic"\n[profile."at work"]\nharnesses = ["shell"]\n');
+  expect(await offered(box, "use-profile ")).toEqual(["at work"]);
+  expect(await offered(box, "start ")).toEqual(["shell"]);
+});

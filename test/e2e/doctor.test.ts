@@ -82,6 +82,7 @@ scenario("a serve of another version is reported", async (box) => {
 });
 
 scenario("open secret files and billing variables are named, and their values never", async (box) => {
+  box.script("opencode", 'echo "bad key $OPENAI_API_KEY"; exit 1');
   const keys = box.write("my keys.env", "OPENAI_API_KEY=sk-from-the-file\n");
   box.config(`${JOB}[harness.b]\nharness = "opencode"\nprompt = "go"\nenv_file = "~/my keys.env"\n`);
   const env = { ANTHROPIC_API_KEY: "sk-from-the-shell" };
@@ -90,6 +91,7 @@ scenario("open secret files and billing variables are named, and their values ne
 
   expect(stdout).toContain(`chmod 600 '${keys}'`);
   expect(stdout).toContain("claude-code (for job) inherits ANTHROPIC_API_KEY from this shell");
+  expect(stdout).toContain("bad key ***");
   expect(stdout).not.toContain("sk-from");
   chmodSync(keys, 0o600);
   expect(await findings(box, "secrets")).toStartWith("ok");

@@ -35,5 +35,6 @@ export async function checkup(locations: Locations, { notify = false }): Promise
 
 function patientOf(harness: Harness): Patient {
   const sources = [harness.env, ...harness.envFiles.map((path) => readEnvFile(path)?.variables ?? {})];
-  return { harness, env: environmentOf(harness).variables, declared: new Set(sources.flatMap(Object.keys)) };
+  const { variables, mask } = environmentOf(harness);
+  return { harness, env: variables, mask, declared: new Set(sources.flatMap(Object.keys)) };
 }

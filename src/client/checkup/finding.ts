@@ -1,5 +1,6 @@
 import type { Harness } from "../../config/model.ts";
 import type { Environment } from "../../platform/executable.ts";
+import type { Mask } from "../../run/environment.ts";
 
 export type Topic = "config" | "serve" | "program" | "workdir" | "secrets" | "account" | "root" | "brakes" | "notify";
 
@@ -16,6 +17,7 @@ export interface Finding {
 export interface Patient {
   harness: Harness;
   env: Environment;
+  mask: Mask;
   /** The names that its `env` and `env_file` set. */
   declared: Set<string>;
 }

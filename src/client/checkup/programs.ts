@@ -1,8 +1,8 @@
 import { programOf } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import { agentsOf, type Harness } from "../../config/model.ts";
-import { capture } from "../../platform/capture.ts";
-import { type Environment, findExecutable, missingInterpreter } from "../../platform/executable.ts";
+import { type Captured, capture } from "../../platform/capture.ts";
+import { findExecutable, missingInterpreter } from "../../platform/executable.ts";
 import { statOf } from "../../platform/files.ts";
 import { abbreviateHome, canonical } from "../../platform/paths.ts";
 import { SECOND } from "../../text/duration.ts";
@@ -53,7 +53,7 @@ async function checkProgram(use: Use, users: string, servePath: string | undefin
   const lacking = missingInterpreter(path, serveEnv, cwd);
   if (lacking) return error("program", lacking, missingInterpreter(path, env, cwd) ? "Install it." : RESTART);
 
-  const version = use.isAgent ? await versionOf(path, serveEnv, cwd) : undefined;
+  const version = use.isAgent ? await versionOf(path, { ...use, env: serveEnv }, cwd) : undefined;
   if (version?.ok === false) {
     return error("program", `${subject}: --version failed: ${version.output}`, `Reinstall ${abbreviateHome(path)}.`);
   }
@@ -63,7 +63,10 @@ async function checkProgram(use: Use, users: string, servePath: string | undefin
   return warning("program", `for serve, ${found}; ${instead}`, "Give its full path in the config.");
 }
 
-async function versionOf(path: string, env: Environment, cwd: string): Promise<{ ok: boolean; output: string }> {
+async function versionOf(path: string, { env, mask }: Patient, cwd: string): Promise<Captured> {
   const { ok, output } = await capture([path, "--version"], { env, cwd, timeoutMs: 30 * SECOND });
-  return { ok, output: abridge(oneLine(ok ? (output.split("\n")[0] ?? "") : output), 200) || "of no stated version" };
+  return {
+    ok,
+    output: abridge(oneLine(mask(ok ? (output.split("\n")[0] ?? "") : output)), 200) || "of no stated version",
+  };
 }
