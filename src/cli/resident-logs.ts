@@ -20,9 +20,13 @@ export async function residentLogs(
   if (run !== undefined || prompt) throw new UsageError(`"${name}" is a resident, which has no runs and no prompt`);
   if (!statOf(paths.text)) throw new UserError(`"${name}" has not run yet`);
   const path = raw ? paths.raw : paths.text;
+  let unfinished = Buffer.alloc(0);
   const show = (bytes: Buffer): boolean => {
     if (raw) return writeAll(1, isTerminal(1) ? plain(bytes.toString()) : bytes);
-    const texts = bytes.toString().split("\n").slice(0, -1);
+    // A read may overtake a write.
+    const all = Buffer.concat([unfinished, bytes]);
+    unfinished = all.subarray(all.lastIndexOf("\n") + 1);
+    const texts = all.toString().split("\n").slice(0, -1);
     return json ? texts.every((text) => printJsonLine({ type: "output", text })) : print(texts);
   };
 

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Environment } from "./executable.ts";
 
 export interface Size {
@@ -9,7 +10,6 @@ export interface PtyOptions extends Size {
   argv: [string, ...string[]];
   cwd: string;
   env: Environment;
-  /** The bytes are valid only during the call. */
   onData(bytes: Uint8Array): void;
 }
 
@@ -27,6 +27,8 @@ export interface Pty {
 
 /** Something outside the session may hold the terminal open, and then its output never ends. */
 const LAST_OUTPUT_MS = 200;
+const NUDGE_MS = 10;
+const LARGEST_BATCH = 128 * 1024;
 /** Not written in the import, so that the bundler leaves this native module out of the binary. */
 const NODE_PTY: string = ["@lydell", "node-pty"].join("/");
 
@@ -39,10 +41,11 @@ export async function ptySpawner(): Promise<(options: PtyOptions) => Pty> {
 
 function spawnUnderBun({ argv, cwd, env, columns, rows, onData }: PtyOptions): Pty {
   const drained = Promise.withResolvers<void>();
+  const output = batched(onData);
   const child = Bun.spawn(argv, {
     cwd,
     env,
-    terminal: { cols: columns, rows, data: (_, bytes) => onData(bytes), exit: () => drained.resolve() },
+    terminal: { cols: columns, rows, data: (_, bytes) => output.add(bytes), exit: () => drained.resolve() },
   });
   const open = (): Bun.Terminal | undefined => (child.terminal?.closed ? undefined : child.terminal);
   return {
@@ -51,10 +54,27 @@ function spawnUnderBun({ argv, cwd, env, columns, rows, onData }: PtyOptions): P
     write: (text) => open()?.write(text),
     resize: (size) => open()?.resize(size.columns, size.rows),
     async close() {
-      await Promise.race([drained.promise, Bun.sleep(LAST_OUTPUT_MS)]);
+      await Promise.race([drained.promise, sleep(LAST_OUTPUT_MS)]);
       open()?.close();
+      output.flush();
     },
   };
+}
+
+/** Bun reads for as long as there is output. Were each read handled at once, a flood would never let it stop. */
+function batched(onData: PtyOptions["onData"]): { add(bytes: Uint8Array): void; flush(): void } {
+  const batch: Buffer[] = [];
+  let size = 0;
+  const flush = (): void => {
+    size = 0;
+    if (batch.length > 0) onData(Buffer.concat(batch.splice(0)));
+  };
+  const add = (bytes: Uint8Array): void => {
+    if (batch.push(Buffer.from(bytes)) === 1) setImmediate(flush);
+    size += bytes.length;
+    if (size >= LARGEST_BATCH) flush();
+  };
+  return { add, flush };
 }
 
 function spawnUnderDeno(nodePty: typeof import("@lydell/node-pty"), options: PtyOptions): Pty {
@@ -65,19 +85,36 @@ function spawnUnderDeno(nodePty: typeof import("@lydell/node-pty"), options: Pty
   const exited = new Promise<number>((resolve) =>
     child.onExit(({ exitCode, signal }) => resolve(signal ? 128 + signal : exitCode)),
   );
+  const master = (child as unknown as { _socket: Master })._socket;
+  let isNudging = false;
   return {
     pid: child.pid,
     exited,
-    write: (text) => child.write(text),
-    resize(size) {
-      try {
-        child.resize(size.columns, size.rows);
-      } catch {
-        // The program has just ended.
-      }
+    async write(text) {
+      child.write(text);
+      if (isNudging) return;
+      isNudging = true;
+      await nudgeUntilWritten(master);
+      isNudging = false;
     },
+    resize: (size) => master.destroyed || child.resize(size.columns, size.rows),
     async close() {
-      await Promise.race([exited, new Promise((resolve) => setTimeout(resolve, 2 * LAST_OUTPUT_MS))]);
+      await Promise.race([exited, sleep(2 * LAST_OUTPUT_MS)]);
     },
   };
+}
+
+/** The stream under node-pty. */
+interface Master {
+  destroyed: boolean;
+  writableLength: number;
+  _handle: { readStop(): void; readStart(): void };
+}
+
+/** Deno does not go back to a write that the terminal had no room for, unless its reading is started afresh. */
+async function nudgeUntilWritten(master: Master): Promise<void> {
+  for (await sleep(NUDGE_MS); !master.destroyed && master.writableLength > 0; await sleep(NUDGE_MS)) {
+    master._handle.readStop();
+    master._handle.readStart();
+  }
 }

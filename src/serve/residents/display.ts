@@ -21,7 +21,7 @@ export class Display {
 
   /** Readies the screen for a new program, and returns its size. */
   async prepare(scrollback: number): Promise<Size> {
-    this.#screen ??= new (await import("./screen.ts")).Screen(scrollback, (text) => this.type(text));
+    this.#screen ??= new (await import("./screen.ts")).Screen(scrollback);
     this.#screen.prepare();
     return this.#screen.size;
   }
@@ -31,12 +31,12 @@ export class Display {
   }
 
   show(bytes: Uint8Array): void {
-    this.#screen?.write(bytes);
+    this.type(this.#screen?.write(bytes) ?? "");
     this.touch();
   }
 
   type(text: string): void {
-    this.#terminal?.write(text);
+    if (text !== "") this.#terminal?.write(text);
   }
 
   resize(size: Size): void {

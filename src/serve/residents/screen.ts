@@ -4,6 +4,8 @@ import { FIRST_SIZE, INPUT_MODES, type ScreenView, type Viewport } from "../prot
 import { CURRENT_WIDTHS, lineText } from "./cells.ts";
 
 const SHOW_CURSOR = 25;
+/** A program that asks more than this in one go is not reading the answers, and they would pile up. */
+const LONGEST_REPLY = 1024;
 
 /** The public `write` queues without bound, and a PTY cannot be paused. Parsing at once makes a flood wait for us. */
 interface Synchronous {
@@ -14,15 +16,17 @@ interface Synchronous {
 export class Screen {
   readonly #terminal: xterm.Terminal;
   readonly #modes = new Set([SHOW_CURSOR]);
+  #reply = "";
 
-  /** `reply` gets the terminal's answers to the program's queries, without which agents freeze on their first frame. */
-  constructor(scrollback: number, reply: (text: string) => void) {
+  constructor(scrollback: number) {
     const { columns: cols, rows } = FIRST_SIZE;
     this.#terminal = new xterm.Terminal({ cols, rows, scrollback, allowProposedApi: true, logLevel: "off" });
     const { unicode, parser } = this.#terminal;
     unicode.register(CURRENT_WIDTHS);
     unicode.activeVersion = CURRENT_WIDTHS.version;
-    this.#terminal.onData(reply);
+    this.#terminal.onData((answer) => {
+      if (this.#reply.length < LONGEST_REPLY) this.#reply += answer;
+    });
     // Each handler returns false, so that xterm acts on the sequence too.
     parser.registerCsiHandler({ prefix: "?", final: "h" }, (modes) => this.#note(modes.flat(), true));
     parser.registerCsiHandler({ prefix: "?", final: "l" }, (modes) => this.#note(modes.flat(), false));
@@ -33,8 +37,11 @@ export class Screen {
     return { columns: this.#terminal.cols, rows: this.#terminal.rows };
   }
 
-  write(data: string | Uint8Array): void {
+  /** Returns the terminal's answers to the program's queries, without which agents freeze on their first frame. */
+  write(data: string | Uint8Array): string {
+    this.#reply = "";
     (this.#terminal as unknown as Synchronous)._core.writeSync(data);
+    return this.#reply;
   }
 
   resize({ columns, rows }: Size): void {
