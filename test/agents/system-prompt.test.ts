@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
 import { openHarness } from "./support/harness.ts";
 
 const RULES = `---\nHouse rules: say "done" at the end, and leave $HOME and C:\\temp alone.`;
@@ -76,3 +76,14 @@ test.each(OWN_CHANNELS)(
     expect(system).toContain(await sourceOf(box));
   },
 );
+
+test("what the user told codex through the config.toml of a project that they trust is still there", async () => {
+  await using box = await openHarness({ clis: ["codex"] });
+  box.write({ "rules.md": RULES, "work/.codex/config.toml": codexSetting });
+  appendFileSync(box.path(".codex/config.toml"), `[projects."${box.path("work")}"]\ntrust_level = "trusted"\n`);
+  box.configure("codex", job);
+
+  expect(await box.json("run", "job")).toMatchObject({ outcome: "success" });
+  expect(box.turns[0].system).toContain(OWN);
+  expect(box.turns[0].system).toContain(RULES);
+});
