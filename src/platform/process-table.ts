@@ -68,6 +68,10 @@ export function thisProcess(): ProcessId {
   return own;
 }
 
+export function bootedAt(): number {
+  return Date.now() - process.getBuiltinModule("node:os").uptime() * 1000;
+}
+
 /** Whether the process was started with `NAME=value` in its environment. Only Linux tells. */
 export function hasVariable(pid: number, assignment: string): boolean {
   return LINUX && readProc(`${pid}/environ`).includes(`${assignment}\0`);

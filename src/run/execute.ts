@@ -54,6 +54,8 @@ async function proceed(job: Job, runLoop: RunLoop): Promise<Verdict> {
 async function runOnce(job: Job, prompt: Task["prompt"], tree?: Worktree): Promise<Verdict> {
   const { name, agent, workdir, timeoutMs, check } = job.harness;
   const cwd = tree?.cwd ?? workdir;
+  // After a power cut the agent may have run though the journal does not say so, and it must not run twice.
+  if (job.outlivedBoot && !job.journal.steps.some((step) => step.name === "agent")) return LOST;
   const heading = job.journal.steps.length > 0 ? agent.kind : undefined;
   const { verdict } = await runAgent(job, {
     name: "agent",

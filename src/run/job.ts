@@ -2,6 +2,7 @@ import type { OneShot, Settings } from "../config/model.ts";
 import type { Environment } from "../platform/executable.ts";
 import { makePrivateFolder, writeAtomically } from "../platform/files.ts";
 import { sha256 } from "../platform/hash.ts";
+import { bootedAt } from "../platform/process-table.ts";
 import type { Findings, Run, StopRequest } from "../store/run.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import type { Store } from "../store/store.ts";
@@ -76,6 +77,11 @@ export class Job {
 
   get store(): Store {
     return this.#assignment.store;
+  }
+
+  /** Whether the machine has gone down since the run began, which may have cost the journal its last entries. */
+  get outlivedBoot(): boolean {
+    return this.#assignment.adopted && (this.run.startedAt ?? 0) < bootedAt();
   }
 
   /** Throws when the disk is full. */

@@ -104,6 +104,23 @@ scenario("a run whose folder is gone is lost, and is not started again", async (
   expect(box.read("started").trim().split("\n")).toHaveLength(1);
 });
 
+for (const [when, startedAt, outcome] of [
+  ["a restart of serve", "started_at", "success"],
+  ["a reboot, which may have lost the note that it had begun", "1", "interrupted"],
+]) {
+  scenario(`a run that had got as far as its precondition ends as ${outcome} after ${when}`, async (box) => {
+    box.config(shell("job", "touch ran", `precondition = ["sh", "-c", "${GATE}"]`));
+    await orphan(box, "harness run");
+    box.write("go", "");
+    alterStore(box, `UPDATE runs SET started_at = ${startedAt}`);
+
+    await box.serve();
+
+    expect(await box.untilRun("job")).toMatchObject({ outcome });
+    expect(box.has("ran")).toBe(outcome === "success");
+  });
+}
+
 scenario("an adopted run that fails is told of, though its harness has left the config", async (box) => {
   box.config(shell("job", `${GATE}; exit 3`));
   await orphan(box, "harness run");
