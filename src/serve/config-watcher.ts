@@ -5,6 +5,8 @@ import { canonical } from "../platform/paths.ts";
 
 /** How long the files must be still before a change counts: editors save in several steps. */
 const SETTLE_MS = 150;
+/** File times may run a few milliseconds behind `Date.now()`, or a fraction of one ahead. */
+const CLOCK_SLACK_MS = 20;
 
 /**
  * Calls back when any of a set of files has changed. It watches folders, since a watch on a file goes silent after one
@@ -38,13 +40,12 @@ export class ConfigWatcher {
         return [];
       }
     });
-    // A save during the load may not have been read. File times run a few milliseconds behind the clock.
-    const raced = paths.some((path) => {
-      const { ctimeMs = 0, mtimeMs = 0 } = statOf(path) ?? {};
-      const changedAt = Math.max(ctimeMs, mtimeMs);
-      return changedAt >= readAt - 20 && changedAt <= Date.now();
-    });
-    this.#loaded = raced ? "" : this.#fingerprint();
+    // Taken first, so that a save is either seen below or differs from it.
+    const fingerprint = this.#fingerprint();
+    // A save during the load may not have been read.
+    const isRecent = (time = 0): boolean => time >= readAt - CLOCK_SLACK_MS && time <= Date.now() + CLOCK_SLACK_MS;
+    const raced = paths.map(statOf).some((stats) => isRecent(stats?.ctimeMs) || isRecent(stats?.mtimeMs));
+    this.#loaded = raced ? "" : fingerprint;
     if (raced) this.check();
   }
 
