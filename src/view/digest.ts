@@ -112,7 +112,7 @@ function concernsOf(harness: string, view: HarnessView | undefined, failed: RunV
   if (view?.held_until)
     return concern("held", `held by a usage limit until ${localTime(Date.parse(view.held_until))}`, null);
   if (view?.state === "failed")
-    return concern("failed", "it kept failing, and is no longer restarted", advice("logs", harness));
+    return concern("failed", `${view.last_exit ?? "failed"}, and is not restarted`, advice("logs", harness));
   if (!failed) return [];
   const login = failed.reason === "needs_login" && view && adapterOf(view.adapter)?.login;
   return concern(

@@ -1,6 +1,7 @@
 import { expect } from "bun:test";
 import { alterStore, claude, prints, result, shell } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
+import { until } from "../support/wait.ts";
 
 async function haveANight(box) {
   box.stub("claude", prints(result("Three \x1b[31missues\nneed triage.", { total_cost_usd: 0.4 })));
@@ -76,6 +77,15 @@ scenario("the digest names a pause, a hold and a missing prompt", async (box) =>
     gone: "prompt_missing",
   });
   expect(problems).toHaveLength(1);
+});
+
+scenario("the digest says how a resident that is not restarted ended", async (box) => {
+  box.config('[harness.chat]\nharness = "generic"\nargs = ["-c", "exit 2"]\nenabled = true\nrestart = "no"\n');
+  await box.serve();
+
+  const concern = await until("it needs attention", async () => (await box.json(["digest"])).attention[0]);
+
+  expect(concern.message).toMatch(/^exited with status 2.*, and is not restarted$/);
 });
 
 scenario("the digest says that all is well only while serve is up with a sound config", async (box) => {
