@@ -19,7 +19,7 @@ export async function init({ locations, json }: Context, { template }: { templat
   const installed = installedAgents();
   const agent = installed[0] ?? (VENDOR_KINDS[0] as VendorKind);
   const repository = await repositoryAt(process.cwd());
-  const { harness, files } = starter({ template, configPath: locations.config, agent, repository });
+  const { harness, knowsTests, files } = starter({ template, configPath: locations.config, agent, repository });
 
   const taken = files.find(({ path }) => lstatSync(path, { throwIfNoEntry: false }));
   if (taken) {
@@ -41,6 +41,8 @@ export async function init({ locations, json }: Context, { template }: { templat
   const folder = dirname(locations.config);
   if (template === "fix-tests" && !repository)
     warn("This is not a git checkout. Set workdir and check in the config to those of one.");
+  else if (template === "fix-tests" && !knowsTests)
+    warn("The config guesses `make test`. Set check and precondition to how this project is tested.");
   if (template === "self-improvement" && !(await repositoryAt(folder))) {
     warn(
       `The loop proposes its changes on a branch, so first make ${abbreviateHome(folder)} a git repository and commit your prompts.`,

@@ -6,6 +6,12 @@ import { plural } from "../text/plural.ts";
 
 const NAMED = 10;
 
+/** A folder's name covers all below it. git sees to that only when the glob has no wildcard anywhere. */
+function withContents(glob: string): string[] {
+  const isFolder = glob.endsWith("/") || !/[*?[]/.test(basename(glob));
+  return isFolder ? [glob, `${glob.replace(/\/$/, "")}/**`] : [glob];
+}
+
 /**
  * How `work`, a git tree, breaks the loop's limits when set against the run's start; null when it does not.
  * `guarded` are files of the user's checkout that may never change.
@@ -18,7 +24,7 @@ export async function breachOf(tree: Worktree, work: string, loop: Loop, guarded
       .split("\0")
       .slice(0, -1);
   const matching = async (globs: string[]): Promise<Set<string>> => {
-    const pathspecs = globs.map((glob) => `:(glob)${prefix.replace(/[*?[\\]/g, "\\$&")}${glob}`);
+    const pathspecs = globs.flatMap(withContents).map((glob) => `:(glob)${prefix.replace(/[*?[\\]/g, "\\$&")}${glob}`);
     return new Set(globs.length > 0 ? await diff("--name-only", pathspecs) : []);
   };
 

@@ -7,6 +7,7 @@ import { timedOut } from "../run/agent-step.ts";
 import { runHelper } from "../run/helper-step.ts";
 import type { Job } from "../run/job.ts";
 import { failure, RunEnded, SUCCESS, type Verdict } from "../run/verdict.ts";
+import { usageOf } from "../run/watch.ts";
 import type { Worktree } from "../run/worktree.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import { plural } from "../text/plural.ts";
@@ -20,6 +21,8 @@ export async function runLoop(job: Job, goal: string, tree: Worktree): Promise<V
   const feedback: Feedback[] = [];
   let unchanged = 0;
   let shortfall = "";
+  // An adopted run has spent money already, and its caps must know.
+  Object.assign(job.findings, usageOf(job.journal.steps));
 
   for (let number = 1; number <= loop.maxTicks; number++) {
     await job.once(`${number}-begun`, () => {
@@ -30,9 +33,9 @@ export async function runLoop(job: Job, goal: string, tree: Worktree): Promise<V
     job.publish({ ticks: number });
     const tick = new Tick(job, tree, { loop, goal, tick: number, base: tree.site.base, feedback });
 
-    const { changed, fault } = await tick.implement();
+    const { changed, verdict } = await tick.implement();
     unchanged = changed ? 0 : unchanged + 1;
-    if (unchanged === 2) return failure("stalled", `two ticks in a row changed nothing: ${fault ?? shortfall}`);
+    if (unchanged === 2) return stall(job, verdict, shortfall);
 
     const checkFault = await tick.check();
     const ruling = await tick.verify(checkFault);
@@ -42,6 +45,16 @@ export async function runLoop(job: Job, goal: string, tree: Worktree): Promise<V
   }
   return failure("out_of_ticks", `the goal was not met in ${plural(loop.maxTicks, "tick")}: ${shortfall}`);
 }
+
+/** An implementer that cannot work, as with no network, fails in its own name while a retry may still help. */
+function stall({ run, harness }: Job, implementer: Verdict, shortfall: string): Verdict {
+  const fault = faultOf("implementer", implementer);
+  if (fault && run.attempt <= harness.retries) return implementer;
+  return failure("stalled", `two ticks in a row changed nothing: ${fault ?? shortfall}`);
+}
+
+const faultOf = (who: Feedback["from"], { outcome, reason, message }: Verdict): string | null =>
+  outcome === "success" ? null : `the ${who} failed (${reason}): ${message}`;
 
 const brief = (text: string): string => abridge(oneLine(text), 600);
 
@@ -59,7 +72,7 @@ class Tick {
   }
 
   /** Runs the implementer and keeps its work, however it ended, unless that breaks the blast radius. */
-  async implement(): Promise<{ changed: boolean; fault: string | null }> {
+  async implement(): Promise<{ changed: boolean; verdict: Verdict }> {
     const [job, tree] = [this.#job, this.#tree];
     const { loop, tick } = this.#situation;
     const { verdict, answer } = await runRole(job, "implement", loop.implement, this.#situation, tree.cwd);
@@ -88,11 +101,10 @@ class Tick {
     this.#endOn(verdict);
     await this.#restore("implement");
 
-    const fault =
-      verdict.outcome === "success" ? null : `the implementer failed (${verdict.reason}): ${verdict.message}`;
+    const fault = faultOf("implementer", verdict);
     if (fault) await this.#announce("implement", false, fault);
     this.#note("implementer", [answer, fault].filter(Boolean).join("\n"));
-    return { changed: tree.tip !== before, fault };
+    return { changed: tree.tip !== before, verdict };
   }
 
   /** What is wrong according to the check; null when it passes, or there is none. */
@@ -110,10 +122,8 @@ class Tick {
 
   async verify(checkFault: string | null): Promise<Ruling> {
     const { verdict, answer, briefing } = await this.#review("verify", this.#situation.loop.verify);
-    const { passed, reason } =
-      verdict.outcome === "success"
-        ? rulingIn(answer, briefing)
-        : { passed: false, reason: `the verifier failed (${verdict.reason}): ${verdict.message}` };
+    const fault = faultOf("verifier", verdict);
+    const { passed, reason } = fault ? { passed: false, reason: fault } : rulingIn(answer, briefing);
     this.#note("verifier", reason);
     const overruled = passed && checkFault !== null;
     await this.#announce(

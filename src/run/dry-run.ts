@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { type Agent, type Invocation, invocationOf } from "../agents/invocation.ts";
 import { topLevelStrings } from "../config/document.ts";
 import type { OneShot, Settings } from "../config/model.ts";
@@ -5,6 +6,7 @@ import type { Store } from "../store/store.ts";
 import { allowance, dailyAllowance, tightest } from "./budget.ts";
 import { environmentOf } from "./environment.ts";
 import { systemPromptFor } from "./prompts.ts";
+import { prefixOf } from "./worktree-site.ts";
 
 export interface Rehearsal extends Pick<Invocation, "argv" | "delivery"> {
   cwd: string;
@@ -27,7 +29,9 @@ export async function rehearse(
   prompt: string | null,
 ): Promise<Rehearsal> {
   const { variables, mask } = environmentOf(harness);
-  const cwd = harness.worktree ? store.worktreeOf(RUN_ID) : harness.workdir;
+  const cwd = harness.worktree
+    ? resolve(store.worktreeOf(RUN_ID), await prefixOf(harness.workdir).catch(() => ""))
+    : harness.workdir;
   const system = await systemPromptFor(harness, agent, entry);
   const left = tightest(
     allowance("max_cost_usd", harness.maxCostUsd, () => 0),

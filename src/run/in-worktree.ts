@@ -2,10 +2,19 @@ import { messageOf } from "../text/errors.ts";
 import { runHelper } from "./helper-step.ts";
 import type { Job } from "./job.ts";
 import { failure, RunEnded, type Verdict } from "./verdict.ts";
-import { chooseSite, createWorktree, finishBranch, removeWorktree, Worktree } from "./worktree.ts";
+import { Worktree } from "./worktree.ts";
+import { chooseSite, createWorktree, finishBranch, removeWorktree } from "./worktree-site.ts";
+
+type Work = (tree: Worktree) => Promise<Verdict>;
+
+interface Ending {
+  verdict: Verdict;
+  tip: string;
+  findings: Job["findings"];
+}
 
 /** Does `work` in a fresh worktree. Afterwards the folder is gone, and the branch is at the worktree's `tip`. */
-export async function inWorktree(job: Job, work: (tree: Worktree) => Promise<Verdict>): Promise<Verdict> {
+export async function inWorktree(job: Job, work: Work): Promise<Verdict> {
   const { harness, run } = job;
   const site = await job.once("site", () =>
     chooseSite(harness.workdir, job.store.worktreeOf(run.id), harness.name, run.id),
@@ -20,26 +29,41 @@ export async function inWorktree(job: Job, work: (tree: Worktree) => Promise<Ver
   job.publish({ branch: site.branch });
   const tree = new Worktree(site, gitFolder);
 
-  const verdict = await prepare(job, tree)
-    .then(() => work(tree))
+  // Written down before the folder goes, since whoever adopts the run could not work it out again without one.
+  const { verdict, tip, findings } = await job
+    .once("ended", () => toEnding(job, tree, work))
     .catch((error) => {
-      if (error instanceof RunEnded) return error.verdict;
       // Removing the folder now could destroy work that is in no commit.
       throw new RunEnded(failure("spawn", `${messageOf(error)}. The worktree is left at ${site.path}`));
     });
 
-  const diffstat = await job.once("closed", async () => {
+  const diffstat = await job.once("branch", () => finishBranch(site, tip));
+  Object.assign(job.findings, findings, { branch: diffstat && site.branch, diffstat });
+  try {
     await removeWorktree(site);
-    return finishBranch(site, tree.tip);
-  });
-  Object.assign(job.findings, { branch: diffstat && site.branch, diffstat });
-  return verdict;
+    return verdict;
+  } catch (error) {
+    const leftover = `The worktree could not be removed: ${messageOf(error)}`;
+    return { ...verdict, message: verdict.message ? `${verdict.message}. ${leftover}` : leftover };
+  }
+}
+
+async function toEnding(job: Job, tree: Worktree, work: Work): Promise<Ending> {
+  const verdict = await prepare(job, tree)
+    .then(() => work(tree))
+    .catch((error) => {
+      if (error instanceof RunEnded) return error.verdict;
+      throw error;
+    });
+  const message = verdict.message && job.maskMessage(verdict.message);
+  return { verdict: { ...verdict, message }, tip: tree.tip, findings: job.findings };
 }
 
 async function prepare(job: Job, tree: Worktree): Promise<void> {
   const argv = job.harness.worktree?.setup;
-  if (!argv) return;
-  const { verdict } = await runHelper(job, { key: "worktree_setup", argv, cwd: tree.cwd });
-  if (verdict.outcome !== "success") throw new RunEnded(verdict);
-  tree.prepared = await job.once("prepared", () => tree.snapshot());
+  if (argv) {
+    const { verdict } = await runHelper(job, { key: "worktree_setup", argv, cwd: tree.cwd });
+    if (verdict.outcome !== "success") throw new RunEnded(verdict);
+  }
+  tree.baseline = await job.once("baseline", () => tree.takeBaseline());
 }

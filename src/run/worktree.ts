@@ -1,64 +1,13 @@
-import { mkdirSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { inheritedEnvironment, requireExecutable } from "../platform/executable.ts";
-import { makePrivateFolder } from "../platform/files.ts";
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { type GitOptions, git } from "../platform/git.ts";
-import { canonical } from "../platform/paths.ts";
-import { messageOf, UserError } from "../text/errors.ts";
+import { UserError } from "../text/errors.ts";
+import { moveBranch, type Site } from "./worktree-site.ts";
 
-/** Where a run's worktree is to be. Decided, and written down, before anything is made. */
-export interface Site {
-  /** The top of the user's checkout. */
-  repository: string;
-  /** The workdir's path below it: empty, or ending in a slash. */
-  prefix: string;
-  /** The commit that the run starts from. */
-  base: string;
-  branch: string;
-  path: string;
-}
-
-/** Throws a `UserError` that says why the workdir cannot have a worktree. */
-export async function chooseSite(workdir: string, path: string, name: string, runId: number): Promise<Site> {
-  requireExecutable("git", inheritedEnvironment(), workdir);
-  const ask = (...args: string[]): Promise<string> => git(args, { cwd: workdir });
-  const repository = await ask("rev-parse", "--show-toplevel").catch((error) => {
-    const outside = /not a git repository/.test(messageOf(error));
-    throw outside ? new UserError(`a worktree needs a git repository, and workdir is not in one: ${workdir}`) : error;
-  });
-  const base = await ask("rev-parse", "--verify", "HEAD^{commit}").catch(() => {
-    throw new UserError(`a worktree needs a commit to start from, and ${repository} has none yet`);
-  });
-  const wanted = `harness/${name.replace(/[^\p{L}\p{N}_/-]+/gu, "-")}/${runId}`;
-  // Another config, or an earlier store, may have had a run of this number here.
-  const taken = (await ask("for-each-ref", "--format=%(refname:lstrip=2)", `refs/heads/${wanted}*`)).split("\n");
-  let branch = wanted;
-  for (let suffix = 2; taken.includes(branch); suffix++) branch = `${wanted}-${suffix}`;
-  return { repository, prefix: await ask("rev-parse", "--show-prefix"), base, branch, path: canonical(path) };
-}
-
-/** Makes the worktree, over whatever an interrupted attempt left. Returns its git folder. */
-export async function createWorktree(site: Site): Promise<string> {
-  await removeWorktree(site);
-  makePrivateFolder(dirname(site.path));
-  await git(["worktree", "add", "--quiet", "-B", site.branch, site.path, site.base], { cwd: site.repository });
-  mkdirSync(join(site.path, site.prefix), { recursive: true });
-  return git(["rev-parse", "--absolute-git-dir"], { cwd: site.path });
-}
-
-/** Only this worktree's entry goes: `git worktree prune` would also drop the user's own that are on an unmounted disk. */
-export async function removeWorktree({ path, repository }: Site): Promise<void> {
-  rmSync(path, { recursive: true, force: true });
-  await git(["worktree", "remove", "--force", "--force", path], { cwd: repository }).catch(() => {});
-}
-
-/** Points the branch at `tip` and describes its changes. With none, the branch goes and the result is null. */
-export async function finishBranch({ repository, base, branch }: Site, tip: string): Promise<string | null> {
-  const diffstat = (await git(["diff-tree", "-r", "-M", "--shortstat", base, tip], { cwd: repository })).trim();
-  await git(["update-ref", ...(diffstat ? [`refs/heads/${branch}`, tip] : ["-d", `refs/heads/${branch}`])], {
-    cwd: repository,
-  });
-  return diffstat || null;
+/** A worktree before any agent is in it. What `worktree_setup` or git's own conversions changed is not the agent's work. */
+export interface Baseline {
+  snapshot: string;
+  changedSubmodules: string[];
 }
 
 /**
@@ -71,14 +20,14 @@ export class Worktree {
   readonly cwd: string;
   /** The last commit that is meant to stay. */
   tip: string;
-  /** The files as `worktree_setup` left them. What that changed is not the agent's work. */
-  prepared: string | null = null;
+  baseline: Baseline;
   readonly #gitFolder: string;
 
   constructor(site: Site, gitFolder: string) {
     this.site = site;
     this.cwd = join(site.path, site.prefix).replace(/\/$/, "");
     this.tip = site.base;
+    this.baseline = { snapshot: site.base, changedSubmodules: [] };
     this.#gitFolder = gitFolder;
   }
 
@@ -92,8 +41,9 @@ export class Worktree {
     return git(args, { cwd: this.site.path, ...options, env });
   }
 
+  /** One for each process, since a git that a crashed Harness started may still be writing to its own. */
   get #index(): string {
-    return join(this.#gitFolder, "harness-index");
+    return join(this.#gitFolder, `harness-index-${process.pid}`);
   }
 
   /** The commit that is checked out, which the agent may have moved. */
@@ -105,18 +55,67 @@ export class Worktree {
   async snapshot(): Promise<string> {
     rmSync(`${this.#index}.lock`, { force: true });
     await this.git(["read-tree", await this.head()]);
+    await this.#openNestedRepositories();
     await this.git(["add", "--all"]);
     return this.git(["write-tree"]);
   }
 
-  /** A snapshot, less what `worktree_setup` did. */
+  /**
+   * Of a repository that `git init` or `git clone` made in here, git would record a commit id and none of the files.
+   * It does look inside a folder that has an entry in the index, and `add` then drops the entry, as there is no such file.
+   */
+  async #openNestedRepositories(opened: string[] = []): Promise<void> {
+    const untracked = await this.git(["ls-files", "-z", "--others", "--exclude-standard"], { encoding: "latin1" });
+    const nested = untracked.split("\0").filter((path) => path.endsWith("/") && !opened.includes(path));
+    if (nested.length === 0) return;
+    const declared = await this.git(["config", "-z", "--file", ".gitmodules", "--get-regexp", "\\.path$"], {
+      encoding: "latin1",
+    }).catch(() => "");
+    const plain = nested.filter((path) => !declared.includes(`\n${path.slice(0, -1)}\0`));
+    await this.#stage(plain.map((path) => `100644 ${this.site.base}\t${path}.harness-placeholder\0`).join(""));
+    await this.#openNestedRepositories([...opened, ...nested]);
+  }
+
+  async #stage(entries: string): Promise<void> {
+    await this.git(["update-index", "-z", "--index-info"], { input: entries, encoding: "latin1" });
+  }
+
+  async takeBaseline(): Promise<Baseline> {
+    const snapshot = await this.snapshot();
+    return { snapshot, changedSubmodules: await this.#changedSubmodules(snapshot) };
+  }
+
+  /** A snapshot, less what was in the baseline. Throws when there is work that no commit of this repository can hold. */
   async workIn(snapshot: string): Promise<string> {
-    if (this.prepared === null) return snapshot;
-    const changes = await this.git(["diff-tree", "-r", "-z", "--no-renames", this.prepared, snapshot]);
-    const input = changes.replace(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]*\0)/g, "$1 $2\t$3");
+    const { snapshot: before, changedSubmodules } = this.baseline;
+    const stranded = (await this.#changedSubmodules(snapshot)).find((path) => !changedSubmodules.includes(path));
+    if (stranded) throw new UserError(`the agent changed the submodule ${stranded}, which the branch cannot hold`);
+
+    const changes = await this.git(["diff-tree", "-r", "-z", "--no-renames", before, snapshot], { encoding: "latin1" });
     await this.git(["read-tree", this.site.base]);
-    await this.git(["update-index", "-z", "--index-info"], { input });
+    await this.#stage(changes.replace(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]*\0)/g, "$1 $2\t$3"));
     return this.git(["write-tree"]);
+  }
+
+  /** The submodules with edits or commits that exist nowhere but in this folder. */
+  async #changedSubmodules(snapshot: string): Promise<string[]> {
+    const folders = await this.git(["ls-tree", "-r", "-d", "-z", snapshot]);
+    const changed: string[] = [];
+    for (const [, path = ""] of folders.matchAll(/(?:^|\0)160000 commit \w+\t([^\0]*)/g)) {
+      if (await this.#holdsWork(path)) changed.push(path);
+    }
+    return changed;
+  }
+
+  async #holdsWork(submodule: string): Promise<boolean> {
+    const cwd = join(this.site.path, submodule);
+    if (!existsSync(join(cwd, ".git"))) return existsSync(cwd) && readdirSync(cwd).length > 0;
+    const pinned = await this.git(["rev-parse", `${this.site.base}:${submodule}`]).catch(() => "--remotes");
+    const edits = await git(["status", "--porcelain", "--untracked-files=no"], { cwd });
+    const commits = await git(["rev-list", "--ignore-missing", "HEAD", "--not", "--remotes", "--tags", pinned], {
+      cwd,
+    });
+    return edits !== "" || commits !== "";
   }
 
   /** A commit of `tree` on `parent`, or `parent` itself when that has the same tree. */
@@ -134,10 +133,9 @@ export class Worktree {
   async restore(snapshot: string): Promise<void> {
     await this.snapshot();
     await this.git(["read-tree", "--reset", "-u", snapshot]);
-    await this.git(["update-ref", `refs/heads/${this.site.branch}`, this.tip]);
+    for (const lock of ["HEAD.lock", "index.lock"]) rmSync(join(this.#gitFolder, lock), { force: true });
+    await moveBranch(this.site, this.tip);
     await this.git(["symbolic-ref", "HEAD", `refs/heads/${this.site.branch}`]);
-    const index = join(this.#gitFolder, "index");
-    rmSync(`${index}.lock`, { force: true });
-    await this.git(["read-tree", "--reset", this.tip], { env: { GIT_INDEX_FILE: index } });
+    await this.git(["read-tree", "--reset", this.tip], { env: { GIT_INDEX_FILE: join(this.#gitFolder, "index") } });
   }
 }

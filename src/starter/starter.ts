@@ -23,6 +23,9 @@ const TEMPLATES: Record<TemplateName, { harness: string; config: string; prompt:
 /** How a project is tested, by the first of these files that it has. */
 const TOOLCHAINS: { marker: string; test: string[]; setup?: string[] }[] = [
   { marker: "package-lock.json", test: ["npm", "test"], setup: ["npm", "ci"] },
+  { marker: "pnpm-lock.yaml", test: ["pnpm", "test"], setup: ["pnpm", "install", "--frozen-lockfile"] },
+  { marker: "yarn.lock", test: ["yarn", "test"], setup: ["yarn", "install"] },
+  { marker: "bun.lock", test: ["bun", "run", "test"], setup: ["bun", "install", "--frozen-lockfile"] },
   { marker: "package.json", test: ["npm", "test"], setup: ["npm", "install"] },
   { marker: "Cargo.toml", test: ["cargo", "test"] },
   { marker: "go.mod", test: ["go", "test", "./..."] },
@@ -39,6 +42,8 @@ export interface StarterOptions {
 
 export interface Starter {
   harness: string;
+  /** Whether the test command is one that the repository is known to have. */
+  knowsTests: boolean;
   files: { path: string; text: string }[];
 }
 
@@ -58,6 +63,7 @@ export function starter({ template, configPath, agent, repository }: StarterOpti
   };
   return {
     harness,
+    knowsTests: toolchain !== undefined,
     files: [
       { path: configPath, text: fillBlanks(config, blanks) },
       {

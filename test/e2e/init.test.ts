@@ -28,6 +28,17 @@ scenario("init names the agent that it finds, and the next step that it gives wo
   expect(box.calls("opencode")[0].stdin).toBe(box.read(".config/harness/prompts/nightly.md"));
 });
 
+scenario("fix-tests uses the project's own package manager, and says when it has had to guess", async (box) => {
+  new Repository(box, { "package.json": "{}", "pnpm-lock.yaml": "" }, "known");
+  new Repository(box, {}, "unknown");
+  const init = (cwd) =>
+    box.run(["--config", box.path(`${cwd}-config/h.toml`), "init", "--template", "fix-tests"], { cwd });
+
+  expect((await init("known")).stderr).not.toContain("guesses");
+  expect(box.read("known-config/h.toml")).toContain('check = ["pnpm", "test"]');
+  expect((await init("unknown")).stderr).toContain("guesses `make test`");
+});
+
 scenario("with no agent on PATH, init says so and still writes a valid config", async (box) => {
   expect(await box.run(["init"])).toMatchObject({
     code: 0,

@@ -44,6 +44,7 @@ scenario("a workdir below the top of the repository has its counterpart in the w
 
   const [{ cwd, env }] = box.calls("agent");
   expect([cwd, env.PWD]).toEqual([`${box.state}/worktrees/1/src`, cwd]);
+  expect((await box.json(["run", "job", "--dry-run"])).cwd).toBe(`${box.state}/worktrees/RUN/src`);
   expect(repo.changesOn(run.branch)).toEqual(["M\tsrc/app.txt"]);
 });
 
