@@ -18,9 +18,26 @@ export function readVerbatim(path: string): string {
   }
 }
 
+/** By its mode too, which would not stop root. */
+export function isReadOnly(path: string): boolean {
+  const stats = statOf(path);
+  if (!stats) return false;
+  try {
+    fs.accessSync(path, fs.constants.W_OK);
+    return (stats.mode & 0o222) === 0;
+  } catch {
+    return true;
+  }
+}
+
 /** Replaces the file, or the one that it links to, in one step and with its mode, provided that it still holds `expected`. */
 export function replaceFile(path: string, expected: string, text: string): void {
   const target = destinationOf(path);
+  // A rename would go through all the same.
+  if (isReadOnly(target))
+    throw new UserError(
+      `${abbreviateHome(target)} is read-only, so nothing was written. Make it writable and try again`,
+    );
   // The dot keeps it from being loaded as a drop-in.
   const draft = join(dirname(target), `.${basename(target)}.${process.pid}.tmp`);
   try {
@@ -46,9 +63,7 @@ function destinationOf(path: string): string {
 
 function writeLike(model: string, path: string, text: string): void {
   const stats = statOf(model);
-  // A rename would go through even if the file is read-only.
-  if (stats) fs.accessSync(model, fs.constants.W_OK);
-  else makePrivateFolder(dirname(model));
+  if (!stats) makePrivateFolder(dirname(model));
   const fd = fs.openSync(path, "w", PRIVATE_FILE);
   try {
     fs.writeFileSync(fd, text);

@@ -2,7 +2,7 @@ import { abbreviateHome } from "../platform/paths.ts";
 import { UserError } from "../text/errors.ts";
 import { parseDocument, type Table } from "./document.ts";
 import { type Changes, editTable, removePath } from "./edit.ts";
-import { readVerbatim, replaceFile } from "./edit-file.ts";
+import { isReadOnly, readVerbatim, replaceFile } from "./edit-file.ts";
 import type { Path } from "./edit-source.ts";
 import { loadMain, loadProject } from "./load.ts";
 import { currentProjectFile, type Locations } from "./locations.ts";
@@ -35,6 +35,7 @@ export class HarnessEdit {
   readonly written: Table;
   /** Whether serve takes up a saved edit by itself. */
   readonly isWatched: boolean;
+  readonly isReadOnly: boolean;
   readonly #locations: Locations;
   readonly #inProject: boolean;
   readonly #text: string;
@@ -47,6 +48,7 @@ export class HarnessEdit {
     this.file = file;
     this.key = key;
     this.#text = readVerbatim(file);
+    this.isReadOnly = isReadOnly(file);
     const root = this.#parse(this.#text);
     this.#path = key === null ? undefined : [["harness", key], [key]].find((path) => tableAt(root, path));
     if (key !== null && !this.#path) throw new UserError(`"${key}" is no longer in ${abbreviateHome(file)}`);

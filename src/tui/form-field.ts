@@ -3,6 +3,7 @@ import { oneLine, plain } from "../text/plain.ts";
 import { keyOf } from "./keys.ts";
 import { paint } from "./layout.ts";
 import type { Binding } from "./screen.ts";
+import { withoutStandIns, withStandIns } from "./stand-ins.ts";
 
 /** The part of a form's row that takes input. */
 export interface Field {
@@ -19,28 +20,29 @@ export interface Field {
 const PASTE_START = "\x1b[200~";
 
 /** Terminals send a pasted newline as CR. */
-const pasted = (data: string): string => plain(data.replace(/\r\n?/g, "\n"));
+const pasted = (data: string): string => withStandIns(plain(data.replace(/\r\n?/g, "\n")));
+const unbroken = (text: string): string => text.trim().replace(/ *\n\s*/g, " ");
 
 export function lineField(initial: string): Field {
   const input = new Input({ prompt: "" });
-  input.setValue(plain(initial).replaceAll("\t", " "));
+  input.setValue(withStandIns(initial));
   return {
-    text: () => input.getValue(),
+    text: () => withoutStandIns(input.getValue()),
     render: (width) => input.render(width),
     type: (data) =>
-      input.handleInput(data.startsWith(PASTE_START) ? `${PASTE_START}${oneLine(pasted(data))}\x1b[201~` : data),
+      input.handleInput(data.startsWith(PASTE_START) ? `${PASTE_START}${unbroken(pasted(data))}\x1b[201~` : data),
   };
 }
 
 export function linesField(tui: TUI, initial: string): Field {
   // With no completions, the editor has no use for a list's theme.
   const editor = new Editor(tui, { borderColor: String, selectList: {} as SelectListTheme });
-  editor.setText(plain(initial));
+  editor.setText(withStandIns(initial));
   // The editor draws a border above and below its text.
   const render = (width: number): string[] => editor.render(width).slice(1, -1);
   let rows = 1;
   return {
-    text: () => editor.getExpandedText(),
+    text: () => withoutStandIns(editor.getExpandedText()),
     render(width) {
       const lines = render(width);
       rows = lines.length;

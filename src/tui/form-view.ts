@@ -9,6 +9,7 @@ import { localTime, relativeTime } from "../text/time.ts";
 import { truncate } from "../text/width.ts";
 import { isChanged, type Row } from "./form-rows.ts";
 import { paint, wrap } from "./layout.ts";
+import { withStandIns } from "./stand-ins.ts";
 
 const LABEL_WIDTH = 23;
 const FIRINGS = 3;
@@ -16,7 +17,7 @@ const FIRINGS = 3;
 /** A row's lines: its value, and below that what is wrong with it. */
 export function rowLines(row: Row, isFocused: boolean, notes: (width: number) => string[], width: number): string[] {
   const room = Math.max(8, width - LABEL_WIDTH - 1);
-  const text = row.field.text().slice(0, 1000).trim().replaceAll("\n", " ↵ ");
+  const text = withStandIns(row.field.text().slice(0, 1000)).trim().replaceAll("\n", " ↵ ");
   const value = isFocused ? row.field.render(room) : [truncate(text, room) || paint("dim", row.unset)];
   const name = `${row.name}${isChanged(row) ? " *" : ""}`.padEnd(LABEL_WIDTH - 2);
   const label = isFocused ? paint("bold", paint("cyan", `› ${name}`)) : `  ${name}`;

@@ -41,7 +41,7 @@ export class Form implements Screen {
   }
 
   render({ width, height }: Size): string[] {
-    const { key, file, written } = this.#edit;
+    const { key, file, written, isReadOnly } = this.#edit;
     const remarks = this.#remarks();
     const isShown = (name: string | null): boolean => this.#rows.some((row) => row.name === name);
     const general = remarks.filter((remark) => !isShown(remark.key));
@@ -52,8 +52,9 @@ export class Form implements Screen {
     ];
     const room = height - notes.length - 2;
     const fields = this.#fields(remarks, { width, height: room });
+    const title = key === null ? "New harness" : `Edit ${oneLine(key)}`;
     return [
-      rule(key === null ? "New harness" : `Edit ${oneLine(key)}`, oneLine(abbreviateHome(file)), width),
+      rule(isReadOnly ? `${title} (read-only file)` : title, oneLine(abbreviateHome(file)), width),
       ...fill(fields, room),
       rule(
         fields.length > room ? "↓ more" : "",

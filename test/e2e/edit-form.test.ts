@@ -143,3 +143,40 @@ scenario("edit refuses an unknown name, and a pipe for a terminal", async (box) 
     stderr: expect.stringContaining("needs a terminal"),
   });
 });
+
+onTerminal("an edited text keeps its tabs and control characters, and a paste keeps its spacing", async (box) => {
+  const config = job({ prompt: "all:\n\tmake \x1b[1m␉\u202e\r\nend", description: "a\tb" });
+  box.config(config);
+  const pane = new Pane(box, ["edit", "job"]);
+  await focus(pane, "prompt");
+  await pane.shows("␉make ␛[1m");
+  pane.type("!");
+  await focus(pane, "description");
+  pane.press("C-e");
+  pane.tmux("set-buffer", "x  y\tz\n");
+  pane.tmux("paste-buffer", "-p");
+  await pane.shows("a␉bx  y␉z");
+  pane.press("C-s");
+  await untilSaved(box, box.configPath, config);
+  expect(await box.json(["describe", "job"])).toMatchObject({
+    prompt: "all:\n\tmake \x1b[1m␉\u202e\r\nend!",
+    description: "a\tbx  y\tz",
+  });
+});
+
+onTerminal("a read-only config is not written, and the form keeps the changes until it can be", async (box) => {
+  const config = job({ prompt: "hello", description: "old" });
+  chmodSync(box.config(config), 0o444);
+  const pane = new Pane(box, ["edit", "job"]);
+  await pane.shows("Edit job (read-only file)");
+  await retype(pane, "description", "new");
+  pane.press("C-s");
+  await pane.shows("is read-only, so nothing was written");
+  expect(box.read(box.configPath)).toBe(config);
+  expect(readdirSync(dirname(box.configPath))).toEqual(["harness.toml"]);
+
+  chmodSync(box.configPath, 0o644);
+  pane.press("C-s");
+  await untilSaved(box, box.configPath, config);
+  expect(box.read(box.configPath)).toBe(config.replace("old", "new"));
+});
