@@ -17,7 +17,24 @@ export interface Pane {
   show(event: ServeEvent): void;
 }
 
-export const jsonPane: Pane = {
+/** Holds the opening, and the events after it, until the residents have started: before, it would list them as stopped. */
+function onceSettled(pane: Pane): Pane {
+  let held: ServeEvent[] | undefined;
+  return {
+    async open(server) {
+      const settling = server.residence.settling();
+      const events: ServeEvent[] = [];
+      held = events;
+      if (settling.length > 0) await Promise.all(settling);
+      held = undefined;
+      pane.open(server);
+      for (const event of events) pane.show(event);
+    },
+    show: (event) => (held ? held.push(event) : pane.show(event)),
+  };
+}
+
+export const jsonPane: Pane = onceSettled({
   open(server) {
     printJsonLine({ time: rfc3339(Date.now()), event: "serving", status: server.status(), harnesses: server.views() });
   },
@@ -31,12 +48,12 @@ export const jsonPane: Pane = {
       printJsonLine({ ...head, harness: event.problem.harness, problem: problemView(event.problem) });
     else printJsonLine({ ...head, harness: event.harness ?? null, message: event.message });
   },
-};
+});
 
 export async function readablePane(locations: Locations): Promise<Pane> {
   const { harnessTable } = await import("./harness-table.ts");
   let day = localDay(Date.now());
-  return {
+  return onceSettled({
     open(server) {
       const { version, pid, projects, harnesses } = server.status();
       const files = [locations.config, ...projects].map(abbreviateHome);
@@ -60,7 +77,7 @@ export async function readablePane(locations: Locations): Promise<Pane> {
       }
       print(linesOf(event).map((line) => `${paint("dim", localClock(now))} ${line}`));
     },
-  };
+  });
 }
 
 function linesOf(event: ServeEvent): string[] {

@@ -20,6 +20,8 @@ export interface Pty {
   exited: Promise<number>;
   /** Never blocks, even when the program does not read. */
   write(text: string): void;
+  /** Roughly how much has been written that the terminal has yet to find room for. */
+  backlog(): number;
   resize(size: Size): void;
   /** Gives the last output a moment to arrive, and hangs up. */
   close(): Promise<void>;
@@ -40,21 +42,34 @@ export async function ptySpawner(): Promise<(options: PtyOptions) => Pty> {
 }
 
 function spawnUnderBun({ argv, cwd, env, columns, rows, onData }: PtyOptions): Pty {
-  const drained = Promise.withResolvers<void>();
+  const ended = Promise.withResolvers<void>();
   const output = batched(onData);
+  let backlog = 0;
   const child = Bun.spawn(argv, {
     cwd,
     env,
-    terminal: { cols: columns, rows, data: (_, bytes) => output.add(bytes), exit: () => drained.resolve() },
+    terminal: {
+      cols: columns,
+      rows,
+      data: (_, bytes) => output.add(bytes),
+      drain() {
+        backlog = 0;
+      },
+      exit: () => ended.resolve(),
+    },
   });
   const open = (): Bun.Terminal | undefined => (child.terminal?.closed ? undefined : child.terminal);
   return {
     pid: child.pid,
     exited: child.exited,
-    write: (text) => open()?.write(text),
+    write(text) {
+      backlog += text.length;
+      open()?.write(text);
+    },
+    backlog: () => backlog,
     resize: (size) => open()?.resize(size.columns, size.rows),
     async close() {
-      await Promise.race([drained.promise, sleep(LAST_OUTPUT_MS)]);
+      await Promise.race([ended.promise, sleep(LAST_OUTPUT_MS)]);
       open()?.close();
       output.flush();
     },
@@ -97,6 +112,7 @@ function spawnUnderDeno(nodePty: typeof import("@lydell/node-pty"), options: Pty
       await nudgeUntilWritten(master);
       isNudging = false;
     },
+    backlog: () => master.writableLength,
     resize: (size) => master.destroyed || child.resize(size.columns, size.rows),
     async close() {
       await Promise.race([exited, sleep(2 * LAST_OUTPUT_MS)]);

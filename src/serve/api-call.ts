@@ -44,6 +44,8 @@ export class Call {
   flag(field: string): boolean | undefined {
     const value = this.#fields[field];
     if (value === undefined || typeof value === "boolean") return value;
+    // As a query spells it.
+    if (value === "true" || value === "false") return value === "true";
     throw new UsageError(`${field} must be true or false`);
   }
 

@@ -48,7 +48,8 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   async "GET /v1/harnesses/:name/screen"(call): Promise<ScreenView> {
     const keeper = call.keeper();
     const viewport = { ...sizeIn(call), back: call.wholeNumber("back", 0) };
-    return { ...(await keeper.display.picture(viewport, call.wholeNumber("after", 0))), state: keeper.state };
+    const options = { after: call.wholeNumber("after", 0), masked: call.flag("masked") };
+    return { ...(await keeper.display.picture(viewport, options)), state: keeper.state };
   },
   "POST /v1/harnesses/:name/input"(call) {
     const { display, state } = call.keeper();

@@ -272,3 +272,31 @@ scenario("a large paste arrives whole, and does not hold serve up while the prog
   await untilScreen(box, "pal", /full/);
   expect(box.read("got")).toBe(text);
 });
+
+scenario("answers do not pile up for a program that asks without reading, and resume once it reads", async (box) => {
+  const script = String.raw`stty raw -echo; yes "$(printf '\033[6n')" | head -n 400000; echo asked
+until test -e go; do sleep 0.1; done; stty min 0 time 10; cat >unread
+stty min 1; printf '\033[2;3H\033[6n'; head -c 6 >reply; sleep 600`;
+  box.config(resident("deaf", script));
+  await box.serve();
+  await untilScreen(box, "deaf", /asked/);
+  box.write("go", "");
+  await until("a later query is answered", () => box.read("reply") === "\x1b[2;3R");
+  // What the kernel holds, and a little more.
+  expect(box.read("unread").length).toBeLessThan(80_000);
+});
+
+scenario("sequences with a count of billions do not hold serve up, and a hyperlink is only its text", async (box) => {
+  const counted = [..."bLMSTIZ"].map((final) => `a\\033[2147483647${final}`).join("");
+  const link = String.raw`\033]8;;file:///tmp\007link\033]8;;\007`;
+  box.config(resident("wild", `printf '${counted}\\033[2J\\033[H${link} -\\033[3b'; sleep 600`));
+  await box.serve();
+  expect((await untilScreen(box, "wild", /----/)).lines[0]).toBe("link ----");
+});
+
+scenario("serve's opening table shows a resident as it is once started, above the events", async (box) => {
+  box.config(resident("on", "sleep 600") + resident("off", "sleep 600", "enabled = false"));
+  const serve = await box.serve();
+  await until("the start is told", () => serve.stdout.includes("started"));
+  expect(serve.stdout).toMatch(/^on +running.*\noff +stopped[\s\S]*on ▸ started/m);
+});

@@ -1,6 +1,7 @@
 /** A terminal's cells as text and colours. */
-import type { IBufferCell, IBufferLine, IUnicodeVersionProvider } from "@xterm/headless";
-import { widthOf } from "../../text/width.ts";
+import type { IBuffer, IBufferCell, IBufferLine, IUnicodeVersionProvider } from "@xterm/headless";
+import type { Mask } from "../../run/environment.ts";
+import { truncate, widthOf } from "../../text/width.ts";
 
 const ATTRIBUTES = [
   [1, "isBold"],
@@ -42,6 +43,24 @@ export function lineText(line: IBufferLine, columns: number, cell: IBufferCell):
     text += cell.getChars() || " ";
   }
   return current === "" ? text.trimEnd() : `${text}\x1b[0m`;
+}
+
+/** How many rows to look each way for the rest of a wrapped secret. */
+const WRAP_REACH = 50;
+
+/** A row without its colours and with secrets hidden, even one that wraps. Undefined when it shows none. */
+export function maskedRow(buffer: IBuffer, row: number, columns: number, mask: Mask): string | undefined {
+  const continues = (at: number): boolean => Math.abs(at - row) < WRAP_REACH && buffer.getLine(at)?.isWrapped === true;
+  let first = row;
+  while (first > 0 && continues(first)) first--;
+  const rows: string[] = [];
+  for (let at = first; at === first || continues(at); at++)
+    rows.push(buffer.getLine(at)?.translateToString(true) ?? "");
+  const text = rows.join("");
+  const masked = mask(text);
+  if (masked === text) return undefined;
+  const start = rows.slice(0, row - first).join("").length;
+  return truncate(masked.slice(start, start + (rows[row - first]?.length ?? 0)).toWellFormed(), columns);
 }
 
 const widths = new Map<number, 0 | 1 | 2>();

@@ -1,13 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Pty, Size } from "../../platform/pty.ts";
+import type { Size } from "../../platform/pty.ts";
+import { maskOf } from "../../run/environment.ts";
 import { SECOND } from "../../text/duration.ts";
 import { FIRST_SIZE, type ScreenView, type Viewport } from "../protocol.ts";
+import type { Life } from "./life.ts";
 import type { Screen } from "./screen.ts";
 
 /** A program draws a frame in several writes, and a viewer is better off without the ones between. */
 const FRAME_MS = 12;
 /** Well within a client's patience. */
 const LONGEST_WAIT = 20 * SECOND;
+/** A program with this much input unread is not waiting for an answer, and more would only pile up. */
+const DEAF_BACKLOG = 4096;
 
 /**
  * A resident's terminal as its viewers meet it, across restarts. They ask for pictures and nothing is kept for them,
@@ -15,7 +19,9 @@ const LONGEST_WAIT = 20 * SECOND;
  */
 export class Display {
   #screen: Screen | undefined;
-  #terminal: Pick<Pty, "write" | "resize"> | undefined;
+  #terminal: Life["terminal"] | undefined;
+  /** Of every program so far, since what one printed stays on the screen after it. */
+  readonly #secrets = new Set<string>();
   #version = 0;
   readonly #waiting = new Set<() => void>();
 
@@ -26,12 +32,14 @@ export class Display {
     return this.#screen.size;
   }
 
-  connect(terminal: Pick<Pty, "write" | "resize"> | undefined): void {
-    this.#terminal = terminal;
+  connect(life: Pick<Life, "terminal" | "secrets"> | undefined): void {
+    this.#terminal = life?.terminal;
+    for (const secret of life?.secrets ?? []) this.#secrets.add(secret);
   }
 
   show(bytes: Uint8Array): void {
-    this.type(this.#screen?.write(bytes) ?? "");
+    const answers = this.#screen?.write(bytes) ?? "";
+    if (this.#terminal && this.#terminal.backlog() < DEAF_BACKLOG) this.type(answers);
     this.touch();
   }
 
@@ -53,10 +61,13 @@ export class Display {
   }
 
   /** With `after`, first waits a while for a version other than that one. */
-  async picture(viewport: Viewport, after?: number): Promise<Omit<ScreenView, "state">> {
+  async picture(
+    viewport: Viewport,
+    { after, masked }: { after?: number; masked?: boolean },
+  ): Promise<Omit<ScreenView, "state">> {
     if (after === this.#version) await this.#changed();
     if (after !== undefined) await sleep(FRAME_MS);
-    const picture = this.#screen?.picture(viewport) ?? blank(viewport);
+    const picture = this.#screen?.picture(viewport, masked ? maskOf([...this.#secrets]) : undefined) ?? blank(viewport);
     return { ...picture, version: this.#version };
   }
 

@@ -50,6 +50,11 @@ export class Keeper {
     return this.#state;
   }
 
+  /** Resolves when the steps that have been asked for so far are done. */
+  get settled(): Promise<void> {
+    return this.#steps;
+  }
+
   /** Whether the config has changed how it would be started, since it last was. */
   get isOutdated(): boolean {
     return this.#launched !== undefined && this.#launched.as !== launchOf(this.#resident);
@@ -128,7 +133,7 @@ export class Keeper {
       return this.#ended({ failed: true, message: `could not start: ${messageOf(error)}` }, 0);
     }
     this.#life = life;
-    this.display.connect(life.terminal);
+    this.display.connect(life);
     this.#enter("running", { tree: life.tree, needsRestart: this.isOutdated, failures: this.#streak.failures });
     this.#tell("info", `▸ started · pid ${life.tree.leader.pid}`);
     life.exited.then((exit) => {

@@ -21,7 +21,9 @@ export interface Exit {
 
 export interface Life {
   tree: ProcessTree;
-  terminal: Pick<Pty, "write" | "resize">;
+  terminal: Pick<Pty, "write" | "backlog" | "resize">;
+  /** The values to mask in what it prints. */
+  secrets: string[];
   exited: Promise<Exit>;
   /** Ends whatever is left of it, and closes its log with `why`. */
   end(why: string): Promise<void>;
@@ -40,7 +42,7 @@ export interface Setting {
 export async function beginLife(resident: Resident, { entry, size, onData, warn, ...setting }: Setting): Promise<Life> {
   const { name, workdir: cwd } = resident;
   const spawnInPty = await ptySpawner();
-  const { variables, mask, missingFiles } = environmentOf({
+  const { variables, mask, secrets, missingFiles } = environmentOf({
     ...resident,
     unsetEnv: [...resident.unsetEnv, ...OUTER_TERMINAL],
   });
@@ -71,6 +73,7 @@ export async function beginLife(resident: Resident, { entry, size, onData, warn,
   return {
     tree,
     terminal: pty,
+    secrets,
     exited: pty.exited.then((status) => {
       leftovers = endLeftovers(tree, true);
       return { failed: status !== 0, message: inWords(status) };

@@ -84,6 +84,11 @@ export class Residence {
     this.#profile = profile;
   }
 
+  /** The starts and stops under way, less those that have to wait for an earlier process to go. */
+  settling(): Promise<void>[] {
+    return [...this.#keepers].filter(([name]) => !this.#leaving.has(name)).map(([, keeper]) => keeper.settled);
+  }
+
   /** Resolves when the residents that the config has dropped are gone. */
   async seenOff(): Promise<void> {
     await Promise.all(this.#leaving.values());

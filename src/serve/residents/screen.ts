@@ -1,15 +1,21 @@
 import xterm from "@xterm/headless";
 import type { Size } from "../../platform/pty.ts";
+import type { Mask } from "../../run/environment.ts";
 import { FIRST_SIZE, INPUT_MODES, type ScreenView, type Viewport } from "../protocol.ts";
-import { CURRENT_WIDTHS, lineText } from "./cells.ts";
+import { CURRENT_WIDTHS, lineText, maskedRow } from "./cells.ts";
 
 const SHOW_CURSOR = 25;
+const HYPERLINK = 8;
 /** A program that asks more than this in one go is not reading the answers, and they would pile up. */
 const LONGEST_REPLY = 1024;
 
-/** The public `write` queues without bound, and a PTY cannot be paused. Parsing at once makes a flood wait for us. */
-interface Synchronous {
-  _core: { writeSync(data: string | Uint8Array): void };
+interface Internals {
+  _core: {
+    /** The public `write` queues without bound, and a PTY cannot be paused. Parsing at once makes a flood wait for us. */
+    writeSync(data: string | Uint8Array): void;
+    /** Unlike the public one, it hands over the parameters themselves and not a copy. */
+    registerCsiHandler(id: { final: string }, handler: (sequence: { params: Int32Array }) => boolean): void;
+  };
 }
 
 /** What a resident's terminal shows. Viewers get pictures of it, and never the program's own escape sequences. */
@@ -31,6 +37,11 @@ export class Screen {
     parser.registerCsiHandler({ prefix: "?", final: "h" }, (modes) => this.#note(modes.flat(), true));
     parser.registerCsiHandler({ prefix: "?", final: "l" }, (modes) => this.#note(modes.flat(), false));
     parser.registerEscHandler({ final: "c" }, () => this.#note(INPUT_MODES, false) || this.#note([SHOW_CURSOR], true));
+    // Viewers are not sent hyperlinks, and xterm would remember each for as long as its line lives.
+    parser.registerOscHandler(HYPERLINK, () => true);
+    this.#limitCounts("LMST", () => this.size.rows);
+    this.#limitCounts("IZ", () => this.size.columns);
+    this.#limitCounts("b", () => this.size.rows * this.size.columns);
   }
 
   get size(): Size {
@@ -40,7 +51,7 @@ export class Screen {
   /** Returns the terminal's answers to the program's queries, without which agents freeze on their first frame. */
   write(data: string | Uint8Array): string {
     this.#reply = "";
-    (this.#terminal as unknown as Synchronous)._core.writeSync(data);
+    this.#core.writeSync(data);
     return this.#reply;
   }
 
@@ -57,7 +68,7 @@ export class Screen {
   }
 
   /** A viewport that is too small shows the top left, moved down as far as it takes to include the cursor. */
-  picture(viewport: Viewport): Omit<ScreenView, "version" | "state"> {
+  picture(viewport: Viewport, mask?: Mask): Omit<ScreenView, "version" | "state"> {
     const buffer = this.#terminal.buffer.active;
     const columns = Math.min(viewport.columns ?? Infinity, this.#terminal.cols);
     const rows = Math.min(viewport.rows ?? Infinity, this.#terminal.rows);
@@ -67,7 +78,8 @@ export class Screen {
     const cell = buffer.getNullCell();
     const lines = Array.from({ length: rows }, (_, row) => {
       const line = buffer.getLine(history - back + row);
-      return line ? lineText(line, columns, cell) : "";
+      const masked = mask && maskedRow(buffer, history - back + row, columns, mask);
+      return masked ?? (line ? lineText(line, columns, cell) : "");
     });
     const cursor = { column: Math.min(buffer.cursorX, columns - 1), row: buffer.cursorY - hidden };
     return {
@@ -79,6 +91,19 @@ export class Screen {
       history,
       back,
     };
+  }
+
+  get #core(): Internals["_core"] {
+    return (this.#terminal as unknown as Internals)._core;
+  }
+
+  /** xterm repeats these as often as it is told to, so one with a count of billions would hold serve up for minutes. */
+  #limitCounts(finals: string, most: () => number): void {
+    for (const final of finals)
+      this.#core.registerCsiHandler({ final }, ({ params }) => {
+        params[0] = Math.min(params[0] ?? 0, most());
+        return false;
+      });
   }
 
   #note(modes: readonly number[], isSet: boolean): false {
