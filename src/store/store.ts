@@ -57,6 +57,11 @@ export class Store {
     return existsSync(join(folder, FILE)) ? Store.open(folder) : new Store(folder, Database.inMemory());
   }
 
+  /** The files of which one changes with each write. */
+  files(): string[] {
+    return [FILE, `${FILE}-wal`].map((name) => join(this.folder, name));
+  }
+
   transaction<T>(work: () => T): T {
     return this.#db.transaction(work);
   }

@@ -25,8 +25,12 @@ export async function run(session: Session, view: HarnessView): Promise<void> {
       report(session, `${view.name}: ${(await tellResident(session, view, verb)).state}`);
     return view.state === "running" ? app.confirm(`Restart "${view.name}"?`, () => order("restart")) : order("start");
   }
-  if (live.survey && isServed(live.survey, view))
-    return report(session, `${view.name}: ${resultOf(await trigger(session, view), noColour)}`);
+  if (live.survey && isServed(live.survey, view)) {
+    const run = await trigger(session, view);
+    // The message may outlast the run.
+    const result = run.outcome === "running" ? `started run ${run.id}` : resultOf(run, noColour);
+    return report(session, `${view.name}: ${result}`);
+  }
   app.say(`${view.name}: starting without serve; the run goes on if you quit`);
   await runDetached(session, view);
 }

@@ -1,5 +1,5 @@
 import { truncateToWidth } from "@earendil-works/pi-tui";
-import { askServe, harnessRoute } from "../client/control.ts";
+import { harnessRoute } from "../client/control.ts";
 import type { ScreenView } from "../serve/protocol.ts";
 import { formatDuration, SECOND } from "../text/duration.ts";
 import { abridge, oneLine, plain } from "../text/plain.ts";
@@ -44,12 +44,13 @@ export class Detail {
   }
 
   async #fetchScreen(view: HarnessView): Promise<boolean> {
-    const route = `${harnessRoute(view.name)}/screen`;
-    const reply = await askServe<ScreenView>(this.#session.locations.socket, "GET", route).catch(() => {});
+    if (this.#session.live.fault) return false;
+    const route = `${harnessRoute(view.name)}/screen?masked=true`;
+    const reply = await this.#session.live.glance<ScreenView>(route).catch(() => {});
     const all = reply?.lines ?? [];
     const lines = all.slice(0, all.findLastIndex((line) => plain(line).trim() !== "") + 1);
     const changed = view.name !== this.#screen.name || lines.join("\n") !== this.#screen.lines.join("\n");
-    this.#screen = { name: view.name, lines: lines };
+    this.#screen = { name: view.name, lines };
     return changed;
   }
 

@@ -197,3 +197,27 @@ onTerminal("a resident is started, watched, attached to and stopped from the lis
   pane.press("l");
   await pane.shows(/shell · log[\s\S]*sum 42/);
 });
+
+onTerminal("a serve that is suspended, resumed and killed shows as each", async (box) => {
+  box.config(job({ command: ["true"] }));
+  const serve = await box.serve();
+  const pane = new Pane(box, []);
+  await pane.shows("serving");
+  pane.press("r");
+  await pane.shows("job: started run 1");
+  serve.kill("SIGSTOP");
+  expect(await pane.shows("serve is not answering")).not.toContain("serving");
+  serve.kill("SIGCONT");
+  await pane.shows("serving");
+  serve.kill("SIGKILL");
+  await pane.shows("serve is not running");
+});
+
+onTerminal("the pane hides a resident's secrets, even one that wraps or is coloured", async (box) => {
+  const args = ["-c", String.raw`printf '%70s\033[1m%s\033[0m end\nplain\n' key= "$KEY"; sleep 600`];
+  box.config(job({ harness: "generic", args, enabled: true, env: { KEY: "hunter2-hunter2-hunter2" } }));
+  await box.serve();
+  const screen = await new Pane(box, []).shows(/^ plain$/m);
+  expect(screen).toContain("key=***");
+  expect(screen).not.toMatch(/hunter|ter2/);
+});
