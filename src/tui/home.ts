@@ -4,7 +4,7 @@ import { clamp } from "./cursor.ts";
 import { Detail } from "./detail.ts";
 import { HarnessList } from "./harness-list.ts";
 import { heading } from "./heading.ts";
-import { fill, indent, paint, sideBySide } from "./layout.ts";
+import { fill, indent, paint, rule, sideBySide } from "./layout.ts";
 import type { Binding, Screen, Size } from "./screen.ts";
 import type { Session } from "./session.ts";
 import { welcomeText } from "./texts.ts";
@@ -66,7 +66,7 @@ export class Home implements Screen {
   #panes({ width, height }: Size): string[] {
     const detail = (size: Size): string[] => {
       const { selected } = this.#list;
-      return selected ? this.#detail.render(selected, size) : [];
+      return selected ? this.#detail.render(selected, size) : [rule("", "", size.width)];
     };
     if (width >= WIDE) {
       const listWidth = clamp(Math.round(width * 0.6), 0, 120);

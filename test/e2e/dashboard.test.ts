@@ -221,3 +221,11 @@ onTerminal("the pane hides a resident's secrets, even one that wraps or is colou
   expect(screen).toContain("key=***");
   expect(screen).not.toMatch(/hunter|ter2/);
 });
+
+onTerminal("a filter that matches nothing says so, and leaves both panes their frame", async (box) => {
+  box.config(job({ command: ["true"] }));
+  const pane = new Pane(box, [], { columns: 160, rows: 48 });
+  await pane.shows("› job");
+  pane.type("/zz");
+  expect(await pane.shows("Nothing matches")).toMatch(/┬─+$/m);
+});
