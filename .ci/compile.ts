@@ -19,12 +19,26 @@ const embedSource: Bun.BunPlugin = {
   },
 };
 
+/** The package's emoji pattern takes 12 MB and 20 ms to compile. Bun has the same function built in. */
+const nativeStringWidth: Bun.BunPlugin = {
+  name: "native-string-width",
+  setup(build) {
+    build.onLoad({ filter: /\/string-width\/index\.js$/ }, () => ({
+      loader: "js",
+      contents: "export default Bun.stringWidth;",
+    }));
+  },
+};
+
+/** Code must be this many times hotter than usual before it is compiled. An idle serve then never pages the JIT in. */
+const JIT_RELUCTANCE = 100;
+
 export async function compile(options: { outfile: string; target?: Bun.Build.CompileTarget }): Promise<void> {
   await Bun.build({
     entrypoints: [join(ROOT, "src/main.ts")],
     // With autoloading on, a .env or bunfig.toml in the user's cwd would configure, and run code in, the binary.
-    compile: { ...options, autoloadDotenv: false, autoloadBunfig: false },
-    plugins: [embedSource],
+    compile: { ...options, autoloadDotenv: false, autoloadBunfig: false, jitPolicy: JIT_RELUCTANCE },
+    plugins: [embedSource, nativeStringWidth],
     format: "esm",
     minify: true,
     bytecode: true,

@@ -1,6 +1,7 @@
 import type { Locations } from "../config/locations.ts";
 import type { Harness, OneShot } from "../config/model.ts";
 import { headline, isError, type Problem } from "../config/problem.ts";
+import { collectSoon } from "../platform/memory.ts";
 import type { RunEvent } from "../run/events.ts";
 import { submit } from "../run/queue.ts";
 import { advice, raise } from "../run/raise.ts";
@@ -15,14 +16,13 @@ import { type HarnessView, harnessViews } from "../view/harness-view.ts";
 import { ConfigNews } from "./config-news.ts";
 import { ConfigWatcher } from "./config-watcher.ts";
 import type { LiveConfig } from "./live-config.ts";
+import { Naps } from "./naps.ts";
 import { problemView, type ServeStatus } from "./protocol.ts";
 import { Residence } from "./residents/residence.ts";
 import { Scheduler } from "./scheduler.ts";
 import { StoreHealth } from "./store-health.ts";
 
-/** Timers do not count time asleep, and other processes change the store, so serve never waits longer than this. */
-const LONGEST_NAP = 2 * SECOND;
-/** Folder watches miss some changes (a network disk, a folder made later), so the files are compared this often too. */
+/** Folder watches miss some changes (a network disk, a folder made later), so the files are compared now and then too. */
 const RECHECK_CONFIG = 10 * SECOND;
 
 export type ServeEvent = RunEvent | { type: "problem"; problem: Problem };
@@ -50,6 +50,7 @@ export class Server {
   readonly #parts: ServerParts;
   readonly #scheduler: Scheduler;
   readonly #health: StoreHealth;
+  readonly #naps: Naps;
   readonly #news = new ConfigNews();
   readonly #watcher = new ConfigWatcher(() => this.reload({ asked: false }));
   readonly #startedAt = Date.now();
@@ -67,6 +68,7 @@ export class Server {
     this.supervisor = new Supervisor(parts.store, parts.host, parts.config, parts.emit);
     this.#scheduler = new Scheduler(this.supervisor);
     this.#health = new StoreHealth(this.supervisor);
+    this.#naps = new Naps(parts.store, () => this.tick());
     const { entry, emit } = parts;
     this.residence = new Residence({ supervisor: this.supervisor, entry, emit, wake: () => this.tick() });
     this.stopped = this.#ending.promise;
@@ -93,10 +95,12 @@ export class Server {
     clearTimeout(this.#timer);
     if (this.#stopping) return;
     let wake = this.residence.tick();
+    let nap = this.#naps.short();
     try {
       if (!this.#armed) this.#arm();
       wake = Math.min(wake, this.#scheduler.tick());
       this.#health.worked();
+      nap = this.#naps.next();
     } catch (error) {
       this.#health.failed(messageOf(error));
     }
@@ -104,7 +108,7 @@ export class Server {
       this.#checkedAt = performance.now();
       this.#watcher.check();
     }
-    this.#timer = setTimeout(() => this.tick(), Math.max(0, Math.min(wake - Date.now(), LONGEST_NAP)));
+    this.#timer = setTimeout(() => this.tick(), Math.max(0, Math.min(wake - Date.now(), nap)));
   }
 
   reload({ asked }: { asked: boolean }): void {
@@ -171,6 +175,7 @@ export class Server {
   #takeNote(loadedAt: number): boolean {
     const { catalog, latest, problems, settings } = this.config;
     this.#watcher.follow(settings.watchConfig ? latest.files.flatMap((file) => file.sources) : [], loadedAt);
+    collectSoon();
 
     const { fresh, changed } = this.#news.of(catalog, problems);
     for (const problem of fresh) this.#parts.emit({ type: "problem", problem });

@@ -108,10 +108,14 @@ export class Runs {
     return this.#db.get(`${SELECT} WHERE harness = ? AND id > ?2 AND retry_of = ?2`, run.harness, run.id);
   }
 
-  /** The newest ended record, other than a skip that merely follows from the harness being busy, paused or held. */
-  lastOf(harness: string): Run | undefined {
+  /** Each harness's newest ended record, other than a skip that merely follows from its being busy, paused or held. */
+  lastOfEach(harnesses: string[]): Run[] {
     const telling = "ended_at IS NOT NULL AND coalesce(reason, '') NOT IN ('overlap', 'paused', 'held')";
-    return this.#db.get(`${SELECT} WHERE harness = ? AND ${telling} ORDER BY id DESC LIMIT 1`, harness);
+    const newest = `SELECT id FROM runs WHERE harness = name.value AND ${telling} ORDER BY id DESC LIMIT 1`;
+    return this.#db.all(
+      `${SELECT} WHERE id IN (SELECT (${newest}) FROM json_each(?) AS name)`,
+      JSON.stringify(harnesses),
+    );
   }
 
   /** The records that still have a folder, newest first. */

@@ -8,6 +8,7 @@ import { ownerIsAlive } from "../run/owner.ts";
 import { parseSchedule, scheduleInWords, signatureOf } from "../schedule/parse.ts";
 import type { Hold } from "../store/holds.ts";
 import type { ResidentState } from "../store/residents.ts";
+import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
 import { localDay, rfc3339 } from "../text/time.ts";
 import { type RunView, runView } from "./run-view.ts";
@@ -50,10 +51,22 @@ export interface HarnessView {
   error: string | null;
 }
 
+/** What is read once for all the harnesses, since a query costs more than its rows do. */
+interface Records {
+  holds: Hold[];
+  active: Map<string, Run[]>;
+  last: Map<string, Run[]>;
+}
+
 export function harnessViews(harnesses: Harness[], store: Store, now: number): HarnessView[] {
-  const holds = store.holds.all();
+  const byHarness = (runs: Run[]): Map<string, Run[]> => Map.groupBy(runs, (run) => run.harness);
+  const records: Records = {
+    holds: store.holds.all(),
+    active: byHarness(store.runs.active()),
+    last: byHarness(store.runs.lastOfEach(harnesses.map((harness) => harness.name))),
+  };
   return harnesses.map((harness) =>
-    harness.mode === "oneshot" ? oneShotView(harness, store, holds, now) : residentView(harness, store),
+    harness.mode === "oneshot" ? oneShotView(harness, store, records, now) : residentView(harness, store),
   );
 }
 
@@ -111,13 +124,13 @@ function residentView(harness: Resident, store: Store): HarnessView {
   };
 }
 
-function oneShotView(harness: OneShot, store: Store, holds: Hold[], now: number): HarnessView {
+function oneShotView(harness: OneShot, store: Store, records: Records, now: number): HarnessView {
   const { name, prompt, schedule } = harness;
   const standing = store.standings.get(name);
-  const held = heldUntil(harness, holds, now);
-  const [active] = store.runs.activeOf(name);
+  const held = heldUntil(harness, records.holds, now);
+  const [active] = records.active.get(name) ?? [];
   const running = active?.outcome === "running" ? active : undefined;
-  const last = store.runs.lastOf(name);
+  const [last] = records.last.get(name) ?? [];
   const armed = schedule !== null && harness.error === null;
 
   const nextRun = (): number | null => {

@@ -3,8 +3,8 @@ import { fleetConfig, harness, idleSchedule, withBoxes } from "./fleet.ts";
 import { cpuMs, median, report, rssMb, timeCommands } from "./measure.ts";
 import { startPm2 } from "./pm2.ts";
 
-const SETTLE_MS = 30_000;
-const IDLE_MS = 30_000;
+const SETTLE_MS = 60_000;
+const IDLE_MS = 60_000;
 const FIRINGS = 31;
 
 export const idle = () =>

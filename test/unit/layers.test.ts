@@ -18,7 +18,7 @@ const IMPORTS = [...new Bun.Glob("**/*.ts").scanSync(SOURCE)].flatMap((file) =>
 
 test("imports point down the table of layers in the docs", () => {
   const upward = IMPORTS.filter(([file, specifier]) => {
-    if (!specifier.startsWith(".") || specifier.endsWith("package.json")) return false;
+    if (!specifier.startsWith(".") || join(dirname(file), specifier).startsWith("..")) return false;
     const [from, to] = [file, join(dirname(file), specifier)].map((path) => LAYERS.indexOf(layerOf(path)));
     return from < 0 || to < from;
   });
