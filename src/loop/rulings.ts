@@ -1,6 +1,7 @@
 /** Reading the line of JSON that ends a verifier's or an orchestrator's answer. */
 import type { Json } from "../agents/adapter.ts";
 import { parseObject, text } from "../agents/json.ts";
+import { plain } from "../text/plain.ts";
 
 export interface Ruling {
   passed: boolean;
@@ -12,10 +13,10 @@ export interface Direction {
   guidance: string;
 }
 
-/** The answer's last line, a code fence aside. One that the role was itself shown is an echo, not an answer. */
+/** The answer's last line, colours and a code fence aside. One that the role was itself shown is an echo, not an answer. */
 function closingObject(answer: string, briefing: string): Json | "echo" | undefined {
   const last =
-    answer
+    plain(answer)
       .trim()
       .replace(/\n\s*```$/, "")
       .split("\n")

@@ -1,13 +1,17 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Environment } from "../platform/executable.ts";
 import { type GitOptions, git } from "../platform/git.ts";
 import { UserError } from "../text/errors.ts";
+import { changedSubmodules } from "./submodules.ts";
 import { moveBranch, type Site } from "./worktree-site.ts";
 
 /** A worktree before any agent is in it. What `worktree_setup` or git's own conversions changed is not the agent's work. */
 export interface Baseline {
   snapshot: string;
-  changedSubmodules: string[];
+  /** Such as a `.env`. They stay ignored, whatever becomes of `.gitignore`. A folder ends in a slash. */
+  ignored: string[];
+  submodules: string[];
 }
 
 /**
@@ -27,7 +31,7 @@ export class Worktree {
     this.site = site;
     this.cwd = join(site.path, site.prefix).replace(/\/$/, "");
     this.tip = site.base;
-    this.baseline = { snapshot: site.base, changedSubmodules: [] };
+    this.baseline = { snapshot: site.base, ignored: [], submodules: [] };
     this.#gitFolder = gitFolder;
   }
 
@@ -46,76 +50,87 @@ export class Worktree {
     return join(this.#gitFolder, `harness-index-${process.pid}`);
   }
 
+  get #realIndex(): Environment {
+    return { GIT_INDEX_FILE: join(this.#gitFolder, "index") };
+  }
+
   /** The commit that is checked out, which the agent may have moved. */
   head(): Promise<string> {
     return this.git(["rev-parse", "--verify", "HEAD^{commit}"]).catch(() => this.tip);
   }
 
-  /** The tree of every file that is there and not ignored. */
+  /** The tree of every file that is there and not ignored, or that the agent added by force. */
   async snapshot(): Promise<string> {
     rmSync(`${this.#index}.lock`, { force: true });
     await this.git(["read-tree", await this.head()]);
-    await this.#openNestedRepositories();
-    await this.git(["add", "--all"]);
+    const forced = await this.#list(["ls-files", "--cached", "--ignored", "--exclude-standard"], this.#realIndex).catch(
+      () => [],
+    );
+    const added = [...(await this.#untracked()), ...forced].map((path) => path.replace(/\/$/, ""));
+    await this.git(["add", "--update"]);
+    await this.#updateIndex(["--add", "--remove", "--replace", "--stdin"], added);
     return this.git(["write-tree"]);
   }
 
   /**
-   * Of a repository that `git init` or `git clone` made in here, git would record a commit id and none of the files.
-   * It does look inside a folder that has an entry in the index, and `add` then drops the entry, as there is no such file.
+   * git lists a repository that `git init` or `git clone` made in here as a folder, and would keep none of its files.
+   * It does look inside a folder that has an entry in the index, so each gets a placeholder, which `add` drops again.
    */
-  async #openNestedRepositories(opened: string[] = []): Promise<void> {
-    const untracked = await this.git(["ls-files", "-z", "--others", "--exclude-standard"], { encoding: "latin1" });
-    const nested = untracked.split("\0").filter((path) => path.endsWith("/") && !opened.includes(path));
-    if (nested.length === 0) return;
-    const declared = await this.git(["config", "-z", "--file", ".gitmodules", "--get-regexp", "\\.path$"], {
-      encoding: "latin1",
-    }).catch(() => "");
-    const plain = nested.filter((path) => !declared.includes(`\n${path.slice(0, -1)}\0`));
-    await this.#stage(plain.map((path) => `100644 ${this.site.base}\t${path}.harness-placeholder\0`).join(""));
-    await this.#openNestedRepositories([...opened, ...nested]);
-  }
-
-  async #stage(entries: string): Promise<void> {
-    await this.git(["update-index", "-z", "--index-info"], { input: entries, encoding: "latin1" });
+  async #untracked(opened: string[] = []): Promise<string[]> {
+    const wasIgnored = (path: string): boolean =>
+      this.baseline.ignored.some((each) => (each.endsWith("/") ? path.startsWith(each) : path === each));
+    const paths = (await this.#list(["ls-files", "--others", "--exclude-standard"])).filter(
+      (path) => !wasIgnored(path),
+    );
+    const nested = paths.filter((path) => path.endsWith("/") && !opened.includes(path));
+    if (nested.length === 0) return paths;
+    const submodules = await this.#list(["config", "--file", ".gitmodules", "--get-regexp", "\\.path$"]).catch(
+      () => [],
+    );
+    const placeholders = nested
+      .filter((path) => !submodules.some((setting) => `${setting}/`.endsWith(`\n${path}`)))
+      .map((path) => `100644 ${this.site.base}\t${path}.harness-placeholder`);
+    await this.#updateIndex(["--index-info"], placeholders);
+    return this.#untracked([...opened, ...nested]);
   }
 
   async takeBaseline(): Promise<Baseline> {
     const snapshot = await this.snapshot();
-    return { snapshot, changedSubmodules: await this.#changedSubmodules(snapshot) };
+    const status = await this.#list([
+      "status",
+      "--porcelain",
+      "--no-renames",
+      "--untracked-files=normal",
+      "--ignored=matching",
+    ]);
+    const ignored = status.filter((entry) => entry.startsWith("!! ")).map((entry) => entry.slice(3));
+    return { snapshot, ignored, submodules: await changedSubmodules(this.site, snapshot) };
   }
 
   /** A snapshot, less what was in the baseline. Throws when there is work that no commit of this repository can hold. */
   async workIn(snapshot: string): Promise<string> {
-    const { snapshot: before, changedSubmodules } = this.baseline;
-    const stranded = (await this.#changedSubmodules(snapshot)).find((path) => !changedSubmodules.includes(path));
+    const { snapshot: before, submodules } = this.baseline;
+    const stranded = (await changedSubmodules(this.site, snapshot)).find((path) => !submodules.includes(path));
     if (stranded) throw new UserError(`the agent changed the submodule ${stranded}, which the branch cannot hold`);
 
     const changes = await this.git(["diff-tree", "-r", "-z", "--no-renames", before, snapshot], { encoding: "latin1" });
+    const entries = [...changes.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0/g)];
     await this.git(["read-tree", this.site.base]);
-    await this.#stage(changes.replace(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]*\0)/g, "$1 $2\t$3"));
+    await this.#updateIndex(
+      ["--index-info"],
+      entries.map(([, mode, id, path]) => `${mode} ${id}\t${path}`),
+    );
     return this.git(["write-tree"]);
   }
 
-  /** The submodules with edits or commits that exist nowhere but in this folder. */
-  async #changedSubmodules(snapshot: string): Promise<string[]> {
-    const folders = await this.git(["ls-tree", "-r", "-d", "-z", snapshot]);
-    const changed: string[] = [];
-    for (const [, path = ""] of folders.matchAll(/(?:^|\0)160000 commit \w+\t([^\0]*)/g)) {
-      if (await this.#holdsWork(path)) changed.push(path);
-    }
-    return changed;
+  /** What a command lists, in the encoding that `#updateIndex` takes. */
+  async #list([command = "", ...args]: string[], env?: Environment): Promise<string[]> {
+    return (await this.git([command, "-z", ...args], { env, encoding: "latin1" })).split("\0").slice(0, -1);
   }
 
-  async #holdsWork(submodule: string): Promise<boolean> {
-    const cwd = join(this.site.path, submodule);
-    if (!existsSync(join(cwd, ".git"))) return existsSync(cwd) && readdirSync(cwd).length > 0;
-    const pinned = await this.git(["rev-parse", `${this.site.base}:${submodule}`]).catch(() => "--remotes");
-    const edits = await git(["status", "--porcelain", "--untracked-files=no"], { cwd });
-    const commits = await git(["rev-list", "--ignore-missing", "HEAD", "--not", "--remotes", "--tags", pinned], {
-      cwd,
-    });
-    return edits !== "" || commits !== "";
+  async #updateIndex(args: string[], entries: string[]): Promise<void> {
+    const input = entries.map((entry) => `${entry}\0`).join("");
+    await this.git(["update-index", "-z", ...args], { input, encoding: "latin1" });
   }
 
   /** A commit of `tree` on `parent`, or `parent` itself when that has the same tree. */
@@ -129,13 +144,18 @@ export class Worktree {
     return this.git([...identity, "commit-tree", tree, "-p", parent], { input: message });
   }
 
-  /** Puts the files back to a snapshot, and the branch, HEAD and the real index to `tip`. */
+  /** Puts the files back to a snapshot, and `.git`, the branch, HEAD and the real index to `tip`. */
   async restore(snapshot: string): Promise<void> {
-    await this.snapshot();
-    await this.git(["read-tree", "--reset", "-u", snapshot]);
+    // The second pass is for files that were hidden by a `.gitignore` which the first put back.
+    for (let pass = 1; pass <= 2 && (await this.snapshot()) !== snapshot; pass++) {
+      await this.git(["read-tree", "--reset", "-u", snapshot]);
+    }
+    const link = join(this.site.path, ".git");
+    rmSync(link, { recursive: true, force: true });
+    writeFileSync(link, `gitdir: ${this.#gitFolder}\n`);
     for (const lock of ["HEAD.lock", "index.lock"]) rmSync(join(this.#gitFolder, lock), { force: true });
     await moveBranch(this.site, this.tip);
     await this.git(["symbolic-ref", "HEAD", `refs/heads/${this.site.branch}`]);
-    await this.git(["read-tree", "--reset", this.tip], { env: { GIT_INDEX_FILE: join(this.#gitFolder, "index") } });
+    await this.git(["read-tree", "--reset", this.tip], { env: this.#realIndex });
   }
 }

@@ -25,7 +25,7 @@ case "$*" in *"${words}"*) if [ ! -e ~/crashed ]; then echo $$ > ~/crashed; kill
   await until("git ends", () => !isAlive(git));
 }
 
-for (const words of ["worktree add", "add --all", "commit-tree", "--reset -u", "--shortstat"]) {
+for (const words of ["worktree add", "add --update", "commit-tree", "symbolic-ref", "--shortstat"]) {
   scenario(
     `a loop whose Harness is killed at git ${words} is finished by the next, and no role runs twice`,
     async (box) => {

@@ -154,6 +154,42 @@ scenario("the locks of a git that was killed in mid-commit do not cost the work"
   expect([run.outcome, repo.changesOn(run.branch)]).toEqual(["success", ["M\tsrc/app.txt"]]);
 });
 
+scenario("what setup left in ignored files stays off the branch when the agent rewrites .gitignore", async (box) => {
+  const repo = new Repository(box, { ".gitignore": "ignored/\n.env\n" });
+  const harness = 'worktree_setup = ["sh", "-c", "mkdir ignored conf; touch ignored/dep conf/.env"]';
+
+  const run = await runLoop(box, "echo dist > .gitignore; touch conf/new", { harness });
+
+  expect(repo.changesOn(run.branch)).toEqual(["M\t.gitignore", "A\tconf/new"]);
+});
+
+scenario("an ignored file that the agent added by force is kept", async (box) => {
+  const repo = new Repository(box);
+
+  const run = await runLoop(box, "mkdir ignored; touch ignored/a ignored/b; git add -f ignored/a");
+
+  expect(repo.changesOn(run.branch)).toEqual(["A\tignored/a"]);
+});
+
+scenario("a file may become a folder, and a folder a symlink", async (box) => {
+  const repo = new Repository(box);
+
+  const run = await runLoop(box, "rm -r README.md docs; mkdir README.md; touch README.md/a; ln -s src docs");
+
+  expect(repo.changesOn(run.branch)).toEqual(["D\tREADME.md", "A\tREADME.md/a", "A\tdocs", "D\tdocs/guide.md"]);
+});
+
+scenario("the verifier finds a working repository, and none of what the check hid from git", async (box) => {
+  new Repository(box);
+
+  const run = await runLoop(box, `${FIX}; rm .git; git init -q`, {
+    harness: 'check = ["sh", "-c", "echo junk >> .gitignore; touch junk"]',
+    verify: "git log && test ! -e junk || exit 1",
+  });
+
+  expect(run.outcome).toBe("success");
+});
+
 scenario("a workdir that git ignores is refused, since nothing done there would be kept", async (box) => {
   new Repository(box);
   box.write("repo/ignored/app/file", "");

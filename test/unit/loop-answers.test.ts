@@ -52,3 +52,9 @@ test("the verifier is not shown the implementer's account, and the orchestrator 
   expect(told("verify", feedback)).not.toContain("trust me");
   expect(told("orchestrate", feedback)).toContain("trust me");
 });
+
+test("a verdict is read through a terminal's colours and line ends", () => {
+  const answer = '\x1b[32m{"verdict": "pass", "reason": "ok"}\r\n\x1b[0m\n';
+
+  expect(rulingIn(answer, "")).toEqual({ passed: true, reason: "ok" });
+});
