@@ -10,7 +10,9 @@ export const HARNESS = UNDER_DENO
   : [BINARY];
 
 /** Shared by the sandboxes, so that Deno compiles the source once. */
-export const RUNTIME_ENV = UNDER_DENO ? { DENO_DIR: join(ROOT, ".cache/deno"), DENO_NO_UPDATE_CHECK: "1" } : {};
+export const RUNTIME_ENV = UNDER_DENO
+  ? { DENO_DIR: join(ROOT, ".cache/deno"), DENO_NO_UPDATE_CHECK: "1", DENO_DISABLE_NODE_SHIM: "1" }
+  : {};
 
 /** The program's path. Without it the caller skips its tests, which is said loudly, and is an error in CI. */
 export function optionalProgram(name) {
