@@ -1,7 +1,7 @@
-import { type FSWatcher, watch } from "node:fs";
 import { dirname } from "node:path";
 import { statOf } from "../platform/files.ts";
 import { canonical } from "../platform/paths.ts";
+import { watchFolders } from "../platform/watch-folders.ts";
 
 /** How long the files must be still before a change counts: editors save in several steps. */
 const SETTLE_MS = 150;
@@ -15,7 +15,7 @@ const CLOCK_SLACK_MS = 20;
 export class ConfigWatcher {
   readonly #onChange: () => void;
   #paths: string[] = [];
-  #watchers: FSWatcher[] = [];
+  #stopWatching: (() => void) | undefined;
   #loaded = "";
   #timer: ReturnType<typeof setTimeout> | undefined;
 
@@ -25,21 +25,14 @@ export class ConfigWatcher {
 
   /** Watches these files and folders in place of the earlier ones. They were read no sooner than `readAt`. */
   follow(paths: string[], readAt: number): void {
-    for (const watcher of this.#watchers) watcher.close();
+    this.#stopWatching?.();
     this.#paths = paths;
     const folders = paths.flatMap((path) => [
       dirname(path),
       dirname(canonical(path)),
       ...(statOf(path)?.isDirectory() ? [path] : []),
     ]);
-    this.#watchers = [...new Set(folders)].flatMap((folder) => {
-      try {
-        return watch(folder, () => this.check()).on("error", () => {});
-      } catch {
-        // The folder is missing, or the system is out of watches. serve also calls `check` now and then.
-        return [];
-      }
-    });
+    this.#stopWatching = watchFolders([...new Set(folders)], () => this.check());
     // Taken first, so that a save is either seen below or differs from it.
     const fingerprint = this.#fingerprint();
     // A save during the load may not have been read.

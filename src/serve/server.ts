@@ -16,12 +16,13 @@ import { type HarnessView, harnessViews } from "../view/harness-view.ts";
 import { ConfigNews } from "./config-news.ts";
 import { ConfigWatcher } from "./config-watcher.ts";
 import type { LiveConfig } from "./live-config.ts";
-import { Naps } from "./naps.ts";
 import { problemView, type ServeStatus } from "./protocol.ts";
 import { Residence } from "./residents/residence.ts";
 import { Scheduler } from "./scheduler.ts";
 import { StoreHealth } from "./store-health.ts";
 
+/** Timers do not count time asleep, and other processes change the store or die, so serve never waits longer than this. */
+const NAP = { busy: SECOND, idle: 5 * SECOND };
 /** Folder watches miss some changes (a network disk, a folder made later), so the files are compared now and then too. */
 const RECHECK_CONFIG = 10 * SECOND;
 
@@ -50,7 +51,6 @@ export class Server {
   readonly #parts: ServerParts;
   readonly #scheduler: Scheduler;
   readonly #health: StoreHealth;
-  readonly #naps: Naps;
   readonly #news = new ConfigNews();
   readonly #watcher = new ConfigWatcher(() => this.reload({ asked: false }));
   readonly #startedAt = Date.now();
@@ -68,7 +68,6 @@ export class Server {
     this.supervisor = new Supervisor(parts.store, parts.host, parts.config, parts.emit);
     this.#scheduler = new Scheduler(this.supervisor);
     this.#health = new StoreHealth(this.supervisor);
-    this.#naps = new Naps(parts.store, () => this.tick());
     const { entry, emit } = parts;
     this.residence = new Residence({ supervisor: this.supervisor, entry, emit, wake: () => this.tick() });
     this.stopped = this.#ending.promise;
@@ -95,12 +94,12 @@ export class Server {
     clearTimeout(this.#timer);
     if (this.#stopping) return;
     let wake = this.residence.tick();
-    let nap = this.#naps.short();
+    let nap = NAP.busy;
     try {
       if (!this.#armed) this.#arm();
       wake = Math.min(wake, this.#scheduler.tick());
       this.#health.worked();
-      nap = this.#naps.next();
+      if (this.store.runs.owners().length === 0) nap = NAP.idle;
     } catch (error) {
       this.#health.failed(messageOf(error));
     }

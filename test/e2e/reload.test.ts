@@ -107,3 +107,17 @@ scenario("with watch_config off, serve reloads on request and, having no termina
   serve.kill("SIGHUP");
   await untilServed(box, "c");
 });
+
+scenario("watching a config that lies in the state folder does not cost serve its locks", async (box) => {
+  const env = { HARNESS_STATE_DIR: box.path(".config/harness") };
+  box.config('[harness.job]\ncommand = ["true"]\nschedule = "@every 1s"\n');
+  await box.serve([], { env });
+
+  // Each reader that believed itself the last would delete the log that serve goes on writing to.
+  await until("three runs are seen", async () => (await box.json(["runs"], { env })).length >= 3);
+
+  expect(await box.run(["serve"], { env })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("already running"),
+  });
+});
