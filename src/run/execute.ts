@@ -55,21 +55,13 @@ async function runOnce(job: Job, prompt: Task["prompt"], tree?: Worktree): Promi
   const { name, agent, workdir, timeoutMs, check } = job.harness;
   const cwd = tree?.cwd ?? workdir;
   // After a power cut the agent may have run though the journal does not say so, and it must not run twice.
-  if (job.outlivedBoot && !job.journal.steps.some((step) => step.name === "agent")) return LOST;
+  const mayHaveRun = job.outlivedBoot && !job.journal.steps.some((step) => step.name === "agent");
   const heading = job.journal.steps.length > 0 ? agent.kind : undefined;
-  const { verdict } = await runAgent(job, {
-    name: "agent",
-    heading,
-    agent,
-    cwd,
-    limitMs: timeoutMs,
-    prompt: () => prompt,
-  });
+  const call = { name: "agent", heading, agent, cwd, limitMs: timeoutMs, prompt: () => prompt };
+  const verdict = mayHaveRun ? LOST : (await runAgent(job, call)).verdict;
   if (tree) {
     // Whatever the verdict, and before the check can leave files of its own.
-    tree.tip = await job.once("kept", async () =>
-      tree.commit(await tree.workIn(await tree.snapshot()), await tree.head(), `${name}: run ${job.run.id}\n`),
-    );
+    tree.tip = await job.once("kept", () => tree.commitAll(`${name}: run ${job.run.id}\n`));
   }
   if (verdict.outcome !== "success" || !check) return verdict;
   return (await runHelper(job, { key: "check", argv: check, cwd })).verdict;

@@ -19,7 +19,8 @@ export interface Helper {
 const REASONS: Record<Helper["key"], FailureReason> = {
   precondition: "precondition",
   check: "check",
-  worktree_setup: "spawn",
+  // So that it is retried: it usually needs the network.
+  worktree_setup: "exit",
 };
 
 /** Runs one of the user's own commands. It gets the harness's `timeout` afresh, and an hour where that is lifted. */
@@ -36,7 +37,7 @@ export async function runHelper(
     cwd,
     limitMs: deadline?.limitMs || limitMs,
     overdue: deadline?.limitMs ? deadline.overdue : failure(reason, `${key} took more than ${formatDuration(limitMs)}`),
-    unstartable: reason,
+    unstartable: key === "worktree_setup" ? "spawn" : reason,
     prepare: async () => ({ argv }),
   });
   if (stopped && stopped !== "lingered") throw new RunEnded(stopped);

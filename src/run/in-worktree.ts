@@ -1,3 +1,4 @@
+import { statOf } from "../platform/files.ts";
 import { messageOf } from "../text/errors.ts";
 import { runHelper } from "./helper-step.ts";
 import type { Job } from "./job.ts";
@@ -34,7 +35,8 @@ export async function inWorktree(job: Job, work: Work): Promise<Verdict> {
     .once("ended", () => toEnding(job, tree, work))
     .catch((error) => {
       // Removing the folder now could destroy work that is in no commit.
-      throw new RunEnded(failure("spawn", `${messageOf(error)}. The worktree is left at ${site.path}`));
+      const left = statOf(site.path) ? `. The worktree is left at ${site.path}` : "";
+      throw new RunEnded(failure("spawn", `${messageOf(error)}${left}`));
     });
 
   const diffstat = await job.once("branch", () => finishBranch(site, tip));

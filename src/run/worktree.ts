@@ -133,6 +133,15 @@ export class Worktree {
     await this.git(["update-index", "-z", ...args], { input, encoding: "latin1" });
   }
 
+  /** Commits what is there, on top of the agent's own commits. */
+  async commitAll(message: string): Promise<string> {
+    const head = await this.head();
+    const tip = await this.commit(await this.workIn(await this.snapshot()), head, message);
+    // An agent that commits and then goes back to where it began has left its work on the branch.
+    if (tip !== this.site.base) return tip;
+    return this.git(["rev-parse", "--verify", `refs/heads/${this.site.branch}`]).catch(() => tip);
+  }
+
   /** A commit of `tree` on `parent`, or `parent` itself when that has the same tree. */
   async commit(tree: string, parent: string, message: string): Promise<string> {
     if (tree === (await this.git(["rev-parse", `${parent}^{tree}`]))) return parent;

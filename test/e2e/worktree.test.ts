@@ -64,6 +64,12 @@ scenario("the agent's own commits are kept, even on a branch that it switched to
 for (const [how, ending, more, outcome] of [
   ["fails", "exit 3", "", "failed"],
   ["times out", "sleep 600", 'timeout = "3s"', "timed_out"],
+  [
+    "commits and then leaves the branch",
+    "git -c user.name=A -c user.email=a@example.com commit -qam half; git checkout -q --detach main",
+    "",
+    "success",
+  ],
   ["fails its check", "", 'check = ["sh", "-c", "touch coverage; exit 1"]', "failed"],
   ["wrecks its link to the repository", "touch $(git rev-parse --git-dir)/index.lock; rm .git", "", "success"],
 ]) {
@@ -116,7 +122,7 @@ scenario("a failing worktree_setup starts no agent and leaves nothing", async (b
   worktreeJob(box, "true", `worktree_setup = ["sh", "-c", "touch half; echo no network >&2; exit 2"]`);
 
   expect(await box.json(["run", "job"])).toMatchObject({
-    reason: "spawn",
+    reason: "exit",
     message: "worktree_setup exited with status 2: no network",
   });
   expect([box.calls("agent"), repo.branches(), repo.checkout()]).toEqual([[], ["main"], before]);
