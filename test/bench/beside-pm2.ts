@@ -1,10 +1,10 @@
 import { until } from "../support/wait.ts";
-import { fleetConfig, harness, idleSchedule, withBoxes } from "./fleet.ts";
+import { compiled, fleetConfig, harness, idleSchedule, withBoxes } from "./fleet.ts";
 import { cpuMs, median, report, rssMb, timeCommands } from "./measure.ts";
 import { startPm2 } from "./pm2.ts";
 
 const SETTLE_MS = 60_000;
-const IDLE_MS = 60_000;
+const IDLE_MS = 120_000;
 const FIRINGS = 31;
 
 export const idle = () =>
@@ -14,7 +14,8 @@ export const idle = () =>
       box,
       Array.from({ length: 100 }, (_, index) => ({ script, schedule: idleSchedule(index) })),
     );
-    const pids = [(await box.serve()).pid, pm2.pid];
+    const floor = box.start([], { program: [await compiled(box, "setInterval(() => {}, 5000);")] });
+    const pids = [(await box.serve()).pid, pm2.pid, floor.pid];
 
     await Bun.sleep(SETTLE_MS);
     const before = pids.map(cpuMs);
@@ -33,6 +34,7 @@ export const idle = () =>
     );
     report("Idle RSS, 100 schedules", "MB", rss[0], ["pm2", rss[1]], "≤ 0.6×", (ratio) => ratio <= 0.6);
     report("Idle CPU per 10 s", "ms", cpu[0], ["pm2", cpu[1]], "≤ 0.25×", (ratio) => ratio <= 0.25);
+    report("Idle CPU per 10 s", "ms", cpu[0], ["empty program with serve's timer", cpu[2]]);
   });
 
 /** The two fire the same script on alternate seconds, and it notes the time. */

@@ -27,3 +27,16 @@ export async function withBoxes(configs, work) {
 }
 
 export const harness = (box, ...args) => ({ argv: [BINARY, ...args], env: box.env, cwd: box.home });
+
+/** Compiles a program to set Harness against, and returns its path. */
+export async function compiled(box, source) {
+  const compile = { outfile: box.path("reference"), autoloadDotenv: false, autoloadBunfig: false };
+  await Bun.build({
+    entrypoints: [box.write("reference.ts", source)],
+    compile,
+    format: "esm",
+    minify: true,
+    bytecode: true,
+  });
+  return compile.outfile;
+}

@@ -35,7 +35,7 @@ export function cpuMs(pid) {
   return Number(time[0]) * 1000 + Number(time[1]) / 1e6;
 }
 
-/** One line of the report: `value` set against `reference`, and whether `holds` for their ratio. */
+/** One line of the report: `value` set against `reference`, and whether `holds` for their ratio, if there is a target. */
 export function report(work, unit, value, reference, target, holds) {
   const figure = (number) => `${number.toFixed(number < 100 ? 1 : 0)} ${unit}`.trim();
   const ratio = value / reference[1];
@@ -45,7 +45,7 @@ export function report(work, unit, value, reference, target, holds) {
     `${figure(reference[1])} (${reference[0]})`,
     `${ratio.toFixed(2)}×`,
     target,
-    holds(ratio) ? "met" : "**missed**",
+    holds && (holds(ratio) ? "met" : "**missed**"),
   ];
   console.log(`| ${cells.join(" | ")} |`);
 }
