@@ -3,6 +3,7 @@ import type { Locations } from "../config/locations.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import { problemView } from "../serve/protocol.ts";
 import type { ServeEvent, Server } from "../serve/server.ts";
+import type { Run } from "../store/run.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import { localClock, localDay, rfc3339 } from "../text/time.ts";
 import { runView } from "../view/run-view.ts";
@@ -53,6 +54,7 @@ export const jsonPane: Pane = onceSettled({
 export async function readablePane(locations: Locations): Promise<Pane> {
   const { harnessTable } = await import("./harness-table.ts");
   let day = localDay(Date.now());
+  const isRepeat = repeatedRefusals();
   return onceSettled({
     open(server) {
       const { version, pid, projects, harnesses } = server.status();
@@ -70,6 +72,7 @@ export async function readablePane(locations: Locations): Promise<Pane> {
       ]);
     },
     show(event) {
+      if (event.type === "run" && isRepeat(event.run)) return;
       const now = Date.now();
       if (localDay(now) !== day) {
         day = localDay(now);
@@ -78,6 +81,17 @@ export async function readablePane(locations: Locations): Promise<Pane> {
       print(linesOf(event).map((line) => `${paint("dim", localClock(now))} ${line}`));
     },
   });
+}
+
+/** A harness that is paused all night would scroll the alert that says why out of the pane, one skip at a time. */
+function repeatedRefusals(): (run: Run) => boolean {
+  const latest = new Map<string, Run["reason"]>();
+  return ({ harness, outcome, reason }) => {
+    const refusal = outcome === "skipped" && ["paused", "held", "budget"].includes(reason ?? "") ? reason : null;
+    const repeats = refusal !== null && latest.get(harness) === refusal;
+    latest.set(harness, refusal);
+    return repeats;
+  };
 }
 
 function linesOf(event: ServeEvent): string[] {

@@ -99,6 +99,7 @@ function concernsOf(harness: string, view: HarnessView | undefined, failed: RunV
   ];
   const streak = view?.consecutive_failures ?? 0;
   const why = failed && `${failed.reason}: ${failed.message}`;
+  const login = failed?.reason === "needs_login" && view && adapterOf(view.adapter)?.login;
 
   if (view?.prompt_missing)
     return concern("prompt_missing", `its prompt file is missing: ${view.prompt_file}`, advice("validate"));
@@ -106,7 +107,7 @@ function concernsOf(harness: string, view: HarnessView | undefined, failed: RunV
     return concern(
       "paused",
       why && streak > 0 ? `paused, with ${plural(streak, "failure")} in a row (${why})` : "paused",
-      advice("resume", harness),
+      [login, advice("resume", harness)].filter(Boolean).join(", then "),
     );
   }
   if (view?.held_until)
@@ -114,7 +115,6 @@ function concernsOf(harness: string, view: HarnessView | undefined, failed: RunV
   if (view?.state === "failed")
     return concern("failed", `${view.last_exit ?? "failed"}, and is not restarted`, advice("logs", harness));
   if (!failed) return [];
-  const login = failed.reason === "needs_login" && view && adapterOf(view.adapter)?.login;
   return concern(
     "failed",
     `failed${streak > 1 ? ` ${streak} times in a row` : ""} (${why})`,

@@ -161,3 +161,17 @@ scenario(
     expect(box.has("my.sock")).toBe(false);
   },
 );
+
+scenario(
+  "a schedule paused by an expired login is told of once in the pane, and the digest says to log in",
+  async (box) => {
+    box.replay("codex", "codex-401", 1);
+    box.config('[harness.job]\nharness = "codex"\nprompt = "go"\nschedule = "@every 1s"\npause_after = 1\n');
+    const serve = await box.serve();
+
+    await box.untilRun("job", (run) => run.reason === "paused" && run.count >= 3);
+
+    expect(serve.stdout.match(/skipped \(paused\)/g)).toHaveLength(1);
+    expect((await box.json(["digest"])).attention).toMatchObject([{ next: "codex login, then harness resume job" }]);
+  },
+);

@@ -34,5 +34,6 @@ export function declareVerbs(dispatch: Dispatch): Program {
   declareDashboard(kit);
   declareSettingUp(kit);
   declareInstalling(kit);
+  program.helpCommand("help [verb]", "show a verb's help");
   return program;
 }
