@@ -1,5 +1,6 @@
 import type { Adapter } from "./adapter.ts";
 import { option, positional } from "./arguments.ts";
+import { PROVIDER_KEYS } from "./providers.ts";
 
 /** crush has no event stream: its stdout is the answer, and its stderr tells why it exited non-zero. */
 export const crush: Adapter = {
@@ -8,7 +9,7 @@ export const crush: Adapter = {
   spend: "none",
   systemPrompt: false,
   withoutAutoAccept: "crush runs every tool without asking all the same",
-  billingVariables: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"],
+  billingVariables: PROVIDER_KEYS,
   login: "crush login",
 
   invoke: (request) => ({ args: ["run", "--quiet", ...option("--model", request.model), ...request.extraArgs] }),

@@ -4,6 +4,7 @@ import type { Adapter, AgentEvent, Json, Request } from "./adapter.ts";
 import { option } from "./arguments.ts";
 import { CUT_OFF, errorEvent } from "./faults.ts";
 import { list, number, parseObject, sum, text, toolDetail } from "./json.ts";
+import { PROVIDER_KEYS } from "./providers.ts";
 
 /** Read-only mode is an agent of our own: the user's permissions for the default agent would beat top-level ones. */
 const READER = "harness-reader";
@@ -22,7 +23,7 @@ export const opencode: Adapter = {
   spend: "cost",
   systemPrompt: true,
   needsProvider: true,
-  billingVariables: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"],
+  billingVariables: PROVIDER_KEYS,
   login: "opencode auth login",
 
   invoke: (request) => ({

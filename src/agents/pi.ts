@@ -5,6 +5,7 @@ import type { Adapter, AgentEvent, Json, Request } from "./adapter.ts";
 import { option } from "./arguments.ts";
 import { CUT_OFF, errorEvent } from "./faults.ts";
 import { list, number, sum, text, toolDetail } from "./json.ts";
+import { PROVIDER_KEYS } from "./providers.ts";
 
 export const pi: Adapter = {
   executable: "pi",
@@ -12,7 +13,7 @@ export const pi: Adapter = {
   spend: "cost",
   systemPrompt: true,
   withoutAutoAccept: "pi runs every tool without asking all the same",
-  billingVariables: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"],
+  billingVariables: PROVIDER_KEYS,
   login: "pi (then /login)",
 
   invoke: (request) => ({

@@ -6,7 +6,7 @@ import { formatUsd } from "../text/money.ts";
 import type { Tone } from "../text/paint.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import { plural } from "../text/plural.ts";
-import { localTime, relativeTime } from "../text/time.ts";
+import { localTime, localWeekday, relativeTime } from "../text/time.ts";
 import { padTo, truncate, widthOf } from "../text/width.ts";
 import { type Digest, digestOf } from "../view/digest.ts";
 import type { RunView } from "../view/run-view.ts";
@@ -98,7 +98,7 @@ function spend({ spend: { cost_usd, runs_of_unknown_cost: unknown, days } }: Dig
   const amounts = days.map((day) => (day.cost_usd === null ? "–" : formatUsd(day.cost_usd)));
   const width = Math.max(...amounts.map(widthOf));
   const chart = days.map(({ day, cost_usd: cost }, index) => {
-    const weekday = new Date(`${day}T12:00`).toDateString().slice(0, 3);
+    const weekday = localWeekday(Date.parse(`${day}T12:00`));
     const bar = "█".repeat(Math.ceil(((cost ?? 0) / (most || 1)) * BAR_WIDTH));
     return `  ${paint("dim", `${weekday} ${day.slice(5)}`)}  ${padTo(amounts[index] ?? "", width)}  ${paint("cyan", bar)}`.trimEnd();
   });

@@ -2,7 +2,7 @@ import { pick } from "../client/names.ts";
 import { openWorkspace } from "../client/workspace.ts";
 import { parseSchedule } from "../schedule/parse.ts";
 import { messageOf, UsageError } from "../text/errors.ts";
-import { localTime, relativeTime, rfc3339 } from "../text/time.ts";
+import { localTime, localWeekday, relativeTime, rfc3339 } from "../text/time.ts";
 import { nextFiring } from "../view/harness-view.ts";
 import { type Context, EXIT } from "./context.ts";
 import { paint, print, printJson, say } from "./output.ts";
@@ -42,7 +42,7 @@ export function next(context: Context, name: string | undefined, options: NextOp
     .slice(0, count);
 
   const line = ({ name, time }: (typeof firings)[number]): string => {
-    const weekday = new Date(time).toDateString().slice(0, 3);
+    const weekday = localWeekday(time);
     return `${weekday} ${localTime(time)}  ${paint("dim", relativeTime(time, now).padEnd(10))}${name}`.trimEnd();
   };
   if (context.json) printJson(firings.map(({ time }) => rfc3339(time)));

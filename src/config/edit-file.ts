@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { makePrivateFolder, PRIVATE_FILE, readText, statOf } from "../platform/files.ts";
+import { makePrivateFolder, PRIVATE_FILE, statOf } from "../platform/files.ts";
 import { abbreviateHome, canonical } from "../platform/paths.ts";
 import { codeOf, messageOf, UserError } from "../text/errors.ts";
-import { LONGEST_CONFIG } from "./load.ts";
+import { readConfigText } from "./config-files.ts";
 
 export class ChangedOnDisk extends UserError {}
 
@@ -11,7 +11,7 @@ export class ChangedOnDisk extends UserError {}
 export function readVerbatim(path: string): string {
   if (!statOf(path)) return "";
   try {
-    readText(path, LONGEST_CONFIG);
+    readConfigText(path);
     return fs.readFileSync(path, "utf8");
   } catch (error) {
     throw new UserError(`the config file ${messageOf(error)}`);

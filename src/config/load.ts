@@ -1,8 +1,8 @@
-import { readdirSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { FileError, MIB, missingRemedy, readText, statOf } from "../platform/files.ts";
+import { basename, dirname } from "node:path";
+import { FileError, missingRemedy, statOf } from "../platform/files.ts";
 import { abbreviateHome, canonical, home } from "../platform/paths.ts";
 import { codeOf } from "../text/errors.ts";
+import { dropInsOf, readConfigText } from "./config-files.ts";
 import { inDialect } from "./dialect.ts";
 import { parseDocument, type Table } from "./document.ts";
 import { type Fields, readFields, type TableContext } from "./fields.ts";
@@ -13,8 +13,6 @@ import { type Place, type Problem, reportTo, topOf } from "./problem.ts";
 import { NAME, NAME_RULE, readHarness, type Surroundings } from "./read-harness.ts";
 import { readProfiles } from "./read-profiles.ts";
 import { readSettings } from "./read-settings.ts";
-
-export const LONGEST_CONFIG = 16 * MIB;
 
 /** Texts to load in place of what is on disk, by path: how an edit is tried before it is saved. */
 export type Drafts = ReadonlyMap<string, string>;
@@ -90,13 +88,8 @@ class Load {
   dropIns(folder: string, place: Place): string[] {
     this.#sources.push(folder);
     try {
-      // Editors keep lock and swap files under names that start with a dot.
-      const names = readdirSync(folder).filter((name) => name.endsWith(".toml") && !name.startsWith("."));
       const main = canonical(this.#path);
-      return names
-        .sort()
-        .map((name) => join(folder, name))
-        .filter((path) => canonical(path) !== main);
+      return dropInsOf(folder).filter((path) => canonical(path) !== main);
     } catch (error) {
       const fault = codeOf(error) === "ENOENT" ? "does not exist" : `is not a readable folder (${codeOf(error)})`;
       this.#report.error(
@@ -123,7 +116,7 @@ class Load {
 
   #parse(path: string): Table | undefined {
     try {
-      return parseDocument(path, this.#drafts?.get(path) ?? readText(path, LONGEST_CONFIG), this.#report);
+      return parseDocument(path, this.#drafts?.get(path) ?? readConfigText(path), this.#report);
     } catch (error) {
       if (!(error instanceof FileError)) throw error;
       this.#report.error(topOf(path), `the config file ${error.message}`, error.remedy);

@@ -1,10 +1,10 @@
 /** The names in a config, without the checks and the places that make a load too slow for a Tab. */
-import { readdirSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+
+import { basename, dirname, resolve } from "node:path";
 import type { Json } from "../agents/adapter.ts";
-import { MIB, readText } from "../platform/files.ts";
 import { nativeToml } from "../platform/native-toml.ts";
 import { expandHome } from "../platform/paths.ts";
+import { dropInsOf, readConfigText } from "./config-files.ts";
 import type { Value } from "./document.ts";
 
 const parse = nativeToml ?? (await portableToml());
@@ -34,7 +34,7 @@ function tablesIn(table: Json = {}): string[] {
 /** A file that cannot be read or parsed has no names. */
 function read(path: string): Json {
   try {
-    return parse(readText(path, 16 * MIB)) as Json;
+    return parse(readConfigText(path)) as Json;
   } catch {
     return {};
   }
@@ -42,7 +42,7 @@ function read(path: string): Json {
 
 function tomlFilesIn(folder: string): string[] {
   try {
-    return readdirSync(folder).flatMap((name) => (/^[^.].*\.toml$/.test(name) ? join(folder, name) : []));
+    return dropInsOf(folder);
   } catch {
     return [];
   }

@@ -21,6 +21,11 @@ export function localClock(time: number): string {
   return [date.getHours(), date.getMinutes(), date.getSeconds()].map(pad).join(":");
 }
 
+/** `Sun`, in the local zone. */
+export function localWeekday(time: number): string {
+  return new Date(time).toDateString().slice(0, 3);
+}
+
 export function localTime(time: number): string {
   return `${localDay(time)} ${localClock(time)}`;
 }

@@ -5,7 +5,7 @@ import { isError } from "../config/problem.ts";
 import { parseSchedule, scheduleInWords } from "../schedule/parse.ts";
 import type { ScheduleSpec } from "../schedule/schedule.ts";
 import { oneLine } from "../text/plain.ts";
-import { localTime, relativeTime } from "../text/time.ts";
+import { localTime, localWeekday, relativeTime } from "../text/time.ts";
 import { truncate } from "../text/width.ts";
 import { isChanged, type Row } from "./form-rows.ts";
 import { paint, wrap } from "./layout.ts";
@@ -36,7 +36,7 @@ export function firingLines(harness: Harness | undefined, now: number): string[]
   const spec = harness?.mode === "oneshot" ? harness.schedule : null;
   if (!spec) return [];
   const times = firingsOf(spec, now).map(
-    (time) => `${new Date(time).toDateString().slice(0, 3)} ${localTime(time)}  ${relativeTime(time, now)}`,
+    (time) => `${localWeekday(time)} ${localTime(time)}  ${relativeTime(time, now)}`,
   );
   return [paint("green", scheduleInWords(spec)), ...times.map((line) => paint("dim", line))];
 }
