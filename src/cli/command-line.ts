@@ -5,8 +5,8 @@ import { plain } from "../text/plain.ts";
 import { type Context, EXIT } from "./context.ts";
 import { hasScreen } from "./has-screen.ts";
 import { paintMessage, say } from "./output.ts";
-import type { Dispatch } from "./verbs/kit.ts";
-import { declareVerbs } from "./verbs/program.ts";
+import type { Dispatch } from "./program/kit.ts";
+import { declareVerbs } from "./program/program.ts";
 
 /** Runs the verb that `args` name, and returns the exit code. `entry` is the URL of the program's entry module. */
 export async function runCommandLine(args: string[], entry: string): Promise<number> {

@@ -1,6 +1,6 @@
-import { ROLE_NAMES } from "../loop/briefing.ts";
-import { briefingFor } from "../loop/role.ts";
 import { type Rehearsal, rehearse, type Stage } from "../run/dry-run.ts";
+import { ROLE_NAMES } from "../run/loop/briefing.ts";
+import { briefingFor } from "../run/loop/role.ts";
 import { textOf } from "../run/prompts.ts";
 import { abridge, plain, shellWords } from "../text/plain.ts";
 import { type Context, EXIT } from "./context.ts";

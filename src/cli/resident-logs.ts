@@ -5,8 +5,8 @@ import { isTerminal, writeAll } from "../platform/terminal.ts";
 import { UsageError, UserError } from "../text/errors.ts";
 import { plain } from "../text/plain.ts";
 import { EXIT } from "./context.ts";
-import type { LogsOptions } from "./logs.ts";
 import { print, printJsonLine } from "./output.ts";
+import type { LogsOptions } from "./verbs/logs.ts";
 
 const POLL_MS = 100;
 

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { installedAgents } from "../agents/installed.ts";
 import { ADAPTERS, VENDOR_KINDS, type VendorKind } from "../agents/kinds.ts";
-import { loadMain } from "../config/load.ts";
 import type { Locations } from "../config/locations.ts";
 import type { OneShot, Settings } from "../config/model.ts";
+import { loadMain } from "../config/read/load.ts";
 import { writeAtomically } from "../platform/files.ts";
 import { Store } from "../store/store.ts";
 import { fillBlanks } from "../text/blanks.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { requestStop } from "../run/queue.ts";
-import type { Supervisor } from "../run/supervisor.ts";
+import { requestStop } from "../queue/start.ts";
+import type { Supervisor } from "../serve/supervisor.ts";
 import type { Run } from "../store/run.ts";
 
 /** Stops these active runs, whichever process owns them, and returns their records once they have ended. */

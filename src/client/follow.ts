@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { liveStep } from "../run/journal.ts";
-import { ownerIsAlive } from "../run/owner.ts";
+import { ownerIsAlive } from "../store/owner.ts";
 import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND } from "../text/duration.ts";

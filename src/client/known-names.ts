@@ -1,5 +1,5 @@
 import { currentProjectFile, type Locations } from "../config/locations.ts";
-import { skimMain, skimProject } from "../config/skim.ts";
+import { skimMain, skimProject } from "../config/read/skim.ts";
 import { Store } from "../store/store.ts";
 
 /** The names that a verb typed here would accept, found within the time of a keystroke. It never throws. */

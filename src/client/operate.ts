@@ -2,8 +2,8 @@
 import { spawn } from "node:child_process";
 import type { Locations } from "../config/locations.ts";
 import { inheritedEnvironment } from "../platform/executable.ts";
-import { ownArgv } from "../platform/own-argv.ts";
-import { pause, resume } from "../run/pause.ts";
+import { ownArgv } from "../platform/own-program.ts";
+import { pause, resume } from "../queue/pause.ts";
 import { Store } from "../store/store.ts";
 import { UserError } from "../text/errors.ts";
 import type { HarnessView } from "../view/harness-view.ts";
@@ -44,7 +44,7 @@ export function runDetached({ locations, entry }: Operator, { name }: HarnessVie
 export async function cancelRunsOf({ locations, entry }: Operator, { name }: HarnessView): Promise<void> {
   const [{ cancelRuns }, { Supervisor }, { realHost }] = await Promise.all([
     import("./cancel.ts"),
-    import("../run/supervisor.ts"),
+    import("../serve/supervisor.ts"),
     import("../serve/host.ts"),
   ]);
   const { catalog, store } = openWorkspace(locations);

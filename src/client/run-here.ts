@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OneShot } from "../config/model.ts";
-import { pruneHistory } from "../run/history.ts";
+import { pruneHistory } from "../queue/retention.ts";
+import { requestStop, submit } from "../queue/start.ts";
 import { liveStep } from "../run/journal.ts";
-import { requestStop, submit } from "../run/queue.ts";
-import type { Supervisor } from "../run/supervisor.ts";
+import type { Supervisor } from "../serve/supervisor.ts";
 import type { Run } from "../store/run.ts";
 import { decisiveRun } from "./follow.ts";
 

@@ -1,7 +1,7 @@
 import { Catalog } from "../config/catalog.ts";
-import { loadMain, loadProject } from "../config/load.ts";
 import { currentProjectFile, type Locations } from "../config/locations.ts";
 import type { Project } from "../config/model.ts";
+import { loadMain, loadProject } from "../config/read/load.ts";
 import { Store } from "../store/store.ts";
 
 /** The config as it is on disk, seen from the current folder. */

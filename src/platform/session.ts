@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { inheritedEnvironment } from "./executable.ts";
-import { ownArgv } from "./own-argv.ts";
+import { ownArgv } from "./own-program.ts";
 import { isAlive } from "./process-table.ts";
 import { endTree, type ProcessTree, signal } from "./process-tree.ts";
 

@@ -2,11 +2,11 @@ import { resolve } from "node:path";
 import { type Agent, type Invocation, invocationOf } from "../agents/invocation.ts";
 import { topLevelStrings } from "../config/document.ts";
 import type { OneShot, Settings } from "../config/model.ts";
+import { allowance, dailyAllowance, tightest } from "../queue/budget.ts";
 import type { Store } from "../store/store.ts";
-import { allowance, dailyAllowance, tightest } from "./budget.ts";
 import { environmentOf } from "./environment.ts";
 import { systemPromptFor } from "./prompts.ts";
-import { prefixOf } from "./worktree-site.ts";
+import { prefixOf } from "./worktree/site.ts";
 
 export interface Rehearsal extends Pick<Invocation, "argv" | "delivery"> {
   cwd: string;

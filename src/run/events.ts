@@ -1,4 +1,4 @@
-import type { Alert } from "../notify/alert.ts";
+import type { Alert } from "../alerts/alert.ts";
 import type { Run } from "../store/run.ts";
 import type { Activity } from "./activity.ts";
 

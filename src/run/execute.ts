@@ -1,15 +1,15 @@
 /** The one path of a run: precondition → read prompt → spawn → watch → judge → check. */
 import type { Task } from "../agents/invocation.ts";
+import type { Result } from "../queue/settle.ts";
 import { messageOf } from "../text/errors.ts";
-import { runAgent } from "./agent-step.ts";
-import { runHelper } from "./helper-step.ts";
-import { inWorktree } from "./in-worktree.ts";
-import { type Assignment, Job } from "./job.ts";
+import { type Assignment, Job } from "./context.ts";
 import { takePrompt } from "./prompts.ts";
-import type { Result } from "./settle.ts";
+import { runAgent } from "./step/agent.ts";
+import { runHelper } from "./step/helper.ts";
+import { usageOf } from "./step/watch.ts";
 import { failure, LOST, RunEnded, type Verdict } from "./verdict.ts";
-import { usageOf } from "./watch.ts";
-import type { Worktree } from "./worktree.ts";
+import { inWorktree } from "./worktree/in-worktree.ts";
+import type { Worktree } from "./worktree/worktree.ts";
 
 /** Works on a loop's goal in its worktree. */
 export type RunLoop = (job: Job, goal: string, tree: Worktree) => Promise<Verdict>;

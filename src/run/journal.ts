@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import type { OneShot } from "../config/model.ts";
+import type { LogPosition } from "../launchers/capped-log.ts";
 import { isAlive } from "../platform/process-table.ts";
 import type { ProcessTree } from "../platform/process-tree.ts";
 import type { RunFolder } from "../store/run-folder.ts";
-import type { LogPosition } from "./capped-log.ts";
-import type { Tally } from "./transcript.ts";
+import type { Tally } from "./step/transcript.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** One process of a run, as its watcher last saw it. */

@@ -7,7 +7,7 @@ import { sha256 } from "../platform/hash.ts";
 import { ownSource } from "../prompt/own-source.ts";
 import { type PromptSource, readPrompt } from "../prompt/source.ts";
 import { systemPrompt } from "../prompt/system-prompt.ts";
-import type { Job } from "./job.ts";
+import type { Job } from "./context.ts";
 import { failure, RunEnded } from "./verdict.ts";
 
 /** The source's text as it is now. A file that has become unusable ends the run. */

@@ -1,6 +1,6 @@
+import type { Limit } from "../queue/holds.ts";
 import type { Ending, FailureReason, StopRequest } from "../store/run.ts";
 import { UserError } from "../text/errors.ts";
-import type { Limit } from "./holds.ts";
 
 /** How a run, or one step of it, came out. */
 export type Verdict = Ending & {

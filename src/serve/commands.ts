@@ -1,11 +1,11 @@
 /** What a user can have serve do, beside reloading and stopping. Each resolves once it has been done. */
 import { isAbsolute } from "node:path";
 import { Catalog } from "../config/catalog.ts";
-import { loadProject } from "../config/load.ts";
 import type { Harness, Profile } from "../config/model.ts";
 import { headline, isError } from "../config/problem.ts";
+import { loadProject } from "../config/read/load.ts";
 import { canonical } from "../platform/paths.ts";
-import { type Firing, requestStop, submit } from "../run/queue.ts";
+import { type Firing, requestStop, submit } from "../queue/start.ts";
 import type { Run } from "../store/run.ts";
 import { UsageError } from "../text/errors.ts";
 import { runsByDefault } from "./residents/policy.ts";

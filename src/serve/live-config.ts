@@ -1,9 +1,9 @@
 import { Catalog } from "../config/catalog.ts";
-import { loadMain, loadProject } from "../config/load.ts";
 import type { Locations } from "../config/locations.ts";
 import type { ConfigFile, OneShot, Project, Settings } from "../config/model.ts";
 import { isError, type Problem } from "../config/problem.ts";
-import type { Definitions } from "../run/supervisor.ts";
+import { loadMain, loadProject } from "../config/read/load.ts";
+import type { Definitions } from "./supervisor.ts";
 
 /** The config that serve runs on: for each file, the last version that loaded. */
 export class LiveConfig implements Definitions {

@@ -1,10 +1,10 @@
 import type { OneShot } from "../config/model.ts";
-import { pruneHistory } from "../run/history.ts";
-import { alertOfHold, heldUntil, isAlertDue } from "../run/holds.ts";
-import { submit } from "../run/queue.ts";
-import type { Supervisor } from "../run/supervisor.ts";
+import { alertOfHold, heldUntil, isAlertDue } from "../queue/holds.ts";
+import { pruneHistory } from "../queue/retention.ts";
+import { Clock } from "../queue/slots.ts";
+import { submit } from "../queue/start.ts";
 import { HOUR, SECOND } from "../text/duration.ts";
-import { Clock } from "./clock.ts";
+import type { Supervisor } from "./supervisor.ts";
 
 /** How often to look while a queued run waits for room that another process may free. */
 const QUEUE_POLL = SECOND / 2;

@@ -1,11 +1,10 @@
+import { advice, raise } from "../alerts/raise.ts";
 import type { Locations } from "../config/locations.ts";
 import type { Harness, OneShot } from "../config/model.ts";
 import { headline, isError, type Problem } from "../config/problem.ts";
 import { collectSoon } from "../platform/memory.ts";
+import { submit } from "../queue/start.ts";
 import type { RunEvent } from "../run/events.ts";
-import { submit } from "../run/queue.ts";
-import { advice, raise } from "../run/raise.ts";
-import { type Host, Supervisor } from "../run/supervisor.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND } from "../text/duration.ts";
 import { messageOf } from "../text/errors.ts";
@@ -17,9 +16,10 @@ import { ConfigNews } from "./config-news.ts";
 import { ConfigWatcher } from "./config-watcher.ts";
 import type { LiveConfig } from "./live-config.ts";
 import { problemView, type ServeStatus } from "./protocol.ts";
-import { Residence } from "./residents/residence.ts";
+import { Residence } from "./residents/residents.ts";
 import { Scheduler } from "./scheduler.ts";
 import { StoreHealth } from "./store-health.ts";
+import { type Host, Supervisor } from "./supervisor.ts";
 
 /** Timers do not count time asleep, and other processes change the store or die, so serve never waits longer than this. */
 const NAP = { busy: SECOND, idle: 5 * SECOND };

@@ -1,6 +1,6 @@
-import { alertOf } from "../notify/alert.ts";
-import { advice } from "../run/raise.ts";
-import type { Supervisor } from "../run/supervisor.ts";
+import { alertOf } from "../alerts/alert.ts";
+import { advice } from "../alerts/raise.ts";
+import type { Supervisor } from "./supervisor.ts";
 
 /** Whether the store takes writes. Each change of that is an alert, which cannot itself go through the store. */
 export class StoreHealth {

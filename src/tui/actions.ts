@@ -1,7 +1,7 @@
 /** What the list's keys do to the selected harness. */
 import { askServe } from "../client/control.ts";
 import { cancelRunsOf, isServed, runDetached, tellResident, togglePause, trigger } from "../client/operate.ts";
-import { HarnessEdit } from "../config/edit-harness.ts";
+import { HarnessEdit } from "../config/edit/harness.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import { UserError } from "../text/errors.ts";
 import { noColour } from "../text/paint.ts";
@@ -55,7 +55,7 @@ export function pause(session: Session, view: HarnessView): Promise<void> {
 /** A running resident's terminal, and else the log. */
 export async function enter(session: Session, view: HarnessView): Promise<void> {
   if (!isAttachable(view)) return showLog(session, view);
-  const { attachTo } = await import("../client/attach.ts");
+  const { attachTo } = await import("../client/attach/attach.ts");
   await session.app.lend(() => attachTo(session.locations, view.name));
 }
 

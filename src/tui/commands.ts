@@ -1,7 +1,7 @@
-import { HarnessEdit } from "../config/edit-harness.ts";
+import { HarnessEdit } from "../config/edit/harness.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import * as actions from "./actions.ts";
-import { Form } from "./form.ts";
+import { Form } from "./form/form.ts";
 import type { HarnessList } from "./harness-list.ts";
 import { History } from "./history.ts";
 import { Pager } from "./pager.ts";

@@ -1,9 +1,9 @@
 /** The two ways into the full-screen interface. */
 import { LiveSurvey } from "../client/live-survey.ts";
 import type { Operator } from "../client/operate.ts";
-import type { HarnessEdit } from "../config/edit-harness.ts";
+import type { HarnessEdit } from "../config/edit/harness.ts";
 import { App } from "./app.ts";
-import { Form } from "./form.ts";
+import { Form } from "./form/form.ts";
 import { Home } from "./home.ts";
 
 export function openDashboard(operator: Operator): Promise<void> {

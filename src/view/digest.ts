@@ -1,5 +1,5 @@
 import { adapterOf } from "../agents/kinds.ts";
-import { advice } from "../run/raise.ts";
+import { advice } from "../alerts/raise.ts";
 import type { Run } from "../store/run.ts";
 import type { RunGroup } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";

@@ -1,12 +1,12 @@
 import type { Kind } from "../agents/kinds.ts";
 import { type Harness, kindOf, type OneShot, type Resident } from "../config/model.ts";
 import { statOf } from "../platform/files.ts";
+import { heldUntil } from "../queue/holds.ts";
 import { maskOf } from "../run/environment.ts";
-import { heldUntil } from "../run/holds.ts";
 import { liveStep } from "../run/journal.ts";
-import { ownerIsAlive } from "../run/owner.ts";
 import { parseSchedule, scheduleInWords, signatureOf } from "../schedule/parse.ts";
 import type { Hold } from "../store/holds.ts";
+import { ownerIsAlive } from "../store/owner.ts";
 import type { ResidentState } from "../store/residents.ts";
 import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";

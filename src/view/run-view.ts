@@ -1,4 +1,4 @@
-import { ownerIsAlive } from "../run/owner.ts";
+import { ownerIsAlive } from "../store/owner.ts";
 import type { Run } from "../store/run.ts";
 import { rfc3339 } from "../text/time.ts";
 

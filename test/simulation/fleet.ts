@@ -1,5 +1,5 @@
 import { Catalog } from "../../src/config/catalog.ts";
-import { loadMain } from "../../src/config/load.ts";
+import { loadMain } from "../../src/config/read/load.ts";
 import { failure, SUCCESS } from "../../src/run/verdict.ts";
 import { HOUR, MINUTE, SECOND } from "../../src/text/duration.ts";
 

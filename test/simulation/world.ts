@@ -1,8 +1,8 @@
-import { pause, resume } from "../../src/run/pause.ts";
-import { submit } from "../../src/run/queue.ts";
-import { Supervisor } from "../../src/run/supervisor.ts";
+import { pause, resume } from "../../src/queue/pause.ts";
+import { submit } from "../../src/queue/start.ts";
 import { LOST, STOPPED } from "../../src/run/verdict.ts";
 import { Scheduler } from "../../src/serve/scheduler.ts";
+import { Supervisor } from "../../src/serve/supervisor.ts";
 import { Database } from "../../src/store/database.ts";
 import { Store } from "../../src/store/store.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/text/duration.ts";

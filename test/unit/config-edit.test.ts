@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { parseDocument } from "../../src/config/document.ts";
-import { editTable, removePath } from "../../src/config/edit.ts";
-import { entryOf, literalOf } from "../../src/config/edit-entry.ts";
+import { editTable, removePath } from "../../src/config/edit/edit.ts";
+import { entryOf, literalOf } from "../../src/config/edit/entry.ts";
 import { HARNESS_KEYS } from "../../src/config/keys.ts";
 
 const SEEDED = { seed: 20_260_412, numRuns: 400 };

@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { problemLines } from "../../src/cli/problems.ts";
-import { loadMain } from "../../src/config/load.ts";
+import { loadMain } from "../../src/config/read/load.ts";
 import { noColour } from "../../src/text/paint.ts";
 import { Sandbox } from "../support/sandbox.ts";
 import { harnesses, job } from "../support/toml.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { BUILT_IN, briefing } from "../../src/loop/briefing.ts";
-import { directionIn, rulingIn } from "../../src/loop/rulings.ts";
+import { directionIn, rulingIn } from "../../src/run/loop/answers.ts";
+import { BUILT_IN, briefing } from "../../src/run/loop/briefing.ts";
 
 const PASS = '{"verdict": "pass", "reason": "fine"}';
 const loop = { maxTicks: 5, allowedPaths: ["src/**"], forbiddenPaths: [], maxFiles: null, maxLines: null };

@@ -2,8 +2,8 @@ import { knownNames } from "../../client/known-names.ts";
 import { locate } from "../../config/locations.ts";
 import { EXIT } from "../context.ts";
 import { print } from "../output.ts";
-import type { Shell } from "../verbs/installing.ts";
-import type { Program } from "../verbs/kit.ts";
+import type { Shell } from "../program/installing.ts";
+import type { Program } from "../program/kit.ts";
 import { type Choice, configAmong, expectationAt } from "./expectation.ts";
 import { quoted, readLine } from "./typed-line.ts";
 

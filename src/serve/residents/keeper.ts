@@ -1,10 +1,10 @@
+import { advice, raise } from "../../alerts/raise.ts";
 import type { Resident } from "../../config/model.ts";
 import type { RunEvent } from "../../run/events.ts";
-import { advice, raise } from "../../run/raise.ts";
-import type { Supervisor } from "../../run/supervisor.ts";
 import type { ResidentRecord, ResidentState } from "../../store/residents.ts";
 import { formatDuration } from "../../text/duration.ts";
 import { messageOf } from "../../text/errors.ts";
+import type { Supervisor } from "../supervisor.ts";
 import { Display } from "./display.ts";
 import type { Exit, Life } from "./life.ts";
 import { afterExit, MOST_FAILED_RESTARTS, NO_STREAK, STEADY } from "./policy.ts";

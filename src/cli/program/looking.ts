@@ -1,0 +1,47 @@
+import { Option } from "@commander-js/extra-typings";
+import { OUTCOMES } from "../../store/run.ts";
+import type { Kit } from "./kit.ts";
+import { since, time, wholeNumber } from "./option-values.ts";
+
+export function declareLooking({ verb, dispatch }: Kit): void {
+  verb("digest", "the last 24 hours: what needs attention, answers, spend", "", "--since 3d")
+    .option("--since <when>", "a duration ago, or a time", since)
+    .action((options) => dispatch(async (context) => (await import("../verbs/digest.ts")).digest(context, options)));
+
+  verb("list", "each harness's state, schedule and last outcome", "", "--json")
+    .aliases(["ls", "ps"])
+    .action(() => dispatch(async (context) => (await import("../verbs/list.ts")).list(context)));
+
+  verb("describe", "one harness in full", "nightly")
+    .argument("<name>", "a harness")
+    .action((name) => dispatch(async (context) => (await import("../verbs/describe.ts")).describe(context, name)));
+
+  verb("runs", "the history, newest first", "nightly", "--outcome failed --since 7d")
+    .argument("[name]", "a harness")
+    .option("--since <when>", "a duration ago, or a time", since)
+    .addOption(new Option("--outcome <outcome>", "only these").choices(OUTCOMES))
+    .option("--limit <count>", "how many", wholeNumber(1), 20)
+    .action((name, options) =>
+      dispatch(async (context) => (await import("../verbs/runs.ts")).runs(context, name, options)),
+    );
+
+  verb("logs", "what a run did, or a resident printed", "nightly --follow", "nightly --run 42 --prompt")
+    .argument("<name>", "a harness")
+    .option("--run <id>", "this run instead of the latest", wholeNumber(1))
+    .option("-f, --follow", "go on until the run ends")
+    .option("-n, --lines <count>", "only the last lines", wholeNumber(0))
+    .option("--raw", "the output as the program wrote it")
+    .addOption(new Option("--prompt", "the prompt that was sent").conflicts(["raw", "follow", "lines"]))
+    .action((name, options) =>
+      dispatch(async (context) => (await import("../verbs/logs.ts")).logs(context, name, options)),
+    );
+
+  verb("next", "preview when schedules fire", "nightly -n 10", '--schedule "0 9 * * 1-5"')
+    .argument("[name]", "a harness")
+    .option("--schedule <expression>", "try an expression instead")
+    .option("--from <time>", "start from this time instead of now", time)
+    .option("-n, --count <count>", "how many", wholeNumber(1, 100_000), 5)
+    .action((name, options) =>
+      dispatch(async (context) => (await import("../verbs/next.ts")).next(context, name, options)),
+    );
+}

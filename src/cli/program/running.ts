@@ -1,0 +1,47 @@
+import type { Kit } from "./kit.ts";
+
+export function declareRunning({ verb, oneOrAll, dispatch }: Kit): void {
+  const serve = verb("serve", "keep the schedules and residents going, in the foreground", "", "--json --keep-going")
+    .alias("daemon")
+    .option("--keep-runs", "leave one-shots running when serve stops, for the next serve to adopt")
+    .option("--keep-going", "start the sound harnesses even if the config has errors")
+    .action((options) => dispatch(async (context) => (await import("../verbs/serve.ts")).serve(context, options)));
+  serve
+    .command("status")
+    .description("say whether serve is running; exits 1 if not")
+    .action(() => dispatch(async (context) => (await import("../verbs/daemon.ts")).daemonStatus(context)));
+  serve
+    .command("stop")
+    .description("stop serve, and wait until it has gone")
+    .option("--keep-runs", "leave one-shots running, for the next serve to adopt")
+    // The parent has the same flag, and parses it first.
+    .action(() => dispatch(async (context) => (await import("../verbs/daemon.ts")).daemonStop(context, serve.opts())));
+
+  verb("run", "run a one-shot now, here, and show its activity", "nightly", "nightly --dry-run")
+    .argument("<name>", "a harness")
+    .option("--dry-run", "print the argv, cwd and prompt delivery instead")
+    .action((name, options) =>
+      dispatch(async (context) => (await import("../verbs/run.ts")).run(context, name, options)),
+    );
+
+  verb("trigger", "have serve run a one-shot now", "nightly --wait")
+    .argument("<name>", "a harness")
+    .option("--wait", "show its activity and exit as `run` would")
+    .action((name, options) =>
+      dispatch(async (context) => (await import("../verbs/trigger.ts")).trigger(context, name, options)),
+    );
+
+  oneOrAll("stop", "cancel a one-shot's run, or stop a resident").action((name, options) =>
+    dispatch(async (context) => (await import("../verbs/stop.ts")).stop(context, name, options)),
+  );
+  oneOrAll("pause", "keep a schedule from firing").action((name, options) =>
+    dispatch(async (context) => (await import("../verbs/pause.ts")).pause(context, name, options)),
+  );
+  oneOrAll("resume", "lift a pause, or a usage-limit hold").action((name, options) =>
+    dispatch(async (context) => (await import("../verbs/pause.ts")).resume(context, name, options)),
+  );
+
+  verb("reload", "have serve read the config again", "").action(() =>
+    dispatch(async (context) => (await import("../verbs/reload.ts")).reload(context)),
+  );
+}

@@ -1,0 +1,37 @@
+import { attachTo } from "../../client/attach/attach.ts";
+import type { Parting } from "../../client/attach/viewer.ts";
+import { pick } from "../../client/names.ts";
+import { survey } from "../../client/survey.ts";
+import { UserError } from "../../text/errors.ts";
+import { oneLine, shellWords } from "../../text/plain.ts";
+import { type Context, EXIT } from "../context.ts";
+import { printJson, say } from "../output.ts";
+
+const PARTINGS: Record<Parting, { words: string; code: number }> = {
+  detached: { words: "goes on running", code: EXIT.ok },
+  signalled: { words: "goes on running", code: EXIT.cancelled },
+  stopped: { words: "has stopped", code: EXIT.ok },
+  failed: { words: "has failed", code: EXIT.failure },
+};
+
+export async function attach(context: Context, name: string, options: { ro?: boolean }): Promise<number> {
+  const { harnesses, project } = await survey(context.locations);
+  const view = pick(name, harnesses, project?.name);
+  if (view.mode === "oneshot") {
+    if (!view.active_run) {
+      const logs = shellWords(["harness", "logs", view.name]);
+      throw new UserError(`"${view.name}" is not running. \`${logs}\` shows its last run`);
+    }
+    return (await import("./logs.ts")).logs(context, view.name, { run: view.active_run.id, follow: true });
+  }
+  let exitCode: number = EXIT.ok;
+  await attachTo(context.locations, view.name, {
+    readOnly: options.ro,
+    parted(why) {
+      exitCode = PARTINGS[why].code;
+      if (context.json) printJson({ name: view.name, ended: why });
+      else say(`Detached; ${oneLine(view.name)} ${PARTINGS[why].words}.`);
+    },
+  });
+  return exitCode;
+}

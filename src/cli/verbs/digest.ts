@@ -1,0 +1,106 @@
+import { type Survey, survey } from "../../client/survey.ts";
+import { terminalWidth } from "../../platform/terminal.ts";
+import { Store } from "../../store/store.ts";
+import { DAY } from "../../text/duration.ts";
+import { formatUsd } from "../../text/money.ts";
+import type { Tone } from "../../text/paint.ts";
+import { abridge, oneLine } from "../../text/plain.ts";
+import { plural } from "../../text/plural.ts";
+import { localTime, localWeekday, relativeTime } from "../../text/time.ts";
+import { padTo, truncate, widthOf } from "../../text/width.ts";
+import { type Digest, digestOf } from "../../view/digest.ts";
+import type { RunView } from "../../view/run-view.ts";
+import { branchOf, OUTCOME_LOOKS } from "../../view/wording.ts";
+import { sayCaveats } from "../caveats.ts";
+import { type Context, EXIT } from "../context.ts";
+import { paint, print, printJson } from "../output.ts";
+
+const BAR_WIDTH = 24;
+
+export async function digest({ locations, json }: Context, options: { since?: number }): Promise<number> {
+  const found = await survey(locations);
+  const now = Date.now();
+  const summary = digestOf(Store.peek(locations.state), found.harnesses, options.since ?? now - DAY, now);
+  sayCaveats(found);
+  if (json) printJson({ ...summary, serving: found.status !== null, problems: found.problems });
+  else
+    print([
+      headingOf(summary),
+      ...attention(summary, isSound(found)),
+      ...answers(summary, now),
+      ...notRun(summary),
+      ...spend(summary),
+    ]);
+  return EXIT.ok;
+}
+
+const section = (title: string, lines: string[]): string[] =>
+  lines.length > 0 ? ["", paint("bold", title), ...lines] : [];
+
+/** One line of the terminal, cut to fit. */
+const line = (indent: number, text: string, tone: Tone | null = null): string =>
+  " ".repeat(indent) + paint(tone, truncate(abridge(oneLine(text), 400), (terminalWidth() ?? Infinity) - indent));
+
+/** What a run said and where its work is. */
+function traces(run: RunView | null): string[] {
+  const branch = run && branchOf(run);
+  return [...(run?.answer ? [line(4, `“${run.answer}”`)] : []), ...(branch ? [line(4, branch, "dim")] : [])];
+}
+
+function headingOf({ since, totals }: Digest): string {
+  const counts = Object.entries(totals).flatMap(([what, count]) =>
+    count > 0 ? `${count} ${what.replace("_", " ")}` : [],
+  );
+  return `Since ${localTime(Date.parse(since)).slice(0, -3)}: ${counts.join(", ") || "nothing ran"}`;
+}
+
+/** Whether serve is up, with a config that loads and a store that it can write. The caveats say what is not so. */
+const isSound = ({ status, problems }: Survey): boolean => !!status && !status.store_error && problems.length === 0;
+
+function attention({ attention }: Digest, sound: boolean): string[] {
+  const lines = attention.flatMap(({ harness, kind, message, run, next }) => [
+    line(
+      2,
+      `${kind === "held" || kind === "paused" ? "!" : "✗"} ${harness} ${message}`,
+      kind === "held" ? "yellow" : "red",
+    ),
+    ...traces(run),
+    ...(next ? [line(4, `→ ${next}`, "dim")] : []),
+  ]);
+  if (lines.length > 0) return section("Needs attention", lines);
+  return ["", sound ? paint("green", "Nothing needs attention.") : "No run needs attention."];
+}
+
+function answers({ answers }: Digest, now: number): string[] {
+  const lines = answers.flatMap(({ harness, succeeded, failed, run }) => {
+    const facts = [
+      relativeTime(Date.parse(run.ended_at ?? ""), now),
+      run.cost_usd !== null && formatUsd(run.cost_usd),
+      succeeded + failed > 1 && `${succeeded} of ${succeeded + failed} runs succeeded`,
+    ];
+    return [line(2, `✓ ${harness} · ${facts.filter(Boolean).join(" · ")}`, "green"), ...traces(run)];
+  });
+  return section("Answers", lines);
+}
+
+function notRun({ not_run }: Digest): string[] {
+  const lines = not_run.map(({ harness, outcome, reason, count, message }) => {
+    const what = `${OUTCOME_LOOKS[outcome].mark} ${harness} ${outcome}${count > 1 ? ` ×${count}` : ""}`;
+    return line(2, `${what}${reason ? ` (${reason})` : ""}${message ? `: ${message}` : ""}`);
+  });
+  return section("Did not run", lines);
+}
+
+function spend({ spend: { cost_usd, runs_of_unknown_cost: unknown, days } }: Digest): string[] {
+  const known = cost_usd === null ? (unknown > 0 ? "unknown" : "none") : formatUsd(cost_usd);
+  const title = `Spend: ${known}${unknown > 0 ? `${cost_usd === null ? ", for" : ", and"} ${plural(unknown, "run")} of unknown cost` : ""}`;
+  const most = Math.max(...days.map((day) => day.cost_usd ?? 0));
+  const amounts = days.map((day) => (day.cost_usd === null ? "–" : formatUsd(day.cost_usd)));
+  const width = Math.max(...amounts.map(widthOf));
+  const chart = days.map(({ day, cost_usd: cost }, index) => {
+    const weekday = localWeekday(Date.parse(`${day}T12:00`));
+    const bar = "█".repeat(Math.ceil(((cost ?? 0) / (most || 1)) * BAR_WIDTH));
+    return `  ${paint("dim", `${weekday} ${day.slice(5)}`)}  ${padTo(amounts[index] ?? "", width)}  ${paint("cyan", bar)}`.trimEnd();
+  });
+  return ["", paint("bold", title), ...(most > 0 ? chart : [])];
+}

@@ -1,0 +1,28 @@
+import { pick } from "../../client/names.ts";
+import { openWorkspace } from "../../client/workspace.ts";
+import { HarnessEdit } from "../../config/edit/harness.ts";
+import { abbreviateHome } from "../../platform/paths.ts";
+import { UsageError } from "../../text/errors.ts";
+import { oneLine } from "../../text/plain.ts";
+import { type Context, EXIT } from "../context.ts";
+import { hasScreen } from "../has-screen.ts";
+import { printJson, say } from "../output.ts";
+import { refuseOnErrors } from "../problems.ts";
+
+export async function edit({ locations, json }: Context, name: string | undefined): Promise<number> {
+  const { catalog, project } = openWorkspace(locations);
+  // A file that cannot be read at all hides its harnesses.
+  if (catalog.harnesses.length === 0 && name !== undefined) refuseOnErrors(catalog.problems);
+  const target =
+    name === undefined
+      ? HarnessEdit.ofNew(locations)
+      : HarnessEdit.of(locations, pick(name, catalog.harnesses, project?.name));
+  const file = oneLine(abbreviateHome(target.file));
+  if (!hasScreen()) throw new UsageError(`the form needs a terminal. Without one, edit ${file}`);
+
+  const saved = await (await import("../../tui/open.ts")).openForm(target);
+  if (json) printJson({ saved: saved ?? null, file: target.file });
+  else if (saved === undefined) say("Nothing was changed.");
+  else say(`Saved "${oneLine(saved)}" in ${file}.${target.isWatched ? "" : " `harness reload` applies it."}`);
+  return EXIT.ok;
+}

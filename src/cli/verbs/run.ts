@@ -1,0 +1,65 @@
+import { pick } from "../../client/names.ts";
+import { runHere } from "../../client/run-here.ts";
+import { openWorkspace, type Workspace } from "../../client/workspace.ts";
+import type { OneShot } from "../../config/model.ts";
+import { isError, type Problem } from "../../config/problem.ts";
+import type { RunEvent } from "../../run/events.ts";
+import { realHost } from "../../serve/host.ts";
+import { type Definitions, Supervisor } from "../../serve/supervisor.ts";
+import { Store } from "../../store/store.ts";
+import { UsageError } from "../../text/errors.ts";
+import { oneLine } from "../../text/plain.ts";
+import type { Context } from "../context.ts";
+import { say, warn } from "../output.ts";
+import { refuseOnErrors, sayProblems } from "../problems.ts";
+import { requireConfig } from "../require-config.ts";
+import { finishWith, sayNews, sayResult, showActivity } from "../run-result.ts";
+
+export async function run(context: Context, name: string, options: { dryRun?: boolean }): Promise<number> {
+  const workspace = openWorkspace(context.locations);
+  const { catalog, project } = workspace;
+  requireConfig(context.locations, catalog);
+  refuseOnErrors(problemsConcerning(name, workspace));
+
+  const harness = pick(name, catalog.harnesses, project?.name);
+  if (harness.mode === "resident") {
+    throw new UsageError(`"${harness.name}" is a resident: it has no prompt. \`harness start\` starts it under serve`);
+  }
+  sayProblems(catalog.problems.filter((problem) => !isError(problem) && problem.harness === harness.name));
+  if (!options.dryRun) return runInForeground(context, harness, catalog);
+  const { dryRun } = await import("../dry-run.ts");
+  return dryRun(context, { harness, store: workspace.store, settings: catalog.settings, entry: context.entry });
+}
+
+/** Those of the main config, and of the project that the name may belong to. Another project's are its own affair. */
+function problemsConcerning(name: string, { catalog, project }: Workspace): Problem[] {
+  const onlyInMain = catalog.get(name) && !catalog.get(`${project?.name}/${name}`);
+  const named = catalog.projects.find((each) => name.startsWith(`${each.name}/`));
+  const owner = name.includes("/") ? named : onlyInMain ? undefined : project;
+  return [...catalog.main.problems, ...(owner?.problems ?? [])];
+}
+
+export async function runInForeground(
+  { locations, json, entry }: Context,
+  harness: OneShot,
+  definitions: Definitions,
+): Promise<number> {
+  const store = Store.open(locations.state);
+  const interrupt = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => interrupt.abort());
+
+  const show = (event: RunEvent): void => {
+    if (event.type === "activity") showActivity(event.activity, json);
+    else if (event.type === "alert" && (event.alert.event === "held" || event.alert.event === "paused"))
+      warn(oneLine(event.alert.summary));
+    else if (event.type === "alert" && event.alert.reason === "needs_login") warn(oneLine(event.alert.next));
+    else if (event.type === "run" && event.run.outcome === "queued" && event.run.retryOf !== null) {
+      for (const each of [store.runs.get(event.run.retryOf), event.run]) if (each) sayResult(each);
+    } else sayNews(event);
+  };
+  const supervisor = new Supervisor(store, realHost(entry), definitions, show);
+  const last = await runHere(supervisor, harness, interrupt.signal, (queued) =>
+    say(`run ${queued.id} is queued, and starts when there is room`),
+  );
+  return finishWith(last, json);
+}

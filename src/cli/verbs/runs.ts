@@ -1,0 +1,68 @@
+import { terminalWidth } from "../../platform/terminal.ts";
+import type { Outcome } from "../../store/run.ts";
+import { Store } from "../../store/store.ts";
+import { formatDuration } from "../../text/duration.ts";
+import { formatUsd } from "../../text/money.ts";
+import { abridge, oneLine } from "../../text/plain.ts";
+import { localTime } from "../../text/time.ts";
+import { truncate } from "../../text/width.ts";
+import { type RunView, runView } from "../../view/run-view.ts";
+import { branchOf, OUTCOME_LOOKS, outcomeOf } from "../../view/wording.ts";
+import { type Context, EXIT } from "../context.ts";
+import { paint, print, printJson, say } from "../output.ts";
+import { recordedName } from "../recorded-name.ts";
+import { table } from "../table.ts";
+
+export interface RunsOptions {
+  since?: number;
+  outcome?: Outcome;
+  limit: number;
+}
+
+export async function runs(
+  { locations, json }: Context,
+  name: string | undefined,
+  options: RunsOptions,
+): Promise<number> {
+  const store = Store.peek(locations.state);
+  const harness = name === undefined ? undefined : await recordedName(name, store, locations);
+  const views = store.runs.list({ ...options, harness }).map(runView);
+  if (json) printJson(views);
+  else if (views.length === 0) say(`No runs${options.since || options.outcome ? " match" : " yet"}.`);
+  else {
+    const [header = "", ...rows] = runTable(views);
+    print([header, ...views.flatMap((view, index) => [rows[index] ?? "", ...notesOn(view)])]);
+  }
+  return EXIT.ok;
+}
+
+function runTable(views: RunView[]): string[] {
+  const when = (run: RunView): string =>
+    localTime(Date.parse(run.started_at ?? run.due_at ?? run.ended_at ?? "") || Date.now()).slice(5);
+  return table<RunView>(
+    [
+      { title: "RUN", cell: (run) => String(run.id) },
+      { title: "HARNESS", least: 10, cell: (run) => oneLine(run.harness) },
+      { title: "WHEN", cell: when },
+      { title: "TRIGGER", cell: (run) => run.trigger },
+      { title: "OUTCOME", cell: (run) => ({ text: outcomeOf(run), tone: OUTCOME_LOOKS[run.outcome].tone }) },
+      { title: "TOOK", cell: (run) => (run.duration_ms === null ? "" : formatDuration(run.duration_ms)) },
+      { title: "COST", cell: costOf },
+    ],
+    views,
+  );
+}
+
+/** `?` where an agent was given a prompt and did not say what it cost. */
+function costOf({ cost_usd, prompt_sha256, reason }: RunView): string {
+  if (cost_usd !== null) return formatUsd(cost_usd);
+  return prompt_sha256 && reason !== "spawn" && reason !== "prompt" ? "?" : "";
+}
+
+/** Under each row: why, what it said, and where its work is. */
+function notesOn(run: RunView): string[] {
+  const message = run.message && oneLine(run.message);
+  const answer = run.answer && oneLine(run.answer);
+  const notes = [message, answer && !message?.includes(answer) && `“${abridge(answer, 300)}”`, branchOf(run)];
+  return notes.flatMap((note) => (note ? paint("dim", truncate(`     ${note}`, terminalWidth() ?? Infinity)) : []));
+}

@@ -1,0 +1,36 @@
+import { cancelRuns } from "../../client/cancel.ts";
+import { stopResidents } from "../../client/stop-residents.ts";
+import { openWorkspace } from "../../client/workspace.ts";
+import { realHost } from "../../serve/host.ts";
+import { Supervisor } from "../../serve/supervisor.ts";
+import { oneLine } from "../../text/plain.ts";
+import { runView } from "../../view/run-view.ts";
+import { resultOf } from "../../view/wording.ts";
+import { type Context, EXIT } from "../context.ts";
+import { paint, print, printJson, say } from "../output.ts";
+import { recordedName } from "../recorded-name.ts";
+import { sayNews } from "../run-result.ts";
+import { stateLine } from "../state-line.ts";
+import { type AllOption, targetOf } from "../targets.ts";
+
+export async function stop(
+  { locations, json, entry }: Context,
+  name: string | undefined,
+  options: AllOption,
+): Promise<number> {
+  const target = targetOf(name, options);
+  const workspace = openWorkspace(locations);
+  const { catalog, store } = workspace;
+  const harness = target && (await recordedName(target, store, locations));
+  const active = harness ? store.runs.activeOf(harness) : store.runs.active();
+  const supervisor = new Supervisor(store, realHost(entry), catalog, sayNews);
+  const [runs, residents] = await Promise.all([
+    cancelRuns(supervisor, active),
+    stopResidents(locations, workspace, harness),
+  ]);
+  const ended = runs.map(runView);
+  if (json) printJson([...ended, ...residents]);
+  else print([...ended.map((run) => `${oneLine(run.harness)}: ${resultOf(run, paint)}`), ...residents.map(stateLine)]);
+  if (ended.length + residents.length === 0) say(harness ? `"${harness}" is not running.` : "Nothing is running.");
+  return EXIT.ok;
+}

@@ -1,0 +1,23 @@
+import { openWorkspace } from "../../client/workspace.ts";
+import { isError } from "../../config/problem.ts";
+import { problemView, type Validation } from "../../serve/protocol.ts";
+import { plural } from "../../text/plural.ts";
+import { type Context, EXIT } from "../context.ts";
+import { paint, print, printJson, say } from "../output.ts";
+import { sayProblems } from "../problems.ts";
+import { requireConfig } from "../require-config.ts";
+
+export function validate({ locations, json }: Context): number {
+  const { catalog } = openWorkspace(locations);
+  requireConfig(locations, catalog);
+  const { problems, harnesses } = catalog;
+  const errors = problems.filter(isError).length;
+  if (json) printJson({ ok: errors === 0, problems: problems.map(problemView) } satisfies Validation);
+  else {
+    sayProblems(problems);
+    const warnings = problems.length > errors ? `, ${plural(problems.length - errors, "warning")}` : "";
+    if (errors > 0) say(`${plural(errors, "error")}${warnings}`);
+    else print(`${paint("green", "ok")}: ${plural(harnesses.length, "harness")}${warnings}`);
+  }
+  return errors === 0 ? EXIT.ok : EXIT.usage;
+}

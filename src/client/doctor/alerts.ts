@@ -1,0 +1,39 @@
+import { alertOf } from "../../alerts/alert.ts";
+import { deliver } from "../../alerts/deliver.ts";
+import type { Settings } from "../../config/model.ts";
+import { findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
+import { error, type Finding, ok } from "./finding.ts";
+
+/** With `send`, a test alert goes out by every route, whatever `events` and `cooldown` say. */
+export async function checkAlerts(
+  { notify }: Settings,
+  servePath: string | undefined,
+  send: boolean,
+): Promise<Finding[]> {
+  const routes = [notify.command && "command", notify.url && "url"].filter(Boolean).join(" and ");
+  if (!routes) {
+    const message = "there is no [notify] command or url";
+    return [
+      send
+        ? error("notify", message, "Add one to the config.")
+        : ok("notify", `${message}: alerts stay in serve's output`),
+    ];
+  }
+  const program = notify.command?.[0];
+  const env = { ...inheritedEnvironment(), ...(servePath !== undefined && { PATH: servePath }) };
+  if (program && !findExecutable(program, env, notify.cwd)) {
+    const whom = servePath === undefined ? "" : " by serve";
+    return [error("notify", `the notify command ${program} is not found${whom}`, "Install it, or give its full path.")];
+  }
+  if (!send) return [ok("notify", `alerts go by ${routes}; \`harness doctor --notify\` sends a test`)];
+
+  const facts = {
+    harness: null,
+    reason: "test",
+    summary: "this is a test alert from `harness doctor`",
+    next: "nothing",
+  };
+  const faults = await deliver(alertOf("failed", facts, Date.now()), notify);
+  if (faults.length === 0) return [ok("notify", `a test alert was sent by ${routes}`)];
+  return faults.map((fault) => error("notify", fault, "Mend [notify] in the config, then try again."));
+}

@@ -1,0 +1,107 @@
+/** Warnings about a sound harness: what is on disk, what it inherits, and what cannot be enforced for it. */
+import { takesSystemPrompt } from "../../agents/invocation.ts";
+import { adapterOf } from "../../agents/kinds.ts";
+import { FileError, missingRemedy, statOf } from "../../platform/files.ts";
+import { abbreviateHome } from "../../platform/paths.ts";
+import { readEnvFile, selfReferences } from "../env-file.ts";
+import { agentsOf, type Harness, kindOf, type OneShot, type Settings } from "../model.ts";
+import type { Report } from "../problem.ts";
+import type { HarnessFields } from "./one-shot.ts";
+
+export function reportCautions(harness: Harness, fields: HarnessFields, settings: Settings, report: Report): void {
+  checkWorkdir(harness, fields, report);
+  for (const name of selfReferences(harness.env)) {
+    const message = `env: $${name} is not expanded, so the inherited ${name} is lost`;
+    report.warning(fields.at("env"), message, "Write the value out in full.");
+  }
+  checkBilling(harness, checkEnvFiles(harness, fields, report), fields, report);
+  if (harness.mode === "resident") return;
+  checkSystemPrompt(harness, fields, report);
+  checkCaps(harness, fields, settings, report);
+}
+
+function checkWorkdir({ workdir }: Harness, { values, has, at }: HarnessFields, report: Report): void {
+  if (has("workdir") && !statOf(workdir)?.isDirectory()) {
+    const fault = statOf(workdir) ? "is not a folder" : "does not exist";
+    report.warning(at("workdir"), `workdir ${fault}: ${workdir}`, missingRemedy(workdir, "Runs fail until it is one."));
+  } else if (!has("workdir") && values.auto_accept) {
+    report.warning(
+      at("auto_accept"),
+      `with no workdir, the agent acts without asking in ${abbreviateHome(workdir)}`,
+      "Set workdir.",
+    );
+  }
+}
+
+/** Returns the names that the files declare. */
+function checkEnvFiles({ envFiles }: Harness, { at }: HarnessFields, report: Report): string[] {
+  return envFiles.flatMap((path) => {
+    try {
+      const file = readEnvFile(path);
+      if (!file)
+        report.warning(
+          at("env_file"),
+          `env_file does not exist: ${path}`,
+          missingRemedy(path, "Runs go on without it."),
+        );
+      for (const doubt of file?.doubts() ?? [])
+        report.warning(at("env_file"), `env_file ${path}, ${doubt}`, "Mend that line.");
+      return Object.keys(file?.variables ?? {});
+    } catch (error) {
+      if (!(error instanceof FileError)) throw error;
+      report.error(at("env_file"), `env_file ${error.message}`, error.remedy);
+      return [];
+    }
+  });
+}
+
+function checkBilling(harness: Harness, fromFiles: string[], { at }: HarnessFields, report: Report): void {
+  const kinds = harness.mode === "oneshot" ? agentsOf(harness).map((agent) => agent.kind) : [kindOf(harness)];
+  const declared = [...Object.keys(harness.env), ...fromFiles, ...harness.unsetEnv];
+  for (const name of new Set(kinds.flatMap((kind) => adapterOf(kind)?.billingVariables ?? []))) {
+    if (!process.env[name] || declared.includes(name)) continue;
+    const remedy = `Withhold it with unset_env = ["${name}"], or declare it in env_file.`;
+    report.warning(at("harness"), `${name} is inherited from the shell, and may decide which account pays`, remedy);
+  }
+}
+
+function checkSystemPrompt(harness: OneShot, { values, at }: HarnessFields, report: Report): void {
+  const deaf = agentsOf(harness).find((agent) => !takesSystemPrompt(agent));
+  if (!deaf) return;
+  const [why, remedy] =
+    deaf.kind === "command"
+      ? ["command has no {system_prompt}", "Add {system_prompt} to command."]
+      : [`${deaf.kind} has no way to append to its system prompt`, "Put the text in the prompt instead."];
+  for (const key of ["introspect", "system_prompt_file"] as const) {
+    if (values[key]) report.warning(at(key), `${why}, so ${key} does nothing for it`, remedy);
+  }
+}
+
+function checkCaps(harness: OneShot, { has, at }: HarnessFields, settings: Settings, report: Report): void {
+  const own = (["max_cost_usd", "daily_cost_usd"] as const).find(has);
+  // A plain script is not presumed to spend anything.
+  if (!own && (settings.dailyCostUsd === null || harness.prompt === null)) return;
+  const [cap, place] = own ? [own, at(own)] : ["[budget] daily_cost_usd", at("harness")];
+
+  for (const { kind, model } of new Map(
+    agentsOf(harness).map((agent) => [`${agent.kind} ${agent.model}`, agent]),
+  ).values()) {
+    const spend = adapterOf(kind)?.spend ?? "none";
+    if (spend === "none") {
+      report.warning(
+        place,
+        `the ${kind} kind reports no cost, so ${cap} cannot count its runs`,
+        "Bound it with timeout.",
+      );
+    } else if (spend === "tokens" && !settings.prices.has(model ?? "")) {
+      const remedy = `${model ? "Add" : "Set model, and add"} [budget.prices."${model ?? "MODEL"}"].`;
+      report.warning(place, `${kind} reports only tokens, so ${cap} cannot count its runs without a price`, remedy);
+    } else if (spend === "tokens" && own === "max_cost_usd") {
+      report.warning(
+        place,
+        `${kind} reports tokens only when it ends, so max_cost_usd cannot stop it midway`,
+        "Bound it with max_turns or timeout.",
+      );
+    }
+  }
+}

@@ -1,0 +1,110 @@
+import { adapterOf, KINDS, type Kind } from "../../agents/kinds.ts";
+import type { Entry } from "../document.ts";
+import { type Key, readFields } from "../fields.ts";
+import { HARNESS_KEYS, TOLERATED_KEYS } from "../keys.ts";
+import type { Harness, Resident, Settings } from "../model.ts";
+import { isError, type Problem, type Report, reportTo } from "../problem.ts";
+import { reportCautions } from "./cautions.ts";
+import { type CommonPart, type HarnessFields, readOneShot } from "./one-shot.ts";
+
+/** What a harness takes from the file around it. */
+export interface Surroundings {
+  /** What relative paths start from. */
+  folder: string;
+  defaultWorkdir: string;
+  project: string | null;
+  settings: Settings;
+}
+
+/** A name stands in argv, in `project/name` and on a terminal. */
+export const NAME = /^(?![-\s])[^/\p{Cc}]{1,200}(?<!\s)$/u;
+export const NAME_RULE = "Use up to 200 characters, with no slash, no leading dash and no space at either end.";
+
+/** Reads one `[harness.NAME]` table. What is wrong goes to `problems`; what could be read is returned all the same. */
+export function readHarness(key: string, entry: Entry, around: Surroundings, problems: Problem[]): Harness | undefined {
+  const name = around.project === null ? key : `${around.project}/${key}`;
+  const found: Problem[] = [];
+  const harness = read(name, key, entry, around, reportTo(found, name));
+  for (const problem of found) problems.push(problem);
+  if (harness) harness.error = found.find(isError)?.message ?? null;
+  return harness;
+}
+
+function read(name: string, key: string, entry: Entry, around: Surroundings, report: Report): Harness | undefined {
+  if (!(entry.value instanceof Map)) {
+    report.error(entry.keyPlace, "a harness must be a table", "Declare it as [harness.NAME], with its keys below.");
+    return undefined;
+  }
+  if (!NAME.test(key)) {
+    report.error(entry.keyPlace, "that is not a usable name", NAME_RULE);
+    return undefined;
+  }
+  const context = { place: entry.keyPlace, folder: around.folder, report };
+  const fields = readFields(HARNESS_KEYS, entry.value, context, TOLERATED_KEYS);
+  const { values, has, at } = fields;
+  const common: CommonPart = {
+    name,
+    file: entry.keyPlace.file,
+    description: values.description ?? null,
+    workdir: values.workdir ?? around.defaultWorkdir,
+    env: values.env ?? {},
+    envFiles: values.env_file ?? [],
+    unsetEnv: values.unset_env ?? [],
+    error: null,
+  };
+
+  const kind = values.harness ?? (has("command") && !has("harness") ? "command" : undefined);
+  const hasPrompt = has("prompt") || has("prompt_file");
+  if (!kind && !has("harness")) {
+    report.error(entry.keyPlace, "the harness key is missing", `Add harness = "…", with one of: ${KINDS.join(", ")}.`);
+  }
+  if (kind === "generic" && hasPrompt) {
+    report.error(at("harness"), "the generic kind takes no prompt", 'Use harness = "command" with a command.');
+  }
+  const isOneShot = hasPrompt || kind === "command" || has("command");
+  checkNeeds(entry.value.keys(), { prompt: hasPrompt, oneshot: isOneShot, resident: !isOneShot }, fields, report);
+
+  if (!isOneShot) return checked(readResident(common, kind ?? "generic", fields, around));
+  if (kind && kind !== "generic") return checked(readOneShot(common, kind, fields, context));
+  // The kind is already reported. Reading on as a command that takes anything still finds the table's other faults.
+  const standIn = {
+    ...fields,
+    values: { ...values, command: ["?", "{model}"], model: "?", prompt_delivery: "auto" as const },
+  };
+  const harness = readOneShot(common, "command", standIn, { ...context, report: { ...report, warning() {} } });
+  return { ...harness, agent: { ...harness.agent, model: values.model ?? null } };
+
+  function checked(harness: Harness): Harness {
+    reportCautions(harness, fields, around.settings, report);
+    return harness;
+  }
+}
+
+function checkNeeds(
+  written: Iterable<string>,
+  is: Record<string, boolean>,
+  { at }: HarnessFields,
+  report: Report,
+): void {
+  for (const name of written) {
+    if (!Object.hasOwn(HARNESS_KEYS, name)) continue;
+    const key = name as keyof typeof HARNESS_KEYS;
+    const { needs }: Key = HARNESS_KEYS[key];
+    if (!needs || is[needs]) continue;
+    if (needs === "resident")
+      report.error(at(key), `${key} is for residents, and cannot go with a prompt or a command`, "Use extra_args.");
+    else report.error(at(key), `${key} requires a prompt`, `Set prompt or prompt_file, or remove ${key}.`);
+  }
+}
+
+function readResident(common: CommonPart, kind: Kind, { values, has }: HarnessFields, around: Surroundings): Resident {
+  return {
+    ...common,
+    mode: "resident",
+    kind,
+    argv: [values.executable ?? adapterOf(kind)?.executable ?? "sh", ...(values.args ?? [])],
+    enabled: has("enabled") ? values.enabled : around.project === null ? null : true,
+    restart: values.restart,
+    restartDelayMs: values.restart_delay,
+  };
+}

@@ -1,0 +1,133 @@
+import { basename, dirname } from "node:path";
+import { FileError, missingRemedy, statOf } from "../../platform/files.ts";
+import { abbreviateHome, canonical, home } from "../../platform/paths.ts";
+import { codeOf } from "../../text/errors.ts";
+import { dropInsOf, readConfigText } from "../config-files.ts";
+import { parseDocument, type Table } from "../document.ts";
+import { type Fields, readFields, type TableContext } from "../fields.ts";
+import { PROJECT_KEYS, SERVER_KEYS, TOLERATED_KEYS, TOLERATED_SERVER_KEYS, TOP_KEYS } from "../keys.ts";
+import type { Locations } from "../locations.ts";
+import {
+  type ConfigFile,
+  type Harness,
+  type MainConfig,
+  type Project,
+  promptFilesOf,
+  type Settings,
+} from "../model.ts";
+import { type Place, type Problem, reportTo, topOf } from "../problem.ts";
+import { inDialect } from "./dialect.ts";
+import { NAME, NAME_RULE, readHarness, type Surroundings } from "./harness.ts";
+import { readProfiles } from "./profiles.ts";
+import { readSettings } from "./settings.ts";
+
+/** Texts to load in place of what is on disk, by path: how an edit is tried before it is saved. */
+export type Drafts = ReadonlyMap<string, string>;
+
+type Top = Fields<typeof TOP_KEYS>;
+
+/** The main config with its drop-ins. It never throws: what is wrong is in `problems`. A missing default file is empty. */
+export function loadMain(at: Pick<Locations, "config" | "isDefault" | "isExplicit">, drafts?: Drafts): MainConfig {
+  const load = new Load(at.config, drafts);
+  const absent = !at.isExplicit && !statOf(at.config) && !drafts?.has(at.config);
+  const { top, context } = load.file(at.config, ["harness", "server", "daemon", "budget", "notify", "profile"], absent);
+  const settings = readSettings(top, context);
+  const around = { defaultWorkdir: at.isDefault ? home() : context.folder, project: null, settings };
+  load.harnesses(top, { ...around, folder: context.folder });
+
+  const server = readFields(SERVER_KEYS, top.values.server, context, { ...TOLERATED_KEYS, ...TOLERATED_SERVER_KEYS });
+  const folder = server.values.harness_d;
+  for (const path of folder ? load.dropIns(folder, server.at("harness_d")) : []) {
+    load.harnesses(load.file(path, ["harness"]).top, { ...around, folder: dirname(path) });
+  }
+  const profiles = readProfiles(top.values.profile, load.found, context);
+  return { ...load.result(), settings, profiles };
+}
+
+/** A project's `harness.toml`. It takes its settings from the main config. */
+export function loadProject(path: string, settings: Settings, drafts?: Drafts): Project {
+  const load = new Load(path, drafts);
+  const { top, context } = load.file(path, ["harness", "project"]);
+  const { values, at } = readFields(PROJECT_KEYS, top.values.project, context);
+  const name = values.name ?? basename(context.folder);
+  if (NAME.test(name))
+    load.harnesses(top, { folder: context.folder, defaultWorkdir: context.folder, project: name, settings });
+  else context.report.error(at("name"), `"${name}" is not a usable project name`, `Set [project] name. ${NAME_RULE}`);
+  return { ...load.result(), name };
+}
+
+/** What has been found so far in a file and its drop-ins. */
+class Load {
+  readonly found: Harness[] = [];
+  readonly #path: string;
+  readonly #drafts: Drafts | undefined;
+  readonly #problems: Problem[] = [];
+  readonly #report = reportTo(this.#problems);
+  readonly #sources: string[] = [];
+  readonly #declared = new Map<string, Place>();
+
+  constructor(path: string, drafts: Drafts | undefined) {
+    this.#path = path;
+    this.#drafts = drafts;
+  }
+
+  file(path: string, allowed: (keyof typeof TOP_KEYS)[], absent = false): { top: Top; context: TableContext } {
+    this.#sources.push(path);
+    const root = (!absent && this.#parse(path)) || new Map();
+    const context = { place: topOf(path), folder: dirname(path), report: this.#report };
+    return { top: readFields(TOP_KEYS, inDialect(root, allowed, context), context), context };
+  }
+
+  harnesses(top: Top, around: Surroundings): void {
+    for (const [key, entry] of top.values.harness ?? []) {
+      const earlier = this.#declared.get(key);
+      if (earlier) {
+        const message = `it is declared twice; the first is at ${abbreviateHome(earlier.file)}:${earlier.line}:${earlier.column}`;
+        reportTo(this.#problems, key).error(entry.keyPlace, message, "Rename or remove one of them.");
+        continue;
+      }
+      this.#declared.set(key, entry.keyPlace);
+      const harness = readHarness(key, entry, around, this.#problems);
+      if (harness) this.found.push(harness);
+    }
+  }
+
+  dropIns(folder: string, place: Place): string[] {
+    this.#sources.push(folder);
+    try {
+      const main = canonical(this.#path);
+      return dropInsOf(folder).filter((path) => canonical(path) !== main);
+    } catch (error) {
+      const fault = codeOf(error) === "ENOENT" ? "does not exist" : `is not a readable folder (${codeOf(error)})`;
+      this.#report.error(
+        place,
+        `harness_d ${fault}: ${folder}`,
+        missingRemedy(folder, "Create the folder, or remove harness_d."),
+      );
+      return [];
+    }
+  }
+
+  result(): ConfigFile {
+    const order = new Map(this.#sources.map((path, index) => [path, index]));
+    const rank = (problem: Problem): number => order.get(problem.file) ?? 0;
+    const problems = this.#problems.sort((a, b) => rank(a) - rank(b) || a.line - b.line || a.column - b.column);
+    // Mending a broken harness may mean creating its prompt file, with the config left as it is.
+    const awaited = this.found.flatMap((harness) =>
+      harness.error === null
+        ? []
+        : [...harness.envFiles, ...(harness.mode === "oneshot" ? promptFilesOf(harness) : [])],
+    );
+    return { path: this.#path, harnesses: this.found, problems, sources: [...this.#sources, ...awaited] };
+  }
+
+  #parse(path: string): Table | undefined {
+    try {
+      return parseDocument(path, this.#drafts?.get(path) ?? readConfigText(path), this.#report);
+    } catch (error) {
+      if (!(error instanceof FileError)) throw error;
+      this.#report.error(topOf(path), `the config file ${error.message}`, error.remedy);
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,157 @@
+import { type Agent, obstacleInArgv } from "../../agents/invocation.ts";
+import type { AgentKind } from "../../agents/kinds.ts";
+import { uses } from "../../agents/template.ts";
+import { isTimezone, parseSchedule } from "../../schedule/parse.ts";
+import type { ScheduleSpec } from "../../schedule/schedule.ts";
+import { messageOf } from "../../text/errors.ts";
+import type { Fields, TableContext } from "../fields.ts";
+import type { HARNESS_KEYS } from "../keys.ts";
+import type { Harness, OneShot } from "../model.ts";
+import type { Report } from "../problem.ts";
+import {
+  checkAgent,
+  checkProgram,
+  checkPromptFile,
+  readAgent,
+  readPromptSource,
+  wantsDefaultCommand,
+} from "./agent.ts";
+import { readLoop } from "./loop.ts";
+
+export type HarnessFields = Fields<typeof HARNESS_KEYS>;
+export type CommonPart = Omit<Harness, "mode">;
+
+export function readOneShot(
+  common: CommonPart,
+  kind: AgentKind,
+  fields: HarnessFields,
+  context: TableContext,
+): OneShot {
+  const { values, has, at } = fields;
+  const { report } = context;
+  const agent = { ...readAgent(kind, fields, report), delivery: values.prompt_delivery };
+  checkAgent(agent, fields, report);
+  if (agent.kind !== "command") checkDelivery(agent, fields, report);
+  else if (values.command?.length || wantsDefaultCommand(fields)) checkPromptTokens(agent.template, fields, report);
+  for (const key of ["precondition", "check", "worktree_setup"] as const)
+    checkProgram(values[key] ?? [], at(key), report);
+  if (values.system_prompt_file) {
+    checkPromptFile("system_prompt_file", values.system_prompt_file, at("system_prompt_file"), report);
+  }
+  checkCombinations(fields, report);
+
+  const restarts = has("restart") && values.restart === "on-failure";
+  const inWorktree = values.worktree || has("loop");
+  return {
+    ...common,
+    mode: "oneshot",
+    agent,
+    prompt: readPromptSource(fields, report),
+    systemPromptFile: values.system_prompt_file ?? null,
+    introspect: values.introspect,
+    quiet: values.quiet,
+    autostart: has("enabled") ? values.enabled : null,
+    schedule: readSchedule(fields, report),
+    catchUp: values.catch_up,
+    onOverlap: values.on_overlap,
+    timeoutMs: values.timeout,
+    idleTimeoutMs: values.idle_timeout,
+    precondition: values.precondition ?? null,
+    check: values.check ?? null,
+    retries: restarts && !has("retries") ? 2 : values.retries,
+    retryDelayMs: has("restart_delay") && !has("retry_delay") ? values.restart_delay : values.retry_delay,
+    pauseAfter: values.pause_after,
+    allowDenials: values.allow_denials,
+    maxCostUsd: values.max_cost_usd ?? null,
+    dailyCostUsd: values.daily_cost_usd ?? null,
+    keepRuns: values.keep_runs,
+    worktree: inWorktree ? { setup: values.worktree_setup ?? null } : null,
+    loop: values.loop ? readLoop(values.loop, agent, { ...context, place: at("loop") }) : null,
+  };
+}
+
+/** A prompt file may change before it runs, so for one only a CLI that takes no prompt at all in argv is known now. */
+function checkDelivery(agent: Agent, { values, at }: HarnessFields, report: Report): void {
+  const obstacle = agent.delivery === "argv" && obstacleInArgv(agent, values.prompt ?? "any text");
+  if (!obstacle) return;
+  const message = `every run will fail, since the prompt cannot go in argv: ${obstacle}`;
+  report.warning(at("prompt_delivery"), message, "Remove prompt_delivery.");
+}
+
+function checkPromptTokens(template: string[], { values, has, at }: HarnessFields, report: Report): void {
+  const inArgv = uses(template, "prompt_content");
+  if (!has("prompt") && !has("prompt_file") && (inArgv || uses(template, "prompt"))) {
+    const which = values.command?.length ? "command" : "the default command";
+    report.error(
+      at(has("command") ? "command" : "harness"),
+      `${which} needs a prompt`,
+      "Set prompt or prompt_file, or a command that takes none.",
+    );
+  } else if (values.prompt_delivery === "stdin" && inArgv) {
+    report.error(
+      at("prompt_delivery"),
+      "command puts the prompt in argv",
+      "Take {prompt_content} out of it, or remove prompt_delivery.",
+    );
+  } else if (values.prompt_delivery === "argv" && !inArgv) {
+    report.error(
+      at("prompt_delivery"),
+      "command has no place for the prompt in argv",
+      "Add {prompt_content} to it, or remove prompt_delivery.",
+    );
+  }
+}
+
+function checkCombinations({ values, has, at }: HarnessFields, report: Report): void {
+  if (has("restart") && (values.restart === "always" || values.restart === "unless-stopped")) {
+    report.error(
+      at("restart"),
+      `a one-shot cannot have restart = "${values.restart}"`,
+      "Use schedule to repeat it, or retries.",
+    );
+  }
+  if (has("restart_delay") && has("retry_delay")) {
+    report.warning(at("restart_delay"), "restart_delay has no effect beside retry_delay", "Remove it.");
+  }
+  if (has("schedule") && has("enabled")) {
+    if (values.enabled)
+      report.error(
+        at("enabled"),
+        "enabled = true cannot stand beside schedule",
+        "Remove enabled: a schedule is armed without it.",
+      );
+    else
+      report.warning(
+        at("enabled"),
+        "enabled = false leaves the schedule armed",
+        "To stop it firing, use `harness pause`.",
+      );
+  }
+  for (const key of ["timezone", "catch_up"] as const) {
+    if (has(key) && !has("schedule"))
+      report.warning(at(key), `${key} has no effect without schedule`, "Set schedule, or remove it.");
+  }
+  if (has("loop") && has("worktree") && !values.worktree) {
+    report.error(at("worktree"), "a loop always runs in a worktree", "Remove worktree = false.");
+  }
+  if (has("worktree_setup") && !values.worktree && !has("loop")) {
+    report.error(at("worktree_setup"), "worktree_setup needs a worktree", "Set worktree = true.");
+  }
+}
+
+function readSchedule({ values, at }: HarnessFields, report: Report): ScheduleSpec | null {
+  const { schedule: expression, timezone = null } = values;
+  if (timezone !== null && !isTimezone(timezone)) {
+    report.error(at("timezone"), `"${timezone}" is not a known time zone`, 'Use an IANA name such as "Europe/Paris".');
+    return null;
+  }
+  if (expression === undefined) return null;
+  try {
+    parseSchedule({ expression, timezone });
+    return { expression, timezone };
+  } catch (error) {
+    const remedy = 'Examples: "0 9 * * 1-5" (minute, hour, day, month, weekday), "@daily", "@every 30m".';
+    report.error(at("schedule"), `schedule is not valid: ${messageOf(error)}`, remedy);
+    return null;
+  }
+}

@@ -1,0 +1,52 @@
+/** Whether a run may go ahead. Pure: `queue.ts` gathers the facts and writes the answer down. */
+
+import { advice } from "../alerts/raise.ts";
+import type { OneShot } from "../config/model.ts";
+import type { Run, SkipReason, Trigger } from "../store/run.ts";
+import type { Standing } from "../store/standings.ts";
+import { plural } from "../text/plural.ts";
+import { localDay, localTime } from "../text/time.ts";
+import type { Allowance } from "./budget.ts";
+
+export interface Refusal {
+  reason: SkipReason;
+  message: string;
+}
+
+export interface Brakes {
+  now: number;
+  standing: Standing;
+  heldUntil: number | null;
+  allowance: Allowance | null;
+}
+
+export function refusalBy(brakes: Brakes, harness: OneShot, trigger: Trigger): Refusal | null {
+  const { now, standing, heldUntil, allowance } = brakes;
+  if (trigger !== "manual") {
+    const resume = `\`${advice("resume", harness.name)}\` lifts it`;
+    if (standing.paused === "manual") return { reason: "paused", message: `paused by hand; ${resume}` };
+    // One firing a day gets through, with its retries, to find out whether the fault has passed.
+    if (standing.paused === "failures" && trigger !== "retry" && localDay(now) === localDay(standing.pausedAt ?? now)) {
+      return { reason: "paused", message: `paused after ${plural(standing.failures, "failure")} in a row; ${resume}` };
+    }
+    if (heldUntil !== null) return { reason: "held", message: `a usage limit holds it until ${localTime(heldUntil)}` };
+  }
+  if (allowance && allowance.leftUsd <= 0)
+    return { reason: "budget", message: `${allowance.cap} is used up for today` };
+  return null;
+}
+
+/** What becomes of a new firing, given the harness's queued and running records. */
+export function overlapOf(active: Run[], harness: OneShot, trigger: Trigger): Refusal | { replaces: Run[] } {
+  const isRetry = (run: Run): boolean => run.outcome === "queued" && run.trigger === "retry";
+  // Someone who has mended the fault and runs it by hand need not wait for the retry.
+  const outdated = trigger === "manual" ? active.filter(isRetry) : [];
+  const others = active.filter((run) => !outdated.includes(run));
+  const blocker = others.at(-1);
+
+  if (!blocker || (harness.onOverlap === "queue" && others.length === 1)) return { replaces: outdated };
+  // Replacing a retry would keep the firing from ever counting as failed.
+  if (harness.onOverlap === "replace" && !others.some(isRetry)) return { replaces: active };
+  const doing = isRetry(blocker) ? "waiting to retry" : `still ${blocker.outcome}`;
+  return { reason: "overlap", message: `run ${blocker.id} is ${doing}` };
+}

@@ -1,0 +1,111 @@
+import type { OneShot } from "../config/model.ts";
+import { type Due, dueSlots } from "../schedule/due.ts";
+import { parseSchedule, signatureOf } from "../schedule/parse.ts";
+import type { Schedule } from "../schedule/schedule.ts";
+import type { Supervisor } from "../serve/supervisor.ts";
+import type { StoredSlot } from "../store/slots.ts";
+import { plural } from "../text/plural.ts";
+import { localTime } from "../text/time.ts";
+import { forgo, submit } from "./start.ts";
+import type { Ledger } from "./transaction.ts";
+
+interface Armed {
+  harness: OneShot;
+  schedule: Schedule;
+  slot: StoredSlot;
+  next: number;
+}
+
+/** Turns time into firings. A slot is marked as decided in the same transaction that accounts for it. */
+export class Clock {
+  readonly #supervisor: Supervisor;
+  #armed: Armed[] = [];
+  #next = Infinity;
+
+  constructor(supervisor: Supervisor) {
+    this.#supervisor = supervisor;
+  }
+
+  /** When the next slot is due. */
+  get next(): number {
+    return this.#next;
+  }
+
+  /** Arms these harnesses and no others. One for which `mayReturn` holds keeps its place, and will be owed its slots. */
+  arm(harnesses: OneShot[], mayReturn: (name: string) => boolean): void {
+    const { store, host } = this.#supervisor;
+    this.#armed = store.transaction(() => {
+      const now = host.now();
+      const stored = new Map(store.slots.all().map((slot) => [slot.harness, slot]));
+      const armed = harnesses.flatMap((harness): Armed[] => {
+        if (!harness.schedule) return [];
+        const earlier = stored.get(harness.name);
+        const slot = resumed(earlier, harness.name, signatureOf(harness.schedule), now);
+        if (slot !== earlier) store.slots.put(slot);
+        stored.delete(harness.name);
+        const schedule = parseSchedule(harness.schedule);
+        return [{ harness, schedule, slot, next: nextOf(schedule, slot) }];
+      });
+      for (const slot of stored.values())
+        if (slot.armed && !mayReturn(slot.harness)) store.slots.put({ ...slot, armed: 0 });
+      return armed;
+    });
+    this.#findNext();
+  }
+
+  /** Accounts for every slot that has come due. When the store fails, nothing is decided and they stay due. */
+  tick(): void {
+    const now = this.#supervisor.host.now();
+    if (now < this.#next) return;
+    const firing = this.#armed
+      .filter((each) => each.next <= now)
+      .sort((a, b) => a.next - b.next)
+      .flatMap((armed) => {
+        const due = dueSlots(armed.schedule, armed.slot, now, armed.harness.catchUp);
+        return due ? { armed, due, slot: { ...armed.slot, decided: due.last } } : [];
+      });
+    this.#supervisor.transact((ledger) => {
+      for (const { armed, due, slot } of firing) {
+        ledger.store.slots.put(slot);
+        account(ledger, armed.harness, due);
+      }
+    });
+    for (const { armed, slot } of firing) Object.assign(armed, { slot, next: nextOf(armed.schedule, slot) });
+    this.#findNext();
+  }
+
+  #findNext(): void {
+    this.#next = this.#armed.reduce((earliest, each) => Math.min(earliest, each.next), Infinity);
+  }
+}
+
+const nextOf = (schedule: Schedule, slot: StoredSlot): number => schedule.next(slot.decided, slot.anchor) ?? Infinity;
+
+/** An unchanged schedule goes on from where it was. A new or edited one, or one that was away, owes nothing for the past. */
+function resumed(stored: StoredSlot | undefined, harness: string, signature: string, now: number): StoredSlot {
+  if (stored?.signature !== signature) return { harness, signature, anchor: now, decided: now, armed: 1 };
+  return stored.armed ? stored : { ...stored, decided: Math.max(stored.decided, now), armed: 1 };
+}
+
+function account(ledger: Ledger, harness: OneShot, { missed, overtaken, run }: Due): void {
+  if (missed) {
+    const firing = { trigger: "schedule", dueAt: missed.first, count: missed.count } as const;
+    const message = `missed ${plural(missed.count, "slot")} from ${localTime(missed.first)}, while asleep or not serving`;
+    // Nobody misses the slots of a harness that they paused.
+    const paused = ledger.store.standings.get(harness.name).paused === "manual";
+    forgo(
+      ledger,
+      harness,
+      firing,
+      paused
+        ? { outcome: "skipped", reason: "paused", message: "paused by hand" }
+        : { outcome: "missed", reason: null, message },
+    );
+  }
+  if (overtaken) {
+    const firing = { trigger: "schedule", dueAt: overtaken.first, count: overtaken.count } as const;
+    forgo(ledger, harness, firing, { outcome: "skipped", reason: "overlap", message: "a later slot was already due" });
+  }
+  if (run)
+    submit(ledger, harness, { trigger: run.catchUp ? "catch_up" : "schedule", dueAt: run.first, count: run.count });
+}

@@ -1,0 +1,47 @@
+import type { FailureReason } from "../../store/run.ts";
+import { formatDuration, HOUR } from "../../text/duration.ts";
+import { shellWords } from "../../text/plain.ts";
+import type { Job } from "../context.ts";
+import { failure, LOST, RunEnded, SUCCESS, type Verdict } from "../verdict.ts";
+import { describeExit } from "./judge.ts";
+import { runStep } from "./step.ts";
+
+export interface Helper {
+  /** The config key that gave `argv`. */
+  key: "precondition" | "check" | "worktree_setup";
+  argv: string[];
+  cwd: string;
+  /** In a loop: the step's own name, and the time that the run has left. */
+  name?: string;
+  deadline?: { limitMs: number; overdue: Verdict };
+}
+
+const REASONS: Record<Helper["key"], FailureReason> = {
+  precondition: "precondition",
+  check: "check",
+  // So that it is retried: it usually needs the network.
+  worktree_setup: "exit",
+};
+
+/** Runs one of the user's own commands. It gets the harness's `timeout` afresh, and an hour where that is lifted. */
+export async function runHelper(
+  job: Job,
+  helper: Helper,
+): Promise<{ verdict: Verdict; exitCode: number | null; output: string }> {
+  const { key, argv, cwd, name = key, deadline } = helper;
+  const reason = REASONS[key];
+  const limitMs = job.harness.timeoutMs || HOUR;
+  const { tally, exit, stopped } = await runStep(job, {
+    name,
+    heading: `${key}: ${job.mask(shellWords(argv))}`,
+    cwd,
+    limitMs: deadline?.limitMs || limitMs,
+    overdue: deadline?.limitMs ? deadline.overdue : failure(reason, `${key} took more than ${formatDuration(limitMs)}`),
+    unstartable: key === "worktree_setup" ? "spawn" : reason,
+    prepare: async () => ({ argv }),
+  });
+  if (stopped && stopped !== "lingered") throw new RunEnded(stopped);
+  if (exit.code === null && exit.unwatched) throw new RunEnded(LOST);
+  const verdict = exit.code === 0 ? SUCCESS : failure(reason, `${key} ${describeExit(tally, exit.code)}`);
+  return { verdict, exitCode: exit.code, output: `${tally.stdout}${tally.stderr}`.trim() };
+}

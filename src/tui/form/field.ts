@@ -1,0 +1,77 @@
+import { Editor, Input, type SelectListTheme, type TUI } from "@earendil-works/pi-tui";
+import { oneLine, plain } from "../../text/plain.ts";
+import { keyOf } from "../keys.ts";
+import { paint } from "../layout.ts";
+import type { Binding } from "../screen.ts";
+import { withoutStandIns, withStandIns } from "../stand-ins.ts";
+
+/** The part of a form's row that takes input. */
+export interface Field {
+  text(): string;
+  /** How it looks while it has the focus. */
+  render(width: number): string[];
+  type(data: string): void;
+  /** Moves within the text, and says whether there was anywhere to move to. */
+  move?(direction: "up" | "down"): boolean;
+  /** The keys that are particular to it. */
+  hint?: Binding;
+}
+
+const PASTE_START = "\x1b[200~";
+
+/** Terminals send a pasted newline as CR. */
+const pasted = (data: string): string => withStandIns(plain(data.replace(/\r\n?/g, "\n")));
+const unbroken = (text: string): string => text.trim().replace(/ *\n\s*/g, " ");
+
+export function lineField(initial: string): Field {
+  const input = new Input({ prompt: "" });
+  input.setValue(withStandIns(initial));
+  return {
+    text: () => withoutStandIns(input.getValue()),
+    render: (width) => input.render(width),
+    type: (data) =>
+      input.handleInput(data.startsWith(PASTE_START) ? `${PASTE_START}${unbroken(pasted(data))}\x1b[201~` : data),
+  };
+}
+
+export function linesField(tui: TUI, initial: string): Field {
+  // With no completions, the editor has no use for a list's theme.
+  const editor = new Editor(tui, { borderColor: String, selectList: {} as SelectListTheme });
+  editor.setText(withStandIns(initial));
+  // The editor draws a border above and below its text.
+  const render = (width: number): string[] => editor.render(width).slice(1, -1);
+  let rows = 1;
+  return {
+    text: () => withoutStandIns(editor.getExpandedText()),
+    render(width) {
+      const lines = render(width);
+      rows = lines.length;
+      return lines;
+    },
+    type: (data) => (data.startsWith(PASTE_START) ? editor.insertTextAtCursor(pasted(data)) : editor.handleInput(data)),
+    move(direction) {
+      const before = JSON.stringify(editor.getCursor());
+      if (rows > 1) editor.handleInput(direction === "up" ? "\x1b[A" : "\x1b[B");
+      return JSON.stringify(editor.getCursor()) !== before;
+    },
+    hint: { keys: ["ctrl+j"], label: "new line" },
+  };
+}
+
+/** One of a few values, or none, which reads as `unset`. A letter goes to the next that starts with it. */
+export function choiceField(choices: string[], initial: string, unset: string): Field {
+  const options = [...new Set(["", ...choices, oneLine(initial)])];
+  let index = options.indexOf(oneLine(initial));
+  return {
+    text: () => options[index] ?? "",
+    render: () => [`‹ ${options[index] || paint("dim", unset || "not set")} ›`],
+    type(data) {
+      const key = keyOf(data);
+      const step = { right: 1, space: 1, left: options.length - 1, backspace: -index, "ctrl+u": -index }[key];
+      const ahead = [...options.slice(index + 1), ...options];
+      const byLetter = key.length === 1 ? ahead.find((option) => option.startsWith(key)) : undefined;
+      index = byLetter ? options.indexOf(byLetter) : (index + (step ?? 0)) % options.length;
+    },
+    hint: { keys: ["←→"], label: "choose" },
+  };
+}
