@@ -13,4 +13,4 @@ if (real && real !== import.meta.url) {
 
 const { runCommandLine } = await import("./cli/command-line.ts");
 // Exits outright: a run that serve leaves behind is a child that would keep this process alive.
-process.exit(await runCommandLine(process.argv.slice(2), import.meta.url));
+process.exit(await runCommandLine(process.argv.slice(2)));

@@ -8,12 +8,12 @@ import { paintMessage, say } from "./output.ts";
 import type { Dispatch } from "./program/kit.ts";
 import { declareVerbs } from "./program/program.ts";
 
-/** Runs the verb that `args` name, and returns the exit code. `entry` is the URL of the program's entry module. */
-export async function runCommandLine(args: string[], entry: string): Promise<number> {
+/** Runs the verb that `args` name, and returns the exit code. */
+export async function runCommandLine(args: string[]): Promise<number> {
   let exitCode: number = EXIT.ok;
   const dispatch: Dispatch = async (verb) => {
     const options = program.opts();
-    exitCode = await verb({ locations: locate(options), json: options.json ?? false, entry });
+    exitCode = await verb({ locations: locate(options), json: options.json ?? false });
   };
   const program = declareVerbs(dispatch);
   try {

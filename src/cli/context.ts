@@ -4,8 +4,6 @@ import type { Locations } from "../config/locations.ts";
 export interface Context {
   locations: Locations;
   json: boolean;
-  /** The URL of the program's entry module. */
-  entry: string;
 }
 
 export const EXIT = { ok: 0, failure: 1, usage: 2, skipped: 75, timedOut: 124, cancelled: 130 } as const;

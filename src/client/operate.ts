@@ -14,8 +14,6 @@ import { openWorkspace } from "./workspace.ts";
 
 export interface Operator {
   locations: Locations;
-  /** The URL of the program's entry module. */
-  entry: string;
 }
 
 export function isServed({ status, project }: Survey, { name }: HarnessView): boolean {
@@ -27,8 +25,8 @@ export function trigger({ locations }: Operator, { name }: HarnessView): Promise
 }
 
 /** Starts a `harness run` that outlives this process and its terminal. Settles when that ends, and rejects if it refused. */
-export function runDetached({ locations, entry }: Operator, { name }: HarnessView): Promise<void> {
-  const [program = "", ...args] = ownArgv(entry);
+export function runDetached({ locations }: Operator, { name }: HarnessView): Promise<void> {
+  const [program = "", ...args] = ownArgv();
   const config = locations.isExplicit ? ["--config", locations.config] : [];
   const child = spawn(program, [...args, ...config, "run", name], {
     detached: true,
@@ -41,7 +39,7 @@ export function runDetached({ locations, entry }: Operator, { name }: HarnessVie
   });
 }
 
-export async function cancelRunsOf({ locations, entry }: Operator, { name }: HarnessView): Promise<void> {
+export async function cancelRunsOf({ locations }: Operator, { name }: HarnessView): Promise<void> {
   const [{ cancelRuns }, { Supervisor }, { realHost }] = await Promise.all([
     import("./cancel.ts"),
     import("../serve/supervisor.ts"),
@@ -49,7 +47,7 @@ export async function cancelRunsOf({ locations, entry }: Operator, { name }: Har
   ]);
   const { catalog, store } = openWorkspace(locations);
   try {
-    await cancelRuns(new Supervisor(store, realHost(entry), catalog, () => {}), store.runs.activeOf(name));
+    await cancelRuns(new Supervisor(store, realHost(), catalog, () => {}), store.runs.activeOf(name));
   } finally {
     store.close();
   }

@@ -18,7 +18,7 @@ import { askServe } from "./control.ts";
 const CARRIED = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "TZ", "LANG"];
 
 /** The service that serves what `harness serve` would, started from this shell. */
-export function serviceFor({ config, isDefault, state, socket }: Locations, entry: string): Service {
+export function serviceFor({ config, isDefault, state, socket }: Locations): Service {
   const shell = inheritedEnvironment();
   const folders = new Set((shell.PATH ?? "/usr/bin:/bin").split(delimiter).filter(isAbsolute));
   const env: Environment = {
@@ -29,7 +29,7 @@ export function serviceFor({ config, isDefault, state, socket }: Locations, entr
   const flags = [...(isDefault ? [] : ["--config", config]), "--socket", socket];
   return {
     name: isDefault ? "harness" : `harness-${sha256(canonical(config)).slice(0, 8)}`,
-    argv: [...ownArgv(entry), "serve", "--keep-runs", "--keep-going", ...flags],
+    argv: [...ownArgv(), "serve", "--keep-runs", "--keep-going", ...flags],
     env,
   };
 }

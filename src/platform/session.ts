@@ -30,10 +30,10 @@ const GUARD = 'read -r HARNESS_DISMISSED || exec "$@"';
 
 /**
  * Has `harness reap` end the tree should this process die first: a hang-up alone spares whatever ignores it or has left
- * the session. Returns a function that calls this off. `entry` is the URL of the program's entry module.
+ * the session. Returns a function that calls this off.
  */
-export function guardSession({ leader, tag }: ProcessTree, entry: string): () => void {
-  const reap = [...ownArgv(entry), "reap", String(leader.pid), leader.started, tag];
+export function guardSession({ leader, tag }: ProcessTree): () => void {
+  const reap = [...ownArgv(), "reap", String(leader.pid), leader.started, tag];
   const guard = spawn("/bin/sh", ["-c", GUARD, "harness-guard", ...reap], {
     cwd: "/",
     env: inheritedEnvironment(),

@@ -1,14 +1,14 @@
-import { existsSync, mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { makePrivateFolder, PRIVATE_FILE } from "../platform/files.ts";
+import { sourceRoot } from "../platform/own-program.ts";
 import { xdgFolder } from "../platform/paths.ts";
 import type { EmbeddedSource } from "./embedded-source.ts";
 
-/** The folder that holds Harness's own `src/`, `docs/` and README. `entry` is the URL of `src/main.ts`. */
-export async function ownSource(entry: string): Promise<string> {
+/** The folder that holds Harness's own `src/`, `docs/` and README. */
+export async function ownSource(): Promise<string> {
   const { embedded } = await import("./embedded-source.ts");
-  return embedded ? unpack(embedded) : dirname(dirname(realpathSync(fileURLToPath(entry))));
+  return embedded ? unpack(embedded) : sourceRoot();
 }
 
 function unpack({ id, files }: EmbeddedSource): string {

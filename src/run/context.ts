@@ -39,14 +39,12 @@ export class Job {
   readonly folder: RunFolder;
   readonly journal: Journal;
   readonly findings: Partial<Findings> = {};
-  /** The URL of the program's entry module, by which its own source is found. */
-  readonly entry: string;
   readonly #assignment: Assignment;
   readonly #activity: ActivityWriter;
   #environment: ChildEnvironment | undefined;
   #knowsSecrets = false;
 
-  private constructor(assignment: Assignment, journal: Journal, entry: string) {
+  private constructor(assignment: Assignment, journal: Journal) {
     const { run, harness, settings, store } = assignment;
     this.#assignment = assignment;
     this.run = run;
@@ -54,23 +52,22 @@ export class Job {
     this.settings = settings;
     this.folder = store.runFolder(run.id);
     this.journal = journal;
-    this.entry = entry;
     this.#activity = new ActivityWriter(this.folder.activity, settings.maxLogBytes * ACTIVITY_SHARE);
   }
 
   /** Undefined for an adopted run that left no trace. */
-  static open(assignment: Assignment, entry: string): Job | undefined {
+  static open(assignment: Assignment): Job | undefined {
     const { run, harness, adopted, store } = assignment;
     const folder = store.runFolder(run.id);
     if (adopted || !harness) {
       const journal = readJournal(folder);
-      return journal && new Job(assignment, journal, entry);
+      return journal && new Job(assignment, journal);
     }
     // A store that was deleted starts its ids again, over the folders of the old one.
     folder.remove();
     makePrivateFolder(folder.path);
     const env = Object.fromEntries(Object.keys(harness.env).map((name) => [name, ""]));
-    const job = new Job(assignment, { harness: { ...harness, env }, secrets: [], steps: [], memos: {} }, entry);
+    const job = new Job(assignment, { harness: { ...harness, env }, secrets: [], steps: [], memos: {} });
     job.save();
     return job;
   }

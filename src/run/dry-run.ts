@@ -16,7 +16,6 @@ export interface Stage {
   harness: OneShot;
   store: Store;
   settings: Settings;
-  entry: string;
 }
 
 /** Stands where a real run has its number. */
@@ -24,7 +23,7 @@ const RUN_ID = "RUN";
 
 /** What would be spawned for this agent and prompt, with secrets masked. */
 export async function rehearse(
-  { harness, store, settings, entry }: Stage,
+  { harness, store, settings }: Stage,
   agent: Agent,
   prompt: string | null,
 ): Promise<Rehearsal> {
@@ -32,7 +31,7 @@ export async function rehearse(
   const cwd = harness.worktree
     ? resolve(store.worktreeOf(RUN_ID), await prefixOf(harness.workdir).catch(() => ""))
     : harness.workdir;
-  const system = await systemPromptFor(harness, agent, entry);
+  const system = await systemPromptFor(harness, agent);
   const left = tightest(
     allowance("max_cost_usd", harness.maxCostUsd, () => 0),
     dailyAllowance(store, settings, harness, Date.now()),

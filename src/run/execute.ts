@@ -15,10 +15,10 @@ import type { Worktree } from "./worktree/worktree.ts";
 export type RunLoop = (job: Job, goal: string, tree: Worktree) => Promise<Verdict>;
 
 /** Carries out a new run, or the rest of an adopted one. It never rejects. */
-export async function execute(assignment: Assignment, entry: string, runLoop: RunLoop): Promise<Result> {
+export async function execute(assignment: Assignment, runLoop: RunLoop): Promise<Result> {
   let job: Job | undefined;
   try {
-    job = Job.open(assignment, entry);
+    job = Job.open(assignment);
   } catch (error) {
     return { verdict: { ...failure("spawn", `cannot write the run's folder: ${messageOf(error)}`), blameless: true } };
   }

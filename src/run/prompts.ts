@@ -34,11 +34,11 @@ export async function takePrompt(job: Job): Promise<Task["prompt"]> {
 }
 
 /** What to append to this agent's system prompt; "" when that is nothing, or it has no channel for it. */
-export async function systemPromptFor(harness: OneShot, agent: Agent, entry: string): Promise<string> {
+export async function systemPromptFor(harness: OneShot, agent: Agent): Promise<string> {
   if (!takesSystemPrompt(agent)) return "";
   const path = harness.systemPromptFile;
   return systemPrompt({
-    sourceFolder: harness.introspect ? await ownSource(entry) : null,
+    sourceFolder: harness.introspect ? await ownSource() : null,
     user: path && textOf(harness, { kind: "file", path }, "system_prompt_file"),
   });
 }

@@ -33,8 +33,6 @@ export interface ServerParts {
   store: Store;
   config: LiveConfig;
   host: Host;
-  /** The URL of the program's entry module. */
-  entry: string;
   /** Whether stopping leaves one-shots running, when the request does not say. */
   keepRuns: boolean;
   emit(event: ServeEvent): void;
@@ -68,8 +66,8 @@ export class Server {
     this.supervisor = new Supervisor(parts.store, parts.host, parts.config, parts.emit);
     this.#scheduler = new Scheduler(this.supervisor);
     this.#health = new StoreHealth(this.supervisor);
-    const { entry, emit } = parts;
-    this.residence = new Residence({ supervisor: this.supervisor, entry, emit, wake: () => this.tick() });
+    const { emit } = parts;
+    this.residence = new Residence({ supervisor: this.supervisor, emit, wake: () => this.tick() });
     this.stopped = this.#ending.promise;
   }
 

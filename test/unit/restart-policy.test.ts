@@ -46,14 +46,12 @@ env = { HOME = "${box.home}", PATH = "${box.env.PATH}" }`;
     const config = box.config(resident("flaky", "read -r _; exit 1", keys));
     const locations = { config, isDefault: false, isExplicit: true, state: box.state, socket: "" };
     let now = Date.now();
-    const entry = import.meta.resolve("../../src/main.ts");
     const alerts = [];
     const server = new Server({
       locations,
       store: Store.open(box.state),
       config: new LiveConfig(locations, () => [], false),
-      host: { ...realHost(entry), now: () => now },
-      entry,
+      host: { ...realHost(), now: () => now },
       keepRuns: false,
       emit: (event) => event.type === "alert" && alerts.push(event.alert),
     });

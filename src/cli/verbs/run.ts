@@ -28,7 +28,7 @@ export async function run(context: Context, name: string, options: { dryRun?: bo
   sayProblems(catalog.problems.filter((problem) => !isError(problem) && problem.harness === harness.name));
   if (!options.dryRun) return runInForeground(context, harness, catalog);
   const { dryRun } = await import("../dry-run.ts");
-  return dryRun(context, { harness, store: workspace.store, settings: catalog.settings, entry: context.entry });
+  return dryRun(context, { harness, store: workspace.store, settings: catalog.settings });
 }
 
 /** Those of the main config, and of the project that the name may belong to. Another project's are its own affair. */
@@ -40,7 +40,7 @@ function problemsConcerning(name: string, { catalog, project }: Workspace): Prob
 }
 
 export async function runInForeground(
-  { locations, json, entry }: Context,
+  { locations, json }: Context,
   harness: OneShot,
   definitions: Definitions,
 ): Promise<number> {
@@ -57,7 +57,7 @@ export async function runInForeground(
       for (const each of [store.runs.get(event.run.retryOf), event.run]) if (each) sayResult(each);
     } else sayNews(event);
   };
-  const supervisor = new Supervisor(store, realHost(entry), definitions, show);
+  const supervisor = new Supervisor(store, realHost(), definitions, show);
   const last = await runHere(supervisor, harness, interrupt.signal, (queued) =>
     say(`run ${queued.id} is queued, and starts when there is room`),
   );

@@ -13,7 +13,7 @@ import { refuseOnErrors } from "../problems.ts";
 import { requireConfig } from "../require-config.ts";
 
 export async function serve(
-  { locations, json, entry }: Context,
+  { locations, json }: Context,
   options: { keepRuns?: boolean; keepGoing?: boolean },
 ): Promise<number> {
   const { keepRuns = false, keepGoing = false } = options;
@@ -34,7 +34,7 @@ export async function serve(
   const emit = (event: ServeEvent): void => {
     if (event.type !== "activity" || config.oneShot(event.run.harness)?.quiet === false) pane.show(event);
   };
-  const server = new Server({ locations, store, config, host: realHost(entry), entry, keepRuns, emit });
+  const server = new Server({ locations, store, config, host: realHost(), keepRuns, emit });
   const hadTerminal = ([0, 1, 2] as const).some(isTerminal);
   const removeSocket = await listenOnSocket(locations.socket, (request) => respond(server, request));
   process.on("SIGINT", () => server.stop());

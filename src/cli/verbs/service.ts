@@ -12,9 +12,9 @@ interface Options {
   manager: ManagerName;
 }
 
-function prepare({ locations, entry }: Context, options: Options) {
+function prepare({ locations }: Context, options: Options) {
   const manager = MANAGERS[options.manager];
-  const service = serviceFor(locations, entry);
+  const service = serviceFor(locations);
   return { manager, service, file: manager.fileOf(service.name) };
 }
 

@@ -14,7 +14,7 @@ import { stateLine } from "../state-line.ts";
 import { type AllOption, targetOf } from "../targets.ts";
 
 export async function stop(
-  { locations, json, entry }: Context,
+  { locations, json }: Context,
   name: string | undefined,
   options: AllOption,
 ): Promise<number> {
@@ -23,7 +23,7 @@ export async function stop(
   const { catalog, store } = workspace;
   const harness = target && (await recordedName(target, store, locations));
   const active = harness ? store.runs.activeOf(harness) : store.runs.active();
-  const supervisor = new Supervisor(store, realHost(entry), catalog, sayNews);
+  const supervisor = new Supervisor(store, realHost(), catalog, sayNews);
   const [runs, residents] = await Promise.all([
     cancelRuns(supervisor, active),
     stopResidents(locations, workspace, harness),

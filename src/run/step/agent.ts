@@ -65,7 +65,7 @@ async function prepare(
   const allowance = job.allowance();
   if (allowance && allowance.leftUsd <= 0) throw new RunEnded(failure("budget", `${allowance.cap} is used up`));
   const prompt = call.prompt();
-  const text = await systemPromptFor(job.harness, call.agent, job.entry);
+  const text = await systemPromptFor(job.harness, call.agent);
   const path = job.store.systemPromptOf(job.harness.name);
   if (text) {
     makePrivateFolder(dirname(path));

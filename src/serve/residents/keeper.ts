@@ -11,8 +11,6 @@ import { afterExit, MOST_FAILED_RESTARTS, NO_STREAK, STEADY } from "./policy.ts"
 
 export interface Grounds {
   supervisor: Supervisor;
-  /** The URL of the program's entry module. */
-  entry: string;
   emit(event: RunEvent): void;
   /** Asks for a `tick`, since something is due sooner than was thought. */
   wake(): void;
@@ -123,7 +121,6 @@ export class Keeper {
     let life: Life;
     try {
       life = await (await import("./life.ts")).beginLife(resident, {
-        entry: this.#grounds.entry,
         size: await this.display.prepare(definitions.settings.scrollback),
         log: { paths: store.residentLogs(resident.name), maxBytes: definitions.settings.maxLogBytes },
         onData: (bytes) => this.display.show(bytes),

@@ -30,8 +30,6 @@ export interface Life {
 }
 
 export interface Setting {
-  /** The URL of the program's entry module. */
-  entry: string;
   size: Size;
   log: Pick<LogOptions, "paths" | "maxBytes">;
   onData(bytes: Uint8Array): void;
@@ -39,7 +37,7 @@ export interface Setting {
 }
 
 /** Rejects, with the cause, when the program cannot be started. */
-export async function beginLife(resident: Resident, { entry, size, onData, warn, ...setting }: Setting): Promise<Life> {
+export async function beginLife(resident: Resident, { size, onData, warn, ...setting }: Setting): Promise<Life> {
   const { name, workdir: cwd } = resident;
   const spawnInPty = await ptySpawner();
   const { variables, mask, secrets, missingFiles } = environmentOf({
@@ -67,7 +65,7 @@ export async function beginLife(resident: Resident, { entry, size, onData, warn,
   });
   // A program that has already ended has no start time, and so matches no process.
   const tree = { leader: identify(pty.pid) ?? { pid: pty.pid, started: "ended" }, tag };
-  const dismissGuard = guardSession(tree, entry);
+  const dismissGuard = guardSession(tree);
   log.note(`started, pid ${pty.pid}`);
   let leftovers: Promise<void> | undefined;
   return {
