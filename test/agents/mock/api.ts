@@ -1,5 +1,6 @@
 /** What the model was told in one request, whichever vendor's API carried it. */
 export type Heard = {
+  model: string;
   system: string;
   /** Every text part of the user's messages, in order. The CLIs add parts of their own around the prompt. */
   user: string[];
@@ -9,19 +10,28 @@ export type Heard = {
 };
 
 export type Tool = { name: string; parameters: Record<string, { type?: string }> };
-export type Call = { name: string; args: object };
-export type Refusal = "401" | "quota";
-export type Reply = { text: string } | { call: Call } | { refuse: Refusal };
+export type Call = { name: string; args: object; namespace?: string };
+
+/** As a bill would list them: `input` is neither read from the cache nor written to it, and `output` is not thinking. */
+export type Usage = { input: number; cached: number; cacheWrite: number; output: number; thinking: number };
+export const TOKENS: Usage = { input: 100, cached: 0, cacheWrite: 0, output: 20, thinking: 0 };
+
+/** A `cutOff` answer has met the model's output limit. */
+export type Answer = { text?: string; call?: Call; cutOff?: boolean; usage?: Partial<Usage> };
+
+/** `quota` is spent for good, and `rate` for a while. `context` is a conversation too long for the model. */
+export type Refusal = "401" | "402" | "quota" | "rate" | "context" | "400";
+export type Failure = { status: number; body: object };
+
+export type Reply = (Answer | { refuse: Refusal | Failure }) & { headers?: Record<string, string> };
 
 /** One vendor's wire format. `id` is unique per request. */
 export type Api = {
   path: RegExp;
-  hear(body): Heard;
-  stream(reply: { text?: string; call?: Call }, request: { id: number; model: string }): string;
-  refusals: Record<Refusal, { status: number; body: object }>;
+  hear(body): Omit<Heard, "model">;
+  stream(answer: Answer & { usage: Usage }, request: { id: number; model: string }): string;
+  refusals: Record<Refusal, Failure>;
 };
-
-export const TOKENS = { input: 100, output: 20 };
 
 /** The texts of a content field, which every API allows to be a string or a list of parts. */
 export function texts(content): string[] {

@@ -1,8 +1,8 @@
-import { type Api, serverSentEvents, TOKENS, texts } from "./api.ts";
+import { type Api, serverSentEvents, texts } from "./api.ts";
 
 const error = (status, type, code, message) => ({ status, body: { error: { type, code, message } } });
 
-/** OpenAI Chat Completions, as opencode, pi and crush speak it. */
+/** OpenAI Chat Completions, as opencode, pi, crush, copilot and qwen speak it. */
 export const chat: Api = {
   path: /\/chat\/completions$/,
 
@@ -16,7 +16,7 @@ export const chat: Api = {
     };
   },
 
-  stream({ text, call }, { id, model }) {
+  stream({ text, call, cutOff, usage }, { id, model }) {
     const chunk = (choice) => ({
       id: `chat_${id}`,
       object: "chat.completion.chunk",
@@ -25,23 +25,34 @@ export const chat: Api = {
       choices: [{ index: 0, ...choice }],
     });
     const invocation = call && { name: call.name, arguments: JSON.stringify(call.args) };
-    const said = call
-      ? { tool_calls: [{ index: 0, id: `call_${id}`, type: "function", function: invocation }] }
-      : { content: text };
-    const usage = {
-      prompt_tokens: TOKENS.input,
-      completion_tokens: TOKENS.output,
-      total_tokens: TOKENS.input + TOKENS.output,
+    const calls = call && [{ index: 0, id: `call_${id}`, type: "function", function: invocation }];
+    const input = usage.input + usage.cached + usage.cacheWrite;
+    const output = usage.output + usage.thinking;
+    const counts = {
+      prompt_tokens: input,
+      prompt_tokens_details: { cached_tokens: usage.cached },
+      completion_tokens: output,
+      completion_tokens_details: { reasoning_tokens: usage.thinking },
+      total_tokens: input + output,
     };
     const events = [
-      chunk({ delta: { role: "assistant", ...said }, finish_reason: null }),
-      { ...chunk({ delta: {}, finish_reason: call ? "tool_calls" : "stop" }), usage },
+      chunk({ delta: { role: "assistant", content: text, tool_calls: calls }, finish_reason: null }),
+      { ...chunk({ delta: {}, finish_reason: cutOff ? "length" : call ? "tool_calls" : "stop" }), usage: counts },
     ];
     return `${serverSentEvents(events)}data: [DONE]\n\n`;
   },
 
   refusals: {
+    400: error(400, "invalid_request_error", "invalid_value", "The mock model does not like this request."),
     401: error(401, "invalid_request_error", "invalid_api_key", "Incorrect API key provided."),
+    402: error(402, "invalid_request_error", "invalid_request_error", "Payment is required."),
+    rate: error(429, "requests", "rate_limit_exceeded", "Slow down."),
+    context: error(
+      400,
+      "invalid_request_error",
+      "context_length_exceeded",
+      "This model's maximum context length is 128000 tokens. However, your messages resulted in 130000 tokens.",
+    ),
     quota: error(429, "insufficient_quota", "insufficient_quota", "You exceeded your current quota."),
   },
 };

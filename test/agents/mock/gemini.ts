@@ -1,4 +1,4 @@
-import { type Api, serverSentEvents, TOKENS, texts } from "./api.ts";
+import { type Api, serverSentEvents, texts } from "./api.ts";
 
 const error = (code, status, message, details?) => ({
   status: code,
@@ -23,21 +23,32 @@ export const gemini: Api = {
     };
   },
 
-  stream({ text, call }, { id }) {
-    const part = call ? { functionCall: { id: `call_${id}`, ...call } } : { text };
+  stream({ text, call, cutOff, usage }, { id }) {
+    const parts = [text !== undefined && { text }, call && { functionCall: { id: `call_${id}`, ...call } }].filter(
+      Boolean,
+    );
+    const input = usage.input + usage.cached + usage.cacheWrite;
     return serverSentEvents([
       {
-        candidates: [{ index: 0, content: { role: "model", parts: [part] }, finishReason: "STOP" }],
+        candidates: [{ index: 0, content: { role: "model", parts }, finishReason: cutOff ? "MAX_TOKENS" : "STOP" }],
         usageMetadata: {
-          promptTokenCount: TOKENS.input,
-          candidatesTokenCount: TOKENS.output,
-          totalTokenCount: TOKENS.input + TOKENS.output,
+          promptTokenCount: input,
+          cachedContentTokenCount: usage.cached,
+          candidatesTokenCount: usage.output,
+          thoughtsTokenCount: usage.thinking,
+          totalTokenCount: input + usage.output + usage.thinking,
         },
       },
     ]);
   },
 
   refusals: {
+    400: error(400, "INVALID_ARGUMENT", "The mock model does not like this request."),
+    402: error(402, "FAILED_PRECONDITION", "Payment is required."),
+    rate: error(429, "RESOURCE_EXHAUSTED", "Slow down.", [
+      { "@type": "type.googleapis.com/google.rpc.RetryInfo", retryDelay: "259200s" },
+    ]),
+    context: error(400, "INVALID_ARGUMENT", "The input token count exceeds the maximum number of tokens allowed."),
     401: error(401, "UNAUTHENTICATED", "API key not valid."),
     quota: error(429, "RESOURCE_EXHAUSTED", "You exceeded your current quota.", [
       {

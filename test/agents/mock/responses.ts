@@ -1,4 +1,4 @@
-import { type Api, serverSentEvents, TOKENS, texts } from "./api.ts";
+import { type Api, serverSentEvents, texts } from "./api.ts";
 import { chat } from "./chat.ts";
 
 /** OpenAI Responses, as codex speaks it. */
@@ -22,31 +22,43 @@ export const responses: Api = {
     };
   },
 
-  stream({ text, call }, { id, model }) {
-    const item = call
-      ? {
-          type: "function_call",
-          id: `item_${id}`,
-          call_id: `call_${id}`,
-          name: call.name,
-          arguments: JSON.stringify(call.args),
-        }
-      : { type: "message", id: `item_${id}`, role: "assistant", content: [{ type: "output_text", text }] };
+  stream({ text, call, cutOff, usage }, { id, model }) {
+    const output = [
+      text !== undefined && {
+        type: "message",
+        id: `text_${id}`,
+        role: "assistant",
+        content: [{ type: "output_text", text }],
+      },
+      call && {
+        type: "function_call",
+        id: `item_${id}`,
+        call_id: `call_${id}`,
+        namespace: call.namespace,
+        name: call.name,
+        arguments: JSON.stringify(call.args),
+      },
+    ].filter(Boolean);
     const response = { id: `resp_${id}`, object: "response", model };
-    const usage = {
-      input_tokens: TOKENS.input,
-      output_tokens: TOKENS.output,
-      total_tokens: TOKENS.input + TOKENS.output,
+    const counts = {
+      input_tokens: usage.input + usage.cached + usage.cacheWrite,
+      input_tokens_details: { cached_tokens: usage.cached, cache_write_tokens: usage.cacheWrite },
+      output_tokens: usage.output + usage.thinking,
+      output_tokens_details: { reasoning_tokens: usage.thinking },
+      total_tokens: Object.values(usage).reduce((sum, each) => sum + each),
     };
+    const ending = cutOff
+      ? { status: "incomplete", incomplete_details: { reason: "max_output_tokens" } }
+      : { status: "completed" };
     return serverSentEvents([
       { type: "response.created", response },
-      { type: "response.output_item.done", output_index: 0, item },
-      { type: "response.completed", response: { ...response, status: "completed", output: [item], usage } },
+      ...output.map((item, output_index) => ({ type: "response.output_item.done", output_index, item })),
+      { type: `response.${ending.status}`, response: { ...response, ...ending, output, usage: counts } },
     ]);
   },
 
   refusals: {
-    401: chat.refusals[401],
+    ...chat.refusals,
     quota: {
       status: 429,
       body: {

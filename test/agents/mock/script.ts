@@ -1,7 +1,7 @@
 import type { Heard, Reply } from "./api.ts";
 
 /** How the model answers each agent turn of a test. */
-export type Script = (heard: Heard) => Reply;
+export type Script = (heard: Heard) => Reply | Promise<Reply>;
 
 export const ANSWER = "The mock model's final answer.";
 
@@ -10,8 +10,19 @@ export const say =
   () => ({ text });
 
 export const refuse =
-  (refusal): Script =>
-  () => ({ refuse: refusal });
+  (refusal, headers?): Script =>
+  () => ({ refuse: refusal, headers });
+
+/** Adds to a script's replies: `usage`, `headers`, `cutOff`, or a `text` beside a tool call. */
+export const adding =
+  (more, script): Script =>
+  async (heard) => ({ ...(await script(heard)), ...more });
+
+/** A model that takes its time. */
+export const slowly =
+  (ms, script): Script =>
+  (heard) =>
+    Bun.sleep(ms).then(() => script(heard));
 
 /** Calls a tool by name, whether or not the CLI offered it. */
 export const call =
@@ -20,11 +31,11 @@ export const call =
 
 /** Runs a command through the CLI's own shell tool. */
 export const shell =
-  (command): Script =>
+  (command, more = {}): Script =>
   (heard) => {
     const tool = heard.tools.find(({ name }) => /^(bash|exec_command|run_shell_command)$/i.test(name));
     if (!tool) return { text: "No shell tool was offered." };
-    const args = tool.parameters.cmd ? { cmd: command } : { command };
+    const args = tool.parameters.cmd ? { cmd: command, ...more } : { command, ...more };
     return { call: { name: tool.name, args: tool.parameters.description ? { ...args, description: "A step" } : args } };
   };
 

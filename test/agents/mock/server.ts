@@ -3,7 +3,7 @@
  * test over IPC as `{ id, heard }`, and the test sends back `{ id, reply }`.
  */
 import { anthropic } from "./anthropic.ts";
-import type { Reply } from "./api.ts";
+import { type Reply, TOKENS } from "./api.ts";
 import { chat } from "./chat.ts";
 import { gemini } from "./gemini.ts";
 import { responses } from "./responses.ts";
@@ -19,23 +19,25 @@ async function respond(request: Request): Promise<Response> {
 
   const id = ++lastId;
   const body = await request.json();
+  // Google names the model in the path.
+  const model = body.model ?? /models\/([^:]+)/.exec(pathname)?.[1];
   const reply = await new Promise<Reply>((resolve) => {
     waiting.set(id, resolve);
-    process.send({ id, heard: api.hear(body) });
+    process.send({ id, heard: { model, ...api.hear(body) } });
   });
   waiting.delete(id);
 
   if ("refuse" in reply) {
-    const refusal = api.refusals[reply.refuse];
+    const refusal = typeof reply.refuse === "string" ? api.refusals[reply.refuse] : reply.refuse;
     // Left to their own backoff, some CLIs retry a 429 for over a minute.
-    return Response.json(refusal.body, { status: refusal.status, headers: { "retry-after": "1" } });
+    return Response.json(refusal.body, { status: refusal.status, headers: { "retry-after": "1", ...reply.headers } });
   }
-  return new Response(api.stream(reply, { id, model: body.model }), {
-    headers: { "content-type": "text/event-stream" },
+  return new Response(api.stream({ ...reply, usage: { ...TOKENS, ...reply.usage } }, { id, model }), {
+    headers: { "content-type": "text/event-stream", ...reply.headers },
   });
 }
 
-const server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: respond });
+const server = Bun.serve({ hostname: "127.0.0.1", port: 0, idleTimeout: 0, fetch: respond });
 process.on("message", ({ id, reply }) => waiting.get(id)(reply));
 process.on("disconnect", () => process.exit());
 process.send({ url: server.url.origin });

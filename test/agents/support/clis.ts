@@ -1,5 +1,19 @@
 const KEY = "dummy-key";
 
+const PI = {
+  kind: "pi",
+  model: "mock/mock-model",
+  env: () => ({ PI_OFFLINE: "1", PI_TELEMETRY: "0" }),
+  files: (url, settings) => ({
+    ".pi/agent/settings.json": JSON.stringify({ defaultProvider: "mock", defaultModel: "mock-model", ...settings }),
+    ".pi/agent/models.json": JSON.stringify({
+      providers: {
+        mock: { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: KEY, models: [{ id: "mock-model" }] },
+      },
+    }),
+  }),
+};
+
 /**
  * Per CLI: its `harness` kind, a model that the mock serves, and the variables and files under HOME that point it at
  * the mock. `settings` are the user's own, added to the CLI's config file.
@@ -63,25 +77,42 @@ model_providers.mock = { name = "mock", base_url = "${url}/v1", env_key = "MOCK_
     kind: "gemini",
     model: "mock-model",
     env: (url) => ({ GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: KEY }),
-    files: () => ({
+    files: (_, settings) => ({
       ".gemini/settings.json": JSON.stringify({
         security: { auth: { selectedType: "gemini-api-key" } },
         general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
         privacy: { usageStatisticsEnabled: false },
+        ...settings,
       }),
     }),
   },
 
-  pi: {
-    kind: "pi",
-    model: "mock/mock-model",
-    env: () => ({ PI_OFFLINE: "1", PI_TELEMETRY: "0" }),
-    files: (url) => ({
-      ".pi/agent/settings.json": JSON.stringify({ defaultProvider: "mock", defaultModel: "mock-model" }),
-      ".pi/agent/models.json": JSON.stringify({
-        providers: {
-          mock: { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: KEY, models: [{ id: "mock-model" }] },
-        },
+  pi: PI,
+  "old-pi": PI,
+
+  copilot: {
+    kind: "copilot",
+    model: "mock-model",
+    env: (url) => ({
+      COPILOT_PROVIDER_BASE_URL: `${url}/v1`,
+      COPILOT_PROVIDER_API_KEY: KEY,
+      COPILOT_MODEL: "mock-model",
+      COPILOT_OFFLINE: "true",
+      COPILOT_AUTO_UPDATE: "false",
+    }),
+    files: () => ({}),
+  },
+
+  qwen: {
+    kind: "qwen",
+    model: "mock-model",
+    env: (url) => ({ OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: KEY, OPENAI_MODEL: "mock-model" }),
+    files: (_, settings) => ({
+      ".qwen/settings.json": JSON.stringify({
+        security: { auth: { selectedType: "openai" } },
+        general: { enableAutoUpdate: false },
+        privacy: { usageStatisticsEnabled: false },
+        ...settings,
       }),
     }),
   },

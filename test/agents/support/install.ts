@@ -10,7 +10,10 @@ export const PINS = {
   codex: { version: "0.177.3", npm: "@openai/codex" },
   opencode: { version: "1.19.5", npm: "opencode-ai", setup: "postinstall.mjs" },
   gemini: { version: "0.72.0", npm: "@google/gemini-cli" },
-  pi: { version: "0.73.1", npm: "@mariozechner/pi-coding-agent" },
+  pi: { version: "1.10.0", npm: "@earendil-works/pi-coding-agent" },
+  "old-pi": { version: "0.73.1", npm: "@mariozechner/pi-coding-agent" },
+  copilot: { version: "1.0.102", npm: "@github/copilot" },
+  qwen: { version: "0.24.4", npm: "@qwen-code/qwen-code" },
   // Its npm package downloads the binary from elsewhere while installing.
   crush: { version: "0.46.1" },
 };
@@ -18,15 +21,16 @@ export const PINS = {
 // Not under the home folder or the checkout: root's tests run the CLIs as a user who can read neither.
 const CACHE = resolve(process.env.HARNESS_AGENTS_CACHE || `/var/tmp/harness-test-agents-${process.getuid()}`);
 
-/** Returns the folders that put Node and every CLI on a PATH. */
-export function installClis(): string[] {
+/** Returns, by name, the folder that puts each CLI on a PATH, and the one for the Node that they run on. */
+export function installClis(): Record<keyof typeof PINS | "node", string> {
   process.umask(0o022);
   claimCache();
   const node = fromConda("nodejs", NODE);
-  const clis = Object.entries(PINS).map(([name, pin]) =>
+  const clis = Object.entries(PINS).map(([name, pin]) => [
+    name,
     "npm" in pin ? fromNpm(name, pin, node) : fromConda(name, pin.version),
-  );
-  return [...clis, node];
+  ]);
+  return { ...Object.fromEntries(clis), node };
 }
 
 function claimCache() {

@@ -23,7 +23,12 @@ export async function openNamespace(answer) {
     {
       env: {},
       stdio: ["ignore", "inherit", "inherit"],
-      ipc: ({ url, id, heard }, child) => (url ? ready.resolve(url) : child.send({ id, reply: answer(heard) })),
+      async ipc({ url, id, heard }, child) {
+        if (url) return ready.resolve(url);
+        const reply = await answer(heard);
+        // A slow reply may come after the test has ended.
+        if (child.connected) child.send({ id, reply });
+      },
       onExit: () =>
         ready.reject(
           new Error(

@@ -13,13 +13,14 @@ const CLI_FOLDERS = installClis();
 /**
  * A scratch HOME in which the CLIs named in `clis` (each with the user's own settings) reach the mock model and nothing
  * else. No variable of this process gets in. Relative paths are under HOME.
+ * `script` answers the agents' turns, and `aside` their calls without tools, such as for a title or a summary.
  */
-export async function openSandbox({ clis, script = say(ANSWER), settings = {} }) {
+export async function openSandbox({ clis, script = say(ANSWER), aside = say("A title"), settings = {} }) {
   const turns: Heard[] = [];
   const namespace = await openNamespace((heard) => {
     const isTurn = heard.tools.length > 0;
     if (isTurn) turns.push(heard);
-    return isTurn ? script(heard) : { text: "A title" };
+    return isTurn ? script(heard) : aside(heard);
   });
 
   const home = realpathSync(mkdtempSync(join(tmpdir(), "harness-agents-")));
@@ -28,7 +29,7 @@ export async function openSandbox({ clis, script = say(ANSWER), settings = {} })
   const env = {
     HOME: home,
     LANG: "C.UTF-8",
-    PATH: [path("bin"), ...CLI_FOLDERS, "/usr/bin", "/bin"].join(":"),
+    PATH: [path("bin"), ...[...clis, "node"].map((name) => CLI_FOLDERS[name]), "/usr/bin", "/bin"].join(":"),
     SHELL: "/bin/bash",
     TMPDIR: mkdir(path("tmp")),
   };
