@@ -1,6 +1,5 @@
-import type { Adapter } from "./adapter.ts";
+import { type Adapter, PROVIDER_KEYS } from "./adapter.ts";
 import { option, positional } from "./arguments.ts";
-import { PROVIDER_KEYS } from "./providers.ts";
 
 /** crush has no event stream: its stdout is the answer, and its stderr tells why it exited non-zero. */
 export const crush: Adapter = {

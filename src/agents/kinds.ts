@@ -1,3 +1,4 @@
+import { findExecutable, inheritedEnvironment } from "../platform/executable.ts";
 import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
@@ -19,4 +20,10 @@ export const KINDS: Kind[] = [...VENDOR_KINDS, "command", "generic"];
 /** `command` and `generic` have none. */
 export function adapterOf(kind: Kind): Adapter | undefined {
   return kind === "command" || kind === "generic" ? undefined : ADAPTERS[kind];
+}
+
+/** The agent CLIs on this process's PATH. */
+export function installedAgents(): VendorKind[] {
+  const env = inheritedEnvironment();
+  return VENDOR_KINDS.filter((kind) => findExecutable(ADAPTERS[kind].executable, env, process.cwd()));
 }

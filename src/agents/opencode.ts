@@ -1,10 +1,9 @@
 import type { Environment } from "../platform/executable.ts";
 import { UserError } from "../text/errors.ts";
-import type { Adapter, AgentEvent, Json, Request } from "./adapter.ts";
+import { type Adapter, type AgentEvent, type Json, PROVIDER_KEYS, type Request } from "./adapter.ts";
 import { option } from "./arguments.ts";
 import { CUT_OFF, errorEvent } from "./faults.ts";
 import { list, number, parseObject, sum, text, toolDetail } from "./json.ts";
-import { PROVIDER_KEYS } from "./providers.ts";
 
 /** Read-only mode is an agent of our own: the user's permissions for the default agent would beat top-level ones. */
 const READER = "harness-reader";

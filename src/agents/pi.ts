@@ -1,11 +1,10 @@
 import { join } from "node:path";
 import { statOf } from "../platform/files.ts";
 import { home } from "../platform/paths.ts";
-import type { Adapter, AgentEvent, Json, Request } from "./adapter.ts";
+import { type Adapter, type AgentEvent, type Json, PROVIDER_KEYS, type Request } from "./adapter.ts";
 import { option } from "./arguments.ts";
 import { CUT_OFF, errorEvent } from "./faults.ts";
 import { list, number, sum, text, toolDetail } from "./json.ts";
-import { PROVIDER_KEYS } from "./providers.ts";
 
 export const pi: Adapter = {
   executable: "pi",

@@ -2,8 +2,7 @@ import { CommanderError } from "@commander-js/extra-typings";
 import { locate } from "../config/locations.ts";
 import { codeOf, messageOf, UserError } from "../text/errors.ts";
 import { plain } from "../text/plain.ts";
-import { type Context, EXIT } from "./context.ts";
-import { hasScreen } from "./has-screen.ts";
+import { type Context, EXIT, hasScreen } from "./context.ts";
 import { paintMessage, say } from "./output.ts";
 import type { Dispatch } from "./program/kit.ts";
 import { declareVerbs } from "./program/program.ts";
@@ -17,14 +16,14 @@ export async function runCommandLine(args: string[]): Promise<number> {
   };
   const program = declareVerbs(dispatch);
   try {
-    // An action on the program itself would take a misspelt verb for an argument, and cost it its "did you mean".
+    // The dashboard is not a default action, since commander would then take a misspelt verb for its argument.
     const { operands, unknown } = program.parseOptions(args);
     if (operands.length + unknown.length > 0) await program.parseAsync(args, { from: "user" });
     else if (hasScreen() && !program.opts().json) await dispatch(dashboard);
     else program.outputHelp();
     return exitCode;
   } catch (error) {
-    // Commander has already printed its help or its complaint.
+    // Commander has already printed its help or its error.
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
     say(`${paintMessage("red", "harness:")} ${plain(explain(error))}`);
     return error instanceof UserError ? error.exitCode : EXIT.failure;

@@ -1,4 +1,5 @@
 import type { Locations } from "../config/locations.ts";
+import { isTerminal } from "../platform/terminal.ts";
 
 /** What every verb is given. */
 export interface Context {
@@ -7,3 +8,6 @@ export interface Context {
 }
 
 export const EXIT = { ok: 0, failure: 1, usage: 2, skipped: 75, timedOut: 124, cancelled: 130 } as const;
+
+/** Whether there is a person at a terminal that a full-screen interface can be drawn on. */
+export const hasScreen = (): boolean => isTerminal(1) && isTerminal(0) && process.env.TERM !== "dumb";

@@ -9,7 +9,7 @@ const WIDEST_PROMPT = 80;
 
 const DESCRIPTION: Column<HarnessView> = {
   title: "DESCRIPTION",
-  least: 11,
+  minWidth: 11,
   optional: true,
   cell: (view) => ({ text: oneLine(view.description ?? ""), tone: "dim" }),
 };
@@ -17,7 +17,7 @@ const DESCRIPTION: Column<HarnessView> = {
 export function harnessTable(harnesses: HarnessView[], now: number): string[] {
   return table<HarnessView>(
     [
-      { title: "NAME", least: 14, cell: (view) => view.name },
+      { title: "NAME", minWidth: 14, cell: (view) => view.name },
       {
         title: "STATE",
         cell: (view) =>
@@ -25,14 +25,14 @@ export function harnessTable(harnesses: HarnessView[], now: number): string[] {
       },
       {
         title: "WHAT",
-        least: 12,
+        minWidth: 12,
         cell: (view) => ({
           text: view.prompt_file ? whatOf(view) : truncate(whatOf(view), WIDEST_PROMPT),
           tone: view.prompt_missing ? "red" : null,
           keep: view.prompt_file ? "end" : "start",
         }),
       },
-      { title: "SCHEDULE", least: 11, cell: (view) => view.schedule_words ?? "" },
+      { title: "SCHEDULE", minWidth: 11, cell: (view) => view.schedule_words ?? "" },
       { title: "NEXT", cell: (view) => nextOf(view, now) },
       {
         title: "LAST",

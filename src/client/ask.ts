@@ -1,6 +1,7 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { installedAgents } from "../agents/installed.ts";
-import { ADAPTERS, VENDOR_KINDS, type VendorKind } from "../agents/kinds.ts";
+import { ADAPTERS, installedAgents, VENDOR_KINDS, type VendorKind } from "../agents/kinds.ts";
 import type { Locations } from "../config/locations.ts";
 import type { OneShot, Settings } from "../config/model.ts";
 import { loadMain } from "../config/read/load.ts";
@@ -14,34 +15,50 @@ import instructions from "./ask.md" with { type: "text" };
 import { survey } from "./survey.ts";
 
 const RUNS_SHOWN = 20;
-const ABLE = VENDOR_KINDS.filter((kind) => ADAPTERS[kind].systemPrompt);
+const SUITABLE_AGENTS = VENDOR_KINDS.filter((kind) => ADAPTERS[kind].systemPrompt);
 
-/** The named agent, or else the first one installed that can be told of the source and kept from writing. */
-export function agentToAsk(named: string | undefined): VendorKind {
+export interface Question {
+  text: string;
+  agent?: string;
+  model?: string;
+}
+
+export interface AskHarness {
+  harness: OneShot;
+  settings: Settings;
+  /** Where to run it. */
+  locations: Locations;
+}
+
+/** Calls `run` with a harness that asks the question. Its files are temporary, and are removed afterwards. */
+export async function withAskHarness<T>(
+  locations: Locations,
+  question: Question,
+  run: (ask: AskHarness) => Promise<T>,
+): Promise<T> {
+  const folder = mkdtempSync(join(tmpdir(), "harness-ask-"));
+  try {
+    return await run(await buildHarness(locations, question, folder));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** The named agent, or else the first one installed that takes a system prompt and has a read-only mode. */
+function agentToAsk(named: string | undefined): VendorKind {
   const kind = (named === undefined ? installedAgents() : VENDOR_KINDS.filter((each) => each === named)).find((each) =>
-    ABLE.includes(each),
+    SUITABLE_AGENTS.includes(each),
   );
   if (kind) return kind;
-  const needs = `ask needs an agent with a system-prompt channel and a read-only mode: ${ABLE.join(", ")}`;
+  const needs = `ask needs an agent with a system-prompt channel and a read-only mode: ${SUITABLE_AGENTS.join(", ")}`;
   throw named === undefined
     ? new UserError(`${needs}. None is on PATH`)
-    : new UsageError(`${needs}. ${didYouMean(named, ABLE) ?? ""}`.trim());
+    : new UsageError(`${needs}. ${didYouMean(named, SUITABLE_AGENTS) ?? ""}`.trim());
 }
 
-export interface Inquiry {
-  question: string;
-  agent: VendorKind;
-  model: string | undefined;
-  /** An empty private folder for the files that it takes. */
-  folder: string;
-}
-
-/** An ordinary one-shot that puts the question. A read-only agent may have no shell, so the history is given as a file. */
-export async function harnessToAsk(
-  locations: Locations,
-  inquiry: Inquiry,
-): Promise<{ harness: OneShot; settings: Settings }> {
-  const { question, agent, model, folder } = inquiry;
+/** An ordinary one-shot that asks the question. A read-only agent may have no shell, so the history is given as a file. */
+async function buildHarness(locations: Locations, question: Question, folder: string): Promise<AskHarness> {
+  const agent = agentToAsk(question.agent);
   const { status, harnesses, problems } = await survey(locations);
   const store = Store.peek(locations.state);
   // By harness, so that one that runs every minute does not crowd out one that runs nightly.
@@ -53,7 +70,7 @@ export async function harnessToAsk(
   const latest = [...new Map(runs).values()].sort((a, b) => b.id - a.id);
   writeAtomically(history, JSON.stringify({ serving: status !== null, problems, harnesses, runs: latest }, null, 2));
   const blanks: Record<string, string> = { config: locations.config, history };
-  writeAtomically(join(folder, "question.md"), `${fillBlanks(instructions, blanks)}${question}\n`);
+  writeAtomically(join(folder, "question.md"), `${fillBlanks(instructions, blanks)}${question.text}\n`);
 
   const config = join(folder, "harness.toml");
   writeAtomically(
@@ -63,7 +80,9 @@ export async function harnessToAsk(
   const loaded = loadMain({ config, isDefault: false, isExplicit: true });
   const harness = loaded.harnesses[0] as OneShot;
   return {
-    harness: { ...harness, agent: { ...harness.agent, model: model ?? null, readOnly: true } },
+    harness: { ...harness, agent: { ...harness.agent, model: question.model ?? null, readOnly: true } },
     settings: loaded.settings,
+    // A store of its own, since the answer may quote the config's secrets and must stay out of the real history.
+    locations: { ...locations, state: join(folder, "state") },
   };
 }

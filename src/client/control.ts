@@ -3,7 +3,7 @@ import type { ErrorReply } from "../serve/protocol.ts";
 import { SECOND } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
 
-const PATIENCE = 30 * SECOND;
+const TIMEOUT_MS = 30 * SECOND;
 
 export const NOT_RUNNING = "serve is not running. Start it with `harness serve`";
 
@@ -18,11 +18,11 @@ export async function askServe<Reply>(
   body?: object,
   cancel?: AbortSignal,
 ): Promise<Reply | undefined> {
-  const patience = AbortSignal.timeout(PATIENCE);
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
   const init = {
     method,
     body: body && JSON.stringify(body),
-    signal: cancel ? AbortSignal.any([cancel, patience]) : patience,
+    signal: cancel ? AbortSignal.any([cancel, timeout]) : timeout,
   };
   const response = await fetchFromSocket(socket, route, init).catch(() => {
     throw new UserError(`serve is not answering on ${socket}; is it suspended?`);

@@ -7,15 +7,15 @@ import { messageOf } from "../text/errors.ts";
 import { askServe } from "./control.ts";
 import { type Survey, survey } from "./survey.ts";
 
-/** How many times as long as a survey took to wait before the next: when something has changed, and when nothing has. */
-const REST = { stirred: 5, still: 1000 };
+/** The wait between two surveys is the time that the last one took, multiplied by one of these. */
+const WAIT_FACTOR = { changed: 5, unchanged: 1000 };
 /** A serve that is killed or suspended changes no file, so it is asked this often whether it is there. */
-const PULSE = 2 * SECOND;
-const PATIENCE = 4 * SECOND;
+const PING_MS = 2 * SECOND;
+const TIMEOUT_MS = 4 * SECOND;
 
 /**
- * A survey that keeps itself current. A survey of many harnesses is dear, so `poll` takes one when a file behind it has
- * changed, serve has gone or a slot has come. What leaves no such trace shows within a minute at most.
+ * A survey that keeps itself current. A survey of many harnesses is slow, so `poll` takes one only when a file behind it
+ * has changed, serve has gone or a schedule is due. Any other change shows within a minute.
  */
 export class LiveSurvey {
   /** Undefined until the first has been taken. */
@@ -30,7 +30,7 @@ export class LiveSurvey {
   #stamp = "";
   #notBefore = 0;
   #dueAt = 0;
-  #pulseAt = 0;
+  #pingAt = 0;
   #taking: Promise<void> = Promise.resolve();
 
   constructor(locations: Locations) {
@@ -46,9 +46,9 @@ export class LiveSurvey {
     return true;
   }
 
-  /** Asks serve something that it answers at once, and does not wait long. */
-  glance<Reply>(route: string): Promise<Reply | undefined> {
-    return askServe<Reply>(this.#locations.socket, "GET", route, undefined, AbortSignal.timeout(PATIENCE));
+  /** A request with a short timeout, for a route that serve answers at once. */
+  getQuickly<Reply>(route: string): Promise<Reply | undefined> {
+    return askServe<Reply>(this.#locations.socket, "GET", route, undefined, AbortSignal.timeout(TIMEOUT_MS));
   }
 
   /** Resolves with a survey that was begun after the call. */
@@ -59,17 +59,17 @@ export class LiveSurvey {
   }
 
   async #isServeStillThere(now: number): Promise<boolean> {
-    if (!this.survey?.status || now < this.#pulseAt) return true;
-    this.#pulseAt = now + PULSE;
-    return this.glance("/v1/status").then(Boolean, () => false);
+    if (!this.survey?.status || now < this.#pingAt) return true;
+    this.#pingAt = now + PING_MS;
+    return this.getQuickly("/v1/status").then(Boolean, () => false);
   }
 
   async #take(): Promise<void> {
     const began = Date.now();
     const stamp = this.#stampNow();
     try {
-      // The survey itself may be long in coming, and would wait out a serve that does not answer at all.
-      await this.glance("/v1/status");
+      // This finds a hung serve sooner than the survey, which has a long timeout.
+      await this.getQuickly("/v1/status");
       const found = await survey(this.#locations);
       // In this order: when the last connection closes, SQLite tidies its files, which would look like a change.
       const earlier = this.store;
@@ -84,12 +84,12 @@ export class LiveSurvey {
     }
     const now = Date.now();
     const took = now - began;
-    // serve reads a changed file a moment later than we see it, so a change earns a second look.
-    const rest = this.fault || stamp !== this.#stamp ? 0 : Math.min(took * REST.still, MINUTE);
+    // serve reads a changed file a moment later than we see it, so after a change one more survey follows.
+    const wait = this.fault || stamp !== this.#stamp ? 0 : Math.min(took * WAIT_FACTOR.unchanged, MINUTE);
     const slots = this.survey?.harnesses.map((view) => Date.parse(view.next_run ?? "")).filter((time) => time > now);
     this.#stamp = stamp;
-    this.#notBefore = now + (this.fault ? SECOND : Math.min(took * REST.stirred, 5 * SECOND));
-    this.#dueAt = (slots ?? []).reduce((a, b) => Math.min(a, b), now + Math.max(rest, SECOND));
+    this.#notBefore = now + (this.fault ? SECOND : Math.min(took * WAIT_FACTOR.changed, 5 * SECOND));
+    this.#dueAt = (slots ?? []).reduce((a, b) => Math.min(a, b), now + Math.max(wait, SECOND));
   }
 
   #pathsBehind({ harnesses, problems }: Survey, store: Store): string[] {

@@ -37,7 +37,7 @@ export function serviceFor({ config, isDefault, state, socket }: Locations): Ser
 /** Writes the service's file and starts it, in place of an earlier one. */
 export async function installService(manager: ServiceManager, service: Service, socket: string): Promise<void> {
   const file = manager.fileOf(service.name);
-  const wasActive = isOurs(file) && (await attempt(manager.isActive(service.name))).ok;
+  const wasActive = isOurs(file) && (await tryCommand(manager.isActive(service.name))).ok;
   if (wasActive) await stop(manager, service.name);
   else if (await askServe(socket, "GET", "/v1/status")) {
     throw new UserError(
@@ -48,16 +48,16 @@ export async function installService(manager: ServiceManager, service: Service, 
   requireProgram(commands[0]?.[0] ?? "");
   mkdirSync(dirname(file), { recursive: true });
   writeAtomically(file, manager.render(service));
-  for (const command of commands) await demand(command);
+  for (const command of commands) await runOrThrow(command);
 }
 
 /** False when there was none. */
 export async function uninstallService(manager: ServiceManager, name: string): Promise<boolean> {
   const file = manager.fileOf(name);
   if (!isOurs(file)) return false;
-  if ((await attempt(manager.isActive(name))).ok) await stop(manager, name);
+  if ((await tryCommand(manager.isActive(name))).ok) await stop(manager, name);
   // With the service stopped and its file gone, a manager that cannot be reached has nothing left to start.
-  for (const command of manager.disable(name)) await attempt(command);
+  for (const command of manager.disable(name)) await tryCommand(command);
   rmSync(file);
   return true;
 }
@@ -71,9 +71,9 @@ function isOurs(file: string): boolean {
 
 /** launchd answers before the service has gone, and refuses to start it until then. */
 async function stop(manager: ServiceManager, name: string): Promise<void> {
-  await demand(manager.stop(name));
+  await runOrThrow(manager.stop(name));
   const deadline = Date.now() + MINUTE;
-  while (Date.now() < deadline && (await attempt(manager.isActive(name))).ok) await sleep(100);
+  while (Date.now() < deadline && (await tryCommand(manager.isActive(name))).ok) await sleep(100);
 }
 
 function requireProgram(program: string): void {
@@ -81,10 +81,10 @@ function requireProgram(program: string): void {
   throw new UserError(`${program} was not found on PATH. Run \`harness serve\` in tmux, or under your own supervisor`);
 }
 
-const attempt = (command: string[]): Promise<Captured> =>
+const tryCommand = (command: string[]): Promise<Captured> =>
   capture(command, { env: inheritedEnvironment(), cwd: "/", timeoutMs: 2 * MINUTE });
 
-async function demand(command: string[]): Promise<void> {
-  const { ok, output } = await attempt(command);
+async function runOrThrow(command: string[]): Promise<void> {
+  const { ok, output } = await tryCommand(command);
   if (!ok) throw new UserError(`\`${shellWords(command)}\` failed: ${oneLine(output)}`);
 }

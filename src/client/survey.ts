@@ -14,14 +14,14 @@ export interface Survey {
   project: { name: string; served: boolean } | null;
 }
 
-/** serve's account is the truth while it runs, since it may be on an earlier config than the one on disk. */
+/** Asks serve if it is running, since it may be on an earlier config than the one on disk. Otherwise reads the files. */
 export async function survey(locations: Locations): Promise<Survey> {
   const overview = await askServe<Overview>(locations.socket, "GET", "/v1/overview");
   const status = overview?.status ?? null;
   if (overview && !currentProjectFile(locations))
     return { ...overview, problems: overview.status.problems, project: null };
 
-  // Only now are the config's parser and the store worth loading.
+  // Loaded late, so that a verb which serve can answer does not pay for the config's parser and the store.
   const [{ openWorkspace }, { harnessViews }] = await Promise.all([
     import("./workspace.ts"),
     import("../view/harness-view.ts"),

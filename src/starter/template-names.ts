@@ -1,3 +1,3 @@
-/** Apart from the templates, so that declaring the verb does not load them. */
+/** In a file of its own, so that declaring the verb does not load the templates. */
 export const TEMPLATE_NAMES = ["scheduled", "fix-tests", "self-improvement"] as const;
 export type TemplateName = (typeof TEMPLATE_NAMES)[number];

@@ -1,15 +1,18 @@
 /** What the list's keys do to the selected harness. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { dirname } from "node:path";
 import { askServe } from "../client/control.ts";
 import { cancelRunsOf, isServed, runDetached, tellResident, togglePause, trigger } from "../client/operate.ts";
 import { HarnessEdit } from "../config/edit/harness.ts";
+import { makePrivateFolder } from "../platform/files.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import { UserError } from "../text/errors.ts";
 import { noColour } from "../text/paint.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { resultOf } from "../view/wording.ts";
-import { openInEditor } from "./editor.ts";
+import type { App, Session } from "./app.ts";
 import { openResidentLog, openRunLog } from "./logs.ts";
-import type { Session } from "./session.ts";
 
 /** Tells the user what was done, once the list shows it. */
 async function report({ app, live }: Session, done: string): Promise<void> {
@@ -52,11 +55,11 @@ export function pause(session: Session, view: HarnessView): Promise<void> {
   return report(session, `${view.name}: ${togglePause(session, view)}`);
 }
 
-/** A running resident's terminal, and else the log. */
+/** Attaches to a running resident. For any other harness, opens the log. */
 export async function enter(session: Session, view: HarnessView): Promise<void> {
   if (!isAttachable(view)) return showLog(session, view);
   const { attachTo } = await import("../client/attach/attach.ts");
-  await session.app.lend(() => attachTo(session.locations, view.name));
+  await session.app.releaseTerminal(() => attachTo(session.locations, view.name));
 }
 
 export const isAttachable = ({ mode, state }: HarnessView): boolean =>
@@ -79,17 +82,29 @@ export async function editFile(session: Session, path: string): Promise<void> {
   await session.live.refresh();
 }
 
+/** Opens a file in the user's editor, and waits for that to end. */
+async function openInEditor(app: App, path: string): Promise<void> {
+  const editor = process.env.VISUAL || process.env.EDITOR || "vi";
+  makePrivateFolder(dirname(path));
+  // By convention the variable is shell code, such as `code --wait`. The path is not.
+  const [code] = await app.releaseTerminal(() =>
+    once(spawn("/bin/sh", ["-c", `${editor} "$1"`, "sh", path], { stdio: "inherit" }), "exit"),
+  );
+  if (code === 127) throw new UserError(`the editor "${editor}" was not found. Set EDITOR to one that is installed`);
+  if (code) throw new UserError(`the editor "${editor}" exited with code ${code}`);
+}
+
 export function remove(session: Session, view: HarnessView): void {
   const edit = HarnessEdit.of(session.locations, view);
   if (view.active_run || isAttachable(view)) throw new UserError(`"${view.name}" is running; s stops it first`);
   session.app.confirm(`Delete "${view.name}" from ${abbreviateHome(edit.file)}? Its history stays.`, async () => {
     edit.delete();
-    await applied(session, edit, `Deleted "${view.name}"`);
+    await applyEdit(session, edit, `Deleted "${view.name}"`);
   });
 }
 
-/** Has serve take up a saved edit at once, unless the config says that it is not to. */
-export async function applied(session: Session, edit: HarnessEdit, done: string): Promise<void> {
+/** Has serve reload at once after a saved edit, unless `watch_config` is off. */
+export async function applyEdit(session: Session, edit: HarnessEdit, done: string): Promise<void> {
   if (edit.isWatched) await askServe(session.locations.socket, "POST", "/v1/reload");
   const isPending = !edit.isWatched && session.live.survey?.status;
   await report(session, isPending ? `${done}; \`harness reload\` applies it` : done);

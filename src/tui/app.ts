@@ -1,4 +1,6 @@
 import * as pi from "@earendil-works/pi-tui";
+import type { LiveSurvey } from "../client/live-survey.ts";
+import type { Operator } from "../client/operate.ts";
 import { SECOND } from "../text/duration.ts";
 import { messageOf } from "../text/errors.ts";
 import type { Tone } from "../text/paint.ts";
@@ -9,6 +11,12 @@ import type { Binding, Screen } from "./screen.ts";
 
 const POLL_MS = { live: 250, calm: SECOND };
 const NOTICE_MS = { good: 4 * SECOND, bad: 20 * SECOND };
+
+/** What the dashboard's screens share. */
+export interface Session extends Operator {
+  app: App;
+  live: LiveSurvey;
+}
 
 interface Notice {
   text: string;
@@ -25,10 +33,10 @@ export class App {
   readonly #ended = Promise.withResolvers<void>();
   #notice: Notice | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
-  #isLent = false;
+  #isReleased = false;
 
   constructor() {
-    // Left to find these out, the library would run tmux.
+    // Otherwise the library would run tmux to detect them.
     pi.setCapabilities({ images: null, trueColor: false, hyperlinks: false });
     // Without the mouse, the terminal's own selection goes on working.
     const tui = new pi.TuiAltScreen(new pi.ProcessTerminal(), false, undefined, { mouse: false });
@@ -46,7 +54,7 @@ export class App {
   async run(first: Screen): Promise<void> {
     for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => this.quit());
     // While another program has the terminal, Ctrl-C is meant for that.
-    process.on("SIGINT", () => this.#isLent || this.quit());
+    process.on("SIGINT", () => this.#isReleased || this.quit());
     process.stdin.on("error", () => this.quit());
     process.stdout.on("error", () => this.quit());
     this.open(first);
@@ -57,7 +65,7 @@ export class App {
       clearTimeout(this.#timer);
       // Such a terminal also reports the release of the key that quit, which would land in the shell.
       if (pi.isKittyProtocolActive()) await this.tui.terminal.drainInput();
-      if (!this.#isLent) this.tui.stop({ preserveScreen: true });
+      if (!this.#isReleased) this.tui.stop({ preserveScreen: true });
     }
   }
 
@@ -89,15 +97,15 @@ export class App {
   }
 
   /** Lets `work` have the terminal, as it was before the app took it. */
-  async lend<T>(work: () => Promise<T> | T): Promise<T> {
-    this.#isLent = true;
+  async releaseTerminal<T>(work: () => Promise<T> | T): Promise<T> {
+    this.#isReleased = true;
     this.tui.stop({ preserveScreen: true });
     try {
       return await work();
     } finally {
-      this.#isLent = false;
+      this.#isReleased = false;
       this.tui.start();
-      // A frame that was asked for while it was stopped keeps the library from taking any unforced request.
+      // Forced, because a render requested while the library was stopped makes it ignore ordinary requests.
       this.tui.requestRender(true);
     }
   }
@@ -121,7 +129,7 @@ export class App {
     return [
       ...this.#screen.bindings(),
       { keys: ["ctrl+c"], run: () => this.quit() },
-      { keys: ["ctrl+z"], run: () => this.lend(() => process.kill(process.pid, "SIGTSTP")) },
+      { keys: ["ctrl+z"], run: () => this.releaseTerminal(() => process.kill(process.pid, "SIGTSTP")) },
       { keys: ["ctrl+l"], run: () => this.tui.requestRender(true) },
     ];
   }
@@ -145,7 +153,7 @@ export class App {
   async #poll(): Promise<void> {
     const isStale = Date.now() > (this.#notice?.until ?? Infinity);
     if (isStale) this.#notice = undefined;
-    const hasNews = !this.#isLent && (await this.#screen.poll?.());
+    const hasNews = !this.#isReleased && (await this.#screen.poll?.());
     if (hasNews || isStale) this.tui.requestRender();
     this.#pollIn(this.#screen.isLive?.() ? POLL_MS.live : POLL_MS.calm);
   }

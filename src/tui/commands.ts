@@ -1,12 +1,12 @@
 import { HarnessEdit } from "../config/edit/harness.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import * as actions from "./actions.ts";
+import type { Session } from "./app.ts";
 import { Form } from "./form/form.ts";
 import type { HarnessList } from "./harness-list.ts";
 import { History } from "./history.ts";
 import { Pager } from "./pager.ts";
 import type { Binding } from "./screen.ts";
-import type { Session } from "./session.ts";
 import { helpText, problemsText } from "./texts.ts";
 
 interface Command extends Binding {
@@ -32,7 +32,7 @@ export function commands(session: Session, list: HarnessList): Command[] {
   const openForm = (edit: HarnessEdit): void =>
     app.open(
       new Form(app, edit, async (name) => {
-        await actions.applied(session, edit, `Saved "${name}"`);
+        await actions.applyEdit(session, edit, `Saved "${name}"`);
         list.select(name);
       }),
     );

@@ -7,9 +7,9 @@ import { localTime, relativeTime } from "../text/time.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import type { RunView } from "../view/run-view.ts";
 import { resultOf, uptimeOf, whatOf } from "../view/wording.ts";
+import type { Session } from "./app.ts";
 import { DOT, firstLines, indent, isColourful, lastLines, paint, rule, wrap } from "./layout.ts";
 import type { Size } from "./screen.ts";
-import type { Session } from "./session.ts";
 import { linesOfActivity, Tail } from "./tail.ts";
 
 const TAIL_BYTES = 64 * 1024;
@@ -46,7 +46,7 @@ export class Detail {
   async #fetchScreen(view: HarnessView): Promise<boolean> {
     if (this.#session.live.fault) return false;
     const route = `${harnessRoute(view.name)}/screen?masked=true`;
-    const reply = await this.#session.live.glance<ScreenView>(route).catch(() => {});
+    const reply = await this.#session.live.getQuickly<ScreenView>(route).catch(() => {});
     const all = reply?.lines ?? [];
     const lines = all.slice(0, all.findLastIndex((line) => plain(line).trim() !== "") + 1);
     const changed = view.name !== this.#screen.name || lines.join("\n") !== this.#screen.lines.join("\n");

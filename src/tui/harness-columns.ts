@@ -1,20 +1,21 @@
 import type { Outcome } from "../store/run.ts";
 import { formatUsd } from "../text/money.ts";
 import { oneLine } from "../text/plain.ts";
+import type { Cell } from "../text/table.ts";
 import { widthOf } from "../text/width.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { nextOf, OUTCOME_LOOKS, STATE_TONES, uptimeOf, whatOf } from "../view/wording.ts";
-import type { Column, Span } from "./grid.ts";
+import type { Column } from "./grid.ts";
 
 export const STRIP_LENGTH = 6;
 
-export function stateOf({ error, state, active_run }: HarnessView): Span {
+export function stateOf({ error, state, active_run }: HarnessView): Cell {
   if (error) return { text: "broken", tone: "red" };
   if (state !== "running" && active_run) return { text: "queued", tone: "cyan" };
   return { text: state, tone: STATE_TONES[state] };
 }
 
-function residentStrip(view: HarnessView): Span {
+function residentStrip(view: HarnessView): Cell {
   if (view.needs_restart) return { text: "stale", tone: "yellow" };
   if (view.state === "running") return { text: uptimeOf(view, Date.now()), tone: "dim" };
   return { text: OUTCOME_LOOKS.failed.mark.repeat(Math.min(view.consecutive_failures, STRIP_LENGTH)), tone: "red" };
@@ -22,17 +23,17 @@ function residentStrip(view: HarnessView): Span {
 
 /** Sized for all of `views`, so that nothing shifts while they scroll. `recentOf` gives outcomes, oldest first. */
 export function harnessColumns(views: HarnessView[], recentOf: (name: string) => Outcome[]): Column<HarnessView>[] {
-  const measured = (cell: (view: HarnessView) => Span): Pick<Column<HarnessView>, "cell" | "most"> => ({
+  const measured = (cell: (view: HarnessView) => Cell): Pick<Column<HarnessView>, "cell" | "width"> => ({
     cell,
-    most: views.reduce((widest, view) => Math.max(widest, widthOf(cell(view).text.slice(0, 60))), 0),
+    width: views.reduce((widest, view) => Math.max(widest, widthOf(cell(view).text.slice(0, 60))), 0),
   });
-  const what = (view: HarnessView): Span => ({
+  const what = (view: HarnessView): Cell => ({
     text: whatOf(view),
     tone: view.prompt_missing ? "red" : null,
     keep: view.prompt_file ? "end" : "start",
   });
-  const spend = ({ cost_today_usd: usd }: HarnessView): Span => ({ text: usd === null ? "" : formatUsd(usd) });
-  const strip = (view: HarnessView): Span | Span[] =>
+  const spend = ({ cost_today_usd: usd }: HarnessView): Cell => ({ text: usd === null ? "" : formatUsd(usd) });
+  const strip = (view: HarnessView): Cell | Cell[] =>
     view.mode === "resident"
       ? residentStrip(view)
       : recentOf(view.name).map((outcome) => ({
@@ -40,12 +41,12 @@ export function harnessColumns(views: HarnessView[], recentOf: (name: string) =>
           tone: OUTCOME_LOOKS[outcome].tone,
         }));
   return [
-    { title: "NAME", ...measured(({ name }) => ({ text: oneLine(name) })), least: 13 },
+    { title: "NAME", ...measured(({ name }) => ({ text: oneLine(name) })), minWidth: 13 },
     { title: "STATE", ...measured(stateOf) },
-    { title: "WHAT", ...measured(what), least: 12, worth: 3 },
-    { title: "SCHEDULE", ...measured((view) => ({ text: view.schedule_words ?? "" })), least: 10, worth: 2 },
-    { title: "NEXT", cell: (view) => ({ text: nextOf(view, Date.now()) }), most: 6, worth: 4 },
-    { title: "RECENT", cell: strip, most: STRIP_LENGTH, worth: 5 },
-    { title: "TODAY", ...measured(spend), worth: 1 },
+    { title: "WHAT", ...measured(what), minWidth: 12, priority: 3 },
+    { title: "SCHEDULE", ...measured((view) => ({ text: view.schedule_words ?? "" })), minWidth: 10, priority: 2 },
+    { title: "NEXT", cell: (view) => ({ text: nextOf(view, Date.now()) }), width: 6, priority: 4 },
+    { title: "RECENT", cell: strip, width: STRIP_LENGTH, priority: 5 },
+    { title: "TODAY", ...measured(spend), priority: 1 },
   ];
 }

@@ -39,7 +39,7 @@ export class HarnessList {
       return strip.toReversed();
     });
     this.#all = views;
-    this.#sift();
+    this.#applyFilter();
   }
 
   select(name: string): void {
@@ -74,16 +74,16 @@ export class HarnessList {
   type(data: string): void {
     if (!this.isTyping) return;
     this.#filter.handleInput(data);
-    this.#sift();
+    this.#applyFilter();
   }
 
   #clearFilter(): void {
     this.isTyping = false;
     this.#filter.setValue("");
-    this.#sift();
+    this.#applyFilter();
   }
 
-  #sift(): void {
+  #applyFilter(): void {
     const words = this.#filter.getValue().toLowerCase().match(/\S+/g);
     const matches = (view: HarnessView): boolean => {
       const { name, description, adapter, last_run } = view;

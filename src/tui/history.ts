@@ -5,12 +5,12 @@ import { oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
 import { type RunView, runView } from "../view/run-view.ts";
 import { OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
+import type { Session } from "./app.ts";
 import { Cursor } from "./cursor.ts";
 import { type Column, grid } from "./grid.ts";
 import { paint, rule } from "./layout.ts";
 import { openRunLog } from "./logs.ts";
 import type { Binding, Screen, Size } from "./screen.ts";
-import type { Session } from "./session.ts";
 
 const MOST_RUNS = 500;
 
@@ -67,11 +67,11 @@ export class History implements Screen {
 }
 
 function columnsFor(rows: Row[]): Column<Row>[] {
-  const sized = (title: string, text: (row: Row) => string, worth?: number): Column<Row> => ({
+  const sized = (title: string, text: (row: Row) => string, priority?: number): Column<Row> => ({
     title,
     cell: (row) => ({ text: text(row) }),
-    most: Math.max(...rows.map((row) => text(row).length)),
-    worth,
+    width: Math.max(...rows.map((row) => text(row).length)),
+    priority,
   });
   return [
     sized("RUN", ({ run }) => `${run.id}`),
@@ -86,9 +86,9 @@ function columnsFor(rows: Row[]): Column<Row>[] {
     {
       title: "SAID",
       cell: ({ run }) => ({ text: oneLine((run.message ?? run.answer ?? "").slice(0, 1000)) }),
-      most: Infinity,
-      least: 16,
-      worth: 2,
+      width: Infinity,
+      minWidth: 16,
+      priority: 2,
     },
   ];
 }

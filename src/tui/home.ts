@@ -1,4 +1,5 @@
 import { MINUTE, SECOND } from "../text/duration.ts";
+import type { Session } from "./app.ts";
 import { commands } from "./commands.ts";
 import { clamp } from "./cursor.ts";
 import { Detail } from "./detail.ts";
@@ -6,7 +7,6 @@ import { HarnessList } from "./harness-list.ts";
 import { heading } from "./heading.ts";
 import { fill, indent, paint, rule, sideBySide } from "./layout.ts";
 import type { Binding, Screen, Size } from "./screen.ts";
-import type { Session } from "./session.ts";
 import { welcomeText } from "./texts.ts";
 
 /** From this width on, the detail pane stands beside the list instead of below it. */
@@ -44,15 +44,15 @@ export class Home implements Screen {
 
   async poll(): Promise<boolean> {
     const surveyed = await this.#session.live.poll();
-    return (await this.#detail.poll(this.#list.selected)) || surveyed || this.#clocksHaveMoved();
+    return (await this.#detail.poll(this.#list.selected)) || surveyed || this.#hasStaleTimes();
   }
 
   isLive(): boolean {
     return this.#detail.isChanging;
   }
 
-  /** Times are worded in seconds within a minute of now, and more coarsely beyond. */
-  #clocksHaveMoved(): boolean {
+  /** Whether a time on screen is out of date. One within a minute of now is shown in seconds, so it changes at every poll. */
+  #hasStaleTimes(): boolean {
     const now = Date.now();
     const isNear = (time?: string | null): boolean => Math.abs(Date.parse(time ?? "") - now) < MINUTE + 2 * SECOND;
     const { selected, visible } = this.#list;

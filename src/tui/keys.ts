@@ -1,4 +1,5 @@
-import { decodePrintableKey, parseKey, visibleWidth } from "@earendil-works/pi-tui";
+import { decodePrintableKey, parseKey } from "@earendil-works/pi-tui";
+import { widthOf } from "../text/width.ts";
 import { paint } from "./layout.ts";
 import type { Binding } from "./screen.ts";
 
@@ -15,6 +16,6 @@ export function footer(bindings: Binding[], width: number): string {
   const hints = bindings.flatMap(({ keys: [key = ""], label }) =>
     label ? `${paint("cyan", key.replace("escape", "esc"))} ${label}` : [],
   );
-  while (hints.length > 1 && visibleWidth(hints.join("  ")) > width) hints.splice(-2, 1);
+  while (hints.length > 1 && widthOf(hints.join("  ")) > width) hints.splice(-2, 1);
   return hints.join("  ");
 }

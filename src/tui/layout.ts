@@ -1,15 +1,16 @@
-import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import { truncateToWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { wantsColour } from "../platform/terminal.ts";
 import { colour, noColour, type Paint } from "../text/paint.ts";
-import { truncate, widthOf } from "../text/width.ts";
+import { padTo, truncate, widthOf } from "../text/width.ts";
 
 export const isColourful = wantsColour(1);
 export const paint: Paint = isColourful ? colour : noColour;
 
 export const DOT = paint("dim", " · ");
 
-/** Exactly `width` columns. */
-export const fit = (line: string, width: number): string => truncateToWidth(line, Math.max(0, width), "…", true);
+/** A line that may be coloured, cut or padded to exactly `width` columns. */
+export const fit = (line: string, width: number): string =>
+  padTo(widthOf(line) > width ? truncateToWidth(line, Math.max(0, width), "…") : line, width);
 
 export const wrap = (text: string, width: number): string[] =>
   wrapTextWithAnsi(text.replaceAll("\t", "    "), Math.max(2, width));
@@ -29,7 +30,7 @@ export function firstLines(lines: string[], count: number, more = "…"): string
 
 /** One text at each end of a line. The left one gives way. */
 export function spread(left: string, right: string, width: number): string {
-  return `${fit(left, width - visibleWidth(right) - 2)} ${right}`;
+  return `${fit(left, width - widthOf(right) - 2)} ${right}`;
 }
 
 /** `── title ───── note ──` */

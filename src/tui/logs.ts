@@ -3,9 +3,9 @@ import type { Run } from "../store/run.ts";
 import { oneLine, plain, shellWords } from "../text/plain.ts";
 import { runView } from "../view/run-view.ts";
 import { resultOf } from "../view/wording.ts";
+import type { Session } from "./app.ts";
 import { paint, wrap } from "./layout.ts";
 import { Pager } from "./pager.ts";
-import type { Session } from "./session.ts";
 import { linesOfActivity, Tail } from "./tail.ts";
 
 const SHOWN_BYTES = MIB / 2;

@@ -2,8 +2,7 @@ import { knownNames } from "../../client/known-names.ts";
 import { locate } from "../../config/locations.ts";
 import { EXIT } from "../context.ts";
 import { print } from "../output.ts";
-import type { Shell } from "../program/installing.ts";
-import type { Program } from "../program/kit.ts";
+import type { Program, Shell } from "../program/kit.ts";
 import { type Choice, configAmong, expectationAt } from "./expectation.ts";
 import { quoted, readLine } from "./typed-line.ts";
 

@@ -1,9 +1,6 @@
 import { Argument, Option } from "@commander-js/extra-typings";
 import { MANAGER_NAMES, NATIVE_MANAGER } from "../../platform/service/names.ts";
-import type { Kit } from "./kit.ts";
-
-const SHELLS = ["bash", "zsh", "fish"] as const;
-export type Shell = (typeof SHELLS)[number];
+import { type Kit, SHELLS } from "./kit.ts";
 
 export function declareInstalling({ program, verb, dispatch }: Kit): void {
   verb("doctor", "check what could spoil a run, and say how to mend it", "", "--notify")
@@ -32,7 +29,7 @@ export function declareInstalling({ program, verb, dispatch }: Kit): void {
 
   verb("completions", "print the Tab completion script for a shell", "fish > ~/.config/fish/completions/harness.fish")
     .addArgument(new Argument("<shell>", "which one").choices(SHELLS))
-    .action((shell) => dispatch(async () => (await import("../completion/scripts.ts")).completions(shell)));
+    .action((shell) => dispatch(async () => (await import("../verbs/completions.ts")).completions(shell)));
 
   program
     .command("__complete", { hidden: true })

@@ -6,6 +6,9 @@ export type Dispatch = (verb: (context: Context) => Promise<number>) => Promise<
 
 export type Program = Command<[], { config?: string; socket?: string; json?: true }>;
 
+export const SHELLS = ["bash", "zsh", "fish"] as const;
+export type Shell = (typeof SHELLS)[number];
+
 /** What verbs are declared with. An argument called `name` is completed with the harnesses' names. */
 export interface Kit {
   program: Program;

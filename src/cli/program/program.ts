@@ -2,7 +2,6 @@
 import { Command } from "@commander-js/extra-typings";
 import { writeAll } from "../../platform/terminal.ts";
 import { VERSION } from "../../version.ts";
-import { declareDashboard } from "./dashboard.ts";
 import { declareInstalling } from "./installing.ts";
 import { type Dispatch, examples, kitFor, type Program } from "./kit.ts";
 import { declareLooking } from "./looking.ts";
@@ -21,7 +20,8 @@ export function declareVerbs(dispatch: Dispatch): Program {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ writeOut: (text) => writeAll(1, text), writeErr: (text) => writeAll(2, text) })
     .exitOverride()
-    .addHelpText("after", examples("init", "run nightly", "serve", "digest"));
+    .addHelpText("after", examples("init", "run nightly", "serve", "digest"))
+    .addHelpText("after", "\nWith no command, on a terminal, harness opens the dashboard.");
   const kit = kitFor(program, dispatch);
 
   program.commandsGroup("Running:");
@@ -31,7 +31,6 @@ export function declareVerbs(dispatch: Dispatch): Program {
   program.commandsGroup("Residents, profiles and projects:");
   declareResidents(kit);
   program.commandsGroup("Setting up:");
-  declareDashboard(kit);
   declareSettingUp(kit);
   declareInstalling(kit);
   program.helpCommand("help [verb]", "show a verb's help");

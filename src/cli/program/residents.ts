@@ -30,11 +30,11 @@ export function declareResidents({ program, verb, dispatch }: Kit): void {
     );
 
   verb("up", "have serve run this folder's project", "").action(() =>
-    dispatch(async (context) => (await import("../verbs/projects.ts")).up(context)),
+    dispatch(async (context) => (await import("../verbs/up-down.ts")).up(context)),
   );
   verb("down", "stop a project's harnesses, and take it from serve", "", "my-app")
     .argument("[project]", "its name or folder; this folder's when left out")
-    .action((project) => dispatch(async (context) => (await import("../verbs/projects.ts")).down(context, project)));
+    .action((project) => dispatch(async (context) => (await import("../verbs/up-down.ts")).down(context, project)));
 
   // What a resident's guard runs when serve has been killed.
   program

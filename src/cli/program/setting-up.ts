@@ -3,6 +3,10 @@ import { TEMPLATE_NAMES } from "../../starter/template-names.ts";
 import type { Kit } from "./kit.ts";
 
 export function declareSettingUp({ verb, dispatch }: Kit): void {
+  verb("edit", "change a harness in a form or, with no name, add one", "nightly", "")
+    .argument("[name]", "a harness")
+    .action((name) => dispatch(async (context) => (await import("../verbs/edit.ts")).edit(context, name)));
+
   verb("init", "write a starter config and prompt", "", "--template fix-tests")
     .addOption(new Option("--template <template>", "which starter").choices(TEMPLATE_NAMES).default(TEMPLATE_NAMES[0]))
     .action((options) => dispatch(async (context) => (await import("../verbs/init.ts")).init(context, options)));

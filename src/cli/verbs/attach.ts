@@ -1,5 +1,5 @@
 import { attachTo } from "../../client/attach/attach.ts";
-import type { Parting } from "../../client/attach/viewer.ts";
+import type { EndReason } from "../../client/attach/viewer.ts";
 import { pick } from "../../client/names.ts";
 import { survey } from "../../client/survey.ts";
 import { UserError } from "../../text/errors.ts";
@@ -7,7 +7,7 @@ import { oneLine, shellWords } from "../../text/plain.ts";
 import { type Context, EXIT } from "../context.ts";
 import { printJson, say } from "../output.ts";
 
-const PARTINGS: Record<Parting, { words: string; code: number }> = {
+const ENDINGS: Record<EndReason, { words: string; code: number }> = {
   detached: { words: "goes on running", code: EXIT.ok },
   signalled: { words: "goes on running", code: EXIT.cancelled },
   stopped: { words: "has stopped", code: EXIT.ok },
@@ -27,10 +27,10 @@ export async function attach(context: Context, name: string, options: { ro?: boo
   let exitCode: number = EXIT.ok;
   await attachTo(context.locations, view.name, {
     readOnly: options.ro,
-    parted(why) {
-      exitCode = PARTINGS[why].code;
+    onEnd(why) {
+      exitCode = ENDINGS[why].code;
       if (context.json) printJson({ name: view.name, ended: why });
-      else say(`Detached; ${oneLine(view.name)} ${PARTINGS[why].words}.`);
+      else say(`Detached; ${oneLine(view.name)} ${ENDINGS[why].words}.`);
     },
   });
   return exitCode;

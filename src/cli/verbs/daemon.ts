@@ -1,7 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { askServe, tellServe } from "../../client/control.ts";
-import { identify, isAlive } from "../../platform/process-table.ts";
-import type { ServeStatus } from "../../serve/protocol.ts";
+import { serveStatus, stopServe } from "../../client/daemon.ts";
 import { oneLine } from "../../text/plain.ts";
 import { localTime, relativeTime } from "../../text/time.ts";
 import { type Context, EXIT } from "../context.ts";
@@ -10,7 +7,7 @@ import { sayProblems } from "../problems.ts";
 import { facts } from "../table.ts";
 
 export async function daemonStatus({ locations, json }: Context): Promise<number> {
-  const status = await askServe<ServeStatus>(locations.socket, "GET", "/v1/status");
+  const status = await serveStatus(locations);
   if (json) printJson({ serving: status !== undefined, ...status });
   else if (!status) say("serve is not running.");
   else {
@@ -32,11 +29,8 @@ export async function daemonStatus({ locations, json }: Context): Promise<number
   return status ? EXIT.ok : EXIT.failure;
 }
 
-/** Returns once serve has gone, so that another can start straight away. */
 export async function daemonStop({ locations, json }: Context, options: { keepRuns?: boolean }): Promise<number> {
-  const { pid } = await tellServe<ServeStatus>(locations.socket, "/v1/shutdown", { keep_runs: options.keepRuns });
-  const serve = identify(pid);
-  while (serve && isAlive(serve)) await sleep(20);
+  const pid = await stopServe(locations, options);
   if (json) printJson({ serving: false, pid });
   else print(`serve (pid ${pid}) has stopped`);
   return EXIT.ok;

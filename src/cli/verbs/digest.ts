@@ -1,14 +1,13 @@
-import { type Survey, survey } from "../../client/survey.ts";
+import { takeDigest } from "../../client/digest.ts";
+import type { Survey } from "../../client/survey.ts";
 import { terminalWidth } from "../../platform/terminal.ts";
-import { Store } from "../../store/store.ts";
-import { DAY } from "../../text/duration.ts";
 import { formatUsd } from "../../text/money.ts";
 import type { Tone } from "../../text/paint.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
 import { plural } from "../../text/plural.ts";
 import { localTime, localWeekday, relativeTime } from "../../text/time.ts";
 import { padTo, truncate, widthOf } from "../../text/width.ts";
-import { type Digest, digestOf } from "../../view/digest.ts";
+import type { Digest } from "../../view/digest.ts";
 import type { RunView } from "../../view/run-view.ts";
 import { branchOf, OUTCOME_LOOKS } from "../../view/wording.ts";
 import { sayCaveats } from "../caveats.ts";
@@ -18,16 +17,14 @@ import { paint, print, printJson } from "../output.ts";
 const BAR_WIDTH = 24;
 
 export async function digest({ locations, json }: Context, options: { since?: number }): Promise<number> {
-  const found = await survey(locations);
-  const now = Date.now();
-  const summary = digestOf(Store.peek(locations.state), found.harnesses, options.since ?? now - DAY, now);
+  const { summary, found } = await takeDigest(locations, options.since);
   sayCaveats(found);
   if (json) printJson({ ...summary, serving: found.status !== null, problems: found.problems });
   else
     print([
       headingOf(summary),
-      ...attention(summary, isSound(found)),
-      ...answers(summary, now),
+      ...attention(summary, isHealthy(found)),
+      ...answers(summary, Date.now()),
       ...notRun(summary),
       ...spend(summary),
     ]);
@@ -42,7 +39,7 @@ const line = (indent: number, text: string, tone: Tone | null = null): string =>
   " ".repeat(indent) + paint(tone, truncate(abridge(oneLine(text), 400), (terminalWidth() ?? Infinity) - indent));
 
 /** What a run said and where its work is. */
-function traces(run: RunView | null): string[] {
+function answerAndBranch(run: RunView | null): string[] {
   const branch = run && branchOf(run);
   return [...(run?.answer ? [line(4, `“${run.answer}”`)] : []), ...(branch ? [line(4, branch, "dim")] : [])];
 }
@@ -54,21 +51,21 @@ function headingOf({ since, totals }: Digest): string {
   return `Since ${localTime(Date.parse(since)).slice(0, -3)}: ${counts.join(", ") || "nothing ran"}`;
 }
 
-/** Whether serve is up, with a config that loads and a store that it can write. The caveats say what is not so. */
-const isSound = ({ status, problems }: Survey): boolean => !!status && !status.store_error && problems.length === 0;
+/** Whether serve is up, with a config that loads and a store that it can write. If not, `sayCaveats` says why. */
+const isHealthy = ({ status, problems }: Survey): boolean => !!status && !status.store_error && problems.length === 0;
 
-function attention({ attention }: Digest, sound: boolean): string[] {
+function attention({ attention }: Digest, healthy: boolean): string[] {
   const lines = attention.flatMap(({ harness, kind, message, run, next }) => [
     line(
       2,
       `${kind === "held" || kind === "paused" ? "!" : "✗"} ${harness} ${message}`,
       kind === "held" ? "yellow" : "red",
     ),
-    ...traces(run),
+    ...answerAndBranch(run),
     ...(next ? [line(4, `→ ${next}`, "dim")] : []),
   ]);
   if (lines.length > 0) return section("Needs attention", lines);
-  return ["", sound ? paint("green", "Nothing needs attention.") : "No run needs attention."];
+  return ["", healthy ? paint("green", "Nothing needs attention.") : "No run needs attention."];
 }
 
 function answers({ answers }: Digest, now: number): string[] {
@@ -78,7 +75,7 @@ function answers({ answers }: Digest, now: number): string[] {
       run.cost_usd !== null && formatUsd(run.cost_usd),
       succeeded + failed > 1 && `${succeeded} of ${succeeded + failed} runs succeeded`,
     ];
-    return [line(2, `✓ ${harness} · ${facts.filter(Boolean).join(" · ")}`, "green"), ...traces(run)];
+    return [line(2, `✓ ${harness} · ${facts.filter(Boolean).join(" · ")}`, "green"), ...answerAndBranch(run)];
   });
   return section("Answers", lines);
 }

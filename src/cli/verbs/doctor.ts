@@ -1,4 +1,4 @@
-import { checkup } from "../../client/doctor/doctor.ts";
+import { runChecks } from "../../client/doctor/doctor.ts";
 import type { Finding } from "../../client/doctor/finding.ts";
 import { oneLine, plain } from "../../text/plain.ts";
 import { plural } from "../../text/plural.ts";
@@ -9,7 +9,7 @@ const TONES = { ok: "green", warning: "yellow", error: "red" } as const;
 const COLUMN = 9;
 
 export async function doctor({ locations, json }: Context, options: { notify?: boolean }): Promise<number> {
-  const checks = await checkup(locations, options);
+  const checks = await runChecks(locations, options);
   const count = (status: Finding["status"]): number => checks.filter((check) => check.status === status).length;
   if (json) printJson({ ok: count("error") === 0, checks });
   else {

@@ -4,14 +4,13 @@ import { HarnessEdit } from "../../config/edit/harness.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { UsageError } from "../../text/errors.ts";
 import { oneLine } from "../../text/plain.ts";
-import { type Context, EXIT } from "../context.ts";
-import { hasScreen } from "../has-screen.ts";
+import { type Context, EXIT, hasScreen } from "../context.ts";
 import { printJson, say } from "../output.ts";
 import { refuseOnErrors } from "../problems.ts";
 
 export async function edit({ locations, json }: Context, name: string | undefined): Promise<number> {
   const { catalog, project } = openWorkspace(locations);
-  // A file that cannot be read at all hides its harnesses.
+  // If the file does not parse, say that, rather than that there is no such harness.
   if (catalog.harnesses.length === 0 && name !== undefined) refuseOnErrors(catalog.problems);
   const target =
     name === undefined

@@ -1,122 +1,71 @@
-import { readFileSync } from "node:fs";
-import { followRun } from "../../client/follow.ts";
-import type { Locations } from "../../config/locations.ts";
-import { statOf } from "../../platform/files.ts";
-import { LineReader } from "../../platform/line-reader.ts";
+import { type LogChoice, openLog } from "../../client/logs/open.ts";
+import type { ReadOptions, ResidentLog } from "../../client/logs/resident-log.ts";
+import type { RunLog, SentPrompts } from "../../client/logs/run-log.ts";
 import { isTerminal, writeAll } from "../../platform/terminal.ts";
-import { ActivityReader } from "../../run/activity.ts";
-import { readJournal } from "../../run/journal.ts";
-import type { Run } from "../../store/run.ts";
-import type { RunFolder } from "../../store/run-folder.ts";
-import { Store } from "../../store/store.ts";
-import { UserError } from "../../text/errors.ts";
 import { plain } from "../../text/plain.ts";
 import { runView } from "../../view/run-view.ts";
 import { activityLines, resultOf } from "../../view/wording.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson, printJsonLine, say } from "../output.ts";
-import { recordedName } from "../recorded-name.ts";
 
-export interface LogsOptions {
-  run?: number;
-  follow?: boolean;
-  lines?: number;
-  raw?: boolean;
-  prompt?: boolean;
-}
+type LogsOptions = LogChoice & ReadOptions;
 
 export async function logs({ locations, json }: Context, name: string, options: LogsOptions): Promise<number> {
-  const store = Store.peek(locations.state);
-  const harness = await recordedName(name, store, locations);
-  if (await isResident(harness, store, locations))
-    return (await import("../resident-logs.ts")).residentLogs(store.residentLogs(harness), harness, json, options);
-  const run = chooseRun(store, harness, options.run);
-  const folder = store.runFolder(run.id);
-  if (options.prompt) return showPrompt(run, folder, json);
-  if (run.startedAt !== null && !run.hasFolder) say(`The logs of run ${run.id} are no longer kept; see keep_runs.`);
-
-  const read = options.raw ? rawLines(folder) : readableLines(folder, json);
-  let { lines } = options;
-  const look = (final = false): void => {
-    const fresh = read(final);
-    // Only what was there at first is cut down to `--lines`.
-    const shown = lines === undefined ? fresh : fresh.slice(Math.max(0, fresh.length - lines));
-    lines = undefined;
-    if (!print(shown)) process.exit(EXIT.ok);
-  };
-  const latest = options.follow && run.endedAt === null ? await followRun(store, run, look) : run;
-  look(true);
-  if (json && !options.raw) printJsonLine({ type: "run", run: runView(latest) });
-  else if (!options.raw) print(resultOf(runView(latest), paint));
+  const log = await openLog(locations, name, options);
+  if (log.kind === "resident") await showResident(log, json, options);
+  else if (options.prompt) showPrompts(log.sentPrompts(), json);
+  else await showRun(log, json, options);
   return EXIT.ok;
 }
 
-/** A name may have been a one-shot's and then a resident's, or the reverse. Only then is the config needed to tell. */
-async function isResident(harness: string, store: Store, locations: Locations): Promise<boolean> {
-  if (!statOf(store.residentLogs(harness).text)) return store.residents.names().includes(harness);
-  if (store.runs.list({ harness, limit: 1 }).length === 0) return true;
-  return (await import("../../client/workspace.ts")).openWorkspace(locations).catalog.get(harness)?.mode === "resident";
+async function showRun(log: RunLog, json: boolean, { raw, lines, follow }: ReadOptions): Promise<void> {
+  if (log.isPruned) say(`The logs of run ${log.run.id} are no longer kept; see keep_runs.`);
+  let limit = lines;
+  const showNewLines = (final = false): void => {
+    const fresh = raw ? rawLines(log, final) : readableLines(log, json);
+    const shown = limit === undefined ? fresh : fresh.slice(Math.max(0, fresh.length - limit));
+    // `--lines` applies only to what was there at the start.
+    limit = undefined;
+    if (!print(shown)) process.exit(EXIT.ok);
+  };
+  const latest = follow ? await log.follow(showNewLines) : log.run;
+  showNewLines(true);
+  if (raw) return;
+  if (json) printJsonLine({ type: "run", run: runView(latest) });
+  else print(resultOf(runView(latest), paint));
 }
 
-function chooseRun(store: Store, harness: string, id: number | undefined): Run {
-  if (id !== undefined) {
-    const run = store.runs.get(id);
-    if (run?.harness === harness) return run;
-    throw new UserError(`"${harness}" has no run ${id}. \`harness runs\` lists them`);
-  }
-  const run = store.runs.withFolder(harness, { limit: 1 })[0] ?? store.runs.list({ harness, limit: 1 })[0];
-  if (!run) throw new UserError(`"${harness}" has not run yet`);
-  return run;
-}
-
-type Read = (final: boolean) => string[];
-
-function readableLines(folder: RunFolder, json: boolean): Read {
-  const reader = new ActivityReader(folder.activity);
-  return () =>
-    [...reader.read()].flatMap((activity) => (json ? JSON.stringify(activity) : activityLines(activity, paint)));
+function readableLines(log: RunLog, json: boolean): string[] {
+  return log.readActivity().flatMap((activity) => (json ? JSON.stringify(activity) : activityLines(activity, paint)));
 }
 
 /** Each process's stdout in turn. Its stderr goes to stderr. */
-function rawLines(folder: RunFolder): Read {
-  const readers = new Map<string, LineReader>();
-  const rest = (path: string, fd: 1 | 2, final: boolean): string => {
-    const reader = readers.get(path) ?? new LineReader(path);
-    readers.set(path, reader);
-    // The file has been cut down to `max_log_mb` under us.
-    const size = statOf(path)?.size ?? 0;
-    if (reader.offset > size) reader.seek(size);
-    let text = "";
-    for (let more = reader.read(final); more !== ""; more = reader.read(final)) text += more;
-    return isTerminal(fd) ? plain(text) : text;
-  };
-  return (final) =>
-    (readJournal(folder)?.steps ?? []).flatMap(({ name, exit }) => {
-      const files = folder.step(name);
-      writeAll(2, rest(files.stderr, 2, final || exit !== null));
-      const text = rest(files.stdout, 1, final || exit !== null);
-      return text === "" ? [] : text.replace(/\n$/, "").split("\n");
-    });
+function rawLines(log: RunLog, final: boolean): string[] {
+  return log.readOutput(final).flatMap(({ stdout, stderr }) => {
+    writeAll(2, isTerminal(2) ? plain(stderr) : stderr);
+    const text = isTerminal(1) ? plain(stdout) : stdout;
+    return text === "" ? [] : text.replace(/\n$/, "").split("\n");
+  });
 }
 
-/** The prompt as it was sent or, for a loop, each role's briefing. */
-function showPrompt(run: Run, folder: RunFolder, json: boolean): number {
-  const roles = (readJournal(folder)?.steps ?? [])
-    .map(({ name }) => ({ step: name, path: folder.step(name).prompt }))
-    .filter(({ path }) => statOf(path));
-  const prompts = (roles.length > 0 ? roles : [{ step: "agent", path: folder.prompt }])
-    .filter(({ path }) => statOf(path))
-    .map(({ step, path }) => ({ step, prompt: readFileSync(path, "utf8") }));
-  if (prompts.length === 0)
-    throw new UserError(
-      `run ${run.id} ${run.promptSha256 ? "no longer has its prompt; see keep_runs" : "was given no prompt"}`,
-    );
+function showPrompts({ isLoop, prompts }: SentPrompts, json: boolean): void {
   if (json) printJson(prompts);
   else {
     for (const { step, prompt } of prompts) {
-      if (roles.length > 0) print(paint("bold", `── ${step}`));
+      if (isLoop) print(paint("bold", `── ${step}`));
       writeAll(1, isTerminal(1) ? plain(prompt).replace(/\n?$/, "\n") : prompt);
     }
   }
-  return EXIT.ok;
+}
+
+async function showResident(log: ResidentLog, json: boolean, options: ReadOptions): Promise<void> {
+  let unfinishedLine = Buffer.alloc(0);
+  const show = (chunk: Buffer): boolean => {
+    if (options.raw) return writeAll(1, isTerminal(1) ? plain(chunk.toString()) : chunk);
+    const all = Buffer.concat([unfinishedLine, chunk]);
+    unfinishedLine = all.subarray(all.lastIndexOf("\n") + 1);
+    const texts = all.toString().split("\n").slice(0, -1);
+    return json ? texts.every((text) => printJsonLine({ type: "output", text })) : print(texts);
+  };
+  for await (const chunk of log.chunks(options)) if (!show(chunk)) break;
 }

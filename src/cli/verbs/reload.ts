@@ -1,11 +1,10 @@
-import { tellServe } from "../../client/control.ts";
-import type { Validation } from "../../serve/protocol.ts";
+import { reloadServe } from "../../client/daemon.ts";
 import { type Context, EXIT } from "../context.ts";
 import { print, printJson, say } from "../output.ts";
 import { sayProblems } from "../problems.ts";
 
 export async function reload({ locations, json }: Context): Promise<number> {
-  const result = await tellServe<Validation>(locations.socket, "/v1/reload");
+  const result = await reloadServe(locations);
   if (json) printJson(result);
   else {
     sayProblems(result.problems);

@@ -1,32 +1,22 @@
+import { listRuns, type RunFilter } from "../../client/history.ts";
 import { terminalWidth } from "../../platform/terminal.ts";
-import type { Outcome } from "../../store/run.ts";
-import { Store } from "../../store/store.ts";
 import { formatDuration } from "../../text/duration.ts";
 import { formatUsd } from "../../text/money.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
 import { localTime } from "../../text/time.ts";
 import { truncate } from "../../text/width.ts";
-import { type RunView, runView } from "../../view/run-view.ts";
+import type { RunView } from "../../view/run-view.ts";
 import { branchOf, OUTCOME_LOOKS, outcomeOf } from "../../view/wording.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson, say } from "../output.ts";
-import { recordedName } from "../recorded-name.ts";
 import { table } from "../table.ts";
-
-export interface RunsOptions {
-  since?: number;
-  outcome?: Outcome;
-  limit: number;
-}
 
 export async function runs(
   { locations, json }: Context,
   name: string | undefined,
-  options: RunsOptions,
+  options: RunFilter,
 ): Promise<number> {
-  const store = Store.peek(locations.state);
-  const harness = name === undefined ? undefined : await recordedName(name, store, locations);
-  const views = store.runs.list({ ...options, harness }).map(runView);
+  const views = await listRuns(locations, name, options);
   if (json) printJson(views);
   else if (views.length === 0) say(`No runs${options.since || options.outcome ? " match" : " yet"}.`);
   else {
@@ -42,7 +32,7 @@ function runTable(views: RunView[]): string[] {
   return table<RunView>(
     [
       { title: "RUN", cell: (run) => String(run.id) },
-      { title: "HARNESS", least: 10, cell: (run) => oneLine(run.harness) },
+      { title: "HARNESS", minWidth: 10, cell: (run) => oneLine(run.harness) },
       { title: "WHEN", cell: when },
       { title: "TRIGGER", cell: (run) => run.trigger },
       { title: "OUTCOME", cell: (run) => ({ text: outcomeOf(run), tone: OUTCOME_LOOKS[run.outcome].tone }) },

@@ -1,12 +1,8 @@
-import { harnessRoute, tellServe } from "../../client/control.ts";
-import { decisiveRun, followRun } from "../../client/follow.ts";
 import { pick } from "../../client/names.ts";
+import * as operate from "../../client/operate.ts";
 import { survey } from "../../client/survey.ts";
-import { ActivityReader } from "../../run/activity.ts";
-import type { Run } from "../../store/run.ts";
-import { Store } from "../../store/store.ts";
+import { waitForRun } from "../../client/wait-for-run.ts";
 import { UserError } from "../../text/errors.ts";
-import type { RunView } from "../../view/run-view.ts";
 import { resultOf } from "../../view/wording.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson } from "../output.ts";
@@ -20,24 +16,15 @@ export async function trigger(
   const { status, harnesses, project } = await survey(locations);
   const harness = pick(name, harnesses, project?.name);
   if (!status) throw new UserError("serve is not running. Start it with `harness serve`, or use `harness run`");
-  const view = await tellServe<RunView>(locations.socket, `${harnessRoute(harness.name)}/trigger`);
+  const started = await operate.trigger({ locations }, harness);
   if (!options.wait) {
-    if (json) printJson(view);
-    else print(resultOf(view, paint));
+    if (json) printJson(started);
+    else print(resultOf(started, paint));
     return EXIT.ok;
   }
-
-  const store = Store.open(status.state_dir);
-  const follow = async (run: Run): Promise<Run> => {
-    const reader = new ActivityReader(store.runFolder(run.id).activity);
-    const ended = await followRun(store, run, () => {
-      for (const activity of reader.read()) showActivity(activity, json);
-    });
-    const retry = store.runs.retryOf(ended);
-    if (!retry) return ended;
-    sayResult(ended);
-    return follow(retry);
-  };
-  const last = await follow(store.runs.current(view) as Run);
-  return finishWith(decisiveRun(store, last), json);
+  const last = await waitForRun(status.state_dir, started, {
+    onActivity: (activity) => showActivity(activity, json),
+    onRetry: sayResult,
+  });
+  return finishWith(last, json);
 }

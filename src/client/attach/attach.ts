@@ -5,18 +5,18 @@ import { UsageError, UserError } from "../../text/errors.ts";
 import { shellWords } from "../../text/plain.ts";
 import { askServe, harnessRoute, NOT_RUNNING } from "../control.ts";
 import { ENTER, LEAVE } from "./painter.ts";
-import { type Parting, Viewer } from "./viewer.ts";
+import { type EndReason, Viewer } from "./viewer.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
 /**
  * Gives this terminal to a resident until the user detaches or the resident ends, and leaves the terminal as it was found.
- * Throws a `UserError` when it is not running, or serve goes away. `parted` is told why it ended.
+ * Throws a `UserError` when it is not running, or serve goes away. `onEnd` is told why it ended.
  */
 export async function attachTo(
   { socket }: Pick<Locations, "socket">,
   name: string,
-  { readOnly = false, parted }: { readOnly?: boolean; parted?(why: Parting): void } = {},
+  { readOnly = false, onEnd }: { readOnly?: boolean; onEnd?(why: EndReason): void } = {},
 ): Promise<void> {
   const first = await askServe<ScreenView>(socket, "GET", `${harnessRoute(name)}/screen`);
   if (!first) throw new UserError(NOT_RUNNING);
@@ -28,9 +28,9 @@ export async function attachTo(
     throw new UsageError("attach needs a terminal. `harness logs --follow` does not");
 
   const viewer = new Viewer(socket, name, readOnly);
-  const giveBack = takeTerminal(viewer);
-  const why = await viewer.watch().finally(giveBack);
-  parted?.(why);
+  const restoreTerminal = takeTerminal(viewer);
+  const why = await viewer.watch().finally(restoreTerminal);
+  onEnd?.(why);
 }
 
 /** Returns a function that undoes it. */
@@ -46,12 +46,12 @@ function takeTerminal(viewer: Viewer): () => void {
   };
   const listeners: [NodeJS.EventEmitter, string, Parameters<NodeJS.EventEmitter["on"]>[1]][] = [
     [stdin, "data", onKeys],
-    [stdin, "end", () => viewer.part("signalled")],
-    [stdin, "error", () => viewer.part("signalled")],
+    [stdin, "end", () => viewer.end("signalled")],
+    [stdin, "error", () => viewer.end("signalled")],
     [process.stdout, "resize", () => viewer.resized()],
     [process, "exit", restore],
   ];
-  for (const name of SIGNALS) listeners.push([process, name, () => viewer.part("signalled")]);
+  for (const name of SIGNALS) listeners.push([process, name, () => viewer.end("signalled")]);
 
   stdin.setRawMode(true);
   for (const [source, event, listener] of listeners) source.on(event, listener);

@@ -12,7 +12,7 @@ const SCROLLS: Record<string, number> = { "\x1b[5~": 1, "\x1b[6~": -1 };
 const HINT_MS = 3 * SECOND;
 
 /** Why an attachment is over. */
-export type Parting = "detached" | "stopped" | "failed" | "signalled";
+export type EndReason = "detached" | "stopped" | "failed" | "signalled";
 
 /** Paints a resident's screen as it changes, and sends it the keys. */
 export class Viewer {
@@ -20,7 +20,7 @@ export class Viewer {
   readonly #route: string;
   readonly #readOnly: boolean;
   readonly #painter = new Painter();
-  readonly #parting = Promise.withResolvers<Parting>();
+  readonly #ended = Promise.withResolvers<EndReason>();
   #over = false;
   /** Aborted when the picture that is being waited for is no longer the one wanted. */
   #waiting = new AbortController();
@@ -36,12 +36,12 @@ export class Viewer {
     this.#readOnly = readOnly;
   }
 
-  async watch(): Promise<Parting> {
+  async watch(): Promise<EndReason> {
     const timer = setTimeout(() => this.#endHint(), HINT_MS);
     this.#send("");
-    this.#sending.then(() => this.#follow()).catch(this.#parting.reject);
+    this.#sending.then(() => this.#follow()).catch(this.#ended.reject);
     try {
-      return await this.#parting.promise;
+      return await this.#ended.promise;
     } finally {
       this.#over = true;
       clearTimeout(timer);
@@ -49,8 +49,8 @@ export class Viewer {
     }
   }
 
-  part(why: Parting): void {
-    this.#parting.resolve(why);
+  end(why: EndReason): void {
+    this.#ended.resolve(why);
   }
 
   press(keys: string): void {
@@ -62,8 +62,8 @@ export class Viewer {
     if (!pages && typed !== "") this.#send(typed);
     if (afterDetach === undefined) return;
     // What was typed just before should get there, but a serve that hangs must not keep the user here.
-    setTimeout(() => this.part("detached"), SECOND).unref();
-    this.#sending.then(() => this.part("detached"));
+    setTimeout(() => this.end("detached"), SECOND).unref();
+    this.#sending.then(() => this.end("detached"));
   }
 
   resized(): void {
@@ -85,7 +85,7 @@ export class Viewer {
       after = "";
       if (signal.aborted) continue;
       if (!screen) throw new UserError("serve has stopped");
-      if (screen.state === "stopped" || screen.state === "failed") return this.part(screen.state);
+      if (screen.state === "stopped" || screen.state === "failed") return this.end(screen.state);
       after = `&after=${screen.version}`;
       this.#latest = screen;
       this.#paint();
@@ -104,7 +104,7 @@ export class Viewer {
         this.#unsent = "";
         await askServe(this.#socket, "POST", `${this.#route}/input`, body);
       })
-      .catch(this.#parting.reject);
+      .catch(this.#ended.reject);
   }
 
   #scrollTo(back: number): void {
@@ -128,7 +128,7 @@ export class Viewer {
     ].filter(Boolean);
     const label = this.#hinting || notes.length > 0 ? [...notes, "Ctrl-] detaches"].join(" · ") : "";
     const shown = this.#readOnly ? { ...screen, input_modes: [] } : screen;
-    if (!writeAll(1, this.#painter.paint(shown, terminalSize(), label))) this.part("signalled");
+    if (!writeAll(1, this.#painter.paint(shown, terminalSize(), label))) this.end("signalled");
   }
 }
 

@@ -6,16 +6,16 @@ import { UserError } from "../../text/errors.ts";
 import { survey } from "../survey.ts";
 import { openWorkspace } from "../workspace.ts";
 import { checkAlerts } from "./alerts.ts";
-import { error, type Finding, type Patient } from "./finding.ts";
+import { error, type Finding, type HarnessWithEnv } from "./finding.ts";
 import { checkPrograms } from "./programs.ts";
 import { checkBrakes, checkConfig, checkServe } from "./serving.ts";
 import { checkAccounts, checkRoot, checkSecrets, checkWorkdirs } from "./surroundings.ts";
 
 /** Looks at everything that could spoil tonight's runs, without starting one. */
-export async function checkup(locations: Locations, { notify = false }): Promise<Finding[]> {
+export async function runChecks(locations: Locations, { notify = false }): Promise<Finding[]> {
   const { catalog, store } = openWorkspace(locations);
   store.close();
-  const patients = catalog.harnesses.filter((harness) => harness.error === null).map(patientOf);
+  const harnesses = catalog.harnesses.filter((harness) => harness.error === null).map(withEnv);
   const found = await survey(locations).catch((fault) => {
     if (fault instanceof UserError) return error("serve", fault.message, "Resume it, or end it and start it again.");
     throw fault;
@@ -24,16 +24,16 @@ export async function checkup(locations: Locations, { notify = false }): Promise
   return [
     ...checkConfig(catalog, locations),
     ...("topic" in found ? [found] : [...checkServe(found), ...checkBrakes(found.harnesses)]),
-    ...(await checkPrograms(patients, servePath)),
-    ...checkAccounts(patients),
-    ...checkRoot(patients, process.getuid?.()),
-    ...checkWorkdirs(patients),
-    ...checkSecrets(patients, catalog.settings),
+    ...(await checkPrograms(harnesses, servePath)),
+    ...checkAccounts(harnesses),
+    ...checkRoot(harnesses, process.getuid?.()),
+    ...checkWorkdirs(harnesses),
+    ...checkSecrets(harnesses, catalog.settings),
     ...(await checkAlerts(catalog.settings, servePath, notify)),
   ];
 }
 
-function patientOf(harness: Harness): Patient {
+function withEnv(harness: Harness): HarnessWithEnv {
   const sources = [harness.env, ...harness.envFiles.map((path) => readEnvFile(path)?.variables ?? {})];
   const { variables, mask } = environmentOf(harness);
   return { harness, env: variables, mask, declared: new Set(sources.flatMap(Object.keys)) };

@@ -14,7 +14,7 @@ export interface Finding {
 }
 
 /** A harness that loaded, with the environment that its child would get from this shell. */
-export interface Patient {
+export interface HarnessWithEnv {
   harness: Harness;
   env: Environment;
   mask: Mask;

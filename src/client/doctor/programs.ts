@@ -7,9 +7,9 @@ import { statOf } from "../../platform/files.ts";
 import { abbreviateHome, canonical } from "../../platform/paths.ts";
 import { SECOND } from "../../text/duration.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
-import { error, type Finding, named, ok, type Patient, perGroup, warning } from "./finding.ts";
+import { error, type Finding, type HarnessWithEnv, named, ok, perGroup, warning } from "./finding.ts";
 
-interface Use extends Patient {
+interface Use extends HarnessWithEnv {
   program: string;
   /** Only an agent CLI is asked for its version: any other program might do its work instead. */
   isAgent: boolean;
@@ -18,8 +18,8 @@ interface Use extends Patient {
 const RESTART = "Start serve from this shell, or run `harness service install` here again; or give the full path.";
 
 /** Whether each program that a harness starts is there, for this shell and for serve, whose PATH is `servePath`. */
-export function checkPrograms(patients: Patient[], servePath: string | undefined): Promise<Finding[]> {
-  const uses = patients.flatMap((patient) => programsOf(patient.harness).map((each): Use => ({ ...patient, ...each })));
+export function checkPrograms(harnesses: HarnessWithEnv[], servePath: string | undefined): Promise<Finding[]> {
+  const uses = harnesses.flatMap((each) => programsOf(each.harness).map((program): Use => ({ ...each, ...program })));
   const key = ({ program, env, harness, declared }: Use): unknown => [
     program,
     declared.has("PATH") && env.PATH,
@@ -63,7 +63,7 @@ async function checkProgram(use: Use, users: string, servePath: string | undefin
   return warning("program", `for serve, ${found}; ${instead}`, "Give its full path in the config.");
 }
 
-async function versionOf(path: string, { env, mask }: Patient, cwd: string): Promise<Captured> {
+async function versionOf(path: string, { env, mask }: HarnessWithEnv, cwd: string): Promise<Captured> {
   const { ok, output } = await capture([path, "--version"], { env, cwd, timeoutMs: 30 * SECOND });
   return {
     ok,

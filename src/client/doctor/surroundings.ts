@@ -4,13 +4,13 @@ import { agentsOf, kindOf, type Settings } from "../../config/model.ts";
 import { statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { shellWords } from "../../text/plain.ts";
-import { error, type Finding, named, ok, type Patient, perGroup, warning } from "./finding.ts";
+import { error, type Finding, type HarnessWithEnv, named, ok, perGroup, warning } from "./finding.ts";
 
-export function checkWorkdirs(patients: Patient[]): Finding[] {
-  const homeless = patients.filter(({ harness }) => !statOf(harness.workdir)?.isDirectory());
-  if (homeless.length === 0) return patients.length > 0 ? [ok("workdir", "every workdir exists")] : [];
+export function checkWorkdirs(harnesses: HarnessWithEnv[]): Finding[] {
+  const missing = harnesses.filter(({ harness }) => !statOf(harness.workdir)?.isDirectory());
+  if (missing.length === 0) return harnesses.length > 0 ? [ok("workdir", "every workdir exists")] : [];
   return perGroup(
-    homeless,
+    missing,
     ({ harness }) => harness.workdir,
     ({ harness }, group) =>
       error(
@@ -21,10 +21,10 @@ export function checkWorkdirs(patients: Patient[]): Finding[] {
   );
 }
 
-export function checkSecrets(patients: Patient[], settings: Settings): Finding[] {
+export function checkSecrets(harnesses: HarnessWithEnv[], settings: Settings): Finding[] {
   const files = new Set([
-    ...patients.flatMap(({ harness }) => harness.envFiles),
-    ...patients.flatMap(({ harness }) => (Object.keys(harness.env).length > 0 ? harness.file : [])),
+    ...harnesses.flatMap(({ harness }) => harness.envFiles),
+    ...harnesses.flatMap(({ harness }) => (Object.keys(harness.env).length > 0 ? harness.file : [])),
     ...(settings.notify.url ? [settings.file] : []),
   ]);
   return [...files].map((file) => {
@@ -39,8 +39,8 @@ export function checkSecrets(patients: Patient[], settings: Settings): Finding[]
 }
 
 /** Names the variables that decide who pays, never their values. */
-export function checkAccounts(patients: Patient[]): Finding[] {
-  const uses = patients.flatMap(({ harness, env, declared }) => {
+export function checkAccounts(harnesses: HarnessWithEnv[]): Finding[] {
+  const uses = harnesses.flatMap(({ harness, env, declared }) => {
     const kinds: Kind[] = harness.mode === "oneshot" ? agentsOf(harness).map((agent) => agent.kind) : [kindOf(harness)];
     return kinds.flatMap((kind) => {
       const adapter = adapterOf(kind);
@@ -64,9 +64,9 @@ export function checkAccounts(patients: Patient[]): Finding[] {
   );
 }
 
-export function checkRoot(patients: Patient[], uid: number | undefined): Finding[] {
+export function checkRoot(harnesses: HarnessWithEnv[], uid: number | undefined): Finding[] {
   if (uid !== 0) return [];
-  const refusals = patients.flatMap(({ harness }) =>
+  const refusals = harnesses.flatMap(({ harness }) =>
     (harness.mode === "oneshot" ? agentsOf(harness) : [])
       .filter((agent) => agent.autoAccept && adapterOf(agent.kind)?.refusesRoot)
       .map(({ kind }) => ({ harness, kind })),

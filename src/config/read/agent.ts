@@ -75,7 +75,7 @@ export function readAgent(kind: AgentKind, fields: RoleFields, report: Report, p
   return agent;
 }
 
-/** A `command` that could not be read has been reported, and asks for nothing. */
+/** True for an absent or empty `command`. An invalid one has been reported, and does not get the default. */
 export function wantsDefaultCommand({ values, has }: RoleFields): boolean {
   return !has("command") || values.command?.length === 0;
 }

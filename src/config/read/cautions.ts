@@ -1,4 +1,4 @@
-/** Warnings about a sound harness: what is on disk, what it inherits, and what cannot be enforced for it. */
+/** Warnings about a valid harness: what is on disk, what it inherits, and what cannot be enforced for it. */
 import { takesSystemPrompt } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import { FileError, missingRemedy, statOf } from "../../platform/files.ts";
@@ -66,12 +66,12 @@ function checkBilling(harness: Harness, fromFiles: string[], { at }: HarnessFiel
 }
 
 function checkSystemPrompt(harness: OneShot, { values, at }: HarnessFields, report: Report): void {
-  const deaf = agentsOf(harness).find((agent) => !takesSystemPrompt(agent));
-  if (!deaf) return;
+  const unsupported = agentsOf(harness).find((agent) => !takesSystemPrompt(agent));
+  if (!unsupported) return;
   const [why, remedy] =
-    deaf.kind === "command"
+    unsupported.kind === "command"
       ? ["command has no {system_prompt}", "Add {system_prompt} to command."]
-      : [`${deaf.kind} has no way to append to its system prompt`, "Put the text in the prompt instead."];
+      : [`${unsupported.kind} has no way to append to its system prompt`, "Put the text in the prompt instead."];
   for (const key of ["introspect", "system_prompt_file"] as const) {
     if (values[key]) report.warning(at(key), `${why}, so ${key} does nothing for it`, remedy);
   }

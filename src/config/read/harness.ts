@@ -8,7 +8,7 @@ import { reportCautions } from "./cautions.ts";
 import { type CommonPart, type HarnessFields, readOneShot } from "./one-shot.ts";
 
 /** What a harness takes from the file around it. */
-export interface Surroundings {
+export interface FileContext {
   /** What relative paths start from. */
   folder: string;
   defaultWorkdir: string;
@@ -21,7 +21,7 @@ export const NAME = /^(?![-\s])[^/\p{Cc}]{1,200}(?<!\s)$/u;
 export const NAME_RULE = "Use up to 200 characters, with no slash, no leading dash and no space at either end.";
 
 /** Reads one `[harness.NAME]` table. What is wrong goes to `problems`; what could be read is returned all the same. */
-export function readHarness(key: string, entry: Entry, around: Surroundings, problems: Problem[]): Harness | undefined {
+export function readHarness(key: string, entry: Entry, around: FileContext, problems: Problem[]): Harness | undefined {
   const name = around.project === null ? key : `${around.project}/${key}`;
   const found: Problem[] = [];
   const harness = read(name, key, entry, around, reportTo(found, name));
@@ -30,7 +30,7 @@ export function readHarness(key: string, entry: Entry, around: Surroundings, pro
   return harness;
 }
 
-function read(name: string, key: string, entry: Entry, around: Surroundings, report: Report): Harness | undefined {
+function read(name: string, key: string, entry: Entry, around: FileContext, report: Report): Harness | undefined {
   if (!(entry.value instanceof Map)) {
     report.error(entry.keyPlace, "a harness must be a table", "Declare it as [harness.NAME], with its keys below.");
     return undefined;
@@ -66,7 +66,7 @@ function read(name: string, key: string, entry: Entry, around: Surroundings, rep
 
   if (!isOneShot) return checked(readResident(common, kind ?? "generic", fields, around));
   if (kind && kind !== "generic") return checked(readOneShot(common, kind, fields, context));
-  // The kind is already reported. Reading on as a command that takes anything still finds the table's other faults.
+  // The bad kind has been reported. The table is read as a dummy command, so that its other errors are found too.
   const standIn = {
     ...fields,
     values: { ...values, command: ["?", "{model}"], model: "?", prompt_delivery: "auto" as const },
@@ -97,7 +97,7 @@ function checkNeeds(
   }
 }
 
-function readResident(common: CommonPart, kind: Kind, { values, has }: HarnessFields, around: Surroundings): Resident {
+function readResident(common: CommonPart, kind: Kind, { values, has }: HarnessFields, around: FileContext): Resident {
   return {
     ...common,
     mode: "resident",

@@ -17,7 +17,7 @@ import {
 } from "../model.ts";
 import { type Place, type Problem, reportTo, topOf } from "../problem.ts";
 import { inDialect } from "./dialect.ts";
-import { NAME, NAME_RULE, readHarness, type Surroundings } from "./harness.ts";
+import { type FileContext, NAME, NAME_RULE, readHarness } from "./harness.ts";
 import { readProfiles } from "./profiles.ts";
 import { readSettings } from "./settings.ts";
 
@@ -78,7 +78,7 @@ class Load {
     return { top: readFields(TOP_KEYS, inDialect(root, allowed, context), context), context };
   }
 
-  harnesses(top: Top, around: Surroundings): void {
+  harnesses(top: Top, around: FileContext): void {
     for (const [key, entry] of top.values.harness ?? []) {
       const earlier = this.#declared.get(key);
       if (earlier) {

@@ -3,7 +3,7 @@ import bash from "../../../completions/harness.bash" with { type: "text" };
 import fish from "../../../completions/harness.fish" with { type: "text" };
 import { EXIT } from "../context.ts";
 import { print } from "../output.ts";
-import type { Shell } from "../program/installing.ts";
+import type { Shell } from "../program/kit.ts";
 
 /** The scripts know no verb or flag: at each Tab they ask `harness __complete`. */
 export function completions(shell: Shell): number {

@@ -1,0 +1,30 @@
+import { currentProjectFile, type Locations } from "../config/locations.ts";
+import type { Outcome } from "../store/run.ts";
+import { Store } from "../store/store.ts";
+import { type RunView, runView } from "../view/run-view.ts";
+import { meaningsOf, noSuchHarness } from "./names.ts";
+
+export interface RunFilter {
+  since?: number;
+  outcome?: Outcome;
+  limit: number;
+}
+
+/** The runs of one harness, or of all when there is no name, newest first. */
+export async function listRuns(locations: Locations, name: string | undefined, filter: RunFilter): Promise<RunView[]> {
+  const store = Store.peek(locations.state);
+  const harness = name === undefined ? undefined : await recordedName(name, store, locations);
+  return store.runs.list({ ...filter, harness }).map(runView);
+}
+
+/** The harness that a typed name means. One that has a history is found even when the config is broken or lacks it. */
+export async function recordedName(name: string, store: Store, locations: Locations): Promise<string> {
+  const isOnRecord = (harness: string): boolean =>
+    store.runs.list({ harness, limit: 1 }).length > 0 || store.residents.names().includes(harness);
+  if (!currentProjectFile(locations) && isOnRecord(name)) return name;
+
+  const { catalog, project } = (await import("./workspace.ts")).openWorkspace(locations);
+  const found = meaningsOf(name, project?.name).find((meaning) => catalog.get(meaning) || isOnRecord(meaning));
+  if (found === undefined) throw noSuchHarness(name, catalog.harnesses);
+  return found;
+}
