@@ -1,7 +1,8 @@
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
 import type { Json } from "../agents/adapter.ts";
 import { type Place, type Report, topOf } from "./problem.ts";
-import { isAmongVariables, lineOfLongString, setsSecret, syntaxRemedy } from "./source-lines.ts";
+import { exceededLimit, lineOfLongString } from "./size.ts";
+import { isAmongVariables, setsSecret, syntaxRemedy } from "./source-lines.ts";
 
 export const DEEPEST_NESTING = 32;
 
@@ -22,6 +23,12 @@ class TooDeep extends Error {}
 
 /** A TOML text as a tree that knows where each key and value stands. Undefined, after a report, when it is not TOML. */
 export function parseDocument(file: string, text: string, report: Report): Table | undefined {
+  const exceeded = exceededLimit(text);
+  if (exceeded) {
+    const remedy = "Shorten it, or move harnesses to files in a [server] harness_d folder.";
+    report.error({ ...topOf(file), line: exceeded.line }, `the file is over the limit of ${exceeded.limit}`, remedy);
+    return undefined;
+  }
   const lines = text.split("\n");
   try {
     return new TreeBuilder(file, lines).build(parseTOML(text, { tomlVersion: "1.1" }));

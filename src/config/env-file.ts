@@ -1,20 +1,23 @@
 import { parse } from "dotenv";
 import type { Environment } from "../platform/executable.ts";
 import { FileError, MIB, readText } from "../platform/files.ts";
+import { plural } from "../text/plural.ts";
+import { MAX_LISTED } from "./problem.ts";
 import { VARIABLE_NAME } from "./value-types.ts";
 
 export interface EnvFile {
   variables: Environment;
   /** Lines that were not read as their author probably meant. These never quote a value. */
-  doubts(): string[];
+  warnings(): string[];
 }
 
 /** Undefined when the file is missing, which is only worth a warning. Throws `FileError` for any other fault. */
 export function readEnvFile(path: string): EnvFile | undefined {
   try {
     const text = readText(path, MIB);
-    const variables = parse(text);
-    return { variables, doubts: () => doubtsAbout(text, variables) };
+    // The default parser is a regular expression that takes quadratic time over blank lines.
+    const variables = parse(text, { fast: true });
+    return { variables, warnings: () => warningsAbout(text, variables) };
   } catch (error) {
     if (error instanceof FileError && error.missing) return undefined;
     throw error;
@@ -28,19 +31,26 @@ export function selfReferences(variables: Environment): string[] {
     .map(([name]) => name);
 }
 
-function doubtsAbout(text: string, variables: Environment): string[] {
+function warningsAbout(text: string, variables: Environment): string[] {
   const multiline = Object.values(variables).filter((value) => value.includes("\n"));
-  return text.split("\n").flatMap((raw, index) => {
+  const valueLines = new Set(multiline.flatMap((value) => value.split("\n").map((line) => line.trim())));
+  const continuesValue = (line: string): boolean =>
+    valueLines.has(line) || valueLines.has(line.replace(/["'`]\s*(#.*)?$/s, "").trim());
+
+  const all = text.split("\n").flatMap((raw, index) => {
     const line = raw.trim();
-    const continuesValue = multiline.some((value) => value.includes(line.replace(/["'`]\s*(#.*)?$/, "")));
-    if (line === "" || line.startsWith("#") || continuesValue) return [];
-    const [, name, value = ""] = /^(?:export\s+)?([\w.-]+)(?:\s*=|:\s)\s*(.*)$/.exec(line) ?? [];
-    if (name === undefined) return `line ${index + 1} is not NAME=value, and is skipped`;
-    if (!VARIABLE_NAME.test(name)) return `line ${index + 1}: ${name} is not a portable name, and may be dropped`;
-    if (selfReferences({ [name]: value }).length > 0) return `line ${index + 1}: $${name} is not expanded`;
-    if (/^[“‘]/.test(value)) return `line ${index + 1}: the curly quotes become part of the value of ${name}`;
-    return /^[^"'`#]*[^\s"'`#]#|^#\S/.test(value)
-      ? `line ${index + 1}: the value of ${name} is cut at # unless quoted`
-      : [];
+    return line === "" || line.startsWith("#") || continuesValue(line) ? [] : (warningAbout(line, index + 1) ?? []);
   });
+  if (all.length <= MAX_LISTED) return all;
+  return [...all.slice(0, MAX_LISTED), `and ${plural(all.length - MAX_LISTED, "more line")} may be misread`];
+}
+
+function warningAbout(line: string, number: number): string | undefined {
+  const [, name, value = ""] = /^(?:export\s+)?([\w.-]+)(?:\s*=|:\s)\s*(.*)$/s.exec(line) ?? [];
+  if (name === undefined) return `line ${number} is not NAME=value, and is skipped`;
+  if (!VARIABLE_NAME.test(name)) return `line ${number}: ${name} is not a portable name, and may be dropped`;
+  if (selfReferences({ [name]: value }).length > 0) return `line ${number}: $${name} is not expanded`;
+  if (/^[“‘]/.test(value)) return `line ${number}: the curly quotes become part of the value of ${name}`;
+  if (/^[^"'`#]*[^\s"'`#]#|^#\S/.test(value)) return `line ${number}: the value of ${name} is cut at # unless quoted`;
+  return undefined;
 }

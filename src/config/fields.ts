@@ -1,6 +1,7 @@
+import { plural } from "../text/plural.ts";
 import { didYouMean } from "../text/suggest.ts";
 import type { Entry, Table } from "./document.ts";
-import type { Place, Report } from "./problem.ts";
+import { MAX_LISTED, type Place, type Report } from "./problem.ts";
 import type { ValueType } from "./value-types.ts";
 
 /** A config key, declared once for validation, the form, the schema and the reference. */
@@ -56,6 +57,7 @@ export function readFields<K extends Keys>(
     return keys[name]?.secret ? { ...found, excerpt: null } : found;
   };
 
+  const unknown: [string, Entry][] = [];
   for (const [name, entry] of table ?? []) {
     if (Object.hasOwn(keys, name)) {
       const { type } = keys[name] as Key;
@@ -65,18 +67,23 @@ export function readFields<K extends Keys>(
         report.error(at(name), `${name} must be ${type.expected}`, type.remedy?.(entry.value) ?? "Change the value.");
     } else if (Object.hasOwn(tolerated, name)) {
       report.warning(entry.keyPlace, `${name} has no effect here`, tolerated[name] as string);
-    } else {
-      const remedy = didYouMean(name, Object.keys(keys)) ?? strayRemedy(name, entry);
-      // A variable that strayed out of `env` is still a secret.
-      const mayBeSecret = entry.value instanceof Map || /^[A-Z_\d]+$/.test(name);
-      report.error(
-        mayBeSecret ? { ...entry.keyPlace, excerpt: null } : entry.keyPlace,
-        `unknown key "${name}"`,
-        remedy,
-      );
-    }
+    } else unknown.push([name, entry]);
   }
+  reportUnknown(unknown, keys, report);
   return { values: values as Values<K>, has: (name) => table?.has(name) ?? false, at };
+}
+
+function reportUnknown(unknown: [string, Entry][], keys: Keys, report: Report): void {
+  for (const [name, entry] of unknown.slice(0, MAX_LISTED)) {
+    // A variable that strayed out of `env` is still a secret.
+    const mayBeSecret = entry.value instanceof Map || /^[A-Z_\d]+$/.test(name);
+    const place = mayBeSecret ? { ...entry.keyPlace, excerpt: null } : entry.keyPlace;
+    report.error(place, `unknown key "${name}"`, didYouMean(name, Object.keys(keys)) ?? strayRemedy(name, entry));
+  }
+  const [, firstUnlisted] = unknown[MAX_LISTED] ?? [];
+  if (!firstUnlisted) return;
+  const message = `${plural(unknown.length - MAX_LISTED, "more unknown key")} in this table`;
+  report.error({ ...firstUnlisted.keyPlace, excerpt: null }, message, "Remove them, or move them to their own table.");
 }
 
 function strayRemedy(name: string, { value }: Entry): string {

@@ -1,5 +1,5 @@
 import { abbreviateHome } from "../platform/paths.ts";
-import { oneLine } from "../text/plain.ts";
+import { abridge, oneLine } from "../text/plain.ts";
 
 /** A stretch of a config file. Lines and columns count from 1. */
 export interface Place {
@@ -18,6 +18,12 @@ export interface Problem extends Place {
   remedy: string;
 }
 
+/** One table or env file with more mistakes of one kind than this has the rest counted, and not listed. */
+export const MAX_LISTED = 20;
+
+/** A message may quote the config, where a key or a value can take megabytes. This leaves room for any real path. */
+const LONGEST_MESSAGE = 5000;
+
 /** Where problems go as they are found, so that all are reported at once. */
 export interface Report {
   error(place: Place, message: string, remedy: string): void;
@@ -25,8 +31,9 @@ export interface Report {
 }
 
 export function reportTo(problems: Problem[], harness: string | null = null): Report {
+  const cut = (text: string): string => abridge(text, LONGEST_MESSAGE);
   const add = (severity: Problem["severity"]) => (place: Place, message: string, remedy: string) => {
-    problems.push({ ...place, severity, harness, message, remedy });
+    problems.push({ ...place, severity, harness, message: cut(message), remedy: cut(remedy) });
   };
   return { error: add("error"), warning: add("warning") };
 }

@@ -5,14 +5,14 @@ export function setsSecret(line: string): boolean {
   return /(?:^|[{,.])\s*["']?(?:env\w*(?<!_file)|url)["']?\s*[=.:]/.test(line);
 }
 
-/** Whether the line, or a table or brace opened above it, is about `env`. With no tree to ask, this errs toward yes. */
+/** Whether the line, or a table or brace opened above it, is about `env`. When in doubt, it says yes. */
 export function isAmongVariables(lines: string[], line: number): boolean {
   const upTo = lines.slice(0, line);
   const header = upTo.findLastIndex((each) => each.trimStart().startsWith("["));
   const section = upTo.slice(Math.max(0, header));
-  return (
-    /\benv\b/.test(`${section[0]} ${section.at(-1)}`) || /\benv\s*=\s*\{[^}]*$/.test(section.slice(0, -1).join("\n"))
-  );
+  const above = section.slice(0, -1).join("\n");
+  const sinceLastBrace = above.slice(above.lastIndexOf("}") + 1);
+  return /\benv\b/.test(`${section[0]} ${section.at(-1)}`) || /\benv\s*=\s*\{/.test(sinceLastBrace);
 }
 
 export function syntaxRemedy(complaint: string, line: string): string {
@@ -26,13 +26,4 @@ export function syntaxRemedy(complaint: string, line: string): string {
   if (/^\s*[\w.-]+\s*:/.test(line)) return "Write key = value.";
   if (/=\s*[^\s"'[{]/.test(line)) return 'Put text in quotes, as in key = "text". Booleans are true and false.';
   return "Check the quotes, commas and brackets here.";
-}
-
-/** The parser passes a string's characters as arguments of one call, which overflows the stack somewhere above this. */
-const SAFE_STRING_LENGTH = 100_000;
-
-export function lineOfLongString(text: string): number | undefined {
-  const strings = text.matchAll(/("""|''')[\s\S]*?\1|["'].*/g);
-  const long = [...strings].find(([string]) => string.length > SAFE_STRING_LENGTH);
-  return long && text.slice(0, long.index).split("\n").length;
 }

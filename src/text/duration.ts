@@ -4,7 +4,8 @@ export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
 const UNITS = { d: DAY, h: HOUR, m: MINUTE, s: SECOND, ms: 1 } as const;
-const PART = /(\d+(?:\.\d+)?)(ms|d|h|m|s)/g;
+/** The lookbehind keeps a long run of digits from being tried again at each digit. */
+const PART = /(?<!\d)(\d+(?:\.\d+)?)(ms|d|h|m|s)/g;
 const LONGEST = 100 * 366 * DAY;
 
 /** Milliseconds in `90s`, `1h30m`, `2d` or a whole number of seconds; undefined for anything else. */

@@ -1,7 +1,11 @@
 import { distance } from "fastest-levenshtein";
 
+/** No name is longer, a project's included, and comparing takes time in the product of the lengths. */
+const LONGEST_WORD = 500;
+
 /** The candidate that `word` is probably a slip for. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+  if (word.length > LONGEST_WORD) return undefined;
   const typed = word.toLowerCase();
   const tolerance = Math.max(2, Math.floor(typed.length / 3));
   const ranked = [...candidates]

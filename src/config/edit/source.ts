@@ -90,7 +90,7 @@ export class Source {
   removeTable({ range }: AST.TOMLTable): string {
     const above = this.text.slice(0, range[0] - this.#before(range[0]).length);
     const below = this.text.slice(this.#lineEnd(range[1])).replace(/^\r?\n/, "");
-    if (below.trim() === "") return above.replace(/(?<=\n)(\r?\n)+$/, "");
+    if (below.trim() === "") return above.replace(/(?<=(?:^|[^\r\n])\r?\n)(\r?\n)+$/, "");
     return above + (/(^|\n\r?\n)$/.test(above) ? below.replace(/^(\r?\n)+/, "") : below);
   }
 

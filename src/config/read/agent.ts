@@ -2,12 +2,12 @@ import { basename } from "node:path";
 import type { Agent } from "../../agents/invocation.ts";
 import { ADAPTERS, type AgentKind } from "../../agents/kinds.ts";
 import { bracedWords, DEFAULT_TEMPLATE, isToken, TOKENS, uses } from "../../agents/template.ts";
-import { FileError } from "../../platform/files.ts";
-import { type PromptSource, readPromptFile } from "../../prompt/source.ts";
+import type { PromptSource } from "../../prompt/source.ts";
 import { nearest } from "../../text/suggest.ts";
-import type { Fields } from "../fields.ts";
+import type { Fields, TableContext } from "../fields.ts";
 import type { ROLE_KEYS } from "../keys.ts";
 import type { Place, Report } from "../problem.ts";
+import type { FileChecks } from "./file-checks.ts";
 
 type RoleFields = Fields<typeof ROLE_KEYS>;
 
@@ -17,20 +17,21 @@ const KEYS_AS_TOKENS = new Map([
   ["prompt_file", "prompt"],
 ]);
 
-export function checkPromptFile(key: string, path: string, place: Place, report: Report): void {
-  try {
-    readPromptFile(path);
-  } catch (error) {
-    if (!(error instanceof FileError)) throw error;
-    report.error(place, `${key} ${error.message}`, error.remedy);
-  }
+/** What the table of a harness, or of one of its roles, is read with. */
+export interface HarnessContext extends TableContext {
+  files: FileChecks;
 }
 
-export function readPromptSource({ values, has, at }: RoleFields, report: Report): PromptSource | null {
+export function checkPromptFile(key: string, path: string, place: Place, { files, report }: HarnessContext): void {
+  const fault = files.promptFault(path);
+  if (fault) report.error(place, `${key} ${fault.message}`, fault.remedy);
+}
+
+export function readPromptSource({ values, has, at }: RoleFields, context: HarnessContext): PromptSource | null {
   const { prompt, prompt_file } = values;
   if (has("prompt") && has("prompt_file")) {
-    report.error(at("prompt_file"), "prompt and prompt_file are both set", "Keep one of them.");
-  } else if (prompt_file !== undefined) checkPromptFile("prompt_file", prompt_file, at("prompt_file"), report);
+    context.report.error(at("prompt_file"), "prompt and prompt_file are both set", "Keep one of them.");
+  } else if (prompt_file !== undefined) checkPromptFile("prompt_file", prompt_file, at("prompt_file"), context);
   if (prompt_file !== undefined) return { kind: "file", path: prompt_file };
   return prompt === undefined ? null : { kind: "inline", text: prompt };
 }
@@ -94,7 +95,7 @@ function checkTemplate(template: string[], place: Place, report: Report): void {
     if (meant) report.warning(place, `{${word}} is not a token, and is passed on as it is`, `Did you mean {${meant}}?`);
   }
   const shell = template.findIndex((word) => /^(ba|da|k|z|fi)?sh$/.test(basename(word)));
-  const flag = template.findIndex((word, index) => shell >= 0 && index > shell && /^-\w*c\w*$/.test(word));
+  const flag = template.findIndex((word, index) => shell >= 0 && index > shell && /^-(?=\w*c)\w+$/.test(word));
   if (flag >= 0 && uses([template[flag + 1] ?? ""], "prompt_content")) {
     const remedy = 'Pass it as an argument: ["sh", "-c", "tool \\"$1\\"", "sh", "{prompt_content}"].';
     report.warning(

@@ -1,20 +1,28 @@
 /** Warnings about a valid harness: what is on disk, what it inherits, and what cannot be enforced for it. */
 import { takesSystemPrompt } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
+import type { Environment } from "../../platform/executable.ts";
 import { FileError, missingRemedy, statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
-import { readEnvFile, selfReferences } from "../env-file.ts";
+import { selfReferences } from "../env-file.ts";
 import { agentsOf, type Harness, kindOf, type OneShot, type Settings } from "../model.ts";
 import type { Report } from "../problem.ts";
+import type { HarnessContext } from "./agent.ts";
 import type { HarnessFields } from "./one-shot.ts";
 
-export function reportCautions(harness: Harness, fields: HarnessFields, settings: Settings, report: Report): void {
+export function reportCautions(
+  harness: Harness,
+  fields: HarnessFields,
+  settings: Settings,
+  context: HarnessContext,
+): void {
+  const { report } = context;
   checkWorkdir(harness, fields, report);
   for (const name of selfReferences(harness.env)) {
     const message = `env: $${name} is not expanded, so the inherited ${name} is lost`;
     report.warning(fields.at("env"), message, "Write the value out in full.");
   }
-  checkBilling(harness, checkEnvFiles(harness, fields, report), fields, report);
+  checkBilling(harness, checkEnvFiles(harness, fields, context), fields, report);
   if (harness.mode === "resident") return;
   checkSystemPrompt(harness, fields, report);
   checkCaps(harness, fields, settings, report);
@@ -33,33 +41,28 @@ function checkWorkdir({ workdir }: Harness, { values, has, at }: HarnessFields, 
   }
 }
 
-/** Returns the names that the files declare. */
-function checkEnvFiles({ envFiles }: Harness, { at }: HarnessFields, report: Report): string[] {
-  return envFiles.flatMap((path) => {
-    try {
-      const file = readEnvFile(path);
-      if (!file)
-        report.warning(
-          at("env_file"),
-          `env_file does not exist: ${path}`,
-          missingRemedy(path, "Runs go on without it."),
-        );
-      for (const doubt of file?.doubts() ?? [])
-        report.warning(at("env_file"), `env_file ${path}, ${doubt}`, "Mend that line.");
-      return Object.keys(file?.variables ?? {});
-    } catch (error) {
-      if (!(error instanceof FileError)) throw error;
-      report.error(at("env_file"), `env_file ${error.message}`, error.remedy);
-      return [];
+/** Returns the variables of each file that could be read. */
+function checkEnvFiles({ envFiles }: Harness, { at }: HarnessFields, { files, report }: HarnessContext): Environment[] {
+  const place = at("env_file");
+  return [...new Set(envFiles)].flatMap((path) => {
+    const file = files.envFile(path);
+    if (file instanceof FileError) report.error(place, `env_file ${file.message}`, file.remedy);
+    else if (!file)
+      report.warning(place, `env_file does not exist: ${path}`, missingRemedy(path, "Runs go on without it."));
+    else {
+      for (const warning of file.warnings) report.warning(place, `env_file ${path}, ${warning}`, "Mend that line.");
+      return [file.variables];
     }
+    return [];
   });
 }
 
-function checkBilling(harness: Harness, fromFiles: string[], { at }: HarnessFields, report: Report): void {
+function checkBilling(harness: Harness, fromFiles: Environment[], { at }: HarnessFields, report: Report): void {
   const kinds = harness.mode === "oneshot" ? agentsOf(harness).map((agent) => agent.kind) : [kindOf(harness)];
-  const declared = [...Object.keys(harness.env), ...fromFiles, ...harness.unsetEnv];
+  const isDeclared = (name: string): boolean =>
+    harness.unsetEnv.includes(name) || [harness.env, ...fromFiles].some((variables) => name in variables);
   for (const name of new Set(kinds.flatMap((kind) => adapterOf(kind)?.billingVariables ?? []))) {
-    if (!process.env[name] || declared.includes(name)) continue;
+    if (!process.env[name] || isDeclared(name)) continue;
     const remedy = `Withhold it with unset_env = ["${name}"], or declare it in env_file.`;
     report.warning(at("harness"), `${name} is inherited from the shell, and may decide which account pays`, remedy);
   }

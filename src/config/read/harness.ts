@@ -5,6 +5,7 @@ import { HARNESS_KEYS, TOLERATED_KEYS } from "../keys.ts";
 import type { Harness, Resident, Settings } from "../model.ts";
 import { isError, type Problem, type Report, reportTo } from "../problem.ts";
 import { reportCautions } from "./cautions.ts";
+import type { FileChecks } from "./file-checks.ts";
 import { type CommonPart, type HarnessFields, readOneShot } from "./one-shot.ts";
 
 /** What a harness takes from the file around it. */
@@ -14,6 +15,7 @@ export interface FileContext {
   defaultWorkdir: string;
   project: string | null;
   settings: Settings;
+  files: FileChecks;
 }
 
 /** A name stands in argv, in `project/name` and on a terminal. */
@@ -39,7 +41,7 @@ function read(name: string, key: string, entry: Entry, around: FileContext, repo
     report.error(entry.keyPlace, "that is not a usable name", NAME_RULE);
     return undefined;
   }
-  const context = { place: entry.keyPlace, folder: around.folder, report };
+  const context = { place: entry.keyPlace, folder: around.folder, files: around.files, report };
   const fields = readFields(HARNESS_KEYS, entry.value, context, TOLERATED_KEYS);
   const { values, has, at } = fields;
   const common: CommonPart = {
@@ -75,7 +77,7 @@ function read(name: string, key: string, entry: Entry, around: FileContext, repo
   return { ...harness, agent: { ...harness.agent, model: values.model ?? null } };
 
   function checked(harness: Harness): Harness {
-    reportCautions(harness, fields, around.settings, report);
+    reportCautions(harness, fields, around.settings, context);
     return harness;
   }
 }

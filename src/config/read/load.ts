@@ -17,6 +17,7 @@ import {
 } from "../model.ts";
 import { type Place, type Problem, reportTo, topOf } from "../problem.ts";
 import { inDialect } from "./dialect.ts";
+import { FileChecks } from "./file-checks.ts";
 import { type FileContext, NAME, NAME_RULE, readHarness } from "./harness.ts";
 import { readProfiles } from "./profiles.ts";
 import { readSettings } from "./settings.ts";
@@ -64,6 +65,7 @@ class Load {
   readonly #problems: Problem[] = [];
   readonly #report = reportTo(this.#problems);
   readonly #sources: string[] = [];
+  readonly #files = new FileChecks();
   readonly #declared = new Map<string, Place>();
 
   constructor(path: string, drafts: Drafts | undefined) {
@@ -78,7 +80,7 @@ class Load {
     return { top: readFields(TOP_KEYS, inDialect(root, allowed, context), context), context };
   }
 
-  harnesses(top: Top, around: FileContext): void {
+  harnesses(top: Top, around: Omit<FileContext, "files">): void {
     for (const [key, entry] of top.values.harness ?? []) {
       const earlier = this.#declared.get(key);
       if (earlier) {
@@ -87,7 +89,7 @@ class Load {
         continue;
       }
       this.#declared.set(key, entry.keyPlace);
-      const harness = readHarness(key, entry, around, this.#problems);
+      const harness = readHarness(key, entry, { ...around, files: this.#files }, this.#problems);
       if (harness) this.found.push(harness);
     }
   }

@@ -1,11 +1,11 @@
 import type { Agent } from "../../agents/invocation.ts";
 import type { Table } from "../document.ts";
-import { readFields, type TableContext } from "../fields.ts";
+import { readFields } from "../fields.ts";
 import { LOOP_KEYS, ROLE_KEYS } from "../keys.ts";
 import type { Loop, Role } from "../model.ts";
-import { checkAgent, readAgent, readPromptSource } from "./agent.ts";
+import { checkAgent, type HarnessContext, readAgent, readPromptSource } from "./agent.ts";
 
-export function readLoop(table: Table, agent: Agent, context: TableContext): Loop {
+export function readLoop(table: Table, agent: Agent, context: HarnessContext): Loop {
   const { values, at } = readFields(LOOP_KEYS, table, context);
   for (const key of ["allowed_paths", "forbidden_paths"] as const) {
     const odd = values[key]?.find((glob) => /^[/~!]|(^|\/)\.\.(\/|$)|[{}]/.test(glob));
@@ -37,7 +37,7 @@ export function readLoop(table: Table, agent: Agent, context: TableContext): Loo
   };
 }
 
-function readRole(table: Table | undefined, parent: Agent, context: TableContext): Role {
+function readRole(table: Table | undefined, parent: Agent, context: HarnessContext): Role {
   const { report } = context;
   const fields = readFields(ROLE_KEYS, table, context);
   const kind = fields.values.harness ?? (fields.has("command") ? "command" : parent.kind);
@@ -47,5 +47,5 @@ function readRole(table: Table | undefined, parent: Agent, context: TableContext
   }
   const agent = readAgent(kind, fields, report, parent);
   checkAgent(agent, fields, report);
-  return { agent, instructions: readPromptSource(fields, report) };
+  return { agent, instructions: readPromptSource(fields, context) };
 }

@@ -4,7 +4,7 @@ import { uses } from "../../agents/template.ts";
 import { isTimezone, parseSchedule } from "../../schedule/parse.ts";
 import type { ScheduleSpec } from "../../schedule/schedule.ts";
 import { messageOf } from "../../text/errors.ts";
-import type { Fields, TableContext } from "../fields.ts";
+import type { Fields } from "../fields.ts";
 import type { HARNESS_KEYS } from "../keys.ts";
 import type { Harness, OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
@@ -12,6 +12,7 @@ import {
   checkAgent,
   checkProgram,
   checkPromptFile,
+  type HarnessContext,
   readAgent,
   readPromptSource,
   wantsDefaultCommand,
@@ -25,7 +26,7 @@ export function readOneShot(
   common: CommonPart,
   kind: AgentKind,
   fields: HarnessFields,
-  context: TableContext,
+  context: HarnessContext,
 ): OneShot {
   const { values, has, at } = fields;
   const { report } = context;
@@ -36,7 +37,7 @@ export function readOneShot(
   for (const key of ["precondition", "check", "worktree_setup"] as const)
     checkProgram(values[key] ?? [], at(key), report);
   if (values.system_prompt_file) {
-    checkPromptFile("system_prompt_file", values.system_prompt_file, at("system_prompt_file"), report);
+    checkPromptFile("system_prompt_file", values.system_prompt_file, at("system_prompt_file"), context);
   }
   checkCombinations(fields, report);
 
@@ -46,7 +47,7 @@ export function readOneShot(
     ...common,
     mode: "oneshot",
     agent,
-    prompt: readPromptSource(fields, report),
+    prompt: readPromptSource(fields, context),
     systemPromptFile: values.system_prompt_file ?? null,
     introspect: values.introspect,
     quiet: values.quiet,

@@ -3,11 +3,15 @@ import type { Table } from "../document.ts";
 import { readFields, type TableContext } from "../fields.ts";
 import { PROFILE_KEYS } from "../keys.ts";
 import type { Harness, Profile } from "../model.ts";
+import { MAX_LISTED } from "../problem.ts";
 
 export function readProfiles(table: Table | undefined, harnesses: Harness[], context: TableContext): Profile[] {
   const { report } = context;
   const byName = new Map(harnesses.map((harness) => [harness.name, harness]));
   const profiles: Profile[] = [];
+  let autostarting: string | undefined;
+  // Each suggestion is a search through all the names.
+  let suggestionsLeft = MAX_LISTED;
 
   for (const [name, { value, keyPlace }] of table ?? []) {
     if (!(value instanceof Map)) {
@@ -15,26 +19,23 @@ export function readProfiles(table: Table | undefined, harnesses: Harness[], con
       continue;
     }
     const { values, at } = readFields(PROFILE_KEYS, value, { ...context, place: keyPlace });
-    const first = profiles.find((profile) => profile.autostart);
-    if (values.autostart && first) {
+    if (values.autostart && autostarting !== undefined) {
       report.warning(
         at("autostart"),
-        `profile "${name}" will not autostart, since "${first.name}" comes first`,
+        `profile "${name}" will not autostart, since "${autostarting}" comes first`,
         "Keep autostart on one profile.",
       );
     }
-    const autostart = values.autostart && !first;
+    const autostart = values.autostart && autostarting === undefined;
+    if (autostart) autostarting = name;
     const members = [...new Set(values.harnesses)];
     for (const member of members) {
       const harness = byName.get(member);
       const about = `profile "${name}": "${member}"`;
-      if (!harness)
-        report.error(
-          at("harnesses"),
-          `${about} is not a harness`,
-          didYouMean(member, byName.keys()) ?? "Declare it, or take it out.",
-        );
-      else if (harness.mode === "oneshot" && harness.schedule) {
+      if (!harness) {
+        const suggestion = suggestionsLeft-- > 0 ? didYouMean(member, byName.keys()) : undefined;
+        report.error(at("harnesses"), `${about} is not a harness`, suggestion ?? "Declare it, or take it out.");
+      } else if (harness.mode === "oneshot" && harness.schedule) {
         report.error(
           at("harnesses"),
           `${about} has a schedule, so it cannot be a member`,

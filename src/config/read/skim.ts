@@ -6,6 +6,7 @@ import { nativeToml } from "../../platform/native-toml.ts";
 import { expandHome } from "../../platform/paths.ts";
 import { dropInsOf, readConfigText } from "../config-files.ts";
 import type { Value } from "../document.ts";
+import { exceededLimit } from "../size.ts";
 
 const parse = nativeToml ?? (await portableToml());
 
@@ -31,10 +32,11 @@ function tablesIn(table: Json = {}): string[] {
   return Object.keys(table).filter((key) => typeof table[key] === "object");
 }
 
-/** A file that cannot be read or parsed has no names. */
+/** A file that cannot be read or parsed, or is over a limit, has no names. */
 function read(path: string): Json {
   try {
-    return parse(readConfigText(path)) as Json;
+    const text = readConfigText(path);
+    return exceededLimit(text) ? {} : (parse(text) as Json);
   } catch {
     return {};
   }

@@ -1,0 +1,33 @@
+import { FileError } from "../../platform/files.ts";
+import { readPromptFile } from "../../prompt/source.ts";
+import { type EnvFile, readEnvFile } from "../env-file.ts";
+
+export interface CheckedEnvFile {
+  variables: EnvFile["variables"];
+  warnings: string[];
+}
+
+/** Checks the files that a config names. One load reads each of them once, however many harnesses share it. */
+export class FileChecks {
+  /** Undefined when the file is usable. */
+  readonly promptFault = oncePerPath((path): undefined => void readPromptFile(path));
+
+  /** Undefined when the file is missing. */
+  readonly envFile = oncePerPath((path): CheckedEnvFile | undefined => {
+    const file = readEnvFile(path);
+    return file && { variables: file.variables, warnings: file.warnings() };
+  });
+}
+
+function oncePerPath<T>(check: (path: string) => T): (path: string) => T | FileError {
+  const results = new Map<string, T | FileError>();
+  return (path) => {
+    try {
+      if (!results.has(path)) results.set(path, check(path));
+    } catch (error) {
+      if (!(error instanceof FileError)) throw error;
+      results.set(path, error);
+    }
+    return results.get(path) as T | FileError;
+  };
+}
