@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import type { Settings } from "../config/model.ts";
 import { inheritedEnvironment, requireExecutable } from "../platform/executable.ts";
-import { signal } from "../platform/process-tree.ts";
+import { signal } from "../platform/process-table.ts";
 import { formatDuration } from "../text/duration.ts";
 import { codeOf, messageOf } from "../text/errors.ts";
 import { oneLine } from "../text/plain.ts";

@@ -1,7 +1,24 @@
-import type { AlertEvent } from "../config/model.ts";
-import type { Ledger } from "../queue/transaction.ts";
+import type { AlertEvent, Settings } from "../config/model.ts";
+import type { Store } from "../store/store.ts";
 import { shellWords } from "../text/plain.ts";
-import { type AlertFacts, alertOf } from "./alert.ts";
+import { type Alert, type AlertFacts, alertOf } from "./alert.ts";
+
+/** `outboxId` is null for an alert that is only shown, and not sent. */
+export interface AlertRaised {
+  type: "alert";
+  alert: Alert;
+  outboxId: number | null;
+}
+
+/** What raising an alert needs of the store transaction that it is part of. */
+export interface AlertTransaction {
+  store: Store;
+  settings: Settings;
+  now: number;
+  /** This process, as the owner of what it queues, starts and sends. */
+  owner: string;
+  emit(event: AlertRaised): void;
+}
 
 /** A command for the user to run next. */
 export const advice = (...words: (string | number)[]): string => shellWords(["harness", ...words.map(String)]);
@@ -15,8 +32,8 @@ export const isCoolingDown = (sentAt: number | undefined, now: number, cooldownM
  * `failed` to someone who only listens for that. It is posted in the same transaction as its cause, so a crash cannot lose it.
  * Returns false when it is held back.
  */
-export function raise(ledger: Ledger, events: [AlertEvent, ...AlertEvent[]], facts: AlertFacts): boolean {
-  const { store, now, settings } = ledger;
+export function raise(tx: AlertTransaction, events: [AlertEvent, ...AlertEvent[]], facts: AlertFacts): boolean {
+  const { store, now, settings } = tx;
   const { notify } = settings;
   const wanted = events.find((event) => notify.events.includes(event));
   const event = wanted ?? events[0];
@@ -33,6 +50,6 @@ export function raise(ledger: Ledger, events: [AlertEvent, ...AlertEvent[]], fac
 
   const alert = alertOf(event, facts, now);
   const sends = wanted && (notify.command || notify.url);
-  ledger.emit({ type: "alert", alert, letter: sends ? store.alerts.post(ledger.owner, JSON.stringify(alert)) : null });
+  tx.emit({ type: "alert", alert, outboxId: sends ? store.alerts.post(tx.owner, JSON.stringify(alert)) : null });
   return true;
 }

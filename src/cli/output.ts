@@ -1,12 +1,30 @@
-import { wantsColour, writeAll } from "../platform/terminal.ts";
+import { type Descriptor, wantsColour, writeAll } from "../platform/terminal.ts";
 import { colour, noColour, type Paint } from "../text/paint.ts";
 
 export const paint: Paint = wantsColour(1) ? colour : noColour;
 export const paintMessage: Paint = wantsColour(2) ? colour : noColour;
 
+let write: (fd: Descriptor, text: string) => boolean = writeAll;
+
+/**
+ * For a verb with deadlines to keep: from now on, output that nobody reads holds up nothing else. Returns a function
+ * that waits for all of it to be written, after which output is written at once again.
+ */
+export async function writeInBackground(): Promise<() => Promise<void>> {
+  const writer = new (await import("../platform/background-writer.ts")).BackgroundWriter();
+  write = (fd, text) => {
+    writer.write(fd, text);
+    return true;
+  };
+  return async () => {
+    await writer.flushed();
+    write = writeAll;
+  };
+}
+
 /** Data, to stdout. False when nobody reads it any more. */
 export function print(lines: string | string[]): boolean {
-  return lines.length === 0 && Array.isArray(lines) ? true : writeAll(1, `${[lines].flat().join("\n")}\n`);
+  return lines.length === 0 && Array.isArray(lines) ? true : write(1, `${[lines].flat().join("\n")}\n`);
 }
 
 /** JSON escapes the C0 controls itself; these others act on a terminal too. */
@@ -23,7 +41,7 @@ export function printJsonLine(value: unknown): boolean {
 
 /** A message, to stderr. */
 export function say(message: string): void {
-  writeAll(2, `${message}\n`);
+  write(2, `${message}\n`);
 }
 
 export function warn(message: string): void {

@@ -4,6 +4,7 @@ import { abbreviateHome } from "../platform/paths.ts";
 import { problemView } from "../serve/protocol.ts";
 import type { ServeEvent, Server } from "../serve/server.ts";
 import type { Run } from "../store/run.ts";
+import { messageOf } from "../text/errors.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import { localClock, localDay, rfc3339 } from "../text/time.ts";
 import { runView } from "../view/run-view.ts";
@@ -23,12 +24,16 @@ function onceSettled(pane: Pane): Pane {
   let held: ServeEvent[] | undefined;
   return {
     async open(server) {
-      const settling = server.residence.settling();
+      const settling = server.residents.settling();
       const events: ServeEvent[] = [];
       held = events;
       if (settling.length > 0) await Promise.all(settling);
       held = undefined;
-      pane.open(server);
+      try {
+        pane.open(server);
+      } catch (error) {
+        pane.show({ type: "error", message: `serving, but the harnesses cannot be listed: ${messageOf(error)}` });
+      }
       for (const event of events) pane.show(event);
     },
     show: (event) => (held ? held.push(event) : pane.show(event)),

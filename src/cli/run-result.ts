@@ -1,5 +1,5 @@
 import type { Activity } from "../run/activity.ts";
-import type { RunEvent } from "../run/events.ts";
+import type { RunEvent } from "../run/assignment.ts";
 import type { Outcome, Run } from "../store/run.ts";
 import { oneLine } from "../text/plain.ts";
 import { runView } from "../view/run-view.ts";

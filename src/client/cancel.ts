@@ -1,22 +1,21 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { requestStop } from "../queue/start.ts";
-import type { Supervisor } from "../serve/supervisor.ts";
+import { cancel } from "../queue/commands.ts";
+import type { RunEvent } from "../run/assignment.ts";
+import { realHost } from "../serve/host.ts";
+import { Supervisor } from "../serve/supervisor.ts";
+import { Transactor } from "../serve/transactor.ts";
 import type { Run } from "../store/run.ts";
+import type { Workspace } from "./workspace.ts";
 
-/** Stops these active runs, whichever process owns them, and returns their records once they have ended. */
-export async function cancelRuns(supervisor: Supervisor, runs: Run[]): Promise<Run[]> {
-  const { store } = supervisor;
-  const ids = new Set(runs.map((run) => run.id));
-  // A run that failed just before the request reached it leaves a retry.
-  const remaining = (): Run[] => store.runs.active().filter((run) => ids.has(run.id) || ids.has(run.retryOf ?? 0));
-  while (remaining().length > 0) {
-    supervisor.transact((ledger) => {
-      for (const run of remaining()) requestStop(ledger, run, "operator");
-    });
-    // With its owner dead, there is nobody else to act on the request.
-    supervisor.adopt((run) => ids.has(run.id));
-    await sleep(100);
-  }
-  await supervisor.delivered();
-  return [...ids].flatMap((id) => store.runs.get(id) ?? []);
+/** Cancels a harness's runs, or with no name all runs, and returns their records once they have ended. It needs no serve. */
+export async function cancelRuns(
+  { store, catalog }: Workspace,
+  name: string | undefined,
+  show: (event: RunEvent) => void = () => {},
+): Promise<Run[]> {
+  const isChosen = (run: Run): boolean => name === undefined || run.harness === name;
+  if (!store.runs.active().some(isChosen)) return [];
+  const transactor = new Transactor(store, realHost(store.folder), catalog, show);
+  const ended = await new Supervisor(transactor).untilStopped(transactor.transact((tx) => cancel(tx, isChosen)));
+  await transactor.idle();
+  return ended;
 }

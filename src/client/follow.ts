@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { liveStep } from "../run/journal.ts";
-import { ownerIsAlive } from "../store/owner.ts";
+import { isOwnerDead } from "../store/owner.ts";
 import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND } from "../text/duration.ts";
@@ -22,7 +22,8 @@ export async function followRun(store: Store, run: Run, look: () => void): Promi
     latest = store.runs.current(run) ?? latest;
     look();
     if (latest.endedAt !== null) return latest;
-    abandonedMs = ownerIsAlive(latest.owner) || liveStep(store.runFolder(run.id)) ? 0 : abandonedMs + POLL_MS;
+    abandonedMs =
+      !isOwnerDead(latest.owner, store.folder) || liveStep(store.runFolder(run.id)) ? 0 : abandonedMs + POLL_MS;
     if (abandonedMs > PATIENCE)
       throw new UserError(`nobody is watching run ${run.id}; \`harness serve\` will take it over`);
   }

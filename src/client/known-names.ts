@@ -19,7 +19,7 @@ export function knownNames(locations: Locations): { harnesses: string[]; profile
 
 function registeredProjects({ state }: Locations): string[] {
   try {
-    const store = Store.peek(state);
+    const store = Store.peek(state, { asItIs: true });
     const paths = store.projects.paths();
     store.close();
     return paths;

@@ -3,14 +3,11 @@ import { spawn } from "node:child_process";
 import type { Locations } from "../config/locations.ts";
 import { inheritedEnvironment } from "../platform/executable.ts";
 import { ownArgv } from "../platform/own-program.ts";
-import { pause, resume } from "../queue/pause.ts";
-import { Store } from "../store/store.ts";
 import { UserError } from "../text/errors.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import type { RunView } from "../view/run-view.ts";
 import { harnessRoute, tellServe } from "./control.ts";
 import type { Survey } from "./survey.ts";
-import { openWorkspace } from "./workspace.ts";
 
 export interface Operator {
   locations: Locations;
@@ -40,34 +37,19 @@ export function runDetached({ locations }: Operator, { name }: HarnessView): Pro
 }
 
 export async function cancelRunsOf({ locations }: Operator, { name }: HarnessView): Promise<void> {
-  const [{ cancelRuns }, { Supervisor }, { realHost }] = await Promise.all([
-    import("./cancel.ts"),
-    import("../serve/supervisor.ts"),
-    import("../serve/host.ts"),
-  ]);
-  const { catalog, store } = openWorkspace(locations);
-  try {
-    await cancelRuns(new Supervisor(store, realHost(), catalog, () => {}), store.runs.activeOf(name));
-  } finally {
-    store.close();
-  }
+  const [{ cancelRuns }, { openWorkspace }] = await Promise.all([import("./cancel.ts"), import("./workspace.ts")]);
+  const workspace = openWorkspace(locations);
+  await cancelRuns(workspace, name).finally(() => workspace.store.close());
 }
 
 /** Pauses a one-shot, or lifts its pause or hold. Returns what it has become. */
-export function togglePause({ locations }: Operator, { name, state }: HarnessView): "paused" | "resumed" {
-  const { catalog, store: peeked } = openWorkspace(locations);
-  peeked.close();
-  const harness = catalog.oneShot(name);
+export async function togglePause({ locations }: Operator, { name }: HarnessView): Promise<"paused" | "resumed"> {
+  const [{ changePauses }, { openWorkspace }] = await Promise.all([import("./pause.ts"), import("./workspace.ts")]);
+  const workspace = openWorkspace(locations);
+  workspace.store.close();
+  const harness = workspace.catalog.oneShot(name);
   if (!harness) throw new UserError(`"${name}" cannot be read from the config as it is now; mend that first`);
-  const store = Store.open(locations.state);
-  try {
-    // A paused harness with a run under way shows as running.
-    const lifts = state === "held" || store.standings.get(name).paused !== null;
-    (lifts ? resume : pause)(store, harness, Date.now());
-    return lifts ? "resumed" : "paused";
-  } finally {
-    store.close();
-  }
+  return changePauses(workspace, [harness], "toggle")[0]?.change === "paused" ? "paused" : "resumed";
 }
 
 export function tellResident(

@@ -1,62 +1,88 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OneShot } from "../config/model.ts";
+import { trigger } from "../queue/commands.ts";
 import { pruneHistory } from "../queue/retention.ts";
-import { requestStop, submit } from "../queue/start.ts";
+import { takeOver } from "../queue/start.ts";
+import { requestStop } from "../queue/submit.ts";
+import type { RunEvent } from "../run/assignment.ts";
 import { liveStep } from "../run/journal.ts";
-import type { Supervisor } from "../serve/supervisor.ts";
+import { realHost } from "../serve/host.ts";
+import { Supervisor } from "../serve/supervisor.ts";
+import { type Definitions, Transactor } from "../serve/transactor.ts";
+import { whenUnlocked } from "../store/faults.ts";
 import type { Run } from "../store/run.ts";
+import { Store } from "../store/store.ts";
 import { decisiveRun } from "./follow.ts";
 
 const POLL_MS = 200;
 
-/** Runs a one-shot in this process, retries included, and returns its last record. `queued` is told if it has to wait. */
-export async function runHere(
-  supervisor: Supervisor,
-  harness: OneShot,
-  interrupt: AbortSignal,
-  queued: (run: Run) => void,
-): Promise<Run> {
-  const { store } = supervisor;
-  const interrupted = new Promise<void>((resolve) =>
+export interface RunHere {
+  stateFolder: string;
+  harness: OneShot;
+  definitions: Definitions;
+  /** Ends the run as interrupted. */
+  interrupt: AbortSignal;
+  show(event: RunEvent): void;
+  /** Told when the run has to wait for room. */
+  queued(run: Run): void;
+  /** Told of each attempt that failed and will be tried again. */
+  retrying(failed: Run, retry: Run): void;
+}
+
+/** Runs a one-shot in this process, retries included, and returns the record that decides how it went. */
+export async function runHere(request: RunHere): Promise<Run> {
+  const { stateFolder, harness, definitions, interrupt } = request;
+  const store = await whenUnlocked(() => Store.open(stateFolder, { keepsTime: true }));
+  const transactor = new Transactor(store, realHost(stateFolder), definitions, request.show);
+  const supervisor = new Supervisor(transactor);
+  const shutDown = new Promise<void>((resolve) =>
     interrupt.addEventListener("abort", () => resolve(supervisor.shutDown())),
   );
-  const adoptOrphans = (): Run[] =>
-    supervisor.adopt((run) => run.harness === harness.name && run.outcome === "running");
-  await settleOrphans(supervisor, adoptOrphans());
+  const isOrphan = (run: Run): boolean => run.harness === harness.name && run.outcome === "running" && !!run.hasFolder;
+  const adoptOrphans = (): Promise<Run[]> => whenUnlocked(() => supervisor.adopt(isOrphan));
+  await settleOrphans(supervisor, await adoptOrphans());
 
-  let run = supervisor.transact((ledger) => {
-    // What a dead process left in the queue would otherwise block this harness until the next serve.
+  let run = await transactor.transactSoon((tx) => {
+    // What a dead process left unstarted would otherwise block this harness until the next serve.
     for (const each of store.runs.activeOf(harness.name)) {
-      if (each.outcome === "queued" && !supervisor.host.isAlive(each.owner)) requestStop(ledger, each, "replaced");
+      if (!each.hasFolder && transactor.host.isAbsent(each.owner)) requestStop(tx, takeOver(tx, each), "replaced");
     }
-    return submit(ledger, harness, { trigger: "manual" });
+    return trigger(tx, harness);
   });
   const current = (): Run => store.runs.current(run) ?? run;
-  if (current().outcome === "queued" && !interrupt.aborted) queued(run);
+  if (!interrupt.aborted) await whenUnlocked(() => supervisor.startDue());
+  if (current().outcome === "queued" && !interrupt.aborted) request.queued(run);
 
-  for (run = current(); run.endedAt === null; run = store.runs.retryOf(run) ?? current()) {
-    if (interrupt.aborted && run.outcome === "queued")
-      supervisor.transact((ledger) => requestStop(ledger, current(), "shutdown"));
-    else if (run.outcome === "queued") {
-      await sleep(POLL_MS);
-      adoptOrphans();
-      if ((run.notBefore ?? 0) <= Date.now()) supervisor.dispatch();
+  for (run = current(); run.endedAt === null; ) {
+    const carriedOut = supervisor.ended(run.id);
+    if (carriedOut) await carriedOut;
+    else if (interrupt.aborted) {
+      await shutDown;
+      // Should it still be active, another process has taken it over, or the store would not take its ending.
+      await transactor.transactSoon((tx) => current().endedAt === null && requestStop(tx, current(), "shutdown"));
+      run = current();
+      break;
     } else {
-      await Promise.race([supervisor.ended(run.id), interrupted]);
-      // The store would not take the result; that has been said.
-      if (interrupt.aborted && current().endedAt === null) break;
+      await sleep(POLL_MS);
+      await adoptOrphans().catch(() => {});
+      supervisor.startSoon();
     }
+    const retry = store.runs.retryOf(run);
+    if (retry) request.retrying(current(), retry);
+    run = retry ?? current();
   }
-  await supervisor.delivered();
-  pruneHistory(store, supervisor.definitions.settings.historyMs, Date.now());
+  // History that cannot be pruned now is pruned by the next run.
+  await whenUnlocked(() => pruneHistory(transactor.snapshot(), transactor.transact)).catch(() => {});
+  await transactor.idle();
   return decisiveRun(store, run);
 }
 
 /** Waits for the adopted runs that are over in all but the record, so that only a live one counts as an overlap. */
 async function settleOrphans(supervisor: Supervisor, adopted: Run[]): Promise<void> {
+  const { store, host } = supervisor.transactor;
   for (const run of adopted) {
-    const step = liveStep(supervisor.store.runFolder(run.id));
-    const overdue = step && step.limitMs > 0 && step.elapsedMs + Date.now() - step.seenAt >= step.limitMs;
+    const step = liveStep(store.runFolder(run.id));
+    const overdue = step && step.limitMs > 0 && step.elapsedMs + host.now() - step.seenAt >= step.limitMs;
     if (!step || overdue || step.stopped || run.stopRequest) await supervisor.ended(run.id);
   }
 }

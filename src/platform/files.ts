@@ -71,3 +71,25 @@ export function writeAtomically(path: string, text: string): void {
   writeFileSync(draft, text, { mode: PRIVATE_FILE });
   renameSync(draft, path);
 }
+
+/** Returns a test of whether the path still names the file that it names now. */
+export function sameFileAs(path: string): () => boolean {
+  const { ino } = statSync(path);
+  return () => {
+    try {
+      return statSync(path, { throwIfNoEntry: false })?.ino === ino;
+    } catch {
+      // A disk that fails to answer has not shown that the file is gone.
+      return true;
+    }
+  };
+}
+
+/** A file that Harness itself wrote. Undefined when it is missing or damaged. */
+export function readJson<T>(path: string): T | undefined {
+  try {
+    return JSON.parse(readFileSync(path, "utf8")) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,15 +1,19 @@
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
 import { HOUR } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
 import { oneLine } from "../text/plain.ts";
 import { type Environment, inheritedEnvironment, requireExecutable } from "./executable.ts";
 import { MIB } from "./files.ts";
+import { identify } from "./process-table.ts";
+import { endTree, TAG_VARIABLE } from "./process-tree.ts";
 
 /** Set by git for its hooks. Inherited, they would point every command at the user's own checkout. */
 export const GIT_LOCATION_VARIABLES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
 
 /** These change what a pathspec matches. */
 const PATHSPEC_VARIABLE = /^GIT_\w+_PATHSPECS$/;
+
+const MOST_OUTPUT = 256 * MIB;
 
 const SETTINGS = [
   // Nothing may prompt, sign or run a hook while nobody is there.
@@ -28,22 +32,59 @@ export interface GitOptions {
   input?: string;
   /** Of the input and output. File names that are not UTF-8 survive a round trip in `latin1`. */
   encoding?: "utf8" | "latin1";
+  /** Marks git and all that it starts, so that they can be found after a crash. */
+  tag?: string;
+  /** Ends git and all that it started, and rejects with the reason. An hour, when left out. */
+  signal?: AbortSignal;
 }
 
-/** git's stdout, less its last newline. Throws `UserError` with git's own words. */
-export function git(args: string[], { cwd, env: extra, input = "", encoding = "utf8" }: GitOptions): Promise<string> {
+/** git ran, and failed. */
+export class GitError extends UserError {}
+
+/** For `catch`: a value in place of a failure of git's own. Being stopped is no such failure. */
+export const orElse =
+  <T>(value: T) =>
+  (error: unknown): T => {
+    if (error instanceof GitError) return value;
+    throw error;
+  };
+
+export type Git = typeof git;
+
+/** git's stdout, less its last newline. Throws `GitError` with git's own words. */
+export async function git(args: string[], options: GitOptions): Promise<string> {
+  const { cwd, input = "", encoding = "utf8", tag = crypto.randomUUID(), signal = AbortSignal.timeout(HOUR) } = options;
   const inherited = Object.entries(inheritedEnvironment()).filter(
     ([name]) => !GIT_LOCATION_VARIABLES.includes(name) && !PATHSPEC_VARIABLE.test(name),
   );
-  const env = { ...Object.fromEntries(inherited), LC_ALL: "C", GIT_TERMINAL_PROMPT: "0", ...extra };
-  return new Promise((resolve, reject) => {
-    const argv = [...SETTINGS.flatMap((setting) => ["-c", setting]), ...args];
-    // Detached, so that Ctrl-C in the pane does not kill the commit that saves the run's work.
-    const options = { cwd, env, encoding, maxBuffer: 256 * MIB, timeout: HOUR, detached: true };
-    const child = execFile(requireExecutable("git", env, cwd), argv, options, (error, stdout, stderr) => {
-      if (error) reject(new UserError(`git ${args[0]} failed: ${oneLine(stderr) || error.message}`));
-      else resolve(stdout.replace(/\n$/, ""));
-    });
-    child.stdin?.on("error", () => {}).end(input, encoding);
+  const own = { LC_ALL: "C", GIT_TERMINAL_PROMPT: "0", [TAG_VARIABLE]: tag };
+  const env = { ...Object.fromEntries(inherited), ...own, ...options.env };
+  const argv = [...SETTINGS.flatMap((setting) => ["-c", setting]), ...args];
+  // Detached, so that Ctrl-C in the pane does not kill the commit that saves the run's work.
+  const child = spawn(requireExecutable("git", env, cwd), argv, { cwd, env, detached: true });
+  const leader = child.pid === undefined ? undefined : identify(child.pid);
+  child.stdin?.on("error", () => {}).end(input, encoding);
+
+  const { promise: exited, resolve, reject } = Promise.withResolvers<number | null>();
+  const abort = (): void => reject(signal.reason);
+  let [stdout, stderr] = ["", ""];
+  child.once("error", reject).once("close", resolve);
+  child.stdout?.setEncoding(encoding).on("data", (text: string) => {
+    if (stdout.length < MOST_OUTPUT) stdout += text;
+    else reject(new UserError(`git ${args[0]} printed over ${MOST_OUTPUT / MIB} MiB`));
   });
+  child.stderr?.setEncoding("utf8").on("data", (text: string) => {
+    stderr = (stderr + text).slice(-4000);
+  });
+  signal.addEventListener("abort", abort);
+  const code = await exited
+    .catch(async (error) => {
+      if (leader) await endTree({ leader, tag });
+      throw error;
+    })
+    .finally(() => signal.removeEventListener("abort", abort));
+  if (code === 0) return stdout.replace(/\n$/, "");
+  throw new GitError(
+    `git ${args[0]} failed: ${oneLine(stderr) || (code === null ? "it was killed" : `status ${code}`)}`,
+  );
 }

@@ -1,22 +1,47 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { UserError } from "../text/errors.ts";
 
 /** A process, told from any later holder of its pid by when it started. */
 export interface ProcessId {
   pid: number;
   started: string;
+  /** The pid namespace in which `pid` counts. Only Linux has them. */
+  namespace?: string;
 }
 
 export interface ProcessEntry extends ProcessId {
   parent: number;
   group: number;
+  /** The letter that `ps` shows: `T` is suspended, and `Z` has ended. */
+  state: string;
 }
 
-const LINUX = process.platform === "linux";
-let bootId: string | undefined;
+/** Unknown is never taken for dead: the process table could not be read, or the process is out of our sight. */
+export type Liveness = "alive" | "dead" | "unknown";
 
-function readProc(path: string): string {
+const LINUX = process.platform === "linux";
+/** The kernel gives this fixed number to the namespace from which every process can be seen. */
+const OUTERMOST_NAMESPACE = "4026531836";
+
+let boot = "";
+let namespace: string | undefined;
+
+const bootId = (): string => (boot ||= readProc("sys/kernel/random/boot_id").slice(0, 8));
+
+export function ownNamespace(): string | undefined {
+  if (LINUX) namespace ??= readProc("self/ns/pid", readlinkSync).replace(/\D/g, "") || undefined;
+  return namespace;
+}
+
+export const seesEveryProcess = (): boolean => ownNamespace() === OUTERMOST_NAMESPACE;
+
+/** Whether its pid counts in another namespace, and so means nothing here. */
+export const isForeign = (id: ProcessId): boolean => id.namespace !== undefined && id.namespace !== ownNamespace();
+
+/** Empty when it cannot be read. */
+function readProc(path: string, read: (path: string, encoding: "latin1") => string = readFileSync): string {
   try {
-    return readFileSync(`/proc/${path}`, "latin1");
+    return read(`/proc/${path}`, "latin1");
   } catch {
     return "";
   }
@@ -24,11 +49,10 @@ function readProc(path: string): string {
 
 function fromProc(pid: number): ProcessEntry[] {
   const stat = readProc(`${pid}/stat`);
+  if (stat === "" || bootId() === "") return [];
   // The command name may itself hold spaces and brackets, so fields are counted from its end.
-  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  if (stat === "" || fields[0] === "Z" || fields[0] === "X") return [];
-  bootId ??= readProc("sys/kernel/random/boot_id").slice(0, 8);
-  return [{ pid, parent: Number(fields[1]), group: Number(fields[2]), started: `${bootId}/${fields[19]}` }];
+  const [state = "", parent, group, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return [{ pid, state, parent: Number(parent), group: Number(group), started: `${boot}/${rest[16]}` }];
 }
 
 function fromPs(selection: string[]): ProcessEntry[] {
@@ -38,41 +62,72 @@ function fromPs(selection: string[]): ProcessEntry[] {
       encoding: "utf8",
       env: { LC_ALL: "C", TZ: "UTC" },
     });
-  return stdout.split("\n").flatMap((line) => {
-    const [pid, parent, group, state, ...started] = line.trim().split(/\s+/);
-    if (!state || state.startsWith("Z")) return [];
-    return { pid: Number(pid), parent: Number(parent), group: Number(group), started: started.join(" ") };
+  return (stdout ?? "").split("\n").flatMap((line) => {
+    const [pid, parent, group, [state] = "", ...started] = line.trim().split(/\s+/);
+    if (!state) return [];
+    return { pid: Number(pid), parent: Number(parent), group: Number(group), state, started: started.join(" ") };
   });
 }
 
-/** Every live process. A zombie is not live. */
-export function processTable(): ProcessEntry[] {
-  if (!LINUX) return fromPs(["-A"]);
-  return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? fromProc(Number(name)) : []));
+const entryOf = (pid: number): ProcessEntry | undefined => (LINUX ? fromProc(pid) : fromPs(["-p", String(pid)]))[0];
+const hasEnded = ({ state }: ProcessEntry): boolean => state === "Z" || state === "X";
+
+/** Every live process; undefined when the table cannot be read just now. */
+export function processTable(): ProcessEntry[] | undefined {
+  try {
+    const all = LINUX
+      ? readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? fromProc(Number(name)) : []))
+      : fromPs(["-A"]);
+    return all.length > 0 ? all.filter((entry) => !hasEnded(entry)) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether anything received the signal. A negative pid is a group. */
+export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, name);
+  } catch {
+    return false;
+  }
 }
 
 export function identify(pid: number): ProcessId | undefined {
-  const [entry] = LINUX ? fromProc(pid) : fromPs(["-p", String(pid)]);
-  return entry && { pid, started: entry.started };
+  // A second look, since a read that fails once must not pass for a process that has ended.
+  const entry = entryOf(pid) ?? entryOf(pid);
+  return entry && !hasEnded(entry) ? { pid, started: entry.started, namespace: ownNamespace() } : undefined;
 }
 
-export function isAlive(id: ProcessId): boolean {
-  return identify(id.pid)?.started === id.started;
+export function livenessOf(id: ProcessId): Liveness {
+  if (LINUX && bootId() !== "" && !id.started.startsWith(`${boot}/`)) return "dead";
+  if (isForeign(id)) return "unknown";
+  const entry = entryOf(id.pid);
+  if (!entry) return signal(id.pid, 0) ? "unknown" : "dead";
+  return entry.started === id.started && !hasEnded(entry) ? "alive" : "dead";
 }
+
+/** True only with proof, which is what a signal needs. */
+export const isAlive = (id: ProcessId): boolean => livenessOf(id) === "alive";
+
+/** Whether Ctrl-Z or SIGSTOP has frozen it. */
+export const isSuspended = (id: ProcessId): boolean => isAlive(id) && entryOf(id.pid)?.state === "T";
 
 let own: ProcessId | undefined;
 
 export function thisProcess(): ProcessId {
+  const shownAs = LINUX && readProc("self", readlinkSync);
+  if (shownAs && Number(shownAs) !== process.pid)
+    throw new UserError("/proc belongs to another pid namespace. Mount this one's, as `unshare --mount-proc` does");
   own ??= identify(process.pid);
-  if (!own) throw new Error("cannot read the process table");
+  if (!own) throw new UserError("cannot read the process table");
   return own;
 }
 
-export function bootedAt(): number {
-  return Date.now() - process.getBuiltinModule("node:os").uptime() * 1000;
-}
+export const uptimeMs = (): number => process.getBuiltinModule("node:os").uptime() * 1000;
 
-/** Whether the process was started with `NAME=value` in its environment. Only Linux tells. */
-export function hasVariable(pid: number, assignment: string): boolean {
-  return LINUX && readProc(`${pid}/environ`).includes(`${assignment}\0`);
+/** The value of a variable in the environment that the process was started with. Only Linux tells. */
+export function variableOf(pid: number, name: string): string | undefined {
+  const assignments = LINUX ? readProc(`${pid}/environ`).split("\0") : [];
+  return assignments.find((each) => each.startsWith(`${name}=`))?.slice(name.length + 1);
 }

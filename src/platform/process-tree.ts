@@ -1,6 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../text/duration.ts";
-import { hasVariable, isAlive, type ProcessEntry, type ProcessId, processTable } from "./process-table.ts";
+import {
+  isAlive,
+  isForeign,
+  type ProcessEntry,
+  type ProcessId,
+  processTable,
+  signal,
+  variableOf,
+} from "./process-table.ts";
 
 /** The variable that marks every descendant of a process we started, however it detaches itself. */
 export const TAG_VARIABLE = "HARNESS_PROCESS_TAG";
@@ -12,53 +20,65 @@ export interface ProcessTree {
   tag: string;
 }
 
-/** Whether anything received the signal. A negative pid is a group. */
-export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(pid, name);
-  } catch {
-    return false;
-  }
+/** A tag covers the tags below it: `run` covers `run/check`. */
+export function hasTag({ pid }: ProcessId, tag: string): boolean {
+  return `${variableOf(pid, TAG_VARIABLE)}/`.startsWith(`${tag}/`);
 }
 
-const isTagged = (tree: ProcessTree, { pid }: ProcessId): boolean => hasVariable(pid, `${TAG_VARIABLE}=${tree.tag}`);
-
 /** Ends the leader, its group, and the descendants that left the group: SIGTERM, 10 s, SIGKILL. */
-export function endTree(tree: ProcessTree): Promise<void> {
-  return end(tree, isAlive(tree.leader), (entry) => isTagged(tree, entry));
+export async function endTree({ leader, tag }: ProcessTree): Promise<void> {
+  await end({ group: isAlive(leader) ? leader.pid : undefined, isOurs: (entry) => hasTag(entry, tag) });
+}
+
+/** Ends every process that carries the tag, and returns whether there was one. */
+export function endTagged(tag: string): Promise<boolean> {
+  return end({ isOurs: (entry) => hasTag(entry, tag) });
 }
 
 /**
- * Ends what a leader that has exited left in its group. `justExited` vouches that the group's number cannot have been
- * reused since; without it only the tag is proof.
+ * Ends what a program that has exited left in its group. A leader that still lives is spared with its descendants, since
+ * they only pass on output. `justExited` vouches that the group's number has not been reused; else only the tag is proof.
  */
-export async function endLeftovers(tree: ProcessTree, justExited: boolean): Promise<void> {
-  if (!signal(-tree.leader.pid, 0)) return;
-  await end(tree, justExited, (entry) => entry.group === tree.leader.pid && isTagged(tree, entry));
+export async function endLeftovers({ leader, tag }: ProcessTree, justExited: boolean): Promise<void> {
+  if (isForeign(leader) || !signal(-leader.pid, 0)) return;
+  await end({
+    group: justExited ? leader.pid : undefined,
+    isOurs: (entry) => entry.group === leader.pid && hasTag(entry, tag),
+    isSpared: (entry) => entry.pid === leader.pid && entry.started === leader.started,
+  });
 }
 
-async function end(tree: ProcessTree, groupIsOurs: boolean, isOurs: (entry: ProcessEntry) => boolean): Promise<void> {
+interface Targets {
+  /** A group that is known to be ours. */
+  group?: number;
+  isOurs(entry: ProcessEntry): boolean;
+  isSpared?(entry: ProcessEntry): boolean;
+}
+
+async function end({ group, isOurs, isSpared = () => false }: Targets): Promise<boolean> {
   const known = new Map<number, string>();
   const deadline = performance.now() + GRACE;
   // A process in uninterruptible sleep outlasts SIGKILL; waiting for it would block its harness for ever.
-  for (let pause = 5; performance.now() < deadline + GRACE; pause = Math.min(pause * 2, 200)) {
+  for (let pause = 5; performance.now() < deadline + GRACE; await sleep(pause)) {
+    pause = Math.min(pause * 2, 200);
     const table = processTable();
+    if (!table) continue;
     // A group's number is not reused while it has a member.
-    groupIsOurs &&= table.some((entry) => entry.group === tree.leader.pid);
+    if (!table.some((entry) => entry.group === group)) group = undefined;
+    const spared = withDescendants(table, isSpared);
     const members = withDescendants(
-      table,
-      (entry) =>
-        known.get(entry.pid) === entry.started || (groupIsOurs && entry.group === tree.leader.pid) || isOurs(entry),
+      table.filter((entry) => !spared.includes(entry)),
+      (entry) => known.get(entry.pid) === entry.started || entry.group === group || isOurs(entry),
     );
-    if (members.length === 0) return;
+    if (members.length === 0) break;
     // Only the first round gets SIGTERM: what starts later is the clean-up that the grace is for.
     const name = performance.now() >= deadline ? "SIGKILL" : known.size === 0 ? "SIGTERM" : undefined;
     for (const member of members) {
       known.set(member.pid, member.started);
       if (name && isAlive(member) && signal(member.pid, name)) signal(member.pid, "SIGCONT");
     }
-    await sleep(pause);
   }
+  return known.size > 0;
 }
 
 function withDescendants(table: ProcessEntry[], isRoot: (entry: ProcessEntry) => boolean): ProcessEntry[] {

@@ -4,8 +4,8 @@ import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { inheritedEnvironment } from "./executable.ts";
 import { ownArgv } from "./own-program.ts";
-import { isAlive } from "./process-table.ts";
-import { endTree, type ProcessTree, signal } from "./process-tree.ts";
+import { isAlive, signal } from "./process-table.ts";
+import { endTree, type ProcessTree } from "./process-tree.ts";
 
 /** As `endTree`. An interactive shell shrugs off SIGTERM, so it is also told that its terminal has gone. */
 export async function endSession(tree: ProcessTree): Promise<void> {

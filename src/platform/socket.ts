@@ -1,7 +1,7 @@
 import { chmodSync, lstatSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { UserError } from "../text/errors.ts";
-import { makePrivateFolder, PRIVATE_FILE, statOf } from "./files.ts";
+import { makePrivateFolder, PRIVATE_FILE, sameFileAs, statOf } from "./files.ts";
 
 /** macOS allows 104 bytes and Linux 108, the closing NUL included. */
 export const LONGEST_SOCKET_PATH = 103;
@@ -43,7 +43,9 @@ export async function listenOnSocket(path: string, handler: Handler): Promise<()
     });
   }
   chmodSync(path, PRIVATE_FILE);
-  return () => rmSync(path, { force: true });
+  // By then the path may belong to another serve.
+  const isStillOurs = sameFileAs(path);
+  return () => isStillOurs() && rmSync(path, { force: true });
 }
 
 /** Undefined when nobody of this user's listens there. Rejects only when `init.signal` aborts. */

@@ -1,5 +1,6 @@
 import { fstatSync, writeSync } from "node:fs";
 import { codeOf } from "../text/errors.ts";
+import { blockFor } from "./wait.ts";
 
 export type Descriptor = 0 | 1 | 2;
 
@@ -29,7 +30,7 @@ export function writeAll(fd: Descriptor, data: string | Uint8Array): boolean {
       written += writeSync(fd, bytes, written);
     } catch (error) {
       if (codeOf(error) !== "EAGAIN") return false;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+      blockFor(1);
     }
   }
   return true;

@@ -1,12 +1,13 @@
-/** Whether a run may go ahead. Pure: `queue.ts` gathers the facts and writes the answer down. */
+/** Whether a run may go ahead. Pure: `submit.ts` gathers the facts and writes the answer down. */
 
 import { advice } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
-import type { Run, SkipReason, Trigger } from "../store/run.ts";
+import type { Allowance } from "../run/assignment.ts";
+import type { SkipReason } from "../store/reasons.ts";
+import type { Run, Trigger } from "../store/run.ts";
 import type { Standing } from "../store/standings.ts";
 import { plural } from "../text/plural.ts";
 import { localDay, localTime } from "../text/time.ts";
-import type { Allowance } from "./budget.ts";
 
 export interface Refusal {
   reason: SkipReason;

@@ -2,11 +2,12 @@ import type { Agent } from "../agents/invocation.ts";
 import { advice, raise } from "../alerts/raise.ts";
 import { agentsOf, type OneShot } from "../config/model.ts";
 import { sha256 } from "../platform/hash.ts";
+import type { Limit } from "../run/verdict.ts";
 import type { Hold } from "../store/holds.ts";
 import type { Run } from "../store/run.ts";
 import { DAY, doubled, HOUR, MINUTE } from "../text/duration.ts";
 import { localTime } from "../text/time.ts";
-import type { Ledger } from "./transaction.ts";
+import type { Transaction } from "./transaction.ts";
 
 /** No plan has a longer period than a month, so a reset further off is a misreading. */
 const LONGEST_HOLD = 32 * DAY;
@@ -40,13 +41,8 @@ export function holdEnd(stated: number | undefined, strikes: number, now: number
   );
 }
 
-export interface Limit {
-  agent: Agent;
-  resetsAt: number | undefined;
-}
-
-export function placeHold(ledger: Ledger, harness: OneShot, run: Run, { agent, resetsAt }: Limit): void {
-  const { store, now } = ledger;
+export function placeHold(tx: Transaction, harness: OneShot, run: Run, { agent, resetsAt }: Limit): void {
+  const { store, now } = tx;
   const account = accountOf(harness, agent);
   const earlier = store.holds.all().find((hold) => hold.account === account);
   // Runs that were under way together meet one limit, not one each.
@@ -64,21 +60,21 @@ export function placeHold(ledger: Ledger, harness: OneShot, run: Run, { agent, r
     alertedAt: earlier?.alertedAt ?? 0,
   };
   store.holds.put(hold);
-  store.standings.update(harness.name, { owed: 1, ailing: 1 });
-  if (isAlertDue(hold, now)) alertOfHold(ledger, hold, run);
+  store.standings.update(harness.name, { owed: 1, failing: 1 });
+  if (isAlertDue(hold, now)) alertOfHold(tx, hold, run);
 }
 
 /** A success shows that the limit is gone, unless the run began before it was met. */
-export function liftHolds({ store }: Pick<Ledger, "store">, harness: OneShot, provenAt: number): void {
+export function liftHolds({ store }: Pick<Transaction, "store">, harness: OneShot, provenAt: number): void {
   for (const hold of holdsOn(harness, store.holds.all()))
     if (hold.struckAt <= provenAt) store.holds.delete(hold.account);
 }
 
 export const isAlertDue = (hold: Hold, now: number): boolean => hold.until > now && now - hold.alertedAt >= DAY;
 
-export function alertOfHold(ledger: Ledger, hold: Hold, run?: Run): void {
-  ledger.store.holds.put({ ...hold, alertedAt: ledger.now });
-  raise(ledger, ["held", "failed"], {
+export function alertOfHold(tx: Transaction, hold: Hold, run?: Run): void {
+  tx.store.holds.put({ ...hold, alertedAt: tx.now });
+  raise(tx, ["held", "failed"], {
     harness: hold.harness,
     run_id: run?.id,
     reason: "usage_limit",

@@ -1,17 +1,48 @@
-import type { Store } from "../store/store.ts";
+/** What the store forgets, and when. */
+import type { OneShot } from "../config/model.ts";
 import { DAY } from "../text/duration.ts";
 import { localDay } from "../text/time.ts";
+import type { Snapshot, Transact, Transaction } from "./transaction.ts";
 
-/** Forgets one batch of the records older than `historyMs`, with their folders. Returns whether there were any. */
-export function pruneHistory(store: Store, historyMs: number, now: number): boolean {
-  if (historyMs === 0 || store.runs.olderThan(now - historyMs).length === 0) return false;
-  store.transaction(() => {
-    for (const { id, hasFolder } of store.runs.olderThan(now - historyMs)) {
-      if (hasFolder) store.runFolder(id).remove();
+/** A gap this long in the history may be a clock that has jumped ahead. */
+const SUSPECT_GAP = 7 * DAY;
+
+/** Forgets one batch of the records older than `history`, with their folders. Returns whether there were any. */
+export function pruneHistory(snapshot: Snapshot, transact: Transact): boolean {
+  const { store, settings } = snapshot;
+  if (settings.historyMs === 0) return false;
+  const now = trustedNow(snapshot);
+  const old = store.runs.olderThan(now - settings.historyMs);
+  if (old.length === 0) return false;
+  transact((tx) => {
+    for (const { id, hasFolder } of old) {
+      if (hasFolder) tx.discardFolder(id);
       store.runs.delete(id);
     }
     // However short the history, the daily caps and the digest's chart need their days.
-    store.spend.forgetBefore(localDay(now - Math.max(historyMs, 31 * DAY)));
+    store.spend.forgetBefore(localDay(now - Math.max(settings.historyMs, 31 * DAY)));
   });
   return true;
+}
+
+/** A clock that is wrong for a moment must not age the history, so the time after a long gap counts only a day later. */
+function trustedNow({ store, now }: Snapshot): number {
+  const lastSeen = store.runs.lastChangeBefore(now - DAY) ?? now;
+  return now - lastSeen > SUSPECT_GAP ? lastSeen : now;
+}
+
+/** Keeps the folders of the harness's last `keep_runs` runs. */
+export function dropOldFolders(tx: Transaction, harness: OneShot): void {
+  for (const old of tx.store.runs.withFolder(harness.name, { skip: harness.keepRuns })) {
+    tx.store.runs.update(old.id, { hasFolder: 0 });
+    tx.discardFolder(old.id);
+  }
+}
+
+/** Forgets the pause, failures and cooldowns of each harness that `isRemoved`, so that a new one of its name starts afresh. */
+export function forgetRemoved({ store }: Transaction, isRemoved: (name: string) => boolean): void {
+  for (const name of store.standings.names().filter(isRemoved)) {
+    store.standings.forget(name);
+    store.alerts.endCooldowns(name);
+  }
 }

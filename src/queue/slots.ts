@@ -2,12 +2,12 @@ import type { OneShot } from "../config/model.ts";
 import { type Due, dueSlots } from "../schedule/due.ts";
 import { parseSchedule, signatureOf } from "../schedule/parse.ts";
 import type { Schedule } from "../schedule/schedule.ts";
-import type { Supervisor } from "../serve/supervisor.ts";
 import type { StoredSlot } from "../store/slots.ts";
 import { plural } from "../text/plural.ts";
 import { localTime } from "../text/time.ts";
-import { forgo, submit } from "./start.ts";
-import type { Ledger } from "./transaction.ts";
+import { clockWentBack, LONGEST_WAIT, NOTABLE_SETBACK } from "./clock-change.ts";
+import { forgo, submit } from "./submit.ts";
+import type { Transact, Transaction } from "./transaction.ts";
 
 interface Armed {
   harness: OneShot;
@@ -17,13 +17,16 @@ interface Armed {
 }
 
 /** Turns time into firings. A slot is marked as decided in the same transaction that accounts for it. */
-export class Clock {
-  readonly #supervisor: Supervisor;
+export class SlotTracker {
+  readonly #transact: Transact;
   #armed: Armed[] = [];
   #next = Infinity;
+  /** The latest time up to which any slot has been decided. */
+  #latest = -Infinity;
+  #hasToldOfSetback = false;
 
-  constructor(supervisor: Supervisor) {
-    this.#supervisor = supervisor;
+  constructor(transact: Transact) {
+    this.#transact = transact;
   }
 
   /** When the next slot is due. */
@@ -33,9 +36,7 @@ export class Clock {
 
   /** Arms these harnesses and no others. One for which `mayReturn` holds keeps its place, and will be owed its slots. */
   arm(harnesses: OneShot[], mayReturn: (name: string) => boolean): void {
-    const { store, host } = this.#supervisor;
-    this.#armed = store.transaction(() => {
-      const now = host.now();
+    this.#armed = this.#transact(({ store, now }) => {
       const stored = new Map(store.slots.all().map((slot) => [slot.harness, slot]));
       const armed = harnesses.flatMap((harness): Armed[] => {
         if (!harness.schedule) return [];
@@ -54,8 +55,8 @@ export class Clock {
   }
 
   /** Accounts for every slot that has come due. When the store fails, nothing is decided and they stay due. */
-  tick(): void {
-    const now = this.#supervisor.host.now();
+  tick(now: number): void {
+    this.#checkClock(now);
     if (now < this.#next) return;
     const firing = this.#armed
       .filter((each) => each.next <= now)
@@ -64,17 +65,35 @@ export class Clock {
         const due = dueSlots(armed.schedule, armed.slot, now, armed.harness.catchUp);
         return due ? { armed, due, slot: { ...armed.slot, decided: due.last } } : [];
       });
-    this.#supervisor.transact((ledger) => {
+    this.#transact((tx) => {
       for (const { armed, due, slot } of firing) {
-        ledger.store.slots.put(slot);
-        account(ledger, armed.harness, due);
+        tx.store.slots.put(slot);
+        account(tx, armed.harness, due);
       }
     });
-    for (const { armed, slot } of firing) Object.assign(armed, { slot, next: nextOf(armed.schedule, slot) });
+    for (const { armed, slot } of firing) this.#move(armed, slot);
     this.#findNext();
   }
 
+  #checkClock(now: number): void {
+    const isSetBack = this.#latest - now > NOTABLE_SETBACK;
+    if (isSetBack && (!this.#hasToldOfSetback || this.#latest - now > LONGEST_WAIT)) {
+      const stored = this.#transact((tx) => {
+        clockWentBack(tx, this.#latest);
+        return new Map(tx.store.slots.all().map((slot) => [slot.harness, slot]));
+      });
+      for (const armed of this.#armed) this.#move(armed, stored.get(armed.harness.name) ?? armed.slot);
+      this.#findNext();
+    }
+    this.#hasToldOfSetback = isSetBack;
+  }
+
+  #move(armed: Armed, slot: StoredSlot): void {
+    Object.assign(armed, { slot, next: nextOf(armed.schedule, slot) });
+  }
+
   #findNext(): void {
+    this.#latest = this.#armed.reduce((latest, each) => Math.max(latest, each.slot.decided), -Infinity);
     this.#next = this.#armed.reduce((earliest, each) => Math.min(earliest, each.next), Infinity);
   }
 }
@@ -87,14 +106,14 @@ function resumed(stored: StoredSlot | undefined, harness: string, signature: str
   return stored.armed ? stored : { ...stored, decided: Math.max(stored.decided, now), armed: 1 };
 }
 
-function account(ledger: Ledger, harness: OneShot, { missed, overtaken, run }: Due): void {
+function account(tx: Transaction, harness: OneShot, { missed, overtaken, run }: Due): void {
   if (missed) {
     const firing = { trigger: "schedule", dueAt: missed.first, count: missed.count } as const;
     const message = `missed ${plural(missed.count, "slot")} from ${localTime(missed.first)}, while asleep or not serving`;
     // Nobody misses the slots of a harness that they paused.
-    const paused = ledger.store.standings.get(harness.name).paused === "manual";
+    const paused = tx.store.standings.get(harness.name).paused === "manual";
     forgo(
-      ledger,
+      tx,
       harness,
       firing,
       paused
@@ -104,8 +123,7 @@ function account(ledger: Ledger, harness: OneShot, { missed, overtaken, run }: D
   }
   if (overtaken) {
     const firing = { trigger: "schedule", dueAt: overtaken.first, count: overtaken.count } as const;
-    forgo(ledger, harness, firing, { outcome: "skipped", reason: "overlap", message: "a later slot was already due" });
+    forgo(tx, harness, firing, { outcome: "skipped", reason: "overlap", message: "a later slot was already due" });
   }
-  if (run)
-    submit(ledger, harness, { trigger: run.catchUp ? "catch_up" : "schedule", dueAt: run.first, count: run.count });
+  if (run) submit(tx, harness, { trigger: run.catchUp ? "catch_up" : "schedule", dueAt: run.first, count: run.count });
 }

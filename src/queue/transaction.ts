@@ -1,14 +1,16 @@
-import type { Settings } from "../config/model.ts";
-import type { RunEvent } from "../run/events.ts";
-import type { Store } from "../store/store.ts";
+import type { AlertTransaction } from "../alerts/raise.ts";
+import type { RunEvent } from "../run/assignment.ts";
 
-/** One store transaction, in which decisions about runs are made and written down. */
-export interface Ledger {
-  store: Store;
-  settings: Settings;
-  now: number;
-  /** This process, as the owner of what it queues and starts. */
-  owner: string;
+/** One store transaction, in which decisions about runs are made and written down. It touches no file and no process. */
+export interface Transaction extends AlertTransaction {
   /** Held back until the transaction has committed. */
   emit(event: RunEvent): void;
+  /** Has the run's folder deleted once the transaction has committed. */
+  discardFolder(runId: number): void;
 }
+
+/** Runs `work` in a transaction. When it throws, nothing was decided. */
+export type Transact = <T>(work: (tx: Transaction) => T) => T;
+
+/** What a decision that only reads needs to know. */
+export type Snapshot = Pick<Transaction, "store" | "settings" | "now">;

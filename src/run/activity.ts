@@ -12,6 +12,9 @@ export type Activity =
   | { type: "step"; text: string }
   | { type: "verdict"; ok: boolean; text: string };
 
+/** The part of `max_log_mb` that goes to readable activity; the rest is for raw output. */
+export const ACTIVITY_SHARE = 1 / 16;
+
 /** Appends to a run's activity file. Past `maxBytes` only steps and verdicts are added. */
 export class ActivityWriter {
   readonly #path: string;

@@ -1,8 +1,7 @@
-import { readFileSync } from "node:fs";
-import type { OneShot } from "../config/model.ts";
 import type { LogPosition } from "../launchers/capped-log.ts";
-import { isAlive } from "../platform/process-table.ts";
-import type { ProcessTree } from "../platform/process-tree.ts";
+import type { StepHandle } from "../launchers/launcher.ts";
+import { local } from "../launchers/local.ts";
+import { readJson, writeAtomically } from "../platform/files.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import type { Tally } from "./step/transcript.ts";
 import type { Verdict } from "./verdict.ts";
@@ -10,7 +9,8 @@ import type { Verdict } from "./verdict.ts";
 /** One process of a run, as its watcher last saw it. */
 export interface Step {
   name: string;
-  tree: ProcessTree;
+  /** How the launcher finds its process tree again. */
+  tree: StepHandle;
   /** The program's path. */
   program: string;
   /** 0 is no limit. */
@@ -28,29 +28,73 @@ export interface Step {
   exit: { code: number | null; at: number; unwatched: boolean } | null;
 }
 
-/**
- * How far a run has got. To adopt a run is to execute it again from the top: a step or a memo that is already here is
- * not done twice, and a step that is still alive is watched from where the last watcher left off.
- */
-export interface Journal {
-  /** As it was when the run began, with the values of `env` left out. */
-  harness: OneShot;
+/** The journal as it is stored. The version in the run's plan covers this form too. */
+export interface Progress {
   /** A digest of each secret that its processes were given, by which a later watcher knows that it can mask them. */
   secrets: string[];
   steps: Step[];
   memos: Record<string, unknown>;
 }
 
-export function readJournal(folder: RunFolder): Journal | undefined {
-  try {
-    return JSON.parse(readFileSync(folder.journal, "utf8")) as Journal;
-  } catch {
-    return undefined;
-  }
+export function readJournal(folder: RunFolder): Progress | undefined {
+  const stored = readJson<Progress>(folder.journal);
+  return Array.isArray(stored?.steps) ? stored : undefined;
 }
 
-/** The run's step whose process is alive right now. */
+/** The run's step whose process is not known to have ended. */
 export function liveStep(folder: RunFolder): Step | undefined {
   const step = readJournal(folder)?.steps.at(-1);
-  return step && step.exit === null && isAlive(step.tree.leader) ? step : undefined;
+  return step?.exit === null && local.liveness(step.tree, folder.step(step.name)) !== "dead" ? step : undefined;
+}
+
+/**
+ * How far a run has got. To adopt a run is to execute it again from the top: a step or a memo that is already here is
+ * not done twice, and a step that is still alive is watched from where the last watcher left off.
+ */
+export class Journal {
+  readonly steps: Step[];
+  readonly secrets: string[];
+  readonly #memos: Progress["memos"];
+  readonly #path: string;
+  readonly #beforeSave: () => void;
+
+  /** `beforeSave` throws when this process may no longer write the journal. */
+  constructor(folder: RunFolder, progress: Progress | undefined, beforeSave: () => void) {
+    this.steps = progress?.steps ?? [];
+    this.secrets = progress?.secrets ?? [];
+    this.#memos = progress?.memos ?? {};
+    this.#path = folder.journal;
+    this.#beforeSave = beforeSave;
+  }
+
+  step(name: string): Step | undefined {
+    return this.steps.find((step) => step.name === name);
+  }
+
+  /** Throws when the disk is full. */
+  save(): void {
+    this.#beforeSave();
+    const progress: Progress = { secrets: this.secrets, steps: this.steps, memos: this.#memos };
+    writeAtomically(this.#path, JSON.stringify(progress));
+  }
+
+  /** Saves progress if it can, and says whether it could. A full disk must not stop a live process from being watched. */
+  checkpoint(): boolean {
+    try {
+      this.save();
+      return true;
+    } catch {
+      // A later watcher will read some output twice.
+      return false;
+    }
+  }
+
+  /** Does `work` once in the life of the run, whichever processes watch it. The result must survive JSON. */
+  async once<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+    if (!Object.hasOwn(this.#memos, name)) {
+      this.#memos[name] = (await work()) ?? null;
+      this.save();
+    }
+    return this.#memos[name] as T;
+  }
 }

@@ -1,9 +1,23 @@
-import type { Limit } from "../queue/holds.ts";
-import type { Ending, FailureReason, StopRequest } from "../store/run.ts";
+import type { Agent } from "../agents/invocation.ts";
+import type { FailureReason, SkipReason, StopRequest } from "../store/reasons.ts";
+import { formatDuration } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
 
-/** How a run, or one step of it, came out. */
-export type Verdict = Ending & {
+/** A usage limit that an agent met. */
+export interface Limit {
+  agent: Agent;
+  resetsAt: number | undefined;
+}
+
+/** How a run, or one step of it, came out: an outcome, and the reason for it. */
+export type Verdict = (
+  | { outcome: "success" | "missed"; reason: null }
+  | { outcome: "failed"; reason: FailureReason }
+  | { outcome: "timed_out"; reason: "timeout" | "idle" }
+  | { outcome: "cancelled"; reason: "operator" | "replaced" }
+  | { outcome: "interrupted"; reason: "shutdown" | "lost" }
+  | { outcome: "skipped"; reason: SkipReason }
+) & {
   message: string | null;
   /** With `usage_limit`: whose, and until when. */
   limit?: Limit;
@@ -16,6 +30,12 @@ export type Verdict = Ending & {
 export const SUCCESS: Verdict = { outcome: "success", reason: null, message: null };
 
 export const failure = (reason: FailureReason, message: string): Verdict => ({ outcome: "failed", reason, message });
+
+export const timedOut = (timeoutMs: number): Verdict => ({
+  outcome: "timed_out",
+  reason: "timeout",
+  message: `it ran past its timeout of ${formatDuration(timeoutMs)}`,
+});
 
 export const STOPPED: Record<StopRequest, Verdict> = {
   operator: { outcome: "cancelled", reason: "operator", message: "stopped by hand" },

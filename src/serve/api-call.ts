@@ -1,10 +1,27 @@
+import { parseObject } from "../agents/json.ts";
 import type { Harness, Profile } from "../config/model.ts";
+import { MIB } from "../platform/files.ts";
 import { UsageError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
 import type { Keeper } from "./residents/keeper.ts";
 import type { Server } from "./server.ts";
 
 export class NotFound extends UsageError {}
+export class TooLarge extends UsageError {}
+
+const LARGEST_BODY = 4 * MIB;
+
+/** Past the limit the rest is read and dropped, so that the client gets to hear the refusal. */
+export async function bodyOf(request: Request): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of request.body ?? []) {
+    size += chunk.length;
+    if (size <= LARGEST_BODY) chunks.push(chunk);
+  }
+  if (size > LARGEST_BODY) throw new TooLarge(`the request's body is over the limit of ${LARGEST_BODY / MIB} MiB`);
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
 
 /** The fields of a request's query and JSON body, checked as they are asked for. */
 export class Call {
@@ -16,11 +33,9 @@ export class Call {
   constructor(server: Server, name: string, query: URLSearchParams, body: string) {
     this.server = server;
     this.#name = name;
-    try {
-      this.#fields = { ...Object.fromEntries(query), ...JSON.parse(body || "{}") };
-    } catch {
-      throw new UsageError("the request's body is not JSON");
-    }
+    const fields = parseObject(body || "{}");
+    if (!fields) throw new UsageError("the request's body is not JSON, or not an object");
+    this.#fields = { ...Object.fromEntries(query), ...fields };
   }
 
   harness(): Harness {
@@ -31,7 +46,7 @@ export class Call {
 
   keeper(): Keeper {
     const harness = this.harness();
-    if (harness.mode === "resident") return this.server.residence.keeperOf(harness);
+    if (harness.mode === "resident") return this.server.residents.keeperOf(harness);
     throw new UsageError(`"${harness.name}" is a one-shot, which has no terminal`);
   }
 

@@ -1,10 +1,10 @@
 /** The control API: HTTP with JSON on a private unix socket. */
 import { isError } from "../config/problem.ts";
-import { messageOf, UsageError, UserError } from "../text/errors.ts";
+import { codeOf, messageOf, UsageError, UserError } from "../text/errors.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { profileViews } from "../view/profile-view.ts";
 import { runView } from "../view/run-view.ts";
-import { Call, NotFound } from "./api-call.ts";
+import { bodyOf, Call, NotFound, TooLarge } from "./api-call.ts";
 import { command, projectDown, projectUp, trigger, useProfile } from "./commands.ts";
 import {
   type ErrorReply,
@@ -40,7 +40,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   "GET /v1/harnesses/:name/runs": (call) =>
     call.server.store.runs.list({ harness: call.harness().name, limit: 20 }).map(runView),
 
-  "POST /v1/harnesses/:name/trigger": (call) => runView(trigger(call.server, call.harness())),
+  "POST /v1/harnesses/:name/trigger": async (call) => runView(await trigger(call.server, call.harness())),
   "POST /v1/harnesses/:name/start": commanding("start"),
   "POST /v1/harnesses/:name/stop": commanding("stop"),
   "POST /v1/harnesses/:name/restart": commanding("restart"),
@@ -61,7 +61,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     return { state };
   },
 
-  "GET /v1/profiles": ({ server }) => profileViews(server.config.catalog.main.profiles, server.residence.profile),
+  "GET /v1/profiles": ({ server }) => profileViews(server.config.catalog.main.profiles, server.residents.profile),
   "POST /v1/profiles/:name/use": async (call) => call.server.views(await useProfile(call.server, call.profile())),
   "POST /v1/up": async (call) => call.server.views(await projectUp(call.server, call.text("file"))),
   "POST /v1/down": async (call) => (await projectDown(call.server, call.text("file"))).map((harness) => harness.name),
@@ -87,7 +87,7 @@ export async function respond(server: Server, request: Request): Promise<Respons
     const handler = ROUTES[`${request.method} ${pathname.replace(NAMED, "$1:name")}`];
     if (!handler) throw new NotFound(`there is no route ${request.method} ${pathname}`);
     const name = decodeURIComponent(NAMED.exec(pathname)?.[2] ?? "");
-    return Response.json(await handler(new Call(server, name, searchParams, await request.text())));
+    return Response.json(await handler(new Call(server, name, searchParams, await bodyOf(request))));
   } catch (error) {
     return Response.json({ error: messageOf(error) } satisfies ErrorReply, { status: statusOf(error) });
   }
@@ -95,6 +95,7 @@ export async function respond(server: Server, request: Request): Promise<Respons
 
 function statusOf(error: unknown): number {
   if (error instanceof NotFound) return 404;
+  if (error instanceof TooLarge) return 413;
   if (error instanceof UsageError || error instanceof URIError) return 400;
-  return error instanceof UserError ? 503 : 500;
+  return error instanceof UserError || codeOf(error) === "ERR_SQLITE_ERROR" ? 503 : 500;
 }

@@ -1,16 +1,29 @@
+import type { Alert } from "../alerts/alert.ts";
 import { deliver } from "../alerts/deliver.ts";
+import type { Settings } from "../config/model.ts";
+import type { Assignment, RunReport } from "../run/assignment.ts";
 import { execute } from "../run/execute.ts";
-import { ownerIsAlive, thisOwner } from "../store/owner.ts";
-import type { Host } from "./supervisor.ts";
+import { becomeOwner, isOwnerAbsent } from "../store/owner.ts";
 
-/** The real clock, processes and notifiers. */
-export function realHost(): Host {
+/** The world outside the store: the one clock, processes and notifiers. A simulation supplies its own. */
+export interface Host {
+  now(): number;
+  /** This process. */
+  owner: string;
+  /** Whether that process is dead or suspended, so that its runs need another owner. */
+  isAbsent(owner: string | null): boolean;
+  /** Never rejects. */
+  execute(assignment: Assignment): Promise<RunReport>;
+  /** Resolves to what went wrong. */
+  deliver(alert: Alert, notify: Settings["notify"]): Promise<string[]>;
+}
+
+export function realHost(stateFolder: string): Host {
   return {
     now: Date.now,
-    owner: thisOwner(),
-    isAlive: ownerIsAlive,
-    execute: (assignment) =>
-      execute(assignment, async (...args) => (await import("../run/loop/loop.ts")).runLoop(...args)),
+    owner: becomeOwner(stateFolder),
+    isAbsent: (owner) => isOwnerAbsent(owner, stateFolder),
+    execute,
     deliver,
   };
 }

@@ -3,7 +3,8 @@ import type { Locations } from "../config/locations.ts";
 import type { ConfigFile, OneShot, Project, Settings } from "../config/model.ts";
 import { isError, type Problem } from "../config/problem.ts";
 import { loadMain, loadProject } from "../config/read/load.ts";
-import type { Definitions } from "./supervisor.ts";
+import { statOf } from "../platform/files.ts";
+import type { Definitions } from "./transactor.ts";
 
 /** The config that serve runs on: for each file, the last version that loaded. */
 export class LiveConfig implements Definitions {
@@ -48,6 +49,13 @@ export class LiveConfig implements Definitions {
     // A broken project may not even have a readable name.
     const files = own === undefined ? [this.latest.main] : this.latest.projects;
     return files.some((file) => file.problems.some(isError));
+  }
+
+  /** Whether a file that serve has, and that is there and sound, no longer declares a one-shot of this name. */
+  isRemoved(name: string): boolean {
+    const { main, projects } = this.latest;
+    const file = name.includes("/") ? projects.find((project) => name.startsWith(`${project.name}/`)) : main;
+    return !!file && !this.latest.oneShot(name) && !file.problems.some(isError) && statOf(file.path) !== undefined;
   }
 
   /** Lets the next reload drop a project that is no longer registered, even the one that serve was started in. */

@@ -1,25 +1,32 @@
+import { join } from "node:path";
 import { advice, raise } from "../alerts/raise.ts";
 import type { Locations } from "../config/locations.ts";
 import type { Harness, OneShot } from "../config/model.ts";
 import { headline, isError, type Problem } from "../config/problem.ts";
+import { sameFileAs, statOf } from "../platform/files.ts";
 import { collectSoon } from "../platform/memory.ts";
-import { submit } from "../queue/start.ts";
-import type { RunEvent } from "../run/events.ts";
+import { forgetRemoved } from "../queue/retention.ts";
+import { submit } from "../queue/submit.ts";
+import type { RunEvent } from "../run/assignment.ts";
+import { SERVE_LOCK } from "../store/migrate.ts";
+import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND } from "../text/duration.ts";
-import { messageOf } from "../text/errors.ts";
+import { UserError } from "../text/errors.ts";
 import { plural } from "../text/plural.ts";
 import { rfc3339 } from "../text/time.ts";
 import { VERSION } from "../version.ts";
 import { type HarnessView, harnessViews } from "../view/harness-view.ts";
 import { ConfigNews } from "./config-news.ts";
 import { ConfigWatcher } from "./config-watcher.ts";
+import type { Host } from "./host.ts";
 import type { LiveConfig } from "./live-config.ts";
 import { problemView, type ServeStatus } from "./protocol.ts";
-import { Residence } from "./residents/residents.ts";
+import { Residents } from "./residents/residents.ts";
 import { Scheduler } from "./scheduler.ts";
 import { StoreHealth } from "./store-health.ts";
-import { type Host, Supervisor } from "./supervisor.ts";
+import { Supervisor } from "./supervisor.ts";
+import { Transactor } from "./transactor.ts";
 
 /** Timers do not count time asleep, and other processes change the store or die, so serve never waits longer than this. */
 const NAP = { busy: SECOND, idle: 5 * SECOND };
@@ -42,77 +49,81 @@ export interface ServerParts {
 export class Server {
   readonly store: Store;
   readonly config: LiveConfig;
+  readonly transactor: Transactor;
   readonly supervisor: Supervisor;
-  readonly residence: Residence;
-  /** Resolves when serve has nothing more to do. */
+  readonly residents: Residents;
+  /** Resolves when serve has nothing more to do. Rejects when it had to stop by itself. */
   readonly stopped: Promise<void>;
   readonly #parts: ServerParts;
   readonly #scheduler: Scheduler;
   readonly #health: StoreHealth;
   readonly #news = new ConfigNews();
   readonly #watcher = new ConfigWatcher(() => this.reload({ asked: false }));
-  readonly #startedAt = Date.now();
+  readonly #startedAt: number;
   readonly #ending = Promise.withResolvers<void>();
+  /** Tests of whether the store's file and serve's lock are still those that serve opened. */
+  readonly #filesInPlace: (() => boolean)[];
+  /** Writes that serve owes. Each tick tries them, in order, until the store has taken them. */
+  readonly #pending = new Set<() => void>();
   #timer: ReturnType<typeof setTimeout> | undefined;
   #checkedAt = performance.now();
   #stopping = false;
-  /** Whether the scheduler and the residents have the config in force. Arming them takes a write, which may have to be tried again. */
-  #armed = false;
 
   constructor(parts: ServerParts) {
+    const { store, host, config, emit } = parts;
     this.#parts = parts;
-    this.store = parts.store;
-    this.config = parts.config;
-    this.supervisor = new Supervisor(parts.store, parts.host, parts.config, parts.emit);
-    this.#scheduler = new Scheduler(this.supervisor);
-    this.#health = new StoreHealth(this.supervisor);
-    const { emit } = parts;
-    this.residence = new Residence({ supervisor: this.supervisor, emit, wake: () => this.tick() });
+    this.store = store;
+    this.config = config;
+    this.transactor = new Transactor(store, host, config, emit);
+    this.supervisor = new Supervisor(this.transactor);
+    this.residents = new Residents({ transactor: this.transactor, wake: () => this.tick() });
     this.stopped = this.#ending.promise;
+    this.#scheduler = new Scheduler(this.supervisor);
+    const { sender } = this.transactor;
+    const notify = () => config.settings.notify;
+    this.#health = new StoreHealth({ folder: store.folder, sender, notify, now: host.now, emit });
+    this.#startedAt = host.now();
+    this.#filesInPlace = [store.path, join(store.folder, SERVE_LOCK)].filter(statOf).map(sameFileAs);
   }
 
   /** `loadedAt` is when the config began to be read. `opened` is called once all is armed, before anything fires. */
   start(loadedAt: number, opened: () => void): void {
-    this.residence.sweep();
-    this.#arm();
+    this.#pending.add(() => this.residents.sweep()).add(this.#arm);
+    this.#tryStore(() => this.#writePending());
     opened();
     this.#takeNote(loadedAt);
-    this.supervisor.redeliver();
-    this.supervisor.adopt();
-    const { profile } = this.residence;
-    const members = profile?.autostart ? profile.harnesses : [];
-    const autostarts = this.#oneShots().filter((harness) => harness.autostart ?? members.includes(harness.name));
-    this.supervisor.transact((ledger) => {
-      for (const harness of autostarts) submit(ledger, harness, { trigger: "autostart" });
-    });
+    this.#pending.add(() => this.#autostart());
     this.tick();
   }
 
   tick(): void {
     clearTimeout(this.#timer);
     if (this.#stopping) return;
-    let wake = this.residence.tick();
+    if (!this.#filesInPlace.every((isInPlace) => isInPlace())) return void this.#stopForLostStore();
+    const { now } = this.#parts.host;
+    let wake = this.residents.tick();
     let nap = NAP.busy;
-    try {
-      if (!this.#armed) this.#arm();
+    this.#tryStore(() => {
+      this.#writePending();
       wake = Math.min(wake, this.#scheduler.tick());
+      this.residents.writePending();
       this.#health.worked();
       if (this.store.runs.owners().length === 0) nap = NAP.idle;
-    } catch (error) {
-      this.#health.failed(messageOf(error));
-    }
+    });
     if (performance.now() - this.#checkedAt > RECHECK_CONFIG) {
       this.#checkedAt = performance.now();
       this.#watcher.check();
     }
-    this.#timer = setTimeout(() => this.tick(), Math.max(0, Math.min(wake - Date.now(), nap)));
+    // Something above may have asked for a tick of its own.
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.tick(), Math.max(0, Math.min(wake - now(), nap)));
   }
 
   reload({ asked }: { asked: boolean }): void {
     if (this.#stopping) return;
-    const loadedAt = Date.now();
+    const loadedAt = this.#parts.host.now();
     this.config.reload();
-    this.#armed = false;
+    this.#pending.add(this.#arm);
     const changed = this.#takeNote(loadedAt);
     if ((changed || asked) && !this.config.problems.some(isError)) {
       this.#parts.emit({
@@ -123,18 +134,19 @@ export class Server {
     this.tick();
   }
 
-  stop({ keepRuns = this.#parts.keepRuns }: { keepRuns?: boolean } = {}): void {
+  stop({ keepRuns = this.#parts.keepRuns, fault }: { keepRuns?: boolean; fault?: Error } = {}): void {
     if (this.#stopping) return;
     this.#stopping = true;
-    const running = this.store.runs.running().filter((run) => run.owner === this.#parts.host.owner).length;
+    const running = this.#running().filter((run) => run.owner === this.#parts.host.owner).length;
     const runs = running > 0 ? `; ${keepRuns ? "leaving" : "ending"} ${plural(running, "run")}` : "";
     this.#parts.emit({ type: "info", message: `stopping${runs}` });
-    const ended = Promise.all([this.residence.close(), keepRuns || this.supervisor.shutDown()]);
-    this.#ending.resolve(ended.then(() => this.supervisor.delivered()));
+    Promise.all([this.residents.close(), keepRuns || this.supervisor.shutDown()])
+      .then(() => this.transactor.idle())
+      .then(() => (fault ? this.#ending.reject(fault) : this.#ending.resolve()), this.#ending.reject);
   }
 
   views(harnesses: Harness[] = this.config.catalog.harnesses): HarnessView[] {
-    return harnessViews(harnesses, this.store, Date.now());
+    return harnessViews(harnesses, this.store, this.#parts.host.now());
   }
 
   status(): ServeStatus {
@@ -149,7 +161,7 @@ export class Server {
       path: process.env.PATH ?? "",
       projects: this.config.catalog.projects.map((project) => project.path),
       harnesses: this.config.catalog.harnesses.length,
-      running: this.store.runs.running().length,
+      running: this.#running().length,
       problems: this.config.problems.filter(isError).map(problemView),
       store_error: this.#health.error,
     };
@@ -161,11 +173,54 @@ export class Server {
       .filter((harness) => harness.error === null);
   }
 
-  #arm(): void {
-    const mayReturn = (name: string): boolean => this.config.mayReturn(name);
-    this.residence.arm(this.config.catalog, mayReturn);
+  /** A store that cannot be read must not keep serve from answering, or from stopping. */
+  #running(): Run[] {
+    return this.#tryStore(() => this.store.runs.running()) ?? [];
+  }
+
+  #tryStore<T>(work: () => T): T | undefined {
+    try {
+      return work();
+    } catch (error) {
+      this.#health.failed(error);
+      return undefined;
+    }
+  }
+
+  #writePending(): void {
+    for (const write of this.#pending) {
+      write();
+      this.#pending.delete(write);
+    }
+  }
+
+  /** Gives the scheduler and the residents the config in force. */
+  readonly #arm = (): void => {
+    const { config } = this;
+    const mayReturn = (name: string): boolean => config.mayReturn(name);
+    this.residents.arm(config.catalog, mayReturn);
     this.#scheduler.arm(this.#oneShots(), mayReturn);
-    this.#armed = true;
+    this.transactor.transact((tx) => forgetRemoved(tx, (name) => config.isRemoved(name)));
+  };
+
+  #autostart(): void {
+    const { profile } = this.residents;
+    const members = profile?.autostart ? profile.harnesses : [];
+    const autostarts = this.#oneShots().filter((harness) => harness.autostart ?? members.includes(harness.name));
+    // First, so that earlier alerts keep their order, and an earlier serve's run counts as an overlap.
+    this.transactor.sendAbandonedAlerts();
+    this.supervisor.adopt();
+    this.transactor.transact((tx) => {
+      for (const harness of autostarts) submit(tx, harness, { trigger: "autostart" });
+    });
+  }
+
+  /** Another serve could now start on the same folder, and every slot would run twice. */
+  #stopForLostStore(): void {
+    const summary = `the state folder ${this.store.folder} was deleted or replaced, so serve has stopped`;
+    this.transactor.deletesFolders = false;
+    this.#health.alert("failed", summary, advice("serve"));
+    this.stop({ keepRuns: false, fault: new UserError(summary) });
   }
 
   /** After a load: watches its files and tells of its new problems. Returns whether it is worth telling of. */
@@ -179,13 +234,8 @@ export class Server {
     const error = fresh.find(isError);
     if (error) {
       const summary = `the config has an error, and serve goes on with what last loaded: ${headline(error)}`;
-      try {
-        this.supervisor.transact((ledger) =>
-          raise(ledger, ["config_error"], { harness: null, summary, next: advice("validate") }),
-        );
-      } catch (fault) {
-        this.#health.failed(messageOf(fault));
-      }
+      const facts = { harness: null, summary, next: advice("validate") };
+      this.#pending.add(() => this.transactor.transact((tx) => raise(tx, ["config_error"], facts)));
     }
     return changed;
   }

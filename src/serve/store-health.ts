@@ -1,31 +1,60 @@
 import { alertOf } from "../alerts/alert.ts";
-import { advice } from "../alerts/raise.ts";
-import type { Supervisor } from "./supervisor.ts";
+import { type AlertRaised, advice, isCoolingDown } from "../alerts/raise.ts";
+import type { Sender } from "../alerts/sender.ts";
+import type { Settings } from "../config/model.ts";
+import { isLockError } from "../platform/lock.ts";
+import { diagnose, LOCK_PATIENCE } from "../store/faults.ts";
+import { messageOf } from "../text/errors.ts";
+
+export interface HealthParts {
+  folder: string;
+  sender: Sender;
+  notify(): Settings["notify"];
+  now(): number;
+  emit(event: AlertRaised): void;
+}
 
 /** Whether the store takes writes. Each change of that is an alert, which cannot itself go through the store. */
 export class StoreHealth {
+  /** Why it does not. */
   error: string | null = null;
-  readonly #supervisor: Supervisor;
+  readonly #parts: HealthParts;
+  readonly #sentAt = new Map<string, number>();
+  #failingSince = Infinity;
+  #remedy = "";
 
-  constructor(supervisor: Supervisor) {
-    this.#supervisor = supervisor;
+  constructor(parts: HealthParts) {
+    this.#parts = parts;
   }
 
-  failed(cause: string): void {
-    const first = this.error === null;
-    this.error = cause;
-    if (!first) return;
-    const summary = `cannot write the store in ${this.#supervisor.store.folder}, so nothing will start until it can: ${cause}`;
-    this.#alert("failed", summary, "free some disk space");
+  failed(error: unknown): void {
+    this.#failingSince = Math.min(this.#failingSince, performance.now());
+    // Other processes take the lock all the time.
+    if (isLockError(error) && performance.now() - this.#failingSince < LOCK_PATIENCE) return;
+    const { remedy } = diagnose(error);
+    const isNews = this.error === null || remedy !== this.#remedy;
+    this.error = messageOf(error);
+    this.#remedy = remedy;
+    const summary = `cannot write the store in ${this.#parts.folder}, so nothing will start until it can: ${this.error}`;
+    if (isNews) this.alert("failed", summary, remedy);
   }
 
   worked(): void {
+    this.#failingSince = Infinity;
     if (this.error === null) return;
     this.error = null;
-    this.#alert("recovered", "the store can be written again", advice("digest"));
+    this.alert("recovered", "the store can be written again", advice("digest"));
   }
 
-  #alert(event: "failed" | "recovered", summary: string, next: string): void {
-    this.#supervisor.sendUnrecorded(alertOf(event, { harness: null, reason: "store", summary, next }, Date.now()));
+  alert(event: "failed" | "recovered", summary: string, next: string): void {
+    const { sender, notify, emit } = this.#parts;
+    const now = this.#parts.now();
+    const alert = alertOf(event, { harness: null, reason: "store", summary, next }, now);
+    emit({ type: "alert", alert, outboxId: null });
+    if (isCoolingDown(this.#sentAt.get(next), now, notify().cooldownMs)) return;
+    // Once told that all is well, the user must hear of the next failure at once.
+    if (event === "recovered") this.#sentAt.clear();
+    this.#sentAt.set(next, now);
+    if (notify().events.includes(event)) sender.send(alert);
   }
 }

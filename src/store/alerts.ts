@@ -1,6 +1,6 @@
 import type { Database } from "./database.ts";
 
-export interface Letter {
+export interface UnsentAlert {
   id: number;
   /** The process that is delivering it. */
   owner: string;
@@ -21,7 +21,7 @@ export class Alerts {
   }
 
   markSent(harness: string, topic: string, time: number): void {
-    this.#db.run("REPLACE INTO cooldowns VALUES (?, ?, ?)", harness, topic, time);
+    this.#db.insert("cooldowns", { harness, topic, sentAt: time }, "REPLACE");
   }
 
   endCooldowns(harness: string): void {
@@ -29,10 +29,10 @@ export class Alerts {
   }
 
   post(owner: string, payload: string): number {
-    return this.#db.run("INSERT INTO outbox (owner, payload) VALUES (?, ?)", owner, payload);
+    return this.#db.insert("outbox", { owner, payload });
   }
 
-  outbox(): Letter[] {
+  outbox(): UnsentAlert[] {
     return this.#db.all("SELECT * FROM outbox ORDER BY id");
   }
 

@@ -1,40 +1,51 @@
-import { existsSync, linkSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
-import { PRIVATE_FILE } from "../platform/files.ts";
-import { codeOf, messageOf, UserError } from "../text/errors.ts";
-import { SCHEMA, SCHEMA_VERSION } from "./schema.ts";
+import { isLockError } from "../platform/lock.ts";
+import { LOCK_PATIENCE } from "./faults.ts";
+import { applyMigrations, create, formatOf, migrate } from "./migrate.ts";
 
 type Parameter = string | number | boolean | null;
+
+/** Long enough for another process's ordinary transaction. */
+const BRIEF_WAIT_MS = 250;
+
+export interface OpenOptions {
+  /** For a process that has deadlines to keep: a write waits only briefly for the lock, and its caller tries again. */
+  keepsTime?: boolean;
+  /** Leaves a store of an older format as it is, for a reader that uses only what every format has. */
+  asItIs?: boolean;
+}
 
 /** SQLite with cached statements and nestable transactions. */
 export class Database {
   readonly #handle: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
+  readonly #keepsTime: boolean;
+  #wasLocked = false;
 
-  private constructor(handle: DatabaseSync) {
+  private constructor(handle: DatabaseSync, keepsTime = false) {
     this.#handle = handle;
+    this.#keepsTime = keepsTime;
   }
 
-  static open(path: string): Database {
+  static open(path: string, { keepsTime = false, asItIs = false }: OpenOptions = {}): Database {
     if (!existsSync(path)) create(path);
     const handle = new DatabaseSync(path);
-    handle.exec("PRAGMA busy_timeout = 10000");
-    const version = versionOf(handle);
-    if (version !== SCHEMA_VERSION) {
+    try {
+      handle.exec(`PRAGMA busy_timeout = ${keepsTime ? BRIEF_WAIT_MS : LOCK_PATIENCE}`);
+      formatOf(handle);
+      handle.exec("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304");
+      if (!asItIs) migrate(handle, path);
+    } catch (error) {
       handle.close();
-      throw new UserError(
-        version > SCHEMA_VERSION
-          ? `it is of format ${version}, from a newer Harness; this one reads format ${SCHEMA_VERSION}. Upgrade Harness`
-          : "it is not a Harness store. Move it away to start a new history",
-      );
+      throw error;
     }
-    handle.exec("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304");
-    return new Database(handle);
+    return new Database(handle, keepsTime);
   }
 
   static inMemory(): Database {
     const handle = new DatabaseSync(":memory:");
-    handle.exec(SCHEMA);
+    applyMigrations(handle, 0);
     return new Database(handle);
   }
 
@@ -48,13 +59,20 @@ export class Database {
 
   /** Returns the id of the row inserted, if one was. */
   run(sql: string, ...parameters: Parameter[]): number {
-    return Number(this.#prepared(sql).run(...parameters.map(bindable)).lastInsertRowid);
+    return this.transaction(() => Number(this.#prepared(sql).run(...parameters.map(bindable)).lastInsertRowid));
+  }
+
+  /** Adds a row, each field to the column of its name, and returns its id. `verb` may say what to do on a conflict. */
+  insert(table: string, row: object, verb: "INSERT" | "REPLACE" | "INSERT OR IGNORE" = "INSERT"): number {
+    const fields = Object.keys(row);
+    const sql = `${verb} INTO ${table} (${fields.map(columnOf)}) VALUES (${fields.map(() => "?")})`;
+    return this.run(sql, ...Object.values(row));
   }
 
   /** Takes the write lock first, so what `work` reads stays true, for every process, until it returns. */
   transaction<T>(work: () => T): T {
     if (this.#handle.isTransaction) return work();
-    this.#handle.exec("BEGIN IMMEDIATE");
+    this.#begin();
     try {
       const result = work();
       this.#handle.exec("COMMIT");
@@ -70,6 +88,21 @@ export class Database {
     this.#handle.close();
   }
 
+  /** Once the lock has been found taken, a process that keeps time does not wait for it at all until it has been free. */
+  #begin(): void {
+    let isLocked = false;
+    try {
+      this.#handle.exec("BEGIN IMMEDIATE");
+    } catch (error) {
+      isLocked = isLockError(error);
+      throw error;
+    } finally {
+      if (this.#keepsTime && isLocked !== this.#wasLocked)
+        this.#handle.exec(`PRAGMA busy_timeout = ${isLocked ? 0 : BRIEF_WAIT_MS}`);
+      this.#wasLocked = isLocked;
+    }
+  }
+
   #prepared(sql: string): StatementSync {
     const statement = this.#statements.get(sql) ?? this.#handle.prepare(sql);
     this.#statements.set(sql, statement);
@@ -77,35 +110,9 @@ export class Database {
   }
 }
 
-/** 0 for a file that is not a database at all. */
-function versionOf(handle: DatabaseSync): number {
-  try {
-    return Number(handle.prepare("PRAGMA user_version").get()?.user_version);
-  } catch (error) {
-    if (/not a database/.test(messageOf(error))) return 0;
-    throw error;
-  }
-}
-
 /** Booleans cannot be bound, and Deno would cut a string at its first NUL. */
 function bindable(value: Parameter): SQLInputValue {
   return typeof value === "boolean" ? Number(value) : typeof value === "string" ? value.replaceAll("\0", "") : value;
-}
-
-/** Builds the file aside and links it into place, so that of many first users none sees it half made. */
-function create(path: string): void {
-  const draft = `${path}.${process.pid}.tmp`;
-  try {
-    writeFileSync(draft, "", { mode: PRIVATE_FILE });
-    const handle = new DatabaseSync(draft);
-    handle.exec(`BEGIN; ${SCHEMA} PRAGMA user_version = ${SCHEMA_VERSION}; COMMIT; PRAGMA journal_mode = WAL`);
-    handle.close();
-    linkSync(draft, path);
-  } catch (error) {
-    if (codeOf(error) !== "EEXIST") throw error;
-  } finally {
-    rmSync(draft, { force: true });
-  }
 }
 
 export const columnOf = (field: string): string => field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);

@@ -27,9 +27,8 @@ export class Holds {
     return this.#db.all(SELECT);
   }
 
-  put({ account, harness, adapter, message, struckAt, until, strikes, alertedAt }: Hold): void {
-    const sql = "REPLACE INTO holds VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
-    this.#db.run(sql, account, harness, adapter, message, struckAt, until, strikes, alertedAt);
+  put(hold: Hold): void {
+    this.#db.insert("holds", hold, "REPLACE");
   }
 
   delete(account: string): void {

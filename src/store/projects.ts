@@ -13,7 +13,7 @@ export class Projects {
   }
 
   add(path: string): void {
-    this.#db.run("INSERT OR IGNORE INTO projects VALUES (?)", path);
+    this.#db.insert("projects", { path }, "INSERT OR IGNORE");
   }
 
   remove(path: string): void {

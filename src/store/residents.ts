@@ -66,20 +66,13 @@ export class Residents {
     const before = this.get(harness);
     const after = { ...before, ...patch };
     if (JSON.stringify(after) === JSON.stringify(before)) return;
-    const { wish, state, changedAt, message, failures, needsRestart, tree, owner } = after;
-    this.#db.run(
-      "REPLACE INTO residents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      harness,
-      wish?.action ?? null,
-      wish?.enabled ?? null,
-      state,
-      changedAt,
-      message,
-      failures,
-      needsRestart,
-      tree && JSON.stringify(tree),
-      owner,
-    );
+    const { wish, tree, ...rest } = after;
+    const stored = {
+      wish: wish?.action ?? null,
+      wishedUnder: wish?.enabled ?? null,
+      tree: tree && JSON.stringify(tree),
+    };
+    this.#db.insert("residents", { harness, ...rest, ...stored }, "REPLACE");
   }
 
   forget(harness: string): void {
@@ -91,6 +84,6 @@ export class Residents {
   }
 
   chooseProfile(name: string): void {
-    this.#db.run("REPLACE INTO chosen_profile VALUES (1, ?)", name);
+    this.#db.insert("chosen_profile", { id: 1, name }, "REPLACE");
   }
 }

@@ -1,4 +1,3 @@
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 
 /** The files of one process of a run. */
@@ -12,6 +11,8 @@ export interface StepFiles {
 /** The layout of a run's private folder. */
 export class RunFolder {
   readonly path: string;
+  /** What the run is to do. */
+  readonly plan: string;
   /** How far the run has got, for whoever watches it next. */
   readonly journal: string;
   /** What happened, readable and with secrets masked, as JSON lines. */
@@ -21,6 +22,7 @@ export class RunFolder {
 
   constructor(path: string) {
     this.path = path;
+    this.plan = join(path, "plan.json");
     this.journal = join(path, "journal.json");
     this.activity = join(path, "activity.jsonl");
     this.prompt = join(path, "prompt.md");
@@ -34,9 +36,5 @@ export class RunFolder {
       exit: `${base}.exit`,
       prompt: `${base}.prompt.md`,
     };
-  }
-
-  remove(): void {
-    rmSync(this.path, { recursive: true, force: true });
   }
 }

@@ -1,3 +1,5 @@
+import type { Reason, StopRequest } from "./reasons.ts";
+
 export const OUTCOMES = [
   "queued",
   "running",
@@ -13,37 +15,9 @@ export type Outcome = (typeof OUTCOMES)[number];
 
 export type Trigger = "schedule" | "catch_up" | "manual" | "retry" | "release" | "autostart";
 
-export type FailureReason =
-  | "prompt"
-  | "spawn"
-  | "exit"
-  | "agent_error"
-  | "no_answer"
-  | "truncated"
-  | "denied"
-  | "max_turns"
-  | "needs_login"
-  | "usage_limit"
-  | "budget"
-  | "check"
-  | "precondition"
-  | "out_of_ticks"
-  | "stalled"
-  | "out_of_scope"
-  | "needs_human";
-
-export type SkipReason = "overlap" | "paused" | "held" | "budget" | "precondition";
-
-/** How a record ends. */
-export type Ending =
-  | { outcome: "success" | "missed"; reason: null }
-  | { outcome: "failed"; reason: FailureReason }
-  | { outcome: "timed_out"; reason: "timeout" | "idle" }
-  | { outcome: "cancelled"; reason: "operator" | "replaced" }
-  | { outcome: "interrupted"; reason: "shutdown" | "lost" }
-  | { outcome: "skipped"; reason: SkipReason };
-
-export type StopRequest = "operator" | "replaced" | "shutdown";
+/** Whether the record shows a run that went wrong, and not one that was stopped or never started. */
+export const isFailure = ({ outcome, reason }: Pick<Run, "outcome" | "reason">): boolean =>
+  outcome === "failed" || outcome === "timed_out" || reason === "lost";
 
 /** What a run learns about itself as it goes. */
 export interface Findings {
@@ -65,7 +39,7 @@ export interface Run extends Findings {
   harness: string;
   trigger: Trigger;
   outcome: Outcome;
-  reason: Ending["reason"];
+  reason: Reason | null;
   message: string | null;
   attempt: number;
   retryOf: number | null;
@@ -83,5 +57,6 @@ export interface Run extends Findings {
   owner: string | null;
   /** How any process asks the owner to stop it. */
   stopRequest: StopRequest | null;
+  /** Set once its plan is on disk, and before any process starts. A running record without it has done nothing yet. */
   hasFolder: 0 | 1;
 }

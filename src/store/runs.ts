@@ -31,9 +31,7 @@ export class Runs {
   }
 
   insert(fields: Pick<Run, "harness" | "trigger" | "outcome" | "changedAt"> & Partial<Run>): Run {
-    const names = Object.keys(fields);
-    const sql = `INSERT INTO runs (${names.map(columnOf)}) VALUES (${names.map(() => "?")})`;
-    return this.get(this.#db.run(sql, ...Object.values(fields))) as Run;
+    return this.get(this.#db.insert("runs", fields)) as Run;
   }
 
   update(id: number, patch: Partial<Run>): Run {
@@ -124,13 +122,21 @@ export class Runs {
     return this.#db.all(sql, harness, limit, skip);
   }
 
-  groupsSince(since: number): RunGroup[] {
+  groupsBetween(since: number, until: number): RunGroup[] {
     return this.#db.all(
       `SELECT harness, outcome, reason, count(*) AS records, sum(count) AS count, max(id) AS latestId,
               sum(cost_usd) AS costUsd, sum(cost_usd IS NULL AND prompt_sha256 IS NOT NULL AND ended_at IS NOT NULL) AS unpriced
-       FROM runs INDEXED BY runs_by_time WHERE changed_at >= ? GROUP BY harness, outcome, reason ORDER BY latestId DESC`,
+       FROM runs INDEXED BY runs_by_time WHERE changed_at BETWEEN ? AND ?
+       GROUP BY harness, outcome, reason ORDER BY latestId DESC`,
       since,
+      until,
     );
+  }
+
+  /** When a record last changed before `time`. */
+  lastChangeBefore(time: number): number | undefined {
+    const sql = "SELECT max(changed_at) AS time FROM runs WHERE changed_at < ?";
+    return this.#db.get<{ time: number | null }>(sql, time)?.time ?? undefined;
   }
 
   /** A batch of the ended records that have not changed since `time`. */

@@ -1,8 +1,5 @@
-/** Kept in SQLite's `user_version`. Changing the tables of a released version takes a new number and a migration. */
-export const SCHEMA_VERSION = 1;
-
 // Times are epoch milliseconds.
-export const SCHEMA = `
+const FORMAT_1 = `
 CREATE TABLE runs (
   id            INTEGER PRIMARY KEY AUTOINCREMENT,
   harness       TEXT NOT NULL,
@@ -109,3 +106,13 @@ CREATE TABLE chosen_profile (
   name TEXT NOT NULL
 ) STRICT;
 `;
+
+const FORMAT_2 = `
+-- A run folder now holds its plan apart from its journal, which an older Harness could not take over.
+`;
+
+/** Each takes a store from one format to the next. One that has been released never changes. */
+export const MIGRATIONS = [FORMAT_1, FORMAT_2];
+
+/** The format that this version writes, kept in SQLite's `user_version`. */
+export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -25,7 +25,12 @@ export class Slots {
     return this.#db.all("SELECT * FROM slots");
   }
 
-  put({ harness, signature, anchor, decided, armed }: StoredSlot): void {
-    this.#db.run("REPLACE INTO slots VALUES (?, ?, ?, ?, ?)", harness, signature, anchor, decided, armed);
+  /** The latest time up to which a slot of an armed schedule has been decided; 0 when there is none. */
+  latestDecided(): number {
+    return this.#db.get<{ time: number | null }>("SELECT max(decided) AS time FROM slots WHERE armed = 1")?.time ?? 0;
+  }
+
+  put(slot: StoredSlot): void {
+    this.#db.insert("slots", slot, "REPLACE");
   }
 }

@@ -10,7 +10,7 @@ export class Spend {
 
   add(day: string, harness: string, usd: number): void {
     this.#db.run(
-      "INSERT INTO spend VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET usd = usd + excluded.usd",
+      "INSERT INTO spend (day, harness, usd) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET usd = usd + excluded.usd",
       day,
       harness,
       usd,

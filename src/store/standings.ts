@@ -10,11 +10,11 @@ export interface Standing {
   /** Whether a hold has cost it a run, to be made up when the hold lifts. */
   owed: 0 | 1;
   /** Whether the last news of it was bad, so that a success is worth telling. */
-  ailing: 0 | 1;
+  failing: 0 | 1;
 }
 
-const FRESH: Standing = { failures: 0, paused: null, pausedAt: null, owed: 0, ailing: 0 };
-const SELECT = `SELECT ${selecting("failures, paused, pausedAt, owed, ailing")} FROM standings WHERE harness = ?`;
+const FRESH: Standing = { failures: 0, paused: null, pausedAt: null, owed: 0, failing: 0 };
+const SELECT = `SELECT ${selecting("failures, paused, pausedAt, owed")}, ailing AS failing FROM standings WHERE harness = ?`;
 
 export class Standings {
   readonly #db: Database;
@@ -30,8 +30,16 @@ export class Standings {
   update(harness: string, patch: Partial<Standing>): void {
     const before = this.get(harness);
     if (Object.entries(patch).every(([field, value]) => before[field as keyof Standing] === value)) return;
-    const { failures, paused, pausedAt, owed, ailing } = { ...before, ...patch };
-    this.#db.run("REPLACE INTO standings VALUES (?, ?, ?, ?, ?, ?)", harness, failures, paused, pausedAt, owed, ailing);
+    const { failing, ...rest } = { ...before, ...patch };
+    this.#db.insert("standings", { harness, ...rest, ailing: failing }, "REPLACE");
+  }
+
+  names(): string[] {
+    return this.#db.all<{ harness: string }>("SELECT harness FROM standings").map((row) => row.harness);
+  }
+
+  forget(harness: string): void {
+    this.#db.run("DELETE FROM standings WHERE harness = ?", harness);
   }
 
   owed(): string[] {

@@ -4,7 +4,7 @@ import { makePrivateFolder } from "../platform/files.ts";
 import { sha256 } from "../platform/hash.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 import { Alerts } from "./alerts.ts";
-import { Database } from "./database.ts";
+import { Database, type OpenOptions } from "./database.ts";
 import { Holds } from "./holds.ts";
 import { Projects } from "./projects.ts";
 import { Residents } from "./residents.ts";
@@ -42,24 +42,28 @@ export class Store {
     this.residents = new Residents(db);
   }
 
-  static open(folder: string): Store {
+  static open(folder: string, options?: OpenOptions): Store {
     const path = join(folder, FILE);
     try {
       makePrivateFolder(folder);
-      return new Store(folder, Database.open(path));
+      return new Store(folder, Database.open(path, options));
     } catch (error) {
       throw new UserError(`cannot open the store ${path}: ${messageOf(error)}`);
     }
   }
 
   /** For reading: where there is no store yet, an empty one that leaves nothing on disk. */
-  static peek(folder: string): Store {
-    return existsSync(join(folder, FILE)) ? Store.open(folder) : new Store(folder, Database.inMemory());
+  static peek(folder: string, options?: OpenOptions): Store {
+    return existsSync(join(folder, FILE)) ? Store.open(folder, options) : new Store(folder, Database.inMemory());
+  }
+
+  get path(): string {
+    return join(this.folder, FILE);
   }
 
   /** The files of which one changes with each write. */
   files(): string[] {
-    return [FILE, `${FILE}-wal`].map((name) => join(this.folder, name));
+    return [this.path, `${this.path}-wal`];
   }
 
   transaction<T>(work: () => T): T {

@@ -50,9 +50,9 @@ export function stop(session: Session, view: HarnessView): void {
     });
 }
 
-export function pause(session: Session, view: HarnessView): Promise<void> {
+export async function pause(session: Session, view: HarnessView): Promise<void> {
   if (view.mode === "resident") throw new UserError("a resident has no schedule to pause; s stops it");
-  return report(session, `${view.name}: ${togglePause(session, view)}`);
+  return report(session, `${view.name}: ${await togglePause(session, view)}`);
 }
 
 /** Attaches to a running resident. For any other harness, opens the log. */

@@ -1,8 +1,9 @@
 import { adapterOf } from "../agents/kinds.ts";
 import { advice } from "../alerts/raise.ts";
-import type { Run } from "../store/run.ts";
+import { isFailure, type Run } from "../store/run.ts";
 import type { RunGroup } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
+import { DAY } from "../text/duration.ts";
 import { plural } from "../text/plural.ts";
 import { localDay, localTime, rfc3339 } from "../text/time.ts";
 import type { HarnessView } from "./harness-view.ts";
@@ -37,15 +38,14 @@ export interface Digest {
   };
 }
 
-const isFailure = ({ outcome, reason }: Pick<Run, "outcome" | "reason">): boolean =>
-  outcome === "failed" || outcome === "timed_out" || reason === "lost";
 const didNotRun = (group: RunGroup): boolean =>
   ["skipped", "missed", "cancelled", "interrupted"].includes(group.outcome) && !isFailure(group);
 const total = (groups: RunGroup[], field: "records" | "count" | "costUsd" | "unpriced"): number =>
   groups.reduce((sum, group) => sum + (group[field] ?? 0), 0);
 
 export function digestOf(store: Store, harnesses: HarnessView[], since: number, now: number): Digest {
-  const groups = store.runs.groupsSince(since);
+  // Records from far ahead were made while the clock was wrong, and would otherwise be news until then.
+  const groups = store.runs.groupsBetween(since, now + 2 * DAY);
   const latest = (group: RunGroup): RunView => runView(store.runs.get(group.latestId) as Run);
   const byHarness = Map.groupBy(groups, (group) => group.harness);
   const views = new Map(harnesses.map((view) => [view.name, view]));

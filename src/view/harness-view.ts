@@ -1,12 +1,13 @@
 import type { Kind } from "../agents/kinds.ts";
 import { type Harness, kindOf, type OneShot, type Resident } from "../config/model.ts";
+import { pidOf } from "../launchers/local.ts";
 import { statOf } from "../platform/files.ts";
 import { heldUntil } from "../queue/holds.ts";
 import { maskOf } from "../run/environment.ts";
 import { liveStep } from "../run/journal.ts";
 import { parseSchedule, scheduleInWords, signatureOf } from "../schedule/parse.ts";
 import type { Hold } from "../store/holds.ts";
-import { ownerIsAlive } from "../store/owner.ts";
+import { isOwnerDead } from "../store/owner.ts";
 import type { ResidentState } from "../store/residents.ts";
 import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
@@ -113,7 +114,7 @@ function baseView(harness: Harness, state: HarnessView["state"]): HarnessView {
 function residentView(harness: Resident, store: Store): HarnessView {
   const { state, owner, tree, needsRestart, changedAt, message, failures } = store.residents.get(harness.name);
   // A serve that was killed could not write down that its residents went with it.
-  if ((state === "running" || state === "restarting") && !ownerIsAlive(owner)) return baseView(harness, "stopped");
+  if ((state === "running" || state === "restarting") && isOwnerDead(owner)) return baseView(harness, "stopped");
   return {
     ...baseView(harness, state),
     consecutive_failures: failures,
@@ -130,6 +131,7 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
   const held = heldUntil(harness, records.holds, now);
   const [active] = records.active.get(name) ?? [];
   const running = active?.outcome === "running" ? active : undefined;
+  const step = running && liveStep(store.runFolder(running.id));
   const [last] = records.last.get(name) ?? [];
   const armed = schedule !== null && harness.error === null;
 
@@ -158,6 +160,6 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
     last_run: last ? runView(last) : null,
     consecutive_failures: standing.failures,
     cost_today_usd: last || active ? store.spend.of(localDay(now), name) : null,
-    pid: (running && liveStep(store.runFolder(running.id))?.tree.leader.pid) ?? null,
+    pid: step ? pidOf(step.tree) : null,
   };
 }

@@ -1,4 +1,4 @@
-import { ownerIsAlive } from "../store/owner.ts";
+import { isOwnerDead } from "../store/owner.ts";
 import type { Run } from "../store/run.ts";
 import { rfc3339 } from "../text/time.ts";
 
@@ -40,7 +40,7 @@ export function runView(run: Run): RunView {
     trigger: run.trigger,
     outcome: run.outcome,
     reason: run.reason,
-    message: endedAt === null && !ownerIsAlive(run.owner) ? UNWATCHED : run.message,
+    message: endedAt === null && isOwnerDead(run.owner) ? UNWATCHED : run.message,
     attempt: run.attempt,
     count: run.count,
     due_at: rfc3339(run.dueAt),

@@ -1,8 +1,8 @@
-import { pause, resume } from "../../src/queue/pause.ts";
-import { submit } from "../../src/queue/start.ts";
+import { pause, resume, trigger } from "../../src/queue/commands.ts";
 import { LOST, STOPPED } from "../../src/run/verdict.ts";
 import { Scheduler } from "../../src/serve/scheduler.ts";
 import { Supervisor } from "../../src/serve/supervisor.ts";
+import { Transactor } from "../../src/serve/transactor.ts";
 import { Database } from "../../src/store/database.ts";
 import { Store } from "../../src/store/store.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/text/duration.ts";
@@ -24,6 +24,7 @@ export class World {
   #catalog;
   #serve;
   #serves = 0;
+  #latest = 0;
   /** By run. They outlive a serve that is killed, and their time passes only while the machine is awake. */
   #agents = new Map();
 
@@ -51,7 +52,11 @@ export class World {
   #disturbances = {
     sleep: () => this.#jump(this.#outage()),
     "clock set forward": () => this.#jump(this.#random.between(SECOND, 3 * HOUR)),
-    "clock set back": () => this.#jump(-this.#random.between(SECOND, 30 * HOUR)),
+    "clock set back": () => {
+      // Never so far in all that serve takes the earlier time for a mistake, and runs its slots again.
+      this.#latest = Math.max(this.#latest, this.now);
+      this.now = Math.max(this.now - this.#random.between(SECOND, 30 * HOUR), this.#latest - 2 * DAY);
+    },
     kill: () => this.#restart(),
     reboot: () => {
       for (const agent of this.#agents.values()) Object.assign(agent, { leftMs: 0, result: { verdict: LOST } });
@@ -70,15 +75,20 @@ export class World {
     trigger: () => {
       const busy = [...this.#agents.values()].flatMap(({ run }) => this.#catalog.get(run.harness) ?? []);
       const harness = busy[0] ?? this.#random.pick(this.#catalog.harnesses);
-      this.#serve.supervisor.transact((ledger) => submit(ledger, harness, { trigger: "manual" }));
+      this.#transact((tx) => trigger(tx, harness));
+      this.#serve.supervisor.startDue();
     },
     "pause or resume": () => {
       const harness = this.#random.pick(this.#catalog.harnesses.slice(0, 5));
-      if (this.auditor.pausedByHand.delete(harness.name)) return resume(this.store, harness, this.now);
+      if (this.auditor.pausedByHand.delete(harness.name)) return this.#transact((tx) => resume(tx, harness));
       this.auditor.pausedByHand.add(harness.name);
-      pause(this.store, harness, this.now);
+      this.#transact((tx) => pause(tx, harness));
     },
   };
+
+  #transact(work) {
+    return this.#serve.supervisor.transactor.transact(work);
+  }
 
   #count(name) {
     this.counts[name] = (this.counts[name] ?? 0) + 1;
@@ -107,7 +117,7 @@ export class World {
     const host = {
       owner,
       now: () => this.now,
-      isAlive: (other) => other === owner,
+      isAbsent: (other) => other !== owner,
       execute: (assignment) => this.#execute(assignment),
       deliver: async ({ event }) => {
         this.#count(`${event} alert`);
@@ -115,9 +125,11 @@ export class World {
       },
     };
     const definitions = { settings: this.#catalog.settings, oneShot: (name) => this.#catalog.oneShot(name) };
-    const supervisor = new Supervisor(this.store, host, definitions, (event) => {
+    const transactor = new Transactor(this.store, host, definitions, (event) => {
       if (event.type === "error") throw new Error(event.message);
     });
+    transactor.deletesFolders = false;
+    const supervisor = new Supervisor(transactor);
     this.#serve = { supervisor, scheduler: new Scheduler(supervisor) };
     this.#arm();
     supervisor.adopt();
@@ -129,10 +141,12 @@ export class World {
   }
 
   #execute(assignment) {
-    const { run, harness, adopted } = assignment;
-    if (adopted) this.#count("adoption");
+    const { run, plan, env, settings, record } = assignment;
+    if (!plan) this.#count("adoption");
     else {
-      this.auditor.starting(assignment, [...this.#agents.values()], this.now);
+      const harness = { ...plan.harness, env };
+      record.markBegun();
+      this.auditor.starting({ run, harness, settings }, [...this.#agents.values()], this.now);
       const { takesMs, result } = this.#fleet.behaviour(harness, this.now);
       this.#agents.set(run.id, { run, harness, leftMs: takesMs, result });
     }

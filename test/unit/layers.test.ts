@@ -26,6 +26,23 @@ test("imports point down the table of layers in the docs", () => {
   expect(upward).toEqual([]);
 });
 
+test("no file imports itself by way of others", () => {
+  const local = IMPORTS.filter(([, specifier]) => specifier.startsWith("."));
+  let edges = local.map(([file, specifier]) => [file, join(dirname(file), specifier)]);
+  // What is left when files that import nothing, or that nothing imports, are peeled away is the circles.
+  for (let count = Infinity; edges.length < count; ) {
+    count = edges.length;
+    const [importers, imported] = [0, 1].map((side) => new Set(edges.map((edge) => edge[side])));
+    edges = edges.filter(([from, to]) => importers.has(to) && imported.has(from));
+  }
+
+  expect(edges).toEqual([]);
+});
+
+test("the command line opens no store", () => {
+  expect(IMPORTS.filter(([file, specifier]) => layerOf(file) === "cli" && specifier.endsWith("/store.ts"))).toEqual([]);
+});
+
 test.each([
   ["toml-eslint-parser", "config"],
   ["@commander-js/extra-typings", "cli"],

@@ -13,9 +13,9 @@ import { until } from "../support/wait.ts";
 function sequels(lives, policy = {}) {
   let streak = NO_STREAK;
   return lives.map((life) => {
-    const sequel = afterExit({ restart: "always", restartDelayMs: 0, ...policy }, streak, life);
-    streak = sequel.streak;
-    return sequel.state === "restarting" ? sequel.delayMs / SECOND : sequel.state;
+    const next = afterExit({ restart: "always", restartDelayMs: 0, ...policy }, streak, life);
+    streak = next.streak;
+    return next.state === "restarting" ? next.delayMs / SECOND : next.state;
   });
 }
 
@@ -51,7 +51,7 @@ env = { HOME = "${box.home}", PATH = "${box.env.PATH}" }`;
       locations,
       store: Store.open(box.state),
       config: new LiveConfig(locations, () => [], false),
-      host: { ...realHost(), now: () => now },
+      host: { ...realHost(box.state), now: () => now },
       keepRuns: false,
       emit: (event) => event.type === "alert" && alerts.push(event.alert),
     });
@@ -68,7 +68,7 @@ env = { HOME = "${box.home}", PATH = "${box.env.PATH}" }`;
     for (; view().state !== "failed" && lives < 10; lives++) {
       await until("it runs", () => view().state === "running");
       pass(40 * SECOND);
-      server.residence.keeperOf(flaky).display.type("\n");
+      server.residents.keeperOf(flaky).display.type("\n");
       await until("it has ended", () => view().state !== "running");
       pass(30 * SECOND);
     }
@@ -77,7 +77,7 @@ env = { HOME = "${box.home}", PATH = "${box.env.PATH}" }`;
       "flaky exited with status 1 after 40s; gave up after 5 failed restarts",
     ]);
 
-    await server.residence.command("start", flaky);
+    await server.residents.command("start", flaky);
     pass(5 * MINUTE);
     expect(alerts.map((alert) => alert.event)).toEqual(["failed", "recovered"]);
     expect(view()).toMatchObject({ state: "running", consecutive_failures: 0 });

@@ -1,38 +1,30 @@
 import { pick } from "../../client/names.ts";
+import { changePauses, type PauseChange } from "../../client/pause.ts";
 import { openWorkspace } from "../../client/workspace.ts";
-import type { OneShot } from "../../config/model.ts";
-import { pause as pauseOne, resume as resumeOne } from "../../queue/pause.ts";
-import { Store } from "../../store/store.ts";
 import { UsageError } from "../../text/errors.ts";
-import { harnessViews } from "../../view/harness-view.ts";
 import { type Context, EXIT } from "../context.ts";
 import { print, printJson } from "../output.ts";
 import { refuseOnErrors } from "../problems.ts";
 import { type AllOption, targetOf } from "../targets.ts";
 
+const WORDS: Record<PauseChange["change"], string> = {
+  paused: "paused",
+  resumed: "resumed",
+  "lifted hold": "its account's hold is lifted",
+  none: "was not paused",
+};
+
 export function pause(context: Context, name: string | undefined, options: AllOption): number {
-  return forEach(context, targetOf(name, options), (store, harness) => {
-    pauseOne(store, harness, Date.now());
-    return store.runs.activeOf(harness.name).some((run) => run.outcome === "running")
-      ? "paused; the run under way goes on"
-      : "paused";
-  });
+  return change(context, targetOf(name, options), "pause");
 }
 
 export function resume(context: Context, name: string | undefined, options: AllOption): number {
-  return forEach(context, targetOf(name, options), (store, harness) => {
-    const lifted = resumeOne(store, harness, Date.now());
-    return lifted === "pause" ? "resumed" : lifted === "hold" ? "its account's hold is lifted" : "was not paused";
-  });
+  return change(context, targetOf(name, options), "resume");
 }
 
-/** Both work on the store alone, so they need no serve, and hold for one that starts later. */
-function forEach(
-  { locations, json }: Context,
-  name: string | undefined,
-  act: (store: Store, harness: OneShot) => string,
-): number {
-  const { catalog, project } = openWorkspace(locations);
+function change({ locations, json }: Context, name: string | undefined, action: "pause" | "resume"): number {
+  const workspace = openWorkspace(locations);
+  const { catalog, project } = workspace;
   // A file that cannot be read at all hides its harnesses, and "all" would then be a lie.
   if (name === undefined || catalog.harnesses.length === 0)
     refuseOnErrors(catalog.problems.filter((problem) => problem.harness === null));
@@ -41,9 +33,10 @@ function forEach(
   if (name !== undefined && oneShots.length === 0)
     throw new UsageError(`"${name}" is a resident. Use \`harness stop\` and \`harness start\``);
 
-  const store = Store.open(locations.state);
-  const lines = store.transaction(() => oneShots.map((harness) => `${harness.name}: ${act(store, harness)}`));
-  if (json) printJson(harnessViews(oneShots, store, Date.now()));
-  else print(lines);
+  const changes = changePauses(workspace, oneShots, action);
+  const line = ({ view, change }: PauseChange): string =>
+    `${view.name}: ${WORDS[change]}${change === "paused" && view.state === "running" ? "; the run under way goes on" : ""}`;
+  if (json) printJson(changes.map(({ view }) => view));
+  else print(changes.map(line));
   return EXIT.ok;
 }

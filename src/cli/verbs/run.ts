@@ -3,14 +3,12 @@ import { runHere } from "../../client/run-here.ts";
 import { openWorkspace, type Workspace } from "../../client/workspace.ts";
 import type { OneShot } from "../../config/model.ts";
 import { isError, type Problem } from "../../config/problem.ts";
-import type { RunEvent } from "../../run/events.ts";
-import { realHost } from "../../serve/host.ts";
-import { type Definitions, Supervisor } from "../../serve/supervisor.ts";
-import { Store } from "../../store/store.ts";
+import type { RunEvent } from "../../run/assignment.ts";
+import type { Definitions } from "../../serve/transactor.ts";
 import { UsageError } from "../../text/errors.ts";
 import { oneLine } from "../../text/plain.ts";
 import type { Context } from "../context.ts";
-import { say, warn } from "../output.ts";
+import { say, warn, writeInBackground } from "../output.ts";
 import { refuseOnErrors, sayProblems } from "../problems.ts";
 import { requireConfig } from "../require-config.ts";
 import { finishWith, sayNews, sayResult, showActivity } from "../run-result.ts";
@@ -28,7 +26,7 @@ export async function run(context: Context, name: string, options: { dryRun?: bo
   sayProblems(catalog.problems.filter((problem) => !isError(problem) && problem.harness === harness.name));
   if (!options.dryRun) return runInForeground(context, harness, catalog);
   const { dryRun } = await import("../dry-run.ts");
-  return dryRun(context, { harness, store: workspace.store, settings: catalog.settings });
+  return dryRun(context, workspace, harness);
 }
 
 /** Those of the main config, and of the project that the name may belong to. Another project's are its own affair. */
@@ -44,22 +42,26 @@ export async function runInForeground(
   harness: OneShot,
   definitions: Definitions,
 ): Promise<number> {
-  const store = Store.open(locations.state);
   const interrupt = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => interrupt.abort());
+  process.on("SIGTSTP", () => warn("Suspending would leave the run with no deadline. Ctrl-C stops it."));
 
   const show = (event: RunEvent): void => {
     if (event.type === "activity") showActivity(event.activity, json);
     else if (event.type === "alert" && (event.alert.event === "held" || event.alert.event === "paused"))
       warn(oneLine(event.alert.summary));
     else if (event.type === "alert" && event.alert.reason === "needs_login") warn(oneLine(event.alert.next));
-    else if (event.type === "run" && event.run.outcome === "queued" && event.run.retryOf !== null) {
-      for (const each of [store.runs.get(event.run.retryOf), event.run]) if (each) sayResult(each);
-    } else sayNews(event);
+    else sayNews(event);
   };
-  const supervisor = new Supervisor(store, realHost(), definitions, show);
-  const last = await runHere(supervisor, harness, interrupt.signal, (queued) =>
-    say(`run ${queued.id} is queued, and starts when there is room`),
-  );
+  const flush = await writeInBackground();
+  const last = await runHere({
+    stateFolder: locations.state,
+    harness,
+    definitions,
+    interrupt: interrupt.signal,
+    show,
+    queued: (run) => say(`run ${run.id} is queued, and starts when there is room`),
+    retrying: (...runs) => runs.forEach(sayResult),
+  }).finally(flush);
   return finishWith(last, json);
 }

@@ -1,14 +1,12 @@
 import { cancelRuns } from "../../client/cancel.ts";
+import { recordedName } from "../../client/history.ts";
 import { stopResidents } from "../../client/stop-residents.ts";
 import { openWorkspace } from "../../client/workspace.ts";
-import { realHost } from "../../serve/host.ts";
-import { Supervisor } from "../../serve/supervisor.ts";
 import { oneLine } from "../../text/plain.ts";
 import { runView } from "../../view/run-view.ts";
 import { resultOf } from "../../view/wording.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson, say } from "../output.ts";
-import { recordedName } from "../recorded-name.ts";
 import { sayNews } from "../run-result.ts";
 import { stateLine } from "../state-line.ts";
 import { type AllOption, targetOf } from "../targets.ts";
@@ -20,12 +18,9 @@ export async function stop(
 ): Promise<number> {
   const target = targetOf(name, options);
   const workspace = openWorkspace(locations);
-  const { catalog, store } = workspace;
-  const harness = target && (await recordedName(target, store, locations));
-  const active = harness ? store.runs.activeOf(harness) : store.runs.active();
-  const supervisor = new Supervisor(store, realHost(), catalog, sayNews);
+  const harness = target && (await recordedName(target, workspace.store, locations));
   const [runs, residents] = await Promise.all([
-    cancelRuns(supervisor, active),
+    cancelRuns(workspace, harness, sayNews),
     stopResidents(locations, workspace, harness),
   ]);
   const ended = runs.map(runView);

@@ -8,12 +8,13 @@ import { openWorkspace } from "../workspace.ts";
 import { checkAlerts } from "./alerts.ts";
 import { error, type Finding, type HarnessWithEnv } from "./finding.ts";
 import { checkPrograms } from "./programs.ts";
-import { checkBrakes, checkConfig, checkServe } from "./serving.ts";
+import { checkBrakes, checkClock, checkConfig, checkServe } from "./serving.ts";
 import { checkAccounts, checkRoot, checkSecrets, checkWorkdirs } from "./surroundings.ts";
 
 /** Looks at everything that could spoil tonight's runs, without starting one. */
 export async function runChecks(locations: Locations, { notify = false }): Promise<Finding[]> {
   const { catalog, store } = openWorkspace(locations);
+  const clock = checkClock(store.slots.latestDecided(), Date.now());
   store.close();
   const harnesses = catalog.harnesses.filter((harness) => harness.error === null).map(withEnv);
   const found = await survey(locations).catch((fault) => {
@@ -24,6 +25,7 @@ export async function runChecks(locations: Locations, { notify = false }): Promi
   return [
     ...checkConfig(catalog, locations),
     ...("topic" in found ? [found] : [...checkServe(found), ...checkBrakes(found.harnesses)]),
+    ...clock,
     ...(await checkPrograms(harnesses, servePath)),
     ...checkAccounts(harnesses),
     ...checkRoot(harnesses, process.getuid?.()),

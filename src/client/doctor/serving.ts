@@ -6,6 +6,8 @@ import type { Locations } from "../../config/locations.ts";
 import { headline, isError } from "../../config/problem.ts";
 import { statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
+import { LONGEST_WAIT, NOTABLE_SETBACK } from "../../queue/clock-change.ts";
+import { diagnose } from "../../store/faults.ts";
 import { plural } from "../../text/plural.ts";
 import { localTime } from "../../text/time.ts";
 import { VERSION } from "../../version.ts";
@@ -40,13 +42,25 @@ export function checkServe({ status, project }: Survey): Finding[] {
         "Run `harness service install` again; or `harness daemon stop --keep-runs`, then `harness serve`.",
       ),
     store_error !== null &&
-      error("serve", `serve cannot write its store: ${store_error}`, `Make room in, or mend, ${status.state_dir}.`),
+      error(
+        "serve",
+        `serve cannot write its store: ${store_error}`,
+        `In ${status.state_dir}: ${diagnose(store_error).remedy}.`,
+      ),
     problems.length > 0 &&
       warning("serve", "serve could not take in the whole config", "Mend the errors, then `harness reload`."),
     project?.served === false &&
       warning("serve", `serve does not have the project "${project.name}"`, "`harness up` registers it."),
   ].filter((finding) => finding !== false);
   return faults.length > 0 ? faults : [ok("serve", `running, pid ${pid}, version ${version}`)];
+}
+
+/** `latest` is the time up to which a slot has been decided. */
+export function checkClock(latest: number, now: number): Finding[] {
+  if (latest - now <= NOTABLE_SETBACK) return [];
+  const message = `the clock is behind the ${localTime(latest)} that it once showed`;
+  const then = latest - now > LONGEST_WAIT ? "serve will go on from now" : "schedules wait until then";
+  return [warning("serve", message, `Check the system's time. If it is right, ${then}.`)];
 }
 
 export function checkBrakes(views: HarnessView[]): Finding[] {

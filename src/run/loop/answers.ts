@@ -3,7 +3,7 @@ import type { Json } from "../../agents/adapter.ts";
 import { parseObject, text } from "../../agents/json.ts";
 import { plain } from "../../text/plain.ts";
 
-export interface Ruling {
+export interface Assessment {
   passed: boolean;
   reason: string;
 }
@@ -26,7 +26,7 @@ function closingObject(answer: string, briefing: string): Json | "echo" | undefi
   return object && briefing.includes(line) ? "echo" : object;
 }
 
-export function rulingIn(answer: string, briefing: string): Ruling {
+export function assessmentIn(answer: string, briefing: string): Assessment {
   const object = closingObject(answer, briefing);
   if (object === "echo") return { passed: false, reason: "the verifier only echoed a verdict from its prompt" };
   const verdict = text(object?.verdict);

@@ -1,53 +1,48 @@
 /**
  * A goal, worked on in ticks: implement → blast radius → check → verify → orchestrate.
- * Every effect is a step or a `job.once`, so after a crash this same code replays to where it was and goes on.
+ * Every effect is a step or a `journal.once`, so after a crash this same code replays to where it was and goes on.
  */
 import { type Loop, promptFilesOf, type Role } from "../../config/model.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
 import { plural } from "../../text/plural.ts";
-import type { Job } from "../context.ts";
-import { timedOut } from "../step/agent.ts";
+import type { RunContext } from "../context.ts";
 import { runHelper } from "../step/helper.ts";
-import { usageOf } from "../step/watch.ts";
-import { failure, RunEnded, SUCCESS, type Verdict } from "../verdict.ts";
+import { usageOf } from "../step/meter.ts";
+import { failure, RunEnded, SUCCESS, timedOut, type Verdict } from "../verdict.ts";
 import type { Worktree } from "../worktree/worktree.ts";
-import { directionIn, type Ruling, rulingIn } from "./answers.ts";
+import { type Assessment, assessmentIn, directionIn } from "./answers.ts";
 import { breachOf } from "./blast-radius.ts";
 import type { Feedback, Situation } from "./briefing.ts";
-import { endsRun, type Performance, runRole, timeLeft } from "./role.ts";
+import { endsRun, type RoleAnswer, runRole, timeLeft } from "./role.ts";
 
-export async function runLoop(job: Job, goal: string, tree: Worktree): Promise<Verdict> {
-  const loop = job.harness.loop as Loop;
+export async function runLoop(context: RunContext, goal: string, tree: Worktree): Promise<Verdict> {
+  const loop = context.harness.loop as Loop;
   const feedback: Feedback[] = [];
   let unchanged = 0;
   let shortfall = "";
   // An adopted run has spent money already, and its caps must know.
-  Object.assign(job.findings, usageOf(job.journal.steps));
+  Object.assign(context.findings, usageOf(context.journal.steps));
 
   for (let number = 1; number <= loop.maxTicks; number++) {
-    await job.once(`${number}-begun`, () => {
-      const allowance = job.allowance();
-      if (allowance && allowance.leftUsd <= 0)
-        throw new RunEnded(failure("budget", `${allowance.cap} is used up: ${shortfall}`));
-    });
-    job.publish({ ticks: number });
-    const tick = new Tick(job, tree, { loop, goal, tick: number, base: tree.site.base, feedback });
+    await context.journal.once(`${number}-begun`, () => void context.requireAllowance(shortfall));
+    context.publish({ ticks: number });
+    const tick = new Tick(context, tree, { loop, goal, tick: number, base: tree.site.base, feedback });
 
     const { changed, verdict } = await tick.implement();
     unchanged = changed ? 0 : unchanged + 1;
-    if (unchanged === 2) return stall(job, verdict, shortfall);
+    if (unchanged === 2) return stall(context, verdict, shortfall);
 
     const checkFault = await tick.check();
-    const ruling = await tick.verify(checkFault);
-    if (ruling.passed) return { ...SUCCESS, message: ruling.reason };
-    shortfall = ruling.reason;
+    const assessment = await tick.verify(checkFault);
+    if (assessment.passed) return { ...SUCCESS, message: assessment.reason };
+    shortfall = assessment.reason;
     if (loop.orchestrate) await tick.orchestrate(loop.orchestrate);
   }
   return failure("out_of_ticks", `the goal was not met in ${plural(loop.maxTicks, "tick")}: ${shortfall}`);
 }
 
 /** An implementer that cannot work, as with no network, fails in its own name while a retry may still help. */
-function stall({ run, harness }: Job, implementer: Verdict, shortfall: string): Verdict {
+function stall({ run, harness }: RunContext, implementer: Verdict, shortfall: string): Verdict {
   const fault = faultOf("implementer", implementer);
   if (fault && run.attempt <= harness.retries) return implementer;
   return failure("stalled", `two ticks in a row changed nothing: ${fault ?? shortfall}`);
@@ -59,31 +54,31 @@ const faultOf = (who: Feedback["from"], { outcome, reason, message }: Verdict): 
 const brief = (text: string): string => abridge(oneLine(text), 600);
 
 class Tick {
-  readonly #job: Job;
+  readonly #context: RunContext;
   readonly #tree: Worktree;
   readonly #situation: Situation;
   /** The files as the implementer left them. */
   #snapshot = "";
 
-  constructor(job: Job, tree: Worktree, situation: Situation) {
-    this.#job = job;
+  constructor(context: RunContext, tree: Worktree, situation: Situation) {
+    this.#context = context;
     this.#tree = tree;
     this.#situation = situation;
   }
 
   /** Runs the implementer and keeps its work, however it ended, unless that breaks the blast radius. */
   async implement(): Promise<{ changed: boolean; verdict: Verdict }> {
-    const [job, tree] = [this.#job, this.#tree];
+    const [context, tree] = [this.#context, this.#tree];
     const { loop, tick } = this.#situation;
-    const { verdict, answer } = await runRole(job, "implement", loop.implement, this.#situation, tree.cwd);
+    const { verdict, answer } = await runRole(context, "implement", loop.implement, this.#situation, tree.cwd);
     const before = tree.tip;
     const kept = await this.#once("kept", async () => {
       const snapshot = await tree.snapshot();
       const work = await tree.workIn(snapshot);
       const breach = await breachOf(tree, work, loop, [
-        job.settings.file,
-        job.harness.file,
-        ...promptFilesOf(job.harness),
+        context.settings.file,
+        context.harness.file,
+        ...promptFilesOf(context.harness),
       ]);
       // One commit on the last good one: the agent's own commits could hold what its final tree does not.
       const tip = breach
@@ -91,7 +86,7 @@ class Tick {
         : await tree.commit(
             work,
             before,
-            `${job.harness.name}: run ${job.run.id}, tick ${tick}\n\n${abridge(answer, 2000).replaceAll("\0", "")}\n`,
+            `${context.harness.name}: run ${context.run.id}, tick ${tick}\n\n${abridge(answer, 2000).replaceAll("\0", "")}\n`,
           );
       return { snapshot, breach, tip };
     });
@@ -109,21 +104,27 @@ class Tick {
 
   /** What is wrong according to the check; null when it passes, or there is none. */
   async check(): Promise<string | null> {
-    const { check: argv, timeoutMs } = this.#job.harness;
+    const { check: argv, timeoutMs } = this.#context.harness;
     if (!argv) return null;
     const name = `${this.#situation.tick}-check`;
-    const deadline = { limitMs: timeLeft(this.#job, name), overdue: timedOut(timeoutMs) };
-    const { verdict, output } = await runHelper(this.#job, { key: "check", name, argv, cwd: this.#tree.cwd, deadline });
+    const deadline = { limitMs: timeLeft(this.#context, name), overdue: timedOut(timeoutMs) };
+    const { verdict, output } = await runHelper(this.#context, {
+      key: "check",
+      name,
+      argv,
+      cwd: this.#tree.cwd,
+      deadline,
+    });
     await this.#restore("check");
     await this.#announce("check", verdict.message === null, verdict.message ?? "check passed");
     this.#note("check", verdict.message === null ? "The check passed." : `The check failed.\n${output}`);
     return verdict.message;
   }
 
-  async verify(checkFault: string | null): Promise<Ruling> {
+  async verify(checkFault: string | null): Promise<Assessment> {
     const { verdict, answer, briefing } = await this.#review("verify", this.#situation.loop.verify);
     const fault = faultOf("verifier", verdict);
-    const { passed, reason } = fault ? { passed: false, reason: fault } : rulingIn(answer, briefing);
+    const { passed, reason } = fault ? { passed: false, reason: fault } : assessmentIn(answer, briefing);
     this.#note("verifier", reason);
     const overruled = passed && checkFault !== null;
     await this.#announce(
@@ -150,22 +151,22 @@ class Tick {
   }
 
   /** Runs a role that only looks. Its changes are discarded, and the run's answer stays the implementer's. */
-  async #review(name: "verify" | "orchestrate", role: Role): Promise<Performance> {
-    const { answer, sessionId, exitCode } = this.#job.findings;
-    const performance = await runRole(this.#job, name, role, this.#situation, this.#tree.cwd);
-    Object.assign(this.#job.findings, { answer, sessionId, exitCode });
-    this.#endOn(performance.verdict);
+  async #review(name: "verify" | "orchestrate", role: Role): Promise<RoleAnswer> {
+    const { answer, sessionId, exitCode } = this.#context.findings;
+    const reply = await runRole(this.#context, name, role, this.#situation, this.#tree.cwd);
+    Object.assign(this.#context.findings, { answer, sessionId, exitCode });
+    this.#endOn(reply.verdict);
     await this.#restore(name);
-    return performance;
+    return reply;
   }
 
   #endOn(verdict: Verdict): void {
-    if (verdict.reason === "usage_limit") this.#job.findings.ticks = this.#situation.tick - 1;
+    if (verdict.reason === "usage_limit") this.#context.findings.ticks = this.#situation.tick - 1;
     if (endsRun(verdict)) throw new RunEnded(verdict);
   }
 
   #once<T>(name: string, work: () => T | Promise<T>): Promise<T> {
-    return this.#job.once(`${this.#situation.tick}-${name}`, work);
+    return this.#context.journal.once(`${this.#situation.tick}-${name}`, work);
   }
 
   #restore(after: string): Promise<void> {
@@ -173,7 +174,7 @@ class Tick {
   }
 
   #announce(by: string, ok: boolean, text: string): Promise<void> {
-    return this.#once(`announced-${by}`, () => this.#job.show({ type: "verdict", ok, text }));
+    return this.#once(`announced-${by}`, () => this.#context.show({ type: "verdict", ok, text }));
   }
 
   #note(from: Feedback["from"], text: string): void {

@@ -1,14 +1,12 @@
 import { dirname } from "node:path";
-import { type Agent, invocationOf, type Task, UndeliverablePrompt } from "../../agents/invocation.ts";
+import { type Agent, type Task, UndeliverablePrompt } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import { statedReset } from "../../agents/reset-time.ts";
-import { topLevelStrings } from "../../config/document.ts";
 import type { Environment } from "../../platform/executable.ts";
 import { makePrivateFolder, writeAtomically } from "../../platform/files.ts";
-import { formatDuration } from "../../text/duration.ts";
-import type { Job } from "../context.ts";
-import { systemPromptFor } from "../prompts.ts";
-import { failure, LOST, RunEnded, type Verdict } from "../verdict.ts";
+import type { RunContext } from "../context.ts";
+import { failure, LOST, RunEnded, timedOut, type Verdict } from "../verdict.ts";
+import { buildInvocation } from "./invocation.ts";
 import { judgeAgent, judgeCommand } from "./judge.ts";
 import { type EndedStep, runStep } from "./step.ts";
 import { answerOf } from "./transcript.ts";
@@ -25,18 +23,12 @@ export interface AgentCall {
   prompt(): Task["prompt"];
 }
 
-export const timedOut = (timeoutMs: number): Verdict => ({
-  outcome: "timed_out",
-  reason: "timeout",
-  message: `it ran past its timeout of ${formatDuration(timeoutMs)}`,
-});
-
 /** One agent process, started or adopted, watched and judged. */
-export async function runAgent(job: Job, call: AgentCall): Promise<{ verdict: Verdict; answer: string }> {
-  const { harness, settings } = job;
+export async function runAgent(context: RunContext, call: AgentCall): Promise<{ verdict: Verdict; answer: string }> {
+  const { harness, settings } = context;
   const { agent } = call;
   const adapter = adapterOf(agent.kind);
-  const step = await runStep(job, {
+  const step = await runStep(context, {
     ...call,
     adapter,
     price: settings.prices.get(agent.model ?? ""),
@@ -44,12 +36,16 @@ export async function runAgent(job: Job, call: AgentCall): Promise<{ verdict: Ve
     maxTurns: adapter?.turns === "counted" ? agent.maxTurns : 0,
     overdue: timedOut(harness.timeoutMs),
     unstartable: "spawn",
-    prepare: (env) => prepare(job, call, env),
-    started: () => job.findings.promptSha256 && job.publish({}),
+    prepare: (env) => prepare(context, call, env),
+    started: () => context.findings.promptSha256 && context.publish({}),
   });
 
   const answer = answerOf(step.tally);
-  Object.assign(job.findings, { exitCode: step.exit.code, answer: answer || null, sessionId: step.tally.sessionId });
+  Object.assign(context.findings, {
+    exitCode: step.exit.code,
+    answer: answer || null,
+    sessionId: step.tally.sessionId,
+  });
   const verdict = verdictOf(step, agent, harness.allowDenials);
   if (verdict.reason === "needs_login") return { verdict: { ...verdict, login: adapter?.login }, answer };
   if (verdict.reason !== "usage_limit") return { verdict, answer };
@@ -58,30 +54,21 @@ export async function runAgent(job: Job, call: AgentCall): Promise<{ verdict: Ve
 }
 
 async function prepare(
-  job: Job,
+  context: RunContext,
   call: AgentCall,
   env: Environment,
 ): Promise<{ argv: string[]; env: Environment; stdin?: string }> {
-  const allowance = job.allowance();
-  if (allowance && allowance.leftUsd <= 0) throw new RunEnded(failure("budget", `${allowance.cap} is used up`));
+  const { harness, run, paths } = context;
+  const { agent, cwd } = call;
+  const allowance = context.requireAllowance();
   const prompt = call.prompt();
-  const text = await systemPromptFor(job.harness, call.agent);
-  const path = job.store.systemPromptOf(job.harness.name);
-  if (text) {
-    makePrivateFolder(dirname(path));
-    writeAtomically(path, text);
-  }
   try {
-    const invocation = invocationOf(call.agent, {
-      name: job.harness.name,
-      runId: String(job.run.id),
-      cwd: call.cwd,
-      env,
-      prompt,
-      systemPrompt: text ? { text, path } : null,
-      maxCostUsd: allowance?.leftUsd ?? null,
-      parseToml: topLevelStrings,
-    });
+    const request = { harness, agent, runId: String(run.id), cwd, env, prompt, allowance, paths };
+    const { systemPrompt, ...invocation } = await buildInvocation(request);
+    if (systemPrompt) {
+      makePrivateFolder(dirname(systemPrompt.path));
+      writeAtomically(systemPrompt.path, systemPrompt.text);
+    }
     return { ...invocation, stdin: invocation.delivery === "stdin" ? prompt?.path : undefined };
   } catch (error) {
     throw error instanceof UndeliverablePrompt ? new RunEnded(failure("prompt", error.message)) : error;

@@ -1,7 +1,7 @@
-import type { FailureReason } from "../../store/run.ts";
+import type { FailureReason } from "../../store/reasons.ts";
 import { formatDuration, HOUR } from "../../text/duration.ts";
 import { shellWords } from "../../text/plain.ts";
-import type { Job } from "../context.ts";
+import type { RunContext } from "../context.ts";
 import { failure, LOST, RunEnded, SUCCESS, type Verdict } from "../verdict.ts";
 import { describeExit } from "./judge.ts";
 import { runStep } from "./step.ts";
@@ -16,7 +16,7 @@ export interface Helper {
   deadline?: { limitMs: number; overdue: Verdict };
 }
 
-const REASONS: Record<Helper["key"], FailureReason> = {
+const REASON_OF: Record<Helper["key"], FailureReason> = {
   precondition: "precondition",
   check: "check",
   // So that it is retried: it usually needs the network.
@@ -25,15 +25,15 @@ const REASONS: Record<Helper["key"], FailureReason> = {
 
 /** Runs one of the user's own commands. It gets the harness's `timeout` afresh, and an hour where that is lifted. */
 export async function runHelper(
-  job: Job,
+  context: RunContext,
   helper: Helper,
 ): Promise<{ verdict: Verdict; exitCode: number | null; output: string }> {
   const { key, argv, cwd, name = key, deadline } = helper;
-  const reason = REASONS[key];
-  const limitMs = job.harness.timeoutMs || HOUR;
-  const { tally, exit, stopped } = await runStep(job, {
+  const reason = REASON_OF[key];
+  const limitMs = context.harness.timeoutMs || HOUR;
+  const { tally, exit, stopped } = await runStep(context, {
     name,
-    heading: `${key}: ${job.mask(shellWords(argv))}`,
+    heading: `${key}: ${context.environment.mask(shellWords(argv))}`,
     cwd,
     limitMs: deadline?.limitMs || limitMs,
     overdue: deadline?.limitMs ? deadline.overdue : failure(reason, `${key} took more than ${formatDuration(limitMs)}`),

@@ -1,17 +1,15 @@
-import { writeFileSync } from "node:fs";
-import { spawnDetached } from "../../platform/detached.ts";
-import { type Environment, missingInterpreter, requireExecutable } from "../../platform/executable.ts";
-import { PRIVATE_FILE } from "../../platform/files.ts";
-import { endTree } from "../../platform/process-tree.ts";
-import type { FailureReason } from "../../store/run.ts";
+import type { StepHandle, StepProcess } from "../../launchers/launcher.ts";
+import { type Environment, missingInterpreter } from "../../platform/executable.ts";
+import type { FailureReason } from "../../store/reasons.ts";
 import { messageOf, UserError } from "../../text/errors.ts";
-import type { Job } from "../context.ts";
+import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
-import { failure, RunEnded, STOPPED } from "../verdict.ts";
+import { failure, RunEnded } from "../verdict.ts";
+import { logRoomFor } from "./output.ts";
 import { emptyTally } from "./transcript.ts";
 import { type WatchRules, watch } from "./watch.ts";
 
-export interface StepPlan extends WatchRules {
+export interface StepRequest extends WatchRules {
   /** Unique in the run, and fit for a file name. */
   name: string;
   /** Shown when it starts. */
@@ -32,71 +30,81 @@ export interface StepPlan extends WatchRules {
 export type EndedStep = Step & { exit: NonNullable<Step["exit"]> };
 
 /** Runs one process of the run to its end, or picks it up from the journal. Throws `RunEnded` when it cannot start. */
-export async function runStep(job: Job, plan: StepPlan): Promise<EndedStep> {
-  let step = job.journal.steps.find((each) => each.name === plan.name);
-  if (!step) {
-    const request = job.stopRequest();
-    if (request) throw new RunEnded(STOPPED[request]);
-    const child = await start(job, plan).catch((error) => {
-      throw error instanceof RunEnded ? error : new RunEnded(failure(plan.unstartable, messageOf(error)));
+export async function runStep(context: RunContext, request: StepRequest): Promise<EndedStep> {
+  const { journal, environment } = context;
+  const { name, cwd, unstartable } = request;
+  if (!journal.step(name)?.exit) {
+    const adopted = await adopt(context, name);
+    const process = adopted ?? (await start(context, request));
+    await watch(context, journal.step(name) as Step, process, request, adopted !== undefined).catch(async (error) => {
+      context.requireOwnership();
+      // A process that can no longer be watched must not go on with no deadline and no record.
+      await process.stop();
+      throw new UserError(`it was stopped, since it could not be watched: ${messageOf(error)}`);
     });
-    step = child.step;
-    if (plan.heading) job.show({ type: "step", text: plan.heading });
-    plan.started?.();
-    await watchOrEnd(job, step, plan, child.exited);
-  } else if (!step.exit) await watchOrEnd(job, step, plan);
+  }
 
+  const step = journal.step(name) as EndedStep;
   // The shell's statuses for "could not execute".
-  if (step.exit?.code === 126 || step.exit?.code === 127) {
-    const fault = missingInterpreter(step.program, job.variables(plan.cwd), plan.cwd);
-    if (fault) throw new RunEnded(failure(plan.unstartable, fault));
+  if (step.exit.code === 126 || step.exit.code === 127) {
+    const fault = missingInterpreter(step.program, environment.variables(cwd), cwd);
+    if (fault) throw new RunEnded(failure(unstartable, fault));
   }
-  return step as EndedStep;
+  return step;
 }
 
-/** A process that can no longer be watched must not go on with no deadline and no record. */
-async function watchOrEnd(...[job, step, ...rest]: Parameters<typeof watch>): Promise<void> {
+/** The process of a step that the journal has. A step that never started is struck from it, to be started afresh. */
+async function adopt(context: RunContext, name: string): Promise<StepProcess | undefined> {
+  const { journal, launcher, folder } = context;
+  const step = journal.step(name);
+  if (!step) return undefined;
+  const { process, started } = await launcher.adopt(step.tree, folder.step(name));
+  // After a power cut, the note that it had started may be what was lost.
+  if (started || context.outlivedBoot) return process;
+  journal.steps.splice(journal.steps.indexOf(step), 1);
+  // Saved before the step's files are made anew, so that the old entry never describes them.
+  journal.save();
+  return undefined;
+}
+
+async function start(context: RunContext, request: StepRequest): Promise<StepProcess> {
+  const { name, cwd, heading } = request;
+  const stop = context.requestedStop();
+  if (stop) throw new RunEnded(stop);
   try {
-    await watch(job, step, ...rest);
+    const base = { ...context.environment.variables(cwd), ...request.env };
+    const { argv, env, stdin = "/dev/null" } = await request.prepare(base);
+    const place = { files: context.folder.step(name), tag: `${context.tag}/${name}` };
+    const spec = { argv, cwd, env: { ...base, ...env }, stdin, ...place, maxLogBytes: logRoomFor(context, name) };
+    context.requireOwnership();
+    const process = await context.launcher.start(spec, (handle, program) => record(context, request, handle, program));
+    if (heading) context.show({ type: "step", text: heading });
+    request.started?.();
+    return process;
   } catch (error) {
-    await endTree(step.tree);
-    throw new UserError(`it was stopped, since it could not be watched: ${messageOf(error)}`);
+    throw error instanceof RunEnded ? error : new RunEnded(failure(request.unstartable, messageOf(error)));
   }
 }
 
-async function start(job: Job, plan: StepPlan): Promise<{ step: Step; exited: Promise<number | null> }> {
-  const { name, cwd, limitMs } = plan;
-  const base = { ...job.variables(cwd), ...plan.env };
-  const { argv, env: extra, stdin = "/dev/null" } = await plan.prepare(base);
-  const env = { ...base, ...extra };
-  const program = requireExecutable(argv[0] ?? "", env, cwd);
-  const files = job.folder.step(name);
-  // Made here because the shell would make them with the user's umask.
-  for (const path of [files.stdout, files.stderr, files.exit]) writeFileSync(path, "", { mode: PRIVATE_FILE });
-
-  const child = await spawnDetached({ argv: [program, ...argv.slice(1)], cwd, env, files: { ...files, stdin } });
-  const step: Step = {
+function record({ journal, now }: RunContext, { name, limitMs }: StepRequest, tree: StepHandle, program: string): void {
+  journal.steps.push({
     name,
-    tree: child.tree,
+    tree,
     program,
     limitMs,
     elapsedMs: 0,
-    seenAt: Date.now(),
+    seenAt: now(),
     stdout: { offset: 0, head: null },
     stderr: { offset: 0, head: null },
     tally: emptyTally(),
     costUsd: null,
     stopped: null,
     exit: null,
-  };
-  job.journal.steps.push(step);
+  });
   try {
-    job.save();
+    journal.save();
   } catch (error) {
-    job.journal.steps.pop();
-    child.abandon();
+    journal.steps.pop();
     throw error;
   }
-  child.release();
-  return { step, exited: child.exited };
 }

@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Environment } from "../../platform/executable.ts";
-import { type GitOptions, git } from "../../platform/git.ts";
+import { type Git, type GitOptions, orElse } from "../../platform/git.ts";
 import { UserError } from "../../text/errors.ts";
 import { moveBranch, type Site } from "./site.ts";
 import { changedSubmodules } from "./submodules.ts";
@@ -25,9 +25,11 @@ export class Worktree {
   /** The last commit that is meant to stay. */
   tip: string;
   baseline: Baseline;
+  readonly #git: Git;
   readonly #gitFolder: string;
 
-  constructor(site: Site, gitFolder: string) {
+  constructor(git: Git, site: Site, gitFolder: string) {
+    this.#git = git;
     this.site = site;
     this.cwd = join(site.path, site.prefix).replace(/\/$/, "");
     this.tip = site.base;
@@ -42,7 +44,7 @@ export class Worktree {
       GIT_INDEX_FILE: this.#index,
       ...options.env,
     };
-    return git(args, { cwd: this.site.path, ...options, env });
+    return this.#git(args, { cwd: this.site.path, ...options, env });
   }
 
   /** One for each process, since a git that a crashed Harness started may still be writing to its own. */
@@ -56,7 +58,7 @@ export class Worktree {
 
   /** The commit that is checked out, which the agent may have moved. */
   head(): Promise<string> {
-    return this.git(["rev-parse", "--verify", "HEAD^{commit}"]).catch(() => this.tip);
+    return this.git(["rev-parse", "--verify", "HEAD^{commit}"]).catch(orElse(this.tip));
   }
 
   /** The tree of every file that is there and not ignored, or that the agent added by force. */
@@ -64,7 +66,7 @@ export class Worktree {
     rmSync(`${this.#index}.lock`, { force: true });
     await this.git(["read-tree", await this.head()]);
     const forced = await this.#list(["ls-files", "--cached", "--ignored", "--exclude-standard"], this.#realIndex).catch(
-      () => [],
+      orElse([]),
     );
     const added = [...(await this.#untracked()), ...forced].map((path) => path.replace(/\/$/, ""));
     await this.git(["add", "--update"]);
@@ -85,7 +87,7 @@ export class Worktree {
     const nested = paths.filter((path) => path.endsWith("/") && !opened.includes(path));
     if (nested.length === 0) return paths;
     const submodules = await this.#list(["config", "--file", ".gitmodules", "--get-regexp", "\\.path$"]).catch(
-      () => [],
+      orElse([]),
     );
     const placeholders = nested
       .filter((path) => !submodules.some((setting) => `${setting}/`.endsWith(`\n${path}`)))
@@ -104,13 +106,15 @@ export class Worktree {
       "--ignored=matching",
     ]);
     const ignored = status.filter((entry) => entry.startsWith("!! ")).map((entry) => entry.slice(3));
-    return { snapshot, ignored, submodules: await changedSubmodules(this.site, snapshot) };
+    return { snapshot, ignored, submodules: await changedSubmodules(this.#git, this.site, snapshot) };
   }
 
   /** A snapshot, less what was in the baseline. Throws when there is work that no commit of this repository can hold. */
   async workIn(snapshot: string): Promise<string> {
     const { snapshot: before, submodules } = this.baseline;
-    const stranded = (await changedSubmodules(this.site, snapshot)).find((path) => !submodules.includes(path));
+    const stranded = (await changedSubmodules(this.#git, this.site, snapshot)).find(
+      (path) => !submodules.includes(path),
+    );
     if (stranded) throw new UserError(`the agent changed the submodule ${stranded}, which the branch cannot hold`);
 
     const changes = await this.git(["diff-tree", "-r", "-z", "--no-renames", before, snapshot], { encoding: "latin1" });
@@ -139,7 +143,7 @@ export class Worktree {
     const tip = await this.commit(await this.workIn(await this.snapshot()), head, message);
     // An agent that commits and then goes back to where it began has left its work on the branch.
     if (tip !== this.site.base) return tip;
-    return this.git(["rev-parse", "--verify", `refs/heads/${this.site.branch}`]).catch(() => tip);
+    return this.git(["rev-parse", "--verify", `refs/heads/${this.site.branch}`]).catch(orElse(tip));
   }
 
   /** A commit of `tree` on `parent`, or `parent` itself when that has the same tree. */
@@ -147,7 +151,7 @@ export class Worktree {
     if (tree === (await this.git(["rev-parse", `${parent}^{tree}`]))) return parent;
     const hasIdentity = await this.git(["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"]).then(
       Boolean,
-      () => false,
+      orElse(false),
     );
     const identity = hasIdentity ? [] : ["-c", "user.name=Harness", "-c", "user.email=harness@localhost"];
     return this.git([...identity, "commit-tree", tree, "-p", parent], { input: message });
@@ -163,7 +167,7 @@ export class Worktree {
     rmSync(link, { recursive: true, force: true });
     writeFileSync(link, `gitdir: ${this.#gitFolder}\n`);
     for (const lock of ["HEAD.lock", "index.lock"]) rmSync(join(this.#gitFolder, lock), { force: true });
-    await moveBranch(this.site, this.tip);
+    await moveBranch(this.#git, this.site, this.tip);
     await this.git(["symbolic-ref", "HEAD", `refs/heads/${this.site.branch}`]);
     await this.git(["read-tree", "--reset", this.tip], { env: this.#realIndex });
   }

@@ -1,17 +1,15 @@
 import { advice, raise } from "../../alerts/raise.ts";
 import type { Resident } from "../../config/model.ts";
-import type { RunEvent } from "../../run/events.ts";
 import type { ResidentRecord, ResidentState } from "../../store/residents.ts";
 import { formatDuration } from "../../text/duration.ts";
 import { messageOf } from "../../text/errors.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Transactor } from "../transactor.ts";
 import { Display } from "./display.ts";
 import type { Exit, Life } from "./life.ts";
 import { afterExit, MOST_FAILED_RESTARTS, NO_STREAK, STEADY } from "./policy.ts";
 
-export interface Grounds {
-  supervisor: Supervisor;
-  emit(event: RunEvent): void;
+export interface ResidentParts {
+  transactor: Transactor;
   /** Asks for a `tick`, since something is due sooner than was thought. */
   wake(): void;
 }
@@ -23,7 +21,7 @@ const launchOf = ({ argv, workdir, env, envFiles, unsetEnv }: Resident): string 
 /** Keeps one resident alive. Its steps run strictly one after another, so it never has two processes. */
 export class Keeper {
   readonly display = new Display();
-  readonly #grounds: Grounds;
+  readonly #parts: ResidentParts;
   #resident: Resident;
   #state: ResidentState = "stopped";
   #steps: Promise<void> = Promise.resolve();
@@ -32,12 +30,14 @@ export class Keeper {
   #streak = NO_STREAK;
   #restartAt = Infinity;
   /** Whether the last alert about it was bad news. */
-  #ailing = false;
+  #failing = false;
+  /** What the store has yet to take of its state. */
+  #unrecorded: Partial<ResidentRecord> | undefined;
 
-  constructor(resident: Resident, grounds: Grounds) {
+  constructor(resident: Resident, parts: ResidentParts) {
     this.#resident = resident;
-    this.#grounds = grounds;
-    if (grounds.supervisor.store.residents.get(resident.name).state === "failed") this.#state = "failed";
+    this.#parts = parts;
+    if (parts.transactor.store.residents.get(resident.name).state === "failed") this.#state = "failed";
   }
 
   get resident(): Resident {
@@ -103,8 +103,14 @@ export class Keeper {
       this.#restartAt = Infinity;
       this.#step(async () => (this.#state === "restarting" ? this.#launch() : undefined));
     }
-    if (this.#life && (this.#streak.failures > 0 || this.#ailing) && this.#lasted() >= STEADY) this.#steadied();
+    if (this.#life && (this.#streak.failures > 0 || this.#failing) && this.#lasted() >= STEADY) this.#steadied();
     return this.#restartAt;
+  }
+
+  /** Records what the store refused earlier. Throws when it still does. */
+  writePending(): void {
+    if (this.#unrecorded) this.#parts.transactor.store.residents.update(this.#resident.name, this.#unrecorded);
+    this.#unrecorded = undefined;
   }
 
   #step(work: () => Promise<void>): Promise<void> {
@@ -113,10 +119,10 @@ export class Keeper {
   }
 
   async #launch(): Promise<void> {
-    const { store, host, definitions } = this.#grounds.supervisor;
+    const { store, host, definitions } = this.#parts.transactor;
     const resident = this.#resident;
     this.#restartAt = Infinity;
-    this.#ailing ||= this.#state === "failed";
+    this.#failing ||= this.#state === "failed";
     this.#launched = { at: host.now(), as: launchOf(resident) };
     let life: Life;
     try {
@@ -151,14 +157,14 @@ export class Keeper {
 
   #ended({ failed, message }: Exit, lastedMs: number): void {
     const { name, restart } = this.#resident;
-    const { store, host } = this.#grounds.supervisor;
-    const sequel = afterExit(this.#resident, this.#streak, { failed, lastedMs });
-    this.#streak = sequel.streak;
-    this.#enter(sequel.state, { message, failures: sequel.streak.failures });
-    if (sequel.state === "restarting") {
-      this.#restartAt = host.now() + sequel.delayMs;
-      this.#tell("warning", `${message}; restarting in ${formatDuration(sequel.delayMs)}`);
-      this.#grounds.wake();
+    const { store, host } = this.#parts.transactor;
+    const next = afterExit(this.#resident, this.#streak, { failed, lastedMs });
+    this.#streak = next.streak;
+    this.#enter(next.state, { message, failures: next.streak.failures });
+    if (next.state === "restarting") {
+      this.#restartAt = host.now() + next.delayMs;
+      this.#tell("warning", `${message}; restarting in ${formatDuration(next.delayMs)}`);
+      this.#parts.wake();
       return;
     }
     this.#tell(failed ? "error" : "info", message);
@@ -171,19 +177,19 @@ export class Keeper {
   }
 
   #steadied(): void {
-    const wasAiling = this.#ailing;
-    this.#ailing = false;
+    const wasFailing = this.#failing;
+    this.#failing = false;
     this.#streak = NO_STREAK;
     this.#record({ failures: 0 });
-    if (wasAiling) this.#alert("recovered", `${this.#resident.name} has stayed up for ${formatDuration(STEADY)}`);
+    if (wasFailing) this.#alert("recovered", `${this.#resident.name} has stayed up for ${formatDuration(STEADY)}`);
   }
 
   #lasted(): number {
-    return this.#grounds.supervisor.host.now() - (this.#launched?.at ?? Infinity);
+    return this.#parts.transactor.host.now() - (this.#launched?.at ?? Infinity);
   }
 
   #enter(state: ResidentState, patch: Partial<ResidentRecord>): void {
-    const { host } = this.#grounds.supervisor;
+    const { host } = this.#parts.transactor;
     this.#state = state;
     this.#record({ state, changedAt: host.now(), owner: host.owner, tree: null, ...patch });
     this.display.touch();
@@ -191,20 +197,23 @@ export class Keeper {
 
   /** A store that cannot be written is no reason to let a resident go. */
   #record(patch: Partial<ResidentRecord>): void {
+    this.#unrecorded = { ...this.#unrecorded, ...patch };
     try {
-      this.#grounds.supervisor.store.residents.update(this.#resident.name, patch);
-    } catch (error) {
-      this.#tell("error", `cannot record its state: ${messageOf(error)}`);
+      this.writePending();
+    } catch {
+      // serve's next tick tries again, and reports the failure.
     }
   }
 
   #alert(event: "failed" | "recovered", summary: string): void {
     const harness = this.#resident.name;
     const facts = { harness, reason: "resident", summary, next: advice("logs", harness) };
-    this.#grounds.supervisor.transact((ledger) => raise(ledger, [event], facts));
+    this.#parts.transactor
+      .transactSoon((tx) => raise(tx, [event], facts))
+      .catch((error) => this.#tell("error", `cannot record the alert "${summary}": ${messageOf(error)}`));
   }
 
   #tell(type: "info" | "warning" | "error", message: string): void {
-    this.#grounds.emit({ type, harness: this.#resident.name, message });
+    this.#parts.transactor.emit({ type, harness: this.#resident.name, message });
   }
 }

@@ -17,13 +17,16 @@ export interface Streak {
 
 export const NO_STREAK: Streak = { exits: 0, failures: 0 };
 
-export type Sequel = { streak: Streak } & ({ state: "restarting"; delayMs: number } | { state: "stopped" | "failed" });
+export type NextState = { streak: Streak } & (
+  | { state: "restarting"; delayMs: number }
+  | { state: "stopped" | "failed" }
+);
 
 export function afterExit(
   { restart, restartDelayMs }: Pick<Resident, "restart" | "restartDelayMs">,
   earlier: Streak,
   life: { failed: boolean; lastedMs: number },
-): Sequel {
+): NextState {
   const { exits, failures } = life.lastedMs >= STEADY ? NO_STREAK : earlier;
   const streak = { exits: exits + 1, failures: life.failed ? failures + 1 : 0 };
   if (restart === "no" || (restart === "on-failure" && !life.failed))
@@ -51,7 +54,7 @@ export function wishFor(action: "start" | "stop", resident: Resident, profile: P
   return runsByDefault(resident, profile) === (action === "start") ? null : { action, enabled: resident.enabled };
 }
 
-/** Editing `enabled` is the later word. */
+/** Editing `enabled` overrides an earlier manual start or stop. */
 export function standingWish(wish: Wish, { enabled }: Resident): Wish {
   return wish?.enabled === enabled ? wish : null;
 }

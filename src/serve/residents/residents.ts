@@ -1,13 +1,14 @@
 import type { Catalog } from "../../config/catalog.ts";
 import type { Profile, Resident } from "../../config/model.ts";
+import { whenUnlocked } from "../../store/faults.ts";
 import type { Store } from "../../store/store.ts";
 import { UsageError, UserError } from "../../text/errors.ts";
-import { type Grounds, Keeper } from "./keeper.ts";
+import { Keeper, type ResidentParts } from "./keeper.ts";
 import { activeProfile, runsByDefault, standingWish, wishFor } from "./policy.ts";
 
 /** All of serve's residents: which are to run, by the config and by the user's wishes. */
-export class Residence {
-  readonly #grounds: Grounds;
+export class Residents {
+  readonly #parts: ResidentParts;
   readonly #store: Store;
   readonly #keepers = new Map<string, Keeper>();
   /** Processes on their way out, which a new keeper of the same name must wait for. */
@@ -15,9 +16,9 @@ export class Residence {
   #profile: Profile | undefined;
   #closed = false;
 
-  constructor(grounds: Grounds) {
-    this.#grounds = grounds;
-    this.#store = grounds.supervisor.store;
+  constructor(parts: ResidentParts) {
+    this.#parts = parts;
+    this.#store = parts.transactor.store;
   }
 
   get profile(): Profile | undefined {
@@ -31,7 +32,7 @@ export class Residence {
       const { tree } = residents.get(name);
       if (!tree) continue;
       const ended = import("../../platform/session.ts").then(({ endSession }) => endSession(tree));
-      this.#seeOff(name, ended, () => residents.update(name, { tree: null }));
+      this.#letGo(name, ended, () => residents.update(name, { tree: null }));
     }
   }
 
@@ -49,16 +50,21 @@ export class Residence {
       if (names.has(name)) continue;
       const ended = this.#keepers.get(name)?.stop() ?? this.#leaving.get(name) ?? Promise.resolve();
       this.#keepers.delete(name);
-      this.#seeOff(name, ended, () => mayReturn(name) || this.#keepers.has(name) || residents.forget(name));
+      this.#letGo(name, ended, () => mayReturn(name) || this.#keepers.has(name) || residents.forget(name));
     }
     for (const resident of sound) this.#follow(resident, earlierProfile);
   }
 
   tick(): number {
-    const now = this.#grounds.supervisor.host.now();
+    const now = this.#parts.transactor.host.now();
     let next = Infinity;
     for (const keeper of this.#keepers.values()) next = Math.min(next, keeper.tick(now));
     return next;
+  }
+
+  /** Records what the store refused earlier. Throws when it still does. */
+  writePending(): void {
+    for (const keeper of this.#keepers.values()) keeper.writePending();
   }
 
   keeperOf({ name, error }: Resident): Keeper {
@@ -73,7 +79,7 @@ export class Residence {
     if (this.#closed) throw new UserError("serve is stopping");
     const keeper = this.keeperOf(resident);
     const wish = wishFor(action === "stop" ? "stop" : "start", resident, this.#profile);
-    this.#store.residents.update(resident.name, { wish });
+    await whenUnlocked(() => this.#store.residents.update(resident.name, { wish }));
     if (action === "restart") keeper.stop({ quietly: true });
     await (action === "stop" ? keeper.stop() : keeper.start());
   }
@@ -90,14 +96,14 @@ export class Residence {
   }
 
   /** Resolves when the residents that the config has dropped are gone. */
-  async seenOff(): Promise<void> {
+  async untilGone(): Promise<void> {
     await Promise.all(this.#leaving.values());
   }
 
   /** Ends every process and changes no wish, so the next serve starts the same residents. */
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.all([...this.#keepers.values().map((keeper) => keeper.close()), this.seenOff()]);
+    await Promise.all([...this.#keepers.values().map((keeper) => keeper.close()), this.untilGone()]);
   }
 
   #follow(resident: Resident, earlierProfile: Profile | undefined): void {
@@ -108,7 +114,7 @@ export class Residence {
 
     const keeper = this.#keepers.get(name);
     if (!keeper) {
-      const fresh = new Keeper(resident, this.#grounds);
+      const fresh = new Keeper(resident, this.#parts);
       this.#keepers.set(name, fresh);
       fresh.after(this.#leaving.get(name) ?? Promise.resolve());
       if (wanted) fresh.start();
@@ -122,7 +128,7 @@ export class Residence {
     if (toggled || mended) wanted ? keeper.start() : keeper.stop();
   }
 
-  #seeOff(name: string, ended: Promise<void>, then: () => void): void {
+  #letGo(name: string, ended: Promise<void>, then: () => void): void {
     const gone = ended
       .then(then)
       // A record that could not be cleared is looked at again by the next serve.

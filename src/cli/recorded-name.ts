@@ -1,1 +1,0 @@
-export { recordedName } from "../client/history.ts";

@@ -1,0 +1,53 @@
+import { write } from "node:fs";
+import { codeOf } from "../text/errors.ts";
+import { MIB } from "./files.ts";
+import type { Descriptor } from "./terminal.ts";
+
+const MOST_WAITING = 16 * MIB;
+
+/**
+ * Writes in order, off the main thread. A terminal after Ctrl-S, or a pipe that nobody reads, then holds up only the
+ * output. What would pile up past 16 MiB is dropped, and stderr says so.
+ */
+export class BackgroundWriter {
+  readonly #waiting: { fd: Descriptor; text: string }[] = [];
+  #size = 0;
+  #dropped = false;
+  #draining: Promise<void> | undefined;
+
+  write(fd: Descriptor, text: string): void {
+    this.#dropped ||= this.#size > MOST_WAITING;
+    if (this.#dropped) return;
+    this.#size += text.length;
+    const last = this.#waiting.at(-1);
+    if (last?.fd === fd) last.text += text;
+    else this.#waiting.push({ fd, text });
+    this.#draining ??= this.#drain();
+  }
+
+  /** Resolves when all has been written. */
+  async flushed(): Promise<void> {
+    await this.#draining;
+  }
+
+  async #drain(): Promise<void> {
+    for (let next = this.#waiting.shift(); next; next = this.#waiting.shift()) {
+      await writeWhole(next.fd, Buffer.from(next.text));
+      this.#size -= next.text.length;
+      if (!this.#dropped) continue;
+      this.#dropped = this.#size > MOST_WAITING;
+      if (!this.#dropped) this.write(2, "harness: some output was dropped, since nothing was reading it\n");
+    }
+    this.#draining = undefined;
+  }
+}
+
+/** Gives up when the reader or the terminal has gone. */
+function writeWhole(fd: Descriptor, bytes: Buffer): Promise<void> {
+  return new Promise((resolve) =>
+    write(fd, bytes, (error, written) => {
+      if (codeOf(error) === "EAGAIN") setTimeout(() => resolve(writeWhole(fd, bytes)), 20);
+      else resolve(error || written === bytes.length ? undefined : writeWhole(fd, bytes.subarray(written)));
+    }),
+  );
+}

@@ -1,0 +1,31 @@
+import type { OneShot } from "../config/model.ts";
+import { alertOfHold, heldUntil, isAlertDue } from "./holds.ts";
+import { submit } from "./submit.ts";
+import type { Snapshot, Transact } from "./transaction.ts";
+
+/**
+ * Runs once each harness that failed or was skipped during a usage limit that has lifted, and repeats the alert of each
+ * limit that lasts. Returns when the next one lifts.
+ */
+export function tendHolds(
+  { store, now }: Snapshot,
+  transact: Transact,
+  harnessOf: (name: string) => OneShot | undefined,
+): number {
+  const holds = store.holds.all();
+  const reminders = holds.filter((hold) => isAlertDue(hold, now));
+  const released = store.standings.owed().flatMap((name) => {
+    const harness = harnessOf(name);
+    return harness?.error === null && heldUntil(harness, holds, now) === null ? harness : [];
+  });
+  if (reminders.length + released.length > 0) {
+    transact((tx) => {
+      for (const hold of reminders) alertOfHold(tx, hold);
+      for (const harness of released) {
+        store.standings.update(harness.name, { owed: 0 });
+        if (store.runs.activeOf(harness.name).length === 0) submit(tx, harness, { trigger: "release" });
+      }
+    });
+  }
+  return Math.min(...holds.map((hold) => hold.until).filter((until) => until > now));
+}

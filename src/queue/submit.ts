@@ -1,0 +1,58 @@
+/** Every run is first a queued record. These make that record, or end it unstarted. */
+import type { OneShot } from "../config/model.ts";
+import { STOPPED, type Verdict } from "../run/verdict.ts";
+import type { StopRequest } from "../store/reasons.ts";
+import type { Run, Trigger } from "../store/run.ts";
+import { overlapOf, type Refusal, refusalBy } from "./admit.ts";
+import { dailyAllowance } from "./budget.ts";
+import { heldUntil } from "./holds.ts";
+import { settle } from "./settle.ts";
+import type { Transaction } from "./transaction.ts";
+
+/** A reason to run a harness once. */
+export interface Firing {
+  trigger: Trigger;
+  dueAt?: number;
+  /** How many slots it stands for. */
+  count?: number;
+}
+
+/** The firing's record: queued, or skipped with the reason. `active` are the records that it may overlap. */
+export function submit(
+  tx: Transaction,
+  harness: OneShot,
+  firing: Firing,
+  active = tx.store.runs.activeOf(harness.name),
+): Run {
+  const decision = refusalNow(tx, harness, firing.trigger) ?? overlapOf(active, harness, firing.trigger);
+  if ("reason" in decision) return forgo(tx, harness, firing, { outcome: "skipped", ...decision });
+  for (const run of decision.replaces) requestStop(tx, run, "replaced");
+  return enqueue(tx, harness, firing);
+}
+
+/** Accounts for a firing that will not run. */
+export function forgo(tx: Transaction, harness: OneShot, firing: Firing, verdict: Verdict): Run {
+  return settle(tx, harness, enqueue(tx, harness, firing), { verdict });
+}
+
+/** Ends a queued record at once. A running one is ended by its owner, which looks for the request. */
+export function requestStop(tx: Transaction, run: Run, request: StopRequest): void {
+  if (run.outcome === "queued") settle(tx, undefined, run, { verdict: STOPPED[request] });
+  else if (run.stopRequest === null) tx.store.runs.update(run.id, { stopRequest: request });
+}
+
+/** The pause, hold or cap that keeps the harness from starting now. */
+export function refusalNow(tx: Transaction, harness: OneShot, trigger: Trigger): Refusal | null {
+  const { store, now } = tx;
+  const brakes = {
+    now,
+    standing: store.standings.get(harness.name),
+    heldUntil: heldUntil(harness, store.holds.all(), now),
+    allowance: dailyAllowance(tx, harness),
+  };
+  return refusalBy(brakes, harness, trigger);
+}
+
+function enqueue({ store, now, owner }: Transaction, harness: OneShot, firing: Firing): Run {
+  return store.runs.insert({ ...firing, harness: harness.name, outcome: "queued", changedAt: now, owner });
+}

@@ -1,0 +1,61 @@
+/** What goes into `execute` and what comes out. Through these, `run/` needs no store and no queue. */
+import type { AlertRaised } from "../alerts/raise.ts";
+import type { OneShot, Settings } from "../config/model.ts";
+import type { StopRequest } from "../store/reasons.ts";
+import type { Findings, Run } from "../store/run.ts";
+import type { Store } from "../store/store.ts";
+import type { Activity } from "./activity.ts";
+import type { Plan } from "./plan.ts";
+import type { Verdict } from "./verdict.ts";
+
+/** What a process that runs harnesses has to tell whoever is looking. */
+export type RunEvent =
+  /** A record was made, or its outcome changed. */
+  | { type: "run"; run: Run }
+  | { type: "activity"; run: Run; activity: Activity }
+  | AlertRaised
+  | { type: "info" | "warning" | "error"; harness?: string; message: string };
+
+/** What may still be spent, under the tightest cap. */
+export interface Allowance {
+  leftUsd: number;
+  /** Names that cap, for a message. */
+  cap: string;
+}
+
+/** A run's own record, as far as the run may use it. None of these fails when the store does. */
+export interface LiveRecord {
+  /** Notes that the plan is on disk, waiting for the store if it must. False when the run was stopped first. */
+  markBegun(): Promise<boolean>;
+  /** Adds to the record at once, so that other processes see spend as it happens. */
+  report(findings: Partial<Findings>): void;
+  /** False once another process has taken the run over. */
+  isOwned(): boolean;
+  stopRequest(): StopRequest | null;
+  allowance(harness: OneShot, spentUsd: number | null): Allowance | null;
+}
+
+/** Where a run's files go. */
+export type RunPaths = Pick<Store, "runFolder" | "worktreeOf" | "systemPromptOf">;
+
+/** A running record, handed to the process that is to carry it out. */
+export interface Assignment {
+  run: Run;
+  /** Null for an adopted run, which goes by the plan in its folder. */
+  plan: Plan | null;
+  /** The harness's `env` as the config has it now. Its values are never stored. */
+  env: OneShot["env"];
+  settings: Settings;
+  record: LiveRecord;
+  paths: RunPaths;
+  now(): number;
+  emit(event: RunEvent): void;
+}
+
+/** All that there is to record of a run that has ended. */
+export interface RunReport {
+  verdict: Verdict;
+  findings?: Partial<Findings>;
+  /** When that was not just now. */
+  endedAt?: number;
+}

@@ -1,0 +1,67 @@
+import type { OneShot } from "../config/model.ts";
+import type { Environment } from "../platform/executable.ts";
+import { sha256 } from "../platform/hash.ts";
+import { UserError } from "../text/errors.ts";
+import type { Assignment } from "./assignment.ts";
+import { type ChildEnvironment, environmentOf } from "./environment.ts";
+import type { Journal } from "./journal.ts";
+
+const WITHHELD = "(withheld: the env that it would be masked against has changed; see `harness logs --raw`)";
+
+/** The variables that a run's processes get, and the masking of those that are secret. Env files are read once. */
+export class RunEnvironment {
+  readonly #assignment: Assignment;
+  readonly #harness: OneShot;
+  readonly #journal: Journal;
+  #read: ChildEnvironment | undefined;
+  #knowsSecrets = false;
+
+  constructor(assignment: Assignment, harness: OneShot, journal: Journal) {
+    this.#assignment = assignment;
+    this.#harness = harness;
+    this.#journal = journal;
+  }
+
+  /** Throws `UserError` when they cannot be put together. */
+  variables(cwd: string): Environment {
+    const { run, env } = this.#assignment;
+    if (Object.keys(this.#harness.env).some((name) => !Object.hasOwn(env, name)))
+      throw new UserError("the config no longer has the env that this run began with");
+    return {
+      ...this.#environment().variables,
+      PWD: cwd,
+      HARNESS_NAME: run.harness,
+      HARNESS_RUN_ID: String(run.id),
+      HARNESS_RUN_TRIGGER: run.trigger,
+    };
+  }
+
+  /** For what a process printed. */
+  readonly mask = (text: string): string => {
+    try {
+      const { mask } = this.#environment();
+      if (this.#knowsSecrets) return mask(text);
+    } catch {
+      // Only an adopted run gets here: a new one fails on its env_file before it has any output.
+    }
+    return text.trim() && WITHHELD;
+  };
+
+  /** For Harness's own words, which may quote a PATH that `env` gave. What they quote of output is masked already. */
+  maskMessage(message: string): string {
+    return this.#read?.mask(message) ?? message;
+  }
+
+  #environment(): ChildEnvironment {
+    if (this.#read) return this.#read;
+    const { run, env, emit } = this.#assignment;
+    const { secrets: earlier } = this.#journal;
+    this.#read = environmentOf({ ...this.#harness, env });
+    const digests = this.#read.secrets.map((secret) => sha256(`${run.startedAt} ${secret}`));
+    this.#knowsSecrets = earlier.every((digest) => digests.includes(digest));
+    earlier.push(...digests.filter((digest) => !earlier.includes(digest)));
+    for (const path of this.#read.missingFiles)
+      emit({ type: "warning", harness: run.harness, message: `env_file does not exist: ${path}` });
+    return this.#read;
+  }
+}

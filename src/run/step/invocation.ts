@@ -1,0 +1,40 @@
+import { type Agent, type Invocation, invocationOf, type Task, takesSystemPrompt } from "../../agents/invocation.ts";
+import { topLevelStrings } from "../../config/document.ts";
+import type { OneShot } from "../../config/model.ts";
+import { ownSource } from "../../prompt/own-source.ts";
+import { systemPrompt } from "../../prompt/system-prompt.ts";
+import type { Allowance, RunPaths } from "../assignment.ts";
+import { textOf } from "../prompts.ts";
+
+export interface InvocationRequest extends Pick<Task, "runId" | "cwd" | "env" | "prompt"> {
+  harness: OneShot;
+  agent: Agent;
+  allowance: Allowance | null;
+  paths: RunPaths;
+}
+
+/** What to spawn for an agent, in a real run and a dry one alike. It writes no file: a real run writes `systemPrompt`. */
+export async function buildInvocation(request: InvocationRequest): Promise<Invocation & Pick<Task, "systemPrompt">> {
+  const { harness, agent, allowance, paths, ...task } = request;
+  const text = await systemPromptFor(harness, agent);
+  const systemPrompt = text ? { text, path: paths.systemPromptOf(harness.name) } : null;
+  const maxCostUsd = allowance && Math.max(0, allowance.leftUsd);
+  const invocation = invocationOf(agent, {
+    ...task,
+    name: harness.name,
+    systemPrompt,
+    maxCostUsd,
+    parseToml: topLevelStrings,
+  });
+  return { ...invocation, systemPrompt };
+}
+
+/** What to append to this agent's system prompt; "" when that is nothing, or it has no channel for it. */
+async function systemPromptFor(harness: OneShot, agent: Agent): Promise<string> {
+  if (!takesSystemPrompt(agent)) return "";
+  const path = harness.systemPromptFile;
+  return systemPrompt({
+    sourceFolder: harness.introspect ? await ownSource() : null,
+    user: path && textOf(harness, { kind: "file", path }, "system_prompt_file"),
+  });
+}

@@ -1,0 +1,64 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { allowanceOf, bookSpend, runAllowance } from "../queue/budget.ts";
+import { markBegun } from "../queue/start.ts";
+import type { Transaction } from "../queue/transaction.ts";
+import type { LiveRecord } from "../run/assignment.ts";
+import type { Findings, Run } from "../store/run.ts";
+import type { Transactor } from "./transactor.ts";
+
+/** A run's way to its own record. A store that is locked, full or damaged must not keep a live process from being watched. */
+export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSignal): LiveRecord {
+  const { store, host } = transactor;
+  let latest: Run | undefined = run;
+  let unreported: Partial<Findings> | undefined;
+
+  const read = (): Run | undefined => {
+    try {
+      latest = store.runs.get(run.id);
+    } catch {
+      // What was last read stands.
+    }
+    return latest;
+  };
+  const isOwned = (): boolean => read()?.owner === host.owner;
+  /** False when the store refused. A record that is no longer this process's is left alone. */
+  const write = (change: (tx: Transaction, current: Run) => void): boolean => {
+    try {
+      transactor.transact((tx) => isOwned() && change(tx, latest as Run));
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  const report = (findings: Partial<Findings>): void => {
+    const written = write((tx, current) =>
+      store.runs.update(run.id, { ...findings, costUsd: bookSpend(tx, current, findings.costUsd) }),
+    );
+    unreported = written ? undefined : findings;
+  };
+  const stopRequest: LiveRecord["stopRequest"] = () => {
+    // This is asked several times a second, which makes it the place to try a refused report again.
+    if (unreported) report(unreported);
+    return read()?.stopRequest ?? (shutdown.aborted ? "shutdown" : null);
+  };
+
+  return {
+    isOwned,
+    report,
+    stopRequest,
+    async markBegun() {
+      while (!write(markBegun)) {
+        if (stopRequest()) return false;
+        await sleep(100);
+      }
+      return true;
+    },
+    allowance(harness, spentUsd) {
+      try {
+        return allowanceOf(transactor.snapshot(), harness, spentUsd);
+      } catch {
+        return runAllowance(harness, spentUsd);
+      }
+    },
+  };
+}

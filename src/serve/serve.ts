@@ -1,0 +1,61 @@
+import type { Catalog } from "../config/catalog.ts";
+import { currentProjectFile, type Locations } from "../config/locations.ts";
+import { isTerminal } from "../platform/terminal.ts";
+import type { Store } from "../store/store.ts";
+import { realHost } from "./host.ts";
+import { LiveConfig } from "./live-config.ts";
+import { type ServeEvent, Server } from "./server.ts";
+import { Startup } from "./startup.ts";
+
+export interface ServeOptions {
+  locations: Locations;
+  keepRuns: boolean;
+  keepGoing: boolean;
+  /** May refuse the config, by throwing. `here` is the project that serve was started in. */
+  checkConfig(catalog: Catalog, here: string | undefined): void;
+  /** Called once all is armed, before anything fires. */
+  opened(server: Server): void;
+  show(event: ServeEvent): void;
+}
+
+/** The serve process, from its start until it has stopped. Rejects when it had to stop by itself. */
+export async function runServe(options: ServeOptions): Promise<void> {
+  const { locations, keepRuns, keepGoing, show } = options;
+  const startup = new Startup(locations, show);
+  const hadTerminal = ([0, 1, 2] as const).some(isTerminal);
+  process.on("SIGINT", () => startup.stop());
+  process.on("SIGTERM", () => startup.stop());
+  process.on("SIGHUP", () => (hadTerminal ? startup.stop() : startup.server?.reload({ asked: true })));
+  try {
+    const store = await startup.openStore();
+    if (!store) return;
+    const host = realHost(store.folder);
+    const here = currentProjectFile(locations);
+    const loadedAt = host.now();
+    const config = new LiveConfig(locations, registeredProjects(store), keepGoing, here);
+    options.checkConfig(config.latest, here);
+
+    const emit = (event: ServeEvent): void => {
+      if (event.type !== "activity" || config.oneShot(event.run.harness)?.quiet === false) show(event);
+    };
+    const server = new Server({ locations, store, config, host, keepRuns, emit });
+    startup.server = server;
+    server.start(loadedAt, () => options.opened(server));
+    await server.stopped;
+  } finally {
+    startup.close();
+  }
+}
+
+/** While the store cannot be read, the projects that it last named stay. */
+function registeredProjects(store: Store): () => string[] {
+  let paths: string[] = [];
+  return () => {
+    try {
+      paths = store.projects.paths();
+    } catch {
+      // The next tick reports it.
+    }
+    return paths;
+  };
+}

@@ -1,0 +1,82 @@
+import { sendAbandoned, sendFromOutbox } from "../alerts/outbox.ts";
+import { Sender } from "../alerts/sender.ts";
+import type { OneShot, Settings } from "../config/model.ts";
+import { removeFolder } from "../platform/remove-folder.ts";
+import type { Snapshot, Transact, Transaction } from "../queue/transaction.ts";
+import type { RunEvent } from "../run/assignment.ts";
+import { whenUnlocked } from "../store/faults.ts";
+import type { Store } from "../store/store.ts";
+import { messageOf } from "../text/errors.ts";
+import type { Host } from "./host.ts";
+
+/** The config in force, which a reload may change between calls. */
+export interface Definitions {
+  readonly settings: Settings;
+  /** Also one that has a load error, which is never started. */
+  oneShot(name: string): OneShot | undefined;
+}
+
+/** Runs the queue's decisions in store transactions. Once one has committed, it tells of it, sends its alerts and deletes its files. */
+export class Transactor {
+  readonly store: Store;
+  readonly host: Host;
+  readonly definitions: Definitions;
+  readonly emit: (event: RunEvent) => void;
+  readonly sender: Sender;
+  /** Turned off when the state folder may have become another store's. */
+  deletesFolders = true;
+  #deleting: Promise<void> = Promise.resolve();
+
+  constructor(store: Store, host: Host, definitions: Definitions, emit: (event: RunEvent) => void) {
+    this.store = store;
+    this.host = host;
+    this.definitions = definitions;
+    this.emit = emit;
+    this.sender = new Sender({ notify: () => definitions.settings.notify, deliver: host.deliver, emit });
+  }
+
+  snapshot(): Snapshot {
+    return { store: this.store, settings: this.definitions.settings, now: this.host.now() };
+  }
+
+  readonly transact: Transact = (work) => {
+    const events: RunEvent[] = [];
+    const discarded: number[] = [];
+    const result = this.store.transaction(() =>
+      work({
+        ...this.snapshot(),
+        owner: this.host.owner,
+        emit: (event) => events.push(event),
+        discardFolder: (id) => discarded.push(id),
+      }),
+    );
+    for (const event of events) {
+      this.emit(event);
+      if (event.type === "alert" && event.outboxId !== null)
+        sendFromOutbox(this.store, this.sender, event.outboxId, event.alert);
+    }
+    for (const id of discarded) this.#deleting = this.#deleting.then(() => this.#deleteFolder(id));
+    return result;
+  };
+
+  /** As `transact`, but it waits a while for another process's lock, without holding up this process. */
+  readonly transactSoon = <T>(work: (tx: Transaction) => T): Promise<T> => whenUnlocked(() => this.transact(work));
+
+  /** Sends the alerts that another process raised and died before sending. */
+  sendAbandonedAlerts(): void {
+    sendAbandoned(this.store, this.sender, this.host.owner, this.host.isAbsent);
+  }
+
+  /** Resolves when all that follows from the transactions so far has been done. */
+  async idle(): Promise<void> {
+    await Promise.all([this.sender.idle(), this.#deleting]);
+  }
+
+  async #deleteFolder(id: number): Promise<void> {
+    const { path } = this.store.runFolder(id);
+    if (!this.deletesFolders) return;
+    await removeFolder(path).catch((error) =>
+      this.emit({ type: "warning", message: `cannot delete the old run folder ${path}: ${messageOf(error)}` }),
+    );
+  }
+}

@@ -1,0 +1,96 @@
+/** Making a store, and bringing an older one up to this version's format. */
+import { linkSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { PRIVATE_FILE } from "../platform/files.ts";
+import { isLockedByOther } from "../platform/lock.ts";
+import { blockFor } from "../platform/wait.ts";
+import { codeOf, messageOf, UserError } from "../text/errors.ts";
+import { MIGRATIONS, SCHEMA_VERSION } from "./schema.ts";
+
+/** The file in the state folder that the one serve holds locked. */
+export const SERVE_LOCK = "serve.lock";
+
+/** The store's format. Throws a `UserError` when this version cannot read it at all. */
+export function formatOf(handle: DatabaseSync): number {
+  let format = 0;
+  try {
+    format = Number(handle.prepare("PRAGMA user_version").get()?.user_version);
+  } catch (error) {
+    if (!/not a database/.test(messageOf(error))) throw error;
+  }
+  if (format > SCHEMA_VERSION) {
+    throw new UserError(
+      `it is of format ${format}, from a newer Harness; this one reads format ${SCHEMA_VERSION}. Upgrade Harness`,
+    );
+  }
+  if (format < 1) throw new UserError("it is not a Harness store. Move it away to start a new history");
+  return format;
+}
+
+export function applyMigrations(handle: DatabaseSync, from: number): void {
+  handle.exec(`${MIGRATIONS.slice(from).join("\n")}\nPRAGMA user_version = ${SCHEMA_VERSION}`);
+}
+
+/** Builds the file aside and links it into place, so that of many first users none sees it half made. */
+export function create(path: string): void {
+  withDraftOf(path, (draft) => {
+    const handle = new DatabaseSync(draft);
+    try {
+      handle.exec("BEGIN");
+      applyMigrations(handle, 0);
+      handle.exec("COMMIT; PRAGMA journal_mode = WAL");
+    } finally {
+      handle.close();
+    }
+    try {
+      linkSync(draft, path);
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") throw error;
+    }
+  });
+}
+
+/** Migrates in one transaction, after a backup. When it throws, closing the handle leaves the store as it was. */
+export function migrate(handle: DatabaseSync, path: string): void {
+  // A new serve also holds the lock for the moment before it migrates, so it is given time to.
+  for (let tries = 10; formatOf(handle) < SCHEMA_VERSION; tries--) {
+    handle.exec("BEGIN IMMEDIATE");
+    const format = formatOf(handle);
+    const isServed = isLockedByOther(join(dirname(path), SERVE_LOCK));
+    if (format < SCHEMA_VERSION && !isServed) {
+      backUp(path, format);
+      applyMigrations(handle, format);
+    }
+    handle.exec("COMMIT");
+    if (isServed && tries === 0) {
+      throw new UserError(
+        "an older serve is using it. To upgrade, run `harness daemon stop --keep-runs` and then `harness serve`",
+      );
+    }
+    if (isServed) blockFor(100);
+  }
+}
+
+/** Through a second connection, since the one that holds the write lock cannot make a copy. */
+function backUp(path: string, format: number): void {
+  withDraftOf(path, (draft) => {
+    const reader = new DatabaseSync(path);
+    try {
+      reader.prepare("VACUUM INTO ?").run(draft);
+    } finally {
+      reader.close();
+    }
+    renameSync(draft, `${path}.format-${format}`);
+  });
+}
+
+function withDraftOf(path: string, work: (draft: string) => void): void {
+  const draft = `${path}.${process.pid}.tmp`;
+  try {
+    writeFileSync(draft, "", { mode: PRIVATE_FILE });
+    work(draft);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
