@@ -1,7 +1,7 @@
 /** Builds the standalone executable. Run directly, it makes `dist/harness`, or the given file, for this machine. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { sha256 } from "../src/platform/hash.ts";
+import { sha256 } from "../src/platform/native.ts";
 import type { EmbeddedSource } from "../src/prompt/embedded-source.ts";
 
 const ROOT = join(import.meta.dirname, "..");

@@ -1,5 +1,6 @@
 import type { Locations } from "../config/locations.ts";
 import { isTerminal } from "../platform/terminal.ts";
+import { UsageError } from "../text/errors.ts";
 
 /** What every verb is given. */
 export interface Context {
@@ -11,3 +12,13 @@ export const EXIT = { ok: 0, failure: 1, usage: 2, skipped: 75, timedOut: 124, c
 
 /** Whether there is a person at a terminal that a full-screen interface can be drawn on. */
 export const hasScreen = (): boolean => isTerminal(1) && isTerminal(0) && process.env.TERM !== "dumb";
+
+export interface AllOption {
+  all?: boolean;
+}
+
+/** For verbs that take `NAME` or `--all`, and not both. Undefined is all. */
+export function targetOf(name: string | undefined, { all = false }: AllOption): string | undefined {
+  if (all === (name !== undefined)) throw new UsageError("give a harness's name, or --all");
+  return name;
+}

@@ -1,10 +1,14 @@
+import type { Catalog } from "../config/catalog.ts";
+import type { Locations } from "../config/locations.ts";
 import { headline, isError, type Problem } from "../config/problem.ts";
+import { statOf } from "../platform/files.ts";
+import { abbreviateHome } from "../platform/paths.ts";
 import type { ProblemView } from "../serve/protocol.ts";
 import { UsageError } from "../text/errors.ts";
 import type { Paint } from "../text/paint.ts";
 import { oneLine, plain } from "../text/plain.ts";
-import { plural } from "../text/plural.ts";
 import { widthOf } from "../text/width.ts";
+import { plural } from "../text/words.ts";
 import { paintMessage, say } from "./output.ts";
 
 const CONTEXT = 100;
@@ -39,4 +43,12 @@ export function refuseOnErrors(problems: Problem[]): void {
   if (errors.length === 0) return;
   sayProblems(errors);
   throw new UsageError(`the config has ${plural(errors.length, "error")}`);
+}
+
+/** The default config may be absent where there is a project instead. A named one that is absent is a load error. */
+export function requireConfig({ config, isExplicit }: Locations, catalog: Catalog): void {
+  if (isExplicit || catalog.projects.length > 0 || statOf(config)) return;
+  throw new UsageError(
+    `there is no config at ${abbreviateHome(config)}. \`harness init\` writes one; --config names another`,
+  );
 }

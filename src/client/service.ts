@@ -5,7 +5,7 @@ import type { Locations } from "../config/locations.ts";
 import { type Captured, capture } from "../platform/capture.ts";
 import { type Environment, findExecutable, inheritedEnvironment } from "../platform/executable.ts";
 import { statOf, writeAtomically } from "../platform/files.ts";
-import { sha256 } from "../platform/hash.ts";
+import { sha256 } from "../platform/native.ts";
 import { ownArgv } from "../platform/own-program.ts";
 import { abbreviateHome, canonical } from "../platform/paths.ts";
 import { MARK, type Service, type ServiceManager } from "../platform/service/manager.ts";

@@ -1,7 +1,7 @@
 import { parse } from "dotenv";
 import type { Environment } from "../platform/executable.ts";
 import { FileError, MIB, readText } from "../platform/files.ts";
-import { plural } from "../text/plural.ts";
+import { plural } from "../text/words.ts";
 import { MAX_LISTED } from "./problem.ts";
 import { VARIABLE_NAME } from "./value-types.ts";
 

@@ -1,5 +1,5 @@
-import { plural } from "../text/plural.ts";
 import { didYouMean } from "../text/suggest.ts";
+import { plural } from "../text/words.ts";
 import type { Entry, Table } from "./document.ts";
 import { MAX_LISTED, type Place, type Report } from "./problem.ts";
 import type { ValueType } from "./value-types.ts";

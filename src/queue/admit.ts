@@ -6,8 +6,8 @@ import type { Allowance } from "../run/assignment.ts";
 import type { SkipReason } from "../store/reasons.ts";
 import type { Run, Trigger } from "../store/run.ts";
 import type { Standing } from "../store/standings.ts";
-import { plural } from "../text/plural.ts";
 import { localDay, localTime } from "../text/time.ts";
+import { plural } from "../text/words.ts";
 
 export interface Refusal {
   reason: SkipReason;

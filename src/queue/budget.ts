@@ -1,8 +1,8 @@
 import type { OneShot } from "../config/model.ts";
 import type { Allowance } from "../run/assignment.ts";
 import type { Run } from "../store/run.ts";
-import { formatUsd } from "../text/money.ts";
 import { localDay } from "../text/time.ts";
+import { formatUsd } from "../text/words.ts";
 import type { Snapshot } from "./transaction.ts";
 
 /** What a run that has cost `spentUsd` may still spend, under all its caps. */

@@ -1,7 +1,7 @@
 import type { Agent } from "../agents/invocation.ts";
 import { advice, raise } from "../alerts/raise.ts";
 import { agentsOf, type OneShot } from "../config/model.ts";
-import { sha256 } from "../platform/hash.ts";
+import { sha256 } from "../platform/native.ts";
 import type { Limit } from "../run/verdict.ts";
 import type { Hold } from "../store/holds.ts";
 import type { Run } from "../store/run.ts";

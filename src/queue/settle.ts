@@ -7,7 +7,7 @@ import type { RunReport } from "../run/assignment.ts";
 import { REASONS } from "../store/reasons.ts";
 import { isFailure, type Run } from "../store/run.ts";
 import { DAY, doubled, formatDuration } from "../text/duration.ts";
-import { plural } from "../text/plural.ts";
+import { plural } from "../text/words.ts";
 import { bookSpend } from "./budget.ts";
 import { liftHolds, placeHold } from "./holds.ts";
 import { dropOldFolders } from "./retention.ts";

@@ -1,7 +1,7 @@
 import type { OneShot, Settings } from "../config/model.ts";
 import type { Launcher } from "../launchers/launcher.ts";
 import { local } from "../launchers/local.ts";
-import { sha256 } from "../platform/hash.ts";
+import { sha256 } from "../platform/native.ts";
 import { uptimeMs } from "../platform/process-table.ts";
 import type { Findings, Run } from "../store/run.ts";
 import type { RunFolder } from "../store/run-folder.ts";

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import type { Task } from "../agents/invocation.ts";
 import type { OneShot } from "../config/model.ts";
 import { FileError, PRIVATE_FILE } from "../platform/files.ts";
-import { sha256 } from "../platform/hash.ts";
+import { sha256 } from "../platform/native.ts";
 import { type PromptSource, readPrompt } from "../prompt/source.ts";
 import type { RunContext } from "./context.ts";
 import { failure, RunEnded } from "./verdict.ts";

@@ -1,6 +1,6 @@
 import type { OneShot } from "../config/model.ts";
 import type { Environment } from "../platform/executable.ts";
-import { sha256 } from "../platform/hash.ts";
+import { sha256 } from "../platform/native.ts";
 import { UserError } from "../text/errors.ts";
 import type { Assignment } from "./assignment.ts";
 import { type ChildEnvironment, environmentOf } from "./environment.ts";

@@ -1,6 +1,6 @@
 import type { Catalog } from "../config/catalog.ts";
 import { headline, isError, type Problem } from "../config/problem.ts";
-import { sha256 } from "../platform/hash.ts";
+import { sha256 } from "../platform/native.ts";
 
 /** Tells what is new in each load of the config, so that serve says nothing twice. */
 export class ConfigNews {

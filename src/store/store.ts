@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { makePrivateFolder } from "../platform/files.ts";
-import { sha256 } from "../platform/hash.ts";
+import { sha256 } from "../platform/native.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 import { Alerts } from "./alerts.ts";
 import { Database, type OpenOptions } from "./database.ts";

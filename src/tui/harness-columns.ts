@@ -1,8 +1,8 @@
 import type { Outcome } from "../store/run.ts";
-import { formatUsd } from "../text/money.ts";
 import { oneLine } from "../text/plain.ts";
 import type { Cell } from "../text/table.ts";
 import { widthOf } from "../text/width.ts";
+import { formatUsd } from "../text/words.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { nextOf, OUTCOME_LOOKS, STATE_TONES, uptimeOf, whatOf } from "../view/wording.ts";
 import type { Column } from "./grid.ts";

@@ -2,11 +2,10 @@
 import type { LiveSurvey } from "../client/live-survey.ts";
 import type { Survey } from "../client/survey.ts";
 import { headline } from "../config/problem.ts";
-import { formatUsd } from "../text/money.ts";
 import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
-import { plural } from "../text/plural.ts";
 import { localDay } from "../text/time.ts";
+import { formatUsd, plural } from "../text/words.ts";
 import { OUTCOME_LOOKS } from "../view/wording.ts";
 import { DOT, firstLines, indent, paint, spread, wrap } from "./layout.ts";
 

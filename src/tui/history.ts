@@ -1,8 +1,8 @@
 import type { Run } from "../store/run.ts";
 import { formatDuration } from "../text/duration.ts";
-import { formatUsd } from "../text/money.ts";
 import { oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
+import { formatUsd } from "../text/words.ts";
 import { type RunView, runView } from "../view/run-view.ts";
 import { OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
 import type { Session } from "./app.ts";

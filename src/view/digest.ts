@@ -4,8 +4,8 @@ import { isFailure, type Run } from "../store/run.ts";
 import type { RunGroup } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 import { DAY } from "../text/duration.ts";
-import { plural } from "../text/plural.ts";
 import { localDay, localTime, rfc3339 } from "../text/time.ts";
+import { plural } from "../text/words.ts";
 import type { HarnessView } from "./harness-view.ts";
 import { type RunView, runView } from "./run-view.ts";
 

@@ -3,11 +3,10 @@ import { abbreviateHome } from "../platform/paths.ts";
 import type { Activity } from "../run/activity.ts";
 import type { Outcome } from "../store/run.ts";
 import { formatDuration, SECOND } from "../text/duration.ts";
-import { formatUsd } from "../text/money.ts";
 import type { Paint, Tone } from "../text/paint.ts";
 import { abridge, oneLine, plain, shellWords } from "../text/plain.ts";
-import { plural } from "../text/plural.ts";
 import { relativeTime } from "../text/time.ts";
+import { formatUsd, plural } from "../text/words.ts";
 import type { HarnessView } from "./harness-view.ts";
 import type { RunView } from "./run-view.ts";
 

@@ -1,9 +1,9 @@
 import { pick } from "../../client/names.ts";
 import { survey } from "../../client/survey.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
-import { formatUsd } from "../../text/money.ts";
 import { abridge, oneLine, plain, shellWords } from "../../text/plain.ts";
 import { localTime, relativeTime } from "../../text/time.ts";
+import { formatUsd } from "../../text/words.ts";
 import { resultOf, STATE_TONES, whatOf } from "../../view/wording.ts";
 import { sayCaveats } from "../caveats.ts";
 import { type Context, EXIT } from "../context.ts";

@@ -1,12 +1,11 @@
 import { takeDigest } from "../../client/digest.ts";
 import type { Survey } from "../../client/survey.ts";
 import { terminalWidth } from "../../platform/terminal.ts";
-import { formatUsd } from "../../text/money.ts";
 import type { Tone } from "../../text/paint.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
-import { plural } from "../../text/plural.ts";
 import { localTime, localWeekday, relativeTime } from "../../text/time.ts";
 import { padTo, truncate, widthOf } from "../../text/width.ts";
+import { formatUsd, plural } from "../../text/words.ts";
 import type { Digest } from "../../view/digest.ts";
 import type { RunView } from "../../view/run-view.ts";
 import { branchOf, OUTCOME_LOOKS } from "../../view/wording.ts";

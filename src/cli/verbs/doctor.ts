@@ -1,7 +1,7 @@
 import { runChecks } from "../../client/doctor/doctor.ts";
 import type { Finding } from "../../client/doctor/finding.ts";
 import { oneLine, plain } from "../../text/plain.ts";
-import { plural } from "../../text/plural.ts";
+import { plural } from "../../text/words.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson, say } from "../output.ts";
 

@@ -5,8 +5,7 @@ import { UsageError } from "../../text/errors.ts";
 import { localTime, localWeekday, relativeTime, rfc3339 } from "../../text/time.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson, say } from "../output.ts";
-import { refuseOnErrors } from "../problems.ts";
-import { requireConfig } from "../require-config.ts";
+import { refuseOnErrors, requireConfig } from "../problems.ts";
 
 interface NextOptions {
   schedule?: string;

@@ -2,10 +2,9 @@ import { pick } from "../../client/names.ts";
 import { changePauses, type PauseChange } from "../../client/pause.ts";
 import { openWorkspace } from "../../client/workspace.ts";
 import { UsageError } from "../../text/errors.ts";
-import { type Context, EXIT } from "../context.ts";
+import { type AllOption, type Context, EXIT, targetOf } from "../context.ts";
 import { print, printJson } from "../output.ts";
 import { refuseOnErrors } from "../problems.ts";
-import { type AllOption, targetOf } from "../targets.ts";
 
 const WORDS: Record<PauseChange["change"], string> = {
   paused: "paused",

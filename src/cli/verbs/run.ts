@@ -9,8 +9,7 @@ import { UsageError } from "../../text/errors.ts";
 import { oneLine } from "../../text/plain.ts";
 import type { Context } from "../context.ts";
 import { say, warn, writeInBackground } from "../output.ts";
-import { refuseOnErrors, sayProblems } from "../problems.ts";
-import { requireConfig } from "../require-config.ts";
+import { refuseOnErrors, requireConfig, sayProblems } from "../problems.ts";
 import { finishWith, sayNews, sayResult, showActivity } from "../run-result.ts";
 
 export async function run(context: Context, name: string, options: { dryRun?: boolean }): Promise<number> {

@@ -1,10 +1,10 @@
 import { listRuns, type RunFilter } from "../../client/history.ts";
 import { terminalWidth } from "../../platform/terminal.ts";
 import { formatDuration } from "../../text/duration.ts";
-import { formatUsd } from "../../text/money.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
 import { localTime } from "../../text/time.ts";
 import { truncate } from "../../text/width.ts";
+import { formatUsd } from "../../text/words.ts";
 import type { RunView } from "../../view/run-view.ts";
 import { branchOf, OUTCOME_LOOKS, outcomeOf } from "../../view/wording.ts";
 import { type Context, EXIT } from "../context.ts";

@@ -5,8 +5,7 @@ import { SECOND } from "../../text/duration.ts";
 import { type Context, EXIT } from "../context.ts";
 import { writeInBackground } from "../output.ts";
 import { jsonPane, readablePane } from "../pane.ts";
-import { refuseOnErrors } from "../problems.ts";
-import { requireConfig } from "../require-config.ts";
+import { refuseOnErrors, requireConfig } from "../problems.ts";
 
 export async function serve(
   { locations, json }: Context,

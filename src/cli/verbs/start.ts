@@ -1,8 +1,8 @@
 import { startHarnesses } from "../../client/start.ts";
 import type { Context } from "../context.ts";
+import { type AllOption, targetOf } from "../context.ts";
 import { say } from "../output.ts";
 import { finishWithStates } from "../state-line.ts";
-import { type AllOption, targetOf } from "../targets.ts";
 
 export async function start(
   { locations, json }: Context,

@@ -5,11 +5,10 @@ import { openWorkspace } from "../../client/workspace.ts";
 import { oneLine } from "../../text/plain.ts";
 import { runView } from "../../view/run-view.ts";
 import { resultOf } from "../../view/wording.ts";
-import { type Context, EXIT } from "../context.ts";
+import { type AllOption, type Context, EXIT, targetOf } from "../context.ts";
 import { paint, print, printJson, say } from "../output.ts";
 import { sayNews } from "../run-result.ts";
 import { stateLine } from "../state-line.ts";
-import { type AllOption, targetOf } from "../targets.ts";
 
 export async function stop(
   { locations, json }: Context,

@@ -1,11 +1,10 @@
 import { openWorkspace } from "../../client/workspace.ts";
 import { isError } from "../../config/problem.ts";
 import { problemView, type Validation } from "../../serve/protocol.ts";
-import { plural } from "../../text/plural.ts";
+import { plural } from "../../text/words.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson, say } from "../output.ts";
-import { sayProblems } from "../problems.ts";
-import { requireConfig } from "../require-config.ts";
+import { requireConfig, sayProblems } from "../problems.ts";
 
 export function validate({ locations, json }: Context): number {
   const { catalog } = openWorkspace(locations);

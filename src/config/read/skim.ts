@@ -2,7 +2,7 @@
 
 import { basename, dirname, resolve } from "node:path";
 import type { Json } from "../../agents/adapter.ts";
-import { nativeToml } from "../../platform/native-toml.ts";
+import { nativeToml } from "../../platform/native.ts";
 import { expandHome } from "../../platform/paths.ts";
 import { dropInsOf, readConfigText } from "../config-files.ts";
 import type { Value } from "../document.ts";

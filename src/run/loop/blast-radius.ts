@@ -1,7 +1,7 @@
 import { basename, dirname, join, relative } from "node:path";
 import type { Loop } from "../../config/model.ts";
 import { canonical } from "../../platform/paths.ts";
-import { plural } from "../../text/plural.ts";
+import { plural } from "../../text/words.ts";
 import type { Worktree } from "../worktree/worktree.ts";
 
 const NAMED = 10;

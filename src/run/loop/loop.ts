@@ -4,7 +4,7 @@
  */
 import { type Loop, promptFilesOf, type Role } from "../../config/model.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
-import { plural } from "../../text/plural.ts";
+import { plural } from "../../text/words.ts";
 import type { RunContext } from "../context.ts";
 import { runHelper } from "../step/helper.ts";
 import { usageOf } from "../step/meter.ts";

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import type { OneShot, Role } from "../../config/model.ts";
 import { PRIVATE_FILE } from "../../platform/files.ts";
 import { REASONS } from "../../store/reasons.ts";
-import { formatUsd } from "../../text/money.ts";
+import { formatUsd } from "../../text/words.ts";
 import type { RunContext } from "../context.ts";
 import { textOf } from "../prompts.ts";
 import { runAgent } from "../step/agent.ts";

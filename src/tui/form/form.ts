@@ -6,7 +6,7 @@ import { isError } from "../../config/problem.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { messageOf, UserError } from "../../text/errors.ts";
 import { oneLine } from "../../text/plain.ts";
-import { plural } from "../../text/plural.ts";
+import { plural } from "../../text/words.ts";
 import type { App } from "../app.ts";
 import { clamp } from "../cursor.ts";
 import { fill, firstLines, indent, paint, rule, wrap } from "../layout.ts";

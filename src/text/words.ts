@@ -1,0 +1,16 @@
+/** Numbers and blanks in the sentences that Harness writes. */
+
+/** `1 run`, `2 runs`, `2 harnesses`. */
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
+}
+
+/** Dollars and cents, with more places only where a real cost would otherwise read as zero. */
+export function formatUsd(usd: number): string {
+  return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+}
+
+/** Fills each `<<name>>` of one of Harness's own texts, in one pass. */
+export function fillBlanks(text: string, values: Record<string, string>): string {
+  return text.replace(/<<(\w+)>>/g, (whole, name) => values[name] ?? whole);
+}
