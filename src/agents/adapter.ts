@@ -3,10 +3,13 @@ import type { Environment } from "../platform/executable.ts";
 /** What an agent's own error channel can say went wrong. */
 export type Fault = "agent_error" | "needs_login" | "usage_limit" | "truncated" | "max_turns" | "budget" | "no_answer";
 
-/** Input counts cached tokens too. */
+/** Input counts cached tokens too, and output counts thinking. */
 export interface Tokens {
   input: number;
   output: number;
+  /** The parts of `input` that were read from the cache, and written to it. */
+  cacheRead?: number;
+  cacheWrite?: number;
 }
 
 /** What every vendor's stream is turned into. */
@@ -48,8 +51,8 @@ export interface Adapter {
   executable: string;
   /** Who enforces `max_turns`: the CLI's flag, Harness by counting, or nobody. */
   turns: "flag" | "counted" | "none";
-  /** What the stream tells of spend: dollars as it goes or by a flag of the CLI's, tokens at the end, or nothing. */
-  spend: "cost" | "tokens" | "none";
+  /** What the stream tells of spend: dollars as it goes, tokens as it goes and dollars at the end, only tokens, or nothing. */
+  spend: "cost" | "cost at the end" | "tokens" | "none";
   /** Whether it has a channel for appending to the system prompt. Those that do also honour `readOnly`. */
   systemPrompt: boolean;
   /** What happens without `auto_accept`, where that would surprise. */
@@ -58,6 +61,8 @@ export interface Adapter {
   needsProvider?: boolean;
   /** Whether the CLI refuses `auto_accept` as root. */
   refusesRoot?: boolean;
+  /** Whether it can continue a session by its id. */
+  resumes?: boolean;
   /** Variables that decide which account pays. */
   billingVariables: string[];
   /** What to do about `needs_login`. */

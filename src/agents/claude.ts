@@ -20,7 +20,7 @@ const READ_ONLY = ["--tools=Read,Grep,Glob", "--allowedTools=Read,Grep,Glob", "-
 export const claude: Adapter = {
   executable: "claude",
   turns: "flag",
-  spend: "cost",
+  spend: "cost at the end",
   systemPrompt: true,
   refusesRoot: true,
   billingVariables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],

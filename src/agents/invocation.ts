@@ -11,6 +11,9 @@ export type Agent = {
   /** 0 is no cap. */
   maxTurns: number;
   extraArgs: string[];
+  /** Null leaves it to the CLI, for both. `mcpConfig` is a path. */
+  allowedTools: string[] | null;
+  mcpConfig: string | null;
   delivery: "auto" | "argv" | "stdin";
   /** Asks for the CLI's read-only mode, in which it may read anywhere. */
   readOnly: boolean;
@@ -19,6 +22,8 @@ export type Agent = {
 export interface Task extends Pick<Request, "cwd" | "env" | "maxCostUsd" | "systemPrompt" | "parseToml"> {
   name: string;
   runId: string;
+  /** The id of a session to continue. */
+  resume?: string;
   /** `path` is a file that will hold the same text. */
   prompt: { text: string; path: string } | null;
 }

@@ -1,4 +1,4 @@
-import type { AlertEvent } from "../config/model.ts";
+import type { AlertEvent } from "../config/notify.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import { rfc3339 } from "../text/time.ts";
 

@@ -1,4 +1,5 @@
-import type { AlertEvent, Settings } from "../config/model.ts";
+import type { Settings } from "../config/model.ts";
+import type { AlertEvent } from "../config/notify.ts";
 import type { Store } from "../store/store.ts";
 import { shellWords } from "../text/plain.ts";
 import { type Alert, type AlertFacts, alertOf } from "./alert.ts";

@@ -30,6 +30,7 @@ function schemaOf({ type, help, default: fallback, keys, each }: Key): Schema {
     ...type.schema,
     ...(fallback !== undefined && { default: fallback }),
     ...(keys && tableOf(keys)),
+    ...(keys && [type.schema.type].flat().includes("array") && { items: { type: "object", ...tableOf(keys) } }),
     ...(each && { additionalProperties: { type: "object", ...tableOf(each) } }),
   };
 }

@@ -1,15 +1,13 @@
 import { KINDS } from "../agents/kinds.ts";
 import type { Keys } from "./fields.ts";
-import { ALERT_EVENTS } from "./model.ts";
+import { ALERT_EVENTS, ALERT_FORMATS } from "./notify.ts";
 import * as is from "./value-types.ts";
 
-/** The keys that choose an agent and tell it what to do. A loop's role may set them for itself. */
-export const ROLE_KEYS = {
+/** The keys that choose an agent. They are all that a fallback has. */
+export const AGENT_KEYS = {
   harness: { type: is.oneOf(KINDS), help: "Which agent CLI to run. May be left out when command is set" },
   command: { type: is.template, help: "The argv template of the command kind" },
   executable: { type: is.program, help: "The program to run instead of the adapter's own" },
-  prompt: { type: is.filledText, help: "The prompt, kept as written" },
-  prompt_file: { type: is.path, help: "A file that holds the prompt, read at each run" },
   model: { type: is.filledText, needs: "prompt", help: "The model, as the CLI names it" },
   auto_accept: { type: is.flag, default: false, needs: "prompt", help: "Let the agent do anything without asking" },
   max_turns: {
@@ -19,6 +17,24 @@ export const ROLE_KEYS = {
     help: "Stop the agent after this many turns; 0 is no cap",
   },
   extra_args: { type: is.strings, needs: "prompt", help: "More arguments for the CLI" },
+  allowed_tools: { type: is.listOf(is.filledText), needs: "prompt", help: "The tools that the agent may use" },
+  mcp_config: { type: is.path, needs: "prompt", help: "A JSON file of the only MCP servers that the agent gets" },
+} satisfies Keys;
+
+const { harness, command, executable, ...AGENT_OPTIONS } = AGENT_KEYS;
+
+/** The keys that choose an agent and tell it what to do. A loop's role may set them for itself. */
+export const ROLE_KEYS = {
+  ...{ harness, command, executable },
+  prompt: { type: is.filledText, help: "The prompt, kept as written" },
+  prompt_file: { type: is.path, help: "A file that holds the prompt, read at each run" },
+  ...AGENT_OPTIONS,
+  fallback: {
+    type: is.tables,
+    keys: AGENT_KEYS,
+    needs: "prompt",
+    help: "The agent, or agents in turn, to take over at a usage limit or a lost login",
+  },
 } satisfies Keys;
 
 export const LOOP_KEYS = {
@@ -43,6 +59,8 @@ export const HARNESS_KEYS = {
   env: { type: is.variables, secret: true, help: "Variables for the child; never shown or stored" },
   env_file: { type: is.paths, help: "Files of NAME=value lines, read at each start" },
   unset_env: { type: is.strings, help: "Inherited variables to withhold from the child" },
+  plain_env: { type: is.strings, help: "Variables of env and env_file whose values are not secret" },
+  notify: { type: is.listOf(is.oneOf(ALERT_EVENTS)), help: "The events to send for it, in place of [notify] events" },
   quiet: { type: is.flag, default: true, needs: "prompt", help: "false shows the run's activity in serve's pane" },
   prompt_delivery: {
     type: is.oneOf(["auto", "argv", "stdin"]),
@@ -74,6 +92,7 @@ export const HARNESS_KEYS = {
     help: "Run first: exit 0 goes on, 1 skips the run, anything else fails it",
   },
   check: { type: is.argv, needs: "oneshot", help: "Run after a good run: a non-zero exit fails it" },
+  on_success: { type: is.argv, needs: "oneshot", help: "Run last, in workdir, after a run that passed its check" },
   retries: {
     type: is.wholeNumber(0, 100),
     default: 0,
@@ -100,12 +119,48 @@ export const HARNESS_KEYS = {
   },
   max_cost_usd: { type: is.dollars, needs: "oneshot", help: "The most that one run may cost" },
   daily_cost_usd: { type: is.dollars, needs: "oneshot", help: "The most that this harness may cost in a local day" },
+  weekly_cost_usd: { type: is.dollars, needs: "oneshot", help: "The most that it may cost in a week, from Monday" },
+  monthly_cost_usd: { type: is.dollars, needs: "oneshot", help: "The most that it may cost in a calendar month" },
+  max_runs_per_day: {
+    type: is.wholeNumber(1),
+    needs: "oneshot",
+    help: "The most runs that it may start in a local day",
+  },
+  max_tokens: { type: is.wholeNumber(1), needs: "prompt", help: "The most tokens that one run may use" },
+  quota_group: {
+    type: is.filledText,
+    needs: "prompt",
+    help: "Harnesses of one group are held together at a usage limit",
+  },
+  quota_backoff: {
+    type: is.duration,
+    default: "15m",
+    needs: "prompt",
+    help: "The first hold for a limit with no stated reset",
+  },
+  quota_backoff_max: { type: is.duration, default: "6h", needs: "prompt", help: "The longest such hold" },
+  stale_after: {
+    type: is.duration,
+    default: "0",
+    needs: "oneshot",
+    help: "Alert after this long with no success; 0 is off",
+  },
   keep_runs: { type: is.wholeNumber(1), default: 20, needs: "oneshot", help: "How many runs keep their logs" },
   worktree: {
     type: is.flag,
     default: false,
     needs: "oneshot",
     help: "Run in a fresh git worktree, on a branch of its own",
+  },
+  worktree_base: {
+    type: is.filledText,
+    needs: "oneshot",
+    help: "What the branch starts from; a remote's branch is fetched first",
+  },
+  max_unreviewed: {
+    type: is.wholeNumber(1),
+    needs: "oneshot",
+    help: "Skip firings while this many branches wait for review",
   },
   worktree_setup: { type: is.argv, needs: "oneshot", help: "Run first in the fresh worktree" },
   loop: { type: is.table, keys: LOOP_KEYS, needs: "prompt", help: "Work on the prompt as a goal, in verified ticks" },
@@ -133,21 +188,29 @@ export const DAEMON_KEYS = {
 export const PRICE_KEYS = {
   input_per_mtok: { type: is.price, help: "Dollars for a million input tokens" },
   output_per_mtok: { type: is.price, help: "Dollars for a million output tokens" },
+  cache_read_per_mtok: { type: is.price, help: "Dollars for a million input tokens read from the cache" },
+  cache_write_per_mtok: { type: is.price, help: "Dollars for a million input tokens written to the cache" },
 } satisfies Keys;
 
 export const BUDGET_KEYS = {
   daily_cost_usd: { type: is.dollars, help: "The most that all harnesses together may cost in a local day" },
+  weekly_cost_usd: { type: is.dollars, help: "The most that they may cost in a week, from Monday" },
+  monthly_cost_usd: { type: is.dollars, help: "The most that they may cost in a calendar month" },
+  estimate: { type: is.flag, default: false, help: "Price the CLIs that never report dollars from the built-in table" },
   max_concurrent: {
     type: is.wholeNumber(1),
     default: 4,
     help: "How many one-shots run at once; the rest queue in order",
   },
-  prices: { type: is.table, each: PRICE_KEYS, help: "Prices by model, for CLIs that report only tokens" },
+  prices: { type: is.table, each: PRICE_KEYS, help: "Prices by model, in place of the built-in table" },
 } satisfies Keys;
 
 export const NOTIFY_KEYS = {
   command: { type: is.argv, help: "A program that gets each event as JSON on stdin" },
-  url: { type: is.url, secret: true, help: "A URL that gets each event as a POST of JSON" },
+  url: { type: is.url, secret: true, help: "A URL that gets each event as a POST" },
+  format: { type: is.oneOf(ALERT_FORMATS), default: "json", help: "The body that the url's receiver wants" },
+  heartbeat_url: { type: is.url, secret: true, help: "A URL to fetch each minute while serve works" },
+  env_file: { type: is.paths, help: "Files that give ${NAME} in the two URLs its value" },
   events: { type: is.listOf(is.oneOf(ALERT_EVENTS)), help: "The events to send; all but success when left out" },
   cooldown: {
     type: is.duration,

@@ -2,6 +2,7 @@ import type { Agent } from "../agents/invocation.ts";
 import type { Kind } from "../agents/kinds.ts";
 import type { PromptSource } from "../prompt/source.ts";
 import type { ScheduleSpec } from "../schedule/schedule.ts";
+import type { AlertEvent, Notify } from "./notify.ts";
 import type { Problem } from "./problem.ts";
 
 // All of this is plain data with absolute paths and durations in milliseconds. A run keeps its harness as JSON.
@@ -18,6 +19,10 @@ interface Common {
   env: Record<string, string>;
   envFiles: string[];
   unsetEnv: string[];
+  /** The names of variables whose values are not secret. */
+  plainEnv: string[];
+  /** Null leaves it to `[notify] events`. */
+  notifyEvents: AlertEvent[] | null;
   /** Its first load error. A harness that has one is shown, as far as it could be read, but never run. */
   error: string | null;
 }
@@ -25,6 +30,8 @@ interface Common {
 export interface OneShot extends Common {
   mode: "oneshot";
   agent: Agent;
+  /** Each takes over when those before it cannot use their accounts. */
+  fallbacks: Agent[];
   /** Only a `command` can do without. */
   prompt: PromptSource | null;
   systemPromptFile: string | null;
@@ -40,19 +47,35 @@ export interface OneShot extends Common {
   idleTimeoutMs: number;
   precondition: string[] | null;
   check: string[] | null;
+  onSuccess: string[] | null;
   retries: number;
   retryDelayMs: number;
   pauseAfter: number;
   allowDenials: boolean;
   maxCostUsd: number | null;
-  dailyCostUsd: number | null;
+  maxTokens: number | null;
+  caps: Caps;
+  maxRunsPerDay: number | null;
+  /** Harnesses of one group are held together. Null leaves it to a guess from `env`. */
+  quotaGroup: string | null;
+  /** The first and the longest hold for a usage limit that states no reset. */
+  quotaBackoffMs: number;
+  quotaBackoffMaxMs: number;
+  /** 0 is off. */
+  staleAfterMs: number;
+  maxUnreviewed: number | null;
   keepRuns: number;
-  worktree: { setup: string[] | null } | null;
+  /** A null `base` is the checkout's HEAD. */
+  worktree: { setup: string[] | null; base: string | null } | null;
   loop: Loop | null;
 }
 
+/** The most that may be spent in a local day, week from Monday, and month. */
+export type Caps = Record<"daily" | "weekly" | "monthly", number | null>;
+
 export interface Role {
   agent: Agent;
+  fallbacks: Agent[];
   /** Replaces the role's built-in instructions. */
   instructions: PromptSource | null;
 }
@@ -88,21 +111,11 @@ export interface Profile {
   autostart: boolean;
 }
 
-export const ALERT_EVENTS = [
-  "failed",
-  "missed",
-  "paused",
-  "held",
-  "budget",
-  "recovered",
-  "config_error",
-  "success",
-] as const;
-export type AlertEvent = (typeof ALERT_EVENTS)[number];
-
 export interface Price {
   inputPerMtok: number;
   outputPerMtok: number;
+  cacheReadPerMtok: number;
+  cacheWritePerMtok: number;
 }
 
 export interface Settings {
@@ -113,18 +126,12 @@ export interface Settings {
   historyMs: number;
   maxLogBytes: number;
   scrollback: number;
-  dailyCostUsd: number | null;
+  caps: Caps;
+  /** Whether the built-in price table also prices the CLIs that never report dollars. */
+  estimate: boolean;
   maxConcurrent: number;
   prices: Map<string, Price>;
-  notify: {
-    command: string[] | null;
-    /** Where the command runs. */
-    cwd: string;
-    url: string | null;
-    events: AlertEvent[];
-    cooldownMs: number;
-    timeoutMs: number;
-  };
+  notify: Notify;
 }
 
 /** What one config file, with its drop-ins, loads to. */
@@ -149,10 +156,15 @@ export function kindOf(harness: Harness): Kind {
   return harness.mode === "oneshot" ? harness.agent.kind : harness.kind;
 }
 
-/** Every agent that a run of the harness may start. */
-export function agentsOf({ agent, loop }: OneShot): Agent[] {
-  return loop ? [loop.implement, loop.verify, loop.orchestrate].flatMap((role) => role?.agent ?? []) : [agent];
+/** For each part that an agent plays in a run of the harness: its agent, then the fallbacks. */
+export function lineUpsOf(harness: OneShot): Agent[][] {
+  const { loop } = harness;
+  const parts = loop ? [loop.implement, loop.verify, loop.orchestrate] : [harness];
+  return parts.flatMap((part) => (part ? [[part.agent, ...part.fallbacks]] : []));
 }
+
+/** Every agent that a run of the harness may start. */
+export const agentsOf = (harness: OneShot): Agent[] => lineUpsOf(harness).flat();
 
 /** Every file that a run of the harness reads a prompt from. */
 export function promptFilesOf({ prompt, loop, systemPromptFile }: OneShot): string[] {

@@ -184,3 +184,11 @@ export const tableOrFlag: ValueType<Table | boolean> = {
   schema: { type: ["object", "boolean"] },
   read: (value, folder) => table.read(value, folder) ?? flag.read(value, folder),
 };
+
+/** Each with its place, since an error may be about one of several. */
+export const tables: ValueType<Node[] | Table> = {
+  expected: "a table, or a list of tables",
+  schema: { type: ["object", "array"] },
+  read: (value, folder) =>
+    Array.isArray(value) && value.every((node) => node.value instanceof Map) ? value : table.read(value, folder),
+};

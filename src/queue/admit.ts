@@ -33,7 +33,7 @@ export function refusalBy(brakes: Brakes, harness: OneShot, trigger: Trigger): R
     if (heldUntil !== null) return { reason: "held", message: `a usage limit holds it until ${localTime(heldUntil)}` };
   }
   if (allowance && allowance.leftUsd <= 0)
-    return { reason: "budget", message: `${allowance.cap} is used up for today` };
+    return { reason: "budget", message: `${allowance.cap} is used up for ${allowance.period}` };
   return null;
 }
 

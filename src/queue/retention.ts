@@ -19,8 +19,10 @@ export function pruneHistory(snapshot: Snapshot, transact: Transact): boolean {
       if (hasFolder) tx.discardFolder(id);
       store.runs.delete(id);
     }
-    // However short the history, the daily caps and the digest's chart need their days.
-    store.spend.forgetBefore(localDay(now - Math.max(settings.historyMs, 31 * DAY)));
+    // However short the history, the monthly caps and the digest's chart need their days.
+    const cutoff = now - Math.max(settings.historyMs, 32 * DAY);
+    store.spend.forgetBefore(localDay(cutoff));
+    store.sessions.forgetBefore(cutoff);
   });
   return true;
 }

@@ -11,6 +11,7 @@ import { plural } from "../text/words.ts";
 import { bookSpend } from "./budget.ts";
 import { liftHolds, placeHold } from "./holds.ts";
 import { dropOldFolders } from "./retention.ts";
+import { offerForReview } from "./review.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** Records how a run of this process ended. A record that has ended already, or has a new owner, is left as it is. */
@@ -26,7 +27,7 @@ export function settle(tx: Transaction, harness: OneShot | undefined, active: Ru
   const costUsd = bookSpend({ ...tx, now: endedAt }, active, findings?.costUsd);
   const ending = { outcome, reason, message, costUsd, endedAt, changedAt: tx.now, owner: null, stopRequest: null };
   const ended = tx.store.runs.update(active.id, { ...findings, ...ending });
-  const run = outcome === "skipped" ? mergeSkip(tx, ended) : ended;
+  const run = outcome === "skipped" ? mergeSkip(tx, ended) : offerForReview(tx, ended);
   tx.emit({ type: "run", run });
   if (harness && run.hasFolder) dropOldFolders(tx, harness);
 

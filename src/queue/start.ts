@@ -1,5 +1,6 @@
 /** Which queued records start, and who owns the active ones. */
 import type { OneShot } from "../config/model.ts";
+import { inputOf } from "../run/input.ts";
 import { type Plan, planFor } from "../run/plan.ts";
 import { STOPPED } from "../run/verdict.ts";
 import type { Run } from "../store/run.ts";
@@ -42,7 +43,7 @@ export function startDue(tx: Transaction, facts: QueueFacts): { run: Run; plan: 
       }
       const begun = store.runs.update(run.id, { outcome: "running", message: null, startedAt: now, changedAt: now });
       tx.emit({ type: "run", run: begun });
-      started.push({ run: begun, plan: planFor(harness) });
+      started.push({ run: begun, plan: planFor(harness, inputOf(run)) });
     }
     busy.add(run.harness);
     room--;

@@ -4,8 +4,9 @@ import { STOPPED, type Verdict } from "../run/verdict.ts";
 import type { StopRequest } from "../store/reasons.ts";
 import type { Run, Trigger } from "../store/run.ts";
 import { overlapOf, type Refusal, refusalBy } from "./admit.ts";
-import { dailyAllowance } from "./budget.ts";
+import { periodAllowance } from "./budget.ts";
 import { heldUntil } from "./holds.ts";
+import { refusalByReview } from "./review.ts";
 import { settle } from "./settle.ts";
 import type { Transaction } from "./transaction.ts";
 
@@ -48,9 +49,9 @@ export function refusalNow(tx: Transaction, harness: OneShot, trigger: Trigger):
     now,
     standing: store.standings.get(harness.name),
     heldUntil: heldUntil(harness, store.holds.all(), now),
-    allowance: dailyAllowance(tx, harness),
+    allowance: periodAllowance(tx, harness),
   };
-  return refusalBy(brakes, harness, trigger);
+  return refusalBy(brakes, harness, trigger) ?? refusalByReview(tx, harness, trigger);
 }
 
 function enqueue({ store, now, owner }: Transaction, harness: OneShot, firing: Firing): Run {

@@ -3,6 +3,7 @@ import type { AlertRaised } from "../alerts/raise.ts";
 import type { OneShot, Settings } from "../config/model.ts";
 import type { StopRequest } from "../store/reasons.ts";
 import type { Findings, Run } from "../store/run.ts";
+import type { SessionTotals } from "../store/sessions.ts";
 import type { Store } from "../store/store.ts";
 import type { Activity } from "./activity.ts";
 import type { Plan } from "./plan.ts";
@@ -21,6 +22,8 @@ export interface Allowance {
   leftUsd: number;
   /** Names that cap, for a message. */
   cap: string;
+  /** `today`, `this week` or `this month`; undefined for a cap on one run. */
+  period?: string;
 }
 
 /** A run's own record, as far as the run may use it. None of these fails when the store does. */
@@ -32,6 +35,7 @@ export interface LiveRecord {
   /** False once another process has taken the run over. */
   isOwned(): boolean;
   stopRequest(): StopRequest | null;
+  sessionTotals(id: string): SessionTotals | undefined;
   allowance(harness: OneShot, spentUsd: number | null): Allowance | null;
 }
 

@@ -5,9 +5,11 @@ import { sha256 } from "../platform/native.ts";
 import { uptimeMs } from "../platform/process-table.ts";
 import type { Findings, Run } from "../store/run.ts";
 import type { RunFolder } from "../store/run-folder.ts";
+import type { SessionTotals } from "../store/sessions.ts";
 import { UserError } from "../text/errors.ts";
 import { ACTIVITY_SHARE, type Activity, ActivityWriter } from "./activity.ts";
 import type { Allowance, Assignment, RunPaths } from "./assignment.ts";
+import type { RunInput } from "./input.ts";
 import { Journal, type Progress } from "./journal.ts";
 import type { Plan } from "./plan.ts";
 import { RunEnvironment } from "./run-environment.ts";
@@ -22,6 +24,7 @@ export function tagOf({ run, paths }: Assignment): string {
 export class RunContext {
   readonly run: Run;
   readonly harness: OneShot;
+  readonly input: RunInput;
   readonly settings: Settings;
   readonly paths: RunPaths;
   readonly folder: RunFolder;
@@ -40,6 +43,7 @@ export class RunContext {
     this.#assignment = assignment;
     this.run = run;
     this.harness = plan.harness;
+    this.input = plan.input;
     this.settings = settings;
     this.paths = paths;
     this.folder = paths.runFolder(run.id);
@@ -81,6 +85,11 @@ export class RunContext {
   /** What the run may still spend, given what it has published. */
   allowance(): Allowance | null {
     return this.#assignment.record.allowance(this.harness, this.findings.costUsd ?? null);
+  }
+
+  /** What earlier runs have been charged for a session. */
+  sessionTotals(id: string): SessionTotals | undefined {
+    return this.#assignment.record.sessionTotals(id);
   }
 
   /** As `allowance`, but ends the run when nothing is left. `detail` is added to the message. */

@@ -1,9 +1,11 @@
+import type { AgentKind } from "../agents/kinds.ts";
 import type { LogPosition } from "../launchers/capped-log.ts";
 import type { StepHandle } from "../launchers/launcher.ts";
 import { local } from "../launchers/local.ts";
 import { readJson, writeAtomically } from "../platform/files.ts";
 import type { RunFolder } from "../store/run-folder.ts";
-import type { Tally } from "./step/transcript.ts";
+import type { SessionTotals } from "../store/sessions.ts";
+import { emptyTally, type Tally } from "./step/transcript.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** One process of a run, as its watcher last saw it. */
@@ -21,7 +23,13 @@ export interface Step {
   stdout: LogPosition;
   stderr: LogPosition;
   tally: Tally;
+  /** Who ran, for a step that is an agent. */
+  agent?: { kind: AgentKind; model: string | null; continuesSession: boolean };
+  /** What the session had used before this step, where it continues one. */
+  earlier?: SessionTotals;
+  /** What the step itself has used. */
   costUsd: number | null;
+  costEstimated?: boolean;
   /** Why Harness cut it short. `lingered` is no fault: the agent had said its last. */
   stopped: Verdict | "lingered" | null;
   /** Null while it runs. A null `code` is a process that left none. */
@@ -38,7 +46,10 @@ export interface Progress {
 
 export function readJournal(folder: RunFolder): Progress | undefined {
   const stored = readJson<Progress>(folder.journal);
-  return Array.isArray(stored?.steps) ? stored : undefined;
+  if (!Array.isArray(stored?.steps)) return undefined;
+  // An older version kept fewer facts in a tally.
+  for (const step of stored.steps) step.tally = { ...emptyTally(), ...step.tally };
+  return stored;
 }
 
 /** The run's step whose process is not known to have ended. */

@@ -1,6 +1,8 @@
-import type { OneShot } from "../config/model.ts";
+import type { OneShot, Role } from "../config/model.ts";
 import { readJson, writeAtomically } from "../platform/files.ts";
 import type { RunFolder } from "../store/run-folder.ts";
+import { HOUR, MINUTE } from "../text/duration.ts";
+import type { RunInput } from "./input.ts";
 
 /** Format 1 had no plan: the harness stood in the journal. */
 const PLAN_VERSION = 2;
@@ -10,11 +12,12 @@ export interface Plan {
   version: typeof PLAN_VERSION;
   /** The harness as it was configured, with its agents. `env` has its names, but not its values. */
   harness: OneShot;
+  input: RunInput;
 }
 
-export function planFor(harness: OneShot): Plan {
+export function planFor(harness: OneShot, input: RunInput): Plan {
   const env = Object.fromEntries(Object.keys(harness.env).map((name) => [name, ""]));
-  return { version: PLAN_VERSION, harness: { ...harness, env } };
+  return { version: PLAN_VERSION, harness: { ...harness, env }, input };
 }
 
 export function writePlan(folder: RunFolder, plan: Plan): void {
@@ -25,6 +28,30 @@ export function writePlan(folder: RunFolder, plan: Plan): void {
 export function readPlan(folder: RunFolder): Plan | undefined {
   const stored = readJson<Plan>(folder.plan);
   if (stored?.version === PLAN_VERSION) return stored;
-  const harness = readJson<{ harness?: OneShot }>(folder.journal)?.harness;
-  return harness && planFor(harness);
+  const harness = readJson<{ harness?: FirstHarness }>(folder.journal)?.harness;
+  return harness && planFor(fromFirstFormat(harness), {});
+}
+
+/** A harness as format 1 stored it, which lacks the fields that are filled in below. */
+type FirstHarness = OneShot & { dailyCostUsd: number | null };
+
+function fromFirstFormat({ dailyCostUsd, loop, worktree, ...harness }: FirstHarness): OneShot {
+  const lineUp = <T extends Pick<Role, "agent">>(part: T): T & Pick<Role, "fallbacks"> => ({
+    ...part,
+    agent: { ...part.agent, allowedTools: null, mcpConfig: null },
+    fallbacks: [],
+  });
+  return {
+    ...lineUp(harness),
+    ...{ plainEnv: [], notifyEvents: null, onSuccess: null, staleAfterMs: 0, maxUnreviewed: null },
+    ...{ maxTokens: null, maxRunsPerDay: null, caps: { daily: dailyCostUsd, weekly: null, monthly: null } },
+    ...{ quotaGroup: null, quotaBackoffMs: 15 * MINUTE, quotaBackoffMaxMs: 6 * HOUR },
+    worktree: worktree && { ...worktree, base: null },
+    loop: loop && {
+      ...loop,
+      implement: lineUp(loop.implement),
+      verify: lineUp(loop.verify),
+      orchestrate: loop.orchestrate && lineUp(loop.orchestrate),
+    },
+  };
 }

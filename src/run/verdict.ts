@@ -7,6 +7,8 @@ import { UserError } from "../text/errors.ts";
 export interface Limit {
   agent: Agent;
   resetsAt: number | undefined;
+  /** When only one model is limited: a lower-case part of its name. */
+  model?: string;
 }
 
 /** How a run, or one step of it, came out: an outcome, and the reason for it. */

@@ -13,11 +13,7 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
   let unreported: Partial<Findings> | undefined;
 
   const read = (): Run | undefined => {
-    try {
-      latest = store.runs.get(run.id);
-    } catch {
-      // What was last read stands.
-    }
+    latest = orElse(() => store.runs.get(run.id), latest);
     return latest;
   };
   const isOwned = (): boolean => read()?.owner === host.owner;
@@ -53,12 +49,16 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
       }
       return true;
     },
-    allowance(harness, spentUsd) {
-      try {
-        return allowanceOf(transactor.snapshot(), harness, spentUsd);
-      } catch {
-        return runAllowance(harness, spentUsd);
-      }
-    },
+    sessionTotals: (id) => orElse(() => store.sessions.get(id), undefined),
+    allowance: (harness, spentUsd) =>
+      orElse(() => allowanceOf(transactor.snapshot(), harness, spentUsd), runAllowance(harness, spentUsd)),
   };
+}
+
+function orElse<T>(read: () => T, whenItFails: T): T {
+  try {
+    return read();
+  } catch {
+    return whenItFails;
+  }
 }

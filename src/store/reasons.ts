@@ -34,6 +34,7 @@ export const REASONS = {
   stalled:      row(NO,      YES,         YES),
   out_of_scope: row(NO,      YES,         YES),
   needs_human:  row(NO,      YES,         YES),
+  on_success:   row(NO,      YES,         YES),
   usage_limit:  row(NO,      YES,         NO),
   lost:         row(NO,      NO,          NO),
   operator:     row(NO,      YES,         NO),
@@ -42,9 +43,13 @@ export const REASONS = {
   overlap:      row(NO,      YES,         NO),
   paused:       row(NO,      YES,         NO),
   held:         row(NO,      YES,         NO),
+  unreviewed:   row(NO,      YES,         NO),
 } satisfies Record<string, Consequences>;
 
 export type Reason = keyof typeof REASONS;
 export type StopRequest = "operator" | "replaced" | "shutdown";
-export type SkipReason = "overlap" | "paused" | "held" | "budget" | "precondition";
-export type FailureReason = Exclude<Reason, StopRequest | "overlap" | "paused" | "held" | "timeout" | "idle" | "lost">;
+export type SkipReason = "overlap" | "paused" | "held" | "unreviewed" | "budget" | "precondition";
+export type FailureReason = Exclude<
+  Reason,
+  StopRequest | "overlap" | "paused" | "held" | "unreviewed" | "timeout" | "idle" | "lost"
+>;

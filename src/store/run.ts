@@ -13,7 +13,10 @@ export const OUTCOMES = [
 ] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
-export type Trigger = "schedule" | "catch_up" | "manual" | "retry" | "release" | "autostart";
+export type Trigger = "schedule" | "catch_up" | "manual" | "retry" | "release" | "autostart" | "reply";
+
+/** What became of a run's branch. A reply or a retry that carries the work on leaves it `superseded`. */
+export type Review = "waiting" | "accepted" | "rejected" | "superseded";
 
 /** Whether the record shows a run that went wrong, and not one that was stopped or never started. */
 export const isFailure = ({ outcome, reason }: Pick<Run, "outcome" | "reason">): boolean =>
@@ -24,11 +27,26 @@ export interface Findings {
   exitCode: number | null;
   answer: string | null;
   costUsd: number | null;
+  /** Whether any of the cost was worked out from tokens, and whether some of it is not known at all. */
+  costEstimated: 0 | 1;
+  costIncomplete: 0 | 1;
   inputTokens: number | null;
   outputTokens: number | null;
+  /** The kind and the model of the agent that finished. */
+  agent: string | null;
+  model: string | null;
   sessionId: string | null;
   promptSha256: string | null;
   branch: string | null;
+  /** The top of the checkout that has the branch. */
+  repository: string | null;
+  /** The commits between which the run's work lies. */
+  base: string | null;
+  tip: string | null;
+  /** The local branch that it started from, and that `accept` merges into. */
+  target: string | null;
+  /** Where its worktree was. */
+  worktreePath: string | null;
   diffstat: string | null;
   ticks: number | null;
 }
@@ -43,6 +61,10 @@ export interface Run extends Findings {
   message: string | null;
   attempt: number;
   retryOf: number | null;
+  /** A `RunInput` as JSON. */
+  input: string | null;
+  replyTo: number | null;
+  review: Review | null;
   /** How many slots or firings it accounts for. */
   count: number;
   /** The first of them. */

@@ -3,7 +3,8 @@ import type { Outcome, Run } from "./run.ts";
 
 const FIELDS = selecting(`id, harness, trigger, outcome, reason, message, attempt, retryOf, count, dueAt, notBefore,
   startedAt, endedAt, changedAt, exitCode, answer, costUsd, inputTokens, outputTokens, sessionId, promptSha256, branch,
-  diffstat, ticks, owner, stopRequest, hasFolder`);
+  diffstat, ticks, owner, stopRequest, hasFolder, agent, model, costEstimated, costIncomplete, input, replyTo,
+  repository, base, tip, target, worktreePath, review`);
 const SELECT = `SELECT ${FIELDS} FROM runs`;
 
 export interface RunFilter {
@@ -75,6 +76,11 @@ export class Runs {
     return this.#db.all(`${SELECT} INDEXED BY runs_active WHERE ended_at IS NULL ORDER BY id`);
   }
 
+  /** The runs whose branches wait for review, oldest first. */
+  waiting(): Run[] {
+    return this.#db.all(`${SELECT} INDEXED BY runs_waiting WHERE review = 'waiting' ORDER BY id`);
+  }
+
   running(): Run[] {
     return this.#db.all(`${SELECT} WHERE outcome = 'running'`);
   }
@@ -125,7 +131,7 @@ export class Runs {
   groupsBetween(since: number, until: number): RunGroup[] {
     return this.#db.all(
       `SELECT harness, outcome, reason, count(*) AS records, sum(count) AS count, max(id) AS latestId,
-              sum(cost_usd) AS costUsd, sum(cost_usd IS NULL AND prompt_sha256 IS NOT NULL AND ended_at IS NOT NULL) AS unpriced
+              sum(cost_usd) AS costUsd, sum((cost_usd IS NULL OR cost_incomplete) AND prompt_sha256 IS NOT NULL AND ended_at IS NOT NULL) AS unpriced
        FROM runs INDEXED BY runs_by_time WHERE changed_at BETWEEN ? AND ?
        GROUP BY harness, outcome, reason ORDER BY latestId DESC`,
       since,

@@ -28,6 +28,12 @@ export class Spend {
     return this.#db.get<{ usd: number | null }>("SELECT sum(usd) AS usd FROM spend WHERE day = ?", day)?.usd ?? null;
   }
 
+  /** From the first day to the last, of one harness or of all. */
+  between(first: string, last: string, harness?: string): number | null {
+    const sql = "SELECT sum(usd) AS usd FROM spend WHERE day BETWEEN ? AND ? AND harness = coalesce(?, harness)";
+    return this.#db.get<{ usd: number | null }>(sql, first, last, harness ?? null)?.usd ?? null;
+  }
+
   forgetBefore(day: string): void {
     this.#db.run("DELETE FROM spend WHERE day < ?", day);
   }

@@ -10,6 +10,7 @@ import { Projects } from "./projects.ts";
 import { Residents } from "./residents.ts";
 import { RunFolder } from "./run-folder.ts";
 import { Runs } from "./runs.ts";
+import { Sessions } from "./sessions.ts";
 import { Slots } from "./slots.ts";
 import { Spend } from "./spend.ts";
 import { Standings } from "./standings.ts";
@@ -24,6 +25,7 @@ export class Store {
   readonly standings: Standings;
   readonly holds: Holds;
   readonly spend: Spend;
+  readonly sessions: Sessions;
   readonly alerts: Alerts;
   readonly projects: Projects;
   readonly residents: Residents;
@@ -37,6 +39,7 @@ export class Store {
     this.standings = new Standings(db);
     this.holds = new Holds(db);
     this.spend = new Spend(db);
+    this.sessions = new Sessions(db);
     this.alerts = new Alerts(db);
     this.projects = new Projects(db);
     this.residents = new Residents(db);

@@ -18,6 +18,12 @@ export interface RunView
     | "branch"
     | "diffstat"
     | "ticks"
+    | "agent"
+    | "model"
+    | "repository"
+    | "base"
+    | "tip"
+    | "review"
   > {
   due_at: string | null;
   started_at: string | null;
@@ -25,6 +31,10 @@ export interface RunView
   duration_ms: number | null;
   exit_code: number | null;
   cost_usd: number | null;
+  cost_estimated: boolean;
+  /** Whether the run cost more than `cost_usd`, by an amount that nobody knows. */
+  cost_incomplete: boolean;
+  reply_to: number | null;
   tokens: { input: number; output: number } | null;
   session_id: string | null;
   prompt_sha256: string | null;
@@ -50,10 +60,19 @@ export function runView(run: Run): RunView {
     exit_code: run.exitCode,
     answer: run.answer,
     cost_usd: run.costUsd,
+    cost_estimated: run.costEstimated === 1,
+    cost_incomplete: run.costIncomplete === 1,
     tokens: run.inputTokens === null ? null : { input: run.inputTokens, output: run.outputTokens ?? 0 },
+    agent: run.agent,
+    model: run.model,
     session_id: run.sessionId,
     prompt_sha256: run.promptSha256,
     branch: run.branch,
+    repository: run.repository,
+    base: run.base,
+    tip: run.tip,
+    review: run.review,
+    reply_to: run.replyTo,
     diffstat: run.diffstat,
     ticks: run.ticks,
   };

@@ -61,6 +61,11 @@ function residentNews(view: HarnessView, now: number): string {
   return `✗ ${abridge(cause, LONGEST_EXIT)}${streak > 1 ? ` ×${streak}` : ""}`;
 }
 
+/** `$0.41`; `~$0.41` for an estimate, and `$0.41+` where some more is unknown. Empty when nothing is known. */
+export function costOf({ cost_usd, cost_estimated, cost_incomplete }: RunView): string {
+  return cost_usd === null ? "" : `${cost_estimated ? "~" : ""}${formatUsd(cost_usd)}${cost_incomplete ? "+" : ""}`;
+}
+
 /** `✓ 5d ago $0.41`, or `✗ prompt ×2` */
 export function lastOf(view: HarnessView, now: number): string {
   const { last_run: run, consecutive_failures: streak } = view;
@@ -68,7 +73,7 @@ export function lastOf(view: HarnessView, now: number): string {
   if (!run) return "";
   const { mark } = OUTCOME_LOOKS[run.outcome];
   if (run.outcome === "success") {
-    return `${mark} ${relativeTime(Date.parse(run.ended_at ?? ""), now)}${run.cost_usd === null ? "" : ` ${formatUsd(run.cost_usd)}`}`;
+    return `${mark} ${relativeTime(Date.parse(run.ended_at ?? ""), now)}${run.cost_usd === null ? "" : ` ${costOf(run)}`}`;
   }
   if (mark === "✗") return `${mark} ${run.reason?.replaceAll("_", " ")}${streak > 1 ? ` ×${streak}` : ""}`;
   return `${mark} ${run.outcome}${streak > 0 ? `, ✗ ×${streak}` : ""}`;
@@ -91,7 +96,7 @@ export function resultOf(run: RunView, paint: Paint): string {
     `run ${run.id}`,
     duration_ms !== null && formatDuration(duration_ms),
     ticks !== null && plural(ticks, "tick"),
-    cost_usd === null ? tokens && "cost unknown" : formatUsd(cost_usd),
+    cost_usd === null ? tokens && "cost unknown" : costOf(run),
     tokens && plural(tokens.input + tokens.output, "token"),
     branchOf(run),
   ].filter(Boolean);

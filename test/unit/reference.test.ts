@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { invocationOf } from "../../src/agents/invocation.ts";
 import { ADAPTERS } from "../../src/agents/kinds.ts";
 import { TOKENS } from "../../src/agents/template.ts";
-import { ROLE_KEYS, TOP_KEYS } from "../../src/config/keys.ts";
+import { AGENT_KEYS, ROLE_KEYS, TOP_KEYS } from "../../src/config/keys.ts";
 import { isError } from "../../src/config/problem.ts";
 import { loadMain } from "../../src/config/read/load.ts";
 import { PINS } from "../agents/support/install.ts";
@@ -24,12 +24,14 @@ function rowsOf(page, heading) {
   return [...rows].map(([, row]) => row.split("|").map((cell) => cell.trim()));
 }
 
-/** Each table's header with its keys. Roles, which share a harness's keys, are left out. */
+/** Each table's header with its keys. Roles and fallbacks, which share a harness's keys, are left out. */
 function tablesUnder(keys, path = []) {
   return Object.entries(keys).flatMap(([name, key]) => {
     const inner = key.keys ?? key.each;
     const own = [...path, name, ...(key.each ? [name === "prices" ? '"MODEL"' : "NAME"] : [])];
-    return inner && inner !== ROLE_KEYS ? [[`[${own.join(".")}]`, inner], ...tablesUnder(inner, own)] : [];
+    return inner && inner !== ROLE_KEYS && inner !== AGENT_KEYS
+      ? [[`[${own.join(".")}]`, inner], ...tablesUnder(inner, own)]
+      : [];
   });
 }
 

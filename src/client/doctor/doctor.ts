@@ -15,14 +15,13 @@ import { checkAccounts, checkRoot, checkSecrets, checkWorkdirs } from "./surroun
 export async function runChecks(locations: Locations, { notify = false }): Promise<Finding[]> {
   const { catalog, store } = openWorkspace(locations);
   const clock = checkClock(store.slots.latestDecided(), Date.now());
-  store.close();
   const harnesses = catalog.harnesses.filter((harness) => harness.error === null).map(withEnv);
   const found = await survey(locations).catch((fault) => {
     if (fault instanceof UserError) return error("serve", fault.message, "Resume it, or end it and start it again.");
     throw fault;
   });
   const servePath = "topic" in found ? undefined : found.status?.path;
-  return [
+  const findings = [
     ...checkConfig(catalog, locations),
     ...("topic" in found ? [found] : [...checkServe(found), ...checkBrakes(found.harnesses)]),
     ...clock,
@@ -33,6 +32,8 @@ export async function runChecks(locations: Locations, { notify = false }): Promi
     ...checkSecrets(harnesses, catalog.settings),
     ...(await checkAlerts(catalog.settings, servePath, notify)),
   ];
+  store.close();
+  return findings;
 }
 
 function withEnv(harness: Harness): HarnessWithEnv {

@@ -1,15 +1,16 @@
 import { basename } from "node:path";
+import { accessFaultsOf } from "../../agents/access.ts";
 import type { Agent } from "../../agents/invocation.ts";
 import { ADAPTERS, type AgentKind } from "../../agents/kinds.ts";
 import { bracedWords, DEFAULT_TEMPLATE, isToken, TOKENS, uses } from "../../agents/template.ts";
 import type { PromptSource } from "../../prompt/source.ts";
 import { nearest } from "../../text/suggest.ts";
 import type { Fields, TableContext } from "../fields.ts";
-import type { ROLE_KEYS } from "../keys.ts";
+import type { AGENT_KEYS, ROLE_KEYS } from "../keys.ts";
 import type { Place, Report } from "../problem.ts";
 import type { FileChecks } from "./file-checks.ts";
 
-type RoleFields = Fields<typeof ROLE_KEYS>;
+type AgentFields = Fields<typeof AGENT_KEYS>;
 
 /** Keys whose names users try as tokens. */
 const KEYS_AS_TOKENS = new Map([
@@ -27,7 +28,10 @@ export function checkPromptFile(key: string, path: string, place: Place, { files
   if (fault) report.error(place, `${key} ${fault.message}`, fault.remedy);
 }
 
-export function readPromptSource({ values, has, at }: RoleFields, context: HarnessContext): PromptSource | null {
+export function readPromptSource(
+  { values, has, at }: Fields<typeof ROLE_KEYS>,
+  context: HarnessContext,
+): PromptSource | null {
   const { prompt, prompt_file } = values;
   if (has("prompt") && has("prompt_file")) {
     context.report.error(at("prompt_file"), "prompt and prompt_file are both set", "Keep one of them.");
@@ -40,7 +44,7 @@ export function readPromptSource({ values, has, at }: RoleFields, context: Harne
  * The agent that a harness or a role names. What a role leaves out comes from `parent`, except that one vendor's model,
  * arguments and program mean nothing to another.
  */
-export function readAgent(kind: AgentKind, fields: RoleFields, report: Report, parent?: Agent): Agent {
+export function readAgent(kind: AgentKind, fields: AgentFields, report: Report, parent?: Agent): Agent {
   const { values, has, at } = fields;
   const same = parent?.kind === kind && !has("command") ? parent : undefined;
   const options = {
@@ -48,6 +52,8 @@ export function readAgent(kind: AgentKind, fields: RoleFields, report: Report, p
     autoAccept: parent && !has("auto_accept") ? parent.autoAccept : values.auto_accept,
     maxTurns: parent && !has("max_turns") ? parent.maxTurns : values.max_turns,
     extraArgs: values.extra_args ?? same?.extraArgs ?? [],
+    allowedTools: values.allowed_tools ?? parent?.allowedTools ?? null,
+    mcpConfig: values.mcp_config ?? parent?.mcpConfig ?? null,
     delivery: same?.delivery ?? "auto",
     readOnly: false,
   };
@@ -77,7 +83,7 @@ export function readAgent(kind: AgentKind, fields: RoleFields, report: Report, p
 }
 
 /** True for an absent or empty `command`. An invalid one has been reported, and does not get the default. */
-export function wantsDefaultCommand({ values, has }: RoleFields): boolean {
+export function wantsDefaultCommand({ values, has }: AgentFields): boolean {
   return !has("command") || values.command?.length === 0;
 }
 
@@ -106,8 +112,28 @@ function checkTemplate(template: string[], place: Place, report: Report): void {
   }
 }
 
+/** The agent of a role or a fallback, read and checked. `what` names it in a message. */
+export function readDerivedAgent(what: string, fields: AgentFields, parent: Agent, report: Report): Agent {
+  const kind = fields.values.harness ?? (fields.has("command") ? "command" : parent.kind);
+  if (kind === "generic") {
+    report.error(fields.at("harness"), `${what} cannot be of the generic kind`, "Use an agent's kind, or command.");
+    return parent;
+  }
+  const agent = readAgent(kind, fields, report, parent);
+  checkAgent(agent, fields, report);
+  return agent;
+}
+
+/** Both keys narrow what an agent may do, so a CLI that cannot honour one must not run without it. */
+export function checkAccess(agent: Agent, { has, at }: AgentFields, report: Report): void {
+  for (const { key, message, remedy } of accessFaultsOf(agent))
+    report.error(at(has(key) ? key : "harness"), message, remedy);
+}
+
 /** Warns of each option that the agent's CLI cannot honour, and says what will happen instead. */
-export function checkAgent(agent: Agent, { has, at }: RoleFields, report: Report): void {
+export function checkAgent(agent: Agent, fields: AgentFields, report: Report): void {
+  const { has, at } = fields;
+  checkAccess(agent, fields, report);
   if (agent.kind === "command") {
     if (has("model") && !uses(agent.template, "model")) {
       report.warning(at("model"), "command has no {model}, so model is not passed on", "Add {model} to command.");

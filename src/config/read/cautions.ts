@@ -81,10 +81,19 @@ function checkSystemPrompt(harness: OneShot, { values, at }: HarnessFields, repo
 }
 
 function checkCaps(harness: OneShot, { has, at }: HarnessFields, settings: Settings, report: Report): void {
-  const own = (["max_cost_usd", "daily_cost_usd"] as const).find(has);
+  const own = (["max_cost_usd", "daily_cost_usd", "weekly_cost_usd", "monthly_cost_usd"] as const).find(has);
+  const shared = Object.entries(settings.caps).find(([, usd]) => usd !== null)?.[0];
+  for (const kind of new Set(has("max_tokens") ? agentsOf(harness).map((agent) => agent.kind) : [])) {
+    if ((adapterOf(kind)?.spend ?? "none") !== "none") continue;
+    report.warning(
+      at("max_tokens"),
+      `the ${kind} kind reports no tokens, so max_tokens cannot stop it`,
+      "Bound it with timeout.",
+    );
+  }
   // A plain script is not presumed to spend anything.
-  if (!own && (settings.dailyCostUsd === null || harness.prompt === null)) return;
-  const [cap, place] = own ? [own, at(own)] : ["[budget] daily_cost_usd", at("harness")];
+  if (!own && (!shared || harness.prompt === null)) return;
+  const [cap, place] = own ? [own, at(own)] : [`[budget] ${shared}_cost_usd`, at("harness")];
 
   for (const { kind, model } of new Map(
     agentsOf(harness).map((agent) => [`${agent.kind} ${agent.model}`, agent]),
@@ -96,8 +105,8 @@ function checkCaps(harness: OneShot, { has, at }: HarnessFields, settings: Setti
         `the ${kind} kind reports no cost, so ${cap} cannot count its runs`,
         "Bound it with timeout.",
       );
-    } else if (spend === "tokens" && !settings.prices.has(model ?? "")) {
-      const remedy = `${model ? "Add" : "Set model, and add"} [budget.prices."${model ?? "MODEL"}"].`;
+    } else if (spend === "tokens" && !settings.estimate && !settings.prices.has(model ?? "")) {
+      const remedy = `${model ? "Add" : "Set model, and add"} [budget.prices."${model ?? "MODEL"}"], or set [budget] estimate = true.`;
       report.warning(place, `${kind} reports only tokens, so ${cap} cannot count its runs without a price`, remedy);
     } else if (spend === "tokens" && own === "max_cost_usd") {
       report.warning(

@@ -52,6 +52,8 @@ function read(name: string, key: string, entry: Entry, around: FileContext, repo
     env: values.env ?? {},
     envFiles: values.env_file ?? [],
     unsetEnv: values.unset_env ?? [],
+    plainEnv: values.plain_env ?? [],
+    notifyEvents: values.notify ?? null,
     error: null,
   };
 

@@ -3,9 +3,12 @@ import type { Table } from "../document.ts";
 import { readFields } from "../fields.ts";
 import { LOOP_KEYS, ROLE_KEYS } from "../keys.ts";
 import type { Loop, Role } from "../model.ts";
-import { checkAgent, type HarnessContext, readAgent, readPromptSource } from "./agent.ts";
+import { checkAccess, type HarnessContext, readDerivedAgent, readPromptSource } from "./agent.ts";
+import { readFallbacks } from "./fallback.ts";
 
-export function readLoop(table: Table, agent: Agent, context: HarnessContext): Loop {
+type LineUp = Pick<Role, "agent" | "fallbacks">;
+
+export function readLoop(table: Table, parent: LineUp, context: HarnessContext): Loop {
   const { values, at } = readFields(LOOP_KEYS, table, context);
   for (const key of ["allowed_paths", "forbidden_paths"] as const) {
     const odd = values[key]?.find((glob) => /^[/~!]|(^|\/)\.\.(\/|$)|[{}]/.test(glob));
@@ -23,7 +26,7 @@ export function readLoop(table: Table, agent: Agent, context: HarnessContext): L
   }
   const role = (name: "implement" | "verify" | "orchestrate"): Role => {
     const own = values[name];
-    return readRole(own instanceof Map ? own : undefined, agent, { ...context, place: at(name) });
+    return readRole(own instanceof Map ? own : undefined, parent, { ...context, place: at(name) });
   };
   return {
     maxTicks: values.max_ticks,
@@ -37,15 +40,21 @@ export function readLoop(table: Table, agent: Agent, context: HarnessContext): L
   };
 }
 
-function readRole(table: Table | undefined, parent: Agent, context: HarnessContext): Role {
-  const { report } = context;
+/** A role that keeps the harness's kind of agent keeps its fallbacks too. */
+function readRole(table: Table | undefined, parent: LineUp, context: HarnessContext): Role {
   const fields = readFields(ROLE_KEYS, table, context);
-  const kind = fields.values.harness ?? (fields.has("command") ? "command" : parent.kind);
-  if (kind === "generic") {
-    report.error(fields.at("harness"), "a role cannot be of the generic kind", "Use an agent's kind, or command.");
-    return { agent: parent, instructions: null };
-  }
-  const agent = readAgent(kind, fields, report, parent);
-  checkAgent(agent, fields, report);
-  return { agent, instructions: readPromptSource(fields, context) };
+  const agent = readDerivedAgent("a role", fields, parent.agent, context.report);
+  const inherits = !fields.has("fallback") && agent.kind === parent.agent.kind;
+  const { allowedTools, mcpConfig } = agent;
+  const narrowed = (fallback: Agent): Agent => {
+    const own = {
+      ...fallback,
+      ...(fields.has("allowed_tools") && { allowedTools }),
+      ...(fields.has("mcp_config") && { mcpConfig }),
+    };
+    if (fields.has("allowed_tools") || fields.has("mcp_config")) checkAccess(own, fields, context.report);
+    return own;
+  };
+  const fallbacks = inherits ? parent.fallbacks.map(narrowed) : readFallbacks(fields, agent, context);
+  return { agent, fallbacks, instructions: readPromptSource(fields, context) };
 }

@@ -3,6 +3,7 @@ import type { AgentKind } from "../../agents/kinds.ts";
 import { uses } from "../../agents/template.ts";
 import { isTimezone, parseSchedule } from "../../schedule/parse.ts";
 import type { ScheduleSpec } from "../../schedule/schedule.ts";
+import { SECOND } from "../../text/duration.ts";
 import { messageOf } from "../../text/errors.ts";
 import type { Fields } from "../fields.ts";
 import type { HARNESS_KEYS } from "../keys.ts";
@@ -17,7 +18,9 @@ import {
   readPromptSource,
   wantsDefaultCommand,
 } from "./agent.ts";
+import { readFallbacks } from "./fallback.ts";
 import { readLoop } from "./loop.ts";
+import { capsOf } from "./settings.ts";
 
 export type HarnessFields = Fields<typeof HARNESS_KEYS>;
 export type CommonPart = Omit<Harness, "mode">;
@@ -34,12 +37,13 @@ export function readOneShot(
   checkAgent(agent, fields, report);
   if (agent.kind !== "command") checkDelivery(agent, fields, report);
   else if (values.command?.length || wantsDefaultCommand(fields)) checkPromptTokens(agent.template, fields, report);
-  for (const key of ["precondition", "check", "worktree_setup"] as const)
+  for (const key of ["precondition", "check", "worktree_setup", "on_success"] as const)
     checkProgram(values[key] ?? [], at(key), report);
   if (values.system_prompt_file) {
     checkPromptFile("system_prompt_file", values.system_prompt_file, at("system_prompt_file"), context);
   }
   checkCombinations(fields, report);
+  const fallbacks = readFallbacks(fields, agent, context);
 
   const restarts = has("restart") && values.restart === "on-failure";
   const inWorktree = values.worktree || has("loop");
@@ -47,6 +51,7 @@ export function readOneShot(
     ...common,
     mode: "oneshot",
     agent,
+    fallbacks,
     prompt: readPromptSource(fields, context),
     systemPromptFile: values.system_prompt_file ?? null,
     introspect: values.introspect,
@@ -59,15 +64,23 @@ export function readOneShot(
     idleTimeoutMs: values.idle_timeout,
     precondition: values.precondition ?? null,
     check: values.check ?? null,
+    onSuccess: values.on_success ?? null,
     retries: restarts && !has("retries") ? 2 : values.retries,
     retryDelayMs: has("restart_delay") && !has("retry_delay") ? values.restart_delay : values.retry_delay,
     pauseAfter: values.pause_after,
     allowDenials: values.allow_denials,
     maxCostUsd: values.max_cost_usd ?? null,
-    dailyCostUsd: values.daily_cost_usd ?? null,
+    maxTokens: values.max_tokens ?? null,
+    caps: capsOf(values),
+    maxRunsPerDay: values.max_runs_per_day ?? null,
+    quotaGroup: values.quota_group ?? null,
+    quotaBackoffMs: values.quota_backoff,
+    quotaBackoffMaxMs: Math.max(values.quota_backoff_max, has("quota_backoff_max") ? 0 : values.quota_backoff),
+    staleAfterMs: values.stale_after,
+    maxUnreviewed: values.max_unreviewed ?? null,
     keepRuns: values.keep_runs,
-    worktree: inWorktree ? { setup: values.worktree_setup ?? null } : null,
-    loop: values.loop ? readLoop(values.loop, agent, { ...context, place: at("loop") }) : null,
+    worktree: inWorktree ? { setup: values.worktree_setup ?? null, base: values.worktree_base ?? null } : null,
+    loop: values.loop ? readLoop(values.loop, { agent, fallbacks }, { ...context, place: at("loop") }) : null,
   };
 }
 
@@ -135,8 +148,18 @@ function checkCombinations({ values, has, at }: HarnessFields, report: Report): 
   if (has("loop") && has("worktree") && !values.worktree) {
     report.error(at("worktree"), "a loop always runs in a worktree", "Remove worktree = false.");
   }
-  if (has("worktree_setup") && !values.worktree && !has("loop")) {
-    report.error(at("worktree_setup"), "worktree_setup needs a worktree", "Set worktree = true.");
+  for (const key of ["worktree_setup", "worktree_base", "max_unreviewed"] as const) {
+    if (has(key) && !values.worktree && !has("loop"))
+      report.error(at(key), `${key} needs a worktree`, "Set worktree = true.");
+  }
+  if (values.worktree_base?.startsWith("-"))
+    report.error(
+      at("worktree_base"),
+      "worktree_base cannot start with a dash",
+      'Name a branch, such as "origin/main".',
+    );
+  for (const key of ["quota_backoff", "quota_backoff_max"] as const) {
+    if (values[key] < SECOND) report.error(at(key), `${key} must be a second or more`, 'Set one such as "15m".');
   }
 }
 

@@ -1,38 +1,31 @@
 import { MIB } from "../../platform/files.ts";
 import type { Table } from "../document.ts";
 import { type Fields, readFields, type TableContext } from "../fields.ts";
-import { BUDGET_KEYS, DAEMON_KEYS, NOTIFY_KEYS, PRICE_KEYS, TOLERATED_KEYS, type TOP_KEYS } from "../keys.ts";
-import { ALERT_EVENTS, type Price, type Settings } from "../model.ts";
+import { BUDGET_KEYS, DAEMON_KEYS, PRICE_KEYS, TOLERATED_KEYS, type TOP_KEYS } from "../keys.ts";
+import type { Caps, Price, Settings } from "../model.ts";
+import { readNotify } from "./notify.ts";
 
 export function readSettings(top: Fields<typeof TOP_KEYS>, context: TableContext): Settings {
   const within = (name: keyof typeof TOP_KEYS): TableContext => ({ ...context, place: top.at(name) });
   const daemon = readFields(DAEMON_KEYS, top.values.daemon, within("daemon"), TOLERATED_KEYS).values;
   const budget = readFields(BUDGET_KEYS, top.values.budget, within("budget")).values;
-  const notify = readFields(NOTIFY_KEYS, top.values.notify, within("notify"));
-  if (top.has("notify") && !notify.has("command") && !notify.has("url")) {
-    context.report.warning(top.at("notify"), "[notify] has nowhere to send alerts", "Set command or url.");
-  }
-  if (notify.values.timeout === 0) {
-    context.report.error(notify.at("timeout"), "a notifier must have a time limit", 'Set one, such as "15s".');
-  }
   return {
     file: context.place.file,
     watchConfig: daemon.watch_config,
     historyMs: daemon.history,
     maxLogBytes: daemon.max_log_mb * MIB,
     scrollback: daemon.scrollback,
-    dailyCostUsd: budget.daily_cost_usd ?? null,
+    caps: capsOf(budget),
+    estimate: budget.estimate,
     maxConcurrent: budget.max_concurrent,
     prices: readPrices(budget.prices, context),
-    notify: {
-      command: notify.values.command ?? null,
-      cwd: context.folder,
-      url: notify.values.url ?? null,
-      events: notify.values.events ?? ALERT_EVENTS.filter((event) => event !== "success"),
-      cooldownMs: notify.values.cooldown,
-      timeoutMs: notify.values.timeout,
-    },
+    notify: readNotify(top.values.notify, within("notify")),
   };
+}
+
+export function capsOf(values: Record<`${keyof Caps}_cost_usd`, number | undefined>): Caps {
+  const { daily_cost_usd: daily = null, weekly_cost_usd: weekly = null, monthly_cost_usd: monthly = null } = values;
+  return { daily, weekly, monthly };
 }
 
 function readPrices(table: Table | undefined, context: TableContext): Map<string, Price> {
@@ -46,7 +39,13 @@ function readPrices(table: Table | undefined, context: TableContext): Map<string
       const remedy = 'Set both under [budget.prices."MODEL"], with the name in quotes.';
       context.report.error(keyPlace, `the price of "${model}" needs input_per_mtok and output_per_mtok`, remedy);
     }
-    prices.set(model, { inputPerMtok: values.input_per_mtok ?? 0, outputPerMtok: values.output_per_mtok ?? 0 });
+    const inputPerMtok = values.input_per_mtok ?? 0;
+    prices.set(model, {
+      inputPerMtok,
+      outputPerMtok: values.output_per_mtok ?? 0,
+      cacheReadPerMtok: values.cache_read_per_mtok ?? inputPerMtok,
+      cacheWritePerMtok: values.cache_write_per_mtok ?? inputPerMtok,
+    });
   }
   return prices;
 }

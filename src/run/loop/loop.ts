@@ -36,7 +36,8 @@ export async function runLoop(context: RunContext, goal: string, tree: Worktree)
     const assessment = await tick.verify(checkFault);
     if (assessment.passed) return { ...SUCCESS, message: assessment.reason };
     shortfall = assessment.reason;
-    if (loop.orchestrate) await tick.orchestrate(loop.orchestrate);
+    // After the last tick nobody could use the guidance.
+    if (loop.orchestrate && number < loop.maxTicks) await tick.orchestrate(loop.orchestrate);
   }
   return failure("out_of_ticks", `the goal was not met in ${plural(loop.maxTicks, "tick")}: ${shortfall}`);
 }

@@ -8,6 +8,7 @@ import type { RunContext } from "../context.ts";
 import { failure, LOST, RunEnded, timedOut, type Verdict } from "../verdict.ts";
 import { buildInvocation } from "./invocation.ts";
 import { judgeAgent, judgeCommand } from "./judge.ts";
+import { pricerFor } from "./prices.ts";
 import { type EndedStep, runStep } from "./step.ts";
 import { answerOf } from "./transcript.ts";
 
@@ -17,6 +18,8 @@ export interface AgentCall {
   agent: Agent;
   cwd: string;
   env?: Environment;
+  /** The id of a session to continue. */
+  resume?: string;
   /** 0 is no limit. */
   limitMs: number;
   /** The text, and the private file that already holds it. Called only when the agent has yet to be started. */
@@ -31,7 +34,8 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<{ 
   const step = await runStep(context, {
     ...call,
     adapter,
-    price: settings.prices.get(agent.model ?? ""),
+    agent: { kind: agent.kind, model: agent.model, continuesSession: call.resume !== undefined },
+    price: await pricerFor(settings, agent),
     idleMs: harness.idleTimeoutMs,
     maxTurns: adapter?.turns === "counted" ? agent.maxTurns : 0,
     overdue: timedOut(harness.timeoutMs),
@@ -50,7 +54,7 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<{ 
   if (verdict.reason === "needs_login") return { verdict: { ...verdict, login: adapter?.login }, answer };
   if (verdict.reason !== "usage_limit") return { verdict, answer };
   const resetsAt = step.tally.resetsAt ?? statedReset(verdict.message ?? "", step.exit.at);
-  return { verdict: { ...verdict, limit: { agent, resetsAt } }, answer };
+  return { verdict: { ...verdict, limit: { agent, resetsAt, model: step.tally.limitedModel ?? undefined } }, answer };
 }
 
 async function prepare(
@@ -59,11 +63,11 @@ async function prepare(
   env: Environment,
 ): Promise<{ argv: string[]; env: Environment; stdin?: string }> {
   const { harness, run, paths } = context;
-  const { agent, cwd } = call;
+  const { agent, cwd, resume } = call;
   const allowance = context.requireAllowance();
   const prompt = call.prompt();
   try {
-    const request = { harness, agent, runId: String(run.id), cwd, env, prompt, allowance, paths };
+    const request = { harness, agent, runId: String(run.id), cwd, env, prompt, resume, allowance, paths };
     const { systemPrompt, ...invocation } = await buildInvocation(request);
     if (systemPrompt) {
       makePrivateFolder(dirname(systemPrompt.path));

@@ -6,7 +6,7 @@ import { systemPrompt } from "../../prompt/system-prompt.ts";
 import type { Allowance, RunPaths } from "../assignment.ts";
 import { textOf } from "../prompts.ts";
 
-export interface InvocationRequest extends Pick<Task, "runId" | "cwd" | "env" | "prompt"> {
+export interface InvocationRequest extends Pick<Task, "runId" | "cwd" | "env" | "prompt" | "resume"> {
   harness: OneShot;
   agent: Agent;
   allowance: Allowance | null;

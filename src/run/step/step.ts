@@ -19,6 +19,7 @@ export interface StepRequest extends WatchRules {
   env?: Environment;
   /** 0 is no limit. */
   limitMs: number;
+  agent?: Step["agent"];
   /** What the run fails with when the program cannot be started. */
   unstartable: FailureReason;
   /** Called only when the process has yet to be started. */
@@ -86,7 +87,12 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
   }
 }
 
-function record({ journal, now }: RunContext, { name, limitMs }: StepRequest, tree: StepHandle, program: string): void {
+function record(
+  { journal, now }: RunContext,
+  { name, limitMs, agent }: StepRequest,
+  tree: StepHandle,
+  program: string,
+): void {
   journal.steps.push({
     name,
     tree,
@@ -97,6 +103,7 @@ function record({ journal, now }: RunContext, { name, limitMs }: StepRequest, tr
     stdout: { offset: 0, head: null },
     stderr: { offset: 0, head: null },
     tally: emptyTally(),
+    agent,
     costUsd: null,
     stopped: null,
     exit: null,

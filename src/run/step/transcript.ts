@@ -1,6 +1,5 @@
 import type { Adapter, AgentEvent, Fault, Tokens } from "../../agents/adapter.ts";
 import { parseObject } from "../../agents/json.ts";
-import type { Price } from "../../config/model.ts";
 import { abridge } from "../../text/plain.ts";
 import type { Activity } from "../activity.ts";
 import type { Mask } from "../environment.ts";
@@ -23,8 +22,19 @@ export interface Tally {
   /** Whether the model has done anything since the last turn began. */
   turnUsed: boolean;
   usedTools: boolean;
+  /** The model that the stream says is answering. */
+  model: string | null;
+  /** The best figure so far: a running sum, until the CLI gives its own total. */
   tokens: Tokens | null;
+  /** The same tokens by model, where the stream tells models apart. */
+  tokensByModel: Record<string, Tokens> | null;
+  /** Dollars that the CLI itself has reported, and how many of `tokens` have been used since that figure. */
   reportedUsd: number | null;
+  tokensSinceReported: Tokens | null;
+  /** Which figure covers the whole session, and so earlier runs too when the session was continued. */
+  sessionWide: { usd: boolean; tokens: boolean };
+  /** With a usage limit on one model alone: a lower-case part of its name, such as `opus`. */
+  limitedModel: string | null;
   denied: string[];
   error: { fault: Fault; message: string } | null;
   resetsAt: number | null;
@@ -43,8 +53,13 @@ export const emptyTally = (): Tally => ({
   turns: 0,
   turnUsed: true,
   usedTools: false,
+  model: null,
   tokens: null,
+  tokensByModel: null,
   reportedUsd: null,
+  tokensSinceReported: null,
+  sessionWide: { usd: false, tokens: false },
+  limitedModel: null,
   denied: [],
   error: null,
   resetsAt: null,
@@ -54,13 +69,6 @@ export const emptyTally = (): Tally => ({
 });
 
 export const answerOf = (tally: Tally): string => (tally.structured ? tally.answer : tally.stdout).trim();
-
-/** Null is unknown. CLIs report $0 for a model that they have no price for, which is not the same as free. */
-export function costOf({ reportedUsd, tokens }: Tally, price: Price | undefined): number | null {
-  if (reportedUsd) return reportedUsd;
-  if (tokens && price) return (tokens.input * price.inputPerMtok + tokens.output * price.outputPerMtok) / 1e6;
-  return tokens && tokens.input + tokens.output > 0 ? null : reportedUsd;
-}
 
 /** Folds output into a tally, and collects what is worth showing. */
 export class Transcript {
