@@ -3,6 +3,7 @@ import type { Outcome } from "../store/run.ts";
 import { Store } from "../store/store.ts";
 import { type RunView, runView } from "../view/run-view.ts";
 import { meaningsOf, noSuchHarness } from "./names.ts";
+import { refreshReview } from "./refresh-review.ts";
 
 export interface RunFilter {
   since?: number;
@@ -14,6 +15,7 @@ export interface RunFilter {
 export async function listRuns(locations: Locations, name: string | undefined, filter: RunFilter): Promise<RunView[]> {
   const store = Store.peek(locations.state);
   const harness = name === undefined ? undefined : await recordedName(name, store, locations);
+  await refreshReview(locations, store, { harness });
   return store.runs.list({ ...filter, harness }).map(runView);
 }
 

@@ -33,9 +33,10 @@ function trustedNow({ store, now }: Snapshot): number {
   return now - lastSeen > SUSPECT_GAP ? lastSeen : now;
 }
 
-/** Keeps the folders of the harness's last `keep_runs` runs. */
+/** Keeps the folders of the harness's last `keep_runs` runs, and of those that wait for review. */
 export function dropOldFolders(tx: Transaction, harness: OneShot): void {
   for (const old of tx.store.runs.withFolder(harness.name, { skip: harness.keepRuns })) {
+    if (old.review === "waiting") continue;
     tx.store.runs.update(old.id, { hasFolder: 0 });
     tx.discardFolder(old.id);
   }

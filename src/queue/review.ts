@@ -1,17 +1,42 @@
 /** What the queue knows of the morning review: which branches wait, and when too many do. */
 import type { OneShot } from "../config/model.ts";
+import { inputOf } from "../run/input.ts";
 import type { Run, Trigger } from "../store/run.ts";
+import { type BranchRun, hasBranch } from "../store/runs.ts";
+import type { Store } from "../store/store.ts";
 import { plural } from "../text/words.ts";
 import type { Refusal } from "./admit.ts";
-import type { Transaction } from "./transaction.ts";
+import type { Snapshot, Transaction } from "./transaction.ts";
 
-/** Puts the branch of a run that has just ended up for review. Returns the record as it then is. */
+/** Puts the branch of a run that has just ended up for review, in place of those that it carries on. Returns the record. */
 export function offerForReview({ store }: Transaction, run: Run): Run {
-  return run.branch === null ? run : store.runs.update(run.id, { review: "waiting" });
+  if (!hasBranch(run)) return run;
+  const attempts = run.outcome === "success" ? earlierAttempts(store, run) : [];
+  const isReply = inputOf(run).reply !== undefined;
+  for (const older of isReply || attempts.length > 0 ? store.runs.waiting() : []) {
+    const isContinued = older.repository === run.repository && older.branch === run.branch;
+    if (!isContinued && !attempts.includes(older.id)) continue;
+    store.runs.update(older.id, { review: "superseded", goesWith: isContinued ? null : run.id });
+    store.runs.passOnBranches(older.id, run.id);
+  }
+  return store.runs.update(run.id, { review: "waiting" });
+}
+
+function earlierAttempts(store: Store, run: Run): number[] {
+  const earlier = run.retryOf === null ? undefined : store.runs.get(run.retryOf);
+  return earlier ? [earlier.id, ...earlierAttempts(store, earlier)] : [];
+}
+
+/** The reply that is queued or running on this run's branch, if one is. */
+export function replyUnderWay(store: Store, { harness, repository, branch }: BranchRun): Run | undefined {
+  return store.runs.activeOf(harness).find((active) => {
+    const continued = inputOf(active).reply?.branch;
+    return continued?.repository === repository && continued.name === branch;
+  });
 }
 
 /** Why the review keeps this firing from starting, if it does. */
-export function refusalByReview({ store }: Transaction, harness: OneShot, trigger: Trigger): Refusal | null {
+export function refusalByReview({ store }: Snapshot, harness: OneShot, trigger: Trigger): Refusal | null {
   if (harness.maxUnreviewed === null || ["manual", "reply", "retry"].includes(trigger)) return null;
   const waiting = store.runs.waiting().filter((run) => run.harness === harness.name).length;
   if (waiting < harness.maxUnreviewed) return null;

@@ -1,6 +1,8 @@
 import { appendFileSync } from "node:fs";
 import { PRIVATE_FILE, statOf } from "../platform/files.ts";
 import { LineReader } from "../platform/line-reader.ts";
+import { abridge } from "../text/plain.ts";
+import { plural } from "../text/words.ts";
 
 /** What a run shows of itself, whatever the vendor. Secrets are already masked. */
 export type Activity =
@@ -8,9 +10,22 @@ export type Activity =
   /** Lines that a program printed as they are. */
   | { type: "output"; text: string }
   | { type: "tool"; name: string; text: string }
+  /** What a tool gave back, abridged. */
+  | { type: "result"; text: string; failed: boolean }
   /** A new process begins: the check, or a loop's role. */
   | { type: "step"; text: string }
   | { type: "verdict"; ok: boolean; text: string };
+
+const RESULT_EDGE_LINES = 2;
+const LONGEST_RESULT_LINE = 200;
+
+/** The first and last lines of what a tool gave back. Mask it first, since a secret that is cut in two is not found. */
+export function abridgeResult(text: string): string {
+  const lines = text.split("\n").filter((line) => line.trim() !== "");
+  const omitted = lines.length - 2 * RESULT_EDGE_LINES;
+  const kept = omitted > 1 ? lines.toSpliced(RESULT_EDGE_LINES, omitted, `[… ${plural(omitted, "line")}]`) : lines;
+  return kept.map((line) => abridge(line.trimEnd(), LONGEST_RESULT_LINE)).join("\n");
+}
 
 /** The part of `max_log_mb` that goes to readable activity; the rest is for raw output. */
 export const ACTIVITY_SHARE = 1 / 16;

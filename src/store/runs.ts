@@ -24,6 +24,21 @@ export interface RunGroup extends Pick<Run, "harness" | "outcome" | "reason"> {
   unpriced: number;
 }
 
+/** The record of a run that left a branch in a known repository. */
+export type BranchRun = Run & { branch: string; repository: string };
+
+export const hasBranch = (run: Run): run is BranchRun => run.branch !== null && run.repository !== null;
+
+/** What only the review needs of a record. The migration says what they mean. */
+interface ReviewNotes {
+  compared: string | null;
+  goesWith: number | null;
+}
+
+/** Of a record whose branch waits for review, or is kept until one that does is decided. */
+const AWAITS_REVIEW = `(review IS 'waiting' OR
+  EXISTS (SELECT * FROM runs AS newer WHERE newer.id = runs.goes_with AND newer.review = 'waiting'))`;
+
 export class Runs {
   readonly #db: Database;
 
@@ -35,7 +50,7 @@ export class Runs {
     return this.get(this.#db.insert("runs", fields)) as Run;
   }
 
-  update(id: number, patch: Partial<Run>): Run {
+  update(id: number, patch: Partial<Run & ReviewNotes>): Run {
     const assignments = Object.keys(patch).map((name) => `${columnOf(name)} = ?`);
     this.#db.run(`UPDATE runs SET ${assignments} WHERE id = ?`, ...Object.values(patch), id);
     return this.get(id) as Run;
@@ -77,8 +92,25 @@ export class Runs {
   }
 
   /** The runs whose branches wait for review, oldest first. */
-  waiting(): Run[] {
-    return this.#db.all(`${SELECT} INDEXED BY runs_waiting WHERE review = 'waiting' ORDER BY id`);
+  waiting(): (BranchRun & Pick<ReviewNotes, "compared">)[] {
+    return this.#db.all(`SELECT ${FIELDS}, compared FROM runs INDEXED BY runs_waiting
+      WHERE review = 'waiting' AND repository IS NOT NULL ORDER BY id`);
+  }
+
+  /** The ended runs of format 1 whose branches nobody has looked for yet. */
+  unlocated(): (Run & { branch: string })[] {
+    return this.#db.all(`${SELECT} INDEXED BY runs_unlocated
+      WHERE branch IS NOT NULL AND repository IS NULL AND compared IS NULL AND ended_at IS NOT NULL`);
+  }
+
+  /** The runs whose branches are due to be deleted. */
+  withBranchToDelete(): BranchRun[] {
+    return this.#db.all(`${SELECT} INDEXED BY runs_going WHERE goes_with IS NOT NULL AND NOT ${AWAITS_REVIEW}`);
+  }
+
+  /** Has the branches that were to go with one run go with another. */
+  passOnBranches(fromId: number, toId: number): void {
+    this.#db.run("UPDATE runs SET goes_with = ? WHERE goes_with = ?", toId, fromId);
   }
 
   running(): Run[] {
@@ -145,9 +177,10 @@ export class Runs {
     return this.#db.get<{ time: number | null }>(sql, time)?.time ?? undefined;
   }
 
-  /** A batch of the ended records that have not changed since `time`. */
+  /** A batch of the ended records that have not changed since `time`, and that the review no longer needs. */
   olderThan(time: number): Pick<Run, "id" | "hasFolder">[] {
-    const sql = "SELECT id, has_folder AS hasFolder FROM runs WHERE changed_at < ? AND ended_at IS NOT NULL LIMIT 2000";
+    const sql = `SELECT id, has_folder AS hasFolder FROM runs
+      WHERE changed_at < ? AND ended_at IS NOT NULL AND NOT ${AWAITS_REVIEW} LIMIT 2000`;
     return this.#db.all(sql, time);
   }
 }

@@ -7,6 +7,7 @@ import type { Paint, Tone } from "../text/paint.ts";
 import { abridge, oneLine, plain, shellWords } from "../text/plain.ts";
 import { relativeTime } from "../text/time.ts";
 import { formatUsd, plural } from "../text/words.ts";
+import type { DecisionView } from "./decision-view.ts";
 import type { HarnessView } from "./harness-view.ts";
 import type { RunView } from "./run-view.ts";
 
@@ -85,8 +86,42 @@ export function outcomeOf({ outcome, reason, count }: RunView): string {
   return `${OUTCOME_LOOKS[outcome].mark} ${outcome}${reason ? ` (${reason})` : ""}${repeats}`;
 }
 
-export function branchOf({ branch, diffstat }: RunView): string | null {
-  return branch && oneLine(`branch ${branch}${diffstat ? ` (${diffstat})` : ""}`);
+/** `branch harness/deps/7 (1 file changed, 1 insertion(+)), accepted` */
+export function branchOf({ branch, diffstat, review }: RunView): string | null {
+  const state = review === "waiting" ? "waiting for review" : review;
+  return branch && oneLine(`branch ${branch}${diffstat ? ` (${diffstat})` : ""}${state ? `, ${state}` : ""}`);
+}
+
+const MOST_COMMITS_NAMED = 10;
+
+const shortCommit = (commit: string): string => commit.slice(0, 12);
+
+/** The command that brings a deleted branch back. */
+export function restoreCommand(repository: string, branch: string, tip: string): string {
+  return oneLine(shellWords(["git", "-C", abbreviateHome(repository), "branch", branch, shortCommit(tip)]));
+}
+
+/** What `accept` or `reject` did. The first line is the whole in brief. */
+export function decisionLines({ run, repeated, into, other_commits: others, branch_kept }: DecisionView): string[] {
+  const { id, review, repository, branch, tip } = run;
+  const details = [
+    into && `merged into ${into}`,
+    review === "rejected" && tip && `its commit was ${shortCommit(tip)}`,
+    others.length > 0 && `with ${plural(others.length, "other commit")}`,
+  ];
+  const unnamed = others.length - MOST_COMMITS_NAMED;
+  const notes = [
+    ...others.slice(0, MOST_COMMITS_NAMED).map(({ commit, subject }) => `${shortCommit(commit)} ${subject}`),
+    unnamed > 0 && `and ${unnamed} more`,
+    branch_kept && `${branch} is not deleted: ${branch_kept}`,
+    review === "rejected" && !branch_kept && repository && branch && tip
+      ? `to get it back: ${restoreCommand(repository, branch, tip)}`
+      : null,
+  ];
+  return [
+    oneLine([`run ${id} ${repeated ? "was already " : ""}${review}`, ...details].filter(Boolean).join(", ")),
+    ...notes.flatMap((note) => (note ? `  ${oneLine(note)}` : [])),
+  ];
 }
 
 /** One line on how a run came out, with what it took. */
@@ -110,6 +145,11 @@ export function activityLines(activity: Activity, paint: Paint): string[] {
       return plain(activity.text).replace(/\n$/, "").split("\n");
     case "tool":
       return [`${paint("cyan", `→ ${oneLine(activity.name)}`)} ${paint("dim", oneLine(activity.text))}`];
+    case "result":
+      return plain(activity.text || "(nothing)")
+        .split("\n")
+        .map((line, index) => `  ${index > 0 ? " " : activity.failed ? "✗" : "←"} ${line}`)
+        .map((line) => paint(activity.failed ? "red" : "dim", line));
     case "denied":
       return [paint("red", `✗ denied: ${oneLine(activity.text)}`)];
     case "notice":

@@ -1,0 +1,76 @@
+/** Bringing the review states up to date with what has been done in the repositories by hand. */
+import { orElse } from "../platform/git.ts";
+import { replyUnderWay } from "../queue/review.ts";
+import type { Review } from "../store/run.ts";
+import type { BranchRun } from "../store/runs.ts";
+import type { Store } from "../store/store.ts";
+import { deleteDueBranches } from "./delete-branches.ts";
+import { locateOldBranches, type WorkdirOf } from "./format-1.ts";
+import { isMerged } from "./merged.ts";
+import { linesOf, Repository } from "./repository.ts";
+
+type Waiting = ReturnType<Store["runs"]["waiting"]>[number];
+
+/** Which runs to look at. Left out, it is all of them. */
+export interface Scope {
+  harness?: string;
+  id?: number;
+}
+
+/**
+ * Looks at the waiting branches, and returns the repositories that cannot be reached. It never
+ * rejects for a fault of git's or of a write: what cannot be found out, or written down, stays as it is.
+ */
+export async function refresh(store: Store, workdirOf: WorkdirOf, { harness, id }: Scope = {}): Promise<string[]> {
+  await locateOldBranches(store, workdirOf);
+  const unreachable: string[] = [];
+  const waiting = store.runs
+    .waiting()
+    .filter((run) => run.harness === (harness ?? run.harness) && run.id === (id ?? run.id));
+  for (const [path, runs] of Map.groupBy(waiting, (run) => run.repository)) {
+    const repository = await Repository.open(path).catch(() => void unreachable.push(path));
+    if (repository) for (const run of runs) await look(store, repository, run).catch(() => {});
+  }
+  await deleteDueBranches(store).catch(() => {});
+  return unreachable;
+}
+
+/** Starts no process while the branch and its targets are where they were the last time. */
+async function look(store: Store, repository: Repository, run: Waiting): Promise<void> {
+  const head = repository.headOf(run.branch);
+  const target = run.target ?? repository.currentBranch;
+  const targets = target === undefined || target === run.branch ? [] : repository.headsLike(target);
+  const compared = [head ?? "deleted", ...targets].join(" ");
+  if (compared === run.compared || replyUnderWay(store, run)) return;
+
+  const review = await (head
+    ? stateOfBranch(repository, run, head, targets)
+    : stateOfDeleted(repository, run, targets));
+  store.transaction(() => {
+    if (store.runs.get(run.id)?.review !== "waiting" || replyUnderWay(store, run)) return;
+    store.runs.update(run.id, review === "waiting" ? { compared } : { review, tip: head ?? run.tip });
+  });
+}
+
+async function stateOfBranch(repository: Repository, run: BranchRun, head: string, targets: string[]): Promise<Review> {
+  if (!(await hasWork(repository, run, head))) return "waiting";
+  for (const target of targets) {
+    if (await isMerged(repository, { base: run.base, tip: head }, target)) return "accepted";
+  }
+  return "waiting";
+}
+
+/** A branch that was renamed, or merged into some other local branch, has been taken too. */
+async function stateOfDeleted(repository: Repository, run: BranchRun, targets: string[]): Promise<Review> {
+  const tip = run.tip && (await repository.git(["rev-parse", "--verify", `${run.tip}^{commit}`]).catch(orElse(null)));
+  if (!tip || tip === run.base) return "rejected";
+  const holders = await repository.git(["for-each-ref", "--format=%(refname)", "--contains", tip, "refs/heads"]);
+  if (linesOf(holders).some((ref) => !/^refs\/heads\/harness[/-]/.test(ref))) return "accepted";
+  return (await stateOfBranch(repository, run, tip, targets)) === "accepted" ? "accepted" : "rejected";
+}
+
+/** A branch that never left its base, or was put back there, is within its target without having been merged. */
+export async function hasWork(repository: Repository, { base, tip }: BranchRun, head: string): Promise<boolean> {
+  if (head === tip) return head !== base;
+  return base === null ? tip !== null : !(await repository.contains(base, head));
+}

@@ -1,0 +1,19 @@
+import type { RunView } from "./run-view.ts";
+
+export interface CommitView {
+  commit: string;
+  subject: string;
+}
+
+/** What `accept` or `reject` did to one run, as JSON. Part of the public contract. */
+export interface DecisionView {
+  run: RunView;
+  /** Whether it had been decided this way before. */
+  repeated: boolean;
+  /** The branch that it has just been merged into. */
+  into: string | null;
+  /** What came in with it and is not the run's own work, newest first. */
+  other_commits: CommitView[];
+  /** Why its branch is still there, if it is. */
+  branch_kept: string | null;
+}
