@@ -40,7 +40,7 @@ onTerminal(
     const pane = new Pane(box, [], { columns: 160, rows: 70 });
     await pane.shows("› weekly");
     pane.press("e");
-    const form = await pane.shows("kept as written: env, backend");
+    const form = await pane.shows("kept as written: backend");
     expect(form).toMatch(/prompt_file +~\/prompts\/weekly.md/);
     expect(form).toMatch(/Mon \d{4}-\d\d-\d\d 09:00:00/);
     expect(form).not.toMatch(/hunter2|own contents/);
@@ -134,6 +134,89 @@ onTerminal("leaving the form asks before it drops changes, and writes nothing", 
   await pane.shows("› job");
   expect(box.read(box.configPath)).toBe(config);
 });
+
+onTerminal(
+  "a rename keeps comments, sub-tables and profiles, says where the history is, and waits for a run",
+  async (box) => {
+    const main = "[server]\nharness_d = \"more\"\n[profile.day]\nharnesses = ['job'] # mine\n";
+    const config = '# About it.\n[harness.job] # job\ncommand = ["work", "job"]\n\n[harness.job.env]\njob = "job"\n';
+    box.config(main);
+    const dropIn = box.write(".config/harness/more/job.toml", config);
+    box.script("work", 'until [ -e "$HOME/go" ]; do sleep 0.1; done');
+    const run = box.start(["run", "job"]);
+    await box.untilRun("job", ({ outcome }) => outcome === "running");
+    const pane = new Pane(box, ["edit", "job"]);
+    await retype(pane, "name", "a.b");
+    pane.press("C-s");
+    expect(await pane.shows("Not saved")).toContain("cannot be renamed while it runs");
+
+    box.write("go", "");
+    await run.done;
+    chmodSync(box.configPath, 0o444);
+    pane.press("C-s");
+    expect(await pane.shows("is read-only")).toMatch(/history stays under the old name \(harness runs\s+job\)/);
+    expect(box.read(dropIn)).toBe(config);
+
+    chmodSync(box.configPath, 0o644);
+    pane.press("C-s");
+    await untilSaved(box, box.configPath, main);
+    expect(box.read(box.configPath)).toBe(main.replace("job", "a.b"));
+    expect(box.read(dropIn)).toBe(config.replaceAll("harness.job", 'harness."a.b"'));
+    expect(await box.json(["runs", "job"])).toHaveLength(1);
+  },
+);
+
+onTerminal(
+  "variables are replaced, removed and added, and no value is on the screen until it is asked for",
+  async (box) => {
+    const config =
+      '[harness.job]\ncommand = ["true"]\n[harness.job.env]\nKEPT = "hunter1" # why\nOLD = "hunter2"\nGONE = ""\n';
+    box.config(config);
+    const pane = new Pane(box, ["edit", "job"], { rows: 70 });
+    const paste = (text) => pane.tmux("set-buffer", text, ";", "paste-buffer", "-p");
+    await focus(pane, "KEPT");
+    pane.press("x", "BSpace", "C-r");
+    expect(await pane.shows(/› KEPT +hunter1/)).not.toContain("hunter2");
+    await focus(pane, "OLD");
+    paste("hunter3\n");
+    await focus(pane, "GONE");
+    pane.press("C-x", "Tab");
+    pane.type("TYPED=hunter4=\t");
+    paste("PASTED=hunter5\nhunter6\n");
+    expect(await pane.shows(/GONE \* +to be removed\n +TYPED \* +•+\n› PASTED \* +•{16}/)).not.toContain("hunter");
+
+    appendFileSync(box.configPath, 'THEIRS = "hunter7"\n');
+    pane.press("C-s");
+    expect(await pane.shows("has changed on disk")).not.toContain("hunter");
+    pane.press("C-s");
+    await until("the file is saved", () => box.read(box.configPath).includes("PASTED"));
+    expect(box.read(box.configPath)).toBe(
+      `${config.replace("hunter2", "hunter3").replace('GONE = ""\n', "")}THEIRS = "hunter7"\nTYPED = "hunter4="\nPASTED = """\nhunter5\nhunter6\n"""\n`,
+    );
+  },
+);
+
+onTerminal(
+  "a missing prompt file is created from the form, and one that has appeared meanwhile is left alone",
+  async (box) => {
+    const config = job({ prompt_file: "~/prompts/new.md" });
+    box.config(config);
+    const pane = new Pane(box, ["edit", "job"]);
+    await pane.shows(/› prompt_file .*\n +✗ prompt_file does not exist/);
+    pane.type("\tBump the\ndependencies.");
+    await pane.shows(/new.md\n› its text \* +Bump the\n +dependencies/);
+    box.write("prompts/new.md", "theirs");
+    pane.press("C-s");
+    await pane.shows("Not saved");
+    expect(box.read("prompts/new.md")).toBe("theirs");
+
+    await retype(pane, "prompt_file", "deep/er.md");
+    pane.press("C-s");
+    await untilSaved(box, box.configPath, config);
+    expect(box.read(".config/harness/deep/er.md")).toBe("Bump the\ndependencies.\n");
+    expect((await box.json(["validate"])).problems.filter(({ severity }) => severity === "error")).toEqual([]);
+  },
+);
 
 scenario("edit refuses an unknown name, and a pipe for a terminal", async (box) => {
   box.config(job({ prompt: "hello" }));

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { parseDocument } from "../../src/config/document.ts";
 import { editTable, removePath } from "../../src/config/edit/edit.ts";
 import { entryOf, literalOf } from "../../src/config/edit/entry.ts";
+import { renameKey, renameMember } from "../../src/config/edit/rename.ts";
 import { HARNESS_KEYS } from "../../src/config/keys.ts";
 
 const SEEDED = { seed: 20_260_412, numRuns: 400 };
@@ -134,6 +135,33 @@ test("removing a harness leaves the others as they were", () => {
     expect(load(removed).harness).toEqual({ other: { model: "theirs" } });
     expect(isSubsequence(removed, source)).toBe(true);
     expect(removed).toContain("# kept top");
+  });
+  fc.assert(property, SEEDED);
+});
+
+test("a renamed harness loads the same under its new name, and nothing else is different", () => {
+  const property = fc.property(config, text, ({ source }, name) => {
+    const { it, ...others } = load(source).harness;
+    expect(load(renameKey(source, IT, name)).harness).toEqual({ ...others, [name]: it });
+    expect(renameKey(source, IT, "renamed").replaceAll("renamed", "it")).toBe(source.replace('"it"', "it"));
+  });
+  fc.assert(property, SEEDED);
+});
+
+test("a rename reaches a list of tables and each profile, and no other string", () => {
+  const source = (name) =>
+    `profile.a.harnesses = ["${name}"]\n[profile.it]\ndescription = "it"\nharnesses = ["x", '${name}']\n[[harness.${name}.fallback]]\nit = ["it"]\n`;
+  expect(renameMember(renameKey(source("it"), IT, "new"), "it", "new")).toBe(source("new"));
+});
+
+test("a variable is set and removed however env is written, or if it is not", () => {
+  const property = fc.property(config, text, ({ source }, fresh) => {
+    const { env } = load(source).harness.it;
+    const changes = new Map(Object.entries({ A: fresh, B: "b", model: undefined }));
+    const edited = env ? editTable(source, [...IT, "env"], changes) : editTable(source, IT, changes, ["env"]);
+    const expected = load(source);
+    expected.harness.it.env = { A: fresh, B: "b" };
+    expect(load(edited)).toEqual(expected);
   });
   fc.assert(property, SEEDED);
 });

@@ -1,35 +1,39 @@
 /** Edits to a TOML text that leave every byte alone but those of the values they are about. */
 import type { AST } from "toml-eslint-parser";
-import { isSame, type Path, Source, startsWith } from "./source.ts";
+import { besideBom, isSame, type Path, Source, startsWith } from "./source.ts";
 import { type Literal, spellKey, spellValue } from "./spelling.ts";
 
 /** New values by key. Undefined removes the key. */
 export type Changes = ReadonlyMap<string, Literal | undefined>;
 
-const BOM = "\ufeff";
-
-/** Changes keys of the table at `path`, however it is written. A table that is not there yet goes at the end. */
-export function editTable(text: string, path: Path, changes: Changes): string {
-  if (text.startsWith(BOM)) return BOM + editTable(text.slice(1), path, changes);
-  let edited = text;
-  // Removals come last: a table of dotted keys is only there while it has one.
-  for (const [key, value] of changes) if (value !== undefined) edited = set(new Source(edited), path, key, value);
-  for (const [key, value] of changes) if (value === undefined) edited = removePath(edited, [...path, key]);
-  return edited;
+/**
+ * Changes keys of the table at `path`, however it is written. A table that is not there yet goes at the end. With
+ * `under`, the keys are those of a table inside that one, and new ones are written with dots, as in `env.NAME`.
+ */
+export function editTable(text: string, path: Path, changes: Changes, under: Path = []): string {
+  return besideBom(text, (body) => {
+    let edited = body;
+    // Removals come last: a table of dotted keys is only there while it has one.
+    for (const [key, value] of changes)
+      if (value !== undefined) edited = set(new Source(edited), path, [...under, key], value);
+    for (const [key, value] of changes) if (value === undefined) edited = removePath(edited, [...path, ...under, key]);
+    return edited;
+  });
 }
 
 /** Removes a key or a table, with all that is under it. */
 export function removePath(text: string, path: Path): string {
-  if (text.startsWith(BOM)) return BOM + removePath(text.slice(1), path);
-  const source = new Source(text);
-  const table = source.tables.find((each) => startsWith(each.path, path));
-  if (table) return removePath(source.removeTable(table.node), path);
-  const pair = source.pairs.find((each) => startsWith(each.path, path));
-  return pair ? removePath(source.remove(pair.node), path) : text;
+  return besideBom(text, (body) => {
+    const source = new Source(body);
+    const table = source.tables.find((each) => startsWith(each.path, path));
+    if (table) return removePath(source.removeTable(table.node), path);
+    const pair = source.pairs.find((each) => startsWith(each.path, path));
+    return pair ? removePath(source.remove(pair.node), path) : body;
+  });
 }
 
-function set(source: Source, table: Path, key: string, value: Literal): string {
-  const path = [...table, key];
+function set(source: Source, table: Path, key: Path, value: Literal): string {
+  const path = [...table, ...key];
   const old = source.pairs.find((pair) => isSame(pair.path, path))?.node.value;
   if (!old) return add(source, table, (depth) => `${spellKey(path.slice(depth))} = ${spellValue(value)}`);
   if (old.type === "TOMLArray" && Array.isArray(value)) {

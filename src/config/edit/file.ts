@@ -30,8 +30,36 @@ export function isReadOnly(path: string): boolean {
   }
 }
 
+export interface Replacement {
+  path: string;
+  expected: string;
+  text: string;
+}
+
+/** Replaces all of the files or, by putting back those that it has already written, none. */
+export function replaceFiles([first, ...rest]: Replacement[]): void {
+  if (!first) return;
+  replaceFile(first);
+  try {
+    replaceFiles(rest);
+  } catch (error) {
+    replaceFile({ path: first.path, expected: first.text, text: first.expected });
+    throw error;
+  }
+}
+
+/** Writes a file that is not there yet, and the folders above it. */
+export function createFile(path: string, text: string): void {
+  try {
+    makePrivateFolder(dirname(path));
+    fs.writeFileSync(path, text, { flag: "wx", mode: PRIVATE_FILE });
+  } catch (error) {
+    throw new UserError(`cannot create ${abbreviateHome(path)} (${codeOf(error) ?? messageOf(error)})`);
+  }
+}
+
 /** Replaces the file, or the one that it links to, in one step and with its mode, provided that it still holds `expected`. */
-export function replaceFile(path: string, expected: string, text: string): void {
+function replaceFile({ path, expected, text }: Replacement): void {
   const target = destinationOf(path);
   // A rename would go through all the same.
   if (isReadOnly(target))

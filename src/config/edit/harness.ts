@@ -1,13 +1,17 @@
+import { rmSync } from "node:fs";
+import { statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { UserError } from "../../text/errors.ts";
 import { parseDocument, type Table } from "../document.ts";
+import { TOP_KEYS } from "../keys.ts";
 import { currentProjectFile, type Locations } from "../locations.ts";
 import type { Harness } from "../model.ts";
 import { headline, isError, type Place, type Problem, reportTo } from "../problem.ts";
 import { NAME, NAME_RULE } from "../read/harness.ts";
 import { loadMain, loadProject } from "../read/load.ts";
 import { type Changes, editTable, removePath } from "./edit.ts";
-import { isReadOnly, readVerbatim, replaceFile } from "./file.ts";
+import { createFile, isReadOnly, type Replacement, readVerbatim, replaceFiles } from "./file.ts";
+import { renameKey, renameMember } from "./rename.ts";
 import type { Path } from "./source.ts";
 
 /** Something wrong or doubtful in an edit. */
@@ -16,9 +20,22 @@ export interface Remark extends Pick<Problem, "severity" | "message" | "remedy">
   key: string | null;
 }
 
+/** What the user wants to be different. */
+export interface Wishes {
+  /** The name within the file: a new harness's, or an old one's, changed or not. */
+  name: string;
+  keys: Changes;
+  env: Changes;
+  /** The text for a `prompt_file` that does not exist. */
+  newPrompt?: string;
+}
+
 /** What an edit would come to. */
 export interface Trial {
-  text: string;
+  /** The config files that would change. */
+  files: Replacement[];
+  /** The prompt file that does not exist, with the text that it would get. */
+  missingPrompt: { path: string; text: string | undefined } | undefined;
   harness: Harness | undefined;
   remarks: Remark[];
 }
@@ -33,17 +50,19 @@ export class HarnessEdit {
   readonly key: string | null;
   /** Its keys as the user wrote them: paths are not expanded and no default is filled in. */
   readonly written: Table;
+  /** As it loads now. */
+  readonly harness: Harness | undefined;
   /** Whether serve takes up a saved edit by itself. */
   readonly isWatched: boolean;
   readonly isReadOnly: boolean;
-  readonly #locations: Locations;
+  readonly locations: Locations;
   readonly #inProject: boolean;
   readonly #text: string;
   readonly #path: Path | undefined;
   readonly #before: Loaded;
 
   private constructor(locations: Locations, file: string, inProject: boolean, key: string | null) {
-    this.#locations = locations;
+    this.locations = locations;
     this.#inProject = inProject;
     this.file = file;
     this.key = key;
@@ -53,7 +72,8 @@ export class HarnessEdit {
     this.#path = key === null ? undefined : [["harness", key], [key]].find((path) => tableAt(root, path));
     if (key !== null && !this.#path) throw new UserError(`"${key}" is no longer in ${abbreviateHome(file)}`);
     this.written = (this.#path && tableAt(root, this.#path)) ?? new Map();
-    this.#before = this.#load(this.#text);
+    this.#before = this.#load([this.#replacement(this.#text)]);
+    this.harness = this.#before.harnesses.find(({ name }) => key !== null && name === this.#before.prefix + key);
     this.isWatched = this.#before.isWatched;
   }
 
@@ -70,22 +90,25 @@ export class HarnessEdit {
 
   /** The same harness, in the file as it is now. */
   reopened(): HarnessEdit {
-    return new HarnessEdit(this.#locations, this.file, this.#inProject, this.key);
+    return new HarnessEdit(this.locations, this.file, this.#inProject, this.key);
   }
 
-  /** Loads the whole config as it would be after the changes. `key` names a new harness. */
-  attempt(key: string, changes: Changes): Trial {
-    const refusal = this.key === null ? this.#refuseName(key) : undefined;
-    // The rest of the form is judged all the same, under a name that cannot be taken.
-    const used = refusal ? crypto.randomUUID() : key;
-    const path = this.#path ?? ["harness", used];
-    const text = editTable(this.#text, path, changes);
-    const { harnesses, problems, prefix } = text === this.#text ? this.#before : this.#load(text);
-    const name = prefix + used;
+  /** Loads the whole config as it would be after the changes. */
+  attempt({ name: wanted, keys, env, newPrompt }: Wishes): Trial {
+    const refusal = wanted === this.key ? undefined : this.#refuseName(wanted);
+    // The rest of the form is judged all the same, under the old name or one that cannot be taken.
+    const key = refusal ? (this.key ?? crypto.randomUUID()) : wanted;
+    const path = this.#path ?? ["harness", key];
+    const text = this.#withVariables(editTable(this.#text, path, keys), path, env);
+    const drafts = key === path.at(-1) ? [this.#replacement(text)] : this.#renamed(text, path, key);
+    const files = drafts.filter((file) => file.text !== file.expected);
+    const { harnesses, problems, prefix } =
+      files.length === 0 && newPrompt === undefined ? this.#before : this.#load(drafts);
+    const name = prefix + key;
     const own = problems.filter((problem) => problem.harness === name);
     // A large file takes a while to parse, so that is only done when there is a problem to place.
-    const table = (own.length > 0 && tableAt(this.#parse(text), path)) || new Map();
-    const hasKind = ["harness", "command"].some((kind) => (changes.has(kind) ? changes : this.written).get(kind));
+    const table = (own.length > 0 && tableAt(this.#parse(drafts[0]?.text ?? ""), path.with(-1, key))) || new Map();
+    const hasKind = ["harness", "command"].some((kind) => (keys.has(kind) ? keys : this.written).get(kind));
     const remarks = [
       ...(refusal ? [refusal] : []),
       ...(hasKind ? [] : [NO_KIND]),
@@ -95,22 +118,54 @@ export class HarnessEdit {
         key: null,
       })),
     ];
-    return { text, harness: harnesses.find((harness) => harness.name === name), remarks };
+    const harness = harnesses.find((each) => each.name === name);
+    const missing = missingPromptOf(harness);
+    const prompt = newPrompt?.trim() ? newPrompt.replace(/\n?$/, "\n") : undefined;
+    const missingPrompt = missing === undefined ? undefined : { path: missing, text: prompt };
+    return { files, missingPrompt, harness, remarks: withNewPrompt(remarks, missing, prompt) };
   }
 
   /** Writes a trial that has no errors. Throws `ChangedOnDisk` rather than overwrite somebody's work. */
-  save({ text, remarks }: Trial): void {
+  save({ files, missingPrompt, remarks }: Trial): void {
     const error = remarks.find(isError);
     if (error) throw new UserError(`not saved: ${error.message}`);
-    if (text !== this.#text) replaceFile(this.file, this.#text, text);
+    // First, so that serve never loads a config whose prompt is yet to come.
+    if (missingPrompt?.text) createFile(missingPrompt.path, missingPrompt.text);
+    try {
+      replaceFiles(files);
+    } catch (error) {
+      if (missingPrompt?.text) rmSync(missingPrompt.path);
+      throw error;
+    }
   }
 
   /** Takes the harness out of its file, unless the rest of the config needs it. */
   delete(): void {
-    const text = this.#path ? removePath(this.#text, this.#path) : this.#text;
-    const [error] = this.#newErrors(this.#load(text).problems);
+    const files = [this.#replacement(this.#path ? removePath(this.#text, this.#path) : this.#text)];
+    const [error] = this.#newErrors(this.#load(files).problems);
     if (error) throw new UserError(`not deleted, since that would break the config: ${error.message}`);
-    replaceFile(this.file, this.#text, text);
+    replaceFiles(files);
+  }
+
+  #replacement(text: string): Replacement {
+    return { path: this.file, expected: this.#text, text };
+  }
+
+  /** Variables go among those that there are. The first go with the harness's other keys, not in a far-off table. */
+  #withVariables(text: string, path: Path, env: Changes): string {
+    return this.written.has("env") ? editTable(text, [...path, "env"], env) : editTable(text, path, env, ["env"]);
+  }
+
+  /** The harness's own file first. Profiles are in the main config, which may be another. */
+  #renamed(text: string, path: Path, name: string): Replacement[] {
+    const renamed = renameKey(text, path, name);
+    const inProfiles = (main: string): string => renameMember(main, this.key ?? "", name);
+    const { config } = this.locations;
+    if (this.#inProject) return [this.#replacement(renamed)];
+    if (this.file === config) return [this.#replacement(inProfiles(renamed))];
+    const main = readVerbatim(config);
+    this.#parse(main, config);
+    return [this.#replacement(renamed), { path: config, expected: main, text: inProfiles(main) }];
   }
 
   #refuseName(key: string): Remark | undefined {
@@ -118,6 +173,8 @@ export class HarnessEdit {
     const refusal = (message: string, remedy: string): Remark => ({ severity: "error", key: "name", message, remedy });
     if (key === "") return refusal("the harness needs a name", "");
     if (!NAME.test(key)) return refusal("that is not a usable name", NAME_RULE);
+    if (this.#path?.length === 1 && Object.hasOwn(TOP_KEYS, key))
+      return refusal(`[${key}] means something else in a config`, "Choose another name.");
     const taken = harnesses.find((harness) => harness.name === prefix + key);
     return taken && refusal(`that name is taken, in ${abbreviateHome(taken.file)}`, "Choose another.");
   }
@@ -129,16 +186,16 @@ export class HarnessEdit {
     return problems.filter((problem) => isError(problem) && !known.has(identity(problem)));
   }
 
-  #load(text: string): Loaded {
-    const drafts = new Map([[this.file, asLoaded(text)]]);
-    const main = loadMain(this.#locations, drafts);
+  #load(files: Replacement[]): Loaded {
+    const drafts = new Map(files.map(({ path, text }) => [path, asLoaded(text)]));
+    const main = loadMain(this.locations, drafts);
     const project = this.#inProject ? loadProject(this.file, main.settings, drafts) : undefined;
     return { ...(project ?? main), prefix: project ? `${project.name}/` : "", isWatched: main.settings.watchConfig };
   }
 
-  #parse(text: string): Table {
+  #parse(text: string, file = this.file): Table {
     const problems: Problem[] = [];
-    const root = parseDocument(this.file, asLoaded(text), reportTo(problems));
+    const root = parseDocument(file, asLoaded(text), reportTo(problems));
     if (!root) throw new UserError(`${problems.map(headline)}. Mend that in an editor first`);
     return root;
   }
@@ -153,6 +210,26 @@ interface Loaded {
 }
 
 const asLoaded = (text: string): string => text.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
+
+function missingPromptOf(harness: Harness | undefined): string | undefined {
+  const prompt = harness?.mode === "oneshot" ? harness.prompt : null;
+  return prompt?.kind === "file" && !statOf(prompt.path) ? prompt.path : undefined;
+}
+
+/** The remarks as they would be once a missing prompt file had been given `text`. */
+function withNewPrompt(remarks: Remark[], missing: string | undefined, text: string | undefined): Remark[] {
+  const isAboutIt = ({ key, message }: Remark): boolean => key === "prompt_file" && message.endsWith(`: ${missing}`);
+  if (text === undefined)
+    return remarks.map((each) =>
+      isAboutIt(each) ? { ...each, remedy: "Type its text below, or name another." } : each,
+    );
+  if (missing) return remarks.filter((remark) => !isAboutIt(remark));
+  const message = "prompt_file names no missing file, so the text typed for one would be lost";
+  return [
+    ...remarks,
+    { severity: "error", key: "prompt_file", message, remedy: "Name a new file, or clear the text." },
+  ];
+}
 
 function tableAt(table: Table, [key, ...rest]: Path): Table | undefined {
   if (key === undefined) return table;

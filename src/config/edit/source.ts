@@ -16,9 +16,15 @@ type Enclosed = AST.TOMLArray | AST.TOMLInlineTable;
 export const startsWith = (path: Path, prefix: Path): boolean => prefix.every((key, index) => path[index] === key);
 export const isSame = (a: Path, b: Path): boolean => a.length === b.length && startsWith(a, b);
 
+const BOM = "\ufeff";
+
+/** Edits a text that may have a BOM, which the parser would refuse. */
+export const besideBom = (text: string, edit: (body: string) => string): string =>
+  text.startsWith(BOM) ? BOM + edit(text.slice(1)) : edit(text);
+
 const itemsOf = (list: Enclosed): AST.TOMLNode[] => (list.type === "TOMLArray" ? list.elements : list.body);
 
-/** A parsed TOML text, without a BOM. Each method returns the text after one splice, with every other byte in place. */
+/** A parsed TOML text, without a BOM. Each method returns the text after one edit, with every other byte in place. */
 export class Source {
   readonly text: string;
   readonly pairs: Pair[] = [];
@@ -41,6 +47,13 @@ export class Source {
 
   replace({ range }: AST.TOMLNode, fresh: string): string {
     return this.#splice(range[0], range[1], fresh);
+  }
+
+  /** Replaces nodes that do not overlap, each with one line. */
+  replaceEach<Node extends AST.TOMLNode>(nodes: Node[], freshFor: (node: Node) => string): string {
+    return nodes
+      .toSorted((a, b) => b.range[0] - a.range[0])
+      .reduce((text, node) => text.slice(0, node.range[0]) + freshFor(node) + text.slice(node.range[1]), this.text);
   }
 
   /** Adds a line below a pair or a table's header, indented as that is. */

@@ -14,10 +14,17 @@ export interface Field {
   /** Moves within the text, and says whether there was anywhere to move to. */
   move?(direction: "up" | "down"): boolean;
   /** The keys that are particular to it. */
-  hint?: Binding;
+  bindings?(): Binding[];
+  /** How it looks without the focus, if not as its text. */
+  summary?(): string;
+  /** Called when the focus moves on. */
+  leave?(): void;
+  /** For a value that may be empty, so that clearing it cannot mean that. */
+  isRemoved?(): boolean;
 }
 
-const PASTE_START = "\x1b[200~";
+export const PASTE_START = "\x1b[200~";
+export const PASTE_END = "\x1b[201~";
 
 /** Terminals send a pasted newline as CR. */
 const pasted = (data: string): string => withStandIns(plain(data.replace(/\r\n?/g, "\n")));
@@ -30,7 +37,7 @@ export function lineField(initial: string): Field {
     text: () => withoutStandIns(input.getValue()),
     render: (width) => input.render(width),
     type: (data) =>
-      input.handleInput(data.startsWith(PASTE_START) ? `${PASTE_START}${unbroken(pasted(data))}\x1b[201~` : data),
+      input.handleInput(data.startsWith(PASTE_START) ? PASTE_START + unbroken(pasted(data)) + PASTE_END : data),
   };
 }
 
@@ -54,7 +61,7 @@ export function linesField(tui: TUI, initial: string): Field {
       if (rows > 1) editor.handleInput(direction === "up" ? "\x1b[A" : "\x1b[B");
       return JSON.stringify(editor.getCursor()) !== before;
     },
-    hint: { keys: ["ctrl+j"], label: "new line" },
+    bindings: () => [{ keys: ["ctrl+j"], label: "new line" }],
   };
 }
 
@@ -72,6 +79,6 @@ export function choiceField(choices: string[], initial: string, unset: string): 
       const byLetter = key.length === 1 ? ahead.find((option) => option.startsWith(key)) : undefined;
       index = byLetter ? options.indexOf(byLetter) : (index + (step ?? 0)) % options.length;
     },
-    hint: { keys: ["←→"], label: "choose" },
+    bindings: () => [{ keys: ["←→"], label: "choose" }],
   };
 }

@@ -1,17 +1,18 @@
-import { literalOf } from "../../config/edit/entry.ts";
 import { ChangedOnDisk } from "../../config/edit/file.ts";
-import type { HarnessEdit, Remark, Trial } from "../../config/edit/harness.ts";
-import type { Literal } from "../../config/edit/spelling.ts";
+import type { HarnessEdit, Remark } from "../../config/edit/harness.ts";
 import { isError } from "../../config/problem.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
-import { messageOf, UserError } from "../../text/errors.ts";
+import { UserError } from "../../text/errors.ts";
 import { oneLine } from "../../text/plain.ts";
 import { plural } from "../../text/words.ts";
 import type { App } from "../app.ts";
 import { clamp } from "../cursor.ts";
+import { keyOf } from "../keys.ts";
 import { fill, firstLines, indent, paint, rule, wrap } from "../layout.ts";
 import type { Binding, Screen, Size } from "../screen.ts";
-import { formRows, isChanged, type Row } from "./rows.ts";
+import { Draft } from "./draft.ts";
+import { PASTE_END, PASTE_START } from "./field.ts";
+import { isChanged, type Row } from "./rows.ts";
 import { firingLines, remarkLines, rowLines } from "./view.ts";
 
 /** Checking loads the whole config, so it waits for a lull in the typing. */
@@ -22,10 +23,9 @@ const PAGE = 10;
 export class Form implements Screen {
   readonly #app: App;
   readonly #onSaved: (name: string) => unknown;
-  #edit: HarnessEdit;
-  #rows: Row[];
-  #trial: Trial;
-  #focus = 0;
+  readonly #draft: Draft;
+  /** The name of the row that has the focus. */
+  #focus: string;
   #top = 0;
   #lull: ReturnType<typeof setTimeout> | undefined;
   /** Until then, a new harness is not told off for what has yet to be filled in. */
@@ -33,17 +33,17 @@ export class Form implements Screen {
 
   constructor(app: App, edit: HarnessEdit, onSaved: (name: string) => unknown) {
     this.#app = app;
-    this.#edit = edit;
     this.#onSaved = onSaved;
-    this.#rows = formRows(app.tui, edit);
-    this.#trial = this.#check();
+    this.#draft = new Draft(app.tui, edit);
+    // A stray key should not rename anything.
+    this.#focus = edit.key === null ? "name" : "harness";
     this.#focusFirstError();
   }
 
   render({ width, height }: Size): string[] {
-    const { key, file, written, isReadOnly } = this.#edit;
+    const { key, file, written, isReadOnly } = this.#draft.edit;
     const remarks = this.#remarks();
-    const isShown = (name: string | null): boolean => this.#rows.some((row) => row.name === name);
+    const isShown = (name: string | null): boolean => this.#draft.rows.some((row) => row.name === name);
     const general = remarks.filter((remark) => !isShown(remark.key));
     const kept = [...written.keys()].filter((name) => !isShown(name));
     const notes = [
@@ -67,117 +67,113 @@ export class Form implements Screen {
 
   bindings(): Binding[] {
     const { field } = this.#row;
-    const step = (by: number): void => {
-      this.#focus = clamp(this.#focus + by, 0, this.#rows.length - 1);
-    };
+    const step = (by: number): void => this.#step(by);
     return [
       { keys: ["ctrl+s"], label: "save", run: () => this.#save() },
+      ...(field.bindings?.() ?? []),
       { keys: ["tab", "enter"], label: "next", run: () => step(1) },
       { keys: ["shift+tab"], label: "previous", run: () => step(-1) },
       { keys: ["down"], run: () => field.move?.("down") || step(1) },
       { keys: ["up"], run: () => field.move?.("up") || step(-1) },
       { keys: ["pageDown"], run: () => step(PAGE) },
       { keys: ["pageUp"], run: () => step(-PAGE) },
-      ...(field.hint ? [field.hint] : []),
       { keys: ["escape", "ctrl+c"], label: "cancel", run: () => this.#cancel() },
     ];
   }
 
   type(data: string): void {
     const row = this.#row;
-    row.field.type(data);
+    if (row.kind === "new variable" && (keyOf(data) === "=" || (data.startsWith(PASTE_START) && data.includes("="))))
+      this.#beginValue(row, data);
+    else row.field.type(data);
     if (row.isMistyped && isChanged(row)) row.initial = null;
     clearTimeout(this.#lull);
-    const check = (): void => {
-      this.#trial = this.#check();
-    };
-    this.#lull = setTimeout(() => this.#app.attempt(check), LULL_MS);
+    this.#lull = setTimeout(() => this.#app.attempt(() => this.#draft.check()), LULL_MS);
   }
 
   get #row(): Row {
-    return this.#rows[this.#focus] as Row;
+    const { rows } = this.#draft;
+    return rows.find((row) => row.name === this.#focus) ?? (rows[0] as Row);
+  }
+
+  #moveTo(row: Row | undefined): void {
+    if (!row) return;
+    this.#row.field.leave?.();
+    this.#focus = row.name;
+  }
+
+  #step(by: number): void {
+    // Whether a row for its text comes next depends on what has just been typed.
+    if (this.#focus === "prompt_file" && isChanged(this.#row)) this.#draft.check();
+    const { rows } = this.#draft;
+    this.#moveTo(rows[clamp(rows.indexOf(this.#row) + by, 0, rows.length - 1)]);
+  }
+
+  /** At the `=` of `NAME=value`, typed or pasted, the rest goes to a row that hides it. */
+  #beginValue(adder: Row, data: string): void {
+    const [, name, value] = (data.startsWith(PASTE_START) && /^(.*?)=(.*)$/s.exec(data)) || [];
+    if (name) adder.field.type(name + PASTE_END);
+    const row = this.#draft.addVariable(adder);
+    this.#moveTo(row);
+    if (value) row?.field.type(PASTE_START + value);
   }
 
   /** The lines from the first in view on, scrolled so that the focus is within `height`. */
   #fields(remarks: Remark[], { width, height }: Size): string[] {
     const lines: string[] = [];
-    for (const [index, row] of this.#rows.entries()) {
+    const { rows } = this.#draft;
+    const focused = this.#row;
+    for (const [index, row] of rows.entries()) {
       const start = lines.length;
-      if (row.group !== this.#rows[index - 1]?.group)
-        lines.push(...(index > 0 ? [""] : []), ` ${paint("bold", row.group)}`);
+      if (row.group !== rows[index - 1]?.group) lines.push(...(index > 0 ? [""] : []), ` ${paint("bold", row.group)}`);
       const notes = (room: number): string[] => [
         ...remarkLines(
           remarks.filter((remark) => remark.key === row.name),
           room,
         ),
-        ...(row.name === "schedule" ? firingLines(this.#trial.harness, Date.now()) : []),
+        ...(row.name === "schedule" ? firingLines(this.#draft.trial.harness, Date.now()) : []),
       ];
-      lines.push(...rowLines(row, index === this.#focus, notes, width));
-      if (index === this.#focus) this.#top = Math.min(Math.max(this.#top, lines.length + 1 - height), start);
+      lines.push(...rowLines(row, row === focused, notes, width));
+      if (row === focused) this.#top = Math.min(Math.max(this.#top, lines.length + 1 - height), start);
     }
     this.#top = clamp(this.#top, 0, lines.length - height);
     return lines.slice(this.#top);
   }
 
-  #check(): Trial {
-    const edit = this.#edit;
-    const changes = new Map<string, Literal | undefined>();
-    const slips: Remark[] = [];
-    for (const { name, key, field } of this.#rows.filter(isChanged)) {
-      try {
-        if (key) changes.set(name, literalOf(key, field.text(), edit.written.get(name)?.value));
-      } catch (error) {
-        slips.push({ severity: "error", key: name, message: `${name} ${messageOf(error)}`, remedy: "" });
-      }
-    }
-    const trial = edit.attempt(edit.key ?? this.#rows[0]?.field.text().trim() ?? "", changes);
-    return { ...trial, remarks: [...slips, ...trial.remarks] };
-  }
-
   #remarks(): Remark[] {
-    const isDue = ({ key }: Remark): boolean => this.#rows.some((row) => row.name === key && isChanged(row));
-    return this.#trial.remarks.filter((remark) => this.#edit.key !== null || this.#hasTriedToSave || isDue(remark));
+    const isDue = ({ key }: Remark): boolean => this.#draft.rows.some((row) => row.name === key && isChanged(row));
+    return this.#draft.trial.remarks.filter(
+      (remark) => this.#draft.edit.key !== null || this.#hasTriedToSave || isDue(remark),
+    );
   }
 
   #focusFirstError(): void {
     const errors = this.#remarks().filter(isError);
-    const index = this.#rows.findIndex((row) => errors.some((error) => error.key === row.name));
-    if (index >= 0) this.#focus = index;
+    this.#moveTo(this.#draft.rows.find((row) => errors.some((error) => error.key === row.name)));
   }
 
   async #save(): Promise<void> {
-    if (this.#edit.key !== null && !this.#rows.some(isChanged)) return this.#app.close();
+    const draft = this.#draft;
+    if (draft.edit.key !== null && !draft.isChanged) return this.#app.close();
     clearTimeout(this.#lull);
     this.#hasTriedToSave = true;
-    this.#trial = this.#check();
+    draft.check();
     this.#focusFirstError();
-    const errors = this.#trial.remarks.filter(isError).length;
+    const errors = draft.trial.remarks.filter(isError).length;
     if (errors > 0) throw new UserError(`Not saved: ${plural(errors, "error")} to mend, marked ✗.`);
     try {
-      this.#edit.save(this.#trial);
+      draft.edit.save(draft.trial);
     } catch (error) {
       if (!(error instanceof ChangedOnDisk)) throw error;
-      this.#rebase();
+      draft.rebase();
       throw new UserError(`${error.message}. This is the new version with your changes; ctrl+s saves it.`);
     }
     this.#app.close();
-    await this.#onSaved(this.#trial.harness?.name ?? "");
-  }
-
-  /** Takes the file as it is now, and keeps the fields that the user has changed. */
-  #rebase(): void {
-    this.#edit = this.#edit.reopened();
-    this.#rows = formRows(this.#app.tui, this.#edit).map((fresh, index) => {
-      const own = this.#rows[index];
-      return own && isChanged(own)
-        ? { ...fresh, field: own.field, initial: own.initial === null ? null : fresh.initial }
-        : fresh;
-    });
-    this.#trial = this.#check();
+    await this.#onSaved(draft.trial.harness?.name ?? "");
   }
 
   #cancel(): void {
-    if (this.#rows.some(isChanged)) this.#app.confirm("Discard your changes?", () => this.#app.close());
+    if (this.#draft.isChanged) this.#app.confirm("Discard your changes?", () => this.#app.close());
     else this.#app.close();
   }
 }

@@ -6,7 +6,7 @@ import { parseSchedule, scheduleInWords } from "../../schedule/parse.ts";
 import type { ScheduleSpec } from "../../schedule/schedule.ts";
 import { oneLine } from "../../text/plain.ts";
 import { localTime, localWeekday, relativeTime } from "../../text/time.ts";
-import { truncate } from "../../text/width.ts";
+import { padTo, truncate, widthOf } from "../../text/width.ts";
 import { paint, wrap } from "../layout.ts";
 import { withStandIns } from "../stand-ins.ts";
 import { isChanged, type Row } from "./rows.ts";
@@ -16,12 +16,15 @@ const FIRINGS = 3;
 
 /** A row's lines: its value, and below that what is wrong with it. */
 export function rowLines(row: Row, isFocused: boolean, notes: (width: number) => string[], width: number): string[] {
-  const room = Math.max(8, width - LABEL_WIDTH - 1);
-  const text = withStandIns(row.field.text().slice(0, 1000)).trim().replaceAll("\n", " ↵ ");
-  const value = isFocused ? row.field.render(room) : [truncate(text, room) || paint("dim", row.unset)];
-  const name = `${row.name}${isChanged(row) ? " *" : ""}`.padEnd(LABEL_WIDTH - 2);
-  const label = isFocused ? paint("bold", paint("cyan", `› ${name}`)) : `  ${name}`;
-  return [...value, ...notes(room)].map((line, index) => (index === 0 ? label : " ".repeat(LABEL_WIDTH)) + line);
+  const { field } = row;
+  const name = `${truncate(oneLine(row.label), Math.floor(width / 2))}${isChanged(row) ? " *" : ""}`;
+  const margin = Math.max(LABEL_WIDTH, widthOf(name) + 3);
+  const room = Math.max(8, width - margin - 1);
+  const summary = (): string =>
+    field.summary?.() ?? truncate(withStandIns(field.text().slice(0, 1000)).trim().replaceAll("\n", " ↵ "), room);
+  const value = isFocused ? field.render(room) : [summary() || paint("dim", row.unset)];
+  const label = padTo(isFocused ? paint("bold", paint("cyan", `› ${name}`)) : `  ${name}`, margin);
+  return [...value, ...notes(room)].map((line, index) => (index === 0 ? label : " ".repeat(margin)) + line);
 }
 
 export function remarkLines(remarks: Remark[], width: number): string[] {

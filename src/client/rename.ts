@@ -1,0 +1,27 @@
+import type { Remark } from "../config/edit/harness.ts";
+import type { Locations } from "../config/locations.ts";
+import type { Harness } from "../config/model.ts";
+import { Store } from "../store/store.ts";
+import { shellWords } from "../text/plain.ts";
+import { harnessViews } from "../view/harness-view.ts";
+
+/** What stands against giving a harness another name now, and what it would leave behind: the store knows it by name. */
+export function remarksOnRenaming(locations: Locations, harness: Harness): Remark[] {
+  const store = Store.peek(locations.state);
+  const [view] = harnessViews([harness], store, Date.now());
+  const hasBranches = store.runs.waiting().some((run) => run.harness === harness.name);
+  store.close();
+
+  const remark = (severity: Remark["severity"], message: string, remedy: string): Remark[] => [
+    { severity, key: "name", message, remedy },
+  ];
+  if (view?.active_run || view?.state === "running" || view?.state === "restarting")
+    return remark("error", "it cannot be renamed while it runs", "Stop it, or wait for it to end.");
+  const command = shellWords(["harness", harness.mode === "resident" ? "logs" : "runs", harness.name]);
+  const consequences = [
+    harness.mode === "oneshot" && "Its caps count from zero.",
+    view?.state === "paused" && "It is no longer paused.",
+    hasBranches && "Its waiting branches can still be accepted or rejected, but not replied to.",
+  ];
+  return remark("warning", `its history stays under the old name (${command})`, consequences.filter(Boolean).join(" "));
+}

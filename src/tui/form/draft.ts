@@ -1,0 +1,92 @@
+import type { TUI } from "@earendil-works/pi-tui";
+import { remarksOnRenaming } from "../../client/rename.ts";
+import { literalOf } from "../../config/edit/entry.ts";
+import type { HarnessEdit, Remark, Trial } from "../../config/edit/harness.ts";
+import type { Literal } from "../../config/edit/spelling.ts";
+import { VARIABLE_NAME } from "../../config/value-types.ts";
+import { messageOf } from "../../text/errors.ts";
+import { formRows, isChanged, newVariableRow, type Row, variableRow } from "./rows.ts";
+
+const VARIABLE_RULE = "a variable's name has letters, digits and underscores, and no digit first";
+
+/** What has been typed into a form, and what saving it would come to. */
+export class Draft {
+  edit: HarnessEdit;
+  /** As of the last `check`. */
+  trial: Trial;
+  readonly #tui: TUI;
+  #rows: Row[];
+
+  constructor(tui: TUI, edit: HarnessEdit) {
+    this.#tui = tui;
+    this.edit = edit;
+    this.#rows = formRows(tui, edit);
+    this.trial = this.#attempt();
+  }
+
+  /** Those that apply now. */
+  get rows(): Row[] {
+    return this.#rows.filter((row) => row.kind !== "new prompt" || this.trial.missingPrompt || isChanged(row));
+  }
+
+  get isChanged(): boolean {
+    return this.#rows.some(isChanged);
+  }
+
+  check(): void {
+    this.trial = this.#attempt();
+  }
+
+  /** The row of the variable that `adder` names, made if need be. Undefined if that is no variable's name. */
+  addVariable(adder: Row): Row | undefined {
+    const name = adder.field.text().trim();
+    if (!VARIABLE_NAME.test(name)) return undefined;
+    const known = this.#rows.find((row) => row.name === `env.${name}`);
+    const row = known ?? variableRow(this.#tui, name);
+    this.#rows.splice(this.#rows.indexOf(adder), 1, ...(known ? [] : [row]), newVariableRow());
+    return row;
+  }
+
+  /** Takes the file as it is now, and keeps the fields that the user has changed. */
+  rebase(): void {
+    const changed = new Map(this.#rows.filter(isChanged).map((row) => [row.name, row]));
+    this.edit = this.edit.reopened();
+    const fresh = formRows(this.#tui, this.edit);
+    const added = [...changed.values()].filter((own) => !fresh.some((row) => row.name === own.name));
+    this.#rows = fresh.flatMap((row) => {
+      const own = changed.get(row.name);
+      const merged = own ? { ...row, field: own.field, initial: own.initial === null ? null : row.initial } : row;
+      return row.kind === "new variable" ? [...added.map((each) => ({ ...each, initial: null })), merged] : merged;
+    });
+    this.check();
+  }
+
+  #attempt(): Trial {
+    const { edit } = this;
+    const keys = new Map<string, Literal | undefined>();
+    const env = new Map<string, string | undefined>();
+    const slips: Remark[] = [];
+    const slip = (key: string, message: string): number => slips.push({ severity: "error", key, message, remedy: "" });
+    let name = edit.key ?? "";
+    let newPrompt: string | undefined;
+
+    for (const row of this.#rows.filter(isChanged)) {
+      const text = row.field.text();
+      if (row.kind === "name") name = text.trim();
+      else if (row.kind === "new prompt") newPrompt = text;
+      else if (row.kind === "variable") env.set(row.label, row.field.isRemoved?.() ? undefined : text);
+      else if (row.kind === "new variable")
+        slip(row.name, VARIABLE_NAME.test(text.trim()) ? "type = and then its value" : VARIABLE_RULE);
+      else {
+        try {
+          keys.set(row.name, literalOf(row.key, text, edit.written.get(row.name)?.value));
+        } catch (error) {
+          slip(row.name, `${row.name} ${messageOf(error)}`);
+        }
+      }
+    }
+    const trial = edit.attempt({ name, keys, env, newPrompt });
+    const renaming = edit.harness && name !== edit.key ? remarksOnRenaming(edit.locations, edit.harness) : [];
+    return { ...trial, remarks: [...slips, ...trial.remarks, ...renaming] };
+  }
+}
