@@ -65,7 +65,7 @@ export function commands(session: Session, list: HarnessList): Command[] {
     ),
     onSelected(["e"], "edit", "Edit in the form", (_, chosen) => openForm(HarnessEdit.of(locations, chosen))),
     { keys: ["n"], label: "new", help: "New harness", run: () => openForm(HarnessEdit.ofNew(locations)) },
-    onSelected(["/"], "filter", "Filter by name, state, outcome or prompt; esc clears", () => {
+    onSelected(["/"], "filter", "Filter by name, state, outcome, workdir or prompt; esc clears", () => {
       list.isTyping = true;
     }),
     { keys: ["q"], label: "quit", help: "Quit; runs and serve go on", run: () => app.quit() },

@@ -8,11 +8,13 @@ import type { HarnessView } from "../view/harness-view.ts";
 import type { RunView } from "../view/run-view.ts";
 import { resultOf, uptimeOf, whatOf } from "../view/wording.ts";
 import type { Session } from "./app.ts";
+import { workdirOf } from "./harness-columns.ts";
 import { DOT, firstLines, indent, isColourful, lastLines, paint, rule, wrap } from "./layout.ts";
 import type { Size } from "./screen.ts";
 import { linesOfActivity, Tail } from "./tail.ts";
 
 const TAIL_BYTES = 64 * 1024;
+const FACT_LINES = 3;
 const MORE = "… enter shows the rest";
 
 /** The pane that follows the selection: a run's activity as it comes, the last answer, or a resident's screen. */
@@ -36,9 +38,10 @@ export class Detail {
 
   render(view: HarnessView, { width, height }: Size): string[] {
     const inner = width - 2;
-    const facts = factsOf(view, Date.now()).flatMap((fact) => firstLines(wrap(fact, inner), 3));
-    const room = { width: inner, height: height - facts.length - 3 };
+    const whole = factsOf(view, Date.now()).map((fact) => wrap(fact, inner));
+    const room = { width: inner, height: height - shorten(whole, 0).length - 3 };
     const body = room.height < 1 ? [] : view.mode === "resident" ? this.#screenOf(view, room) : this.#runOf(view, room);
+    const facts = shorten(whole, room.height - body.length);
     const agent = oneLine([view.adapter, view.model].filter(Boolean).join(" · "));
     return [rule(oneLine(view.name), agent, width), ...indent([...facts, "", ...body])];
   }
@@ -75,11 +78,23 @@ export class Detail {
   }
 }
 
+/** A few lines of each fact, so that the body has its room. What that leaves `spare` goes to the last ones: the outcomes. */
+function shorten(facts: string[][], spare: number): string[] {
+  let left = Math.max(0, spare);
+  const shortened = facts.toReversed().map((lines) => {
+    const shown = firstLines(lines, FACT_LINES + left);
+    left -= Math.max(0, shown.length - FACT_LINES);
+    return shown;
+  });
+  return shortened.reverse().flat();
+}
+
 function factsOf(view: HarnessView, now: number): string[] {
   const { description, error, active_run, last_run, held_until, next_run, consecutive_failures: failures } = view;
   const when = (time: string): string => `${localTime(Date.parse(time))} (${relativeTime(Date.parse(time), now)})`;
   const source = [
     paint(view.prompt_missing ? "red" : null, whatOf(view)),
+    paint("dim", `in ${workdirOf(view)}`),
     view.pid && `pid ${view.pid}`,
     uptimeOf(view, now),
   ];

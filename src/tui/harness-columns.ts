@@ -1,3 +1,4 @@
+import { abbreviateHome } from "../platform/paths.ts";
 import type { Outcome } from "../store/run.ts";
 import { oneLine } from "../text/plain.ts";
 import type { Cell } from "../text/table.ts";
@@ -14,6 +15,8 @@ export function stateOf({ error, state, active_run }: HarnessView): Cell {
   if (state !== "running" && active_run) return { text: "queued", tone: "cyan" };
   return { text: state, tone: STATE_TONES[state] };
 }
+
+export const workdirOf = ({ workdir }: HarnessView): string => oneLine(abbreviateHome(workdir));
 
 function residentStrip(view: HarnessView): Cell {
   if (view.needs_restart) return { text: "stale", tone: "yellow" };
@@ -40,13 +43,22 @@ export function harnessColumns(views: HarnessView[], recentOf: (name: string) =>
           text: OUTCOME_LOOKS[outcome].mark,
           tone: OUTCOME_LOOKS[outcome].tone,
         }));
-  return [
+  const workdir = (view: HarnessView): Cell => ({ text: workdirOf(view), keep: "end" });
+  // A zone is known by its city.
+  const schedule = (view: HarnessView): Cell => ({ text: view.schedule_words?.replace(/ [A-Z]\S*\//, " ") ?? "" });
+  const next = (view: HarnessView): Cell => ({ text: nextOf(view, Date.now()) });
+
+  // A column that would be empty, or the same all the way down, leaves its room to the others.
+  const hasWorkdirs = views.some((view) => view.workdir !== views[0]?.workdir);
+  const columns: (Column<HarnessView> | false)[] = [
     { title: "NAME", ...measured(({ name }) => ({ text: oneLine(name) })), minWidth: 13 },
     { title: "STATE", ...measured(stateOf) },
-    { title: "WHAT", ...measured(what), minWidth: 12, priority: 3 },
-    { title: "SCHEDULE", ...measured((view) => ({ text: view.schedule_words ?? "" })), minWidth: 10, priority: 2 },
-    { title: "NEXT", cell: (view) => ({ text: nextOf(view, Date.now()) }), width: 6, priority: 4 },
-    { title: "RECENT", cell: strip, width: STRIP_LENGTH, priority: 5 },
+    hasWorkdirs && { title: "WORKDIR", ...measured(workdir), minWidth: 9, priority: 2 },
+    { title: "WHAT", ...measured(what), minWidth: 10, priority: 3 },
+    { title: "SCHEDULE", ...measured(schedule), minWidth: 22, priority: 4 },
+    views.some((view) => view.schedule || view.next_run) && { title: "NEXT", cell: next, width: 6, priority: 5 },
+    { title: "RECENT", cell: strip, width: STRIP_LENGTH, priority: 6 },
     { title: "TODAY", ...measured(spend), priority: 1 },
   ];
+  return columns.filter((column): column is Column<HarnessView> => column && column.width > 0);
 }

@@ -6,7 +6,7 @@ import type { HarnessView } from "../view/harness-view.ts";
 import { whatOf } from "../view/wording.ts";
 import { Cursor } from "./cursor.ts";
 import { type Column, grid } from "./grid.ts";
-import { harnessColumns, STRIP_LENGTH, stateOf } from "./harness-columns.ts";
+import { harnessColumns, STRIP_LENGTH, stateOf, workdirOf } from "./harness-columns.ts";
 import { paint, rule } from "./layout.ts";
 import type { Binding, Size } from "./screen.ts";
 
@@ -87,7 +87,15 @@ export class HarnessList {
     const words = this.#filter.getValue().toLowerCase().match(/\S+/g);
     const matches = (view: HarnessView): boolean => {
       const { name, description, adapter, last_run } = view;
-      const text = [name, stateOf(view).text, whatOf(view), description, adapter, last_run?.outcome].join(" ");
+      const text = [
+        name,
+        stateOf(view).text,
+        workdirOf(view),
+        whatOf(view),
+        description,
+        adapter,
+        last_run?.outcome,
+      ].join(" ");
       return words?.every((word) => text.toLowerCase().includes(word)) ?? true;
     };
     this.#cursor.show(words ? this.#all.filter(matches) : this.#all);

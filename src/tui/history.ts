@@ -2,9 +2,8 @@ import type { Run } from "../store/run.ts";
 import { formatDuration } from "../text/duration.ts";
 import { oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
-import { formatUsd } from "../text/words.ts";
 import { type RunView, runView } from "../view/run-view.ts";
-import { OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
+import { costOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
 import type { Session } from "./app.ts";
 import { Cursor } from "./cursor.ts";
 import { type Column, grid } from "./grid.ts";
@@ -82,7 +81,7 @@ function columnsFor(rows: Row[]): Column<Row>[] {
       cell: ({ view }) => ({ text: outcomeOf(view), tone: OUTCOME_LOOKS[view.outcome].tone }),
     },
     sized("TOOK", ({ view }) => (view.duration_ms === null ? "" : formatDuration(view.duration_ms)), 4),
-    sized("COST", ({ run }) => (run.costUsd === null ? "" : formatUsd(run.costUsd)), 3),
+    sized("COST", ({ view }) => costOf(view), 3),
     {
       title: "SAID",
       cell: ({ run }) => ({ text: oneLine((run.message ?? run.answer ?? "").slice(0, 1000)) }),

@@ -222,6 +222,29 @@ onTerminal("the pane hides a resident's secrets, even one that wraps or is colou
   expect(screen).not.toMatch(/hunter|ter2/);
 });
 
+onTerminal(
+  "at 80 columns a schedule is whole, a workdir shows and filters, and a failure has the empty rows",
+  async (box) => {
+    const complaint = `${"word ".repeat(55)}last-word`;
+    const result = { type: "result", subtype: "error_during_execution", is_error: true, result: complaint };
+    box.script("claude", `echo '${JSON.stringify(result)}'; exit 1`);
+    for (const folder of ["shop", "blog"]) box.write(`src/${folder}/x`, "");
+    const prompt = "Bump every dependency that can be bumped without a change to the code";
+    box.config(
+      harnesses({
+        one: { harness: "claude-code", prompt, workdir: "~/src/shop", schedule: "30 9,17 * * 1-5" },
+        two: { harness: "claude-code", prompt, workdir: "~/src/blog", schedule: "TZ=Europe/Berlin 0 3 * * *" },
+      }),
+    );
+    await box.run(["run", "one"]);
+    const pane = new Pane(box, []);
+    const screen = await pane.shows(/✗ failed[\s\S]*last-word[\s\S]*run 1/);
+    expect(screen).toMatch(/› one .*shop .* Mon-Fri 09:30,17:30 .*\n +two .*blog .* daily 03:00 Berlin /);
+    pane.type("/src/blog");
+    expect(await pane.shows("› two")).toContain(" 1/1 ");
+  },
+);
+
 onTerminal("a filter that matches nothing says so, and leaves both panes their frame", async (box) => {
   box.config(job({ command: ["true"] }));
   const pane = new Pane(box, [], { columns: 160, rows: 48 });
