@@ -1,5 +1,6 @@
 /** Pieces for tests of unattended runs: what stub agents print, and what a notifier hears. */
 import { Database } from "bun:sqlite";
+import { $ } from "bun";
 import { until } from "./wait.ts";
 
 /** Shell that prints each object as a line of JSON. */
@@ -36,10 +37,10 @@ export const notify = (...lines) =>
 export const alerts = (box) =>
   box.has("alerts") ? box.read("alerts").trim().split("\n").filter(Boolean).map(JSON.parse) : [];
 
-export const untilAlert = (box, event) =>
+export const untilAlert = (box, event, reason) =>
   until(
     () => `a ${event} alert is among ${JSON.stringify(alerts(box))}`,
-    () => alerts(box).find((alert) => alert.event === event),
+    () => alerts(box).find((alert) => alert.event === event && (!reason || alert.reason === reason)),
   );
 
 /** Oldest first. */
@@ -55,3 +56,39 @@ export function alterStore(box, sql) {
   using db = new Database(`${box.state}/harness.db`);
   db.run(`PRAGMA busy_timeout = 10000; ${sql}`);
 }
+
+/** Reads the store, which is much cheaper than a verb, and works while serve is in trouble. */
+export function queryStore(box, sql, file = "harness.db") {
+  using db = new Database(`${box.state}/${file}`, { readwrite: true });
+  db.run("PRAGMA busy_timeout = 10000");
+  return db.query(sql).all();
+}
+
+/** Takes the write lock of a SQLite file, and returns the function that gives it back. */
+export function holdLock(box, file = "harness.db") {
+  const db = new Database(`${box.state}/${file}`);
+  db.run("PRAGMA busy_timeout = 10000; BEGIN EXCLUSIVE");
+  box.onDispose(() => db.close());
+  return () => db.close();
+}
+
+/** Stops the process with SIGSTOP, at a moment when it does not hold the store's lock. */
+export async function freeze(box, started) {
+  const release = holdLock(box);
+  started.kill("SIGSTOP");
+  await until("it is frozen", async () => (await $`ps -o stat= -p ${started.pid}`.text()).startsWith("T"));
+  release();
+}
+
+/** A harness that fires each second, by which a test sees that serve is going on. */
+export const PULSE = shell("pulse", "echo >>pulses", 'schedule = "@every 1s"');
+
+/** Waits until `PULSE` has run that many more times. */
+export function untilPulses(box, count) {
+  const pulses = () => (box.has("pulses") ? box.read("pulses").length : 0);
+  const wanted = pulses() + count;
+  return until(`${count} more slots have fired`, () => pulses() >= wanted);
+}
+
+/** The pids of the stubs that have reached their gate. */
+export const starts = (box) => (box.has("started") ? box.read("started").trim().split("\n").map(Number) : []);

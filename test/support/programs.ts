@@ -21,3 +21,17 @@ export function optionalProgram(name) {
   if (!path) console.warn(`\nSKIPPING the tests that need ${name}, which is not installed\n`);
   return path;
 }
+
+export const IS_ROOT = process.getuid() === 0;
+
+/** Harness as a user whom file modes bind. They bind root only once it gives up its capabilities. */
+export const unprivileged = () =>
+  IS_ROOT ? [Bun.which("setpriv"), "--bounding-set=-all", "--inh-caps=-all", ...HARNESS] : HARNESS;
+
+/** The argv that runs a program in these new namespaces, or null where that is not allowed, which is said loudly. */
+export function inNamespaces(...flags) {
+  const argv = [Bun.which("unshare"), "--map-root-user", ...flags];
+  if (argv[0] && Bun.spawnSync([...argv, "true"]).success) return argv;
+  console.warn(`\nSKIPPING the tests that need \`unshare ${flags.join(" ")}\`\n`);
+  return null;
+}

@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { HARNESS, ROOT, RUNTIME_ENV } from "./programs.ts";
-import { isAlive, until } from "./wait.ts";
+import { processesIn, until } from "./wait.ts";
 
 /** The only programs on a sandbox's PATH, so that no agent CLI installed on this machine can be reached. */
 const TOOLS =
@@ -134,6 +134,11 @@ for word; do printf '%s\\0' "$word"; done >"$call.draft"; mv "$call.draft" "$cal
     return { status: response.status, body: await response.json() };
   }
 
+  /** The run's journal. */
+  journal(id = 1) {
+    return JSON.parse(this.read(`${this.state}/runs/${id}/journal.json`));
+  }
+
   /** Waits for a script to write a pid to the file, and returns it. */
   untilPid(relative) {
     return until(`${relative} holds a pid`, () => Number(this.read(relative)));
@@ -170,31 +175,41 @@ for word; do printf '%s\\0' "$word"; done >"$call.draft"; mv "$call.draft" "$cal
     for (const cleanup of this.#cleanups.reverse()) await cleanup();
     for (const child of this.#started) child.kill("SIGKILL");
     await Promise.all(this.#started.map((child) => child.exited));
-    for (const journal of new Bun.Glob("**/runs/*/journal.json").scanSync({ cwd: this.home, dot: true })) {
-      const step = JSON.parse(this.read(journal) || "{}").steps?.at(-1);
-      if (step && !step.exit && isAlive(step.tree.leader.pid)) killGroup(step.tree.leader.pid);
-    }
+    await until("the sandbox's processes have ended", () => {
+      const left = processesIn(this.home);
+      for (const pid of left) kill(pid);
+      return left.length === 0;
+    });
     rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
   }
 }
 
-function killGroup(leader) {
+function kill(pid) {
   try {
-    process.kill(-leader, "SIGKILL");
+    process.kill(pid, "SIGKILL");
   } catch (error) {
     // It ended by itself in the meantime.
     if (error.code !== "ESRCH") throw error;
   }
 }
 
+export async function inSandbox(body) {
+  const box = new Sandbox();
+  try {
+    return await body(box);
+  } finally {
+    await box.dispose();
+  }
+}
+
+/** Just under the runner's timeout, after which a test that hangs would leave its processes behind. */
+const PATIENCE_MS = 85_000;
+
 /** A black-box test with a sandbox to itself. Such tests run side by side. */
 export function scenario(name, body, { skip = false } = {}) {
   (skip ? test.skip : test.concurrent)(name, async () => {
-    const box = new Sandbox();
-    try {
-      await body(box);
-    } finally {
-      await box.dispose();
-    }
+    const tooLate = Promise.withResolvers();
+    const timer = setTimeout(() => tooLate.reject(new Error("the test hangs")), PATIENCE_MS);
+    await inSandbox((box) => Promise.race([body(box), tooLate.promise])).finally(() => clearTimeout(timer));
   });
 }

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 
 /** Polls until `look` returns something truthy, and returns that. A throw counts as "not yet". */
 export async function until(what, look, timeoutMs = 45_000) {
@@ -24,4 +24,23 @@ export function isAlive(pid) {
   } catch {
     return false;
   }
+}
+
+/** The pids of the processes that work in the folder or below it. A pid in a fixture's journal may be a stranger's. */
+export function processesIn(folder) {
+  return workingFolders().flatMap(([pid, cwd]) => (`${cwd}/`.startsWith(`${folder}/`) ? Number(pid) : []));
+}
+
+function workingFolders() {
+  if (process.platform !== "linux") {
+    const { stdout } = Bun.spawnSync(["/usr/sbin/lsof", "-a", "-d", "cwd", "-u", `${process.getuid()}`, "-Fpn"]);
+    return [...stdout.toString().matchAll(/^p(\d+)\n(?:f.*\n)?n(.*)$/gm)].map((match) => match.slice(1));
+  }
+  return readdirSync("/proc").flatMap((name) => {
+    try {
+      return /^\d+$/.test(name) ? [[name, readlinkSync(`/proc/${name}/cwd`)]] : [];
+    } catch {
+      return [];
+    }
+  });
 }
