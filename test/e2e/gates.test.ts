@@ -1,5 +1,5 @@
 import { expect } from "bun:test";
-import { claude, history, prints, result, shell } from "../support/night.ts";
+import { atGate, claude, history, prints, result, shell } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
 
 scenario("a precondition's 0 goes on, its 1 skips at no cost, and anything else fails", async (box) => {
@@ -63,15 +63,19 @@ scenario("a check is not run after a failure, so it cannot redeem one", async (b
 });
 
 scenario("idle_timeout ends a silent run, and any output at all puts it off", async (box) => {
-  const idle = 'idle_timeout = "2s"';
+  const idle = 'idle_timeout = "3s"';
   box.config(
     shell("silent", "echo hello; sleep 600", idle) +
-      shell("dots", "for _ in $(seq 15); do printf . >&2; sleep 0.2; done", idle),
+      shell("dots", "echo $$ >started; until [ -e go ]; do printf . >&2; sleep 0.05; done", idle),
   );
+  const dots = box.run(["run", "dots"]);
+  await atGate(box);
 
-  const [silent, dots] = await Promise.all([box.run(["run", "silent"]), box.run(["run", "dots"])]);
+  // It starts later, so by its end the other has outlived its own idle_timeout.
+  const silent = await box.run(["run", "silent"]);
+  box.write("go", "");
 
-  expect([silent.code, dots.code]).toEqual([124, 0]);
+  expect([silent.code, (await dots).code]).toEqual([124, 0]);
   expect(await history(box, "silent")).toMatchObject([{ outcome: "timed_out", reason: "idle", answer: "hello" }]);
 });
 

@@ -2,11 +2,12 @@ import { expect } from "bun:test";
 import { rmSync, statSync } from "node:fs";
 import { alerts, atGate, claude, end, GATE, notify, prints, result, shell, untilAlert } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
+import { until } from "../support/wait.ts";
 
-const [TOKEN, KEY] = ['tok-4f9a"7c21-e5d8b306', "key-93be17d4-a0c65f28"];
+const [TOKEN, KEY] = ['tok-zq9w"7xkv-w5jq8zvk', "key-93zq17wv-k0j65xq8"];
 const ENV = `env = { TOKEN = '${TOKEN}', SHORT = "yes" }\nenv_file = "~/.secrets"`;
-/** Any telling part of either. */
-const LEAK = /4f9a|7c21|e5d8b306|93be17d4|a0c65f28/;
+/** Any telling part of either. None is hexadecimal, so none can turn up in a digest or a tag by chance. */
+const LEAK = /zq9w|7xkv|w5jq8zvk|93zq17wv|k0j65xq8/;
 
 function configure(box, toml) {
   box.write(".secrets", `KEY=${KEY}\n`, 0o600);
@@ -71,33 +72,53 @@ scenario("a dry run masks a value that is also in the argv", async (box) => {
 
 const filler = (bytes) => `head -c ${bytes} /dev/zero | tr '\\0' x`;
 
-for (const [where, script, settings = ""] of [
-  ["two writes", 'printf %s "${KEY%-*}"; sleep 0.4; echo "-${KEY##*-}"'],
-  ["colour codes", `printf 'key-93be\\033[31m17d4-a0c6\\033[m5f28\\n'`],
+/** Shell that waits until the run's file of that name has this text. */
+const untilIn = (file, text) => `until grep -q ${text} "$STATE/runs/1/${file}" 2>/dev/null; do sleep 0.05; done`;
+/** Shell that waits until Harness has read all that was printed, which ends in this text. */
+const untilRead = (text) => `${untilIn("agent.stdout", text)}; echo marker >&2; ${untilIn("activity.jsonl", "marker")}`;
+
+async function expectMasked(box, run) {
+  const { code, stdout } = await run.done;
+  expect(code).toBe(0);
+  expect(stdout).toContain("***");
+  expect(stdout).not.toMatch(LEAK);
+  expectNoLeakOnDisk(box);
+}
+
+for (const [where, script] of [
+  ["two writes", `printf %s "\${KEY%-*}"; ${untilRead("key-")}; echo "-\${KEY##*-}"`],
+  ["colour codes", `printf 'key-93zq\\033[31m17wv-k0j6\\033[m5xq8\\n'`],
   ["the cut in a long answer", `${filler(7985)}; printf %s "$KEY"; ${filler(9000)}; printf %s "$KEY"; ${filler(7985)}`],
   ["the cuts in a huge line", `${filler(4080)}; printf %s "$KEY"; ${filler(17e6)}; printf %s "$KEY"; ${filler(4080)}`],
-  // Of a line too long to carry over, an eighth of the room is kept: 106,496 bytes.
-  [
-    "the cut of max_log_mb",
-    `{ ${filler(2e6)}; printf %s "$KEY"; ${filler(106_480)}; } >line; dd if=line bs=4M 2>/dev/null; until grep -q dropped "$STATE/runs/1/agent.stdout"; do sleep 0.05; done`,
-    "[daemon]\nmax_log_mb = 1\n",
-  ],
 ]) {
   scenario(`a secret that straddles ${where} is masked`, async (box) => {
-    configure(box, settings + shell("job", script, ENV));
+    configure(box, shell("job", script, ENV));
 
-    const { code, stdout } = await box.run(["run", "job"], { env: { STATE: box.state } });
-
-    expect(code).toBe(0);
-    expect(stdout).toContain("***");
-    expect(stdout).not.toMatch(LEAK);
-    expectNoLeakOnDisk(box);
+    await expectMasked(box, box.start(["run", "job"], { env: { STATE: box.state } }));
   });
 }
 
+scenario("a secret that straddles the cut of max_log_mb is masked", async (box) => {
+  // Of a line too long to carry over, an eighth of the room is kept: 106,496 bytes.
+  const [before, after] = [2e6, 106_480];
+  const script = `${GATE}; ${filler(before)}; printf %s "$KEY"; ${filler(after)}; ${untilIn("agent.stdout", "dropped")}`;
+  configure(box, `[daemon]\nmax_log_mb = 1\n${shell("job", script, ENV)}`);
+  const run = box.start(["run", "job"], { env: { STATE: box.state } });
+  await atGate(box);
+
+  // Frozen, so that the cut comes only once the whole line is there.
+  run.kill("SIGSTOP");
+  box.write("go", "");
+  const log = `${box.state}/runs/1/agent.stdout`;
+  await until("the line is written", () => statSync(log).size === before + KEY.length + after);
+  run.kill("SIGCONT");
+
+  await expectMasked(box, run);
+});
+
 scenario("a secret that is streamed in parts is masked", async (box) => {
   const part = (content) => ({ type: "message", role: "assistant", delta: true, content });
-  box.script("gemini", prints(part("it is key-93be"), part("17d4-a0c65f28."), { type: "result", status: "success" }));
+  box.script("gemini", prints(part("it is key-93zq"), part("17wv-k0j65xq8."), { type: "result", status: "success" }));
   configure(box, `[harness.job]\nharness = "gemini"\nprompt = "go"\n${ENV}\n`);
 
   expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", answer: "it is ***." });

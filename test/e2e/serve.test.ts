@@ -1,5 +1,6 @@
 import { expect } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { expectAccounted } from "../simulation/auditor.ts";
+import { atGate, end, GATE, history, queryStore, shell } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
 import { Pane, TMUX } from "../support/tmux.ts";
 import { harnesses, job } from "../support/toml.ts";
@@ -34,28 +35,29 @@ scenario("each slot has exactly one account, however often list and reload come 
   });
   await box.run(["daemon", "stop"]);
 
-  const records = await box.json(["runs", "--limit", "200"]);
-  const slots = records.flatMap((run) => (run.outcome === "skipped" ? [] : Date.parse(run.due_at)));
-  const span = (Math.max(...slots) - Math.min(...slots)) / 1000 + 1;
-  const skipped = records.reduce((sum, run) => sum + (run.outcome === "skipped" ? run.count : 0), 0);
-  expect(new Set(slots).size).toBe(slots.length);
-  expect(span - slots.length).toBeLessThanOrEqual(skipped);
+  const records = (await history(box)).map((run) => ({ ...run, dueAt: Date.parse(run.due_at) }));
+  const [{ decided }] = queryStore(box, "SELECT decided FROM slots");
+  const first = records[0].dueAt;
+  expectAccounted(
+    records,
+    Array.from({ length: (decided - first) / 1000 + 1 }, (_, index) => first + index * 1000),
+  );
 });
 
-scenario("a distant slot does not fire early, nor a long timeout kill early, and serve idles", async (box) => {
+scenario("a distant slot does not fire early, nor a long timeout kill early, and no timer overflows", async (box) => {
   const farMonth = ((new Date().getUTCMonth() + 6) % 12) + 1;
-  box.config(job({ command: ["sleep", "1"], schedule: `0 0 1 ${farMonth} *`, timeout: "30d" }));
+  box.config(shell("job", GATE, `schedule = "0 0 1 ${farMonth} *"`, 'timeout = "30d"'));
   const serve = await box.serve();
-  const wakeUps = () => Number(/^voluntary_ctxt_switches:\s*(\d+)/m.exec(readFileSync(status, "utf8"))[1]);
-  const status = `/proc/${serve.pid}/status`;
-  const before = existsSync(status) ? wakeUps() : null;
+  await box.run(["trigger", "job"]);
+  await atGate(box);
 
-  // Run by another process, so that serve has nothing to do. A timer that overflows fires every millisecond.
-  const { duration_ms } = await box.json(["run", "job"]);
-  if (before !== null) expect(wakeUps() - before).toBeLessThan(duration_ms / 5);
+  expect(await box.json(["runs"])).toMatchObject([{ trigger: "manual", outcome: "running" }]);
+  box.write("go", "");
+  await box.untilRun("job");
 
-  await box.run(["trigger", "job", "--wait"]);
-  expect(await box.json(["runs"])).toMatchObject(Array(2).fill({ trigger: "manual", outcome: "success" }));
+  expect(await box.json(["runs"])).toMatchObject([{ trigger: "manual", outcome: "success" }]);
+  // The runtime warns of a timer that overflows, which then fires every millisecond.
+  expect((await end(serve)).stderr).toBe("");
 });
 
 scenario("@every keeps its phase through a rewrite of the config and a restart, but not an edit", async (box) => {
@@ -145,6 +147,17 @@ scenario("the control API gives what the verbs give, and refuses the rest in JSO
   expect(await box.api("GET", "/v1/harnesses/other")).toEqual(refusal(404));
   expect(await box.api("GET", `${route}/trigger`)).toEqual(refusal(404));
   expect(await box.api("POST", "/v1/shutdown", "{oops")).toEqual(refusal(400));
+});
+
+scenario("the control API refuses a body that is over 4 MiB or is no JSON object, and serve goes on", async (box) => {
+  box.config(job({ command: ["true"] }));
+  await box.serve();
+  const answer = (body) => box.api("POST", "/v1/shutdown", JSON.stringify(body));
+
+  expect(await answer("x".repeat(10e6))).toEqual({ status: 413, body: { error: expect.stringContaining("4 MiB") } });
+  for (const body of ["x".repeat(1e6), [], null, 1]) expect((await answer(body)).status).toBe(400);
+
+  expect((await box.run(["trigger", "job", "--wait"])).code).toBe(0);
 });
 
 scenario(
