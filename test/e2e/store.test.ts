@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { expect } from "bun:test";
 import { cpSync, readFileSync } from "node:fs";
 import { OUTCOMES } from "../../src/store/run.ts";
-import { SCHEMA, SCHEMA_VERSION } from "../../src/store/schema.ts";
+import { MIGRATIONS, SCHEMA_VERSION } from "../../src/store/schema.ts";
 import { Store } from "../../src/store/store.ts";
 import { alterStore, history, notify, shell, untilAlert } from "../support/night.ts";
 import { ROOT } from "../support/programs.ts";
@@ -11,13 +11,13 @@ import { scenario } from "../support/sandbox.ts";
 const install = (box, version) => cpSync(`${ROOT}/test/fixtures/stores/v${version}`, box.state, { recursive: true });
 const definitionsOf = (db) => db.query("SELECT type, name, sql FROM sqlite_schema ORDER BY name").all();
 
-scenario("the schema is that of this version's fixture, in which every column is used", async (box) => {
-  install(box, SCHEMA_VERSION);
+scenario("the first migration still makes the released schema, whose fixture uses every column", async (box) => {
+  install(box, 1);
   using kept = new Database(`${box.state}/harness.db`);
   using fresh = new Database(":memory:");
-  fresh.run(SCHEMA);
+  fresh.run(MIGRATIONS[0]);
 
-  // If this fails, raise SCHEMA_VERSION, add a migration and a new fixture, and keep the old one.
+  // If this fails, undo the edit and add a migration instead: users' stores have had this one already.
   expect(definitionsOf(fresh)).toEqual(definitionsOf(kept));
   const columns = kept
     .query("SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table'")
@@ -27,13 +27,24 @@ scenario("the schema is that of this version's fixture, in which every column is
   ).toEqual([]);
 });
 
+scenario("a store that is migrated from version 1 has the same schema as a fresh one", async (box) => {
+  install(box, 1);
+
+  for (const folder of [box.state, box.path("fresh")]) Store.open(folder).close();
+
+  using migrated = new Database(`${box.state}/harness.db`);
+  using fresh = new Database(box.path("fresh/harness.db"));
+  expect(definitionsOf(migrated)).toEqual(definitionsOf(fresh));
+  for (const db of [migrated, fresh]) expect(db.query("PRAGMA user_version").values()).toEqual([[SCHEMA_VERSION]]);
+});
+
 scenario("every table of a store of version 1 is read back", async (box) => {
   install(box, 1);
   const store = Store.open(box.state);
   box.onDispose(() => store.close());
 
   expect(store.slots.all()).toMatchObject([{ harness: "nightly", armed: 1, decided: Date.UTC(2026, 2, 8, 3, 30) }]);
-  expect(store.standings.get("nightly")).toMatchObject({ failures: 5, paused: "failures", owed: 1, ailing: 1 });
+  expect(store.standings.get("nightly")).toMatchObject({ failures: 5, paused: "failures", owed: 1, failing: 1 });
   expect(store.holds.all()).toMatchObject([{ adapter: "claude-code", until: Date.UTC(2026, 2, 8, 3, 45) }]);
   expect(store.spend.total("2026-03-08")).toBe(0.41);
   expect(store.alerts.lastSent("nightly", "failed exit")).toBe(Date.UTC(2026, 2, 8, 3, 30));

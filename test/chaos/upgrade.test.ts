@@ -1,0 +1,49 @@
+import { expect, test } from "bun:test";
+import { atGate, claude, GATE, history, prints, queryStore, result, shell } from "../support/night.ts";
+import { binaryOf, hasCommit } from "../support/released.ts";
+import { inSandbox } from "../support/sandbox.ts";
+import { isAlive, until } from "../support/wait.ts";
+
+/** The last commit whose store is of format 1. */
+const RELEASED = "dbcc578";
+const isAbsent = !hasCommit(RELEASED);
+if (isAbsent) console.warn(`\nSKIPPING the test of an upgrade, which needs commit ${RELEASED} in git's history\n`);
+
+test.skipIf(isAbsent)(
+  "an upgrade from the released serve in mid-run gives one success with its cost, and the whole history",
+  () =>
+    inSandbox(async (box) => {
+      const old = { program: [await binaryOf(RELEASED)] };
+      box.stub("claude", `${GATE}\n${prints(result("all done", { total_cost_usd: 0.25 }))}`);
+      box.stub("check", "");
+      box.config(claude("job", 'check = ["check"]') + shell("good", "echo fine") + shell("bad", "exit 3"));
+      const serve = await box.serve([], old);
+      for (const name of ["good", "bad"]) await box.run(["trigger", name, "--wait"], old);
+      const earlier = (await box.json(["runs"], old)).reverse();
+      await box.run(["trigger", "job"], old);
+      const agent = await atGate(box);
+
+      const refusal = { code: 1, stderr: expect.stringContaining("harness daemon stop --keep-runs") };
+      for (const args of [["runs"], ["run", "good"], ["pause", "good"]])
+        expect(await box.run(args)).toMatchObject(refusal);
+      expect((await box.run(["serve"])).code).toBe(1);
+      expect(await box.json(["daemon", "status"])).toMatchObject({ serving: true, pid: serve.pid, running: 1 });
+      expect((await box.run(["daemon", "stop", "--keep-runs"])).code).toBe(0);
+      expect(queryStore(box, "PRAGMA user_version")).toEqual([{ user_version: 1 }]);
+      expect([(await serve.done).code, isAlive(agent)]).toEqual([0, true]);
+
+      const upgraded = await box.serve();
+      await until("the run is adopted", () => upgraded.stdout.includes("adopted run 3"));
+      box.write("go", "");
+
+      await box.untilRun("job");
+      expect(earlier).toMatchObject([{ outcome: "success" }, { outcome: "failed" }]);
+      expect(await history(box)).toMatchObject([
+        ...earlier,
+        { outcome: "success", answer: "all done", cost_usd: 0.25 },
+      ]);
+      expect([box.calls("claude").length, box.calls("check").length]).toEqual([1, 1]);
+      expect((await box.json(["describe", "job"])).cost_today_usd).toBe(0.25);
+    }),
+  300_000,
+);
