@@ -1,15 +1,26 @@
-import { test } from "bun:test";
-import { survivesKills } from "../support/chaos.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { expect, test } from "bun:test";
+import { survivesKills, UNHARMED } from "../support/chaos.ts";
+import { inSandbox } from "../support/sandbox.ts";
 
 const SEED = Number(process.env.HARNESS_TEST_SEED ?? Date.now() % 1e6);
+const KILLS = Number(process.env.HARNESS_TEST_KILLS ?? 1000);
+const SIDE_BY_SIDE = 4;
 
-test("200 SIGKILLs of serve run no slot twice, leave none unaccounted for, and leave nothing running", async () => {
-  const box = new Sandbox();
-  try {
+test(
+  `${KILLS} SIGKILLs of serve lose no run, double none, leave no slot unaccounted for, and leave nothing running`,
+  async () => {
     console.log(`seed ${SEED}`);
-    console.log(await survivesKills(box, 200, SEED));
-  } finally {
-    await box.dispose();
-  }
-}, 900_000);
+    const shares = Array.from({ length: SIDE_BY_SIDE }, (_, index) =>
+      inSandbox((box) => survivesKills(box, Math.floor((KILLS + index) / SIDE_BY_SIDE), SEED + index)),
+    );
+    // One sandbox's failure must not end the test while the others still have processes.
+    await Promise.allSettled(shares);
+
+    const totals = {};
+    for (const [figure, value] of (await Promise.all(shares)).flatMap(Object.entries))
+      totals[figure] = (totals[figure] ?? 0) + value;
+    console.log(totals);
+    expect(totals).toMatchObject({ kills: KILLS, ...UNHARMED });
+  },
+  120_000 + KILLS * 2000,
+);

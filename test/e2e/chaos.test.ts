@@ -1,8 +1,9 @@
-import { survivesKills } from "../support/chaos.ts";
+import { expect } from "bun:test";
+import { survivesKills, UNHARMED } from "../support/chaos.ts";
 import { scenario } from "../support/sandbox.ts";
 
 scenario(
-  "six SIGKILLs of serve run no slot twice, leave none unaccounted for, and leave nothing running",
-  (box) => survivesKills(box, 6, 1),
+  "six SIGKILLs of serve lose no run, double none, leave no slot unaccounted for, and leave nothing running",
+  async (box) => expect(await survivesKills(box, 6, 1)).toMatchObject(UNHARMED),
   { skip: process.platform !== "linux" },
 );

@@ -1,14 +1,14 @@
-import { Database } from "bun:sqlite";
 import { expect } from "bun:test";
-import { readdirSync, readlinkSync } from "node:fs";
 import { expectAccounted } from "../simulation/auditor.ts";
+import { queryStore } from "./night.ts";
 import { seeded } from "./random.ts";
+import { Repository } from "./repository.ts";
 import { streamFixture } from "./sandbox.ts";
-import { until } from "./wait.ts";
+import { processesIn, until } from "./wait.ts";
 
 const CONFIG = `
 [budget]
-max_concurrent = 5
+max_concurrent = 7
 
 [harness.quick]
 command = ["job", "true"]
@@ -17,8 +17,8 @@ schedule = "* * * * * *"
 [harness.agent]
 harness = "claude-code"
 prompt = "go"
-precondition = ["true"]
-check = ["true"]
+precondition = ["step", "precondition"]
+check = ["step", "check"]
 schedule = "* * * * * *"
 
 [harness.slow]
@@ -43,85 +43,146 @@ command = ["job", "setsid sleep 600 & sleep 600"]
 schedule = "@every 1s"
 timeout = "1s"
 pause_after = 0
+
+[harness.worktree]
+command = ["job", "echo $HARNESS_RUN_ID >src/app.txt"]
+workdir = "~/repo"
+worktree = true
+check = ["step", "check"]
+schedule = "* * * * * *"
+
+[harness.loop]
+command = ["role"]
+prompt = "go"
+workdir = "~/repo"
+schedule = "* * * * * *"
+[harness.loop.loop]
 `;
 
-/** What a run of each may come to, besides being skipped, missed or interrupted. */
-const VERDICTS = {
-  quick: { outcome: "success", exit_code: 0 },
-  agent: { outcome: "success", answer: "MOCK_FINAL_ANSWER" },
-  slow: { outcome: "success", exit_code: 0 },
-  replaced: { outcome: "cancelled", reason: "replaced" },
-  failing: { outcome: "failed", exit_code: 3 },
-  hanging: { outcome: "timed_out", reason: "timeout" },
+const ROLE = `step "$HARNESS_TICK-$HARNESS_ROLE"
+case $HARNESS_TICK-$HARNESS_ROLE in
+*implement) echo "$HARNESS_TICK" >src/app.txt; echo edited ;;
+1-verify) echo '{"verdict": "fail", "reason": "not yet"}' ;;
+2-verify) echo '{"verdict": "pass", "reason": "fine"}' ;;
+*) echo '{"next": "continue", "guidance": "again"}' ;;
+esac`;
+
+/** What a run of each comes to unless the last serve's shutdown cuts it short, and the steps that it then has taken. */
+const EXPECTED = {
+  quick: { record: { outcome: "success", exit_code: 0 }, steps: ["job"] },
+  agent: { record: { outcome: "success", answer: "MOCK_FINAL_ANSWER" }, steps: ["precondition", "claude", "check"] },
+  slow: { record: { outcome: "success", exit_code: 0 }, steps: ["job"] },
+  replaced: { record: { outcome: "cancelled", reason: "replaced" } },
+  failing: { record: { outcome: "failed", exit_code: 3 }, steps: ["job"] },
+  hanging: { record: { outcome: "timed_out", reason: "timeout" } },
+  worktree: { record: { outcome: "success" }, steps: ["job", "check"], commits: 1 },
+  loop: {
+    record: { outcome: "success", ticks: 2 },
+    steps: ["1-implement", "1-verify", "1-orchestrate", "2-implement", "2-verify"],
+    commits: 2,
+  },
 };
 
-/** Kills serve again and again while per-second jobs run, checks what is left, and returns the figures. Linux only. */
+/** The figures that must be 0. */
+export const UNHARMED = { lost: 0, doubled: 0, unaccounted: 0 };
+
+/** Kills serve again and again while per-second jobs run, checks what is left, and returns the figures. */
 export async function survivesKills(box, kills, seed) {
-  const { between, chance } = seeded(seed);
-  const note = 'echo "$HARNESS_RUN_ID" >>started';
-  box.script("job", `${note}; eval "$1"`);
-  box.script("claude", `${note}; cat '${streamFixture("claude-success")}'`);
+  const repo = new Repository(box);
+  const checkout = repo.checkout();
+  box.script("step", 'echo "$HARNESS_RUN_ID $1" >>~/steps');
+  box.script("job", 'step job; eval "$1"');
+  box.script("claude", `step claude; cat '${streamFixture("claude-success")}'`);
+  box.script("role", ROLE);
   box.config(CONFIG);
 
+  const adoptions = await killRepeatedly(box, kills, seed);
+  const since = await serveToTheEnd(box);
+
+  expect(queryStore(box, "PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
+  expect(repo.checkout()).toEqual(checkout);
+  const records = queryStore(box, "SELECT *, due_at AS dueAt FROM runs ORDER BY id");
+  expect(records.filter((run) => run.ended_at === null && !(run.outcome === "queued" && run.retry_of))).toEqual([]);
+  const runs = auditRuns(box, repo, records);
+  const slots = auditSlots(box, records, since);
+  return { kills, adoptions, ...runs, ...slots, unaccounted: runs.unaccounted + slots.unaccounted };
+}
+
+async function killRepeatedly(box, kills, seed) {
+  const { between, chance } = seeded(seed);
   let adoptions = 0;
   for (let round = 0; round < kills; round++) {
     // Half of the kills land within moments of a slot, while runs are being recorded and spawned.
     const aimed = round === 0 || chance(0.5);
     const serve = aimed ? await box.serve() : box.start(["serve"]);
-    await Bun.sleep(aimed ? 1000 - (Date.now() % 1000) + between(0, 60) : between(0, 1000));
+    await Bun.sleep(aimed ? 1000 - (Date.now() % 1000) + between(0, 100) : between(0, 1000));
     serve.kill("SIGKILL");
     const { stdout, stderr } = await serve.done;
     expect(stderr).toBe("");
     adoptions += stdout.split("adopted run").length - 1;
   }
-  const last = await box.serve();
-  const since = Date.now();
-  await box.untilRun("agent", (run) => run.outcome === "success" && Date.parse(run.started_at) > since);
-  last.kill("SIGTERM");
-  expect((await last.done).code).toBe(0);
-
-  await until(
-    () => `no process is left, but these are: ${workingIn(box.home)}`,
-    () => workingIn(box.home).length === 0,
-    5000,
-  );
-  using db = new Database(`${box.state}/harness.db`);
-  expect(db.query("PRAGMA integrity_check").values()).toEqual([["ok"]]);
-  const records = db.query("SELECT *, due_at AS dueAt FROM runs ORDER BY id").all();
-  expect(records.filter((run) => run.ended_at === null && !(run.outcome === "queued" && run.retry_of))).toEqual([]);
-
-  const started = box.read("started").trim().split("\n").map(Number);
-  expect(new Set(started).size).toBe(started.length);
-  const ran = records.filter((run) => run.started_at !== null);
-  expect(started.filter((id) => !ran.some((run) => run.id === id))).toEqual([]);
-  for (const run of ran.filter((each) => each.outcome !== "interrupted"))
-    expect(run).toMatchObject(VERDICTS[run.harness]);
-  // A kill between the record and the spawn loses the run. Once the job has begun, nothing does.
-  const lost = records.filter((run) => run.reason === "lost");
-  expect(lost.filter((run) => run.harness !== "agent" && started.includes(run.id))).toEqual([]);
-
-  let slots = 0;
-  for (const { harness, signature, anchor, decided } of db.query("SELECT * FROM slots").all()) {
-    const first = (signature.includes("@every") ? anchor : anchor - (anchor % 1000)) + 1000;
-    const due = Array.from({ length: (decided - first) / 1000 + 1 }, (_, index) => first + index * 1000);
-    expect(decided).toBeGreaterThan(since - 1000);
-    expectAccounted(
-      records.filter((run) => run.harness === harness),
-      due,
-    );
-    const own = ran.filter((run) => run.harness === harness).sort((a, b) => a.started_at - b.started_at);
-    expect(own.filter((run, index) => run.started_at < own[index - 1]?.ended_at)).toEqual([]);
-    slots += due.length;
-  }
-  return { kills, slots, started: started.length, adoptions, lost: lost.length };
+  return adoptions;
 }
 
-function workingIn(folder) {
-  return readdirSync("/proc").filter((pid) => {
-    try {
-      return readlinkSync(`/proc/${pid}/cwd`) === folder;
-    } catch {
-      return false;
-    }
-  });
+/** Lets one more serve finish every run that the killed ones began, and stops it. Returns when it started. */
+async function serveToTheEnd(box) {
+  const last = await box.serve();
+  const since = Date.now();
+  const unfinished = () => queryStore(box, `SELECT * FROM runs WHERE ended_at IS NULL AND started_at < ${since}`);
+  const newer = `SELECT 1 FROM runs WHERE harness = 'agent' AND outcome = 'success' AND started_at > ${since}`;
+  await until(
+    () => `these have ended: ${JSON.stringify(unfinished())}`,
+    () => unfinished().length === 0 && queryStore(box, newer).length > 0,
+  );
+  last.kill("SIGTERM");
+  expect((await last.done).code).toBe(0);
+  await until(
+    () => `no process is left, but these are: ${processesIn(box.home)}`,
+    () => processesIn(box.home).length === 0,
+    10_000,
+  );
+  return since;
+}
+
+/** Holds the records against the notes that the steps themselves made, and against the repository. */
+function auditRuns(box, repo, records) {
+  const notes = box.read("steps").trim().split("\n");
+  const notesByRun = Map.groupBy(notes, (note) => Number.parseInt(note, 10));
+  const ran = records.filter((run) => run.started_at !== null);
+  for (const run of ran.filter((each) => each.outcome !== "interrupted")) {
+    const { record, steps, commits } = EXPECTED[run.harness];
+    expect(run).toMatchObject(record);
+    if (steps) expect([...new Set(notesByRun.get(run.id))]).toEqual(steps.map((step) => `${run.id} ${step}`));
+    if (commits) expect(repo.git("rev-list", "--count", `main..${run.branch}`)).toBe(`${commits}`);
+  }
+  expect(repo.branches().sort()).toEqual(["main", ...ran.flatMap((run) => run.branch ?? [])].sort());
+  for (const own of Map.groupBy(ran, (run) => run.harness).values()) {
+    own.sort((a, b) => a.started_at - b.started_at);
+    expect(own.filter((run, index) => run.started_at < own[index - 1]?.ended_at)).toEqual([]);
+  }
+  return {
+    runs: ran.length,
+    branches: repo.branches().length - 1,
+    lost: records.filter((run) => run.reason === "lost").length,
+    doubled: notes.length - new Set(notes).size,
+    unaccounted: new Set(notesByRun.keys()).difference(new Set(ran.map((run) => run.id))).size,
+  };
+}
+
+/** Each harness's records, laid end to end, must cover its slots. */
+function auditSlots(box, records, since) {
+  const figures = { slots: 0, unaccounted: 0 };
+  const positions = queryStore(box, "SELECT * FROM slots");
+  expect(positions).toHaveLength(Object.keys(EXPECTED).length);
+  for (const { harness, signature, anchor, decided } of positions) {
+    expect(decided).toBeGreaterThan(since - 1000);
+    const first = (signature.includes("@every") ? anchor : anchor - (anchor % 1000)) + 1000;
+    const due = Array.from({ length: (decided - first) / 1000 + 1 }, (_, index) => first + index * 1000);
+    const own = records.filter((run) => run.harness === harness && run.trigger === "schedule");
+    const uncovered = due.length - own.reduce((sum, run) => sum + run.count, 0);
+    if (uncovered === 0) expectAccounted(own, due);
+    figures.slots += due.length;
+    figures.unaccounted += Math.abs(uncovered);
+  }
+  return figures;
 }
