@@ -14,6 +14,7 @@ export const GIT_LOCATION_VARIABLES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FI
 const PATHSPEC_VARIABLE = /^GIT_\w+_PATHSPECS$/;
 
 const MOST_OUTPUT = 256 * MIB;
+const MOST_SAID = 4000;
 
 const SETTINGS = [
   // Nothing may prompt, sign or run a hook while nobody is there.
@@ -25,6 +26,17 @@ const SETTINGS = [
   "core.sparseCheckout=false",
   "submodule.recurse=false",
 ];
+
+/** No password is asked for, whether on a terminal or in a window, by git, ssh or Git Credential Manager. */
+const NO_PROMPTS = {
+  GIT_TERMINAL_PROMPT: "0",
+  // Empty, it overrides `core.askPass` too.
+  GIT_ASKPASS: "",
+  // For an ssh older than 8.4, which does not know the next.
+  SSH_ASKPASS: "false",
+  SSH_ASKPASS_REQUIRE: "never",
+  GCM_INTERACTIVE: "never",
+};
 
 export interface GitOptions {
   cwd: string;
@@ -57,8 +69,8 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
   const inherited = Object.entries(inheritedEnvironment()).filter(
     ([name]) => !GIT_LOCATION_VARIABLES.includes(name) && !PATHSPEC_VARIABLE.test(name),
   );
-  const own = { LC_ALL: "C", GIT_TERMINAL_PROMPT: "0", [TAG_VARIABLE]: tag };
-  const env = { ...Object.fromEntries(inherited), ...own, ...options.env };
+  const own = { LC_ALL: "C", ...NO_PROMPTS, [TAG_VARIABLE]: tag };
+  const env = { ...Object.fromEntries(inherited), ...options.env, ...own };
   const argv = [...SETTINGS.flatMap((setting) => ["-c", setting]), ...args];
   // Detached, so that Ctrl-C in the pane does not kill the commit that saves the run's work.
   const child = spawn(requireExecutable("git", env, cwd), argv, { cwd, env, detached: true });
@@ -74,7 +86,7 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
     else reject(new UserError(`git ${args[0]} printed over ${MOST_OUTPUT / MIB} MiB`));
   });
   child.stderr?.setEncoding("utf8").on("data", (text: string) => {
-    stderr = (stderr + text).slice(-4000);
+    stderr = (stderr + text).slice(-16 * MOST_SAID);
   });
   signal.addEventListener("abort", abort);
   const code = await exited
@@ -84,7 +96,10 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
     })
     .finally(() => signal.removeEventListener("abort", abort));
   if (code === 0) return stdout.replace(/\n$/, "");
-  throw new GitError(
-    `git ${args[0]} failed: ${oneLine(stderr) || (code === null ? "it was killed" : `status ${code}`)}`,
-  );
+  const said = oneLine(withoutCredentials(stderr)).slice(-MOST_SAID);
+  throw new GitError(`git ${args[0]} failed: ${said || (code === null ? "it was killed" : `status ${code}`)}`);
 }
+
+/** A token may stand in a URL as the password, as the user or in the query. */
+const withoutCredentials = (text: string): string =>
+  text.replace(/:\/\/\S*@/g, "://").replace(/(:\/\/[^\s?]*)\?[^\s']*/g, "$1");

@@ -26,7 +26,7 @@ export async function runLoop(context: RunContext, goal: string, tree: Worktree)
   for (let number = 1; number <= loop.maxTicks; number++) {
     await context.journal.once(`${number}-begun`, () => void context.requireAllowance(shortfall));
     context.publish({ ticks: number });
-    const tick = new Tick(context, tree, { loop, goal, tick: number, base: tree.site.base, feedback });
+    const tick = new Tick(context, tree, { loop, goal, tick: number, base: tree.base, feedback });
 
     const { changed, verdict } = await tick.implement();
     unchanged = changed ? 0 : unchanged + 1;
@@ -70,27 +70,16 @@ class Tick {
   /** Runs the implementer and keeps its work, however it ended, unless that breaks the blast radius. */
   async implement(): Promise<{ changed: boolean; verdict: Verdict }> {
     const [context, tree] = [this.#context, this.#tree];
-    const { loop, tick } = this.#situation;
-    const { verdict, answer } = await runRole(context, "implement", loop.implement, this.#situation, tree.cwd);
+    const { implement } = this.#situation.loop;
     const before = tree.tip;
-    const kept = await this.#once("kept", async () => {
-      const snapshot = await tree.snapshot();
-      const work = await tree.workIn(snapshot);
-      const breach = await breachOf(tree, work, loop, [
-        context.settings.file,
-        context.harness.file,
-        ...promptFilesOf(context.harness),
-      ]);
-      // One commit on the last good one: the agent's own commits could hold what its final tree does not.
-      const tip = breach
-        ? before
-        : await tree.commit(
-            work,
-            before,
-            `${context.harness.name}: run ${context.run.id}, tick ${tick}\n\n${abridge(answer, 2000).replaceAll("\0", "")}\n`,
-          );
-      return { snapshot, breach, tip };
-    });
+    const { verdict, answer } = await runRole(context, "implement", implement, this.#situation, tree.cwd).catch(
+      async (error) => {
+        // One agent may have worked before the next could not start.
+        if (error instanceof RunEnded) tree.tip = (await this.#keep("")).tip;
+        throw error;
+      },
+    );
+    const kept = await this.#once("kept", () => this.#keep(answer));
     if (kept.breach) throw new RunEnded(failure("out_of_scope", kept.breach));
     tree.tip = kept.tip;
     this.#snapshot = kept.snapshot;
@@ -101,6 +90,16 @@ class Tick {
     if (fault) await this.#announce("implement", false, fault);
     this.#note("implementer", [answer, fault].filter(Boolean).join("\n"));
     return { changed: tree.tip !== before, verdict };
+  }
+
+  /** Makes one commit on the last good one: the agent's own commits could hold what its final tree does not. */
+  async #keep(summary: string): Promise<{ snapshot: string; breach: string | null; tip: string }> {
+    const [{ harness, settings, run }, tree] = [this.#context, this.#tree];
+    const { loop, tick } = this.#situation;
+    const { snapshot, work } = await tree.collect();
+    const breach = await breachOf(tree, work, loop, [settings.file, harness.file, ...promptFilesOf(harness)]);
+    const message = `${harness.name}: run ${run.id}, tick ${tick}\n\n${abridge(summary, 2000).replaceAll("\0", "")}\n`;
+    return { snapshot, breach, tip: breach ? tree.tip : await tree.commit(work, [tree.tip], message) };
   }
 
   /** What is wrong according to the check; null when it passes, or there is none. */
@@ -170,8 +169,11 @@ class Tick {
     return this.#context.journal.once(`${this.#situation.tick}-${name}`, work);
   }
 
-  #restore(after: string): Promise<void> {
-    return this.#once(`restored-after-${after}`, () => this.#tree.restore(this.#snapshot));
+  async #restore(after: string): Promise<void> {
+    const { baseline } = this.#tree;
+    const submodules = await this.#once(`restored-after-${after}`, () => this.#tree.restore(this.#snapshot));
+    // What a check leaves in a submodule is not the next implementer's doing. Format 1 noted nothing here.
+    baseline.submodules = submodules ?? baseline.submodules;
   }
 
   #announce(by: string, ok: boolean, text: string): Promise<void> {

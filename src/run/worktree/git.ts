@@ -1,5 +1,6 @@
 /** git under a run's deadline. Like a step, each command gets the harness's `timeout` afresh. */
-import { type Git, git } from "../../platform/git.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Git, GitError, git } from "../../platform/git.ts";
 import { endTagged } from "../../platform/process-tree.ts";
 import { formatDuration, HOUR, SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";
@@ -9,6 +10,11 @@ import { RunEnded, timedOut } from "../verdict.ts";
 const POLL_MS = 250;
 /** The least time that a command gets to save work, however short the timeout and also after a stop. */
 const SAVING_GRACE = 20 * SECOND;
+
+/** How git fails when it meets another run's worktree or ref half made or half removed, or a lock that all refs share. */
+const NEIGHBOUR_AT_WORK =
+  /bad object (worktrees|refs\/harness)\/|\/worktrees\/[^/]+\/commondir|Invalid path '[^']*\/worktrees|could not create directory of '[^']*worktrees|(packed-refs|shallow)\.lock/;
+const ATTEMPTS = 5;
 
 const tagOf = (context: RunContext): string => `${context.tag}/git`;
 
@@ -39,7 +45,7 @@ const tookTooLong = (command: string, limitMs: number): string =>
   `git ${command} took more than ${formatDuration(limitMs)}`;
 
 function watchedGit(context: RunContext, reasonToEnd: (command: string, elapsedMs: number) => Error | undefined): Git {
-  return async (args, options) => {
+  const watched: Git = async (args, options) => {
     context.requireOwnership();
     const ending = new AbortController();
     // Counting looks leaves out the time that the machine sleeps.
@@ -49,5 +55,15 @@ function watchedGit(context: RunContext, reasonToEnd: (command: string, elapsedM
       if (reason) ending.abort(reason);
     }, POLL_MS);
     return git(args, { ...options, tag: tagOf(context), signal: ending.signal }).finally(() => clearInterval(timer));
+  };
+  return async (args, options) => {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await watched(args, options);
+      } catch (error) {
+        if (attempt === ATTEMPTS || !(error instanceof GitError && NEIGHBOUR_AT_WORK.test(error.message))) throw error;
+        await sleep(attempt * POLL_MS);
+      }
+    }
   };
 }

@@ -3,75 +3,127 @@ import { messageOf } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
 import { runHelper } from "../step/helper.ts";
 import { failure, RunEnded, type Verdict } from "../verdict.ts";
+import { finishBranch, freeBranch, type Kept, moveBranch } from "./branch.ts";
+import { chooseSite } from "./choose-site.ts";
+import { baselineFrom, finishedFrom, refuseStrangersFolder, siteFrom } from "./first-format.ts";
+import { createWorktree, releasePath, removeWorktree } from "./folder.ts";
 import { endEarlierGit, savingGit, setUpGit } from "./git.ts";
-import { chooseSite, createWorktree, finishBranch, removeWorktree } from "./site.ts";
+import { remarksOn } from "./remarks.ts";
+import type { Site } from "./site.ts";
 import { Worktree } from "./worktree.ts";
 
 type Work = (tree: Worktree) => Promise<Verdict>;
 
-/** What is known when the work in a worktree is over. */
-interface WorkDone {
-  verdict: Verdict;
-  tip: string;
-  findings: RunContext["findings"];
-}
+/** What is known when the work in a worktree is over. Format 1 noted no `base` and no `usedBranch`. */
+type WorkDone = Partial<Kept> & { verdict: Verdict; tip: string; findings: RunContext["findings"] };
 
 /** Does `work` in a fresh worktree. Afterwards the folder is gone, and the branch is at the worktree's `tip`. */
 export async function inWorktree(context: RunContext, work: Work): Promise<Verdict> {
-  const { harness, run, journal, paths } = context;
-  const [setUp, saving] = [setUpGit(context), savingGit(context)];
   await endEarlierGit(context);
-  const site = await journal.once("site", () =>
-    chooseSite(setUp, harness.workdir, paths.worktreeOf(run.id), harness.name, run.id),
-  );
-  const gitFolder = await journal.once("worktree", () =>
-    createWorktree(setUp, site).catch(async (error) => {
-      context.requireOwnership();
-      await removeWorktree(saving, site);
-      await finishBranch(saving, site, site.base).catch(() => {});
-      throw error;
-    }),
-  );
+  const site = siteFrom(await context.journal.once("site", () => chooseSite(setUpGit(context), context)));
+  try {
+    return await atSite(context, site, work);
+  } finally {
+    context.requireOwnership();
+    releasePath(site);
+  }
+}
+
+async function atSite(context: RunContext, site: Site, work: Work): Promise<Verdict> {
+  const { journal } = context;
+  const place = { repository: site.repository, worktreePath: site.path, target: site.target };
+  context.publish(place);
+  const gitFolder = await journal.once("worktree", () => create(context, site));
   context.publish({ branch: site.branch });
-  const tree = new Worktree(saving, site, gitFolder);
-  const prepareAndWork = async (): Promise<Verdict> => {
-    await runSetup(context, tree.cwd);
-    tree.baseline = await journal.once("baseline", () => new Worktree(setUp, site, gitFolder).takeBaseline());
-    return work(tree);
-  };
+  const tree = new Worktree(savingGit(context), site, gitFolder);
 
   // Written down before the folder goes, since whoever adopts the run could not work it out again without one.
-  const { verdict, tip, findings } = await journal
-    .once("ended", () => toEnd(context, tree, prepareAndWork))
-    .catch((error) => {
+  const done = await journal
+    .once("ended", () => toEnd(context, tree, gitFolder, work))
+    .catch(async (error) => {
+      await tree.mendBranch().catch(() => {});
       // Removing the folder now could destroy work that is in no commit.
       const left = statOf(site.path) ? `. The worktree is left at ${site.path}` : "";
       throw new RunEnded(failure("spawn", `${messageOf(error)}${left}`));
     });
-
-  const diffstat = await journal.once("branch", () => finishBranch(saving, site, tip));
-  Object.assign(context.findings, findings, { branch: diffstat && site.branch, diffstat });
-  try {
-    await removeWorktree(saving, site);
-    return verdict;
-  } catch (error) {
-    const leftover = `The worktree could not be removed: ${messageOf(error)}`;
-    return { ...verdict, message: verdict.message ? `${verdict.message}. ${leftover}` : leftover };
-  }
+  Object.assign(context.findings, done.findings, place);
+  return withRemarks(done.verdict, await clearUp(context, site, { base: site.start, usedBranch: true, ...done }));
 }
 
-async function toEnd(context: RunContext, tree: Worktree, work: () => Promise<Verdict>): Promise<WorkDone> {
-  const verdict = await work().catch((error) => {
+async function create(context: RunContext, site: Site): Promise<string> {
+  const saving = savingGit(context);
+  await refuseStrangersFolder(saving, site);
+  return createWorktree(setUpGit(context), site).catch(async (error) => {
+    context.requireOwnership();
+    await removeWorktree(saving, site);
+    if (!site.earlierBase) await moveBranch(saving, site, null).catch(() => {});
+    throw error;
+  });
+}
+
+async function toEnd(context: RunContext, tree: Worktree, gitFolder: string, work: Work): Promise<WorkDone> {
+  const { harness, journal, environment } = context;
+  const ending = await orVerdict(async () => {
+    await runSetup(context, tree.cwd);
+    const memo = await journal.once("baseline", () =>
+      new Worktree(setUpGit(context), tree.site, gitFolder).takeBaseline(),
+    );
+    tree.baseline = baselineFrom(memo, tree.site);
+    tree.tip = tree.baseline.head;
+    context.publish({ base: tree.base });
+    return work(tree).catch((error) => keepUnfinished(context, tree, error));
+  });
+  const verdict = withRemarks(ending, await remarksOn(tree, Boolean(harness.worktree?.setup)));
+  return {
+    verdict: { ...verdict, message: verdict.message && environment.maskMessage(verdict.message) },
+    base: tree.base,
+    tip: tree.tip,
+    usedBranch: await tree.usedBranch(),
+    findings: context.findings,
+  };
+}
+
+const orVerdict = (work: () => Promise<Verdict>): Promise<Verdict> =>
+  work().catch((error) => {
     if (error instanceof RunEnded) return error.verdict;
     throw error;
   });
-  const message = verdict.message && context.environment.maskMessage(verdict.message);
-  return { verdict: { ...verdict, message }, tip: tree.tip, findings: context.findings };
-}
 
 async function runSetup(context: RunContext, cwd: string): Promise<void> {
   const argv = context.harness.worktree?.setup;
   if (!argv) return;
   const { verdict } = await runHelper(context, { key: "worktree_setup", argv, cwd });
   if (verdict.outcome !== "success") throw new RunEnded(verdict);
+}
+
+/** A run can end between an agent's work and its commit, as when the next agent cannot start. A loop sees to its own. */
+async function keepUnfinished({ harness, run, journal }: RunContext, tree: Worktree, error: unknown): Promise<never> {
+  const isUncommitted = !harness.loop && tree.tip === tree.baseline.head && !journal.step("check");
+  if (error instanceof RunEnded && isUncommitted) tree.tip = await tree.commitAll(`${harness.name}: run ${run.id}\n`);
+  throw error;
+}
+
+/** Puts the work on its branch and in the findings, and removes the folder. Returns what there is to say of that. */
+async function clearUp(context: RunContext, site: Site, kept: Kept): Promise<string[]> {
+  const { harness, run, journal, findings } = context;
+  const git = savingGit(context);
+  const memo = await journal.once("branch", () =>
+    finishBranch(git, site, kept, (taken) => freeBranch(harness.name, run.id, taken)),
+  );
+  const finished = finishedFrom(memo, site);
+  Object.assign(findings, { base: kept.base, tip: finished && kept.tip, branch: null, diffstat: null }, finished);
+
+  const remarks: string[] = [];
+  if (finished && finished.branch !== site.branch)
+    remarks.push(`The work is on ${finished.branch}, since ${site.branch} was checked out or moved during the run`);
+  await removeWorktree(git, site).catch((error) =>
+    remarks.push(`The worktree could not be removed: ${messageOf(error)}`),
+  );
+  return remarks;
+}
+
+function withRemarks(verdict: Verdict, remarks: string[]): Verdict {
+  return remarks.length > 0
+    ? { ...verdict, message: [verdict.message, ...remarks].filter(Boolean).join(". ") }
+    : verdict;
 }

@@ -1,25 +1,35 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Environment } from "../../platform/executable.ts";
-import { type Git, type GitOptions, orElse } from "../../platform/git.ts";
+import { type Git, orElse } from "../../platform/git.ts";
 import { UserError } from "../../text/errors.ts";
-import { moveBranch, type Site } from "./site.ts";
-import { changedSubmodules } from "./submodules.ts";
+import { moveBranch } from "./branch.ts";
+import { type Change, Files } from "./files.ts";
+import { commitsOf, switchesOfHead, withoutChanges } from "./history.ts";
+import { commitOf, isAncestor } from "./refs.ts";
+import type { Site } from "./site.ts";
+import { type SubmoduleWork, submoduleWork } from "./submodules.ts";
 
 /** A worktree before any agent is in it. What `worktree_setup` or git's own conversions changed is not the agent's work. */
 export interface Baseline {
+  /** The commit that is checked out. */
+  head: string;
   snapshot: string;
   /** Such as a `.env`. They stay ignored, whatever becomes of `.gitignore`. A folder ends in a slash. */
   ignored: string[];
-  submodules: string[];
+  submodules: SubmoduleWork;
 }
 
-/**
- * A worktree's contents as git objects. It uses an index of its own and names the git folder outright, so nothing that
- * an agent does to the real index or to `.git` can hide a change or lead it to another repository.
- */
+/** Stands in a baseline for a submodule that held something already, it is not known what. */
+export const UNKNOWN_WORK = "unknown";
+
+/** Ends the message of a commit that has more than one parent. */
+export const JOINED =
+  "The agent moved between lines of history. The branch has the files as it left them, and its last commit joins those lines";
+
+/** Tells the agent's work from all else in a worktree, and commits it. */
 export class Worktree {
   readonly site: Site;
+  readonly files: Files;
   /** The workdir's counterpart. */
   readonly cwd: string;
   /** The last commit that is meant to stay. */
@@ -31,144 +41,182 @@ export class Worktree {
   constructor(git: Git, site: Site, gitFolder: string) {
     this.#git = git;
     this.site = site;
+    this.files = new Files(git, site, gitFolder);
     this.cwd = join(site.path, site.prefix).replace(/\/$/, "");
-    this.tip = site.base;
-    this.baseline = { snapshot: site.base, ignored: [], submodules: [] };
+    this.tip = site.start;
+    this.baseline = { head: site.start, snapshot: site.start, ignored: [], submodules: {} };
     this.#gitFolder = gitFolder;
   }
 
-  git(args: string[], options: Partial<GitOptions> = {}): Promise<string> {
-    const env = {
-      GIT_DIR: this.#gitFolder,
-      GIT_WORK_TREE: this.site.path,
-      GIT_INDEX_FILE: this.#index,
-      ...options.env,
-    };
-    return this.#git(args, { cwd: this.site.path, ...options, env });
+  /** The commit from which the branch's work is measured. */
+  get base(): string {
+    return this.site.earlierBase ?? this.baseline.head;
   }
 
-  /** One for each process, since a git that a crashed Harness started may still be writing to its own. */
-  get #index(): string {
-    return join(this.#gitFolder, `harness-index-${process.pid}`);
-  }
-
-  get #realIndex(): Environment {
-    return { GIT_INDEX_FILE: join(this.#gitFolder, "index") };
+  get #ref(): string {
+    return `refs/heads/${this.site.branch}`;
   }
 
   /** The commit that is checked out, which the agent may have moved. */
-  head(): Promise<string> {
-    return this.git(["rev-parse", "--verify", "HEAD^{commit}"]).catch(orElse(this.tip));
+  #head(): Promise<string> {
+    return this.files.git(["rev-parse", "--verify", "HEAD^{commit}"]).catch(orElse(this.tip));
   }
 
-  /** The tree of every file that is there and not ignored, or that the agent added by force. */
-  async snapshot(): Promise<string> {
-    rmSync(`${this.#index}.lock`, { force: true });
-    await this.git(["read-tree", await this.head()]);
-    const forced = await this.#list(["ls-files", "--cached", "--ignored", "--exclude-standard"], this.#realIndex).catch(
-      orElse([]),
-    );
-    const added = [...(await this.#untracked()), ...forced].map((path) => path.replace(/\/$/, ""));
-    await this.git(["add", "--update"]);
-    await this.#updateIndex(["--add", "--remove", "--replace", "--stdin"], added);
-    return this.git(["write-tree"]);
+  async #snapshot(): Promise<string> {
+    return this.files.snapshot(await this.#head(), this.baseline.ignored);
+  }
+
+  #submoduleWork(snapshot: string): Promise<SubmoduleWork> {
+    return submoduleWork(this.#git, this.site.repository, this.site.path, snapshot, this.baseline.head);
+  }
+
+  /** To be called once set-up is over. */
+  async takeBaseline(): Promise<Baseline> {
+    const moved = await this.#head();
+    if (this.site.earlierBase) await this.#returnFrom(moved);
+    else await moveBranch(this.#git, this.site, moved);
+    await this.#forgetSwitches();
+    this.baseline.head = this.site.earlierBase ? this.site.start : moved;
+    const snapshot = await this.#snapshot();
+    const ignored = await this.files.ignored();
+    return { head: this.baseline.head, snapshot, ignored, submodules: await this.#submoduleWork(snapshot) };
+  }
+
+  /** An earlier branch keeps its base, so what a set-up pulls would pass for the agent's work. Its other changes stay. */
+  async #returnFrom(moved: string): Promise<void> {
+    if (moved === this.tip) return this.#moveHeadToTip();
+    const options = { env: this.files.realIndex };
+    this.#breakLocks();
+    await this.files
+      .git(["read-tree", "-m", "-u", moved, this.tip], options)
+      .catch(() => this.files.git(["read-tree", "--reset", "-u", this.tip], options));
+    await this.#moveHeadToTip();
+  }
+
+  setUpChanges(): Promise<Change[]> {
+    return this.files.changes(this.baseline.head, this.baseline.snapshot);
+  }
+
+  /** Whether the branch has been checked out here. A new one is from the start; an earlier one only by the agent. */
+  async usedBranch(): Promise<boolean> {
+    if (!this.site.earlierBase) return true;
+    if ((await this.files.git(["symbolic-ref", "--quiet", "HEAD"]).catch(orElse(""))) === this.#ref) return true;
+    return (await switchesOfHead(this.files)).some(({ from, to }) => [from, to].includes(this.site.branch));
+  }
+
+  /** The commits that the agent made and then switched away from, and that no other branch will keep. */
+  async #leftBehind(head: string): Promise<string[]> {
+    const left: string[] = [];
+    const consider = async (revision: string, keepers: string[]): Promise<void> => {
+      left.push(...(await commitsOf(this.files, [revision], [head, this.tip, ...left, ...keepers])).slice(-1));
+    };
+    if (await this.usedBranch()) await consider(this.#ref, []);
+    for (const { from } of await switchesOfHead(this.files))
+      if (/^[0-9a-f]{40,}$/.test(from)) await consider(from, ["--branches", "--remotes", "--tags"]);
+    return left;
   }
 
   /**
-   * git lists a repository that `git init` or `git clone` made in here as a folder, and would keep none of its files.
-   * It does look inside a folder that has an entry in the index, so each gets a placeholder, which `add` drops again.
+   * The files as a `snapshot`, and as the `work` that is left of it without the baseline; and the agent's last commits.
+   * Throws when there is work that no commit of this repository can hold.
    */
-  async #untracked(opened: string[] = []): Promise<string[]> {
-    const wasIgnored = (path: string): boolean =>
-      this.baseline.ignored.some((each) => (each.endsWith("/") ? path.startsWith(each) : path === each));
-    const paths = (await this.#list(["ls-files", "--others", "--exclude-standard"])).filter(
-      (path) => !wasIgnored(path),
-    );
-    const nested = paths.filter((path) => path.endsWith("/") && !opened.includes(path));
-    if (nested.length === 0) return paths;
-    const submodules = await this.#list(["config", "--file", ".gitmodules", "--get-regexp", "\\.path$"]).catch(
-      orElse([]),
-    );
-    const placeholders = nested
-      .filter((path) => !submodules.some((setting) => `${setting}/`.endsWith(`\n${path}`)))
-      .map((path) => `100644 ${this.site.base}\t${path}.harness-placeholder`);
-    await this.#updateIndex(["--index-info"], placeholders);
-    return this.#untracked([...opened, ...nested]);
-  }
-
-  async takeBaseline(): Promise<Baseline> {
-    const snapshot = await this.snapshot();
-    const status = await this.#list([
-      "status",
-      "--porcelain",
-      "--no-renames",
-      "--untracked-files=normal",
-      "--ignored=matching",
-    ]);
-    const ignored = status.filter((entry) => entry.startsWith("!! ")).map((entry) => entry.slice(3));
-    return { snapshot, ignored, submodules: await changedSubmodules(this.#git, this.site, snapshot) };
-  }
-
-  /** A snapshot, less what was in the baseline. Throws when there is work that no commit of this repository can hold. */
-  async workIn(snapshot: string): Promise<string> {
-    const { snapshot: before, submodules } = this.baseline;
-    const stranded = (await changedSubmodules(this.#git, this.site, snapshot)).find(
-      (path) => !submodules.includes(path),
-    );
-    if (stranded) throw new UserError(`the agent changed the submodule ${stranded}, which the branch cannot hold`);
-
-    const changes = await this.git(["diff-tree", "-r", "-z", "--no-renames", before, snapshot], { encoding: "latin1" });
-    const entries = [...changes.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0/g)];
-    await this.git(["read-tree", this.site.base]);
-    await this.#updateIndex(
-      ["--index-info"],
-      entries.map(([, mode, id, path]) => `${mode} ${id}\t${path}`),
-    );
-    return this.git(["write-tree"]);
-  }
-
-  /** What a command lists, in the encoding that `#updateIndex` takes. */
-  async #list([command = "", ...args]: string[], env?: Environment): Promise<string[]> {
-    return (await this.git([command, "-z", ...args], { env, encoding: "latin1" })).split("\0").slice(0, -1);
-  }
-
-  async #updateIndex(args: string[], entries: string[]): Promise<void> {
-    const input = entries.map((entry) => `${entry}\0`).join("");
-    await this.git(["update-index", "-z", ...args], { input, encoding: "latin1" });
-  }
-
-  /** Commits what is there, on top of the agent's own commits. */
-  async commitAll(message: string): Promise<string> {
-    const head = await this.head();
-    const tip = await this.commit(await this.workIn(await this.snapshot()), head, message);
-    // An agent that commits and then goes back to where it began has left its work on the branch.
-    if (tip !== this.site.base) return tip;
-    return this.git(["rev-parse", "--verify", `refs/heads/${this.site.branch}`]).catch(orElse(tip));
-  }
-
-  /** A commit of `tree` on `parent`, or `parent` itself when that has the same tree. */
-  async commit(tree: string, parent: string, message: string): Promise<string> {
-    if (tree === (await this.git(["rev-parse", `${parent}^{tree}`]))) return parent;
-    const hasIdentity = await this.git(["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"]).then(
-      Boolean,
-      orElse(false),
-    );
-    const identity = hasIdentity ? [] : ["-c", "user.name=Harness", "-c", "user.email=harness@localhost"];
-    return this.git([...identity, "commit-tree", tree, "-p", parent], { input: message });
-  }
-
-  /** Puts the files back to a snapshot, and `.git`, the branch, HEAD and the real index to `tip`. */
-  async restore(snapshot: string): Promise<void> {
-    // The second pass is for files that were hidden by a `.gitignore` which the first put back.
-    for (let pass = 1; pass <= 2 && (await this.snapshot()) !== snapshot; pass++) {
-      await this.git(["read-tree", "--reset", "-u", snapshot]);
+  async collect(): Promise<{ snapshot: string; work: string; heads: string[] }> {
+    const head = await this.#head();
+    const left = await this.#leftBehind(head);
+    let snapshot = await this.#snapshot();
+    let work = await this.#workIn(snapshot);
+    // An agent that commits and then goes back to where it began has done that work, and the check must see it.
+    if (left[0] && work === (await this.#treeOf(this.tip))) {
+      await this.#checkOut(await this.files.withChanges(snapshot, await this.files.changes(this.tip, left[0])));
+      snapshot = await this.files.snapshot(left[0], this.baseline.ignored);
+      work = await this.#workIn(snapshot);
     }
+    return { snapshot, work, heads: [head, ...left] };
+  }
+
+  async #workIn(snapshot: string): Promise<string> {
+    const { head, snapshot: before, submodules } = this.baseline;
+    for (const [path, work] of Object.entries(await this.#submoduleWork(snapshot))) {
+      if (submodules[path] !== work && submodules[path] !== UNKNOWN_WORK)
+        throw new UserError(`the agent changed the submodule ${path}, which the branch cannot hold`);
+    }
+    return this.files.withChanges(head, await this.files.changes(before, snapshot));
+  }
+
+  #treeOf(commit: string): Promise<string> {
+    return this.files.git(["rev-parse", `${commit}^{tree}`]);
+  }
+
+  /** Commits what is there, on top of `tip` and the agent's own commits. HEAD and the index stay as they are. */
+  async commitAll(message: string): Promise<string> {
+    const { work, heads } = await this.collect();
+    const own = await withoutChanges(this.files, this.tip, heads, await this.setUpChanges());
+    const candidates = [...new Set([this.tip, ...own])];
+    const newest = await this.files.git(["merge-base", "--independent", ...candidates]);
+    const parents = candidates.filter((commit) => newest.includes(commit));
+    return this.commit(work, parents, parents.length > 1 ? `${message.trimEnd()}\n\n${JOINED}.\n` : message);
+  }
+
+  /** A commit of `tree`, or the only parent itself when that has the same tree. */
+  async commit(tree: string, parents: string[], message: string): Promise<string> {
+    const [first, ...others] = parents;
+    if (first && others.length === 0 && tree === (await this.#treeOf(first))) return first;
+    const hasIdentity = await this.files
+      .git(["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"])
+      .then(Boolean, orElse(false));
+    const identity = hasIdentity ? [] : ["-c", "user.name=Harness", "-c", "user.email=harness@localhost"];
+    const links = parents.flatMap((parent) => ["-p", parent]);
+    return this.files.git([...identity, "commit-tree", tree, ...links], { input: message });
+  }
+
+  /**
+   * Puts the files back to a snapshot, and `.git`, the branch, HEAD and the real index to `tip`.
+   * Returns what is now in submodules, which cannot be put back.
+   */
+  async restore(snapshot: string): Promise<SubmoduleWork> {
+    await this.#checkOut(snapshot);
     const link = join(this.site.path, ".git");
     rmSync(link, { recursive: true, force: true });
     writeFileSync(link, `gitdir: ${this.#gitFolder}\n`);
+    await this.#moveHeadToTip();
+    await this.#forgetSwitches();
+    await this.files.git(["read-tree", "--reset", this.tip], { env: this.files.realIndex });
+    return this.#submoduleWork(snapshot);
+  }
+
+  async #checkOut(snapshot: string): Promise<void> {
+    // The second pass is for files that were hidden by a `.gitignore` which the first put back.
+    for (let pass = 1; pass <= 2 && (await this.#snapshot()) !== snapshot; pass++) {
+      await this.files.git(["read-tree", "--reset", "-u", snapshot]);
+    }
+  }
+
+  async #moveHeadToTip(): Promise<void> {
+    this.#breakLocks();
+    if (await this.usedBranch()) await moveBranch(this.#git, this.site, this.tip);
+    await (this.site.earlierBase ? this.#detachAt(this.tip) : this.files.git(["symbolic-ref", "HEAD", this.#ref]));
+  }
+
+  #detachAt(commit: string): Promise<string> {
+    return this.files.git(["update-ref", "--no-deref", "HEAD", commit]);
+  }
+
+  #breakLocks(): void {
     for (const lock of ["HEAD.lock", "index.lock"]) rmSync(join(this.#gitFolder, lock), { force: true });
-    await moveBranch(this.#git, this.site, this.tip);
-    await this.git(["symbolic-ref", "HEAD", `refs/heads/${this.site.branch}`]);
-    await this.git(["read-tree", "--reset", this.tip], { env: this.#realIndex });
+  }
+
+  async #forgetSwitches(): Promise<void> {
+    await this.files.git(["reflog", "expire", "--expire=all", "HEAD"]).catch(orElse(""));
+  }
+
+  /** For a worktree that is left as it is: puts back an earlier branch that the agent has rewound or deleted. */
+  async mendBranch(): Promise<void> {
+    const { repository: cwd, start, earlierBase } = this.site;
+    if (!earlierBase) return;
+    const present = await commitOf(this.#git, cwd, this.#ref);
+    if (present && (await isAncestor(this.#git, cwd, start, present))) return;
+    if (present && !(await isAncestor(this.#git, cwd, present, start)) && !(await this.usedBranch())) return;
+    await this.#detachAt(await this.#head()).catch(orElse(""));
+    await moveBranch(this.#git, this.site, start);
   }
 }

@@ -1,0 +1,136 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Environment } from "../../platform/executable.ts";
+import { type Git, type GitOptions, orElse } from "../../platform/git.ts";
+import type { Site } from "./site.ts";
+
+/** One file's difference between two trees. Each side is `MODE ID`, and all zeros where the file is absent. */
+export interface Change {
+  /** In `latin1`, so that it survives whatever its bytes. */
+  path: string;
+  before: string;
+  after: string;
+}
+
+/**
+ * A worktree's files as git objects. It uses an index of its own and names the git folder outright, so nothing that
+ * an agent does to the real index or to `.git` can hide a change or lead it to another repository.
+ */
+export class Files {
+  readonly #git: Git;
+  readonly #site: Site;
+  readonly #gitFolder: string;
+
+  constructor(git: Git, site: Site, gitFolder: string) {
+    this.#git = git;
+    this.#site = site;
+    this.#gitFolder = gitFolder;
+  }
+
+  git(args: string[], options: Partial<GitOptions> = {}): Promise<string> {
+    const env = {
+      GIT_DIR: this.#gitFolder,
+      GIT_WORK_TREE: this.#site.path,
+      GIT_INDEX_FILE: this.#index,
+      ...options.env,
+    };
+    return this.#git(args, { cwd: this.#site.path, ...options, env });
+  }
+
+  /** One for each process, since a git that a crashed Harness started may still be writing to its own. */
+  get #index(): string {
+    return join(this.#gitFolder, `harness-index-${process.pid}`);
+  }
+
+  /** Makes a command use the index that the agent sees. */
+  get realIndex(): Environment {
+    return { GIT_INDEX_FILE: join(this.#gitFolder, "index") };
+  }
+
+  /** The tree of every file that is there and not ignored, or that `head` has, or that the agent added by force. */
+  async snapshot(head: string, alsoIgnored: string[]): Promise<string> {
+    rmSync(`${this.#index}.lock`, { force: true });
+    await this.git(["read-tree", head]);
+    const forced = await this.#list(["ls-files", "--cached", "--ignored", "--exclude-standard"], this.realIndex).catch(
+      orElse([]),
+    );
+    const added = [...(await this.#untracked(alsoIgnored)), ...forced].map((path) => path.replace(/\/$/, ""));
+    await this.git(["add", "--update"]);
+    await this.#updateIndex(["--add", "--remove", "--replace", "--stdin"], added);
+    return this.git(["write-tree"]);
+  }
+
+  /**
+   * git lists a repository that `git init` or `git clone` made in here as a folder, and would keep none of its files.
+   * It does look inside a folder that has an entry in the index, so each gets a placeholder, which `add` drops again.
+   */
+  async #untracked(alsoIgnored: string[], opened: string[] = []): Promise<string[]> {
+    const paths = (await this.#list(["ls-files", "--others", "--exclude-standard"])).filter(
+      (path) => !isAmong(alsoIgnored, path),
+    );
+    const nested = paths.filter((path) => path.endsWith("/") && !opened.includes(path));
+    if (nested.length === 0) return paths;
+    const submodules = await this.#list(["config", "--file", ".gitmodules", "--get-regexp", "\\.path$"]).catch(
+      orElse([]),
+    );
+    const placeholders = nested
+      .filter((path) => !submodules.some((setting) => `${setting}/`.endsWith(`\n${path}`)))
+      .map((path) => `100644 ${this.#site.start}\t${path}.harness-placeholder`);
+    await this.#updateIndex(["--index-info"], placeholders);
+    return this.#untracked(alsoIgnored, [...opened, ...nested]);
+  }
+
+  /** What git ignores, as of the last snapshot. A folder ends in a slash. */
+  async ignored(): Promise<string[]> {
+    const status = await this.#list([
+      "status",
+      "--porcelain",
+      "--no-renames",
+      "--untracked-files=normal",
+      "--ignored=matching",
+    ]);
+    return status.filter((entry) => entry.startsWith("!! ")).map((entry) => entry.slice(3));
+  }
+
+  changes(from: string, to: string): Promise<Change[]> {
+    return this.#diff([from, to]);
+  }
+
+  /** What each of these commits changed. */
+  changesIn(commits: string[]): Promise<Change[]> {
+    return this.#diff(["--stdin", "-m", "--root", "--no-commit-id"], `${commits.join("\n")}\n`);
+  }
+
+  async #diff(args: string[], input = ""): Promise<Change[]> {
+    const options = ["-r", "-z", "--no-renames", "--ignore-submodules=none"];
+    const raw = await this.git(["diff-tree", ...options, ...args], { input, encoding: "latin1" });
+    return [...raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/g)].map(
+      ([, oldMode, mode, oldId, id, path = ""]) => ({ path, before: `${oldMode} ${oldId}`, after: `${mode} ${id}` }),
+    );
+  }
+
+  /** The tree that results from making these changes to `tree`. No file is touched. */
+  async withChanges(tree: string, changes: Omit<Change, "before">[]): Promise<string> {
+    await this.git(["read-tree", tree]);
+    await this.#updateIndex(
+      ["--index-info"],
+      changes.map(({ path, after }) => `${after}\t${path}`),
+    );
+    return this.git(["write-tree"]);
+  }
+
+  /** What a command lists, in the encoding that `#updateIndex` takes. */
+  async #list([command = "", ...args]: string[], env?: Environment): Promise<string[]> {
+    return (await this.git([command, "-z", ...args], { env, encoding: "latin1" })).split("\0").slice(0, -1);
+  }
+
+  async #updateIndex(args: string[], entries: string[]): Promise<void> {
+    if (entries.length === 0) return;
+    const input = entries.map((entry) => `${entry}\0`).join("");
+    await this.git(["update-index", "-z", ...args], { input, encoding: "latin1" });
+  }
+}
+
+/** Whether `path` is one of `paths`, or below one that ends in a slash. */
+export const isAmong = (paths: string[], path: string): boolean =>
+  paths.some((each) => (each.endsWith("/") ? path.startsWith(each) : path === each));

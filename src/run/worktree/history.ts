@@ -1,0 +1,62 @@
+/** The commits that an agent makes in a worktree. */
+import { orElse } from "../../platform/git.ts";
+import type { Change, Files } from "./files.ts";
+
+/** What HEAD has been switched between, the latest first. A side is a branch's name, or a commit's id if detached. */
+export async function switchesOfHead(files: Files): Promise<{ from: string; to: string }[]> {
+  const log = await files.git(["log", "--walk-reflogs", "--format=%gs", "HEAD", "--"]).catch(orElse(""));
+  return [...log.matchAll(/^checkout: moving from (\S+) to (\S+)$/gm)].map(([, from = "", to = ""]) => ({ from, to }));
+}
+
+/** The commits that `tips` lead to and `others` do not, parents first. */
+export async function commitsOf(files: Files, tips: string[], others: string[]): Promise<string[]> {
+  const listed = await files.git([
+    "rev-list",
+    "--ignore-missing",
+    "--topo-order",
+    "--reverse",
+    ...tips,
+    "--not",
+    ...others,
+    "--",
+  ]);
+  return listed.split("\n").filter(Boolean);
+}
+
+/**
+ * `tips`, with their commits since `base` made again without the `unwanted` changes, which `git add -A` sweeps in.
+ * Authors, dates and messages stay, and so does each commit that needs no change.
+ */
+export async function withoutChanges(
+  files: Files,
+  base: string,
+  tips: string[],
+  unwanted: Change[],
+): Promise<string[]> {
+  const keyOf = ({ path, after }: Change): string => `${after}\t${path}`;
+  const keys = new Set(unwanted.map(keyOf));
+  const isUnwanted = (change: Change): boolean => keys.has(keyOf(change));
+  const commits = keys.size > 0 ? await commitsOf(files, tips, [base]) : [];
+  if (commits.length === 0 || !(await files.changesIn(commits)).some(isUnwanted)) return tips;
+
+  const remade = new Map<string, string>();
+  for (const commit of commits) {
+    const undoing = (await files.changes(base, commit))
+      .filter(isUnwanted)
+      .map(({ path, before }) => ({ path, after: before }));
+    const tree = await files.withChanges(commit, undoing);
+    // The added line break keeps the message's own last one, which `git` would drop.
+    const old = `${await files.git(["cat-file", "commit", commit], { encoding: "latin1" })}\n`;
+    const [header = ""] = old.split("\n\n", 1);
+    const changed = header
+      .replace(/^tree \w+/, `tree ${tree}`)
+      .replace(/^parent (\w+)$/gm, (_, parent) => `parent ${remade.get(parent) ?? parent}`);
+    if (changed === header) continue;
+    const input = changed.replace(/\ngpgsig.*(\n .*)*/g, "") + old.slice(header.length);
+    remade.set(
+      commit,
+      await files.git(["hash-object", "-t", "commit", "-w", "--stdin"], { input, encoding: "latin1" }),
+    );
+  }
+  return tips.map((tip) => remade.get(tip) ?? tip);
+}

@@ -1,0 +1,37 @@
+/** Small questions about a repository's commits and refs. */
+import { rmSync } from "node:fs";
+import { resolve } from "node:path";
+import { statOf } from "../../platform/files.ts";
+import { type Git, orElse } from "../../platform/git.ts";
+
+/** Null when `revision` names no commit. */
+export const commitOf = (git: Git, cwd: string, revision: string): Promise<string | null> =>
+  git(["rev-parse", "--verify", `${revision}^{commit}`], { cwd }).catch(orElse(null));
+
+/** A commit counts as its own ancestor. */
+export const isAncestor = (git: Git, cwd: string, older: string, newer: string): Promise<boolean> =>
+  git(["merge-base", "--is-ancestor", older, newer], { cwd }).then(() => true, orElse(false));
+
+export interface LocalBranch {
+  name: string;
+  commit: string;
+  /** The full name of the ref that it tracks, or empty. */
+  upstream: string;
+}
+
+export async function localBranches(git: Git, cwd: string): Promise<LocalBranch[]> {
+  const rows = await git(["for-each-ref", "--format=%(refname:lstrip=2) %(objectname) %(upstream)", "refs/heads"], {
+    cwd,
+  });
+  return [...rows.matchAll(/^([^ ]+) (\w+) (.*)$/gm)].map(([, name = "", commit = "", upstream = ""]) => ({
+    name,
+    commit,
+    upstream,
+  }));
+}
+
+/** Only for a ref of the run's own, whose lock can only be that of a git killed with the run. */
+export async function breakLock(git: Git, cwd: string, ref: string): Promise<void> {
+  const lock = resolve(cwd, await git(["rev-parse", "--git-path", `${ref}.lock`], { cwd }));
+  if (statOf(lock)) rmSync(lock);
+}
