@@ -48,10 +48,22 @@ export interface GitOptions {
   tag?: string;
   /** Ends git and all that it started, and rejects with the reason. An hour, when left out. */
   signal?: AbortSignal;
+  /** Once the output is longer than this, git is ended and what was read is the result. */
+  maxLength?: number;
 }
 
 /** git ran, and failed. */
-export class GitError extends UserError {}
+export class GitError extends UserError {
+  /** Null when it was killed. */
+  readonly status: number | null;
+  readonly stdout: string;
+
+  constructor(message: string, status: number | null = null, stdout = "") {
+    super(message);
+    this.status = status;
+    this.stdout = stdout;
+  }
+}
 
 /** For `catch`: a value in place of a failure of git's own. Being stopped is no such failure. */
 export const orElse =
@@ -80,10 +92,13 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
   const { promise: exited, resolve, reject } = Promise.withResolvers<number | null>();
   const abort = (): void => reject(signal.reason);
   let [stdout, stderr] = ["", ""];
+  const hasEnough = (): boolean => stdout.length > (options.maxLength ?? Infinity);
   child.once("error", reject).once("close", resolve);
   child.stdout?.setEncoding(encoding).on("data", (text: string) => {
+    if (hasEnough()) return;
     if (stdout.length < MOST_OUTPUT) stdout += text;
     else reject(new UserError(`git ${args[0]} printed over ${MOST_OUTPUT / MIB} MiB`));
+    if (hasEnough()) reject();
   });
   child.stderr?.setEncoding("utf8").on("data", (text: string) => {
     stderr = (stderr + text).slice(-16 * MOST_SAID);
@@ -92,12 +107,18 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
   const code = await exited
     .catch(async (error) => {
       if (leader) await endTree({ leader, tag });
-      throw error;
+      if (!hasEnough()) throw error;
+      return null;
     })
     .finally(() => signal.removeEventListener("abort", abort));
+  if (hasEnough()) return stdout;
   if (code === 0) return stdout.replace(/\n$/, "");
   const said = oneLine(withoutCredentials(stderr)).slice(-MOST_SAID);
-  throw new GitError(`git ${args[0]} failed: ${said || (code === null ? "it was killed" : `status ${code}`)}`);
+  throw new GitError(
+    `git ${args[0]} failed: ${said || (code === null ? "it was killed" : `status ${code}`)}`,
+    code,
+    stdout,
+  );
 }
 
 /** A token may stand in a URL as the password, as the user or in the query. */
