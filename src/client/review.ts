@@ -1,11 +1,11 @@
 /** The morning review. It works on the store and the repositories, so it needs no serve, and no sound config. */
 import type { Locations } from "../config/locations.ts";
 import { accept, reject } from "../review/decide.ts";
-import { type Diff, type DiffOptions, diffOf } from "../review/diff.ts";
+import { type DiffOptions, diffOf } from "../review/diff.ts";
 import { leftWorktrees } from "../review/left-worktrees.ts";
 import { Store } from "../store/store.ts";
 import type { DecisionView } from "../view/decision-view.ts";
-import { showControls } from "../view/diff.ts";
+import { type Diff, showControls } from "../view/diff.ts";
 import { type RunView, runView } from "../view/run-view.ts";
 import { recordedName } from "./history.ts";
 import { refreshReview } from "./refresh-review.ts";

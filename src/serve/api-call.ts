@@ -1,6 +1,7 @@
 import { parseObject } from "../agents/json.ts";
 import type { Harness, Profile } from "../config/model.ts";
 import { MIB } from "../platform/files.ts";
+import type { Run } from "../store/run.ts";
 import { UsageError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
 import type { Keeper } from "./residents/keeper.ts";
@@ -26,7 +27,7 @@ export async function bodyOf(request: Request): Promise<string> {
 /** The fields of a request's query and JSON body, checked as they are asked for. */
 export class Call {
   readonly server: Server;
-  /** What stands for `:name` in the route. */
+  /** What stands for `:name` or `:id` in the route. */
   readonly #name: string;
   readonly #fields: Record<string, unknown>;
 
@@ -54,6 +55,16 @@ export class Call {
     const { profiles } = this.server.config.catalog.main;
     const profile = profiles.find((each) => each.name === this.#name);
     return profile ?? this.#missing("profile", profiles, "See `harness profiles`.");
+  }
+
+  run(): Run {
+    const run = /^\d+$/.test(this.#name) && this.server.store.runs.get(Number(this.#name));
+    if (run) return run;
+    throw new NotFound(`there is no run ${this.#name}`);
+  }
+
+  has(field: string): boolean {
+    return (this.#fields[field] ?? null) !== null;
   }
 
   flag(field: string): boolean | undefined {

@@ -1,6 +1,9 @@
 /** The control API: HTTP with JSON on a private unix socket. */
 import { isError } from "../config/problem.ts";
+import { Refused } from "../review/branch-run.ts";
+import type { Run } from "../store/run.ts";
 import { codeOf, messageOf, UsageError, UserError } from "../text/errors.ts";
+import { diffView } from "../view/diff.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { profileViews } from "../view/profile-view.ts";
 import { runView } from "../view/run-view.ts";
@@ -16,6 +19,7 @@ import {
   type Validation,
   type Viewport,
 } from "./protocol.ts";
+import { refreshReview } from "./review.ts";
 import type { Server } from "./server.ts";
 
 const commanding =
@@ -30,6 +34,12 @@ const sizeIn = (call: Call): Viewport => ({
   columns: call.wholeNumber("columns", SMALLEST_SIZE, LARGEST_SIZE),
   rows: call.wholeNumber("rows", SMALLEST_SIZE, LARGEST_SIZE),
 });
+
+/** The run of the route, with its review state up to date. */
+async function currentRun(call: Call): Promise<Run> {
+  await refreshReview(call.server.transactor, { id: call.run().id });
+  return call.run();
+}
 
 /** A handler returns the value to send as JSON. */
 export const ROUTES: Record<string, (call: Call) => unknown> = {
@@ -61,6 +71,25 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     return { state };
   },
 
+  async "GET /v1/review"({ server }) {
+    await refreshReview(server.transactor);
+    return server.store.runs.waiting().map(runView);
+  },
+  "GET /v1/runs/:id": async (call) => runView(await currentRun(call)),
+  async "GET /v1/runs/:id/diff"(call) {
+    const { diffOf } = await import("../review/diff.ts");
+    return diffView(await diffOf(call.server.store, (await currentRun(call)).id, { stat: call.flag("stat") }));
+  },
+  async "POST /v1/runs/:id/accept"(call) {
+    const { accept } = await import("../review/decide.ts");
+    const into = call.has("into") ? call.text("into") : undefined;
+    return accept(call.server.store, (await currentRun(call)).id, into);
+  },
+  async "POST /v1/runs/:id/reject"(call) {
+    const { reject } = await import("../review/decide.ts");
+    return reject(call.server.store, (await currentRun(call)).id);
+  },
+
   "GET /v1/profiles": ({ server }) => profileViews(server.config.catalog.main.profiles, server.residents.profile),
   "POST /v1/profiles/:name/use": async (call) => call.server.views(await useProfile(call.server, call.profile())),
   "POST /v1/up": async (call) => call.server.views(await projectUp(call.server, call.text("file"))),
@@ -79,15 +108,17 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   },
 };
 
-const NAMED = /^(\/v1\/(?:harnesses|profiles)\/)([^/]+)/;
+const NAMED = /^(\/v1\/(harnesses|profiles|runs)\/)([^/]+)/;
 
 export async function respond(server: Server, request: Request): Promise<Response> {
   try {
     const { pathname, searchParams } = new URL(request.url);
-    const handler = ROUTES[`${request.method} ${pathname.replace(NAMED, "$1:name")}`];
+    const [, , kind, name = ""] = NAMED.exec(pathname) ?? [];
+    const handler = ROUTES[`${request.method} ${pathname.replace(NAMED, kind === "runs" ? "$1:id" : "$1:name")}`];
     if (!handler) throw new NotFound(`there is no route ${request.method} ${pathname}`);
-    const name = decodeURIComponent(NAMED.exec(pathname)?.[2] ?? "");
-    return Response.json(await handler(new Call(server, name, searchParams, await bodyOf(request))));
+    return Response.json(
+      await handler(new Call(server, decodeURIComponent(name), searchParams, await bodyOf(request))),
+    );
   } catch (error) {
     return Response.json({ error: messageOf(error) } satisfies ErrorReply, { status: statusOf(error) });
   }
@@ -95,6 +126,7 @@ export async function respond(server: Server, request: Request): Promise<Respons
 
 function statusOf(error: unknown): number {
   if (error instanceof NotFound) return 404;
+  if (error instanceof Refused) return 409;
   if (error instanceof TooLarge) return 413;
   if (error instanceof UsageError || error instanceof URIError) return 400;
   return error instanceof UserError || codeOf(error) === "ERR_SQLITE_ERROR" ? 503 : 500;

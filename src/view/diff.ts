@@ -1,4 +1,19 @@
-/** A diff for a person to read. */
+/** A run's diff, as JSON and for a person to read. */
+
+export interface Diff {
+  repository: string;
+  base: string;
+  tip: string;
+  /** As git wrote it, in whatever encodings the files have. */
+  bytes: Buffer;
+  /** Whether it ends early, for being too long. */
+  truncated: boolean;
+}
+
+/** Part of the public contract. */
+export type DiffView = Omit<Diff, "bytes"> & { text: string };
+
+export const diffView = ({ bytes, ...rest }: Diff): DiffView => ({ ...rest, text: bytes.toString() });
 
 /** git's names for the parts that it colours. */
 export type DiffPart = "meta" | "frag" | "old" | "new";

@@ -92,6 +92,13 @@ export function branchOf({ branch, diffstat, review }: RunView): string | null {
   return branch && oneLine(`branch ${branch}${diffstat ? ` (${diffstat})` : ""}${state ? `, ${state}` : ""}`);
 }
 
+/** The diffstat in brief: `3 files +10 -2` */
+export function changesOf({ diffstat }: Pick<RunView, "diffstat">): string {
+  return oneLine(diffstat ?? "")
+    .replace(" changed", "")
+    .replace(/, (\d+) \w+\(([+-])\)/g, " $2$1");
+}
+
 const MOST_COMMITS_NAMED = 10;
 
 const shortCommit = (commit: string): string => commit.slice(0, 12);

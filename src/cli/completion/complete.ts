@@ -1,9 +1,10 @@
-import { knownNames } from "../../client/known-names.ts";
+import { knownNames, knownRuns } from "../../client/known-names.ts";
 import { locate } from "../../config/locations.ts";
+import { oneLine } from "../../text/plain.ts";
 import { EXIT } from "../context.ts";
 import { print } from "../output.ts";
 import type { Program, Shell } from "../program/kit.ts";
-import { type Choice, configAmong, expectationAt } from "./expectation.ts";
+import { type Choice, configAmong, type Expectation, expectationAt } from "./expectation.ts";
 import { quoted, readLine } from "./typed-line.ts";
 
 /** The reply that has the shell complete a path itself. No harness's name starts with a slash. */
@@ -38,7 +39,20 @@ function choicesAfter(program: Program, words: string[]): Choice[] | undefined {
   const before = words.slice(0, -1);
   const { choices, lookUp, prefix = "" } = expectationAt(program, before, words.at(-1) ?? "");
   if (lookUp === "files") return undefined;
-  const names = lookUp ? knownNames(locate({ config: configAmong(before) }))[lookUp] : [];
-  const all = [...choices, ...names.map((value) => ({ value }))];
+  const all = [...choices, ...(lookUp ? lookedUp(lookUp, before) : [])];
   return [...new Map(all.map((choice) => [choice.value, { ...choice, value: prefix + choice.value }])).values()];
+}
+
+function lookedUp(kind: Exclude<Expectation["lookUp"], "files" | undefined>, before: string[]): Choice[] {
+  const locations = locate({ config: configAmong(before) });
+  if (kind === "harnesses" || kind === "profiles") return knownNames(locations)[kind].map((value) => ({ value }));
+  return knownRuns(locations, { onlyWaiting: kind === "waiting runs" })
+    .map(({ id, harness, outcome, diffstat, answer }) => ({
+      value: String(id),
+      description: oneLine(`${harness}: ${outcome}, ${diffstat ?? answer ?? ""}`)
+        .replace(/,$/, "")
+        .slice(0, 80)
+        .toWellFormed(),
+    }))
+    .filter(({ value }) => !before.includes(value));
 }

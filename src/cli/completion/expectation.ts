@@ -8,8 +8,8 @@ export interface Choice {
 /** What may stand at the cursor. */
 export interface Expectation {
   choices: Choice[];
-  /** More choices, which only the config or the file system knows. */
-  lookUp?: "harnesses" | "profiles" | "files";
+  /** More choices, which only the config, the store or the file system knows. */
+  lookUp?: "harnesses" | "profiles" | "runs" | "waiting runs" | "files";
   /** The `--flag=` that each choice follows within the word. */
   prefix?: string;
 }
@@ -47,7 +47,7 @@ export function expectationAt(program: Command, before: string[], typed: string)
   }
   const parameters = command.registeredArguments;
   const parameter = parameters[operands] ?? parameters.findLast((each) => each.variadic);
-  const values = parameter ? valuesOf(parameter, parameter.name()) : { choices: [] };
+  const values = parameter ? valuesOf(parameter, placeholderOf(command, parameter, typed)) : { choices: [] };
   return operands > 0 ? values : { ...values, choices: [...verbsOf(command), ...values.choices] };
 }
 
@@ -60,7 +60,21 @@ function verbsOf(command: Command): Choice[] {
 
 const valuesOfOption = (option: Option): Expectation => valuesOf(option, /<(\w+)/.exec(option.flags)?.[1] ?? "");
 
-const LOOK_UPS: Record<string, Expectation["lookUp"]> = { name: "harnesses", profile: "profiles", file: "files" };
+const LOOK_UPS: Record<string, Expectation["lookUp"]> = {
+  name: "harnesses",
+  profile: "profiles",
+  run: "runs",
+  "waiting-run": "waiting runs",
+  file: "files",
+};
+
+/** These take any run that left a branch, but it is nearly always one that waits. */
+const REVIEWING = ["diff", "accept", "reject"];
+
+function placeholderOf(verb: Command, parameter: Argument, typed: string): string {
+  if (parameter.name() === "name-or-run") return /^\d+$/.test(typed) ? "run" : "name";
+  return REVIEWING.includes(verb.name()) ? "waiting-run" : parameter.name();
+}
 
 function valuesOf({ argChoices }: Argument | Option, placeholder: string): Expectation {
   return argChoices

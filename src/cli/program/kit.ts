@@ -9,7 +9,7 @@ export type Program = Command<[], { config?: string; socket?: string; json?: tru
 export const SHELLS = ["bash", "zsh", "fish"] as const;
 export type Shell = (typeof SHELLS)[number];
 
-/** What verbs are declared with. An argument called `name` is completed with the harnesses' names. */
+/** What verbs are declared with. An argument called `name` is completed with harnesses, and one called `run` with runs. */
 export interface Kit {
   program: Program;
   dispatch: Dispatch;

@@ -10,6 +10,16 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
   };
 }
 
+export function runNumber(text: string): number {
+  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a run's number, as `harness review` and `harness runs` list them.");
+}
+
+/** For an argument that may be repeated. */
+export function runNumbers(text: string, earlier: number[] = []): number[] {
+  return [...new Set([...earlier, runNumber(text)])];
+}
+
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i;
 
 /** `Date.parse` alone would guess at `01/02/2026`, take a bare date as UTC, and roll 30 February over into March. */

@@ -6,6 +6,7 @@ import { declareInstalling } from "./installing.ts";
 import { type Dispatch, examples, kitFor, type Program } from "./kit.ts";
 import { declareLooking } from "./looking.ts";
 import { declareResidents } from "./residents.ts";
+import { declareReviewing } from "./reviewing.ts";
 import { declareRunning } from "./running.ts";
 import { declareSettingUp } from "./setting-up.ts";
 
@@ -20,12 +21,14 @@ export function declareVerbs(dispatch: Dispatch): Program {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ writeOut: (text) => writeAll(1, text), writeErr: (text) => writeAll(2, text) })
     .exitOverride()
-    .addHelpText("after", examples("init", "run nightly", "serve", "digest"))
+    .addHelpText("after", examples("init", "run nightly", "serve", "digest", "review"))
     .addHelpText("after", "\nWith no command, on a terminal, harness opens the dashboard.");
   const kit = kitFor(program, dispatch);
 
   program.commandsGroup("Running:");
   declareRunning(kit);
+  program.commandsGroup("Reviewing:");
+  declareReviewing(kit);
   program.commandsGroup("Looking:");
   declareLooking(kit);
   program.commandsGroup("Residents, profiles and projects:");

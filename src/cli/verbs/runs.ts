@@ -4,9 +4,8 @@ import { formatDuration } from "../../text/duration.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
 import { localTime } from "../../text/time.ts";
 import { truncate } from "../../text/width.ts";
-import { formatUsd } from "../../text/words.ts";
 import type { RunView } from "../../view/run-view.ts";
-import { branchOf, OUTCOME_LOOKS, outcomeOf } from "../../view/wording.ts";
+import { branchOf, costOf, OUTCOME_LOOKS, outcomeOf } from "../../view/wording.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson, say } from "../output.ts";
 import { table } from "../table.ts";
@@ -37,22 +36,26 @@ function runTable(views: RunView[]): string[] {
       { title: "TRIGGER", cell: (run) => run.trigger },
       { title: "OUTCOME", cell: (run) => ({ text: outcomeOf(run), tone: OUTCOME_LOOKS[run.outcome].tone }) },
       { title: "TOOK", cell: (run) => (run.duration_ms === null ? "" : formatDuration(run.duration_ms)) },
-      { title: "COST", cell: costOf },
+      { title: "COST", cell: costOrUnknown },
     ],
     views,
   );
 }
 
 /** `?` where an agent was given a prompt and did not say what it cost. */
-function costOf({ cost_usd, prompt_sha256, reason }: RunView): string {
-  if (cost_usd !== null) return formatUsd(cost_usd);
-  return prompt_sha256 && reason !== "spawn" && reason !== "prompt" ? "?" : "";
+function costOrUnknown(run: RunView): string {
+  return costOf(run) || (run.prompt_sha256 && run.reason !== "spawn" && run.reason !== "prompt" ? "?" : "");
 }
 
-/** Under each row: why, what it said, and where its work is. */
+/** Under each row: why, what it said, where its work is and what became of that. */
 function notesOn(run: RunView): string[] {
   const message = run.message && oneLine(run.message);
   const answer = run.answer && oneLine(run.answer);
-  const notes = [message, answer && !message?.includes(answer) && `“${abridge(answer, 300)}”`, branchOf(run)];
+  const notes = [
+    run.reply_to !== null && `a reply to run ${run.reply_to}`,
+    message,
+    answer && !message?.includes(answer) && `“${abridge(answer, 300)}”`,
+    branchOf(run),
+  ];
   return notes.flatMap((note) => (note ? paint("dim", truncate(`     ${note}`, terminalWidth() ?? Infinity)) : []));
 }

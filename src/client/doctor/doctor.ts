@@ -10,6 +10,7 @@ import { error, type Finding, type HarnessWithEnv } from "./finding.ts";
 import { checkPrograms } from "./programs.ts";
 import { checkBrakes, checkClock, checkConfig, checkServe } from "./serving.ts";
 import { checkAccounts, checkRoot, checkSecrets, checkWorkdirs } from "./surroundings.ts";
+import { checkLeftWorktrees } from "./worktrees.ts";
 
 /** Looks at everything that could spoil tonight's runs, without starting one. */
 export async function runChecks(locations: Locations, { notify = false }): Promise<Finding[]> {
@@ -29,6 +30,7 @@ export async function runChecks(locations: Locations, { notify = false }): Promi
     ...checkAccounts(harnesses),
     ...checkRoot(harnesses, process.getuid?.()),
     ...checkWorkdirs(harnesses),
+    ...checkLeftWorktrees(store),
     ...checkSecrets(harnesses, catalog.settings),
     ...(await checkAlerts(catalog.settings, servePath, notify)),
   ];

@@ -1,5 +1,6 @@
 import type { Locations } from "../../config/locations.ts";
 import { statOf } from "../../platform/files.ts";
+import { recordOf } from "../../review/branch-run.ts";
 import type { Run } from "../../store/run.ts";
 import { Store } from "../../store/store.ts";
 import { UsageError, UserError } from "../../text/errors.ts";
@@ -14,10 +15,14 @@ export interface LogChoice {
   prompt?: boolean;
 }
 
-/** The log that a typed name means: that of one run of a one-shot, or a resident's. */
+/** The log that a typed name means: that of one run of a one-shot, or a resident's. A number that names no harness is a run. */
 export async function openLog(locations: Locations, name: string, choice: LogChoice): Promise<RunLog | ResidentLog> {
   const store = Store.peek(locations.state);
-  const harness = await recordedName(name, store, locations);
+  const harness = await recordedName(name, store, locations).catch((error) => {
+    if (error instanceof UsageError && /^\d+$/.test(name) && choice.run === undefined) return undefined;
+    throw error;
+  });
+  if (harness === undefined) return new RunLog(store, recordOf(store, Number(name)));
   if (!(await isResident(harness, store, locations))) return new RunLog(store, chooseRun(store, harness, choice.run));
 
   if (choice.run !== undefined || choice.prompt)

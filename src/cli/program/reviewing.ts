@@ -1,0 +1,26 @@
+import type { Kit } from "./kit.ts";
+import { runNumber, runNumbers } from "./option-values.ts";
+
+export function declareReviewing({ verb, dispatch }: Kit): void {
+  verb("review", "the branches that wait for you, oldest first", "", "deps")
+    .argument("[name]", "a harness")
+    .action((name) => dispatch(async (context) => (await import("../verbs/review.ts")).review(context, name)));
+
+  verb("diff", "what a run changed", "42", "42 --stat")
+    .argument("<run>", "a run's number", runNumber)
+    .option("--stat", "only a line for each file")
+    .action((id, options) =>
+      dispatch(async (context) => (await import("../verbs/diff.ts")).diff(context, id, options)),
+    );
+
+  verb("accept", "merge a run's branch, and delete it", "42 43", "42 --into release")
+    .argument("<run...>", "runs' numbers", runNumbers)
+    .option("--into <branch>", "instead of the branch that it started from")
+    .action((ids, options) =>
+      dispatch(async (context) => (await import("../verbs/decide.ts")).accept(context, ids, options)),
+    );
+
+  verb("reject", "delete a run's branch", "42 43")
+    .argument("<run...>", "runs' numbers", runNumbers)
+    .action((ids) => dispatch(async (context) => (await import("../verbs/decide.ts")).reject(context, ids)));
+}
