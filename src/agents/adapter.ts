@@ -12,25 +12,46 @@ export interface Tokens {
   cacheWrite?: number;
 }
 
+export interface ErrorEvent {
+  type: "error";
+  fault: Fault;
+  message: string;
+  resetsAt?: number;
+  /** With a usage limit on one model alone: a lower-case part of its name, or `MODEL_IN_USE`. */
+  model?: string;
+}
+
+export const MODEL_IN_USE = "";
+
 /** What every vendor's stream is turned into. */
 export type AgentEvent =
   | { type: "session"; id: string }
-  /** The model is asked again. That undoes an earlier `error` or `end`: the CLI has carried on. */
+  /** The model is asked again. That undoes an earlier `error`, `sleep` or `end`: the CLI has carried on. */
   | { type: "turn" }
   /** A `partial` text continues the one before. */
   | { type: "text"; text: string; partial?: boolean }
   | { type: "tool"; name: string; detail: string }
+  /** What a tool gave back. */
+  | { type: "result"; text: string; failed: boolean }
   | { type: "denied"; what: string }
-  /** `tokens` and `costUsd` add to the totals so far; `totalCostUsd` replaces the cost. */
-  | { type: "usage"; tokens: Tokens; costUsd?: number; totalCostUsd?: number }
+  /** Adds to what has been used so far. */
+  | { type: "usage"; tokens: Tokens; model?: string; costUsd?: number }
+  /** The CLI's own account, which replaces all `usage` so far. `sessionWide` names a figure that covers earlier runs. */
+  | { type: "total"; byModel: [model: string, Tokens][]; costUsd?: number; sessionWide?: "usd" | "tokens" }
   /** Worth showing, but no verdict: a warning, a retry. */
   | { type: "notice"; text: string }
-  | { type: "error"; fault: Fault; message: string; resetsAt?: number }
-  /** The final event. Without an `answer`, the last text is the answer. */
+  | ErrorEvent
+  /** The CLI sleeps before it tries again. If it is silent for `patienceMs`, the run ends with that error. */
+  | { type: "sleep"; error: ErrorEvent; patienceMs: number }
+  | { type: "wake" }
+  /** Work that the CLI will wait for before it exits, or null when there is no more of that kind. */
+  | { type: "pending"; kind: string; what: string | null }
+  /** The final event, unless work is pending. Without an `answer`, the last text is the answer. */
   | { type: "end"; answer?: string };
 
 /** What is asked of an agent, the prompt aside. */
 export interface Request {
+  executable: string;
   cwd: string;
   env: Environment;
   model: string | null;
@@ -43,11 +64,27 @@ export interface Request {
   systemPrompt: { text: string; path: string } | null;
   /** Asks for the CLI's read-only mode, in which it may read anywhere. */
   readOnly: boolean;
+  /** The only tools that it gets, which then need no approval. Null leaves it to the CLI. */
+  allowedTools: string[] | null;
+  /** The path of a file of the only MCP servers that it gets. */
+  mcpConfig: string | null;
+  /** The id of a session to continue. */
+  resume?: string;
+  /** A private folder, for any file that the CLI must be given. */
+  folder: string;
   /** For a CLI's own settings. Undefined when the text is not TOML. */
   parseToml(text: string): Json | undefined;
 }
 
-export interface Adapter {
+/** How to start a CLI. `env` goes on top of the request's own, and `files` are texts by path, to be written first. */
+export interface Launch {
+  args: string[];
+  env?: Environment;
+  files?: Record<string, string>;
+}
+
+/** `Memo` is what a reader remembers between lines. It starts empty and is stored as JSON, so it holds no agent's text. */
+export interface Adapter<Memo extends object = object> {
   executable: string;
   /** Who enforces `max_turns`: the CLI's flag, Harness by counting, or nobody. */
   turns: "flag" | "counted" | "none";
@@ -61,20 +98,24 @@ export interface Adapter {
   needsProvider?: boolean;
   /** Whether the CLI refuses `auto_accept` as root. */
   refusesRoot?: boolean;
-  /** Whether it can continue a session by its id. */
-  resumes?: boolean;
+  /** The keys that narrow access, of which it can honour these. */
+  honours: ("allowed_tools" | "mcp_config")[];
+  /** Present when it can continue a session: the arguments by which a user may ask for that, and how it says it has none. */
+  resumes?: { args: string[]; missing: RegExp };
   /** Variables that decide which account pays. */
   billingVariables: string[];
   /** What to do about `needs_login`. */
   login: string;
 
-  /** The arguments of a headless run that reads its prompt from stdin, and any variables it needs. */
-  invoke(request: Request): { args: string[]; env?: Environment };
+  /** A headless run that reads its prompt from stdin. */
+  invoke(request: Request): Launch;
   /** What to append to pass the prompt in argv instead; null when the CLI would not take it intact from there. */
   promptArgs(prompt: string, request: Pick<Request, "extraArgs">): string[] | null;
 
   /** The events in one line of JSON output; undefined when the line is not of this CLI's stream. */
-  read?(line: Json): AgentEvent[] | undefined;
+  read?(line: Json, memo: Memo): AgentEvent[] | undefined;
+  /** The events in one line of stderr; undefined when it is not of the log that `invoke` turned on. */
+  readLog?(line: string): AgentEvent[] | undefined;
   /** What a non-zero exit status itself says. */
   exitFault?(code: number): Fault | undefined;
 }

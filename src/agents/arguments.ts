@@ -5,6 +5,20 @@ export function option(flag: string, value: string | number | null | undefined):
   return value ? [flag, String(value)] : [];
 }
 
+/** `flag=VALUE`, which is safe for a value that starts with a dash, and for a flag that takes any number of values. */
+export function joined(flag: string, value: string | null | undefined): string[] {
+  return value ? [`${flag}=${value}`] : [];
+}
+
+export function hasFlag(args: string[], flags: string[]): boolean {
+  return args.some((arg) => flags.includes(arg.replace(/=.*/s, "")));
+}
+
+/** The only tools to offer; null leaves it to the CLI. `readers` are the CLI's tools that change nothing. */
+export function toolsOf({ readOnly, allowedTools }: Request, readers: string[]): string[] | null {
+  return readOnly ? readers.filter((tool) => allowedTools?.includes(tool) ?? true) : (allowedTools ?? null);
+}
+
 /** The prompt as the last argument, behind `--` where it could be read as a flag or as the value of the user's last one. */
 export function positional(prompt: string, request: Pick<Request, "extraArgs">): string[] {
   return prompt.startsWith("-") || request.extraArgs.length > 0 ? ["--", prompt] : [prompt];
@@ -20,12 +34,12 @@ export function extractOption(
   const rest: string[] = [];
   for (let index = 0; index < args.length; index++) {
     const arg = args[index] ?? "";
-    const joined = flags.find((flag) => arg.startsWith(`${flag}=`));
-    const value = joined ? arg.slice(joined.length + 1) : flags.includes(arg) ? args[index + 1] : undefined;
+    const flag = flags.find((each) => arg.startsWith(`${each}=`));
+    const value = flag ? arg.slice(flag.length + 1) : flags.includes(arg) ? args[index + 1] : undefined;
     if (value === undefined || !accepts(value)) rest.push(arg);
     else {
       values.push(value);
-      if (!joined) index++;
+      if (!flag) index++;
     }
   }
   return { values, rest };

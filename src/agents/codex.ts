@@ -1,10 +1,13 @@
-import type { Adapter, AgentEvent, Json } from "./adapter.ts";
-import { option, positional } from "./arguments.ts";
-import { withSystemPrompt } from "./codex-instructions.ts";
-import { errorEvent } from "./faults.ts";
-import { list, sum, text } from "./json.ts";
+import type { Adapter, Request } from "./adapter.ts";
+import { hasFlag, option, positional } from "./arguments.ts";
+import { mcpLaunch } from "./codex/mcp.ts";
+import { settingsInForce, withSystemPrompt } from "./codex/settings.ts";
+import { RETRY_LOG, read, readLog } from "./codex/stream.ts";
+import { text } from "./json.ts";
 
 const SUBCOMMANDS = ["review", "resume", "fork", "help"];
+const BYPASS = "--dangerously-bypass-approvals-and-sandbox";
+const MODE_FLAGS = ["--sandbox", "-s", "--approve-for-me", "--yolo", BYPASS];
 
 export const codex: Adapter = {
   executable: "codex",
@@ -12,75 +15,40 @@ export const codex: Adapter = {
   spend: "tokens",
   systemPrompt: true,
   withoutAutoAccept: "codex cannot write files, yet reports success",
+  honours: ["mcp_config"],
+  resumes: { args: ["resume"], missing: /no rollout found/ },
   billingVariables: ["OPENAI_API_KEY", "CODEX_API_KEY"],
   login: "codex login",
 
-  invoke: (request) => ({
-    args: [
-      ...["exec", "--json", "--skip-git-repo-check"],
-      ...option("--model", request.model),
-      ...(request.autoAccept ? ["--dangerously-bypass-approvals-and-sandbox"] : []),
-      ...(request.readOnly ? ["--sandbox", "read-only"] : []),
-      ...withSystemPrompt(request),
-    ],
-  }),
+  invoke(request) {
+    const mcp = mcpLaunch(request);
+    return {
+      args: [
+        ...["exec", "--json", "--skip-git-repo-check"],
+        ...option("--model", request.model),
+        ...permissions(request),
+        ...mcp.args,
+        ...withSystemPrompt(request),
+        // Without --cd, a session goes on in the folder where it began.
+        ...(request.resume ? ["--cd", request.cwd, "resume", request.resume] : []),
+      ],
+      env: { ...mcp.env, RUST_LOG: `${request.env.RUST_LOG || "error"},${RETRY_LOG}=warn` },
+    };
+  },
   promptArgs(prompt, request) {
     // A lone dash means "read stdin", even behind `--`.
     if (prompt === "-") return null;
     return SUBCOMMANDS.includes(prompt) ? ["--", prompt] : positional(prompt, request);
   },
-
-  read(line) {
-    switch (text(line.type)) {
-      case "thread.started":
-        return [{ type: "session", id: text(line.thread_id) }];
-      case "turn.started":
-      case "item.updated":
-        return [];
-      case "item.started":
-        return readItemStart(line.item ?? {});
-      case "item.completed":
-        return readItemEnd(line.item ?? {});
-      // Each retry is an `error` line; only `turn.failed` is final.
-      case "error":
-        return [{ type: "notice", text: text(line.message) }];
-      case "turn.failed":
-        return [errorEvent(text(line.error?.message)), { type: "end" }];
-      case "turn.completed": {
-        const tokens = { input: sum(line.usage?.input_tokens), output: sum(line.usage?.output_tokens) };
-        return [{ type: "usage", tokens }, { type: "end" }];
-      }
-      default:
-        return undefined;
-    }
-  },
+  read,
+  readLog,
 };
 
-/** codex reports a whole run as one turn, so each tool call stands for one. */
-const toolCall = (name: string, detail: string): AgentEvent[] => [{ type: "turn" }, { type: "tool", name, detail }];
-
-function readItemStart(item: Json): AgentEvent[] {
-  if (text(item.type) === "command_execution") return toolCall("shell", text(item.command));
-  if (text(item.type) === "mcp_tool_call") return toolCall(text(item.server), text(item.tool));
-  return [];
-}
-
-function readItemEnd(item: Json): AgentEvent[] {
-  switch (text(item.type)) {
-    case "agent_message":
-      return [{ type: "text", text: text(item.text) }];
-    case "file_change":
-      return toolCall(
-        "edit",
-        list(item.changes)
-          .map((change) => text(change.path))
-          .join(" "),
-      );
-    case "web_search":
-      return toolCall("search", text(item.query));
-    case "error":
-      return [{ type: "notice", text: text(item.message) }];
-    default:
-      return [];
-  }
+function permissions(request: Request): string[] {
+  if (request.readOnly) return ["--sandbox", "read-only"];
+  if (request.autoAccept) return [BYPASS];
+  if (!request.resume || hasFlag(request.extraArgs, MODE_FLAGS)) return [];
+  // A session keeps its permissions, a bypass included, so those that a new one would get are spelled out.
+  const configured = settingsInForce(request).map((settings) => text(settings?.sandbox_mode));
+  return ["--sandbox", configured.find(Boolean) ?? "read-only"];
 }

@@ -7,6 +7,7 @@ export const crush: Adapter = {
   turns: "none",
   spend: "none",
   systemPrompt: false,
+  honours: [],
   withoutAutoAccept: "crush runs every tool without asking all the same",
   billingVariables: PROVIDER_KEYS,
   login: "crush login",

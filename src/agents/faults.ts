@@ -1,26 +1,48 @@
-import type { AgentEvent, Fault } from "./adapter.ts";
+/** What went wrong, from the words of the CLIs and of the APIs behind them. */
+import { MINUTE, SECOND } from "../text/duration.ts";
+import { type AgentEvent, type ErrorEvent, type Fault, MODEL_IN_USE } from "./adapter.ts";
+import { statedReset } from "./reset-time.ts";
+
+const STATUSES = new Map<number | undefined, Fault>([
+  [401, "needs_login"],
+  [402, "usage_limit"],
+  [429, "usage_limit"],
+]);
+
+/** `429: {…}`, `[API Error: 402 …`, `unexpected status 401`, `(HTTP 401)` */
+const STATED_STATUS = /(?:^|\b(?:status|status code|http|api error):? \(?)(40[12]|429)\b/i;
 
 const WORDINGS: [Fault, RegExp][] = [
-  [
-    "usage_limit",
-    /hit your (\w+ )?limit|(usage|rate|weekly|session|hour)[ _]limit|(exceeded|exhausted) your .{0,20}(quota|capacity)|quota exceeded|insufficient_quota|credit balance|out of extra usage|resource.{1,10}exhausted|too many requests|(^|status:? )429\b/i,
-  ],
-  [
-    "needs_login",
-    /unauthori[sz]ed|unauthenticated|authentication[ _](error|failed)|(invalid|incorrect|missing|no) (x-)?api[ _-]key|api key not valid|not logged in|please (run \/login|log ?in)|(log|sign) in again|token (has )?(expired|been revoked)|(^|status:? )401\b/i,
-  ],
+  ["usage_limit", /(hit|reached) (your|today's) ([\w'-]+ ){0,3}(limit|allowance)|allowance reached/i],
+  ["usage_limit", /(usage|rate|weekly|session|hour)[ _-]?limit|spend(ing)? (limit|cap)|credit cap|too many requests/i],
+  ["usage_limit", /(exceeded|exhausted) your .{0,20}(quota|capacity)|quota[ _](has been )?(exceeded|exhausted)/i],
+  ["usage_limit", /resource.{1,10}exhausted|insufficient[ _](quota|credits?|balance|funds)|payment required/i],
+  ["usage_limit", /credit balance|available balance|out of (\w+ ){0,3}(usage|credits|budget)/i],
+  ["usage_limit", /(requires|needs|doesn't include) (extra usage|usage credits)|usage allocation has been disabled/i],
+  ["needs_login", /unauthori[sz]ed|unauthenticated|authentication[ _](error|failed)|not logged in/i],
+  ["needs_login", /(invalid|incorrect|missing|no) (x-)?api[ _-]key|api key (is )?(not valid|missing|(has )?expired)/i],
+  ["needs_login", /api key was reported as leaked|invalid_grant|token (has )?(expired|(been )?revoked)/i],
+  ["needs_login", /please (run \/login|log ?in)|(log|sign) in again|use \/login|'\/login'|could not be refreshed/i],
+  ["needs_login", /no (auth type is selected|authentication information|providers configured)|login expired/i],
+  ["needs_login", /credentials (have )?expired|organization has been disabled|account is on hold/i],
+  ["needs_login", /to use codex with your chatgpt plan|oauth free tier (has been|was) discontinued/i],
   ["truncated", /max_output_tokens|output token maximum/i],
+  ["no_answer", /empty response|no response was returned/i],
 ];
+
+const ONE_MODEL = /\b(for|on) (this )?model\b|per[ _]model|, model: |switch (to another model|models)/i;
 
 /** Classifies what a CLI said on its error channel. Never give it an answer: a report may quote a limit notice. */
 export function faultOf(message: string, httpStatus?: number): Fault {
-  if (httpStatus === 401) return "needs_login";
-  if (httpStatus === 402 || httpStatus === 429) return "usage_limit";
-  return WORDINGS.find(([, wording]) => wording.test(message))?.[0] ?? "agent_error";
+  const status = httpStatus ?? Number(STATED_STATUS.exec(message)?.[1]);
+  return STATUSES.get(status) ?? WORDINGS.find(([, wording]) => wording.test(message))?.[0] ?? "agent_error";
 }
 
-export function errorEvent(message: string, httpStatus?: number): AgentEvent {
-  return { type: "error", fault: faultOf(message, httpStatus), message };
+/** `known` is the fault, where the CLI has a code for it. */
+export function errorEvent(message: string, httpStatus?: number, known?: Fault): ErrorEvent {
+  const fault = known ?? faultOf(message, httpStatus);
+  const model = fault === "usage_limit" && ONE_MODEL.test(message) ? MODEL_IN_USE : undefined;
+  return { type: "error", fault, message, model };
 }
 
 export const CUT_OFF: AgentEvent = {
@@ -28,3 +50,28 @@ export const CUT_OFF: AgentEvent = {
   fault: "truncated",
   message: "the answer was cut off at the model's output limit",
 };
+
+/** A CLI is left to sleep this long before a retry, which covers a limit by the minute. */
+const LONGEST_SLEEP = 90 * SECOND;
+/** How long it is left to sleep on a limit when nothing says how long that will take. */
+const UNEXPLAINED_SLEEP = 20 * SECOND;
+const BY_THE_MINUTE = /per[ _-]?min|\b[IO]?[RT]PM\b/i;
+
+/** The CLI will try again after `delayMs`. `at` is when it said so, for a line that may be read out of order. */
+export function retryAfter(delayMs: number, error: ErrorEvent, at?: number): AgentEvent {
+  if (delayMs <= LONGEST_SLEEP) return { type: "notice", text: `retrying: ${error.message}` };
+  const message = `${error.message}; it was to retry in ${Math.round(delayMs / SECOND)}s`;
+  return { type: "sleep", error: { ...error, message, resetsAt: at && at + delayMs }, patienceMs: SECOND };
+}
+
+/** The CLI will try again, and does not say when. It must say that it has woken. */
+export function retrySometime(error: ErrorEvent): AgentEvent {
+  if (error.fault !== "usage_limit") return { type: "sleep", error, patienceMs: LONGEST_SLEEP };
+  const now = Date.now();
+  const waitMs = (statedReset(error.message, now) ?? now + (BY_THE_MINUTE.test(error.message) ? MINUTE : 0)) - now;
+  return {
+    type: "sleep",
+    error,
+    patienceMs: waitMs > LONGEST_SLEEP ? SECOND : Math.max(0, waitMs) + UNEXPLAINED_SLEEP,
+  };
+}

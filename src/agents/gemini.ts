@@ -1,13 +1,16 @@
-import type { Adapter, AgentEvent, Fault, Json } from "./adapter.ts";
+import { join } from "node:path";
+import type { Adapter, AgentEvent, Fault, Json, Launch, Request, Tokens } from "./adapter.ts";
 import { option } from "./arguments.ts";
 import { errorEvent } from "./faults.ts";
-import { isTrue, sum, text, toolDetail } from "./json.ts";
+import { entries, isTrue, sum, text, toolDetail } from "./json.ts";
+import { tokens } from "./tokens.ts";
 
 /** An API error exits with its HTTP status modulo 256. */
 const EXIT_FAULTS = new Map<number, Fault>([
   [41, "needs_login"],
   [53, "max_turns"],
   [401 % 256, "needs_login"],
+  [402 % 256, "usage_limit"],
   [429 % 256, "usage_limit"],
 ]);
 
@@ -18,17 +21,27 @@ export const gemini: Adapter = {
   // GEMINI_SYSTEM_MD replaces the system prompt; nothing appends to it.
   systemPrompt: false,
   withoutAutoAccept: "gemini is given no tools that write or run commands, yet reports success",
+  // It takes MCP servers only from its settings files.
+  honours: ["allowed_tools"],
+  resumes: { args: ["--resume", "-r"], missing: /Error resuming session/ },
   billingVariables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
   login: "gemini (then /auth)",
 
-  invoke: (request) => ({
-    args: [
-      ...["--output-format", "stream-json", "--skip-trust"],
-      ...option("--model", request.model),
-      ...(request.autoAccept ? ["--yolo"] : []),
-      ...request.extraArgs,
-    ],
-  }),
+  invoke(request) {
+    const { args, files } = permissions(request);
+    return {
+      args: [
+        ...["--output-format", "stream-json", "--skip-trust"],
+        ...option("--model", request.model),
+        ...args,
+        ...option("--resume", request.resume),
+        ...request.extraArgs,
+      ],
+      // --skip-trust takes effect too late for the project's settings, and so for its MCP servers.
+      env: { GEMINI_CLI_TRUST_WORKSPACE: request.env.GEMINI_CLI_TRUST_WORKSPACE ?? "true" },
+      files,
+    };
+  },
   // `--` does not get a leading dash past its parser.
   promptArgs: (prompt) => (prompt.startsWith("-") ? null : ["-p", prompt]),
 
@@ -42,12 +55,14 @@ export const gemini: Adapter = {
           : [];
       case "tool_use":
         return [{ type: "tool", name: text(line.tool_name), detail: toolDetail(line.parameters) }];
-      case "tool_result":
-        return [{ type: "turn" }];
+      case "tool_result": {
+        const failed = text(line.status) === "error";
+        return [{ type: "result", text: text(line.output) || text(line.error?.message), failed }, { type: "turn" }];
+      }
       case "error":
-        return [{ type: "notice", text: text(line.message) }];
+        return [readError(text(line.message), text(line.severity))];
       case "result":
-        return readResult(line);
+        return [{ type: "total", byModel: tokensByModel(line.stats ?? {}) }, ...faultIn(line), { type: "end" }];
       default:
         return undefined;
     }
@@ -55,13 +70,43 @@ export const gemini: Adapter = {
   exitFault: (code) => EXIT_FAULTS.get(code),
 };
 
-function readResult({ stats, status, error }: Json): AgentEvent[] {
-  const usage: AgentEvent = {
-    type: "usage",
-    tokens: { input: sum(stats?.input_tokens), output: sum(stats?.output_tokens) },
-  };
-  if (text(status) === "success") return [usage, { type: "end" }];
-  const message = text(error?.message) || `gemini ended with the status "${text(status)}"`;
-  const outOfTurns = text(error?.type) === "FatalTurnLimitedError";
-  return [usage, outOfTurns ? { type: "error", fault: "max_turns", message } : errorEvent(message), { type: "end" }];
+/** A tool that a policy denies outright is not offered. The higher priority wins, and 999 is the highest. */
+function permissions({ allowedTools, autoAccept, folder }: Request): Launch {
+  if (!allowedTools) return { args: autoAccept ? ["--yolo"] : [] };
+  const rules = [
+    'toolName = "*"\ndecision = "deny"\npriority = 998',
+    ...allowedTools.map(
+      (tool) => `toolName = ${JSON.stringify(tool)}\ndecision = "allow"\npriority = 999\nallowRedirection = true`,
+    ),
+  ];
+  const path = join(folder, "policy.toml");
+  return { args: [`--policy=${path}`], files: { [path]: rules.map((rule) => `[[rule]]\n${rule}\n`).join("\n") } };
+}
+
+/** gemini stops at these, and its result may still say "success". */
+function readError(message: string, severity: string): AgentEvent {
+  if (/^Maximum session turns/.test(message)) return { type: "error", fault: "max_turns", message };
+  const stops = severity === "error" || /^Loop detected/.test(message);
+  return stops ? errorEvent(message) : { type: "notice", text: message };
+}
+
+function faultIn({ status, error }: Json): AgentEvent[] {
+  if (text(status) === "success") return [];
+  // With no message, it leaves standing the one on the line before.
+  return [
+    errorEvent(
+      text(error?.message),
+      undefined,
+      text(error?.type) === "FatalTurnLimitedError" ? "max_turns" : undefined,
+    ),
+  ];
+}
+
+/** Thinking is billed as output, and shows only in the total. */
+function tokensByModel(stats: Json): [string, Tokens][] {
+  const models = entries(stats.models);
+  return (models.length > 0 ? models : [["", stats] as const]).map(([model, used]) => {
+    const output = Math.max(sum(used?.output_tokens), sum(used?.total_tokens) - sum(used?.input_tokens));
+    return [model, tokens(used?.input_tokens, output, used?.cached)];
+  });
 }

@@ -1,7 +1,8 @@
 import { type Environment, LONGEST_ARGUMENT } from "../platform/executable.ts";
 import { UserError } from "../text/errors.ts";
 import type { Adapter, Request } from "./adapter.ts";
-import { ADAPTERS, type VendorKind } from "./kinds.ts";
+import { hasFlag } from "./arguments.ts";
+import { ADAPTERS, adapterOf, type VendorKind } from "./kinds.ts";
 import { substitute, uses } from "./template.ts";
 
 /** Which agent to run, and how. */
@@ -19,11 +20,10 @@ export type Agent = {
   readOnly: boolean;
 } & ({ kind: VendorKind; executable: string } | { kind: "command"; template: string[] });
 
-export interface Task extends Pick<Request, "cwd" | "env" | "maxCostUsd" | "systemPrompt" | "parseToml"> {
+export interface Task
+  extends Pick<Request, "cwd" | "env" | "maxCostUsd" | "systemPrompt" | "resume" | "folder" | "parseToml"> {
   name: string;
   runId: string;
-  /** The id of a session to continue. */
-  resume?: string;
   /** `path` is a file that will hold the same text. */
   prompt: { text: string; path: string } | null;
 }
@@ -32,6 +32,8 @@ export interface Invocation {
   argv: string[];
   /** On top of the task's own. */
   env: Environment;
+  /** Texts by path, to be written before it starts. */
+  files: Record<string, string>;
   /** How the prompt gets there; null when there is none. */
   delivery: "argv" | "stdin" | "file" | null;
 }
@@ -47,9 +49,15 @@ export function takesSystemPrompt(agent: Agent): boolean {
   return agent.kind === "command" ? uses(agent.template, "system_prompt") : ADAPTERS[agent.kind].systemPrompt;
 }
 
+/** Whether the user's own arguments ask the CLI to continue a session. */
+export function continuesSession({ kind, extraArgs }: Agent): boolean {
+  return hasFlag(extraArgs, adapterOf(kind)?.resumes?.args ?? []);
+}
+
 /** Throws a `UserError` when the agent cannot be started as the config demands. */
 export function invocationOf(agent: Agent, task: Task): Invocation {
   const invocation = agent.kind === "command" ? fromTemplate(agent.template, agent, task) : fromAdapter(agent, task);
+  if (task.systemPrompt) invocation.files[task.systemPrompt.path] = task.systemPrompt.text;
   if (invocation.argv.every(fitsArgv)) return invocation;
   throw new UndeliverablePrompt(
     invocation.delivery === "argv" && agent.kind === "command"
@@ -70,14 +78,19 @@ const fitsArgv = (text: string): boolean => Buffer.byteLength(text) <= LONGEST_A
 
 function fromAdapter(agent: Agent & { kind: VendorKind }, task: Task): Invocation {
   const adapter: Adapter = ADAPTERS[agent.kind];
-  const { args, env = {} } = adapter.invoke({ ...task, ...agent });
+  const { args, env = {}, files = {} } = adapter.invoke({ ...task, ...agent });
   const prompt = task.prompt?.text ?? "";
   const obstacle = obstacleInArgv(agent, prompt);
   if (obstacle && agent.delivery === "argv") {
     throw new UndeliverablePrompt(`the prompt cannot go in argv: ${obstacle}. Set prompt_delivery = "auto"`);
   }
   const promptArgs = obstacle || agent.delivery === "stdin" ? null : adapter.promptArgs(prompt, agent);
-  return { argv: [agent.executable, ...args, ...(promptArgs ?? [])], env, delivery: promptArgs ? "argv" : "stdin" };
+  return {
+    argv: [agent.executable, ...args, ...(promptArgs ?? [])],
+    env,
+    files,
+    delivery: promptArgs ? "argv" : "stdin",
+  };
 }
 
 function fromTemplate(template: string[], agent: Agent, task: Task): Invocation {
@@ -93,5 +106,5 @@ function fromTemplate(template: string[], agent: Agent, task: Task): Invocation 
   });
   const onStdin = agent.delivery === "stdin" || !(inArgv || uses(template, "prompt"));
   const delivery = task.prompt && (onStdin ? "stdin" : inArgv ? "argv" : "file");
-  return { argv: [...argv, ...agent.extraArgs], env: {}, delivery };
+  return { argv: [...argv, ...agent.extraArgs], env: {}, files: {}, delivery };
 }

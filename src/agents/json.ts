@@ -13,6 +13,16 @@ export const text = (value: unknown): string => (typeof value === "string" ? val
 
 export const list = (value: unknown): Json[] => (Array.isArray(value) ? value.filter((item) => item !== null) : []);
 
+export const entries = (value: unknown): [string, Json | undefined][] =>
+  typeof value === "object" && value !== null && !Array.isArray(value) ? Object.entries(value) : [];
+
+/** Content that is a string, or a list of blocks. */
+export const textIn = (content: unknown): string =>
+  text(content) ||
+  list(content)
+    .map((block) => text(block.text))
+    .join("\n");
+
 export const isTrue = (value: unknown): boolean => value === true;
 
 export const number = (value: unknown): number | undefined =>

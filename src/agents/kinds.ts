@@ -2,12 +2,17 @@ import { findExecutable, inheritedEnvironment } from "../platform/executable.ts"
 import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
+import { copilot } from "./copilot.ts";
 import { crush } from "./crush.ts";
 import { gemini } from "./gemini.ts";
 import { opencode } from "./opencode.ts";
 import { pi } from "./pi.ts";
+import { qwen } from "./qwen.ts";
 
-export const ADAPTERS = { "claude-code": claude, codex, opencode, gemini, pi, crush } satisfies Record<string, Adapter>;
+export const ADAPTERS = { "claude-code": claude, codex, opencode, gemini, pi, crush, copilot, qwen } satisfies Record<
+  string,
+  Adapter
+>;
 
 export type VendorKind = keyof typeof ADAPTERS;
 /** What a one-shot can run. */

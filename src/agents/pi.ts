@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import { statOf } from "../platform/files.ts";
-import { home } from "../platform/paths.ts";
-import { type Adapter, type AgentEvent, type Json, PROVIDER_KEYS, type Request } from "./adapter.ts";
-import { option } from "./arguments.ts";
-import { CUT_OFF, errorEvent } from "./faults.ts";
-import { list, number, sum, text, toolDetail } from "./json.ts";
+import { UserError } from "../text/errors.ts";
+import { type Adapter, type Launch, PROVIDER_KEYS, type Request } from "./adapter.ts";
+import { option, toolsOf } from "./arguments.ts";
+import { otherServers, readMcpServers } from "./mcp.ts";
+import { appendedPromptFile, ownServers } from "./pi/settings.ts";
+import { read } from "./pi/stream.ts";
 
 export const pi: Adapter = {
   executable: "pi",
@@ -12,69 +12,54 @@ export const pi: Adapter = {
   spend: "cost",
   systemPrompt: true,
   withoutAutoAccept: "pi runs every tool without asking all the same",
+  honours: ["allowed_tools", "mcp_config"],
+  resumes: { args: ["--continue", "-c", "--session", "--session-id"], missing: /No session found|Fork this session/ },
   billingVariables: PROVIDER_KEYS,
   login: "pi (then /login)",
 
-  invoke: (request) => ({
-    args: [
-      ...["-p", "--mode", "json"],
-      ...option("--model", request.model),
-      ...(request.readOnly ? ["--tools", "read,grep,find,ls"] : []),
-      ...systemPromptArgs(request),
-      ...request.extraArgs,
-    ],
-  }),
-  // pi has no `--`, takes a leading `@` for a file, and lets a flag it does not know swallow the next argument.
-  promptArgs: (prompt, { extraArgs }) => (/^[-@]/.test(prompt) || extraArgs.at(-1)?.startsWith("-") ? null : [prompt]),
-
-  read(line) {
-    switch (text(line.type)) {
-      case "session":
-        return [{ type: "session", id: text(line.id) }];
-      case "turn_start":
-        return [{ type: "turn" }];
-      case "message_end":
-        return text(line.message?.role) === "assistant" ? readContent(line.message ?? {}) : [];
-      case "turn_end":
-        return readTurnEnd(line.message ?? {});
-      // Every failed attempt has an `agent_end` of its own; this one was not the last.
-      case "auto_retry_start":
-        return [{ type: "turn" }, { type: "notice", text: `retrying: ${text(line.errorMessage)}` }];
-      case "agent_end":
-        return [{ type: "end" }];
-      default:
-        return undefined;
-    }
+  invoke(request) {
+    const tools = toolsOf(request, ["read", "grep", "find", "ls"]);
+    const mcp = mcpLaunch(request);
+    return {
+      ...mcp,
+      args: [
+        ...["-p", "--mode", "json"],
+        ...option("--model", request.model),
+        ...(tools?.length === 0 ? ["--no-tools"] : option("--tools", tools?.join(","))),
+        ...mcp.args,
+        ...option("--session", request.resume),
+        ...systemPromptArgs(request),
+        ...request.extraArgs,
+      ],
+    };
   },
+  // The older pi has no `--`. Both take a leading `@` for a file, and let an unknown flag swallow the next argument.
+  promptArgs: (prompt, { extraArgs }) => (/^[-@]/.test(prompt) || extraArgs.at(-1)?.startsWith("-") ? null : [prompt]),
+  read,
 };
 
 /** The flag may be repeated, but it displaces the APPEND_SYSTEM.md that pi would have found, so that is passed too. */
-function systemPromptArgs({ systemPrompt, extraArgs, cwd, env }: Request): string[] {
-  if (!systemPrompt) return [];
+function systemPromptArgs(request: Request): string[] {
+  if (!request.systemPrompt) return [];
   const flag = "--append-system-prompt";
-  const folders = [join(cwd, ".pi"), env.PI_CODING_AGENT_DIR || join(env.HOME || home(), ".pi/agent")];
-  const theirs = extraArgs.includes(flag)
-    ? undefined
-    : folders.map((folder) => join(folder, "APPEND_SYSTEM.md")).find(statOf);
-  return [flag, systemPrompt.text, ...option(flag, theirs)];
+  const theirs = request.extraArgs.includes(flag) ? undefined : appendedPromptFile(request);
+  return [flag, request.systemPrompt.text, ...option(flag, theirs)];
 }
 
-function readContent(message: Json): AgentEvent[] {
-  return list(message.content).flatMap((block): AgentEvent[] => {
-    if (text(block.type) === "text") return [{ type: "text", text: text(block.text) }];
-    if (text(block.type) !== "toolCall") return [];
-    return [{ type: "tool", name: text(block.name), detail: toolDetail(block.arguments) }];
-  });
-}
-
-/** pi exits 0 whatever happened; the last turn's `stopReason` is the verdict. */
-function readTurnEnd({ usage, stopReason, errorMessage }: Json): AgentEvent[] {
-  const spent: AgentEvent = {
-    type: "usage",
-    tokens: { input: sum(usage?.input, usage?.cacheRead, usage?.cacheWrite), output: sum(usage?.output) },
-    costUsd: number(usage?.cost?.total),
-  };
-  const reason = text(stopReason);
-  if (reason === "error" || reason === "aborted") return [spent, errorEvent(text(errorMessage) || reason)];
-  return reason === "length" ? [spent, CUT_OFF] : [spent];
+/** Only an extension can add servers for one run. The user's own cannot be kept from starting, but their tools are hidden. */
+function mcpLaunch(request: Request): Launch {
+  if (!request.mcpConfig) return { args: [] };
+  const ours = readMcpServers(request.mcpConfig, request.env);
+  const theirs = otherServers(ownServers(request), []);
+  const clash = ours.find(({ name }) => theirs.includes(name));
+  if (clash) {
+    throw new UserError(
+      `pi's own config also has an MCP server "${clash.name}", which it would use instead. Rename it in ${request.mcpConfig}`,
+    );
+  }
+  const servers = JSON.stringify(ours.map(({ name, ...server }) => [name, { ...server, exposure: "direct" }]));
+  const extension = `export default (pi) => ${servers}.forEach(([name, server]) => pi.registerMcpServer(name, server));\n`;
+  const path = join(request.folder, "mcp-servers.js");
+  const hidden = theirs.map((name) => `mcp__${name.replace(/\W/g, "_")}__*`);
+  return { args: ["-e", path, ...option("--exclude-tools", hidden.join(","))], files: { [path]: extension } };
 }

@@ -1,7 +1,7 @@
 import { parseSchedule } from "../schedule/parse.ts";
 import { DAY, MINUTE, parseDuration } from "../text/duration.ts";
 
-const LEAD = "(?:resets?|try again|retry)";
+const LEAD = "(?:resets?|try again|retry|regain access)";
 const AMOUNT = String.raw`(\d+(?:\.\d+)?) ?(ms|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])`;
 const WEEKDAY = "(?<weekday>mon|tue|wed|thu|fri|sat|sun)[a-z]*,?";
 const DATE = String.raw`(?<month>[a-z]{3})[a-z]* (?<day>\d{1,2})(?:st|nd|rd|th)?,?(?: (?<year>\d{4}),?)?`;
@@ -10,8 +10,11 @@ const ZONE = String.raw`\((?<zone>[\w/+-]+)\)|(?<utc>UTC|GMT)\b`;
 
 /** `try again in 2 hours 5 minutes` */
 const WAIT = new RegExp(`${LEAD} (?:in|after) ~?((?:${AMOUNT},? ?(?:and )?)+)`, "i");
-/** `resets at 2026-03-08T09:00:00Z` */
-const TIMESTAMP = new RegExp(String.raw`${LEAD}(?: at| on| after)? (\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))`, "i");
+/** `resets at 2026-03-08T09:00:00Z`, `regain access on 2027-01-01 at 00:00 UTC` */
+const TIMESTAMP = new RegExp(
+  String.raw`${LEAD}(?: at| on| after)? (\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|GMT|[+-]\d\d:?\d\d)`,
+  "i",
+);
 /** `resets 2pm (Asia/Shanghai)`, `resets Mon 9am`, `try again at Mar 8th, 2026 3:04 PM` */
 const CLOCK_TIME = new RegExp(
   `${LEAD}(?: at| on)?(?: ${WEEKDAY})?(?: ${DATE})?(?: at)? ${CLOCK}(?: (?:${ZONE}))?`,
@@ -25,7 +28,9 @@ export function statedReset(notice: string, now: number): number | undefined {
 
 function instantIn(notice: string): number | undefined {
   const epoch = /limit reached\|(\d{10})\b/.exec(notice)?.[1];
-  return (epoch ? Number(epoch) * 1000 : Date.parse(TIMESTAMP.exec(notice)?.[1] ?? "")) || undefined;
+  if (epoch) return Number(epoch) * 1000;
+  const [, date, time, zone] = TIMESTAMP.exec(notice) ?? [];
+  return Date.parse(`${date}T${time}${zone?.replace(/UTC|GMT/i, "Z")}`) || undefined;
 }
 
 function waitIn(notice: string, now: number): number | undefined {

@@ -5,7 +5,7 @@ import { local } from "../launchers/local.ts";
 import { readJson, writeAtomically } from "../platform/files.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import type { SessionTotals } from "../store/sessions.ts";
-import { emptyTally, type Tally } from "./step/transcript.ts";
+import { emptyTally, type Tally } from "./step/tally.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** One process of a run, as its watcher last saw it. */

@@ -30,6 +30,16 @@ const ADAPTERS = {
   },
   pi: { plain: "-p --mode json go", full: "-p --mode json --model p/m --mine x go", dash: "stdin" },
   crush: { plain: "run --quiet go", full: "run --quiet --model p/m --mine x -- go", dash: "argv" },
+  copilot: {
+    plain: "--output-format json --no-ask-user -p go",
+    full: "--output-format json --no-ask-user --model p/m --yolo --mine x -p go",
+    dash: "stdin",
+  },
+  qwen: {
+    plain: "--output-format stream-json --prompt=go",
+    full: "--output-format stream-json --model p/m --yolo --max-session-turns 7 --mine x --prompt=go",
+    dash: "joined",
+  },
 };
 
 const cliOf = (kind) => kind.replace("-code", "");
@@ -55,6 +65,7 @@ for (const [harness, expected] of Object.entries(ADAPTERS)) {
     expect(plain).toMatchObject({ argv: words(expected.plain), stdin: cli === "opencode" ? "go" : "", cwd: box.home });
     expect(full.argv).toEqual(words(expected.full));
     if (expected.dash === "argv") expect([dash.stdin, ...dash.argv.slice(-2)]).toEqual(["", "--", HOSTILE]);
+    else if (expected.dash === "joined") expect([dash.stdin, dash.argv.at(-1)]).toEqual(["", `--prompt=${HOSTILE}`]);
     else expect(dash).toMatchObject({ stdin: HOSTILE, argv: huge.argv });
     expect(huge.stdin).toBe(HUGE);
     expect(box.has("pwned")).toBe(false);

@@ -7,6 +7,7 @@ import { TOKENS } from "../../src/agents/template.ts";
 import { AGENT_KEYS, ROLE_KEYS, TOP_KEYS } from "../../src/config/keys.ts";
 import { isError } from "../../src/config/problem.ts";
 import { loadMain } from "../../src/config/read/load.ts";
+import { SITUATIONS } from "../agents/situations.ts";
 import { PINS } from "../agents/support/install.ts";
 import { ROOT } from "../support/programs.ts";
 import { Sandbox } from "../support/sandbox.ts";
@@ -58,14 +59,25 @@ test("the reference files a harness's keys under what they require", () => {
 });
 
 test("the adapters' table says what each declares", () => {
-  const rows = rowsOf(ADAPTER_PAGE, "What each can honour").map((cells) => cells.slice(0, 4).map(bare));
+  const rows = rowsOf(ADAPTER_PAGE, "What each can honour").map((cells) => cells.map(bare));
   expect(rows.slice(0, -1)).toEqual(
-    Object.entries(ADAPTERS).map(([kind, each]) => [kind, each.turns, each.spend, each.systemPrompt ? "yes" : "no"]),
+    Object.entries(ADAPTERS).map(([kind, { turns, spend, systemPrompt, honours, resumes }]) => {
+      const abilities = [systemPrompt, honours.includes("allowed_tools"), honours.includes("mcp_config"), resumes];
+      return [kind, turns, spend, ...abilities.map((able) => (able ? "yes" : "no"))];
+    }),
   );
 });
 
+test("the verdicts shown are those that the real CLIs are tested for", () => {
+  const tested = Object.entries(SITUATIONS).map(([name, { verdict, except = {} }]) => {
+    const groups = Object.entries(Object.groupBy(Object.keys(except), (cli) => except[cli]));
+    return [name, `\`${verdict}\``, groups.map(([instead, clis]) => `${clis.join(", ")}: \`${instead}\``).join("; ")];
+  });
+  expect(rowsOf(ADAPTER_PAGE.replace(/^### /gm, "## "), "Verdicts")).toEqual(tested);
+});
+
 test("the argv shown is the argv built", () => {
-  const task = { cwd: "DIR", env: {}, prompt: { text: "PROMPT" }, systemPrompt: null, maxCostUsd: null };
+  const task = { cwd: "DIR", folder: "", env: {}, prompt: { text: "PROMPT" }, systemPrompt: null, maxCostUsd: null };
   const built = Object.entries(ADAPTERS).map(([kind, { executable }]) => {
     const argv = (autoAccept) => invocationOf({ kind, executable, extraArgs: [], autoAccept }, task).argv;
     return [

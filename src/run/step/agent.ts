@@ -1,16 +1,17 @@
 import { dirname } from "node:path";
-import { type Agent, type Task, UndeliverablePrompt } from "../../agents/invocation.ts";
+import { MODEL_IN_USE } from "../../agents/adapter.ts";
+import { type Agent, continuesSession, type Task, UndeliverablePrompt } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
-import { statedReset } from "../../agents/reset-time.ts";
 import type { Environment } from "../../platform/executable.ts";
 import { makePrivateFolder, writeAtomically } from "../../platform/files.ts";
 import type { RunContext } from "../context.ts";
-import { failure, LOST, RunEnded, timedOut, type Verdict } from "../verdict.ts";
+import { failure, type Limit, LOST, RunEnded, timedOut, type Verdict } from "../verdict.ts";
 import { buildInvocation } from "./invocation.ts";
 import { judgeAgent, judgeCommand } from "./judge.ts";
 import { pricerFor } from "./prices.ts";
 import { type EndedStep, runStep } from "./step.ts";
-import { answerOf } from "./transcript.ts";
+import { answerOf, type Tally } from "./tally.ts";
+import { wholeAnswer } from "./transcript.ts";
 
 export interface AgentCall {
   name: string;
@@ -26,15 +27,29 @@ export interface AgentCall {
   prompt(): Task["prompt"];
 }
 
+export interface AgentResult {
+  verdict: Verdict;
+  /** Masked, and abridged if it is long. */
+  answer: string;
+  /** Masked, and whole. */
+  fullAnswer: string;
+  /** Whether it was to continue a session that its CLI does not have. */
+  sessionMissing: boolean;
+}
+
 /** One agent process, started or adopted, watched and judged. */
-export async function runAgent(context: RunContext, call: AgentCall): Promise<{ verdict: Verdict; answer: string }> {
+export async function runAgent(context: RunContext, call: AgentCall): Promise<AgentResult> {
   const { harness, settings } = context;
   const { agent } = call;
   const adapter = adapterOf(agent.kind);
   const step = await runStep(context, {
     ...call,
     adapter,
-    agent: { kind: agent.kind, model: agent.model, continuesSession: call.resume !== undefined },
+    agent: {
+      kind: agent.kind,
+      model: agent.model,
+      continuesSession: call.resume !== undefined || continuesSession(agent),
+    },
     price: await pricerFor(settings, agent),
     idleMs: harness.idleTimeoutMs,
     maxTurns: adapter?.turns === "counted" ? agent.maxTurns : 0,
@@ -50,11 +65,25 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<{ 
     answer: answer || null,
     sessionId: step.tally.sessionId,
   });
+  const { tally } = step;
   const verdict = verdictOf(step, agent, harness.allowDenials);
-  if (verdict.reason === "needs_login") return { verdict: { ...verdict, login: adapter?.login }, answer };
-  if (verdict.reason !== "usage_limit") return { verdict, answer };
-  const resetsAt = step.tally.resetsAt ?? statedReset(verdict.message ?? "", step.exit.at);
-  return { verdict: { ...verdict, limit: { agent, resetsAt, model: step.tally.limitedModel ?? undefined } }, answer };
+  const complaints = `${tally.error?.message ?? ""}\n${tally.stderr}\n${tally.stdout}`;
+  const mayHaveMissed = call.resume !== undefined && verdict.outcome === "failed" && !tally.usedTools;
+  return {
+    verdict: {
+      ...verdict,
+      ...(verdict.reason === "needs_login" && { login: adapter?.login }),
+      ...(verdict.reason === "usage_limit" && { limit: limitOf(tally, agent) }),
+    },
+    answer,
+    fullAnswer: wholeAnswer(tally, context.folder.step(call.name).stdout, { adapter, mask: context.environment.mask }),
+    sessionMissing: mayHaveMissed && adapter?.resumes?.missing.test(complaints) === true,
+  };
+}
+
+function limitOf({ error, sleep, lastComplaint }: Tally, agent: Agent): Limit {
+  const { resetsAt, model } = error ?? sleep?.error ?? lastComplaint ?? {};
+  return { agent, resetsAt, model: model === MODEL_IN_USE ? agent.model?.toLowerCase() : model };
 }
 
 async function prepare(
@@ -68,10 +97,10 @@ async function prepare(
   const prompt = call.prompt();
   try {
     const request = { harness, agent, runId: String(run.id), cwd, env, prompt, resume, allowance, paths };
-    const { systemPrompt, ...invocation } = await buildInvocation(request);
-    if (systemPrompt) {
-      makePrivateFolder(dirname(systemPrompt.path));
-      writeAtomically(systemPrompt.path, systemPrompt.text);
+    const invocation = await buildInvocation(request);
+    for (const [path, text] of Object.entries(invocation.files)) {
+      makePrivateFolder(dirname(path));
+      writeAtomically(path, text);
     }
     return { ...invocation, stdin: invocation.delivery === "stdin" ? prompt?.path : undefined };
   } catch (error) {

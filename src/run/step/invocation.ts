@@ -13,20 +13,20 @@ export interface InvocationRequest extends Pick<Task, "runId" | "cwd" | "env" | 
   paths: RunPaths;
 }
 
-/** What to spawn for an agent, in a real run and a dry one alike. It writes no file: a real run writes `systemPrompt`. */
-export async function buildInvocation(request: InvocationRequest): Promise<Invocation & Pick<Task, "systemPrompt">> {
+/** What to spawn for an agent, in a real run and a dry one alike. It writes no file: a real run writes its `files`. */
+export async function buildInvocation(request: InvocationRequest): Promise<Invocation> {
   const { harness, agent, allowance, paths, ...task } = request;
   const text = await systemPromptFor(harness, agent);
   const systemPrompt = text ? { text, path: paths.systemPromptOf(harness.name) } : null;
   const maxCostUsd = allowance && Math.max(0, allowance.leftUsd);
-  const invocation = invocationOf(agent, {
+  return invocationOf(agent, {
     ...task,
     name: harness.name,
     systemPrompt,
     maxCostUsd,
+    folder: paths.runFolder(task.runId).path,
     parseToml: topLevelStrings,
   });
-  return { ...invocation, systemPrompt };
 }
 
 /** What to append to this agent's system prompt; "" when that is nothing, or it has no channel for it. */

@@ -1,9 +1,8 @@
 /** From what a process printed and how it ended, to a verdict. Pure. */
 import type { Adapter, Fault } from "../../agents/adapter.ts";
-import { faultOf } from "../../agents/faults.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
 import { failure, SUCCESS, type Verdict } from "../verdict.ts";
-import { answerOf, type Tally } from "./transcript.ts";
+import { answerOf, type Tally } from "./tally.ts";
 
 /** The last few lines of some output, as one. */
 export function lastWords(output: string): string {
@@ -29,12 +28,13 @@ export function judgeAgent(adapter: Adapter, tally: Tally, exitCode: number | nu
   if (tally.error) return failure(refined(tally.error.fault), tally.error.message || "the agent reported an error");
 
   if (exitCode !== 0 && !(exitCode === null && tally.ended)) {
-    const fault = refined(faultOf(lastWords(tally.stderr)));
+    const fault = refined(tally.lastComplaint?.fault ?? "agent_error");
     return failure(fault === "agent_error" ? "exit" : fault, describeExit(tally, exitCode));
   }
   if (tally.denied.length > 0 && !allowDenials) {
     return failure("denied", `it was denied ${oneLine(tally.denied.join("; "))}. Set auto_accept, or allow_denials`);
   }
+  if (tally.awaited) return failure("truncated", `it exited while waiting for ${tally.awaited}`);
   const answered = answerOf(tally) !== "";
   if (!answered && !(tally.usedTools && tally.ended)) return failure("no_answer", "it ended without an answer");
   if (tally.structured && !tally.ended) return failure("truncated", "its output stopped before the final event");

@@ -6,7 +6,7 @@ import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
 import { failure, RunEnded } from "../verdict.ts";
 import { logRoomFor } from "./output.ts";
-import { emptyTally } from "./transcript.ts";
+import { emptyTally } from "./tally.ts";
 import { type WatchRules, watch } from "./watch.ts";
 
 export interface StepRequest extends WatchRules {

@@ -1,95 +1,68 @@
-import type { Adapter, AgentEvent, Fault, Tokens } from "../../agents/adapter.ts";
+import type { Adapter, AgentEvent, ErrorEvent } from "../../agents/adapter.ts";
+import { errorEvent } from "../../agents/faults.ts";
 import { parseObject } from "../../agents/json.ts";
+import { statedReset } from "../../agents/reset-time.ts";
+import { CUT, LineReader } from "../../platform/line-reader.ts";
 import { abridge } from "../../text/plain.ts";
-import type { Activity } from "../activity.ts";
+import { type Activity, abridgeResult } from "../activity.ts";
 import type { Mask } from "../environment.ts";
+import { lastWords } from "./judge.ts";
+import { addUsage, answerOf, type Complaint, emptyTally, setTotal, type Tally } from "./tally.ts";
 
-export const LONGEST_ANSWER = 16_000;
+const LONGEST_ANSWER = 16_000;
 const LONGEST_SHOWN = 64 * 1024;
 const LONGEST_DETAIL = 500;
 const STDERR_KEPT = 4000;
 
-/** All that a process's output has shown so far: bounded, masked, and plain enough to keep as JSON. */
-export interface Tally {
-  /** Whether any line was an event that the adapter knows. */
-  structured: boolean;
-  sessionId: string | null;
-  /** The agent's last whole message. */
-  answer: string;
-  /** A message that is still arriving in parts. */
-  draft: string;
-  turns: number;
-  /** Whether the model has done anything since the last turn began. */
-  turnUsed: boolean;
-  usedTools: boolean;
-  /** The model that the stream says is answering. */
-  model: string | null;
-  /** The best figure so far: a running sum, until the CLI gives its own total. */
-  tokens: Tokens | null;
-  /** The same tokens by model, where the stream tells models apart. */
-  tokensByModel: Record<string, Tokens> | null;
-  /** Dollars that the CLI itself has reported, and how many of `tokens` have been used since that figure. */
-  reportedUsd: number | null;
-  tokensSinceReported: Tokens | null;
-  /** Which figure covers the whole session, and so earlier runs too when the session was continued. */
-  sessionWide: { usd: boolean; tokens: boolean };
-  /** With a usage limit on one model alone: a lower-case part of its name, such as `opus`. */
-  limitedModel: string | null;
-  denied: string[];
-  error: { fault: Fault; message: string } | null;
-  resetsAt: number | null;
-  /** Whether the final event has come. */
-  ended: boolean;
-  /** The two ends of the stdout that was not events, and the end of stderr. */
-  stdout: string;
-  stderr: string;
+export interface Reading {
+  /** Whose stream the output is; undefined for a plain program. */
+  adapter: Adapter | undefined;
+  mask: Mask;
+  /** When the output is taken to have been written, for a notice such as "resets in 2 hours". */
+  now(): number;
+  longestAnswer?: number;
 }
 
-export const emptyTally = (): Tally => ({
-  structured: false,
-  sessionId: null,
-  answer: "",
-  draft: "",
-  turns: 0,
-  turnUsed: true,
-  usedTools: false,
-  model: null,
-  tokens: null,
-  tokensByModel: null,
-  reportedUsd: null,
-  tokensSinceReported: null,
-  sessionWide: { usd: false, tokens: false },
-  limitedModel: null,
-  denied: [],
-  error: null,
-  resetsAt: null,
-  ended: false,
-  stdout: "",
-  stderr: "",
-});
-
-export const answerOf = (tally: Tally): string => (tally.structured ? tally.answer : tally.stdout).trim();
+/** A step's answer with nothing left out, masked. A long one is read again from `stdoutPath`, since no tally holds it. */
+export function wholeAnswer(tally: Tally, stdoutPath: string, { adapter, mask }: Omit<Reading, "now">): string {
+  if (!answerOf(tally).includes(CUT)) return answerOf(tally);
+  const again = new Transcript(emptyTally(), { adapter, mask: (text) => text, now: Date.now, longestAnswer: Infinity });
+  const log = new LineReader(stdoutPath);
+  for (let lines = log.read(true); lines !== ""; lines = log.read(true)) {
+    again.stdout(lines);
+    again.takeActivity();
+  }
+  again.close();
+  return mask(answerOf(again.tally)) || answerOf(tally);
+}
 
 /** Folds output into a tally, and collects what is worth showing. */
 export class Transcript {
   readonly tally: Tally;
-  readonly #read: Adapter["read"];
+  readonly #adapter: Adapter | undefined;
   readonly #mask: Mask;
+  readonly #now: () => number;
+  readonly #longestAnswer: number;
   #shown: Activity[] = [];
+  /** The end of stderr as it was written, which is never stored. */
+  #unmaskedStderr: string;
 
-  constructor(tally: Tally, adapter: Adapter | undefined, mask: Mask) {
+  constructor(tally: Tally, { adapter, mask, now, longestAnswer = LONGEST_ANSWER }: Reading) {
     this.tally = tally;
-    this.#read = adapter?.read;
+    this.#adapter = adapter;
     this.#mask = mask;
+    this.#now = now;
+    this.#longestAnswer = longestAnswer;
+    this.#unmaskedStderr = tally.stderr;
   }
 
   /** Takes whole lines. `afterEvents` is called after each line that held events. */
   stdout(lines: string, afterEvents: () => void = () => {}): void {
     let plainFrom = 0;
     // Only a line shaped like an object is looked at, so a flood of anything else costs one scan.
-    for (const match of this.#read ? lines.matchAll(/(?<![^\n])\{ *"[^\n]*\}[ \t\r]*(?:\n|$)/g) : []) {
+    for (const match of this.#adapter?.read ? lines.matchAll(/(?<![^\n])\{ *"[^\n]*\}[ \t\r]*(?:\n|$)/g) : []) {
       const object = parseObject(match[0]);
-      const events = object && this.#read?.(object);
+      const events = object && this.#adapter?.read?.(object, this.tally.memo);
       if (!events) continue;
       this.#plain(lines.slice(plainFrom, match.index));
       plainFrom = match.index + match[0].length;
@@ -101,10 +74,16 @@ export class Transcript {
   }
 
   stderr(lines: string): void {
-    const text = this.#mask(lines);
+    const rest = this.#withoutLog(lines);
+    const text = this.#mask(rest);
     this.tally.stderr = (this.tally.stderr + text.slice(-STDERR_KEPT)).slice(-STDERR_KEPT);
+    if (this.#adapter && rest !== "") {
+      this.#unmaskedStderr = (this.#unmaskedStderr + rest.slice(-STDERR_KEPT)).slice(-STDERR_KEPT);
+      const { fault, resetsAt, model } = this.#complaint(errorEvent(lastWords(this.#unmaskedStderr)));
+      this.tally.lastComplaint = { fault, resetsAt, model };
+    }
     // Agents with a stream chatter on stderr even when all is well.
-    if (!this.#read) this.#shown.push({ type: "output", text: abridge(text, LONGEST_SHOWN) });
+    if (!this.#adapter?.read) this.#shown.push({ type: "output", text: abridge(text, LONGEST_SHOWN) });
   }
 
   /** Call when the output has ended. */
@@ -119,11 +98,27 @@ export class Transcript {
     return shown;
   }
 
+  /** Folds in the lines of the CLI's log, and returns the others. */
+  #withoutLog(lines: string): string {
+    const readLog = this.#adapter?.readLog;
+    if (!readLog) return lines;
+    return lines.replace(/[^\n]+\n?/g, (line) => {
+      const events = readLog(line);
+      for (const event of events ?? []) this.#fold(event);
+      return events ? "" : line;
+    });
+  }
+
+  #complaint({ fault, message, resetsAt, model }: ErrorEvent): Complaint {
+    const stated = fault === "usage_limit" ? statedReset(abridge(message, STDERR_KEPT), this.#now()) : undefined;
+    return { fault, message: this.#clip(message, 2000), resetsAt: resetsAt || stated, model };
+  }
+
   #plain(lines: string): void {
     // Once it has shown a stream, the rest is line types that mean nothing here.
     if (lines === "" || this.tally.structured) return;
     const text = this.#mask(lines);
-    this.tally.stdout = abridge(this.tally.stdout + text, LONGEST_ANSWER);
+    this.tally.stdout = abridge(this.tally.stdout + text, this.#longestAnswer);
     this.#shown.push({ type: "output", text: abridge(text, LONGEST_SHOWN) });
   }
 
@@ -133,7 +128,7 @@ export class Transcript {
 
   #say(text: string): void {
     if (text.trim() === "") return;
-    this.tally.answer = this.#clip(text, LONGEST_ANSWER);
+    this.tally.answer = this.#clip(text, this.#longestAnswer);
     this.tally.turnUsed = true;
     this.#shown.push({ type: "text", text: this.#clip(text, LONGEST_SHOWN) });
   }
@@ -147,7 +142,7 @@ export class Transcript {
     const { tally } = this;
     if (event.type === "text" && event.partial) {
       // Masked whole, since a secret may span parts.
-      tally.draft = this.#clip(tally.draft + event.text, LONGEST_ANSWER);
+      tally.draft = this.#clip(tally.draft + event.text, this.#longestAnswer);
       return;
     }
     this.#finishDraft();
@@ -158,7 +153,7 @@ export class Transcript {
       case "turn":
         // A turn that came to nothing, such as a retried request, is not counted twice.
         if (tally.turnUsed) tally.turns++;
-        Object.assign(tally, { turnUsed: false, error: null, ended: false });
+        Object.assign(tally, { turnUsed: false, error: null, sleep: null, awaited: null, ended: false });
         break;
       case "text":
         this.#say(event.text);
@@ -167,32 +162,54 @@ export class Transcript {
         Object.assign(tally, { turnUsed: true, usedTools: true });
         this.#shown.push({ type: "tool", name: this.#clip(event.name), text: this.#clip(event.detail) });
         break;
+      case "result":
+        this.#shown.push({ ...event, text: abridgeResult(this.#mask(event.text)) });
+        break;
       case "denied":
         if (tally.denied.length < 10) tally.denied.push(this.#clip(event.what, 200));
         this.#shown.push({ type: "denied", text: this.#clip(event.what) });
         break;
-      case "usage": {
-        const { input, output } = tally.tokens ?? { input: 0, output: 0 };
-        tally.tokens = { input: input + event.tokens.input, output: output + event.tokens.output };
-        tally.turnUsed ||= event.tokens.output > 0;
-        if (event.costUsd !== undefined) tally.reportedUsd = (tally.reportedUsd ?? 0) + event.costUsd;
-        tally.reportedUsd = event.totalCostUsd ?? tally.reportedUsd;
+      case "usage":
+        addUsage(tally, event);
         break;
-      }
+      case "total":
+        setTotal(tally, event);
+        break;
       case "notice":
         this.#shown.push({ type: "notice", text: this.#clip(event.text) });
         break;
-      case "error": {
-        // A CLI may name the fault on one line and give only its wording on the next.
-        const fault = event.fault === "agent_error" ? (tally.error?.fault ?? event.fault) : event.fault;
-        tally.error = { fault, message: this.#clip(event.message, 2000) };
-        tally.resetsAt = event.resetsAt ?? tally.resetsAt;
+      case "error":
+        tally.error = merged(tally.error, this.#complaint(event));
+        tally.sleep = null;
         break;
-      }
+      case "sleep":
+        tally.sleep = { error: this.#complaint(event.error), patienceMs: event.patienceMs };
+        this.#shown.push({ type: "notice", text: tally.sleep.error.message });
+        break;
+      case "wake":
+        tally.sleep = null;
+        break;
+      case "pending":
+        if (event.what === null) delete tally.pending[event.kind];
+        else tally.pending[event.kind] = this.#clip(event.what);
+        break;
       case "end":
-        if (event.answer && this.#clip(event.answer, LONGEST_ANSWER) !== tally.answer) this.#say(event.answer);
-        tally.ended = true;
+        if (event.answer && this.#clip(event.answer, this.#longestAnswer) !== tally.answer) this.#say(event.answer);
+        tally.awaited = Object.values(tally.pending).join(" and ") || null;
+        tally.ended = tally.awaited === null;
+        if (tally.awaited) this.#shown.push({ type: "notice", text: `waiting for ${tally.awaited}` });
         break;
     }
   }
+}
+
+/** A CLI may name the fault on one line, and give only its wording, or nothing at all, on the next. */
+function merged(earlier: Complaint | null, later: Complaint): Complaint {
+  if (!earlier || (later.fault !== "agent_error" && later.fault !== earlier.fault)) return later;
+  return {
+    fault: earlier.fault,
+    message: later.message || earlier.message,
+    resetsAt: later.resetsAt ?? earlier.resetsAt,
+    model: earlier.model ?? later.model,
+  };
 }

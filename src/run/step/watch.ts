@@ -3,7 +3,7 @@ import type { StepProcess } from "../../launchers/launcher.ts";
 import { formatDuration, SECOND } from "../../text/duration.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
-import { LOST, type Verdict } from "../verdict.ts";
+import { failure, LOST, type Verdict } from "../verdict.ts";
 import { type MeterRules, meter } from "./meter.ts";
 import { StepOutput } from "./output.ts";
 import { Transcript } from "./transcript.ts";
@@ -32,11 +32,12 @@ export async function watch(
   rules: WatchRules,
   isAdopted: boolean,
 ): Promise<void> {
-  const transcript = new Transcript(step.tally, rules.adapter, context.environment.mask);
-  const output = new StepOutput(context, step, process, transcript, () => meter(context, step, rules));
   const unwatched = isAdopted && process.liveness() === "dead";
   const leftAt = unwatched ? (process.exitStatus()?.at ?? step.seenAt) : context.now();
   if (isAdopted) step.elapsedMs += Math.max(0, leftAt - step.seenAt);
+  const now = (): number => (unwatched ? leftAt : context.now());
+  const transcript = new Transcript(step.tally, { adapter: rules.adapter, mask: context.environment.mask, now });
+  const output = new StepOutput(context, step, process, transcript, () => meter(context, step, rules));
 
   if (!unwatched) await followToEnd(context, step, process, rules, output);
   // Taken before the leftovers are ended, since a keeper among them would report that as the program's own end.
@@ -45,7 +46,7 @@ export async function watch(
   await process.finish({ justExited: !unwatched });
   context.requireOwnership();
   await output.finish();
-  step.exit = { code, at: unwatched ? leftAt : context.now(), unwatched };
+  step.exit = { code, at: now(), unwatched };
   context.journal.checkpoint();
 }
 
@@ -73,7 +74,8 @@ async function followToEnd(
     if (liveness === "unknown" && wasStopped) step.stopped = OUT_OF_REACH;
     if (liveness === "dead" || wasStopped) break;
 
-    endedMs = step.tally.ended ? endedMs + gap : 0;
+    const isDone = step.tally.ended && Object.keys(step.tally.pending).length === 0;
+    endedMs = isDone ? endedMs + gap : 0;
     quietMs += gap;
     if (output.follow()) [quietMs, pause] = [0, 2];
     meter(context, step, rules);
@@ -107,9 +109,20 @@ function napper(wake: Promise<unknown> | undefined): (ms: number) => Promise<voi
 }
 
 function reasonToStop(step: Step, rules: WatchRules, times: { quietMs: number; endedMs: number }): Step["stopped"] {
+  const { ended, sleep, awaited } = step.tally;
   const overdue = step.limitMs > 0 && step.elapsedMs >= step.limitMs;
-  if (step.tally.ended) return overdue || times.endedMs >= LINGER ? "lingered" : null;
-  if (overdue) return rules.overdue;
-  if (!rules.idleMs || times.quietMs < rules.idleMs) return null;
-  return { outcome: "timed_out", reason: "idle", message: `it printed nothing for ${formatDuration(rules.idleMs)}` };
+  if (ended) return overdue || times.endedMs >= LINGER ? "lingered" : null;
+
+  const late = overdue ? rules.overdue : idleVerdict(rules.idleMs, times.quietMs);
+  // A watcher that takes over may read of a sleep that is long past.
+  if (sleep && (sleep.error.resetsAt ?? Infinity) > step.seenAt - LONGEST_GAP) {
+    const { fault, message } = sleep.error;
+    if (times.quietMs >= sleep.patienceMs || (late && fault === "usage_limit")) return failure(fault, message);
+  }
+  return late && awaited ? { ...late, message: `${late.message}, while waiting for ${awaited}` } : late;
+}
+
+function idleVerdict(idleMs: number | undefined, quietMs: number): Verdict | null {
+  if (!idleMs || quietMs < idleMs) return null;
+  return { outcome: "timed_out", reason: "idle", message: `it printed nothing for ${formatDuration(idleMs)}` };
 }

@@ -62,7 +62,7 @@ export const anthropic: Api = {
     401: error(401, "authentication_error", "invalid x-api-key"),
     402: error(402, "billing_error", "Payment is required."),
     quota: error(400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."),
-    rate: error(429, "rate_limit_error", "Slow down."),
+    rate: error(429, "rate_limit_error", "Rate limit exceeded."),
     context: error(400, "invalid_request_error", "prompt is too long: 1200000 tokens > 1000000 maximum"),
   },
 };

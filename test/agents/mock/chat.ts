@@ -46,7 +46,7 @@ export const chat: Api = {
     400: error(400, "invalid_request_error", "invalid_value", "The mock model does not like this request."),
     401: error(401, "invalid_request_error", "invalid_api_key", "Incorrect API key provided."),
     402: error(402, "invalid_request_error", "invalid_request_error", "Payment is required."),
-    rate: error(429, "requests", "rate_limit_exceeded", "Slow down."),
+    rate: error(429, "requests", "rate_limit_exceeded", "Rate limit exceeded."),
     context: error(
       400,
       "invalid_request_error",

@@ -45,7 +45,7 @@ export const gemini: Api = {
   refusals: {
     400: error(400, "INVALID_ARGUMENT", "The mock model does not like this request."),
     402: error(402, "FAILED_PRECONDITION", "Payment is required."),
-    rate: error(429, "RESOURCE_EXHAUSTED", "Slow down.", [
+    rate: error(429, "RESOURCE_EXHAUSTED", "Rate limit exceeded.", [
       { "@type": "type.googleapis.com/google.rpc.RetryInfo", retryDelay: "259200s" },
     ]),
     context: error(400, "INVALID_ARGUMENT", "The input token count exceeds the maximum number of tokens allowed."),

@@ -27,7 +27,7 @@ export const CLIS = {
       ANTHROPIC_API_KEY: KEY,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       // Otherwise a 401 is retried for three minutes.
-      CLAUDE_CODE_MAX_RETRIES: "0",
+      CLAUDE_CODE_MAX_RETRIES: "1",
     }),
     files: (_, settings = {}) => ({ ".claude/settings.json": JSON.stringify(settings) }),
   },

@@ -37,7 +37,9 @@ export async function openHarness(options) {
     /** Makes `job`, run by `cli` in ~/work, the only harness of the default config. */
     configure(cli, keys) {
       const { kind, model } = CLIS[cli];
-      const entries = Object.entries({ harness: kind, model, workdir: "~/work", ...keys });
+      const entries = Object.entries({ harness: kind, model, workdir: "~/work", ...keys }).filter(
+        ([, value]) => value !== undefined,
+      );
       box.write({ [CONFIG]: `[harness.job]\n${entries.map(pair).join("\n")}\n` });
     },
 

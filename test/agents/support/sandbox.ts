@@ -15,7 +15,13 @@ const CLI_FOLDERS = installClis();
  * else. No variable of this process gets in. Relative paths are under HOME.
  * `script` answers the agents' turns, and `aside` their calls without tools, such as for a title or a summary.
  */
-export async function openSandbox({ clis, script = say(ANSWER), aside = say("A title"), settings = {} }) {
+export async function openSandbox({
+  clis,
+  script = say(ANSWER),
+  aside = say("A title"),
+  settings = {},
+  loggedOut = false,
+}) {
   const turns: Heard[] = [];
   const namespace = await openNamespace((heard) => {
     const isTurn = heard.tools.length > 0;
@@ -52,7 +58,7 @@ export async function openSandbox({ clis, script = say(ANSWER), aside = say("A t
   }
 
   mkdir(path("work"));
-  for (const name of clis) {
+  for (const name of loggedOut ? [] : clis) {
     Object.assign(env, CLIS[name].env(namespace.url));
     write(CLIS[name].files(namespace.url, settings[name]));
   }

@@ -1,9 +1,11 @@
-import { dirname, join, resolve } from "node:path";
-import { MIB, readText, statOf } from "../platform/files.ts";
-import { canonical, home } from "../platform/paths.ts";
-import type { Json, Request } from "./adapter.ts";
-import { extractOption } from "./arguments.ts";
-import { text } from "./json.ts";
+/** What codex's own config files say, and what must be kept of that when a setting is overridden. */
+import { join, resolve } from "node:path";
+import { MIB, readText, statOf } from "../../platform/files.ts";
+import { canonical } from "../../platform/paths.ts";
+import type { Json, Request } from "../adapter.ts";
+import { extractOption } from "../arguments.ts";
+import { text } from "../json.ts";
+import { foldersUpFrom, readSettings, underHome } from "../settings.ts";
 
 const KEY = "developer_instructions";
 const ASSIGNMENT = new RegExp(`^${KEY}\\s*=\\s*`);
@@ -22,9 +24,9 @@ export function withSystemPrompt(request: Request): string[] {
 }
 
 /** The config files that codex will load, the one that wins first. A project that is not trusted has no say. */
-function settingsInForce({ cwd, env, extraArgs, parseToml }: Request): (Json | undefined)[] {
-  const load = (path: string) => (statOf(path)?.isFile() ? parseToml(readText(path, MIB)) : undefined);
-  const codexHome = env.CODEX_HOME || join(env.HOME || home(), ".codex");
+export function settingsInForce({ cwd, env, extraArgs, parseToml }: Request): (Json | undefined)[] {
+  const load = (path: string) => readSettings(path, parseToml);
+  const codexHome = env.CODEX_HOME || underHome(env, ".codex");
   const user = extraArgs.includes("--ignore-user-config") ? undefined : load(join(codexHome, "config.toml"));
   const profiles = extractOption(extraArgs, ["-p", "--profile"]).values;
 
@@ -40,12 +42,10 @@ function settingsInForce({ cwd, env, extraArgs, parseToml }: Request): (Json | u
 
 /** The folders from `cwd` up to the root of its repository, and the paths under which trust in them may be recorded. */
 function projectAround(cwd: string): { folders: string[]; names: string[] } {
-  const folders: string[] = [];
-  for (let folder = cwd; !folders.includes(folder); folder = dirname(folder)) {
-    folders.push(folder);
-    if (statOf(join(folder, ".git"))) return { folders, names: [folder, mainCheckout(folder)] };
-  }
-  return { folders: [cwd], names: [cwd] };
+  const folders = foldersUpFrom(cwd);
+  const root = folders.find((folder) => statOf(join(folder, ".git")));
+  if (!root) return { folders: [cwd], names: [cwd] };
+  return { folders: folders.slice(0, folders.indexOf(root) + 1), names: [root, mainCheckout(root)] };
 }
 
 /** A linked worktree is trusted when the checkout that it belongs to is. */

@@ -1,0 +1,122 @@
+import type { Adapter, AgentEvent, Json, Request, Tokens } from "./adapter.ts";
+import { extractOption, joined, option, toolsOf } from "./arguments.ts";
+import { contentOf, denialsIn, toolResults } from "./claude/stream.ts";
+import { errorEvent, retryAfter } from "./faults.ts";
+import { isTrue, number, text } from "./json.ts";
+import { readMcpServers } from "./mcp.ts";
+import { tokens } from "./tokens.ts";
+
+/** The tools that `--core-tools` has no say over. */
+const OTHER_TOOLS = [
+  ...["agent", "list_agents", "send_message", "task_stop", "skill", "workflow", "exec", "image_gen"],
+  ...["task_create", "task_update", "task_list", "team_create", "team_delete", "enter_worktree", "exit_worktree"],
+  ...["artifact", "record_artifact", "record_source", "report_findings", "get_goal", "update_goal"],
+  ...["tool_call", "tool_search"],
+];
+
+/** Its stream has the shape of claude's. */
+export const qwen: Adapter = {
+  executable: "qwen",
+  turns: "flag",
+  spend: "tokens",
+  systemPrompt: true,
+  withoutAutoAccept: "qwen is given no tools that write or run commands, yet reports success",
+  honours: ["allowed_tools", "mcp_config"],
+  resumes: { args: ["--continue", "-c", "--resume", "-r"], missing: /No saved session found/ },
+  billingVariables: ["OPENAI_API_KEY", "DASHSCOPE_API_KEY"],
+  login: "qwen (then /auth)",
+
+  invoke: (request) => ({
+    args: [
+      ...["--output-format", "stream-json"],
+      ...option("--model", request.model),
+      ...access(request),
+      ...option("--max-session-turns", request.maxTurns),
+      ...joined("--resume", request.resume),
+      ...withSystemPrompt(request),
+    ],
+  }),
+  // As a bare argument, a prompt could be taken for a subcommand, or for one more value of the flag before it.
+  // Its parser strips quotes from around a value.
+  promptArgs: (prompt) => (/^["']/.test(prompt) ? null : [`--prompt=${prompt}`]),
+
+  read(line) {
+    switch (text(line.type)) {
+      case "system":
+        return readSystem(line);
+      case "assistant": {
+        const usage: AgentEvent = {
+          type: "usage",
+          tokens: tokensOf(line.message?.usage),
+          model: text(line.message?.model),
+        };
+        // An error comes as a message first, and again in the result.
+        const said = contentOf(line).filter((event) => event.type !== "text" || !event.text.startsWith("[API Error: "));
+        return [{ type: "turn" }, ...said, usage];
+      }
+      case "user":
+        return toolResults(line);
+      case "stream_event":
+        return [];
+      case "result":
+        return readResult(line);
+      default:
+        return undefined;
+    }
+  },
+  exitFault: (code) => (code === 53 ? "max_turns" : undefined),
+};
+
+function access(request: Request): string[] {
+  const tools = toolsOf(request, ["read_file", "grep_search", "glob", "list_directory"]);
+  const servers = request.mcpConfig
+    ? readMcpServers(request.mcpConfig).map(({ name }) => name)
+    : tools?.flatMap((tool) => /^mcp__(.+?)(?:__|$)/.exec(tool)?.[1] ?? []);
+  // To qwen an empty list is no limit, so there it gets a name that matches nothing.
+  const only = (flag: string, names: string[]): string => `${flag}=${names.join(",") || "none"}`;
+  const mcp = [
+    ...joined("--mcp-config", request.mcpConfig),
+    ...(servers ? [only("--allowed-mcp-server-names", servers)] : []),
+  ];
+  if (!tools) return [...(request.autoAccept ? ["--yolo"] : []), ...mcp];
+
+  const names = tools.map((tool) => tool.replace(/\(.*/s, ""));
+  return [
+    "--approval-mode=default",
+    only("--core-tools", names),
+    only("--allowed-tools", tools),
+    only(
+      "--exclude-tools",
+      OTHER_TOOLS.filter((tool) => !names.includes(tool)),
+    ),
+    ...mcp,
+  ];
+}
+
+/** The user's extra arguments, with whatever they append to the system prompt folded into one flag after ours. */
+function withSystemPrompt({ systemPrompt, extraArgs }: Request): string[] {
+  if (!systemPrompt) return extraArgs;
+  const { values, rest } = extractOption(extraArgs, ["--append-system-prompt"]);
+  return [...joined("--append-system-prompt", [systemPrompt.text, ...values].join("\n\n")), ...rest];
+}
+
+function tokensOf(usage: Json | undefined): Tokens {
+  return tokens(usage?.input_tokens, usage?.output_tokens, usage?.cache_read_input_tokens);
+}
+
+function readSystem({ subtype, session_id, data }: Json): AgentEvent[] {
+  if (text(subtype) === "init") return [{ type: "session", id: text(session_id) }];
+  // Only the retry of a rate limit has a delay.
+  const delayMs = text(subtype) === "retry" ? number(data?.delayMs) : undefined;
+  return delayMs
+    ? [retryAfter(delayMs, errorEvent("the model's API keeps answering that a limit is reached", 429))]
+    : [];
+}
+
+/** Its total also counts the calls that no message shows, such as those for its memory. */
+function readResult(line: Json): AgentEvent[] {
+  const total: AgentEvent = { type: "total", byModel: [["", tokensOf(line.usage)]], sessionWide: "tokens" };
+  const events = [total, ...denialsIn(line)];
+  if (!isTrue(line.is_error)) return [...events, { type: "end", answer: text(line.result) }];
+  return [...events, errorEvent(text(line.error?.message) || text(line.subtype)), { type: "end" }];
+}
