@@ -3,23 +3,27 @@ import type { Harness } from "../config/model.ts";
 import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
 import { FileError } from "../platform/files.ts";
 import { GIT_LOCATION_VARIABLES } from "../platform/git.ts";
-import { CUT } from "../platform/line-reader.ts";
+import { type Mask, maskOf, SHORTEST_SECRET } from "../platform/mask.ts";
 import { UserError } from "../text/errors.ts";
-import { plain } from "../text/plain.ts";
 
-/** Shorter values, such as `1` or `true`, are not secrets, and masking them would only mangle text. */
-const SHORTEST_SECRET = 8;
-const SHORTEST_FRAGMENT = 4;
-const HIDDEN = "***";
+export { type Mask, maskOf };
 
-export type Mask = (text: string) => string;
+/** Variables whose values are ordinary words and paths, which masking would take out of every answer. */
+const NEVER_SECRET = new Set(
+  `TZ LANG LANGUAGE TERM COLORTERM SHELL EDITOR VISUAL PAGER USER LOGNAME HOME TMPDIR
+  PATH MANPATH LD_LIBRARY_PATH NODE_PATH PYTHONPATH GOPATH GOROOT JAVA_HOME CARGO_HOME VIRTUAL_ENV
+  NODE_ENV APP_ENV RAILS_ENV RACK_ENV MIX_ENV FLASK_ENV LOG_LEVEL RUST_LOG AWS_REGION AWS_DEFAULT_REGION
+  GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL`.split(/\s+/),
+);
+const NEVER_SECRET_FAMILIES = /^(LC|XDG)_/;
 
 export interface ChildEnvironment {
   variables: Environment;
-  /** Hides the values that `env` and `env_file` gave. */
-  mask: Mask;
-  /** Those of the values that are long enough to be hidden. */
+  /** Every value that `env` and `env_file` gave. */
+  values: string[];
+  /** Those of them that `mask` hides. */
   secrets: string[];
+  mask: Mask;
   missingFiles: string[];
 }
 
@@ -41,48 +45,18 @@ export function environmentOf(harness: Harness): ChildEnvironment {
     }
   });
   declared.push(...Object.entries(harness.env));
-  const secrets = declared.map(([, value]) => value).filter((value) => value.length >= SHORTEST_SECRET);
+  const secrets = secretsAmong(declared, harness);
   return {
     variables: Object.fromEntries([...inherited, ...declared]),
-    mask: maskOf(secrets),
+    values: declared.map(([, value]) => value),
     secrets,
+    mask: maskOf(secrets),
     missingFiles,
   };
 }
 
-export function maskOf(values: string[]): Mask {
-  // Output is read by the line, and may hold a value in JSON's escaping.
-  const forms = values.flatMap((value) => [
-    value,
-    JSON.stringify(value).slice(1, -1),
-    ...value.split("\n").map((line) => line.trim()),
-  ]);
-  const secrets = [...new Set(forms)]
-    .filter((form) => form.length >= SHORTEST_SECRET)
-    .sort((a, b) => b.length - a.length);
-  if (secrets.length === 0) return (text) => text;
-
-  const hide = (text: string): string => secrets.reduce((masked, secret) => masked.replaceAll(secret, HIDDEN), text);
-  return (text) => {
-    const masked = secrets.reduce(hideAtCuts, hide(text));
-    // A value with colour codes inside, as grep prints a match, would come together again when they are stripped.
-    const stripped = plain(masked);
-    const remasked = stripped === masked ? masked : hide(stripped);
-    return remasked === stripped ? masked : remasked;
-  };
-}
-
-/** Hides what is left of a secret on either side of a place where text was dropped. */
-function hideAtCuts(text: string, secret: string): string {
-  return text
-    .split(CUT)
-    .map((whole, index, pieces) => {
-      let piece = whole;
-      for (let size = secret.length - 1; pieces.length > 1 && size >= SHORTEST_FRAGMENT; size--) {
-        if (index > 0 && piece.startsWith(secret.slice(-size))) piece = HIDDEN + piece.slice(size);
-        if (index < pieces.length - 1 && piece.endsWith(secret.slice(0, size))) piece = piece.slice(0, -size) + HIDDEN;
-      }
-      return piece;
-    })
-    .join(CUT);
+export function secretsAmong(variables: [name: string, value: string][], { plainEnv }: Harness): string[] {
+  const isPlain = (name: string): boolean =>
+    NEVER_SECRET.has(name) || NEVER_SECRET_FAMILIES.test(name) || plainEnv.includes(name);
+  return variables.flatMap(([name, value]) => (value.length < SHORTEST_SECRET || isPlain(name) ? [] : value));
 }

@@ -47,7 +47,7 @@ export class RunEnvironment {
     return text.trim() && WITHHELD;
   };
 
-  /** For Harness's own words, which may quote a PATH that `env` gave. What they quote of output is masked already. */
+  /** For Harness's own words, which may quote a value that `env` gave. What they quote of output is masked already. */
   maskMessage(message: string): string {
     return this.#read?.mask(message) ?? message;
   }
@@ -57,9 +57,11 @@ export class RunEnvironment {
     const { run, env, emit } = this.#assignment;
     const { secrets: earlier } = this.#journal;
     this.#read = environmentOf({ ...this.#harness, env });
-    const digests = this.#read.secrets.map((secret) => sha256(`${run.startedAt} ${secret}`));
-    this.#knowsSecrets = earlier.every((digest) => digests.includes(digest));
-    earlier.push(...digests.filter((digest) => !earlier.includes(digest)));
+    const digestsOf = (values: string[]): Set<string> =>
+      new Set(values.map((value) => sha256(`${run.startedAt} ${value}`)));
+    // A journal of format 1 has digests of plain values too.
+    this.#knowsSecrets = new Set(earlier).isSubsetOf(digestsOf(this.#read.values));
+    for (const digest of digestsOf(this.#read.secrets).difference(new Set(earlier))) earlier.push(digest);
     for (const path of this.#read.missingFiles)
       emit({ type: "warning", harness: run.harness, message: `env_file does not exist: ${path}` });
     return this.#read;

@@ -2,8 +2,9 @@ import type { Kind } from "../agents/kinds.ts";
 import { type Harness, kindOf, type OneShot, type Resident } from "../config/model.ts";
 import { pidOf } from "../launchers/local.ts";
 import { statOf } from "../platform/files.ts";
+import { maskOf } from "../platform/mask.ts";
 import { heldUntil } from "../queue/holds.ts";
-import { maskOf } from "../run/environment.ts";
+import { secretsAmong } from "../run/environment.ts";
 import { liveStep } from "../run/journal.ts";
 import { parseSchedule, scheduleInWords, signatureOf } from "../schedule/parse.ts";
 import type { Hold } from "../store/holds.ts";
@@ -93,7 +94,7 @@ function baseView(harness: Harness, state: HarnessView["state"]): HarnessView {
     prompt: null,
     prompt_file: null,
     prompt_missing: false,
-    command: argv?.map(maskOf(Object.values(harness.env))) ?? null,
+    command: argv?.map(maskOf(secretsAmong(Object.entries(harness.env), harness))) ?? null,
     model: null,
     schedule: null,
     schedule_words: null,
