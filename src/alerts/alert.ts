@@ -14,29 +14,39 @@ export interface Alert {
   summary: string;
   /** The agent's last words. */
   answer: string | null;
+  /** The run's. */
+  branch: string | null;
+  cost_usd: number | null;
+  /** The harness's. */
+  workdir: string | null;
   /** The command to run next. */
   next: string;
   /** All of the above, for a person. */
   text: string;
 }
 
-export type AlertFacts = Pick<Alert, "harness" | "summary" | "next"> &
-  Partial<Pick<Alert, "run_id" | "reason" | "answer">>;
+const NO_DETAILS = { run_id: null, reason: null, answer: null, branch: null, cost_usd: null, workdir: null };
+
+export type AlertFacts = Pick<Alert, "harness" | "summary" | "next"> & Partial<Pick<Alert, keyof typeof NO_DETAILS>>;
 
 export function alertOf(event: AlertEvent, facts: AlertFacts, now: number): Alert {
   const { harness, next, run_id = null, reason = null, answer = null } = facts;
+  const { branch = null, cost_usd = null, workdir = null } = facts;
   const summary = abridge(oneLine(facts.summary), 600);
   const words = answer && abridge(oneLine(answer), 400);
-  const lines = [`harness: ${summary}`, words && !summary.includes(words) && `Last words: ${words}`, `Next: ${next}`];
-  return {
-    event,
-    time: rfc3339(now),
-    harness,
-    run_id,
-    reason,
-    summary,
-    answer,
-    next,
-    text: lines.filter(Boolean).join("\n"),
-  };
+  const lines = [
+    `harness: ${summary}`,
+    words && !summary.includes(words) && `Last words: ${words}`,
+    branch && `Branch: ${oneLine(branch)}`,
+    `Next: ${next}`,
+  ];
+  const text = lines.filter(Boolean).join("\n");
+  return { event, time: rfc3339(now), harness, run_id, reason, summary, answer, branch, cost_usd, workdir, next, text };
+}
+
+/** A stored alert. One of format 1 lacks some of the details. */
+export function parseAlert(payload: string): Alert {
+  const stored = JSON.parse(payload) as Alert;
+  const missing = Object.entries(NO_DETAILS).filter(([field]) => !(field in stored));
+  return { ...stored, ...Object.fromEntries(missing) };
 }

@@ -1,22 +1,54 @@
 import { spawn } from "node:child_process";
-import type { Settings } from "../config/model.ts";
+import type { AlertFormat, Notify, Route } from "../config/notify.ts";
 import { inheritedEnvironment, requireExecutable } from "../platform/executable.ts";
+import { HIDDEN, maskOf } from "../platform/mask.ts";
 import { signal } from "../platform/process-table.ts";
 import { formatDuration } from "../text/duration.ts";
-import { codeOf, messageOf } from "../text/errors.ts";
-import { oneLine } from "../text/plain.ts";
+import { messageOf } from "../text/errors.ts";
+import { abridge, oneLine } from "../text/plain.ts";
 import type { Alert } from "./alert.ts";
+import { discord } from "./formats/discord.ts";
+import { ntfy } from "./formats/ntfy.ts";
+import { type Formatter, jsonPost } from "./formats/post.ts";
+import { slack } from "./formats/slack.ts";
+import { telegram } from "./formats/telegram.ts";
+import { type Failure, LONGEST_COMPLAINT, request } from "./http.ts";
 
-type Notify = Settings["notify"];
+const FORMATTERS: Record<AlertFormat, Formatter> = {
+  json: (alert, url) => jsonPost(url, alert),
+  slack,
+  discord,
+  ntfy,
+  telegram,
+};
 
-/** Sends the alert by every configured route. Resolves to what went wrong, and never rejects. */
-export async function deliver(alert: Alert, notify: Notify): Promise<string[]> {
-  const results = await Promise.all([
-    notify.command &&
-      runCommand(notify.command, alert, notify).catch((error) => `the notify command ${messageOf(error)}`),
-    notify.url && post(notify.url, alert, notify).catch((error) => `the notify url ${messageOf(error)}`),
-  ]);
-  return results.filter((result) => typeof result === "string");
+/** Tries the alert once, by one route. Resolves to what went wrong, in words that are safe to store, and never rejects. */
+export type Deliver = (alert: Alert, route: Route, notify: Notify) => Promise<Failure | undefined>;
+
+export const deliver: Deliver = async (alert, route, notify) => {
+  const failure = await send(alert, route, notify).catch((error) => ({ reason: messageOf(error) }));
+  return failure && { ...failure, reason: `the notify ${route} ${safeReason(failure.reason, notify)}` };
+};
+
+/** A notifier's complaint may quote its URL, whole or in part, and the URL is the key to the channel. */
+export function safeReason(reason: string, { url, heartbeatUrl, secrets }: Notify): string {
+  const parts = [url, heartbeatUrl].flatMap((text) => {
+    if (text === null) return [];
+    const { password, pathname, searchParams } = new URL(text);
+    return [password, pathname, ...pathname.split(/[/:]/), ...text.split(/[/?&=]/).slice(3), ...searchParams.values()];
+  });
+  const masked = maskOf([...secrets, ...parts])(reason).replace(/https?:\\?\/[^\s"'<>]+/g, HIDDEN);
+  return abridge(oneLine(masked), 300);
+}
+
+async function send(alert: Alert, route: Route, notify: Notify): Promise<Failure | undefined> {
+  if (route === "command" && notify.command) return void (await runCommand(notify.command, alert, notify));
+  if (route === "url" && notify.url) {
+    const { url, headers, body } = FORMATTERS[notify.format](alert, new URL(notify.url));
+    // A redirect would turn the POST into a GET that "succeeds".
+    return request(url, { method: "POST", headers, body, redirect: "manual" }, notify.timeoutMs);
+  }
+  return { reason: "is no longer in the config" };
 }
 
 async function runCommand([program = "", ...args]: string[], alert: Alert, { cwd, timeoutMs }: Notify): Promise<void> {
@@ -35,7 +67,7 @@ async function runCommand([program = "", ...args]: string[], alert: Alert, { cwd
   });
   let stderr = "";
   child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
-    stderr = (stderr + chunk).slice(-300);
+    stderr = (stderr + chunk).slice(-LONGEST_COMPLAINT);
   });
   // A notifier that uses only the variables never reads its input.
   child.stdin.on("error", () => {}).end(`${JSON.stringify(alert)}\n`);
@@ -52,33 +84,11 @@ async function runCommand([program = "", ...args]: string[], alert: Alert, { cwd
       );
       child.once("error", reject).once("exit", (code, name) => {
         if (code === 0) resolve();
-        else reject(new Error(`ended with ${code === null ? name : `status ${code}`} ${oneLine(stderr)}`.trim()));
+        else reject(new Error(`ended with ${code === null ? name : `status ${code}`} ${stderr}`));
       });
     });
   } finally {
     clearTimeout(timer);
     child.stderr.destroy();
   }
-}
-
-async function post(url: string, alert: Alert, { timeoutMs }: Notify): Promise<void> {
-  const timeout = AbortSignal.timeout(timeoutMs);
-  const headers = { "content-type": "application/json" };
-  // A redirect would turn the POST into a GET that "succeeds".
-  const response = await fetch(url, {
-    method: "POST",
-    headers,
-    body: JSON.stringify(alert),
-    redirect: "manual",
-    signal: timeout,
-  }).catch((error) => {
-    // The runtime's own message may quote the URL, which is often a secret.
-    throw new Error(
-      timeout.aborted
-        ? `took more than ${formatDuration(timeoutMs)}`
-        : `was not reached (${codeOf(error) ?? "network error"})`,
-    );
-  });
-  await response.body?.cancel();
-  if (!response.ok) throw new Error(`answered with status ${response.status}`);
 }

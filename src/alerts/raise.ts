@@ -1,14 +1,13 @@
-import type { Settings } from "../config/model.ts";
-import type { AlertEvent } from "../config/notify.ts";
+import type { Harness, Settings } from "../config/model.ts";
+import { type AlertEvent, routesOf } from "../config/notify.ts";
+import type { AlertKind } from "../store/alerts.ts";
 import type { Store } from "../store/store.ts";
 import { shellWords } from "../text/plain.ts";
 import { type Alert, type AlertFacts, alertOf } from "./alert.ts";
 
-/** `outboxId` is null for an alert that is only shown, and not sent. */
 export interface AlertRaised {
   type: "alert";
   alert: Alert;
-  outboxId: number | null;
 }
 
 /** What raising an alert needs of the store transaction that it is part of. */
@@ -18,6 +17,8 @@ export interface AlertTransaction {
   now: number;
   /** This process, as the owner of what it queues, starts and sends. */
   owner: string;
+  /** Undefined for one that has left the config. */
+  harnessOf(name: string): Harness | undefined;
   emit(event: AlertRaised): void;
 }
 
@@ -28,6 +29,11 @@ export const advice = (...words: (string | number)[]): string => shellWords(["ha
 export const isCoolingDown = (sentAt: number | undefined, now: number, cooldownMs: number): boolean =>
   sentAt !== undefined && sentAt <= now && now - sentAt < cooldownMs;
 
+/** Whether the user wants to be sent the event: by the harness's own `notify`, or else by `[notify] events`. */
+export function isWanted(tx: AlertTransaction, harness: string, event: AlertEvent): boolean {
+  return (tx.harnessOf(harness)?.notifyEvents ?? tx.settings.notify.events).includes(event);
+}
+
 /**
  * Raises one alert, as the first of `events` that the user wants: a failure that pauses its harness is `paused`, or
  * `failed` to someone who only listens for that. It is posted in the same transaction as its cause, so a crash cannot lose it.
@@ -35,22 +41,37 @@ export const isCoolingDown = (sentAt: number | undefined, now: number, cooldownM
  */
 export function raise(tx: AlertTransaction, events: [AlertEvent, ...AlertEvent[]], facts: AlertFacts): boolean {
   const { store, now, settings } = tx;
-  const { notify } = settings;
-  const wanted = events.find((event) => notify.events.includes(event));
-  const event = wanted ?? events[0];
   const harness = facts.harness ?? "";
-
+  const wanted = events.find((event) => isWanted(tx, harness, event));
+  const event = wanted ?? events[0];
   // Each success is news of its own.
-  if (event !== "success") {
-    const topic = `${event} ${facts.reason ?? ""}`;
-    if (isCoolingDown(store.alerts.lastSent(harness, topic), now, notify.cooldownMs)) return false;
+  const kind = event === "success" ? null : { harness, topic: `${event} ${facts.reason ?? ""}` };
+
+  if (kind) {
+    if (isCoolingDown(store.alerts.lastSent(harness, kind.topic), now, settings.notify.cooldownMs)) return false;
     // Once told that all is well, the user must hear of the next failure at once.
     if (event === "recovered") store.alerts.endCooldowns(harness);
-    store.alerts.markSent(harness, topic, now);
+    // For an alert that is only shown. The delivery of one that is sent starts the cooldown afresh.
+    store.alerts.markSent(harness, kind.topic, now);
   } else if (!wanted) return false;
 
-  const alert = alertOf(event, facts, now);
-  const sends = wanted && (notify.command || notify.url);
-  tx.emit({ type: "alert", alert, outboxId: sends ? store.alerts.post(tx.owner, JSON.stringify(alert)) : null });
+  const run = facts.run_id ? store.runs.get(facts.run_id) : undefined;
+  const details = { branch: run?.branch, cost_usd: run?.costUsd, workdir: tx.harnessOf(harness)?.workdir };
+  const alert = alertOf(event, { ...details, ...facts }, now);
+  if (wanted) post(tx, alert, kind);
+  tx.emit({ type: "alert", alert });
   return true;
+}
+
+function post(
+  { store: { alerts }, settings: { notify }, owner }: AlertTransaction,
+  alert: Alert,
+  kind: AlertKind | null,
+): void {
+  for (const route of routesOf(notify)) {
+    // The one that waits has not even begun its cooldown.
+    if (kind && notify.cooldownMs > 0 && alerts.isWaiting(route, kind)) continue;
+    // One process has all the alerts of a route that is failing, so that they keep their order and its Retry-After.
+    alerts.post(alerts.retrierOf(route) ?? owner, route, JSON.stringify(alert), kind);
+  }
 }

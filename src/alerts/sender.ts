@@ -1,42 +1,34 @@
-import type { Settings } from "../config/model.ts";
+import type { Notify, Route } from "../config/notify.ts";
 import { waitAtMost } from "../platform/wait.ts";
 import { HOUR, SECOND } from "../text/duration.ts";
-import type { Alert } from "./alert.ts";
+import type { Deliver } from "./deliver.ts";
+import { type Delivery, type QueueParts, RouteQueue } from "./route-queue.ts";
 
-export interface SenderParts {
-  /** As the config has them now. */
-  notify(): Settings["notify"];
-  /** Resolves to what went wrong. */
-  deliver(alert: Alert, notify: Settings["notify"]): Promise<string[]>;
-  emit(event: { type: "error"; harness?: string; message: string }): void;
+export interface SenderParts extends Pick<QueueParts, "now" | "emit"> {
+  /** As the config has it now, so that a mended URL gets the alerts that wait. */
+  notify(): Notify;
+  deliver: Deliver;
 }
 
-/** Takes a process's alerts to the notifiers one at a time, so that they arrive in order and a burst starts no crowd. */
+/** Takes a process's alerts to the notifiers. Each route has its own queue, so one that fails holds up no other. */
 export class Sender {
-  readonly #parts: SenderParts;
-  #line: Promise<void> = Promise.resolve();
+  readonly #notify: () => Notify;
+  readonly #queues: Record<Route, RouteQueue>;
 
-  constructor(parts: SenderParts) {
-    this.#parts = parts;
+  constructor({ notify, deliver, now, emit }: SenderParts) {
+    const queueFor = (route: Route): RouteQueue =>
+      new RouteQueue({ now, emit, deliver: (alert) => deliver(alert, route, notify()) });
+    this.#notify = notify;
+    this.#queues = { command: queueFor("command"), url: queueFor("url") };
   }
 
-  /** `tried` is called afterwards, whether or not the alert arrived. */
-  send(alert: Alert, tried?: () => Promise<void>): void {
-    const { notify, deliver, emit } = this.#parts;
-    this.#line = this.#line
-      .then(async () => {
-        for (const fault of await deliver(alert, notify())) {
-          const message = `the ${alert.event} alert was not sent: ${fault}`;
-          emit({ type: "error", harness: alert.harness ?? undefined, message });
-        }
-        await tried?.();
-      })
-      // Left in the outbox, it is sent again by the next serve.
-      .catch(() => {});
+  send(route: Route, delivery: Delivery): void {
+    this.#queues[route].add(delivery);
   }
 
-  /** Resolves when every alert so far has been tried. Behind a notifier that hangs, it leaves the rest to the next serve. */
-  idle(): Promise<void> {
-    return waitAtMost(Math.min(2 * this.#parts.notify().timeoutMs + SECOND, HOUR), this.#line);
+  /** Resolves when the alerts that are due have been tried. Retries, and what is behind a notifier that hangs, are left. */
+  close(): Promise<void> {
+    const tried = Promise.all(Object.values(this.#queues).map((queue) => queue.close()));
+    return waitAtMost(Math.min(2 * this.#notify().timeoutMs + SECOND, HOUR), tried);
   }
 }

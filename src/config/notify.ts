@@ -12,13 +12,27 @@ export const ALERT_EVENTS = [
 export type AlertEvent = (typeof ALERT_EVENTS)[number];
 
 export const ALERT_FORMATS = ["json", "slack", "discord", "ntfy", "telegram"] as const;
+export type AlertFormat = (typeof ALERT_FORMATS)[number];
+
+const ROUTES = ["command", "url"] as const;
+export type Route = (typeof ROUTES)[number];
+
+export const routesOf = (notify: Notify): Route[] => ROUTES.filter((route) => notify[route] !== null);
 
 /** Where alerts go. */
 export interface Notify {
   command: string[] | null;
   /** Where the command runs. */
   cwd: string;
+  /** Both URLs have their variables filled in. */
   url: string | null;
+  heartbeatUrl: string | null;
+  format: AlertFormat;
+  envFiles: string[];
+  /** The values in those files. */
+  secrets: string[];
+  /** Whether a URL is written out in the config, which must then be kept private. */
+  hasUrlInConfig: boolean;
   events: AlertEvent[];
   cooldownMs: number;
   timeoutMs: number;

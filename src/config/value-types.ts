@@ -86,10 +86,16 @@ export const program: ValueType<string> = {
     isText(value) && value.includes("/") ? path.read(value, folder) : filledText.read(value, folder),
 };
 
+/** `${NAME}`, which `[notify] env_file` fills in. */
+export const URL_VARIABLE = /\$\{(\w+)\}/g;
+
+export const isHttpUrl = (text: string): boolean => /^https?:\/\//.test(text) && URL.canParse(text);
+
+/** One with a variable in it can be checked only once that is filled in. */
 export const url: ValueType<string> = {
   expected: "an http or https URL",
-  schema: { type: "string", pattern: "^https?://" },
-  read: (value) => (isText(value) && /^https?:\/\//.test(value) && URL.canParse(value) ? value : undefined),
+  schema: { type: "string", pattern: `^https?://|${URL_VARIABLE.source}` },
+  read: (value) => (isText(value) && (isHttpUrl(value) || value.search(URL_VARIABLE) >= 0) ? value : undefined),
 };
 
 export function oneOf<const T extends string>(choices: readonly T[]): ValueType<T> {

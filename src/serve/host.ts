@@ -1,6 +1,4 @@
-import type { Alert } from "../alerts/alert.ts";
-import { deliver } from "../alerts/deliver.ts";
-import type { Settings } from "../config/model.ts";
+import { type Deliver, deliver } from "../alerts/deliver.ts";
 import type { Assignment, RunReport } from "../run/assignment.ts";
 import { execute } from "../run/execute.ts";
 import { becomeOwner, isOwnerAbsent } from "../store/owner.ts";
@@ -14,8 +12,7 @@ export interface Host {
   isAbsent(owner: string | null): boolean;
   /** Never rejects. */
   execute(assignment: Assignment): Promise<RunReport>;
-  /** Resolves to what went wrong. */
-  deliver(alert: Alert, notify: Settings["notify"]): Promise<string[]>;
+  deliver: Deliver;
 }
 
 export function realHost(stateFolder: string): Host {

@@ -2,6 +2,7 @@ import type { OneShot } from "../config/model.ts";
 import { tendHolds } from "../queue/releases.ts";
 import { pruneHistory } from "../queue/retention.ts";
 import { SlotTracker } from "../queue/slots.ts";
+import { StaleWatch } from "../queue/stale.ts";
 import { HOUR, SECOND } from "../text/duration.ts";
 import type { Supervisor } from "./supervisor.ts";
 
@@ -12,17 +13,20 @@ const QUEUE_POLL = SECOND / 2;
 export class Scheduler {
   readonly #supervisor: Supervisor;
   readonly #slots: SlotTracker;
+  readonly #stale: StaleWatch;
   #prunedAt = -Infinity;
 
   constructor(supervisor: Supervisor) {
     this.#supervisor = supervisor;
     this.#slots = new SlotTracker(supervisor.transactor.transact);
+    this.#stale = new StaleWatch(supervisor.transactor.transact);
   }
 
   /** Puts a config in force. What was due under the old one is accounted for first. */
   arm(harnesses: OneShot[], mayReturn: (name: string) => boolean): void {
     this.#slots.tick(this.#supervisor.transactor.host.now());
     this.#slots.arm(harnesses, mayReturn);
+    this.#stale.arm(harnesses);
   }
 
   /** Does what is due, and returns when something next will be. Throws when the store cannot be written. */
@@ -31,16 +35,17 @@ export class Scheduler {
     const { transactor } = supervisor;
     const { store, host, definitions, transact } = transactor;
     supervisor.adopt();
-    transactor.sendAbandonedAlerts();
+    transactor.outbox.send();
     const snapshot = transactor.snapshot();
     const { now } = snapshot;
     this.#slots.tick(now);
     const holdsEnd = tendHolds(snapshot, transact, (name) => definitions.oneShot(name));
     supervisor.startDue();
+    this.#stale.tick(now);
     // A batch to a tick, so that a long history does not hold up the slots.
     if (Math.abs(now - this.#prunedAt) >= HOUR && !pruneHistory(snapshot, transact)) this.#prunedAt = now;
     supervisor.checkRecorded();
     const start = store.runs.nextStart(host.owner) ?? Infinity;
-    return Math.min(this.#slots.next, holdsEnd, start > now ? start : now + QUEUE_POLL);
+    return Math.min(this.#slots.next, this.#stale.next, holdsEnd, start > now ? start : now + QUEUE_POLL);
   }
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { Heartbeat } from "../alerts/heartbeat.ts";
 import { advice, raise } from "../alerts/raise.ts";
 import type { Locations } from "../config/locations.ts";
 import type { Harness, OneShot } from "../config/model.ts";
@@ -26,7 +27,7 @@ import { Residents } from "./residents/residents.ts";
 import { Scheduler } from "./scheduler.ts";
 import { StoreHealth } from "./store-health.ts";
 import { Supervisor } from "./supervisor.ts";
-import { Transactor } from "./transactor.ts";
+import { type Definitions, Transactor } from "./transactor.ts";
 
 /** Timers do not count time asleep, and other processes change the store or die, so serve never waits longer than this. */
 const NAP = { busy: SECOND, idle: 5 * SECOND };
@@ -57,6 +58,7 @@ export class Server {
   readonly #parts: ServerParts;
   readonly #scheduler: Scheduler;
   readonly #health: StoreHealth;
+  readonly #heartbeat = new Heartbeat((message) => this.#parts.emit({ type: "warning", message }));
   readonly #news = new ConfigNews();
   readonly #watcher = new ConfigWatcher(() => this.reload({ asked: false }));
   readonly #startedAt: number;
@@ -74,7 +76,14 @@ export class Server {
     this.#parts = parts;
     this.store = store;
     this.config = config;
-    this.transactor = new Transactor(store, host, config, emit);
+    const definitions: Definitions = {
+      get settings() {
+        return config.settings;
+      },
+      oneShot: (name) => config.oneShot(name),
+      get: (name) => config.catalog.get(name),
+    };
+    this.transactor = new Transactor(store, host, definitions, emit);
     this.supervisor = new Supervisor(this.transactor);
     this.residents = new Residents({ transactor: this.transactor, wake: () => this.tick() });
     this.stopped = this.#ending.promise;
@@ -107,6 +116,9 @@ export class Server {
       this.#writePending();
       wake = Math.min(wake, this.#scheduler.tick());
       this.residents.writePending();
+      // An idle tick writes nothing, so by itself it does not show that a run could be recorded.
+      const beatsIn = this.#heartbeat.tick(this.config.settings.notify, () => this.store.alerts.markHeartbeat(now()));
+      wake = Math.min(wake, now() + beatsIn);
       this.#health.worked();
       if (this.store.runs.owners().length === 0) nap = NAP.idle;
     });
@@ -200,7 +212,11 @@ export class Server {
     const mayReturn = (name: string): boolean => config.mayReturn(name);
     this.residents.arm(config.catalog, mayReturn);
     this.#scheduler.arm(this.#oneShots(), mayReturn);
-    this.transactor.transact((tx) => forgetRemoved(tx, (name) => config.isRemoved(name)));
+    const isRemoved = (name: string): boolean => config.isRemoved(name);
+    this.transactor.transact((tx) => {
+      forgetRemoved(tx, isRemoved);
+      tx.store.alerts.forgetFreshness(isRemoved);
+    });
   };
 
   #autostart(): void {
@@ -208,7 +224,7 @@ export class Server {
     const members = profile?.autostart ? profile.harnesses : [];
     const autostarts = this.#oneShots().filter((harness) => harness.autostart ?? members.includes(harness.name));
     // First, so that earlier alerts keep their order, and an earlier serve's run counts as an overlap.
-    this.transactor.sendAbandonedAlerts();
+    this.transactor.outbox.send();
     this.supervisor.adopt();
     this.transactor.transact((tx) => {
       for (const harness of autostarts) submit(tx, harness, { trigger: "autostart" });
@@ -226,7 +242,8 @@ export class Server {
   /** After a load: watches its files and tells of its new problems. Returns whether it is worth telling of. */
   #takeNote(loadedAt: number): boolean {
     const { catalog, latest, problems, settings } = this.config;
-    this.#watcher.follow(settings.watchConfig ? latest.files.flatMap((file) => file.sources) : [], loadedAt);
+    const sources = [...latest.files.flatMap((file) => file.sources), ...latest.settings.notify.envFiles];
+    this.#watcher.follow(settings.watchConfig ? sources : [], loadedAt);
     collectSoon();
 
     const { fresh, changed } = this.#news.of(catalog, problems);

@@ -33,7 +33,7 @@ export class Startup {
   constructor(locations: Locations, emit: (event: RunEvent) => void) {
     const notify = () => loadMain(locations).settings.notify;
     this.#locations = locations;
-    this.#sender = new Sender({ notify, deliver, emit });
+    this.#sender = new Sender({ notify, deliver, now: Date.now, emit });
     this.#health = new StoreHealth({ folder: locations.state, sender: this.#sender, notify, now: Date.now, emit });
   }
 
@@ -56,7 +56,7 @@ export class Startup {
         const { mayPass } = diagnose(error);
         if (mayPass || isClaimed) this.#health.failed(error);
         if (mayPass) continue;
-        if (isClaimed) await this.#sender.idle();
+        if (isClaimed) await this.#sender.close();
         throw error;
       }
     }

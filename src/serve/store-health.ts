@@ -2,6 +2,7 @@ import { alertOf } from "../alerts/alert.ts";
 import { type AlertRaised, advice, isCoolingDown } from "../alerts/raise.ts";
 import type { Sender } from "../alerts/sender.ts";
 import type { Settings } from "../config/model.ts";
+import { routesOf } from "../config/notify.ts";
 import { isLockError } from "../platform/lock.ts";
 import { diagnose, LOCK_PATIENCE } from "../store/faults.ts";
 import { messageOf } from "../text/errors.ts";
@@ -14,7 +15,7 @@ export interface HealthParts {
   emit(event: AlertRaised): void;
 }
 
-/** Whether the store takes writes. Each change of that is an alert, which cannot itself go through the store. */
+/** Whether the store takes writes. Each change of that is an alert, which cannot go through the store and so waits in memory. */
 export class StoreHealth {
   /** Why it does not. */
   error: string | null = null;
@@ -50,11 +51,12 @@ export class StoreHealth {
     const { sender, notify, emit } = this.#parts;
     const now = this.#parts.now();
     const alert = alertOf(event, { harness: null, reason: "store", summary, next }, now);
-    emit({ type: "alert", alert, outboxId: null });
+    emit({ type: "alert", alert });
     if (isCoolingDown(this.#sentAt.get(next), now, notify().cooldownMs)) return;
     // Once told that all is well, the user must hear of the next failure at once.
     if (event === "recovered") this.#sentAt.clear();
     this.#sentAt.set(next, now);
-    if (notify().events.includes(event)) sender.send(alert);
+    if (!notify().events.includes(event)) return;
+    for (const route of routesOf(notify())) sender.send(route, { alert, raisedAt: now, failed: null });
   }
 }

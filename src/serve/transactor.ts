@@ -1,6 +1,6 @@
-import { sendAbandoned, sendFromOutbox } from "../alerts/outbox.ts";
+import { Outbox } from "../alerts/outbox.ts";
 import { Sender } from "../alerts/sender.ts";
-import type { OneShot, Settings } from "../config/model.ts";
+import type { Harness, OneShot, Settings } from "../config/model.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import type { Snapshot, Transact, Transaction } from "../queue/transaction.ts";
 import type { RunEvent } from "../run/assignment.ts";
@@ -14,6 +14,8 @@ export interface Definitions {
   readonly settings: Settings;
   /** Also one that has a load error, which is never started. */
   oneShot(name: string): OneShot | undefined;
+  /** A harness of either mode. Only a process that keeps residents needs it. */
+  get?(name: string): Harness | undefined;
 }
 
 /** Runs the queue's decisions in store transactions. Once one has committed, it tells of it, sends its alerts and deletes its files. */
@@ -23,6 +25,7 @@ export class Transactor {
   readonly definitions: Definitions;
   readonly emit: (event: RunEvent) => void;
   readonly sender: Sender;
+  readonly outbox: Outbox;
   /** Turned off when the state folder may have become another store's. */
   deletesFolders = true;
   #deleting: Promise<void> = Promise.resolve();
@@ -32,7 +35,9 @@ export class Transactor {
     this.host = host;
     this.definitions = definitions;
     this.emit = emit;
-    this.sender = new Sender({ notify: () => definitions.settings.notify, deliver: host.deliver, emit });
+    const notify = () => definitions.settings.notify;
+    this.sender = new Sender({ notify, deliver: host.deliver, now: host.now, emit });
+    this.outbox = new Outbox({ store, sender: this.sender, host, notify });
   }
 
   snapshot(): Snapshot {
@@ -46,15 +51,13 @@ export class Transactor {
       work({
         ...this.snapshot(),
         owner: this.host.owner,
+        harnessOf: (name) => this.definitions.oneShot(name) ?? this.definitions.get?.(name),
         emit: (event) => events.push(event),
         discardFolder: (id) => discarded.push(id),
       }),
     );
-    for (const event of events) {
-      this.emit(event);
-      if (event.type === "alert" && event.outboxId !== null)
-        sendFromOutbox(this.store, this.sender, event.outboxId, event.alert);
-    }
+    for (const event of events) this.emit(event);
+    if (events.some((event) => event.type === "alert")) this.outbox.trySend();
     for (const id of discarded) this.#deleting = this.#deleting.then(() => this.#deleteFolder(id));
     return result;
   };
@@ -62,14 +65,9 @@ export class Transactor {
   /** As `transact`, but it waits a while for another process's lock, without holding up this process. */
   readonly transactSoon = <T>(work: (tx: Transaction) => T): Promise<T> => whenUnlocked(() => this.transact(work));
 
-  /** Sends the alerts that another process raised and died before sending. */
-  sendAbandonedAlerts(): void {
-    sendAbandoned(this.store, this.sender, this.host.owner, this.host.isAbsent);
-  }
-
-  /** Resolves when all that follows from the transactions so far has been done. */
+  /** For after the last transaction: resolves when all that follows from them has been done, or left to serve. */
   async idle(): Promise<void> {
-    await Promise.all([this.sender.idle(), this.#deleting]);
+    await Promise.all([this.outbox.close(), this.#deleting]);
   }
 
   async #deleteFolder(id: number): Promise<void> {

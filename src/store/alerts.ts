@@ -1,13 +1,50 @@
+import type { Route } from "../config/notify.ts";
 import type { Database } from "./database.ts";
 
+/** How many of the alerts that were given up are kept to be shown. */
+const GIVEN_UP_KEPT = 100;
+
+/** An alert's tries so far, and how the last one went. */
+export interface FailedTries {
+  count: number;
+  reason: string;
+  at: number;
+  /** Null once the alert has been given up. */
+  retryAt: number | null;
+  /** Until when the receiver asked to be sent nothing. */
+  quietUntil: number;
+}
+
+/** An alert that has not arrived by one route. */
 export interface UnsentAlert {
   id: number;
   /** The process that is delivering it. */
   owner: string;
   payload: string;
+  /** Null in a row of format 1, which stands for every route. */
+  route: Route | null;
+  failed: FailedTries | null;
 }
 
-/** When each kind of alert last went out, and the alerts that have yet to. */
+/** What has a cooldown of its own. `harness` is empty for an alert about none. */
+export interface AlertKind {
+  harness: string;
+  topic: string;
+}
+
+/** How long a harness has gone without a success. A trigger on `runs` keeps it, so that it outlasts the history. */
+export interface Freshness {
+  /** Its last success, or else when it was first seen. */
+  since: number;
+  succeeded: 0 | 1;
+  alerted: 0 | 1;
+}
+
+type Row = Omit<UnsentAlert, "failed"> & { failed: string | null };
+const SELECT = "SELECT id, owner, payload, route, failed FROM outbox";
+const parsed = (row: Row): UnsentAlert => ({ ...row, failed: JSON.parse(row.failed ?? "null") });
+
+/** When each kind of alert last went out, the alerts that have yet to, and what staleness is measured from. */
 export class Alerts {
   readonly #db: Database;
 
@@ -24,23 +61,111 @@ export class Alerts {
     this.#db.insert("cooldowns", { harness, topic, sentAt: time }, "REPLACE");
   }
 
+  /** Those that its waiting alerts would start too. */
   endCooldowns(harness: string): void {
     this.#db.run("DELETE FROM cooldowns WHERE harness = ?", harness);
+    this.#db.run("UPDATE outbox SET topic = NULL WHERE harness = ?", harness);
   }
 
-  post(owner: string, payload: string): number {
-    return this.#db.insert("outbox", { owner, payload });
+  /** `kind` is null for an alert that has no cooldown. */
+  post(owner: string, route: Route, payload: string, kind: AlertKind | null): void {
+    this.#db.insert("outbox", { owner, route, payload, ...kind });
   }
 
+  isWaiting(route: Route, { harness, topic }: AlertKind): boolean {
+    const sql = "SELECT 1 FROM outbox WHERE given_up = 0 AND route = ? AND harness = ? AND topic = ?";
+    return this.#db.get(sql, route, harness, topic) !== undefined;
+  }
+
+  /** The process that is retrying an alert on the route. */
+  retrierOf(route: Route): string | undefined {
+    const sql = "SELECT owner FROM outbox WHERE given_up = 0 AND route = ? AND failed NOT NULL LIMIT 1";
+    return this.#db.get<{ owner: string }>(sql, route)?.owner;
+  }
+
+  /** Oldest first, with those that were given up. */
   outbox(): UnsentAlert[] {
-    return this.#db.all("SELECT * FROM outbox ORDER BY id");
+    return this.#db.all<Row>(`${SELECT} ORDER BY id`).map(parsed);
   }
 
-  handOver(id: number, owner: string): void {
-    this.#db.run("UPDATE outbox SET owner = ? WHERE id = ?", owner, id);
+  get(id: number): UnsentAlert | undefined {
+    return this.#db.all<Row>(`${SELECT} WHERE id = ?`, id).map(parsed)[0];
   }
 
-  remove(id: number): void {
-    this.#db.run("DELETE FROM outbox WHERE id = ?", id);
+  /** Every process that has an alert waiting. */
+  owners(): string[] {
+    const sql = "SELECT DISTINCT owner FROM outbox WHERE given_up = 0";
+    return this.#db.all<{ owner: string }>(sql).map((row) => row.owner);
+  }
+
+  /** Of the owner's waiting alerts, oldest first. */
+  idsOf(owner: string): number[] {
+    const sql = "SELECT id FROM outbox WHERE given_up = 0 AND owner = ? ORDER BY id";
+    return this.#db.all<{ id: number }>(sql, owner).map((row) => row.id);
+  }
+
+  /** A row of format 1 becomes one for each of `routes`. */
+  handOver(from: string, to: string, routes: Route[]): void {
+    this.#db.transaction(() => {
+      for (const { id, payload } of this.#db.all<Row>(
+        `${SELECT} WHERE owner = ? AND route IS NULL ORDER BY id`,
+        from,
+      )) {
+        for (const route of routes) this.post(to, route, payload, null);
+        this.#db.run("DELETE FROM outbox WHERE id = ?", id);
+      }
+      this.#db.run("UPDATE outbox SET owner = ? WHERE owner = ?", to, from);
+    });
+  }
+
+  /** Starts its cooldown afresh. */
+  markDelivered(id: number, time: number): void {
+    this.#db.transaction(() => {
+      this.#db.run(
+        "REPLACE INTO cooldowns SELECT harness, topic, ? FROM outbox WHERE id = ? AND topic NOT NULL",
+        time,
+        id,
+      );
+      this.#db.run("DELETE FROM outbox WHERE id = ?", id);
+    });
+  }
+
+  markFailed(id: number, failed: FailedTries): void {
+    const givenUp = failed.retryAt === null;
+    this.#db.transaction(() => {
+      this.#db.run("UPDATE outbox SET failed = ?, given_up = ? WHERE id = ?", JSON.stringify(failed), givenUp, id);
+      if (!givenUp) return;
+      // An alert that never arrived holds back no other.
+      this.#db.run(
+        "DELETE FROM cooldowns WHERE (harness, topic) IN (SELECT harness, topic FROM outbox WHERE id = ?)",
+        id,
+      );
+      const surplus = "SELECT id FROM outbox WHERE given_up = 1 ORDER BY id DESC LIMIT -1 OFFSET ?";
+      this.#db.run(`DELETE FROM outbox WHERE id IN (${surplus})`, GIVEN_UP_KEPT);
+    });
+  }
+
+  /** Undefined for a harness that has no record, and that serve has not watched. */
+  freshness(harness: string): Freshness | undefined {
+    const firstRecord =
+      "SELECT changed_at AS since, 0 AS succeeded, 0 AS alerted FROM runs WHERE harness = ? ORDER BY id";
+    return (
+      this.#db.get("SELECT since, succeeded, alerted FROM freshness WHERE harness = ?", harness) ??
+      this.#db.get(`${firstRecord} LIMIT 1`, harness)
+    );
+  }
+
+  putFreshness(harness: string, freshness: Freshness): void {
+    this.#db.insert("freshness", { harness, ...freshness }, "REPLACE");
+  }
+
+  forgetFreshness(isRemoved: (harness: string) => boolean): void {
+    for (const { harness } of this.#db.all<{ harness: string }>("SELECT harness FROM freshness"))
+      if (isRemoved(harness)) this.#db.run("DELETE FROM freshness WHERE harness = ?", harness);
+  }
+
+  /** A write that shows that the store takes writes. */
+  markHeartbeat(time: number): void {
+    this.#db.insert("heartbeat", { id: 1, beatAt: time }, "REPLACE");
   }
 }

@@ -3,17 +3,18 @@ import { advice } from "../alerts/raise.ts";
 import { isFailure, type Run } from "../store/run.ts";
 import type { RunGroup } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
-import { DAY } from "../text/duration.ts";
+import { DAY, formatDuration } from "../text/duration.ts";
 import { localDay, localTime, rfc3339 } from "../text/time.ts";
 import { plural } from "../text/words.ts";
 import type { HarnessView } from "./harness-view.ts";
 import { type RunView, runView } from "./run-view.ts";
+import { type UndeliveredAlert, undeliveredAlerts } from "./undelivered.ts";
 
 const DAYS_CHARTED = 7;
 
 export interface Concern {
   harness: string;
-  kind: "paused" | "held" | "failed" | "prompt_missing";
+  kind: "paused" | "held" | "failed" | "prompt_missing" | "stale";
   message: string;
   /** The run that shows it. */
   run: RunView | null;
@@ -27,6 +28,9 @@ export interface Digest {
   until: string;
   totals: { succeeded: number; failed: number; running: number; not_run: number };
   attention: Concern[];
+  undelivered_alerts: UndeliveredAlert[];
+  /** The branches that wait for review, however old they are, and how many of them each harness has. */
+  review: { waiting: number; harnesses: { harness: string; waiting: number }[] };
   /** Each harness's latest success, with how many of its runs succeeded and failed. */
   answers: { harness: string; succeeded: number; failed: number; run: RunView }[];
   not_run: (Pick<Run, "harness" | "outcome" | "reason" | "message"> & { count: number })[];
@@ -58,8 +62,9 @@ export function digestOf(store: Store, harnesses: HarnessView[], since: number, 
     // A failure stays a concern until a success follows it, however long ago it was.
     const view = views.get(name);
     const standing = last ? latest(last) : view?.last_run;
-    return concernsOf(name, view, standing && isFailure(standing) ? standing : null);
+    return [...concernsOf(name, view, standing && isFailure(standing) ? standing : null), ...staleness(view, now)];
   });
+  const waiting = store.runs.waiting();
 
   const days = Array.from({ length: DAYS_CHARTED }, (_, index) => {
     const noon = new Date(new Date(now).setHours(12));
@@ -75,6 +80,14 @@ export function digestOf(store: Store, harnesses: HarnessView[], since: number, 
       not_run: total(absent, "count"),
     },
     attention,
+    undelivered_alerts: undeliveredAlerts(store, since, now),
+    review: {
+      waiting: waiting.length,
+      harnesses: [...Map.groupBy(waiting, (run) => run.harness)].map(([harness, runs]) => ({
+        harness,
+        waiting: runs.length,
+      })),
+    },
     answers: successes.map((group) => ({
       harness: group.harness,
       succeeded: group.records,
@@ -91,6 +104,12 @@ export function digestOf(store: Store, harnesses: HarnessView[], since: number, 
       days: days.map((day) => ({ day, cost_usd: store.spend.total(day) })),
     },
   };
+}
+
+function staleness(view: HarnessView | undefined, now: number): Concern[] {
+  if (!view?.stale_since) return [];
+  const message = `is stale: no success for ${formatDuration(now - Date.parse(view.stale_since))}`;
+  return [{ harness: view.name, kind: "stale", message, run: null, next: advice("runs", view.name) }];
 }
 
 function concernsOf(harness: string, view: HarnessView | undefined, failed: RunView | null): Concern[] {

@@ -4,6 +4,7 @@ import { pidOf } from "../launchers/local.ts";
 import { statOf } from "../platform/files.ts";
 import { maskOf } from "../platform/mask.ts";
 import { heldUntil } from "../queue/holds.ts";
+import { staleSince } from "../queue/stale.ts";
 import { secretsAmong } from "../run/environment.ts";
 import { liveStep } from "../run/journal.ts";
 import { parseSchedule, scheduleInWords, signatureOf } from "../schedule/parse.ts";
@@ -37,6 +38,8 @@ export interface HarnessView {
   schedule_words: string | null;
   next_run: string | null;
   held_until: string | null;
+  /** For one that has passed its `stale_after`: its last success, or else when it was first seen. */
+  stale_since: string | null;
   /** The run that is under way, or else waiting to start. */
   active_run: RunView | null;
   last_run: RunView | null;
@@ -100,6 +103,7 @@ function baseView(harness: Harness, state: HarnessView["state"]): HarnessView {
     schedule_words: null,
     next_run: null,
     held_until: null,
+    stale_since: null,
     active_run: null,
     last_run: null,
     consecutive_failures: 0,
@@ -157,6 +161,7 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
     schedule_words: schedule && scheduleInWords(schedule),
     next_run: rfc3339(nextRun()),
     held_until: rfc3339(held),
+    stale_since: rfc3339(staleSince({ store, now }, harness)),
     active_run: active ? runView(active) : null,
     last_run: last ? runView(last) : null,
     consecutive_failures: standing.failures,

@@ -1,5 +1,5 @@
 import { expect } from "bun:test";
-import { readFileSync, symlinkSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { listen } from "../support/listener.ts";
 import {
   alerts,
@@ -14,7 +14,8 @@ import {
   shell,
   untilAlert,
 } from "../support/night.ts";
-import { optionalProgram, ROOT } from "../support/programs.ts";
+import { ROOT } from "../support/programs.ts";
+import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 import { until } from "../support/wait.ts";
 
@@ -152,33 +153,130 @@ scenario("a burst of alerts goes out one at a time", async (box) => {
   expect(box.read("log")).toBe("begin\nend\n".repeat(3));
 });
 
+const SAID = "@everyone <!channel> & ``` [a](b)";
+const TEXT = `harness: né failed (check): check exited with status 1\nLast words: ${SAID}\nNext: harness logs 'né' --run 1`;
+
+for (const [format, query, expected] of [
+  [
+    "slack",
+    "",
+    {
+      text: TEXT.replace("<!channel> &", "&lt;!channel&gt; &amp;"),
+      mrkdwn: false,
+      unfurl_links: false,
+      unfurl_media: false,
+    },
+  ],
+  [
+    "discord",
+    "&wait=true",
+    { content: `\`\`\`\n${TEXT.replace("```", "`\u200b`\u200b`")}\n\`\`\``, allowed_mentions: { parse: [] }, flags: 4 },
+  ],
+  [
+    "telegram",
+    "",
+    {
+      chat_id: "-100",
+      text: TEXT,
+      entities: [{ type: "pre", offset: 0, length: TEXT.length }],
+      link_preview_options: { is_disabled: true },
+    },
+  ],
+  ["ntfy", "", TEXT],
+]) {
+  scenario(`the ${format} format goes to the URL from env_file, with the agent's markup inert`, async (box) => {
+    const { url, requests } = listen(box);
+    box.write(".config/harness/notify.env", `HOOK=${url}\nCHAT=-100\n`, 0o600);
+    box.stub("claude", prints(result(SAID)));
+    const table = `[notify]\nformat = "${format}"\nenv_file = "notify.env"\nurl = "\${HOOK}?chat_id=\${CHAT}"\n`;
+    box.config(table + claude('"né"', 'check = ["false"]'));
+
+    await box.run(["run", "né"]);
+
+    expect(requests).toMatchObject([{ method: "POST", url: `${url}?chat_id=-100${query}` }]);
+    const [{ body, headers }] = requests;
+    expect(format === "ntfy" ? body : JSON.parse(body)).toEqual(expected);
+    if (format === "ntfy") expect(headers.title).toBe("=?UTF-8?B?bsOpOiBmYWlsZWQ=?=");
+  });
+}
+
+scenario("an alert has the run's branch and cost, and the harness's workdir", async (box) => {
+  const workdir = new Repository(box).path;
+  box.stub("claude", `echo x >new\n${prints(result("done", { total_cost_usd: 0.25 }))}`);
+  box.config(notify() + claude("job", `workdir = "${workdir}"`, "worktree = true", 'notify = ["success"]'));
+
+  const { branch } = await box.json(["run", "job"]);
+
+  expect(alerts(box)).toMatchObject([
+    { event: "success", branch, workdir, cost_usd: 0.25, text: expect.stringContaining(`Branch: ${branch}`) },
+  ]);
+});
+
+scenario("a harness's own events take the place of the table's, for a resident too", async (box) => {
+  const resident = '[harness.chat]\nharness = "generic"\nargs = ["-c", "exit 2"]\nenabled = true\nrestart = "no"\n';
+  box.config(
+    `${notify('events = ["success"]')}${resident}notify = ["failed"]\n` +
+      shell("quiet", "true", "enabled = true", 'notify = ["failed"]'),
+  );
+
+  const serve = await box.serve();
+  await box.untilRun("quiet");
+  await untilAlert(box, "failed");
+  await end(serve);
+
+  expect(alerts(box)).toMatchObject([{ event: "failed", harness: "chat", workdir: box.home }]);
+});
+
+scenario("a harness with no success since it was first seen is stale, once, until it succeeds", async (box) => {
+  box.config(notify() + shell("job", "true", 'stale_after = "2d"'));
+  const concerns = async () => (await box.json(["digest"])).attention.map(({ kind, message }) => [kind, message]);
+  await end(await box.serve());
+  expect(await concerns()).toEqual([]);
+
+  alterStore(box, "UPDATE freshness SET since = since - 3 * 86400000");
+  expect(await concerns()).toEqual([["stale", "is stale: no success for 3d"]]);
+  await end(await box.serve());
+  alterStore(box, "DELETE FROM cooldowns");
+  await end(await box.serve());
+  await box.run(["run", "job"]);
+
+  expect(alerts(box)).toMatchObject([
+    { event: "stale", summary: "job has had no success since it was first seen, 3d ago" },
+    { event: "recovered" },
+  ]);
+  alterStore(box, "DELETE FROM runs");
+  expect(await concerns()).toEqual([]);
+});
+
+scenario("a running serve notices that a success has become too old", async (box) => {
+  box.config(notify() + shell("job", "true", 'stale_after = "2s"'));
+  await box.run(["run", "job"]);
+
+  await box.serve();
+
+  expect((await untilAlert(box, "stale")).summary).toMatch(/^job has had no success for \d+s$/);
+});
+
+scenario("the heartbeat is sent only while the store takes writes", async (box) => {
+  const { url, requests } = listen(box);
+  box.config(notify(`heartbeat_url = "${url}"`) + shell("job", "true"));
+  await box.run(["run", "job"]);
+  alterStore(box, "CREATE TRIGGER full BEFORE INSERT ON heartbeat BEGIN SELECT raise(ABORT, 'disk is full'); END");
+
+  await box.serve();
+  await untilAlert(box, "failed");
+  expect(requests).toEqual([]);
+  alterStore(box, "DROP TRIGGER full");
+
+  await until("it beats", () => requests.length > 0);
+  expect(requests).toMatchObject([{ method: "GET", url }]);
+});
+
 /** The TOML under that heading of the manual. */
 const recipe = (heading) =>
   readFileSync(`${ROOT}/docs/alerts.md`, "utf8")
     .split(`### ${heading}\n`)[1]
     .split(/```(?:toml)?\n/)[1];
-const programs = { curl: optionalProgram("curl"), jq: optionalProgram("jq") };
-
-scenario(
-  "the manual's recipes for ntfy and Slack deliver the agent's words as text",
-  async (box) => {
-    for (const [name, path] of Object.entries(programs)) symlinkSync(path, `${box.bin}/${name}`);
-    const { url, requests } = listen(box);
-    for (const service of ["ntfy", "Slack"]) {
-      box.write(`.config/harness/${service.toLowerCase()}-url`, `${url}\n`);
-      await failWithWords(box, `${recipe(service)}cooldown = 0\n`);
-    }
-
-    expect(requests[0].headers.title).toBe("job: failed");
-    expect(requests[0].body).toContain('"quoted" $(touch owned) `touch owned` <!channel> & \\ red');
-    expect(JSON.parse(requests[1].body)).toEqual({
-      text: expect.stringContaining("&lt;!channel&gt; &amp; \\ red"),
-      mrkdwn: false,
-    });
-    expect(box.has(".config/harness/owned")).toBe(false);
-  },
-  { skip: !programs.curl || !programs.jq },
-);
 
 scenario("the manual's recipes for a desktop notice pass the agent's words as one argument", async (box) => {
   for (const name of ["notify-send", "osascript"]) box.stub(name, "");

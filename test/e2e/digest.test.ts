@@ -1,5 +1,6 @@
 import { expect } from "bun:test";
 import { alterStore, claude, prints, result, shell } from "../support/night.ts";
+import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 import { until } from "../support/wait.ts";
 
@@ -98,4 +99,21 @@ scenario("the digest says that all is well only while serve is up with a sound c
   box.config("[harness.job");
   await box.run(["reload"]);
   expect(await allIsWell()).toBe(false);
+});
+
+scenario("the digest counts the branches that wait, and names one only while it does", async (box) => {
+  const repository = new Repository(box);
+  box.config(shell("job", "echo x >new-$HARNESS_RUN_ID", `workdir = "${repository.path}"`, "worktree = true"));
+  await box.run(["run", "job"]);
+  const { id, branch } = await box.json(["run", "job"]);
+  alterStore(box, "UPDATE runs SET cost_usd = 1, cost_estimated = 1");
+
+  const { stdout } = await box.run(["digest"]);
+  expect(stdout).toMatch(/2 branches wait for review\n +job ×2\n +→ harness review\n/);
+  expect(stdout).toContain(branch);
+  expect(stdout).toContain("~$1.00");
+
+  await box.run(["reject", String(id)]);
+  expect((await box.run(["digest"])).stdout).not.toContain(branch);
+  expect((await box.json(["digest"])).review).toEqual({ waiting: 1, harnesses: [{ harness: "job", waiting: 1 }] });
 });

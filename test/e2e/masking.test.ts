@@ -70,6 +70,44 @@ scenario("a dry run masks a value that is also in the argv", async (box) => {
   expect((await box.json(["run", "job", "--dry-run"])).argv).toContain("--key=***");
 });
 
+scenario("plain values stay in answers, listings and dry runs", async (box) => {
+  const env = `env = { TZ = "Asia/Shanghai", NODE_ENV = "production", LC_ALL = "en_US.UTF-8", STAGE = "staging-eu", KEY = "${KEY}" }`;
+  const words = "Asia/Shanghai production en_US.UTF-8 staging-eu";
+  box.config(`[harness.job]\ncommand = ["echo", "${words} ${KEY}"]\n${env}\nplain_env = ["STAGE"]\n`);
+
+  expect((await box.json(["run", "job"])).answer).toBe(`${words} ***`);
+  expect((await box.json(["list"]))[0].command).toEqual(["echo", `${words} ***`]);
+  expect((await box.json(["run", "job", "--dry-run"])).argv.at(-1)).toBe(`${words} ***`);
+});
+
+scenario("an escaped secret, and one that starts with another, reach no alert and no store", async (box) => {
+  box.write("body", String.raw`{"a":"4f9a\u00267c21\/x","b":"{\"c\":\"4f9a\\u00267c21/x-e5d8b306\"}"}`);
+  const env = 'env = { SHORT = "4f9a&7c21/x", LONG = "4f9a&7c21/x-e5d8b306" }';
+  box.config(notify() + shell("job", "cat body; false", env));
+
+  await box.run(["run", "job"]);
+
+  expect(alerts(box)).toMatchObject([{ answer: String.raw`{"a":"***","b":"{\"c\":\"***\"}"}` }]);
+  expectNoLeakOnDisk(box);
+});
+
+scenario("an adopted run is not withheld for a journal that has the digest of a plain value", async (box) => {
+  box.config(shell("job", `${GATE}; echo "$NODE_ENV $KEY"`, `env = { NODE_ENV = "production", KEY = "${KEY}" }`));
+  const run = box.start(["run", "job"]);
+  await atGate(box);
+  await end(run, "SIGKILL");
+  const [{ started_at }] = await box.json(["runs"]);
+  const path = `${box.state}/runs/1/journal.json`;
+  const journal = JSON.parse(box.read(path));
+  journal.secrets.push(Bun.SHA256.hash(`${Date.parse(started_at)} production`, "hex"));
+  box.write(path, JSON.stringify(journal));
+  box.write("go", "");
+
+  await box.serve();
+
+  expect((await box.untilRun("job")).answer).toBe("production ***");
+});
+
 const filler = (bytes) => `head -c ${bytes} /dev/zero | tr '\\0' x`;
 
 /** Shell that waits until the run's file of that name has this text. */

@@ -121,7 +121,6 @@ export class World {
       execute: (assignment) => this.#execute(assignment),
       deliver: async ({ event }) => {
         this.#count(`${event} alert`);
-        return [];
       },
     };
     const definitions = { settings: this.#catalog.settings, oneShot: (name) => this.#catalog.oneShot(name) };

@@ -1,12 +1,13 @@
-/** An HTTP server on loopback that keeps what it is sent, for as long as the sandbox lasts. */
-export function listen(box, respond = () => new Response("ok")) {
+/** An HTTP server on loopback that keeps what it is sent, for as long as the sandbox lasts. `respond` gets each request. */
+export function listen(box, respond = () => new Response("ok"), port = 0) {
   const requests = [];
   const server = Bun.serve({
     hostname: "127.0.0.1",
-    port: 0,
+    port,
     async fetch(request) {
-      requests.push({ method: request.method, headers: request.headers.toJSON(), body: await request.text() });
-      return respond();
+      const { method, url } = request;
+      requests.push({ method, url, headers: request.headers.toJSON(), body: await request.text(), at: Date.now() });
+      return respond(requests.at(-1));
     },
   });
   box.onDispose(() => void server.stop(true));

@@ -8,12 +8,15 @@ import { padTo, truncate, widthOf } from "../../text/width.ts";
 import { formatUsd, plural } from "../../text/words.ts";
 import type { Digest } from "../../view/digest.ts";
 import type { RunView } from "../../view/run-view.ts";
-import { branchOf, OUTCOME_LOOKS } from "../../view/wording.ts";
+import { byRoute } from "../../view/undelivered.ts";
+import { branchOf, costOf, OUTCOME_LOOKS } from "../../view/wording.ts";
 import { sayCaveats } from "../caveats.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson } from "../output.ts";
 
 const BAR_WIDTH = 24;
+/** Of each route's undelivered alerts, the newest so many. */
+const ALERTS_SHOWN = 3;
 
 export async function digest({ locations, json }: Context, options: { since?: number }): Promise<number> {
   const { summary, found } = await takeDigest(locations, options.since);
@@ -23,6 +26,7 @@ export async function digest({ locations, json }: Context, options: { since?: nu
     print([
       headingOf(summary),
       ...attention(summary, isHealthy(found)),
+      ...review(summary),
       ...answers(summary, Date.now()),
       ...notRun(summary),
       ...spend(summary),
@@ -37,9 +41,9 @@ const section = (title: string, lines: string[]): string[] =>
 const line = (indent: number, text: string, tone: Tone | null = null): string =>
   " ".repeat(indent) + paint(tone, truncate(abridge(oneLine(text), 400), (terminalWidth() ?? Infinity) - indent));
 
-/** What a run said and where its work is. */
+/** What a run said and, while that waits for review, where its work is. */
 function answerAndBranch(run: RunView | null): string[] {
-  const branch = run && branchOf(run);
+  const branch = run?.review === "waiting" && branchOf(run);
   return [...(run?.answer ? [line(4, `“${run.answer}”`)] : []), ...(branch ? [line(4, branch, "dim")] : [])];
 }
 
@@ -53,25 +57,36 @@ function headingOf({ since, totals }: Digest): string {
 /** Whether serve is up, with a config that loads and a store that it can write. If not, `sayCaveats` says why. */
 const isHealthy = ({ status, problems }: Survey): boolean => !!status && !status.store_error && problems.length === 0;
 
-function attention({ attention }: Digest, healthy: boolean): string[] {
+function attention({ attention, undelivered_alerts }: Digest, healthy: boolean): string[] {
   const lines = attention.flatMap(({ harness, kind, message, run, next }) => [
     line(
       2,
-      `${kind === "held" || kind === "paused" ? "!" : "✗"} ${harness} ${message}`,
+      `${kind === "held" || kind === "paused" || kind === "stale" ? "!" : "✗"} ${harness} ${message}`,
       kind === "held" ? "yellow" : "red",
     ),
     ...answerAndBranch(run),
     ...(next ? [line(4, `→ ${next}`, "dim")] : []),
   ]);
+  for (const { summary, alerts } of byRoute(undelivered_alerts)) {
+    const newest = alerts.slice(-ALERTS_SHOWN).map((alert) => line(4, alert.summary));
+    lines.push(line(2, `! ${summary}`, "red"), ...newest, line(4, "→ harness doctor --notify", "dim"));
+  }
   if (lines.length > 0) return section("Needs attention", lines);
   return ["", healthy ? paint("green", "Nothing needs attention.") : "No run needs attention."];
+}
+
+function review({ review: { waiting, harnesses } }: Digest): string[] {
+  if (waiting === 0) return [];
+  const counts = harnesses.map((each) => `${each.harness}${each.waiting > 1 ? ` ×${each.waiting}` : ""}`);
+  const title = `${waiting === 1 ? "1 branch waits" : `${waiting} branches wait`} for review`;
+  return section(title, [line(2, counts.join(", ")), line(4, "→ harness review", "dim")]);
 }
 
 function answers({ answers }: Digest, now: number): string[] {
   const lines = answers.flatMap(({ harness, succeeded, failed, run }) => {
     const facts = [
       relativeTime(Date.parse(run.ended_at ?? ""), now),
-      run.cost_usd !== null && formatUsd(run.cost_usd),
+      costOf(run),
       succeeded + failed > 1 && `${succeeded} of ${succeeded + failed} runs succeeded`,
     ];
     return [line(2, `✓ ${harness} · ${facts.filter(Boolean).join(" · ")}`, "green"), ...answerAndBranch(run)];

@@ -1,8 +1,17 @@
 import { alertOf } from "../../alerts/alert.ts";
 import { deliver } from "../../alerts/deliver.ts";
 import type { Settings } from "../../config/model.ts";
+import { routesOf } from "../../config/notify.ts";
 import { findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
-import { error, type Finding, ok } from "./finding.ts";
+import type { Store } from "../../store/store.ts";
+import { DAY } from "../../text/duration.ts";
+import { byRoute, undeliveredAlerts } from "../../view/undelivered.ts";
+import { error, type Finding, ok, warning } from "./finding.ts";
+
+export function checkOutbox(store: Store, now: number): Finding[] {
+  const remedy = "Mend the notifier, and keep serve running to retry them. `harness digest` shows what they say.";
+  return byRoute(undeliveredAlerts(store, now - DAY, now)).map(({ summary }) => warning("notify", summary, remedy));
+}
 
 /** With `send`, a test alert goes out by every route, whatever `events` and `cooldown` say. */
 export async function checkAlerts(
@@ -10,7 +19,7 @@ export async function checkAlerts(
   servePath: string | undefined,
   send: boolean,
 ): Promise<Finding[]> {
-  const routes = [notify.command && "command", notify.url && "url"].filter(Boolean).join(" and ");
+  const routes = routesOf(notify).join(" and ");
   if (!routes) {
     const message = "there is no [notify] command or url";
     return [
@@ -33,7 +42,9 @@ export async function checkAlerts(
     summary: "this is a test alert from `harness doctor`",
     next: "nothing",
   };
-  const faults = await deliver(alertOf("failed", facts, Date.now()), notify);
+  const alert = alertOf("failed", facts, Date.now());
+  const failures = await Promise.all(routesOf(notify).map((route) => deliver(alert, route, notify)));
+  const faults = failures.flatMap((failure) => failure?.reason ?? []);
   if (faults.length === 0) return [ok("notify", `a test alert was sent by ${routes}`)];
   return faults.map((fault) => error("notify", fault, "Mend [notify] in the config, then try again."));
 }

@@ -5,7 +5,7 @@ import { environmentOf } from "../../run/environment.ts";
 import { UserError } from "../../text/errors.ts";
 import { survey } from "../survey.ts";
 import { openWorkspace } from "../workspace.ts";
-import { checkAlerts } from "./alerts.ts";
+import { checkAlerts, checkOutbox } from "./alerts.ts";
 import { error, type Finding, type HarnessWithEnv } from "./finding.ts";
 import { checkPrograms } from "./programs.ts";
 import { checkBrakes, checkClock, checkConfig, checkServe } from "./serving.ts";
@@ -33,6 +33,7 @@ export async function runChecks(locations: Locations, { notify = false }): Promi
     ...checkLeftWorktrees(store),
     ...checkSecrets(harnesses, catalog.settings),
     ...(await checkAlerts(catalog.settings, servePath, notify)),
+    ...checkOutbox(store, Date.now()),
   ];
   store.close();
   return findings;

@@ -25,7 +25,8 @@ export function checkSecrets(harnesses: HarnessWithEnv[], settings: Settings): F
   const files = new Set([
     ...harnesses.flatMap(({ harness }) => harness.envFiles),
     ...harnesses.flatMap(({ harness }) => (Object.keys(harness.env).length > 0 ? harness.file : [])),
-    ...(settings.notify.url ? [settings.file] : []),
+    ...settings.notify.envFiles,
+    ...(settings.notify.hasUrlInConfig ? [settings.file] : []),
   ]);
   return [...files].map((file) => {
     const mode = statOf(file)?.mode;

@@ -1,20 +1,98 @@
+import type { Environment } from "../../platform/executable.ts";
+import { FileError, missingRemedy } from "../../platform/files.ts";
 import type { Table } from "../document.ts";
-import { readFields, type TableContext } from "../fields.ts";
+import { type Fields, readFields, type TableContext } from "../fields.ts";
 import { NOTIFY_KEYS } from "../keys.ts";
-import { ALERT_EVENTS, type Notify } from "../notify.ts";
+import { ALERT_EVENTS, type AlertFormat, type Notify } from "../notify.ts";
+import type { Report } from "../problem.ts";
+import { isHttpUrl, URL_VARIABLE } from "../value-types.ts";
+import { FileChecks } from "./file-checks.ts";
+
+type NotifyFields = Fields<typeof NOTIFY_KEYS>;
+
+/** By host and path. Discord's `/slack` address takes Slack's format, and Slack's workflow triggers take any JSON. */
+const KNOWN_RECEIVERS: [RegExp, AlertFormat][] = [
+  [/^hooks\.slack(-gov)?\.com\/services\//, "slack"],
+  [/^(\w+\.)?discord(app)?\.com\/api\/.*\/slack$/, "slack"],
+  [/^(\w+\.)?discord(app)?\.com\/api\//, "discord"],
+  [/^ntfy\.sh\//, "ntfy"],
+  [/^api\.telegram\.org\//, "telegram"],
+];
 
 export function readNotify(table: Table | undefined, context: TableContext): Notify {
-  const { values, has, at } = readFields(NOTIFY_KEYS, table, context);
+  const fields = readFields(NOTIFY_KEYS, table, context);
+  const { values, has, at } = fields;
   const { report } = context;
-  if (table && !has("command") && !has("url"))
+  if (table && !has("command") && !has("url") && !has("heartbeat_url"))
     report.warning(context.place, "[notify] has nowhere to send alerts", "Set command or url.");
   if (values.timeout === 0) report.error(at("timeout"), "a notifier must have a time limit", 'Set one, such as "15s".');
+
+  const variables = readVariables(fields, report);
+  const url = expandUrl("url", fields, variables, report);
+  if (url) checkFormat(new URL(url), fields, report);
+  else if (has("format") && !has("url"))
+    report.warning(at("format"), "format has no effect without url", "Set url. A command always gets JSON.");
   return {
     command: values.command ?? null,
     cwd: context.folder,
-    url: values.url ?? null,
+    url,
+    format: values.format,
+    heartbeatUrl: expandUrl("heartbeat_url", fields, variables, report),
+    envFiles: values.env_file ?? [],
+    secrets: Object.values(variables),
+    hasUrlInConfig: [values.url, values.heartbeat_url].some((written) => written?.search(URL_VARIABLE) === -1),
     events: values.events ?? ALERT_EVENTS.filter((event) => event !== "success"),
     cooldownMs: values.cooldown,
     timeoutMs: values.timeout,
   };
+}
+
+function readVariables({ values, at }: NotifyFields, report: Report): Environment {
+  const place = at("env_file");
+  const files = new FileChecks();
+  const variables: Environment = {};
+  for (const path of values.env_file ?? []) {
+    const file = files.envFile(path);
+    if (file instanceof FileError) report.error(place, `env_file ${file.message}`, file.remedy);
+    else if (!file) report.warning(place, `env_file does not exist: ${path}`, missingRemedy(path, "Create it."));
+    else {
+      for (const warning of file.warnings) report.warning(place, `env_file ${path}, ${warning}`, "Mend that line.");
+      Object.assign(variables, file.variables);
+    }
+  }
+  return variables;
+}
+
+/** Null when it is absent or wrong. No message quotes it. */
+function expandUrl(
+  key: "url" | "heartbeat_url",
+  { values, at }: NotifyFields,
+  variables: Environment,
+  report: Report,
+): string | null {
+  const unset = new Set<string>();
+  const url = values[key]?.replace(URL_VARIABLE, (_, name: string) => {
+    const value = Object.hasOwn(variables, name) ? variables[name] : undefined;
+    if (!value) unset.add(name);
+    return value ?? "";
+  });
+  if (url === undefined) return null;
+  for (const name of unset)
+    report.error(
+      at(key),
+      `${key} uses \${${name}}, which has no value`,
+      "Set it in a file named by [notify] env_file.",
+    );
+  if (unset.size > 0) return null;
+  if (isHttpUrl(url)) return url;
+  report.error(at(key), `${key} is not an http or https URL once its variables are filled in`, "Check their values.");
+  return null;
+}
+
+function checkFormat(url: URL, { values: { format }, at }: NotifyFields, report: Report): void {
+  const wanted = KNOWN_RECEIVERS.find(([pattern]) => pattern.test(url.hostname + url.pathname))?.[1] ?? format;
+  if (wanted !== format)
+    report.warning(at("url"), `url's receiver wants the ${wanted} format, not ${format}`, `Set format = "${wanted}".`);
+  else if (format === "telegram" && !url.searchParams.get("chat_id"))
+    report.warning(at("url"), "url names no Telegram chat", "End it with /sendMessage?chat_id=ID.");
 }

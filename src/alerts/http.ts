@@ -1,0 +1,45 @@
+import { formatDuration, SECOND } from "../text/duration.ts";
+import { codeOf } from "../text/errors.ts";
+
+/** Why a notifier did not take an alert. */
+export interface Failure {
+  reason: string;
+  /** How long the receiver asked to be left alone. */
+  retryAfterMs?: number;
+}
+
+/** How much of a notifier's complaint is read. */
+export const LONGEST_COMPLAINT = 4096;
+
+/** Resolves to why the request failed, if it did. The reason may quote the receiver, and so the URL. */
+export async function request(url: URL | string, init: RequestInit, timeoutMs: number): Promise<Failure | undefined> {
+  const signal = AbortSignal.timeout(timeoutMs);
+  try {
+    const response = await fetch(url, { ...init, signal });
+    if (response.ok) return void (await response.body?.cancel());
+    const complaint = await openingOf(response).catch(() => "");
+    return {
+      reason: `answered with status ${response.status}${complaint.trim() && `: ${complaint}`}`,
+      retryAfterMs: retryAfterOf(response, complaint),
+    };
+  } catch (error) {
+    if (signal.aborted) return { reason: `took more than ${formatDuration(timeoutMs)}` };
+    return { reason: `was not reached (${codeOf(error) ?? "network error"})` };
+  }
+}
+
+async function openingOf({ body }: Response): Promise<string> {
+  let text = "";
+  for await (const chunk of body?.pipeThrough(new TextDecoderStream()) ?? []) {
+    text += chunk;
+    if (text.length >= LONGEST_COMPLAINT) break;
+  }
+  return text.slice(0, LONGEST_COMPLAINT);
+}
+
+/** The header holds seconds or a date. Telegram and Discord put seconds in their JSON. */
+function retryAfterOf({ headers }: Response, body: string): number | undefined {
+  const stated = headers.get("retry-after") ?? /"retry_after"\s*:\s*([\d.]+)/.exec(body)?.[1] ?? "";
+  const ms = /^[\d.]+$/.test(stated) ? Number(stated) * SECOND : Date.parse(stated) - Date.now();
+  return ms > 0 ? Math.ceil(ms) : undefined;
+}
