@@ -1,5 +1,6 @@
 /** The morning review. It works on the store and the repositories, so it needs no serve, and no sound config. */
 import type { Locations } from "../config/locations.ts";
+import { recordOf } from "../review/branch-run.ts";
 import { accept, reject } from "../review/decide.ts";
 import { type DiffOptions, diffOf } from "../review/diff.ts";
 import { leftWorktrees } from "../review/left-worktrees.ts";
@@ -27,6 +28,11 @@ export function listWaiting(locations: Locations, name?: string): Promise<Waitin
     const runs = store.runs.waiting().filter((run) => harness === undefined || run.harness === harness);
     return { runs: runs.map(runView), unreachable, leftWorktrees: leftWorktrees(store) };
   });
+}
+
+/** A run, with its review state up to date. */
+export function readRun(locations: Locations, id: number): Promise<RunView> {
+  return withRun(locations, id, async (store) => runView(recordOf(store, id)));
 }
 
 export function readRawDiff(locations: Locations, id: number, options?: DiffOptions): Promise<Diff> {

@@ -13,7 +13,7 @@ import { branchRun, Refused } from "./branch-run.ts";
 import { deleteDueBranches } from "./delete-branches.ts";
 import { merge } from "./merge.ts";
 import { hasWork } from "./refresh.ts";
-import { linesOf, Repository } from "./repository.ts";
+import { linesOf, Repository, requirePresent } from "./repository.ts";
 
 /** What a decision has done so far, and the commit that it is about. */
 type Outcome = { tip: string | null } & Partial<Pick<DecisionView, "into" | "other_commits">>;
@@ -51,6 +51,7 @@ export function reject(store: Store, id: number): Promise<DecisionView> {
     if (run.review === "rejected") return { tip: run.tip };
     const repository = await Repository.open(run.repository).catch(() => undefined);
     const checkout = await repository?.checkoutOf(run.branch);
+    if (checkout) requirePresent(checkout, run.branch);
     if (checkout) throw new UserError(`its branch is checked out in ${checkout.path}. Switch to another there first`);
     return { tip: repository?.headOf(run.branch) ?? run.tip };
   });

@@ -1,5 +1,5 @@
 import { MIB } from "../platform/files.ts";
-import { GitError, orElse } from "../platform/git.ts";
+import { GitError } from "../platform/git.ts";
 import type { Store } from "../store/store.ts";
 import type { Diff } from "../view/diff.ts";
 import { branchRun, Refused } from "./branch-run.ts";
@@ -22,16 +22,17 @@ export async function diffOf(store: Store, id: number, options: DiffOptions = {}
   if (!run.base || !tip) throw new Refused(`it is not known which commits are the work of run ${id}`);
   // What the user has merged in from the target, or rebased the branch onto, is not the run's work.
   const targets = tip === run.tip || run.target === null ? [] : repository.headsLike(run.target);
-  const fork =
-    targets.length > 0 && (await repository.git(["merge-base", tip, run.base, ...targets]).catch(orElse("")));
+  const fork = targets.length > 0 && (await repository.ask(["merge-base", tip, run.base, ...targets]));
   const base = fork || run.base;
 
   const form = stat ? [`--stat=${columns}`] : [];
   const args = ["diff", "--no-ext-diff", "--no-color", "--ignore-submodules=none", ...form, base, tip, "--"];
-  const text = await repository.git(["-c", "core.quotePath=false", ...args], { encoding: "latin1" }).catch((error) => {
-    const isGone = error instanceof GitError && /bad (object|revision)/.test(error.message);
-    throw isGone ? new Refused(`${run.repository} no longer has the commits of run ${id}`) : error;
-  });
+  const text = await repository
+    .git(["-c", "core.quotePath=false", ...args], { encoding: "latin1", maxLength })
+    .catch((error) => {
+      const isGone = error instanceof GitError && /bad (object|revision)/.test(error.message);
+      throw isGone ? new Refused(`${run.repository} no longer has the commits of run ${id}`) : error;
+    });
   const truncated = text.length > maxLength;
   const kept = truncated ? text.slice(0, text.lastIndexOf("\n", maxLength - 1) + 1) : text && `${text}\n`;
   return { repository: run.repository, base, tip, bytes: Buffer.from(kept, "latin1"), truncated };

@@ -1,5 +1,5 @@
 /** Format 1 of the store recorded a run's branch, but not its repository or its commits. */
-import { git, orElse } from "../platform/git.ts";
+import { git } from "../platform/git.ts";
 import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
 import { Repository } from "./repository.ts";
@@ -20,7 +20,7 @@ async function locateIn(store: Store, workdir: string, runs: (Run & { branch: st
   const repository = await Repository.open(await git(["rev-parse", "--show-toplevel"], { cwd: workdir }));
   for (const { id, branch } of runs) {
     const tip = repository.headOf(branch);
-    const fork = tip && (await repository.git(["merge-base", "HEAD", tip]).catch(orElse(null)));
+    const fork = tip && (await repository.ask(["merge-base", "HEAD", tip]));
     const base = fork && fork !== tip ? fork : null;
     store.transaction(() => {
       if (store.runs.get(id)?.review !== null) return;

@@ -1,8 +1,7 @@
 /** A merge that happens whole or not at all: the commit is made with no checkout, and the branch is then moved up to it. */
-import { statOf } from "../platform/files.ts";
 import { GitError, orElse } from "../platform/git.ts";
 import { messageOf, UserError } from "../text/errors.ts";
-import { type Checkout, gitAt, type Repository } from "./repository.ts";
+import { gitAt, type Repository, requirePresent } from "./repository.ts";
 
 export interface Merge {
   commit: string;
@@ -18,19 +17,15 @@ const MOST_FILES_NAMED = 10;
 export async function merge(repository: Repository, request: Merge): Promise<void> {
   const { commit, into, onto, message } = request;
   const checkout = await repository.checkoutOf(into);
-  if (checkout) requireUsable(checkout, into);
+  if (checkout) requirePresent(checkout, into);
+  if (checkout?.operation)
+    throw new UserError(
+      `${checkout.operation} is in progress on ${into} in ${checkout.path}. Finish or abort it first`,
+    );
   const result = (await repository.contains(commit, onto)) ? commit : await mergeCommit(repository, request);
   if (checkout) await fastForward(checkout.path, result);
   else await repository.git(["update-ref", "-m", message.split("\n")[0] ?? "", `refs/heads/${into}`, result, onto]);
   if (!(await repository.contains(`refs/heads/${into}`, commit))) throw new UserError(`${into} was changed meanwhile`);
-}
-
-function requireUsable({ path, operation }: Checkout, branch: string): void {
-  if (operation) throw new UserError(`${operation} is in progress on ${branch} in ${path}. Finish or abort it first`);
-  if (!statOf(path))
-    throw new UserError(
-      `${branch} is checked out in ${path}, which is missing. If it is gone, run \`git worktree prune\``,
-    );
 }
 
 async function mergeCommit(repository: Repository, request: Merge): Promise<string> {
@@ -52,7 +47,7 @@ function explained(error: GitError, { into }: Merge): UserError {
     return new UserError(
       `${into} has moved on, and merging without a checkout needs git 2.38 or later. Merge it by hand`,
     );
-  const files = ((error as { stdout?: string }).stdout ?? "").split("\0").slice(1, -1);
+  const files = error.stdout.split("\0").slice(1, -1);
   if (files.length === 0) return error;
   const more = files.length > MOST_FILES_NAMED ? ` and ${files.length - MOST_FILES_NAMED} more` : "";
   const named = `${files.slice(0, MOST_FILES_NAMED).join(", ")}${more}`;

@@ -13,7 +13,7 @@ const PATCH = ["diff-tree", "-r", "--patch", "--full-index"];
 /** Whether `target` has the work: merged, rebased or squashed. Throws when git cannot tell. */
 export async function isMerged(repository: Repository, work: Work, target: string): Promise<boolean> {
   const { tip } = work;
-  const fork = await repository.git(["merge-base", target, tip]).catch(orElse(null));
+  const fork = await repository.ask(["merge-base", target, tip]);
   if (fork === null || fork === tip) return fork === tip;
   const base = work.base ?? fork;
 
@@ -34,7 +34,7 @@ export async function isMerged(repository: Repository, work: Work, target: strin
   );
 }
 
-/** Holds until somebody edits the same lines again, whatever else the copy was joined with. */
+/** Holds, whatever the copy was joined with, until the same lines are edited again. A git before 2.38 cannot tell. */
 async function addsNothing(repository: Repository, tip: string, target: string): Promise<boolean> {
   const merged = await repository.git(["merge-tree", "--write-tree", target, tip]).catch(orElse(null));
   return merged !== null && merged === (await repository.git(["rev-parse", `${target}^{tree}`]));

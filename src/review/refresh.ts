@@ -1,5 +1,4 @@
 /** Bringing the review states up to date with what has been done in the repositories by hand. */
-import { orElse } from "../platform/git.ts";
 import { replyUnderWay } from "../queue/review.ts";
 import type { Review } from "../store/run.ts";
 import type { BranchRun } from "../store/runs.ts";
@@ -10,6 +9,9 @@ import { isMerged } from "./merged.ts";
 import { linesOf, Repository } from "./repository.ts";
 
 type Waiting = ReturnType<Store["runs"]["waiting"]>[number];
+type Change = Partial<Pick<Waiting, "review" | "tip" | "compared">>;
+
+const LOOKS_AT_ONCE = 4;
 
 /** Which runs to look at. Left out, it is all of them. */
 export interface Scope {
@@ -29,27 +31,42 @@ export async function refresh(store: Store, workdirOf: WorkdirOf, { harness, id 
     .filter((run) => run.harness === (harness ?? run.harness) && run.id === (id ?? run.id));
   for (const [path, runs] of Map.groupBy(waiting, (run) => run.repository)) {
     const repository = await Repository.open(path).catch(() => void unreachable.push(path));
-    if (repository) for (const run of runs) await look(store, repository, run).catch(() => {});
+    if (repository) await lookAtAll(store, repository, runs).catch(() => {});
   }
   await deleteDueBranches(store).catch(() => {});
   return unreachable;
 }
 
-/** Starts no process while the branch and its targets are where they were the last time. */
-async function look(store: Store, repository: Repository, run: Waiting): Promise<void> {
+async function lookAtAll(store: Store, repository: Repository, runs: Waiting[]): Promise<void> {
+  const found: [Waiting, Change][] = [];
+  const pending = [...runs];
+  const lookAtRest = async (): Promise<void> => {
+    for (let run = pending.pop(); run; run = pending.pop()) {
+      const change = await look(repository, run).catch(() => null);
+      if (change) found.push([run, change]);
+    }
+  };
+  await Promise.all(Array.from({ length: LOOKS_AT_ONCE }, lookAtRest));
+  if (found.length === 0) return;
+  store.transaction(() => {
+    for (const [run, change] of found) {
+      // It may have been decided while git was at work, and a reply has the last word on its branch.
+      if (store.runs.get(run.id)?.review === "waiting" && !replyUnderWay(store, run)) store.runs.update(run.id, change);
+    }
+  });
+}
+
+/** Null, with no process started, while the branch and its targets are where they were the last time. */
+async function look(repository: Repository, run: Waiting): Promise<Change | null> {
   const head = repository.headOf(run.branch);
   const target = run.target ?? repository.currentBranch;
   const targets = target === undefined || target === run.branch ? [] : repository.headsLike(target);
   const compared = [head ?? "deleted", ...targets].join(" ");
-  if (compared === run.compared || replyUnderWay(store, run)) return;
-
+  if (compared === run.compared) return null;
   const review = await (head
     ? stateOfBranch(repository, run, head, targets)
     : stateOfDeleted(repository, run, targets));
-  store.transaction(() => {
-    if (store.runs.get(run.id)?.review !== "waiting" || replyUnderWay(store, run)) return;
-    store.runs.update(run.id, review === "waiting" ? { compared } : { review, tip: head ?? run.tip });
-  });
+  return review === "waiting" ? { compared } : { review, tip: head ?? run.tip };
 }
 
 async function stateOfBranch(repository: Repository, run: BranchRun, head: string, targets: string[]): Promise<Review> {
@@ -62,7 +79,7 @@ async function stateOfBranch(repository: Repository, run: BranchRun, head: strin
 
 /** A branch that was renamed, or merged into some other local branch, has been taken too. */
 async function stateOfDeleted(repository: Repository, run: BranchRun, targets: string[]): Promise<Review> {
-  const tip = run.tip && (await repository.git(["rev-parse", "--verify", `${run.tip}^{commit}`]).catch(orElse(null)));
+  const tip = run.tip && (await repository.ask(["rev-parse", "--verify", "--quiet", `${run.tip}^{commit}`]));
   if (!tip || tip === run.base) return "rejected";
   const holders = await repository.git(["for-each-ref", "--format=%(refname)", "--contains", tip, "refs/heads"]);
   if (linesOf(holders).some((ref) => !/^refs\/heads\/harness[/-]/.test(ref))) return "accepted";

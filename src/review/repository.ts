@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { statOf } from "../platform/files.ts";
-import { type GitOptions, git } from "../platform/git.ts";
+import { GitError, type GitOptions, git } from "../platform/git.ts";
 import { SECOND } from "../text/duration.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 
@@ -41,10 +41,13 @@ export function gitAt(path: string, args: string[], options: Partial<GitOptions>
 export class Repository {
   readonly path: string;
   readonly #refs: Map<string, Ref>;
+  /** Such as `refs/remotes/origin/`. */
+  readonly #remotes: string[];
 
   private constructor(path: string, refs: Map<string, Ref>) {
     this.path = path;
     this.#refs = refs;
+    this.#remotes = [...new Set([...refs.keys()].flatMap((name) => /^refs\/remotes\/[^/]+\//.exec(name)?.[0] ?? []))];
   }
 
   /** Starts one git process. Throws a `UserError` when the repository cannot be reached. */
@@ -68,6 +71,14 @@ export class Repository {
     return gitAt(this.path, args, options);
   }
 
+  /** For a command that says no with status 1, which gives null. Any other failure is no answer, and throws. */
+  ask(args: string[]): Promise<string | null> {
+    return this.git(args).catch((error) => {
+      if (error instanceof GitError && error.status === 1) return null;
+      throw error;
+    });
+  }
+
   /** The commit of a local branch, if there is such a branch. */
   headOf(branch: string): string | undefined {
     return this.#refs.get(`refs/heads/${branch}`)?.commit;
@@ -79,11 +90,9 @@ export class Repository {
 
   /** The commits of a local branch, of its upstream, and of each remote's branch of that name. */
   headsLike(branch: string): string[] {
-    const local = `refs/heads/${branch}`;
-    const upstream = this.#refs.get(local)?.upstream;
-    const isAlike = (name: string): boolean =>
-      name === local || name === upstream || name.replace(/^refs\/remotes\/[^/]+\//, "refs/heads/") === local;
-    return [...new Set([...this.#refs].filter(([name]) => isAlike(name)).map(([, ref]) => ref.commit))];
+    const local = this.#refs.get(`refs/heads/${branch}`);
+    const others = [local?.upstream ?? "", ...this.#remotes.map((remote) => `${remote}${branch}`)];
+    return [...new Set([local, ...others.map((name) => this.#refs.get(name))].flatMap((ref) => ref?.commit ?? []))];
   }
 
   /** Whether `commit` is `history`, or one of its ancestors. */
@@ -113,6 +122,14 @@ export class Repository {
     if (listed === this.path) return listed;
     return listed === (await this.git(["rev-parse", "--absolute-git-dir"])) ? this.path : listed;
   }
+}
+
+/** A folder that was deleted, or is on a disk that is not mounted, holds its branch all the same. */
+export function requirePresent({ path }: Checkout, branch: string): void {
+  if (statOf(path)) return;
+  throw new UserError(
+    `${branch} is checked out in ${path}, which is missing. If it is gone, run \`git worktree prune\``,
+  );
 }
 
 export const linesOf = (text: string): string[] => text.split("\n").filter(Boolean);

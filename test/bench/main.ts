@@ -4,9 +4,10 @@ import { idle, latency } from "./beside-pm2.ts";
 import { completion } from "./completion.ts";
 import { flood, repetition } from "./endurance.ts";
 import { PM2_VERSION } from "./pm2.ts";
+import { review } from "./review.ts";
 import { history, schedules } from "./scale.ts";
 
-const PARTS = { idle, latency, completion, schedules, history, flood, repetition };
+const PARTS = { idle, latency, completion, schedules, history, review, flood, repetition };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = chosen.find((name) => !Object.hasOwn(PARTS, name));
 if (unknown) throw new Error(`there is no part "${unknown}"; choose from ${Object.keys(PARTS).join(", ")}`);

@@ -14,6 +14,8 @@ export async function describe({ locations, json }: Context, name: string): Prom
   const found = await survey(locations);
   try {
     const view = pick(name, found.harnesses, found.project?.name);
+    if (view.last_run?.review === "waiting")
+      view.last_run = await (await import("../../client/review.ts")).readRun(locations, view.last_run.id);
     if (json) {
       printJson(view);
       return EXIT.ok;

@@ -5,6 +5,7 @@ import type { Run } from "../../store/run.ts";
 import { Store } from "../../store/store.ts";
 import { UsageError, UserError } from "../../text/errors.ts";
 import { recordedName } from "../history.ts";
+import { refreshReview } from "../refresh-review.ts";
 import { ResidentLog } from "./resident-log.ts";
 import { RunLog } from "./run-log.ts";
 
@@ -22,8 +23,12 @@ export async function openLog(locations: Locations, name: string, choice: LogCho
     if (error instanceof UsageError && /^\d+$/.test(name) && choice.run === undefined) return undefined;
     throw error;
   });
-  if (harness === undefined) return new RunLog(store, recordOf(store, Number(name)));
-  if (!(await isResident(harness, store, locations))) return new RunLog(store, chooseRun(store, harness, choice.run));
+  const logOf = async ({ id, review }: Run): Promise<RunLog> => {
+    if (review === "waiting") await refreshReview(locations, store, { id });
+    return new RunLog(store, recordOf(store, id));
+  };
+  if (harness === undefined) return logOf(recordOf(store, Number(name)));
+  if (!(await isResident(harness, store, locations))) return logOf(chooseRun(store, harness, choice.run));
 
   if (choice.run !== undefined || choice.prompt)
     throw new UsageError(`"${harness}" is a resident, which has no runs and no prompt`);
