@@ -1,6 +1,6 @@
 /** The morning review. It works on the store and the repositories, so it needs no serve, and no sound config. */
 import type { Locations } from "../config/locations.ts";
-import { recordOf } from "../review/branch-run.ts";
+import { recordOf } from "../queue/review.ts";
 import { accept, reject } from "../review/decide.ts";
 import { type DiffOptions, diffOf } from "../review/diff.ts";
 import { leftWorktrees } from "../review/left-worktrees.ts";

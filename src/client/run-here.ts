@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OneShot } from "../config/model.ts";
+import { waitsOutBrakes } from "../queue/admit.ts";
 import { trigger } from "../queue/commands.ts";
 import { pruneHistory } from "../queue/retention.ts";
 import { takeOver } from "../queue/start.ts";
 import { requestStop } from "../queue/submit.ts";
+import type { Transaction } from "../queue/transaction.ts";
 import type { RunEvent } from "../run/assignment.ts";
 import { liveStep } from "../run/journal.ts";
 import { realHost } from "../serve/host.ts";
@@ -20,6 +22,8 @@ export interface RunHere {
   stateFolder: string;
   harness: OneShot;
   definitions: Definitions;
+  /** Makes the run's record. A plain run by hand, when left out. */
+  fire?(tx: Transaction, harness: OneShot): Run;
   /** Ends the run as interrupted. */
   interrupt: AbortSignal;
   show(event: RunEvent): void;
@@ -31,7 +35,7 @@ export interface RunHere {
 
 /** Runs a one-shot in this process, retries included, and returns the record that decides how it went. */
 export async function runHere(request: RunHere): Promise<Run> {
-  const { stateFolder, harness, definitions, interrupt } = request;
+  const { stateFolder, harness, definitions, interrupt, fire = trigger } = request;
   const store = await whenUnlocked(() => Store.open(stateFolder, { keepsTime: true }));
   const transactor = new Transactor(store, realHost(stateFolder), definitions, request.show);
   const supervisor = new Supervisor(transactor);
@@ -45,9 +49,10 @@ export async function runHere(request: RunHere): Promise<Run> {
   let run = await transactor.transactSoon((tx) => {
     // What a dead process left unstarted would otherwise block this harness until the next serve.
     for (const each of store.runs.activeOf(harness.name)) {
-      if (!each.hasFolder && transactor.host.isAbsent(each.owner)) requestStop(tx, takeOver(tx, each), "replaced");
+      if (!each.hasFolder && !waitsOutBrakes(each) && transactor.host.isAbsent(each.owner))
+        requestStop(tx, takeOver(tx, each), "replaced");
     }
-    return trigger(tx, harness);
+    return fire(tx, harness);
   });
   const current = (): Run => store.runs.current(run) ?? run;
   if (!interrupt.aborted) await whenUnlocked(() => supervisor.startDue());

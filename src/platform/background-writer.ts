@@ -1,4 +1,5 @@
 import { write } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf } from "../text/errors.ts";
 import { MIB } from "./files.ts";
 import type { Descriptor } from "./terminal.ts";
@@ -43,11 +44,21 @@ export class BackgroundWriter {
 }
 
 /** Gives up when the reader or the terminal has gone. */
-function writeWhole(fd: Descriptor, bytes: Buffer): Promise<void> {
-  return new Promise((resolve) =>
-    write(fd, bytes, (error, written) => {
-      if (codeOf(error) === "EAGAIN") setTimeout(() => resolve(writeWhole(fd, bytes)), 20);
-      else resolve(error || written === bytes.length ? undefined : writeWhole(fd, bytes.subarray(written)));
-    }),
-  );
+async function writeWhole(fd: Descriptor, bytes: Buffer): Promise<void> {
+  for (let written = 0; written < bytes.length; ) {
+    try {
+      written += await writeSome(fd, bytes.subarray(written));
+    } catch (error) {
+      if (codeOf(error) !== "EAGAIN") return;
+      await sleep(20);
+    }
+  }
+}
+
+declare const Deno: Record<"stdout" | "stderr", { write(bytes: Uint8Array): Promise<number> }>;
+
+/** Under Deno, `node:fs` writes to these two on the main thread, however it is asked. */
+function writeSome(fd: Descriptor, bytes: Buffer): Promise<number> {
+  if (typeof Bun === "undefined") return Deno[fd === 1 ? "stdout" : "stderr"].write(bytes);
+  return new Promise((resolve, reject) => write(fd, bytes, (error, count) => (error ? reject(error) : resolve(count))));
 }

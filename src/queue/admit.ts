@@ -4,7 +4,7 @@ import { advice } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
 import type { Allowance } from "../run/assignment.ts";
 import type { SkipReason } from "../store/reasons.ts";
-import type { Run, Trigger } from "../store/run.ts";
+import { isByHand, type Run, type Trigger } from "../store/run.ts";
 import type { Standing } from "../store/standings.ts";
 import { localDay, localTime } from "../text/time.ts";
 import { plural } from "../text/words.ts";
@@ -19,11 +19,12 @@ export interface Brakes {
   standing: Standing;
   heldUntil: number | null;
   allowance: Allowance | null;
+  startsToday: number;
 }
 
 export function refusalBy(brakes: Brakes, harness: OneShot, trigger: Trigger): Refusal | null {
-  const { now, standing, heldUntil, allowance } = brakes;
-  if (trigger !== "manual") {
+  const { now, standing, heldUntil, allowance, startsToday } = brakes;
+  if (!isByHand(trigger)) {
     const resume = `\`${advice("resume", harness.name)}\` lifts it`;
     if (standing.paused === "manual") return { reason: "paused", message: `paused by hand; ${resume}` };
     // One firing a day gets through, with its retries, to find out whether the fault has passed.
@@ -34,20 +35,26 @@ export function refusalBy(brakes: Brakes, harness: OneShot, trigger: Trigger): R
   }
   if (allowance && allowance.leftUsd <= 0)
     return { reason: "budget", message: `${allowance.cap} is used up for ${allowance.period}` };
+  if (startsToday >= (harness.maxRunsPerDay ?? Infinity))
+    return { reason: "budget", message: `max_runs_per_day = ${harness.maxRunsPerDay} is used up for today` };
   return null;
 }
+
+/** A release that has an input of its own cannot be made up for later, so it waits out a brake and blocks nothing. */
+export const waitsOutBrakes = ({ outcome, trigger, input }: Run): boolean =>
+  outcome === "queued" && trigger === "release" && input !== null;
 
 /** What becomes of a new firing, given the harness's queued and running records. */
 export function overlapOf(active: Run[], harness: OneShot, trigger: Trigger): Refusal | { replaces: Run[] } {
   const isRetry = (run: Run): boolean => run.outcome === "queued" && run.trigger === "retry";
   // Someone who has mended the fault and runs it by hand need not wait for the retry.
   const outdated = trigger === "manual" ? active.filter(isRetry) : [];
-  const others = active.filter((run) => !outdated.includes(run));
+  const others = active.filter((run) => !outdated.includes(run) && !waitsOutBrakes(run));
   const blocker = others.at(-1);
 
   if (!blocker || (harness.onOverlap === "queue" && others.length === 1)) return { replaces: outdated };
   // Replacing a retry would keep the firing from ever counting as failed.
-  if (harness.onOverlap === "replace" && !others.some(isRetry)) return { replaces: active };
+  if (harness.onOverlap === "replace" && !others.some(isRetry)) return { replaces: [...outdated, ...others] };
   const doing = isRetry(blocker) ? "waiting to retry" : `still ${blocker.outcome}`;
   return { reason: "overlap", message: `run ${blocker.id} is ${doing}` };
 }

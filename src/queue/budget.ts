@@ -1,14 +1,26 @@
 import type { Caps, OneShot } from "../config/model.ts";
-import type { Allowance } from "../run/assignment.ts";
+import type { Allowance, RunReport } from "../run/assignment.ts";
 import type { Run } from "../store/run.ts";
 import { localDay, localDayBefore } from "../text/time.ts";
 import { formatUsd } from "../text/words.ts";
 import type { Snapshot } from "./transaction.ts";
 
-const PERIODS: { name: keyof Caps; words: string; firstDay(now: number): string }[] = [
-  { name: "daily", words: "today", firstDay: localDay },
-  { name: "weekly", words: "this week", firstDay: (now) => localDayBefore(now, (new Date(now).getDay() + 6) % 7) },
-  { name: "monthly", words: "this month", firstDay: (now) => `${localDay(now).slice(0, -2)}01` },
+/** `days` gives the first and the last local day of the period that `now` is in. */
+const PERIODS: { name: keyof Caps; words: string; days(now: number): [string, string] }[] = [
+  { name: "daily", words: "today", days: (now) => [localDay(now), localDay(now)] },
+  {
+    name: "weekly",
+    words: "this week",
+    days(now) {
+      const sinceMonday = (new Date(now).getDay() + 6) % 7;
+      return [localDayBefore(now, sinceMonday), localDayBefore(now, sinceMonday - 6)];
+    },
+  },
+  {
+    name: "monthly",
+    words: "this month",
+    days: (now) => [localDay(now).replace(/..$/, "01"), localDay(now).replace(/..$/, "31")],
+  },
 ];
 
 /** What a run that has cost `spentUsd` may still spend, under all its caps. */
@@ -34,8 +46,8 @@ function allowance(key: string, capUsd: number | null, spent: () => number | nul
 export function periodAllowance({ store, settings, now }: Snapshot, harness: OneShot): Allowance | null {
   // A plain script is not presumed to spend anything, so no cap on cost has a reason to stop it.
   if (harness.agent.kind === "command" && harness.prompt === null) return null;
-  const allowances = PERIODS.flatMap(({ name, words, firstDay }) => {
-    const spent = (by?: string) => () => store.spend.between(firstDay(now), localDay(now), by);
+  const allowances = PERIODS.flatMap(({ name, words, days }) => {
+    const spent = (by?: string) => () => store.spend.between(...days(now), by);
     return [
       allowance(`${name}_cost_usd`, harness.caps[name], spent(harness.name), words),
       allowance(`[budget] ${name}_cost_usd`, settings.caps[name], spent(), words),
@@ -44,14 +56,23 @@ export function periodAllowance({ store, settings, now }: Snapshot, harness: One
   return tightest(...allowances);
 }
 
-/** Books to the day of `now` any rise in a run's cost over what its record has, and returns the cost to record. */
+/** Books to the day of `now` the change in a run's cost from what its record has, and returns the cost to record. */
 export function bookSpend(
   { store, now }: Snapshot,
   { harness, costUsd: booked }: Run,
   reported?: number | null,
 ): number | null {
-  // An adopted run counts its cost up again from its first step.
-  const costUsd = typeof reported === "number" ? Math.max(reported, booked ?? 0) : booked;
+  // It may fall, when the CLI's own figure replaces an estimate.
+  const costUsd = reported ?? booked;
   if (costUsd !== null && costUsd !== booked) store.spend.add(localDay(now), harness, costUsd - (booked ?? 0));
   return costUsd;
+}
+
+/** Keeps what a later cap, or a later run of the same session, must know of a run that has ended. */
+export function bookUsage({ store, now }: Snapshot, run: Run, { sessions = [], costParts = [] }: RunReport): void {
+  for (const [id, totals] of sessions) store.sessions.put(id, totals, now);
+  if (costParts.length > 1) store.spend.setParts(run.id, costParts);
+  // A run that its precondition skipped has cost nothing, and does not count as a start.
+  if (run.outcome === "skipped" && run.hasFolder)
+    store.spend.countStart(localDay(run.startedAt ?? now), run.harness, -1);
 }

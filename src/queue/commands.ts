@@ -1,7 +1,7 @@
 /** What a user can do to a one-shot. The verbs, the control API and the dashboard all end up here. */
-import type { OneShot } from "../config/model.ts";
+import { agentsOf, type OneShot } from "../config/model.ts";
 import type { Run } from "../store/run.ts";
-import { heldUntil, liftHolds } from "./holds.ts";
+import { freeAt, liftHolds } from "./holds.ts";
 import { requestStop, submit } from "./submit.ts";
 import type { Snapshot, Transaction } from "./transaction.ts";
 
@@ -37,7 +37,9 @@ export function resume({ store, now }: Snapshot, harness: OneShot): "pause" | "h
     store.alerts.endCooldowns(harness.name);
     return "pause";
   }
-  if (heldUntil(harness, store.holds.all(), now) === null) return null;
-  liftHolds({ store }, harness, Infinity);
+  const agents = agentsOf(harness);
+  const holds = store.holds.all();
+  if (agents.every((agent) => freeAt(harness, agent, holds) <= now)) return null;
+  liftHolds({ store }, harness, agents, Infinity);
   return "hold";
 }

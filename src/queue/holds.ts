@@ -1,6 +1,6 @@
 import type { Agent } from "../agents/invocation.ts";
 import { advice, raise } from "../alerts/raise.ts";
-import { agentsOf, type OneShot } from "../config/model.ts";
+import { lineUpsOf, type OneShot } from "../config/model.ts";
 import { sha256 } from "../platform/native.ts";
 import type { Limit } from "../run/verdict.ts";
 import type { Hold } from "../store/holds.ts";
@@ -12,28 +12,47 @@ import type { Transaction } from "./transaction.ts";
 /** No plan has a longer period than a month, so a reset further off is a misreading. */
 const LONGEST_HOLD = 32 * DAY;
 
-/** Harnesses with the same account share a usage limit. A digest, since `env` is part of it and must not be stored. */
-export function accountOf({ env, envFiles }: OneShot, { kind, model }: Agent): string {
-  const provider = model?.includes("/") ? model.split("/")[0] : null;
-  return sha256(JSON.stringify([kind, provider, Object.entries(env).sort(), envFiles])).slice(0, 24);
+const providerOf = ({ model }: Agent): string | null => (model?.includes("/") ? (model.split("/")[0] ?? null) : null);
+
+/**
+ * Agents with the same account share a usage limit. A digest, since `env` is part of it and must not be stored.
+ * `quota_group` names the account of the harness's own agent, and not that of a fallback or a role of another vendor.
+ */
+function accountOf({ env, envFiles, quotaGroup, agent: own }: OneShot, agent: Agent): string {
+  const isGrouped = quotaGroup !== null && agent.kind === own.kind && providerOf(agent) === providerOf(own);
+  const guess = [agent.kind, providerOf(agent), Object.entries(env).sort(), envFiles];
+  return sha256(JSON.stringify(isGrouped ? quotaGroup : guess)).slice(0, 24);
 }
 
-/** Those of `holds` that are on an account of the harness, lifted or not. */
-export function holdsOn(harness: OneShot, holds: Hold[]): Hold[] {
-  return holds.filter((hold) =>
-    agentsOf(harness).some((agent) => agent.kind === hold.adapter && accountOf(harness, agent) === hold.account),
+/** An agent that leaves the model to its CLI may be using any. */
+const mayUse = ({ model }: Agent, part: string): boolean => model === null || model.toLowerCase().includes(part);
+
+/** Those of `holds` that cover the agent, lifted or not. A hold on one model has `ACCOUNT MODEL` for its account. */
+function holdsOn(harness: OneShot, agent: Agent, holds: Hold[]): Hold[] {
+  const account = holds.length > 0 ? accountOf(harness, agent) : "";
+  return holds.filter(
+    (hold) =>
+      hold.account === account ||
+      (hold.account.startsWith(`${account} `) && mayUse(agent, hold.account.slice(account.length + 1))),
   );
 }
 
-/** Null when nothing holds the harness now. */
+/** When the last hold on the agent lifts, which may be in the past. */
+export function freeAt(harness: OneShot, agent: Agent, holds: Hold[]): number {
+  return Math.max(0, ...holdsOn(harness, agent, holds).map((hold) => hold.until));
+}
+
+/** Null when each part of a run has an agent that nothing holds now. */
 export function heldUntil(harness: OneShot, holds: Hold[], now: number): number | null {
-  const until = Math.max(...holdsOn(harness, holds).map((hold) => hold.until));
+  const firstFree = (lineUp: Agent[]): number => Math.min(...lineUp.map((agent) => freeAt(harness, agent, holds)));
+  const until = holds.length > 0 ? Math.max(...lineUpsOf(harness).map(firstFree)) : 0;
   return until > now ? until : null;
 }
 
 /** When to try again, after meeting the limit `strikes` times in a row. */
-export function holdEnd(stated: number | undefined, strikes: number, now: number): number {
-  if (stated === undefined || stated <= now) return now + doubled(15 * MINUTE, strikes - 1, 6 * HOUR);
+function holdEnd(harness: OneShot, stated: number | undefined, strikes: number, now: number): number {
+  const { quotaBackoffMs, quotaBackoffMaxMs } = harness;
+  if (stated === undefined || stated <= now) return now + doubled(quotaBackoffMs, strikes - 1, quotaBackoffMaxMs);
   // A CLI that keeps naming a reset just ahead must not draw a run every few seconds.
   return Math.max(
     Math.min(Math.ceil(stated), now + LONGEST_HOLD),
@@ -41,18 +60,22 @@ export function holdEnd(stated: number | undefined, strikes: number, now: number
   );
 }
 
-export function placeHold(tx: Transaction, harness: OneShot, run: Run, { agent, resetsAt }: Limit): void {
+/** Holds the account, or the one model, whose limit a run has met. `successor` names the fallback that took over. */
+export function placeHold(tx: Transaction, harness: OneShot, run: Run, limit: Limit, successor?: string): void {
   const { store, now } = tx;
-  const account = accountOf(harness, agent);
+  const { agent, resetsAt } = limit;
+  // An alias such as `best` does not show which model it stands for, and must be held all the same.
+  const model = limit.model && (mayUse(agent, limit.model) ? limit.model : agent.model?.toLowerCase());
+  const account = [accountOf(harness, agent), model].filter(Boolean).join(" ");
   const earlier = store.holds.all().find((hold) => hold.account === account);
   // Runs that were under way together meet one limit, not one each.
   const current = earlier && earlier.until > now ? earlier : undefined;
   const strikes = current?.strikes ?? (earlier?.strikes ?? 0) + 1;
-  const until = current && !(resetsAt && resetsAt > now) ? current.until : holdEnd(resetsAt, strikes, now);
+  const until = current && !(resetsAt && resetsAt > now) ? current.until : holdEnd(harness, resetsAt, strikes, now);
   const hold: Hold = {
     account,
     harness: harness.name,
-    adapter: agent.kind,
+    adapter: model ? `${agent.kind} (${model})` : agent.kind,
     message: run.message ?? "usage limit",
     struckAt: now,
     until,
@@ -60,25 +83,31 @@ export function placeHold(tx: Transaction, harness: OneShot, run: Run, { agent, 
     alertedAt: earlier?.alertedAt ?? 0,
   };
   store.holds.put(hold);
-  store.standings.update(harness.name, { owed: 1, failing: 1 });
-  if (isAlertDue(hold, now)) alertOfHold(tx, hold, run);
+  if (isAlertDue(hold, now)) alertOfHold(tx, hold, run, successor);
 }
 
-/** A success shows that the limit is gone, unless the run began before it was met. */
-export function liftHolds({ store }: Pick<Transaction, "store">, harness: OneShot, provenAt: number): void {
-  for (const hold of holdsOn(harness, store.holds.all()))
+/** An agent's success shows that its limit is gone, unless the run began before that was met. */
+export function liftHolds(
+  { store }: Pick<Transaction, "store">,
+  harness: OneShot,
+  agents: Agent[],
+  provenAt: number,
+): void {
+  const all = store.holds.all();
+  for (const hold of agents.flatMap((agent) => holdsOn(harness, agent, all)))
     if (hold.struckAt <= provenAt) store.holds.delete(hold.account);
 }
 
 export const isAlertDue = (hold: Hold, now: number): boolean => hold.until > now && now - hold.alertedAt >= DAY;
 
-export function alertOfHold(tx: Transaction, hold: Hold, run?: Run): void {
+export function alertOfHold(tx: Transaction, hold: Hold, run?: Run, successor?: string): void {
   tx.store.holds.put({ ...hold, alertedAt: tx.now });
-  raise(tx, ["held", "failed"], {
+  // With a fallback at work, nothing has failed.
+  raise(tx, successor ? ["held"] : ["held", "failed"], {
     harness: hold.harness,
     run_id: run?.id,
     reason: "usage_limit",
-    summary: `${hold.harness} met a usage limit, so ${hold.adapter} is held until ${localTime(hold.until)}: ${hold.message}`,
+    summary: `${hold.harness} met a usage limit, so ${hold.adapter} is held until ${localTime(hold.until)}${successor ? `, and ${successor} took over` : ""}: ${hold.message}`,
     answer: run?.answer,
     next: `nothing, it resumes by itself; to lift the hold now, ${advice("resume", hold.harness)}`,
   });

@@ -4,6 +4,7 @@ import { inputOf } from "../run/input.ts";
 import type { Run, Trigger } from "../store/run.ts";
 import { type BranchRun, hasBranch } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
+import { UserError } from "../text/errors.ts";
 import { plural } from "../text/words.ts";
 import type { Refusal } from "./admit.ts";
 import type { Snapshot, Transaction } from "./transaction.ts";
@@ -41,4 +42,13 @@ export function refusalByReview({ store }: Snapshot, harness: OneShot, trigger: 
   const waiting = store.runs.waiting().filter((run) => run.harness === harness.name).length;
   if (waiting < harness.maxUnreviewed) return null;
   return { reason: "unreviewed", message: `${plural(waiting, "run")} of it waiting for \`harness review\`` };
+}
+
+/** The run, or its repository, is not in a state that allows what was asked. */
+export class Refused extends UserError {}
+
+export function recordOf(store: Store, id: number): Run {
+  const run = store.runs.get(id);
+  if (!run) throw new UserError(`there is no run ${id}. \`harness runs\` lists them`);
+  return run;
 }

@@ -1,14 +1,16 @@
 /** What follows from the way a record ends: merged skips, retries, streaks, pauses, holds and alerts. */
 
+import type { Agent } from "../agents/invocation.ts";
 import type { AlertFacts } from "../alerts/alert.ts";
-import { advice, raise } from "../alerts/raise.ts";
+import { advice, isWanted, raise } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
 import type { RunReport } from "../run/assignment.ts";
+import type { Limit, Verdict } from "../run/verdict.ts";
 import { REASONS } from "../store/reasons.ts";
 import { isFailure, type Run } from "../store/run.ts";
 import { DAY, doubled, formatDuration } from "../text/duration.ts";
 import { plural } from "../text/words.ts";
-import { bookSpend } from "./budget.ts";
+import { bookSpend, bookUsage } from "./budget.ts";
 import { liftHolds, placeHold } from "./holds.ts";
 import { dropOldFolders } from "./retention.ts";
 import { offerForReview } from "./review.ts";
@@ -27,6 +29,7 @@ export function settle(tx: Transaction, harness: OneShot | undefined, active: Ru
   const costUsd = bookSpend({ ...tx, now: endedAt }, active, findings?.costUsd);
   const ending = { outcome, reason, message, costUsd, endedAt, changedAt: tx.now, owner: null, stopRequest: null };
   const ended = tx.store.runs.update(active.id, { ...findings, ...ending });
+  bookUsage(tx, ended, report);
   const run = outcome === "skipped" ? mergeSkip(tx, ended) : offerForReview(tx, ended);
   tx.emit({ type: "run", run });
   if (harness && run.hasFolder) dropOldFolders(tx, harness);
@@ -34,13 +37,13 @@ export function settle(tx: Transaction, harness: OneShot | undefined, active: Ru
   if (reason !== null && isFailure(run)) {
     const { retried, counted } = REASONS[reason];
     // A run that failed just as it was being cancelled must not come back.
-    const mayRetry = retried && active.stopRequest !== "operator";
-    if (harness && verdict.limit) placeHold(tx, harness, run, verdict.limit);
+    const mayRetry = (retried || mayHaveLostLoginRace(tx, run)) && active.stopRequest !== "operator";
+    if (harness && verdict.limit) limitMet(tx, harness, run, verdict.limit);
     else if (!harness || !counted || verdict.blameless) alertOnly(tx, run);
     else if (mayRetry && run.attempt <= harness.retries) queueRetry(tx, harness, run);
     else firingFailed(tx, harness, run, verdict.login);
   } else if (!harness) return run;
-  else if (outcome === "success") succeeded(tx, harness, run);
+  else if (outcome === "success") succeeded(tx, harness, run, report.provenAgents ?? []);
   else if (outcome === "skipped") skipped(tx, harness, run, run.count === ended.count);
   else if (outcome === "missed")
     raise(tx, ["missed"], { ...about(run), summary: `${run.harness}: ${message}`, next: advice("run", run.harness) });
@@ -71,17 +74,18 @@ function mergeSkip({ store, discardFolder }: Transaction, run: Run): Run {
   return store.runs.update(run.id, { count: earlier.count + run.count, dueAt: earlier.dueAt });
 }
 
-function succeeded(tx: Transaction, harness: OneShot, run: Run): void {
+function succeeded(tx: Transaction, harness: OneShot, run: Run, agents: Agent[]): void {
   const { standings } = tx.store;
   const { failing, paused } = standings.get(run.harness);
-  liftHolds(tx, harness, run.startedAt ?? tx.now);
+  liftHolds(tx, harness, agents, run.startedAt ?? tx.now);
   const facts = { ...about(run), next: logsOf(run) };
   const recovered = failing === 1 && raise(tx, ["recovered"], { ...facts, summary: `${run.harness} works again` });
-  if (!recovered || !tx.settings.notify.events.includes("recovered"))
+  if (!recovered || !isWanted(tx, run.harness, "recovered"))
     raise(tx, ["success"], { ...facts, summary: `${run.harness} succeeded` });
   standings.update(run.harness, {
     failures: 0,
-    owed: 0,
+    // A reply has not done the work of the firing that a hold cost.
+    ...(run.input === null && { owed: 0 }),
     // Good news that the cooldown held back is told at a later success.
     failing: recovered ? 0 : failing,
     paused: paused === "manual" ? paused : null,
@@ -99,6 +103,49 @@ function skipped(tx: Transaction, harness: OneShot, run: Run, isFirst: boolean):
   if (last) firingFailed(tx, harness, last);
 }
 
+/** Holds the account, and sees to it that the firing is run again when the hold lifts. */
+function limitMet(tx: Transaction, harness: OneShot, run: Run, limit: Limit): void {
+  const { store, now, owner } = tx;
+  const { input, replyTo } = run;
+  placeHold(tx, harness, run, limit);
+  store.standings.update(harness.name, { failing: 1, ...(input === null && { owed: 1 }) });
+  if (input === null) return;
+  const waiting = {
+    outcome: "queued",
+    message: "it waits for the usage limit to lift",
+    changedAt: now,
+    owner,
+  } as const;
+  tx.emit({
+    type: "run",
+    run: store.runs.insert({ ...waiting, harness: run.harness, trigger: "release", input, replyTo }),
+  });
+}
+
+/** Notes that a fallback has taken over from an agent, in a run that goes on. */
+export function handedOver(
+  tx: Transaction,
+  harness: OneShot,
+  run: Run,
+  verdict: Verdict,
+  from: string,
+  to: string,
+): void {
+  const { limit, login, message } = verdict;
+  if (limit) placeHold(tx, harness, { ...run, message }, limit, to);
+  else {
+    const summary = `${run.harness} found ${from} logged out, so ${to} took over: ${message}`;
+    raise(tx, ["failed"], { ...about(run), reason: "needs_login", summary, next: `log in again with: ${login}` });
+  }
+}
+
+/** CLIs that run side by side race to refresh their one login, and the loser finds its token spent. That earns one retry. */
+function mayHaveLostLoginRace({ store }: Transaction, run: Run): boolean {
+  if (run.reason !== "needs_login" || run.attempt > 1) return false;
+  const beside = [...store.runs.running(), ...store.runs.list({ since: run.startedAt ?? 0, limit: 1000 })];
+  return beside.some((other) => other.id !== run.id && other.startedAt !== null && other.agent === run.agent);
+}
+
 function queueRetry(tx: Transaction, harness: OneShot, failed: Run): void {
   const { store, now, owner } = tx;
   const delay = doubled(harness.retryDelayMs, failed.attempt - 1, Math.max(DAY, harness.retryDelayMs));
@@ -109,6 +156,8 @@ function queueRetry(tx: Transaction, harness: OneShot, failed: Run): void {
     message: `attempt ${failed.attempt + 1} of ${harness.retries + 1}, after ${formatDuration(delay)}`,
     attempt: failed.attempt + 1,
     retryOf: failed.id,
+    input: failed.input,
+    replyTo: failed.replyTo,
     dueAt: now + delay,
     notBefore: now + delay,
     changedAt: now,

@@ -3,8 +3,9 @@ import type { OneShot } from "../config/model.ts";
 import { inputOf } from "../run/input.ts";
 import { type Plan, planFor } from "../run/plan.ts";
 import { STOPPED } from "../run/verdict.ts";
-import type { Run } from "../store/run.ts";
+import { isByHand, type Run } from "../store/run.ts";
 import { localDay } from "../text/time.ts";
+import { waitsOutBrakes } from "./admit.ts";
 import { settle } from "./settle.ts";
 import { refusalNow } from "./submit.ts";
 import type { Transaction } from "./transaction.ts";
@@ -38,7 +39,7 @@ export function startDue(tx: Transaction, facts: QueueFacts): { run: Run; plan: 
       // A hold or a cap may have come into force while it waited.
       const refusal = refusalNow(tx, harness, run.trigger);
       if (refusal) {
-        settle(tx, harness, run, { verdict: { outcome: "skipped", ...refusal } });
+        if (!waitsOutBrakes(run)) settle(tx, harness, run, { verdict: { outcome: "skipped", ...refusal } });
         continue;
       }
       const begun = store.runs.update(run.id, { outcome: "running", message: null, startedAt: now, changedAt: now });
@@ -54,8 +55,9 @@ export function startDue(tx: Transaction, facts: QueueFacts): { run: Run; plan: 
 /** Notes that a running record has its plan on disk. From here on it counts as having run. */
 export function markBegun({ store, now }: Transaction, run: Run): void {
   store.runs.update(run.id, { hasFolder: 1 });
+  store.spend.countStart(localDay(run.startedAt ?? now), run.harness, 1);
   // A manual run neither makes up for what a hold cost, nor uses up a paused harness's one try of the day.
-  if (run.trigger === "manual") return;
+  if (isByHand(run.trigger)) return;
   const { paused, pausedAt } = store.standings.get(run.harness);
   const isProbe = paused === "failures" && localDay(pausedAt ?? now) !== localDay(now);
   store.standings.update(run.harness, { owed: 0, ...(isProbe && { pausedAt: now }) });

@@ -3,15 +3,15 @@ import type { OneShot } from "../config/model.ts";
 import { STOPPED, type Verdict } from "../run/verdict.ts";
 import type { StopRequest } from "../store/reasons.ts";
 import type { Run, Trigger } from "../store/run.ts";
+import { localDay } from "../text/time.ts";
 import { overlapOf, type Refusal, refusalBy } from "./admit.ts";
 import { periodAllowance } from "./budget.ts";
 import { heldUntil } from "./holds.ts";
-import { refusalByReview } from "./review.ts";
 import { settle } from "./settle.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** A reason to run a harness once. */
-export interface Firing {
+export interface Firing extends Partial<Pick<Run, "input" | "replyTo">> {
   trigger: Trigger;
   dueAt?: number;
   /** How many slots it stands for. */
@@ -50,8 +50,9 @@ export function refusalNow(tx: Transaction, harness: OneShot, trigger: Trigger):
     standing: store.standings.get(harness.name),
     heldUntil: heldUntil(harness, store.holds.all(), now),
     allowance: periodAllowance(tx, harness),
+    startsToday: harness.maxRunsPerDay === null ? 0 : store.spend.startsOf(localDay(now), harness.name),
   };
-  return refusalBy(brakes, harness, trigger) ?? refusalByReview(tx, harness, trigger);
+  return refusalBy(brakes, harness, trigger);
 }
 
 function enqueue({ store, now, owner }: Transaction, harness: OneShot, firing: Firing): Run {

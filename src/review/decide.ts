@@ -1,7 +1,7 @@
 /** Accepting and rejecting. Each goes merge, record, delete, and a repeat takes up wherever a kill left off. */
 import { join } from "node:path";
 import { takeTurn } from "../platform/take-turns.ts";
-import { replyUnderWay } from "../queue/review.ts";
+import { Refused, replyUnderWay } from "../queue/review.ts";
 import { whenUnlocked } from "../store/faults.ts";
 import type { BranchRun } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
@@ -9,7 +9,7 @@ import { UserError } from "../text/errors.ts";
 import type { CommitView, DecisionView } from "../view/decision-view.ts";
 import { runView } from "../view/run-view.ts";
 import { restoreCommand } from "../view/wording.ts";
-import { branchRun, Refused } from "./branch-run.ts";
+import { branchRun } from "./branch-run.ts";
 import { deleteDueBranches } from "./delete-branches.ts";
 import { merge } from "./merge.ts";
 import { hasWork } from "./refresh.ts";

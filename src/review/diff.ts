@@ -1,8 +1,9 @@
 import { MIB } from "../platform/files.ts";
 import { GitError } from "../platform/git.ts";
+import { Refused } from "../queue/review.ts";
 import type { Store } from "../store/store.ts";
 import type { Diff } from "../view/diff.ts";
-import { branchRun, Refused } from "./branch-run.ts";
+import { branchRun } from "./branch-run.ts";
 import { Repository } from "./repository.ts";
 
 export interface DiffOptions {

@@ -1,9 +1,12 @@
 /** What goes into `execute` and what comes out. Through these, `run/` needs no store and no queue. */
+
+import type { Agent } from "../agents/invocation.ts";
 import type { AlertRaised } from "../alerts/raise.ts";
 import type { OneShot, Settings } from "../config/model.ts";
 import type { StopRequest } from "../store/reasons.ts";
 import type { Findings, Run } from "../store/run.ts";
 import type { SessionTotals } from "../store/sessions.ts";
+import type { CostPart } from "../store/spend.ts";
 import type { Store } from "../store/store.ts";
 import type { Activity } from "./activity.ts";
 import type { Plan } from "./plan.ts";
@@ -35,6 +38,10 @@ export interface LiveRecord {
   /** False once another process has taken the run over. */
   isOwned(): boolean;
   stopRequest(): StopRequest | null;
+  /** Whether a usage limit holds this agent of the run's harness. */
+  isHeld(agent: Agent): boolean;
+  /** Notes the limit or the lost login in `verdict`, for which the agent `to` takes over. It waits for the store if it must. */
+  handOver(verdict: Verdict, from: string, to: string): Promise<void>;
   sessionTotals(id: string): SessionTotals | undefined;
   allowance(harness: OneShot, spentUsd: number | null): Allowance | null;
 }
@@ -60,6 +67,11 @@ export interface Assignment {
 export interface RunReport {
   verdict: Verdict;
   findings?: Partial<Findings>;
+  /** The agents that did their part, which shows that no limit holds them. */
+  provenAgents?: Agent[];
+  /** By id, the totals of each session whose CLI counts from the session's start. */
+  sessions?: [string, SessionTotals][];
+  costParts?: CostPart[];
   /** When that was not just now. */
   endedAt?: number;
 }

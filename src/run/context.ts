@@ -5,10 +5,9 @@ import { sha256 } from "../platform/native.ts";
 import { uptimeMs } from "../platform/process-table.ts";
 import type { Findings, Run } from "../store/run.ts";
 import type { RunFolder } from "../store/run-folder.ts";
-import type { SessionTotals } from "../store/sessions.ts";
 import { UserError } from "../text/errors.ts";
 import { ACTIVITY_SHARE, type Activity, ActivityWriter } from "./activity.ts";
-import type { Allowance, Assignment, RunPaths } from "./assignment.ts";
+import type { Allowance, Assignment, LiveRecord, RunPaths } from "./assignment.ts";
 import type { RunInput } from "./input.ts";
 import { Journal, type Progress } from "./journal.ts";
 import type { Plan } from "./plan.ts";
@@ -34,6 +33,7 @@ export class RunContext {
   readonly environment: RunEnvironment;
   readonly launcher: Launcher = local;
   readonly findings: Partial<Findings> = {};
+  readonly record: LiveRecord;
   readonly now: () => number;
   readonly #assignment: Assignment;
   readonly #activity: ActivityWriter;
@@ -51,6 +51,7 @@ export class RunContext {
     this.isAdopted = assignment.plan === null;
     this.journal = new Journal(this.folder, progress, () => this.requireOwnership());
     this.environment = new RunEnvironment(assignment, plan.harness, this.journal);
+    this.record = assignment.record;
     this.now = assignment.now;
     this.#activity = new ActivityWriter(this.folder.activity, settings.maxLogBytes * ACTIVITY_SHARE);
   }
@@ -68,28 +69,23 @@ export class RunContext {
 
   /** Adds to the findings, and to the record at once. */
   publish(findings: Partial<Findings>): void {
-    this.#assignment.record.report(Object.assign(this.findings, findings));
+    this.record.report(Object.assign(this.findings, findings));
   }
 
   /** Throws when another process took the run over while this one was suspended. It must then touch nothing more. */
   requireOwnership(): void {
-    if (!this.#assignment.record.isOwned()) throw new UserError("another process has taken the run over");
+    if (!this.record.isOwned()) throw new UserError("another process has taken the run over");
   }
 
   /** The verdict to end with, when somebody has asked for the run to stop. */
   requestedStop(): Verdict | null {
-    const request = this.#assignment.record.stopRequest();
+    const request = this.record.stopRequest();
     return request && STOPPED[request];
   }
 
   /** What the run may still spend, given what it has published. */
   allowance(): Allowance | null {
-    return this.#assignment.record.allowance(this.harness, this.findings.costUsd ?? null);
-  }
-
-  /** What earlier runs have been charged for a session. */
-  sessionTotals(id: string): SessionTotals | undefined {
-    return this.#assignment.record.sessionTotals(id);
+    return this.record.allowance(this.harness, this.findings.costUsd ?? null);
   }
 
   /** As `allowance`, but ends the run when nothing is left. `detail` is added to the message. */

@@ -1,17 +1,21 @@
-/** The one path of a run: precondition → read prompt → worktree → agent → commit → check. */
+/** The one path of a run: precondition → read prompt → worktree → agent → commit → check → on_success. */
 import type { Task } from "../agents/invocation.ts";
 import { local } from "../launchers/local.ts";
 import { makePrivateFolder, statOf } from "../platform/files.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { messageOf } from "../text/errors.ts";
+import { abridge } from "../text/plain.ts";
 import type { Assignment, RunReport } from "./assignment.ts";
 import { RunContext, tagOf } from "./context.ts";
 import { readJournal } from "./journal.ts";
+import { runOnSuccess } from "./on-success.ts";
 import { type Plan, readPlan, writePlan } from "./plan.ts";
-import { takePrompt } from "./prompts.ts";
-import { runAgent } from "./step/agent.ts";
+import { promptForStep, saveAnswer, takePrompt } from "./prompts.ts";
+import { lineUpForReply, promptWithReply } from "./reply.ts";
+import type { AgentResult } from "./step/agent.ts";
+import { provenAgents, runPart } from "./step/fallback.ts";
 import { runHelper } from "./step/helper.ts";
-import { usageOf } from "./step/meter.ts";
+import { detailsOf, usageOf } from "./step/meter.ts";
 import { failure, LOST, RunEnded, STOPPED, type Verdict } from "./verdict.ts";
 import type { Worktree } from "./worktree/worktree.ts";
 
@@ -33,8 +37,11 @@ export async function execute(assignment: Assignment): Promise<RunReport> {
     verdict = { ...verdict, message: `the disk is full or cannot be written, and ${verdict.message}`, blameless: true };
 
   const lastExit = journal.steps.at(-1)?.exit;
+  const message = [verdict.message, ...journal.notes].filter(Boolean).join(". Note: ");
   return {
-    verdict: { ...verdict, message: verdict.message && environment.maskMessage(verdict.message) },
+    ...detailsOf(journal.steps),
+    provenAgents: provenAgents(context),
+    verdict: { ...verdict, message: message ? environment.maskMessage(message) : null },
     findings: { ...findings, ...usageOf(journal.steps) },
     endedAt: lastExit?.unwatched ? Math.max(lastExit.at, run.startedAt ?? 0) : undefined,
   };
@@ -69,34 +76,68 @@ async function resume(assignment: Assignment): Promise<RunContext> {
 }
 
 async function proceed(context: RunContext): Promise<Verdict> {
-  const { precondition, workdir, worktree, loop } = context.harness;
-  if (precondition) {
+  const { precondition, workdir, onSuccess } = context.harness;
+  // A reply is itself the reason to run.
+  if (precondition && !context.input.reply) {
     const { verdict, exitCode } = await runHelper(context, { key: "precondition", argv: precondition, cwd: workdir });
     if (exitCode === 1) return { outcome: "skipped", reason: "precondition", message: verdict.message };
     if (exitCode !== 0) return verdict;
   }
-  const prompt = await takePrompt(context);
-  if (!worktree) return runOnce(context, prompt);
+  const verdict = await work(context, await takePrompt(context));
+  if (verdict.outcome !== "success" || !onSuccess) return verdict;
+  const published = await runOnSuccess(context, onSuccess);
+  return published.outcome === "success" ? verdict : published;
+}
 
+async function work(context: RunContext, prompt: Task["prompt"]): Promise<Verdict> {
+  const { worktree, loop } = context.harness;
+  if (!worktree) return runOnce(context, prompt);
   const { inWorktree } = await import("./worktree/in-worktree.ts");
   if (!loop) return inWorktree(context, (tree) => runOnce(context, prompt, tree));
+
   const { runLoop } = await import("./loop/loop.ts");
-  return inWorktree(context, (tree) => runLoop(context, prompt?.text ?? "", tree));
+  const { reply } = context.input;
+  const goal = prompt?.text ?? "";
+  return inWorktree(context, (tree) => runLoop(context, reply ? promptWithReply(goal, reply) : goal, tree));
 }
 
 async function runOnce(context: RunContext, prompt: Task["prompt"], tree?: Worktree): Promise<Verdict> {
   const { journal, run } = context;
-  const { name, agent, workdir, timeoutMs, check } = context.harness;
+  const { name, workdir, check } = context.harness;
   const cwd = tree?.cwd ?? workdir;
   // After a power cut the agent may have run though the journal does not say so, and it must not run twice.
   const mayHaveRun = context.outlivedBoot && !journal.step("agent");
-  const heading = journal.steps.some((step) => step.name !== "agent") ? agent.kind : undefined;
-  const call = { name: "agent", heading, agent, cwd, limitMs: timeoutMs, prompt: () => prompt };
-  const verdict = mayHaveRun ? LOST : (await runAgent(context, call)).verdict;
+  const { verdict, fullAnswer: answer } = mayHaveRun
+    ? { verdict: LOST, fullAnswer: "" }
+    : await runTheAgent(context, prompt, cwd);
   if (tree) {
+    const summary = abridge(answer, 2000).replaceAll("\0", "");
     // Whatever the verdict, and before the check can leave files of its own.
-    tree.tip = await journal.once("kept", () => tree.commitAll(`${name}: run ${run.id}\n`));
+    tree.tip = await journal.once("kept", () => tree.commitAll(`${`${name}: run ${run.id}\n\n${summary}`.trim()}\n`));
   }
-  if (verdict.outcome !== "success" || !check) return verdict;
-  return (await runHelper(context, { key: "check", argv: check, cwd })).verdict;
+  if (verdict.outcome !== "success") return verdict;
+  saveAnswer(context, answer);
+  return check ? (await runHelper(context, { key: "check", argv: check, cwd })).verdict : verdict;
+}
+
+function runTheAgent(context: RunContext, prompt: Task["prompt"], cwd: string): Promise<AgentResult> {
+  const { journal, harness } = context;
+  const { reply } = context.input;
+  const lineUp = [harness.agent, ...harness.fallbacks];
+  const followsOtherSteps = journal.steps.length > 0;
+  return runPart(context, {
+    ...(reply ? lineUpForReply(context, lineUp, reply, cwd) : { lineUp }),
+    name: "agent",
+    cwd,
+    heading: (agent) => (followsOtherSteps ? agent.kind : undefined),
+    // One timeout covers the agent and its fallbacks together.
+    limitMs: () => {
+      const used = journal.steps.reduce((sum, step) => sum + (step.agent ? step.elapsedMs : 0), 0);
+      return harness.timeoutMs && Math.max(1, harness.timeoutMs - used);
+    },
+    prompt: (step, continuesSession) =>
+      reply
+        ? promptForStep(context, step, continuesSession ? reply.message : promptWithReply(prompt?.text ?? "", reply))
+        : prompt,
+  });
 }

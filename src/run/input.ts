@@ -18,7 +18,14 @@ export interface Reply {
   /** Where its worktree was. Some CLIs can resume a session only at the same path. */
   worktreePath: string | null;
   /** Its branch, to be continued. Null when it left none or that has been decided, and a new one is started. */
-  branch: { name: string; repository: string; base: string; target: string | null } | null;
+  branch: {
+    name: string;
+    repository: string;
+    base: string;
+    target: string | null;
+    /** The commit that `on_success` has been run for, if any. */
+    publishedTip: string | null;
+  } | null;
 }
 
 export const inputOf = ({ input }: Pick<Run, "input">): RunInput => (input === null ? {} : JSON.parse(input));

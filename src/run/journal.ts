@@ -41,6 +41,8 @@ export interface Progress {
   /** A digest of each secret that its processes were given, by which a later watcher knows that it can mask them. */
   secrets: string[];
   steps: Step[];
+  /** What the user should know of how the run went, whatever its verdict. */
+  notes?: string[];
   memos: Record<string, unknown>;
 }
 
@@ -65,6 +67,7 @@ export function liveStep(folder: RunFolder): Step | undefined {
 export class Journal {
   readonly steps: Step[];
   readonly secrets: string[];
+  readonly notes: Set<string>;
   readonly #memos: Progress["memos"];
   readonly #path: string;
   readonly #beforeSave: () => void;
@@ -73,6 +76,7 @@ export class Journal {
   constructor(folder: RunFolder, progress: Progress | undefined, beforeSave: () => void) {
     this.steps = progress?.steps ?? [];
     this.secrets = progress?.secrets ?? [];
+    this.notes = new Set(progress?.notes);
     this.#memos = progress?.memos ?? {};
     this.#path = folder.journal;
     this.#beforeSave = beforeSave;
@@ -85,7 +89,7 @@ export class Journal {
   /** Throws when the disk is full. */
   save(): void {
     this.#beforeSave();
-    const progress: Progress = { secrets: this.secrets, steps: this.steps, memos: this.#memos };
+    const progress: Progress = { secrets: this.secrets, steps: this.steps, notes: [...this.notes], memos: this.#memos };
     writeAtomically(this.#path, JSON.stringify(progress));
   }
 

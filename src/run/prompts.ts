@@ -30,3 +30,15 @@ export async function takePrompt(context: RunContext): Promise<Task["prompt"]> {
   });
   return { text: readFileSync(folder.prompt, "utf8"), path: folder.prompt };
 }
+
+/** Keeps the run's private copy of what one step is told. */
+export function promptForStep({ folder }: RunContext, step: string, text: string): Task["prompt"] {
+  const path = folder.step(step).prompt;
+  writeFileSync(path, text, { mode: PRIVATE_FILE });
+  return { text, path };
+}
+
+/** Keeps the agent's whole answer where the user's commands that follow can read it. */
+export function saveAnswer({ harness, folder }: RunContext, answer: string): void {
+  if (harness.check || harness.onSuccess) writeFileSync(folder.answer, answer, { mode: PRIVATE_FILE });
+}

@@ -1,6 +1,6 @@
 /** The control API: HTTP with JSON on a private unix socket. */
 import { isError } from "../config/problem.ts";
-import { Refused } from "../review/branch-run.ts";
+import { Refused } from "../queue/review.ts";
 import type { Run } from "../store/run.ts";
 import { codeOf, messageOf, UsageError, UserError } from "../text/errors.ts";
 import { diffView } from "../view/diff.ts";

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { allowanceOf, bookSpend, runAllowance } from "../queue/budget.ts";
+import { freeAt } from "../queue/holds.ts";
+import { handedOver } from "../queue/settle.ts";
 import { markBegun } from "../queue/start.ts";
 import type { Transaction } from "../queue/transaction.ts";
 import type { LiveRecord } from "../run/assignment.ts";
@@ -8,7 +10,7 @@ import type { Transactor } from "./transactor.ts";
 
 /** A run's way to its own record. A store that is locked, full or damaged must not keep a live process from being watched. */
 export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSignal): LiveRecord {
-  const { store, host } = transactor;
+  const { store, host, definitions } = transactor;
   let latest: Run | undefined = run;
   let unreported: Partial<Findings> | undefined;
 
@@ -37,17 +39,34 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
     if (unreported) report(unreported);
     return read()?.stopRequest ?? (shutdown.aborted ? "shutdown" : null);
   };
+  /** Tries until the store takes it. False when the run was asked to stop first. */
+  const insist = async (change: Parameters<typeof write>[0]): Promise<boolean> => {
+    while (!write(change)) {
+      if (stopRequest()) return false;
+      await sleep(100);
+    }
+    return true;
+  };
 
   return {
     isOwned,
     report,
     stopRequest,
-    async markBegun() {
-      while (!write(markBegun)) {
-        if (stopRequest()) return false;
-        await sleep(100);
-      }
-      return true;
+    markBegun: () => insist(markBegun),
+    isHeld(agent) {
+      const harness = definitions.oneShot(run.harness);
+      return (
+        !!harness &&
+        freeAt(
+          harness,
+          agent,
+          orElse(() => store.holds.all(), []),
+        ) > host.now()
+      );
+    },
+    async handOver(...what) {
+      const harness = definitions.oneShot(run.harness);
+      if (harness) await insist((tx, current) => handedOver(tx, harness, current, ...what));
     },
     sessionTotals: (id) => orElse(() => store.sessions.get(id), undefined),
     allowance: (harness, spentUsd) =>

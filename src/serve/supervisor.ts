@@ -12,6 +12,7 @@ import type { Run } from "../store/run.ts";
 import { SECOND } from "../text/duration.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 import { liveRecordOf } from "./live-record.ts";
+import { executeUnlessUnreviewed } from "./review.ts";
 import type { Transactor } from "./transactor.ts";
 
 /** Enough for a stop by force and for saving a worktree's work. */
@@ -77,13 +78,17 @@ export class Supervisor {
 
   /** Starts nothing more, and ends this process's runs as interrupted. A waiting retry stays for the next serve. */
   async shutDown(): Promise<void> {
-    const { store, transactSoon, emit } = this.transactor;
+    const { store, host, transact, emit } = this.transactor;
     this.#shutdown.abort();
     const outlasts = (run: Run): boolean => run.outcome === "queued" && ["retry", "release"].includes(run.trigger);
-    await transactSoon((tx) => {
-      for (const run of store.runs.active())
-        if (run.owner === tx.owner && !outlasts(run)) requestStop(tx, run, "shutdown");
-    }).catch((error) => emit({ type: "error", message: `cannot write the store: ${messageOf(error)}` }));
+    const own = (): Run[] => store.runs.active().filter((run) => run.owner === host.owner && !outlasts(run));
+    const stopAll = (): void =>
+      transact((tx) => {
+        for (const run of own()) requestStop(tx, run, "shutdown");
+      });
+    await whenUnlocked(() => own().length > 0 && stopAll()).catch((error) =>
+      emit({ type: "error", message: `cannot write the store: ${messageOf(error)}` }),
+    );
     await Promise.all(this.#runs.values());
   }
 
@@ -104,8 +109,16 @@ export class Supervisor {
     const harness = definitions.oneShot(run.harness);
     const record = liveRecordOf(this.transactor, run, this.#shutdown.signal);
     const { settings } = definitions;
-    const task = host
-      .execute({ run, plan, env: harness?.env ?? {}, settings, record, paths, now: host.now, emit })
+    const task = executeUnlessUnreviewed(this.transactor, {
+      run,
+      plan,
+      env: harness?.env ?? {},
+      settings,
+      record,
+      paths,
+      now: host.now,
+      emit,
+    })
       .then((report) => this.#settle(run, definitions.oneShot(run.harness) ?? harness, report))
       .finally(() => this.#runs.delete(run.id));
     this.#runs.set(run.id, task);

@@ -19,6 +19,8 @@ export class RunFolder {
   readonly activity: string;
   /** The prompt as it was when the run began. */
   readonly prompt: string;
+  /** The agent's whole answer, masked, for `check` and `on_success`. */
+  readonly answer: string;
 
   constructor(path: string) {
     this.path = path;
@@ -26,6 +28,7 @@ export class RunFolder {
     this.journal = join(path, "journal.json");
     this.activity = join(path, "activity.jsonl");
     this.prompt = join(path, "prompt.md");
+    this.answer = join(path, "answer.md");
   }
 
   step(name: string): StepFiles {

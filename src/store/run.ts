@@ -15,6 +15,9 @@ export type Outcome = (typeof OUTCOMES)[number];
 
 export type Trigger = "schedule" | "catch_up" | "manual" | "retry" | "release" | "autostart" | "reply";
 
+/** A run by hand is kept back by no pause and no hold. */
+export const isByHand = (trigger: Trigger): boolean => trigger === "manual" || trigger === "reply";
+
 /** What became of a run's branch. A reply or a retry that carries the work on leaves it `superseded`. */
 export type Review = "waiting" | "accepted" | "rejected" | "superseded";
 

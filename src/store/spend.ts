@@ -1,5 +1,29 @@
 import type { Database } from "./database.ts";
 
+/** A run in which several agents took part keeps what each cost, so that each is charged its own. */
+export interface CostPart {
+  agent: string;
+  model: string | null;
+  usd: number | null;
+}
+
+const KEYS = {
+  harness: "harness",
+  agent: "iif(part.value IS NULL, agent, part.value ->> 'agent')",
+  model: "iif(part.value IS NULL, model, part.value ->> 'model')",
+  day: "date(coalesce(ended_at, started_at) / 1000, 'unixepoch', 'localtime')",
+};
+export type SpendKey = keyof typeof KEYS;
+
+export interface SpendRow {
+  key: string | null;
+  costUsd: number | null;
+  runs: number;
+  /** Runs of an agent whose cost is unknown, wholly or in part. */
+  unpriced: number;
+  accepted: number;
+}
+
 /** Known cost by local day (`2026-03-08`) and harness, booked as it is learnt. */
 export class Spend {
   readonly #db: Database;
@@ -10,7 +34,7 @@ export class Spend {
 
   add(day: string, harness: string, usd: number): void {
     this.#db.run(
-      "INSERT INTO spend (day, harness, usd) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET usd = usd + excluded.usd",
+      "INSERT INTO spend (day, harness, usd) VALUES (?, ?, max(?3, 0)) ON CONFLICT DO UPDATE SET usd = max(usd + ?3, 0)",
       day,
       harness,
       usd,
@@ -32,6 +56,37 @@ export class Spend {
   between(first: string, last: string, harness?: string): number | null {
     const sql = "SELECT sum(usd) AS usd FROM spend WHERE day BETWEEN ? AND ? AND harness = coalesce(?, harness)";
     return this.#db.get<{ usd: number | null }>(sql, first, last, harness ?? null)?.usd ?? null;
+  }
+
+  setParts(run: number, parts: CostPart[]): void {
+    this.#db.run("UPDATE runs SET cost_parts = ? WHERE id = ?", JSON.stringify(parts), run);
+  }
+
+  /** The runs that have ended since then or are under way, dearest first or by day. */
+  breakdown(since: number, by: SpendKey): SpendRow[] {
+    const usd = "iif(part.value IS NULL, cost_usd, part.value ->> 'usd')";
+    const isUnpriced = `(${usd} IS NULL OR (part.value IS NULL AND cost_incomplete))`;
+    return this.#db.all(
+      `SELECT ${KEYS[by]} AS "key", sum(${usd}) AS costUsd, count(DISTINCT runs.id) AS runs,
+              count(DISTINCT iif(${isUnpriced} AND prompt_sha256 NOT NULL AND ended_at NOT NULL, runs.id, NULL)) AS unpriced,
+              count(DISTINCT iif(review = 'accepted', runs.id, NULL)) AS accepted
+       FROM runs LEFT JOIN json_each(cost_parts) AS part
+       WHERE runs.id IN (SELECT id FROM runs WHERE changed_at >= ?1 UNION SELECT id FROM runs WHERE outcome = 'running')
+         AND coalesce(ended_at, ?1) >= ?1 AND started_at NOT NULL AND outcome != 'skipped'
+       GROUP BY 1 ORDER BY ${by === "day" ? "1" : "costUsd DESC, 1"}`,
+      since,
+    );
+  }
+
+  /** How many runs the harness has started on that day. Only its latest day is kept. */
+  startsOf(day: string, harness: string): number {
+    const sql = "SELECT count FROM starts WHERE day = ? AND harness = ?";
+    return this.#db.get<{ count: number }>(sql, day, harness)?.count ?? 0;
+  }
+
+  countStart(day: string, harness: string, change: 1 | -1): void {
+    const count = this.startsOf(day, harness) + change;
+    if (count >= 0) this.#db.insert("starts", { harness, day, count }, "REPLACE");
   }
 
   forgetBefore(day: string): void {

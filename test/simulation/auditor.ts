@@ -1,9 +1,11 @@
 import { expect } from "bun:test";
 import { parseSchedule } from "../../src/schedule/parse.ts";
-import { MINUTE } from "../../src/text/duration.ts";
+import { DAY, MINUTE } from "../../src/text/duration.ts";
 import { localDay } from "../../src/text/time.ts";
 
-const accountOf = (harness) => `${harness.agent.kind} ${harness.env.ACCOUNT}`;
+const accountOf = (harness, agent) => `${agent.kind} ${harness.env.ACCOUNT}`;
+/** Counted from a Monday, in days of the local calendar. */
+const weekOf = (now) => `week ${Math.floor((Date.parse(localDay(now)) / DAY + 3) / 7)}`;
 
 /** Keeps books of its own on what is due, spent, held and paused, without looking at the store, and holds each start to them. */
 export class Auditor {
@@ -37,8 +39,8 @@ export class Auditor {
     }
   }
 
-  starting({ run, harness, settings }, alive, now) {
-    const spent = (name) => Number((this.#spend.get(`${localDay(now)} ${name}`) ?? 0).toFixed(9));
+  starting({ run, harness, agent, settings }, alive, now) {
+    const spent = (name, period = localDay(now)) => Number((this.#spend.get(`${period} ${name}`) ?? 0).toFixed(9));
     const automatic = run.trigger !== "manual";
     const breach = Object.entries({
       "for the second time": this.#started.has(run.id),
@@ -46,7 +48,9 @@ export class Auditor {
       "past max_concurrent": alive.length >= settings.maxConcurrent,
       "past its own cap": spent(run.harness) >= (harness.caps.daily ?? Infinity),
       "past the overall cap": spent("*") >= settings.caps.daily,
-      "during a hold": automatic && now < this.#holds.get(accountOf(harness))?.until,
+      "past its own weekly cap": spent(run.harness, weekOf(now)) >= (harness.caps.weekly ?? Infinity),
+      "past the overall weekly cap": spent("*", weekOf(now)) >= settings.caps.weekly,
+      "during a hold": automatic && this.#isHeld(harness, agent, now),
       "while paused": automatic && this.pausedByHand.has(run.harness),
       "past its retries": run.attempt > harness.retries + 1,
     }).find(([, holds]) => holds);
@@ -54,11 +58,20 @@ export class Auditor {
     this.#started.add(run.id);
   }
 
-  ended({ run, harness }, { verdict, findings }, now) {
-    for (const key of [run.harness, "*"].map((name) => `${localDay(now)} ${name}`))
+  /** A fallback takes over within the run. */
+  takingOver({ run, harness, agent }, now) {
+    if (this.#isHeld(harness, agent, now)) throw new Error(`a fallback took over run ${run.id} during its hold`);
+  }
+
+  #isHeld(harness, agent, now) {
+    return now < this.#holds.get(accountOf(harness, agent))?.until;
+  }
+
+  ended({ run, harness, agent }, { verdict, findings }, now) {
+    for (const key of [run.harness, "*"].flatMap((name) => [`${localDay(now)} ${name}`, `${weekOf(now)} ${name}`]))
       this.#spend.set(key, (this.#spend.get(key) ?? 0) + (findings?.costUsd ?? 0));
 
-    const account = accountOf(harness);
+    const account = accountOf(harness, agent);
     const hold = this.#holds.get(account);
     if (verdict.outcome === "success" && hold?.since <= run.startedAt) this.#holds.delete(account);
     if (!verdict.limit) return;

@@ -46,6 +46,8 @@ export class Fleet {
         pause_after: pick([0, 2, 5]),
         "env.ACCOUNT": pick(["a", "b"]),
         ...(chance(0.3) && { daily_cost_usd: 0.3 }),
+        ...(chance(0.3) && { weekly_cost_usd: 0.9 }),
+        ...(chance(0.4) && { "fallback.harness": "gemini" }),
       },
     }));
   }
@@ -57,7 +59,15 @@ export class Fleet {
   }
 
   load() {
-    const lines = ["[daemon]", "history = 0", "[budget]", "daily_cost_usd = 9", "[notify]", 'command = ["tell"]'];
+    const lines = [
+      "[daemon]",
+      "history = 0",
+      "[budget]",
+      "daily_cost_usd = 9",
+      "weekly_cost_usd = 42",
+      "[notify]",
+      'command = ["tell"]',
+    ];
     for (const { name, keys } of this.#tables.filter((table) => table.present))
       lines.push(
         `[harness.${name}]`,
@@ -71,16 +81,16 @@ export class Fleet {
   }
 
   /** How long an agent that starts now will take, and how it will end. */
-  behaviour(harness, now) {
+  behaviour(harness, agent, now) {
     const { between, chance, pick } = this.#random;
     const takesMs = chance(0.003) ? between(HOUR, 30 * HOUR) : between(SECOND, 40 * SECOND);
     const findings = { costUsd: chance(0.1) ? null : between(1, 40) / 100 };
     if (chance(0.01)) {
-      const limit = { agent: harness.agent, resetsAt: pick([undefined, now + between(MINUTE, 50 * HOUR)]) };
+      const limit = { agent, resetsAt: pick([undefined, now + between(MINUTE, 50 * HOUR)]) };
       return { takesMs, result: { verdict: { ...failure("usage_limit", "no more"), limit } } };
     }
     const fails = chance(harness.name.endsWith("7") ? 0.7 : 0.05);
     const verdict = fails ? failure(pick(["exit", "check", "needs_login"]), "it broke") : SUCCESS;
-    return { takesMs, result: { verdict, findings } };
+    return { takesMs, result: { verdict, findings, provenAgents: fails ? [] : [agent] } };
   }
 }

@@ -1,4 +1,5 @@
 import { pause, resume, trigger } from "../../src/queue/commands.ts";
+import { nextAgent } from "../../src/run/step/fallback.ts";
 import { LOST, STOPPED } from "../../src/run/verdict.ts";
 import { Scheduler } from "../../src/serve/scheduler.ts";
 import { Supervisor } from "../../src/serve/supervisor.ts";
@@ -25,6 +26,7 @@ export class World {
   #serve;
   #serves = 0;
   #latest = 0;
+  #breach;
   /** By run. They outlive a serve that is killed, and their time passes only while the machine is awake. */
   #agents = new Map();
 
@@ -118,7 +120,15 @@ export class World {
       owner,
       now: () => this.now,
       isAbsent: (other) => other !== owner,
-      execute: (assignment) => this.#execute(assignment),
+      execute: (assignment) => {
+        try {
+          return this.#execute(assignment);
+        } catch (error) {
+          // Thrown from here, serve could take the auditor's complaint for a failing store.
+          this.#breach ??= error;
+          return new Promise(() => {});
+        }
+      },
       deliver: async ({ event }) => {
         this.#count(`${event} alert`);
       },
@@ -145,11 +155,14 @@ export class World {
     else {
       const harness = { ...plan.harness, env };
       record.markBegun();
-      this.auditor.starting({ run, harness, settings }, [...this.#agents.values()], this.now);
-      const { takesMs, result } = this.#fleet.behaviour(harness, this.now);
-      this.#agents.set(run.id, { run, harness, leftMs: takesMs, result });
+      const lineUp = [harness.agent, ...harness.fallbacks];
+      const agent = lineUp[nextAgent(lineUp, -1, record.isHeld)];
+      if (agent !== harness.agent) this.#count("start by a fallback");
+      this.auditor.starting({ run, harness, agent, settings }, [...this.#agents.values()], this.now);
+      const { takesMs, result } = this.#fleet.behaviour(harness, agent, this.now);
+      this.#agents.set(run.id, { run, harness, lineUp, agent, leftMs: takesMs, result });
     }
-    return new Promise((resolve) => Object.assign(this.#agents.get(run.id), { resolve }));
+    return new Promise((resolve) => Object.assign(this.#agents.get(run.id), { resolve, record }));
   }
 
   async #serveFor(ms) {
@@ -159,6 +172,7 @@ export class World {
   /** One tick, and then as long a nap as serve asks for, unless an agent ends first. */
   async #step(longestMs) {
     await this.#reap();
+    if (this.#breach) throw this.#breach;
     const wake = this.#serve.scheduler.tick();
     this.auditor.pass(this.now);
     const ends = [...this.#agents.values()].map((agent) => agent.leftMs);
@@ -170,13 +184,27 @@ export class World {
       const request = agent.leftMs > 0 && this.store.runs.get(id).stopRequest;
       if (agent.leftMs > 0 && !request) continue;
       const result = request ? { verdict: STOPPED[request] } : agent.result;
-      this.#agents.delete(id);
       // Nothing is known any more of the account of a harness that has left the config.
       if (!this.#catalog.get(agent.run.harness)) result.verdict = { ...result.verdict, limit: undefined };
       this.auditor.ended(agent, result, this.now);
+      if (result.verdict.limit && (await this.#handOver(agent, result.verdict))) continue;
+      this.#agents.delete(id);
       agent.resolve(result);
       await this.#serve.supervisor.ended(id);
     }
+  }
+
+  /** Whether a fallback has taken the run over. */
+  async #handOver(running, verdict) {
+    const { run, harness, lineUp, record } = running;
+    const agent = lineUp[nextAgent(lineUp, lineUp.indexOf(running.agent), record.isHeld)];
+    if (!agent || this.store.runs.get(run.id).stopRequest) return false;
+    await record.handOver(verdict, running.agent.kind, agent.kind);
+    const { takesMs, result } = this.#fleet.behaviour(harness, agent, this.now);
+    Object.assign(running, { agent, leftMs: takesMs, result });
+    this.auditor.takingOver(running, this.now);
+    this.#count("fallback");
+    return true;
   }
 
   async #shutDown() {

@@ -23,7 +23,16 @@ test("in a year of fifty harnesses every slot has one account, and no run starts
   );
   expect(kinds.filter((kind) => !seen.has(kind))).toEqual([]);
   const alerts = ["failed", "missed", "paused", "held", "budget", "recovered"].map((event) => `${event} alert`);
-  expect(world.counts).toContainKeys([...alerts, "adoption", "sleep", "clock set back", "reload"]);
+  expect(world.counts).toContainKeys([
+    ...alerts,
+    "adoption",
+    "sleep",
+    "clock set back",
+    "reload",
+    "fallback",
+    "start by a fallback",
+  ]);
+  expect(records.some((run) => run.message?.includes("weekly_cost_usd"))).toBe(true);
 
   const slots = [...world.auditor.slots.values()].flat().length;
   const runs = records.filter((run) => run.startedAt !== null).length;

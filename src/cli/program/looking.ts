@@ -36,6 +36,15 @@ export function declareLooking({ verb, dispatch }: Kit): void {
       dispatch(async (context) => (await import("../verbs/logs.ts")).logs(context, name, options)),
     );
 
+  verb("spend", "what the runs have cost, and what came of it", "", "--since 7d --by model")
+    .option("--since <when>", "a duration ago, or a time; 30 days when left out", since)
+    .addOption(
+      new Option("--by <key>", "what to add up by")
+        .choices(["harness", "agent", "model", "day"] as const)
+        .default("harness" as const),
+    )
+    .action((options) => dispatch(async (context) => (await import("../verbs/spend.ts")).spend(context, options)));
+
   verb("next", "preview when schedules fire", "nightly -n 10", '--schedule "0 9 * * 1-5"')
     .argument("[name]", "a harness")
     .option("--schedule <expression>", "try an expression instead")

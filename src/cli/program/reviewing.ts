@@ -23,4 +23,13 @@ export function declareReviewing({ verb, dispatch }: Kit): void {
   verb("reject", "delete a run's branch", "42 43")
     .argument("<run...>", "runs' numbers", runNumbers)
     .action((ids) => dispatch(async (context) => (await import("../verbs/decide.ts")).reject(context, ids)));
+
+  verb("reply", "answer a run's agent: it goes on in the same session and branch", '412 "also update the changelog"')
+    .argument("<run>", "a run's number", runNumber)
+    .argument("<message...>", "what to tell it")
+    .action((id, words) => dispatch(async (context) => (await import("../verbs/reply.ts")).reply(context, id, words)));
+
+  verb("rerun", "run a harness again, here, with an earlier run's input", "412")
+    .argument("<run>", "a run's number", runNumber)
+    .action((id) => dispatch(async (context) => (await import("../verbs/reply.ts")).rerun(context, id)));
 }

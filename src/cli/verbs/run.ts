@@ -1,5 +1,5 @@
 import { pick } from "../../client/names.ts";
-import { runHere } from "../../client/run-here.ts";
+import { type RunHere, runHere } from "../../client/run-here.ts";
 import { openWorkspace, type Workspace } from "../../client/workspace.ts";
 import type { OneShot } from "../../config/model.ts";
 import { isError, type Problem } from "../../config/problem.ts";
@@ -40,6 +40,7 @@ export async function runInForeground(
   { locations, json }: Context,
   harness: OneShot,
   definitions: Definitions,
+  fire?: RunHere["fire"],
 ): Promise<number> {
   const interrupt = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => interrupt.abort());
@@ -57,6 +58,7 @@ export async function runInForeground(
     stateFolder: locations.state,
     harness,
     definitions,
+    fire,
     interrupt: interrupt.signal,
     show,
     queued: (run) => say(`run ${run.id} is queued, and starts when there is room`),

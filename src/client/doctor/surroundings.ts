@@ -69,7 +69,7 @@ export function checkRoot(harnesses: HarnessWithEnv[], uid: number | undefined):
   if (uid !== 0) return [];
   const refusals = harnesses.flatMap(({ harness }) =>
     (harness.mode === "oneshot" ? agentsOf(harness) : [])
-      .filter((agent) => agent.autoAccept && adapterOf(agent.kind)?.refusesRoot)
+      .filter((agent) => agent.autoAccept && agent.allowedTools === null && adapterOf(agent.kind)?.refusesRoot)
       .map(({ kind }) => ({ harness, kind })),
   );
   return perGroup(

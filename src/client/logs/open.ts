@@ -1,6 +1,6 @@
 import type { Locations } from "../../config/locations.ts";
 import { statOf } from "../../platform/files.ts";
-import { recordOf } from "../../review/branch-run.ts";
+import { recordOf } from "../../queue/review.ts";
 import type { Run } from "../../store/run.ts";
 import { Store } from "../../store/store.ts";
 import { UsageError, UserError } from "../../text/errors.ts";

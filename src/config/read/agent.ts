@@ -147,7 +147,8 @@ export function checkAgent(agent: Agent, fields: AgentFields, report: Report): v
       const place = at(has("auto_accept") ? "auto_accept" : "harness");
       const remedy = "Set auto_accept = true if the agent may do anything, or choose a narrower mode in extra_args.";
       // Whoever passes arguments of their own may well have chosen that mode.
-      if (agent.extraArgs.length === 0) report.warning(place, `without auto_accept, ${withoutAutoAccept}`, remedy);
+      if (agent.extraArgs.length === 0 && agent.allowedTools === null)
+        report.warning(place, `without auto_accept, ${withoutAutoAccept}`, remedy);
     }
     if (needsProvider && has("model") && !agent.model?.includes("/")) {
       report.warning(at("model"), `${agent.kind} fails on a model with no provider`, 'Write "provider/model".');

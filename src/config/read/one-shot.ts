@@ -20,6 +20,7 @@ import {
 } from "./agent.ts";
 import { readFallbacks } from "./fallback.ts";
 import { readLoop } from "./loop.ts";
+import { checkPlaceholders } from "./placeholders.ts";
 import { capsOf } from "./settings.ts";
 
 export type HarnessFields = Fields<typeof HARNESS_KEYS>;
@@ -43,6 +44,8 @@ export function readOneShot(
     checkPromptFile("system_prompt_file", values.system_prompt_file, at("system_prompt_file"), context);
   }
   checkCombinations(fields, report);
+  const absent = new Map(values.worktree || has("loop") ? [] : [["run.branch", "Set worktree = true."]]);
+  checkPlaceholders(values.on_success ?? [], absent, at("on_success"), report);
   const fallbacks = readFallbacks(fields, agent, context);
 
   const restarts = has("restart") && values.restart === "on-failure";

@@ -1,11 +1,11 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import type { OneShot, Role } from "../../config/model.ts";
-import { PRIVATE_FILE } from "../../platform/files.ts";
 import { REASONS } from "../../store/reasons.ts";
 import { formatUsd } from "../../text/words.ts";
 import type { RunContext } from "../context.ts";
-import { textOf } from "../prompts.ts";
-import { runAgent } from "../step/agent.ts";
+import { promptForStep, saveAnswer, textOf } from "../prompts.ts";
+import { lineUpForReply } from "../reply.ts";
+import { runPart } from "../step/fallback.ts";
 import { usageOf } from "../step/meter.ts";
 import { RunEnded, timedOut, type Verdict } from "../verdict.ts";
 import { BUILT_IN, briefing, type RoleName, type Situation } from "./briefing.ts";
@@ -42,20 +42,23 @@ export async function runRole(
 ): Promise<RoleAnswer> {
   const { tick, loop } = situation;
   const step = `${tick}-${name}`;
-  const path = context.folder.step(step).prompt;
   const { costUsd } = usageOf(context.journal.steps);
-  const result = await runAgent(context, {
+  const soFar = costUsd === null ? "" : ` · ${formatUsd(costUsd)} so far`;
+  const lineUp = [role.agent, ...role.fallbacks];
+  const reply = tick === 1 && name === "implement" && context.input.reply;
+  const { findings } = context;
+  const implementer = { agent: findings.agent ?? null, model: findings.model ?? null };
+  const result = await runPart(context, {
+    ...(reply ? lineUpForReply(context, lineUp, reply, cwd) : { lineUp }),
     name: step,
-    heading: `tick ${tick}/${loop.maxTicks} · ${name} · ${role.agent.kind}${costUsd === null ? "" : ` · ${formatUsd(costUsd)} so far`}`,
-    agent: role.agent,
+    heading: (agent) => `tick ${tick}/${loop.maxTicks} · ${name} · ${agent.kind}${soFar}`,
     cwd,
     env: { HARNESS_ROLE: name, HARNESS_TICK: String(tick) },
-    limitMs: timeLeft(context, step),
-    prompt() {
-      const text = briefingFor(context.harness, name, role, situation);
-      writeFileSync(path, text, { mode: PRIVATE_FILE });
-      return { text, path };
-    },
+    limitMs: (own) => timeLeft(context, own),
+    prompt: (own) => promptForStep(context, own, briefingFor(context.harness, name, role, situation)),
   });
-  return { ...result, briefing: readFileSync(path, "utf8") };
+  // The run's agent and answer are the implementer's.
+  if (name === "implement") saveAnswer(context, result.fullAnswer);
+  else Object.assign(findings, implementer);
+  return { ...result, briefing: readFileSync(context.folder.step(step).prompt, "utf8") };
 }

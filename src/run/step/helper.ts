@@ -8,7 +8,7 @@ import { runStep } from "./step.ts";
 
 export interface Helper {
   /** The config key that gave `argv`. */
-  key: "precondition" | "check" | "worktree_setup";
+  key: "precondition" | "check" | "worktree_setup" | "on_success";
   argv: string[];
   cwd: string;
   /** In a loop: the step's own name, and the time that the run has left. */
@@ -19,6 +19,7 @@ export interface Helper {
 const REASON_OF: Record<Helper["key"], FailureReason> = {
   precondition: "precondition",
   check: "check",
+  on_success: "on_success",
   // So that it is retried: it usually needs the network.
   worktree_setup: "exit",
 };
@@ -35,6 +36,10 @@ export async function runHelper(
     name,
     heading: `${key}: ${context.environment.mask(shellWords(argv))}`,
     cwd,
+    env: {
+      ...((key === "check" || key === "on_success") && { HARNESS_ANSWER_FILE: context.folder.answer }),
+      ...(key === "on_success" && { HARNESS_BRANCH: context.findings.branch ?? "" }),
+    },
     limitMs: deadline?.limitMs || limitMs,
     overdue: deadline?.limitMs ? deadline.overdue : failure(reason, `${key} took more than ${formatDuration(limitMs)}`),
     unstartable: key === "worktree_setup" ? "spawn" : reason,

@@ -1,6 +1,7 @@
 /** What a run's steps have used, and the caps on that. */
 import type { Tokens } from "../../agents/adapter.ts";
 import type { Findings } from "../../store/run.ts";
+import type { RunReport } from "../assignment.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
 import { failure, type Verdict } from "../verdict.ts";
@@ -18,7 +19,7 @@ type Usage = Pick<Findings, "costUsd" | "costEstimated" | "costIncomplete" | "in
 export function meter(context: RunContext, step: Step, rules: MeterRules): void {
   const { tally } = step;
   if (step.agent?.continuesSession && tally.sessionId !== null && !step.earlier) {
-    step.earlier = context.sessionTotals(tally.sessionId) ?? { usd: null, tokens: null };
+    step.earlier = context.record.sessionTotals(tally.sessionId) ?? { usd: null, tokens: null };
   }
   const { costUsd, costEstimated } = costOf(step, rules.price);
   step.costEstimated = costEstimated;
@@ -76,12 +77,12 @@ function total(values: (number | null | undefined)[]): number | null {
   return known.length > 0 ? known.reduce((sum, each) => sum + each) : null;
 }
 
-export function tokensUsed(steps: Step[]): number {
+function tokensUsed(steps: Step[]): number {
   return total(steps.map(tokensOf).flatMap((tokens) => [tokens?.input, tokens?.output])) ?? 0;
 }
 
 /** Whether the step is an agent that got an answer from a model, or may have, at a cost that nobody knows. */
-export function isUnpriced({ agent, costUsd, tally, exit }: Step): boolean {
+function isUnpriced({ agent, costUsd, tally, exit }: Step): boolean {
   const wasRefused = tally.error !== null && !tally.usedTools && tally.answer === "" && !tally.tokens?.output;
   return agent !== undefined && costUsd === null && exit !== null && !wasRefused;
 }
@@ -100,4 +101,21 @@ export function usageOf(steps: Step[]): Usage {
     inputTokens: count("input"),
     outputTokens: count("output"),
   };
+}
+
+/** What each agent and model cost, and what each session that counts from its start has come to. */
+export function detailsOf(steps: Step[]): Pick<RunReport, "costParts" | "sessions"> {
+  const charged = steps.filter((step) => step.costUsd !== null || isUnpriced(step));
+  const byAgent = Map.groupBy(charged, ({ agent, tally }) => `${agent?.kind} ${agent?.model ?? tally.model}`);
+  const costParts = [...byAgent.values()].flatMap((own) => {
+    const { agent, tally } = own[0] as Step;
+    return agent
+      ? { agent: agent.kind, model: agent.model ?? tally.model, usd: total(own.map((step) => step.costUsd)) }
+      : [];
+  });
+  const sessions: RunReport["sessions"] = steps.flatMap(({ tally: { sessionId, sessionWide, reportedUsd, tokens } }) =>
+    sessionId !== null && (sessionWide.usd || sessionWide.tokens) ? [[sessionId, { usd: reportedUsd, tokens }]] : [],
+  );
+  // A journal of format 1 does not say whose its steps were, and the parts must add up to the whole.
+  return { costParts: charged.every((step) => step.agent) ? costParts : [], sessions };
 }

@@ -14,22 +14,29 @@ export async function pricerFor({ prices, estimate }: Settings, agent: Agent): P
   const spend = adapterOf(agent.kind)?.spend;
   const usesTable = (spend === "cost at the end" || (spend === "tokens" && estimate)) && !prices.has(agent.model ?? "");
   const table = usesTable ? await import("@pydantic/genai-prices") : undefined;
+  const listed = new Map<string, Price | undefined>();
   return (tokens, named) => {
-    const price = prices.get(named ?? "") ?? prices.get(agent.model ?? "");
-    if (price) return atPrice(tokens, price);
-    const { input, output, cacheRead = 0, cacheWrite = 0 } = tokens;
-    const usage = {
-      input_tokens: input,
-      output_tokens: output,
-      cache_read_tokens: cacheRead,
-      cache_write_tokens: cacheWrite,
-    };
-    try {
-      return table?.calcPrice(usage, named ?? agent.model ?? "")?.total_price ?? null;
-    } catch {
-      // It refuses counts that do not add up.
-      return null;
-    }
+    const model = named ?? agent.model ?? "";
+    if (table && !listed.has(model)) listed.set(model, listedPrice(table, model));
+    const price = prices.get(model) ?? prices.get(agent.model ?? "") ?? listed.get(model);
+    return price ? atPrice(tokens, price) : null;
+  };
+}
+
+/** The rates for a request of ordinary size. Given a run's total, the table would charge its rate for one huge request. */
+function listedPrice({ calcPrice }: typeof import("@pydantic/genai-prices"), model: string): Price | undefined {
+  const SAMPLE = 1000;
+  const perMtok = (...kinds: string[]): number => {
+    const usage = Object.fromEntries(kinds.map((kind) => [`${kind}_tokens`, SAMPLE]));
+    return (calcPrice(usage, model)?.total_price ?? Number.NaN) * (1e6 / SAMPLE);
+  };
+  const inputPerMtok = perMtok("input");
+  if (Number.isNaN(inputPerMtok)) return undefined;
+  return {
+    inputPerMtok,
+    outputPerMtok: perMtok("output"),
+    cacheReadPerMtok: perMtok("input", "cache_read"),
+    cacheWritePerMtok: perMtok("input", "cache_write"),
   };
 }
 

@@ -1,0 +1,94 @@
+/** One part of a run, played by its agent or, where that cannot use its account, by the next fallback. */
+import type { Agent, Task } from "../../agents/invocation.ts";
+import { adapterOf } from "../../agents/kinds.ts";
+import { agentsOf } from "../../config/model.ts";
+import type { RunContext } from "../context.ts";
+import type { Verdict } from "../verdict.ts";
+import { type AgentCall, type AgentResult, runAgent } from "./agent.ts";
+
+export interface Part extends Pick<AgentCall, "name" | "cwd" | "env"> {
+  /** The agent, then its fallbacks. */
+  lineUp: Agent[];
+  /** A session of the first agent's to continue. */
+  session?: string;
+  heading(agent: Agent): string | undefined;
+  /** The time that a step of this name may take. 0 is no limit. */
+  limitMs(step: string): number;
+  /** Called only when that step has yet to be started. */
+  prompt(step: string, continuesSession: boolean): Task["prompt"];
+}
+
+export const NOT_RESUMED = "no session could be resumed, so a fresh agent got the prompt, the answer and the message";
+
+/** The place of the next agent to try after the one at `after`; -1 when there is none. */
+export function nextAgent(lineUp: Agent[], after: number, isHeld: (agent: Agent) => boolean): number {
+  const free = lineUp.findIndex((agent, index) => index > after && !isHeld(agent));
+  // A run by hand starts although every agent is held.
+  return after < 0 ? Math.max(free, 0) : free;
+}
+
+export const handsOver = ({ reason }: Verdict): boolean => reason === "usage_limit" || reason === "needs_login";
+
+/** Each agent gets a step of its own, and the files as the one before left them. */
+export async function runPart(context: RunContext, part: Part): Promise<AgentResult> {
+  const { journal, record } = context;
+  const { lineUp } = part;
+  // In the journal, since a hold may come or go before another process replays this.
+  const choose = async (after: number): Promise<number> =>
+    lineUp.length === 1
+      ? nextAgent(lineUp, after, () => false)
+      : journal.once(`${part.name}-after-${after}`, () => nextAgent(lineUp, after, record.isHeld));
+
+  let place = await choose(-1);
+  if (place > 0) context.journal.notes.add(`${nameOf(lineUp[0])} is held, so ${nameOf(lineUp[place])} took over`);
+  let resume = place === 0 && adapterOf(lineUp[0]?.kind ?? "command")?.resumes ? part.session : undefined;
+  if (part.session !== undefined && resume === undefined) context.journal.notes.add(NOT_RESUMED);
+
+  for (let tries = 1; ; tries++) {
+    const agent = lineUp[place] as Agent;
+    const name = tries === 1 ? part.name : `${part.name}-${tries}`;
+    const result = await runOne(context, part, { name, agent, resume }, tries > 1);
+    const { verdict } = result;
+    if (resume !== undefined && result.sessionMissing) context.journal.notes.add(NOT_RESUMED);
+    else {
+      const next = handsOver(verdict) ? await choose(place) : -1;
+      if (next < 0) return result;
+      const successor = lineUp[next] as Agent;
+      await journal.once(`${name}-handed-over`, () => record.handOver(verdict, nameOf(agent), nameOf(successor)));
+      const fault = verdict.reason === "usage_limit" ? "met a usage limit" : "is not logged in";
+      context.journal.notes.add(`${nameOf(agent)} ${fault}, so ${nameOf(successor)} took over`);
+      place = next;
+    }
+    resume = undefined;
+  }
+}
+
+async function runOne(
+  context: RunContext,
+  part: Part,
+  { name, agent, resume }: Pick<AgentCall, "name" | "agent" | "resume">,
+  takesOver: boolean,
+): Promise<AgentResult> {
+  Object.assign(context.findings, { agent: agent.kind, model: agent.model });
+  const result = await runAgent(context, {
+    ...{ name, agent, resume, cwd: part.cwd, env: part.env },
+    heading: part.heading(agent) ?? (takesOver ? agent.kind : undefined),
+    limitMs: part.limitMs(name),
+    prompt: () => part.prompt(name, resume !== undefined),
+  });
+  context.findings.model ??= context.journal.step(name)?.tally.model ?? null;
+  return result;
+}
+
+/** The agents that got an answer in this run, which shows that no limit holds them. */
+export function provenAgents({ harness, journal }: RunContext): Agent[] {
+  const answered = journal.steps.filter(
+    ({ tally, exit, stopped }) => !tally.error && (exit?.code === 0 || stopped === "lingered"),
+  );
+  return agentsOf(harness).filter(({ kind, model }) =>
+    answered.some(({ agent }) => agent?.kind === kind && agent.model === model),
+  );
+}
+
+const nameOf = (agent: Agent | undefined): string =>
+  agent?.model ? `${agent.kind} (${agent.model})` : `${agent?.kind}`;

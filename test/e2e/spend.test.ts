@@ -1,0 +1,149 @@
+import { expect } from "bun:test";
+import { alterStore, claude, prints, result, shell } from "../support/night.ts";
+import { Repository } from "../support/repository.ts";
+import { scenario } from "../support/sandbox.ts";
+
+const costs = (usd) => prints(result("done", { total_cost_usd: usd, session_id: "one" }));
+const turn = (id, usage, model = "claude-sonnet-4-5") => ({
+  type: "assistant",
+  message: { id, model, usage, content: [{ type: "tool_use", name: "Bash", input: { command: "true" } }] },
+});
+const codexUses = (usage) =>
+  prints({ type: "item.completed", item: { type: "agent_message", text: "done" } }, { type: "turn.completed", usage });
+const codex = (name, model) => `[harness.${name}]\nharness = "codex"\nprompt = "go"\nmodel = "${model}"\n`;
+const LIMITED = prints(result("You've hit your limit", { is_error: true, total_cost_usd: 0.5 }));
+
+scenario("a run that times out books an estimate of what it had used, from the built-in prices", async (box) => {
+  const usage = { input_tokens: 10_000, cache_read_input_tokens: 100_000, output_tokens: 1000 };
+  box.stub("claude", `${prints(turn("a", usage), turn("b", usage))}\nsleep 600`);
+  box.config(claude("job", 'timeout = "2s"'));
+
+  // $3 for a million tokens in, $0.30 from the cache, and $15 out.
+  expect(await box.json(["run", "job"])).toMatchObject({ reason: "timeout", cost_usd: 0.15, cost_estimated: true });
+  expect((await box.json(["describe", "job"])).cost_today_usd).toBeCloseTo(0.15);
+});
+
+scenario("the CLI's own final figure wins over the estimate, also when it is lower", async (box) => {
+  box.stub("claude", `${prints(turn("a", { input_tokens: 100_000, output_tokens: 0 }))}\n${costs(0.01)}`);
+  box.config(claude("job"));
+
+  expect(await box.json(["run", "job"])).toMatchObject({ cost_usd: 0.01, cost_estimated: false });
+  expect((await box.json(["describe", "job"])).cost_today_usd).toBeCloseTo(0.01);
+});
+
+for (const [key, cap] of [
+  ["max_cost_usd = 0.2", "max_cost_usd of $0.20"],
+  ["max_tokens = 50000", "max_tokens = 50000"],
+]) {
+  scenario(`${key} stops claude in mid-run`, async (box) => {
+    box.stub("claude", `${prints(turn("a", { input_tokens: 100_000, output_tokens: 0 }))}\nsleep 600`);
+    box.config(claude("job", key));
+
+    expect(await box.json(["run", "job"])).toMatchObject({ reason: "budget", message: `stopped on passing ${cap}` });
+  });
+}
+
+scenario("cached tokens have their own price, and the table prices codex only when asked to", async (box) => {
+  box.stub("codex", codexUses({ input_tokens: 100_000, cached_input_tokens: 95_000, output_tokens: 1000 }));
+  const jobs = codex("own", "mine") + codex("listed", "gpt-5");
+  const prices = '[budget.prices."mine"]\ninput_per_mtok = 10\ncache_read_per_mtok = 1\noutput_per_mtok = 100\n';
+  box.config(prices + jobs);
+
+  expect(await box.json(["run", "own"])).toMatchObject({ cost_usd: 0.245, cost_estimated: true });
+  expect(await box.json(["run", "listed"])).toMatchObject({ cost_usd: null });
+  box.config(`[budget]\nestimate = true\n${jobs}`);
+  // $1.25 in, $0.125 from the cache, and $10 out.
+  expect((await box.json(["run", "listed"])).cost_usd).toBeCloseTo(0.028125);
+});
+
+scenario("a loop with one unpriced role says that its cost is not the whole", async (box) => {
+  new Repository(box);
+  box.stub("claude", `echo fixed >src/app.txt\n${costs(0.5)}`);
+  box.stub("judge", `echo '{"verdict": "pass", "reason": "fine"}'`);
+  box.config(claude("goal", 'workdir = "~/repo"', 'loop.verify = { command = ["judge"] }'));
+
+  expect((await box.run(["run", "goal"])).stdout).toContain("$0.50+");
+  expect(await box.json(["runs"])).toMatchObject([{ cost_usd: 0.5, cost_incomplete: true }]);
+  expect(await box.json(["spend"])).toMatchObject([{ cost_usd: 0.5, runs_of_unknown_cost: 1 }]);
+});
+
+scenario("runs that continue one session are each charged for their own part", async (box) => {
+  box.stub(
+    "claude",
+    `echo '{"type":"result","result":"done","num_turns":1,"session_id":"one","total_cost_usd":'$HARNESS_RUN_ID'}'`,
+  );
+  box.config(claude("job", 'extra_args = ["--continue"]'));
+
+  for (let times = 0; times < 3; times++) expect((await box.json(["run", "job"])).cost_usd).toBe(1);
+});
+
+for (const [key, words, firstDay] of [
+  ["weekly_cost_usd", "this week", "date('now', '-6 days', 'weekday 1')"],
+  ["monthly_cost_usd", "this month", "date('now', 'start of month')"],
+]) {
+  for (const isShared of [false, true]) {
+    scenario(`${isShared ? "[budget] " : ""}${key} counts from the first day of ${words}`, async (box) => {
+      box.stub("claude", costs(2));
+      const cap = `${key} = 2\n`;
+      box.config(
+        `${isShared ? `[budget]\n${cap}` : ""}${claude("job", isShared ? "" : cap)}${shell("script", "true")}`,
+      );
+      await box.run(["run", "job"]);
+
+      alterStore(box, `UPDATE spend SET day = ${firstDay}`);
+      const skipped = await box.json(["run", "job"]);
+      expect(skipped).toMatchObject({ reason: "budget", message: expect.stringContaining(`used up for ${words}`) });
+      expect((await box.json(["run", "script"])).outcome).toBe("success");
+      alterStore(box, "UPDATE spend SET day = date(day, '-1 day')");
+      expect((await box.json(["run", "job"])).outcome).toBe("success");
+    });
+  }
+}
+
+scenario("max_runs_per_day counts the starts that got past the precondition", async (box) => {
+  box.config(shell("job", "exit 1", "max_runs_per_day = 2", 'precondition = ["test", "-e", "ready"]'));
+  const reason = async () => (await box.json(["run", "job"])).reason;
+
+  expect([await reason(), await reason()]).toEqual(["precondition", "precondition"]);
+  box.write("ready", "");
+  expect([await reason(), await reason(), await reason()]).toEqual(["exit", "exit", "budget"]);
+  alterStore(box, "UPDATE starts SET day = date(day, '-1 day')");
+  expect(await reason()).toBe("exit");
+});
+
+scenario(
+  "spend adds up by harness, agent, model and day, and charges each agent of a run its own part",
+  async (box) => {
+    box.stub("claude", `if [ $HARNESS_NAME = mixed ]; then ${LIMITED}; else ${costs(2)}; fi`);
+    box.stub("codex", codexUses({ input_tokens: 1e6, output_tokens: 0 }));
+    const fallback = 'fallback = { harness = "codex", model = "mine" }';
+    box.config(
+      `[budget.prices."mine"]\ninput_per_mtok = 1\noutput_per_mtok = 1\n${codex("unpriced", "other")}` +
+        claude("plain", 'model = "opus"') +
+        claude("mixed", 'model = "opus"', fallback),
+    );
+    for (const name of ["plain", "plain", "plain", "mixed", "unpriced"]) await box.run(["run", name]);
+    alterStore(box, "UPDATE runs SET ended_at = ended_at - 40 * 86400000 WHERE id = 1");
+    alterStore(box, "UPDATE runs SET review = 'accepted' WHERE id = 2");
+    const by = async (key) => (await box.json(["spend", "--by", key])).map((row) => [row.key, row.cost_usd, row.runs]);
+
+    expect(await box.json(["spend"])).toEqual([
+      { key: "plain", cost_usd: 4, runs: 2, runs_of_unknown_cost: 0, accepted: 1, cost_per_accepted_usd: 4 },
+      { key: "mixed", cost_usd: 1.5, runs: 1, runs_of_unknown_cost: 0, accepted: 0, cost_per_accepted_usd: null },
+      { key: "unpriced", cost_usd: null, runs: 1, runs_of_unknown_cost: 1, accepted: 0, cost_per_accepted_usd: null },
+    ]);
+    expect(await by("agent")).toEqual([
+      ["claude-code", 4.5, 3],
+      ["codex", 1, 2],
+    ]);
+    expect(await by("model")).toEqual([
+      ["opus", 4.5, 3],
+      ["mine", 1, 1],
+      ["other", null, 1],
+    ]);
+    expect(await by("day")).toEqual([[new Date().toISOString().slice(0, 10), 5.5, 4]]);
+    expect((await box.run(["spend", "--since", "60d"])).stdout).toMatch(
+      /plain +\$6\.00 +█{20} +3 +1 change, \$6\.00 each/,
+    );
+  },
+);
