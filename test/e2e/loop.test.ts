@@ -88,6 +88,13 @@ scenario("a loop that never passes runs out of ticks and keeps its work", async 
   expect(repo.git("show", `${run.branch}:src/app.txt`)).toBe("attempt 2");
 });
 
+scenario("the orchestrator is not called after the last tick, which nobody could guide", async (box) => {
+  const { run, roles } = await runLoop(box, { loop: "max_ticks = 2" });
+
+  expect(run.reason).toBe("out_of_ticks");
+  expect(roles).toEqual(["1 implement", "1 verify", "1 orchestrate", "2 implement", "2 verify"]);
+});
+
 scenario("two ticks in a row without a change are stalled", async (box) => {
   const { run } = await runLoop(box, { implement: "echo same > src/app.txt" });
 

@@ -95,6 +95,58 @@ for (const [how, script] of [
   });
 }
 
+const BUILDS_IN_LIB = 'worktree_setup = ["sh", "-c", "git submodule update --init; touch lib/built"]';
+
+for (const [what, script, harness] of [
+  ["A new file in a submodule", "echo mine > new", WITH_SUBMODULES],
+  ["A new file in a submodule that was never checked out", "echo mine > new", ""],
+  ["A new file in a submodule that set-up had changed", "echo mine > new", BUILDS_IN_LIB],
+  ["A submodule's stash", `echo mine > new; git ${IDENTITY.join(" ")} stash -u`, WITH_SUBMODULES],
+]) {
+  scenario(`${what} fails the run, which says where it is`, async (box) => {
+    withSubmodule(box);
+
+    const run = await runLoop(box, `cd lib; ${script}`, { harness });
+
+    expect(run).toMatchObject({ outcome: "failed", branch: null, message: expect.stringContaining("submodule lib") });
+    const lib = `${/is left at (.*)/.exec(run.message)[1]}/lib`;
+    if (script.includes("stash")) Bun.spawnSync(["git", "stash", "pop"], { cwd: lib, env: box.env });
+    expect(box.read(`${lib}/new`)).toBe("mine\n");
+  });
+}
+
+scenario("what set-up and a loop's check leave in a submodule is not the implementer's doing", async (box) => {
+  withSubmodule(box);
+  box.script("role", `echo $HARNESS_TICK > src/app.txt; echo '{"verdict": "pass", "reason": "fine"}'`);
+  box.config(`[harness.job]\ncommand = ["role"]\nprompt = "go"\nworkdir = "~/repo"\n${BUILDS_IN_LIB}
+check = ["sh", "-c", "touch lib/coverage; grep -q 2 src/app.txt"]\n[harness.job.loop]\norchestrate = false`);
+
+  expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", ticks: 2 });
+});
+
+scenario("a filter finds its key in the git folder, as git-crypt does, and the branch is encrypted", async (box) => {
+  const repo = new Repository(box, { secret: "byq\n", ".gitattributes": "secret filter=git-crypt\n" });
+  box.write("repo/.git/git-crypt/keys/default", "n-za-m");
+  box.script("cipher", 'key=$(cat "$(git rev-parse --git-dir)/git-crypt/keys/default") && tr a-z "$key"');
+  for (const [name, value] of Object.entries({ smudge: "cipher", clean: "cipher", required: "true" }))
+    repo.git("config", `filter.git-crypt.${name}`, value);
+
+  const run = await runLoop(box, "cat secret; echo new > secret");
+
+  expect([run.outcome, run.answer, repo.git("show", `${run.branch}:secret`)]).toEqual(["success", "old", "arj"]);
+  expect(box.has("repo/.git/git-crypt/keys/default")).toBe(true);
+});
+
+scenario("a loop keeps the work of an implementer that commits and then leaves the branch", async (box) => {
+  const repo = new Repository(box);
+
+  const run = await runLoop(box, `${FIX}; ${COMMIT}; git checkout -q --detach main`, {
+    verify: "grep -q fixed src/app.txt || exit",
+  });
+
+  expect([run.outcome, repo.changesOn(run.branch)]).toEqual(["success", ["M\tsrc/app.txt"]]);
+});
+
 scenario("a workdir may be a submodule, a linked worktree or a symlink", async (box) => {
   const repo = withSubmodule(box);
   repo.git("worktree", "add", "-q", box.path("linked"));

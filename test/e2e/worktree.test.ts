@@ -1,12 +1,9 @@
 import { expect } from "bun:test";
+import { readdirSync, rmSync } from "node:fs";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 import { until } from "../support/wait.ts";
-
-function worktreeJob(box, script, more = "", workdir = "~/repo") {
-  box.stub("agent", script);
-  box.config(`[harness.job]\ncommand = ["agent"]\nprompt = "go"\nworktree = true\nworkdir = "${workdir}"\n${more}`);
-}
+import { COMMIT, GIT, setUp, worktreeJob } from "../support/worktree-job.ts";
 
 scenario("a worktree run commits its changes on a branch and leaves a dirty checkout as it was", async (box) => {
   const repo = new Repository(box);
@@ -171,3 +168,80 @@ scenario(
     expect(repo.checkout()).toEqual(before);
   },
 );
+
+scenario("a run records its repository and base, and its tip only when it changed something", async (box) => {
+  const repo = new Repository(box);
+  worktreeJob(box, "[ $HARNESS_RUN_ID = 1 ] || touch new");
+  const start = { repository: repo.path, base: repo.git("rev-parse", "main") };
+
+  expect(await box.json(["run", "job"])).toMatchObject({ ...start, tip: null });
+  expect(await box.json(["run", "job"])).toMatchObject({ ...start, tip: repo.git("rev-parse", "harness/job/2") });
+});
+
+scenario("a folder at the worktree's path, left by a run of an earlier store, is not deleted", async (box) => {
+  const repo = new Repository(box);
+  const left = `${box.state}/worktrees/1`;
+  worktreeJob(box, "[ -e ~/once ] || { touch ~/once; echo rescue me > work; touch ~/working; sleep 600; }; touch new");
+  const crashing = box.start(["run", "job"]);
+  await until("the agent works", () => box.has("working"));
+  const { pid } = await box.json(["describe", "job"]);
+  crashing.kill("SIGKILL");
+  await crashing.done;
+  process.kill(-pid, "SIGKILL");
+  for (const name of readdirSync(box.state))
+    if (name !== "worktrees") rmSync(`${box.state}/${name}`, { recursive: true });
+
+  const run = await box.json(["run", "job"]);
+
+  expect([run.id, run.outcome, repo.changesOn(run.branch)]).toEqual([1, "success", ["A\tnew"]]);
+  expect(box.read(`${left}/work`)).toBe("rescue me\n");
+  expect(repo.git("-C", left, "status", "--short")).toBe("?? work");
+});
+
+scenario("a file from set-up that the agent commits with all else is in no commit of the branch", async (box) => {
+  const repo = new Repository(box);
+  worktreeJob(
+    box,
+    `touch a; ${COMMIT}; touch b; git add b; ${GIT} commit -qm 'et voilà' -m 'a body'; git rev-parse HEAD > ~/head`,
+    `${setUp("echo hunter2 > .env.local; echo hunter2 >> README.md")}
+check = ["sh", "-c", "git rev-parse HEAD | grep -f ~/head && git diff --quiet HEAD"]`,
+  );
+
+  const run = await box.json(["run", "job"]);
+
+  expect(run).toMatchObject({ outcome: "success", message: null });
+  expect(repo.git("log", "--format=%an: %B", `main..${run.branch}`)).toBe("A: et voilà\n\na body\n\nA: mine");
+  expect(repo.git("log", "--patch", run.branch)).not.toContain("hunter2");
+  expect(repo.changesOn(run.branch)).toEqual(["A\ta", "A\tb"]);
+});
+
+scenario("a file from set-up that the agent edits, or commits though it was ignored, is named", async (box) => {
+  new Repository(box);
+  worktreeJob(box, `echo more >> .env.é; rm .gitignore; ${COMMIT}`, setUp("mkdir ignored; touch .env.é ignored/key"));
+
+  expect((await box.json(["run", "job"])).message).toBe(
+    "The branch holds files that worktree_setup made or changed: .env.é, ignored/key",
+  );
+});
+
+scenario("commits that the agent switched away from stay in the branch's history, and the run says so", async (box) => {
+  const repo = new Repository(box);
+  const leave = "git checkout -q --detach main";
+  worktreeJob(box, `touch first; ${COMMIT}; ${leave}; touch second; ${COMMIT}; ${leave}; touch third`);
+
+  const run = await box.json(["run", "job"]);
+
+  expect(repo.changesOn(run.branch)).toEqual(["A\tthird"]);
+  expect(repo.git("ls-tree", "--name-only", `${run.branch}^1`, "first")).toBe("first");
+  expect(repo.git("ls-tree", "--name-only", `${run.branch}^2`, "second")).toBe("second");
+  expect(run.message).toContain("moved between lines of history");
+});
+
+scenario("the check sees HEAD and the index as the agent left them", async (box) => {
+  new Repository(box);
+  worktreeJob(box, "touch staged loose; git add staged", 'check = ["sh", "-c", "git status --short > ~/status"]');
+
+  await box.run(["run", "job"]);
+
+  expect(box.read("status")).toBe("A  staged\n?? loose\n");
+});

@@ -40,6 +40,27 @@ export class Repository {
     return this.git("diff", "--name-status", "--no-renames", "main", branch).split("\n");
   }
 
+  /** Makes a bare `origin` that has main. Returns a function by which a teammate adds a file there, and gets the commit. */
+  withRemote() {
+    const [origin, clone] = [`${this.path}.git`, `${this.path}-teammate`];
+    this.git("clone", "-q", "--bare", ".", origin);
+    this.git("remote", "add", "origin", origin);
+    this.git("fetch", "-q", "origin");
+    this.git("clone", "-q", origin, clone);
+    return (file) => {
+      this.#box.write(join(clone, file), `a teammate's ${file}\n`);
+      this.git("-C", clone, "add", "-A");
+      this.git("-C", clone, "-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "-qm", `add ${file}`);
+      this.git("-C", clone, "push", "-q");
+      return this.git("-C", clone, "rev-parse", "HEAD");
+    };
+  }
+
+  /** As `changesOn`, between a run's `base` and its branch. */
+  workOf({ base, branch }) {
+    return this.git("diff", "--name-status", "--no-renames", base, branch).split("\n");
+  }
+
   /** Everything of the user's that a run must leave alone, and the worktrees that it must not leave behind. */
   checkout() {
     const names = readdirSync(this.path, { recursive: true }).filter((name) => !/^\.git(\/|$)/.test(name));

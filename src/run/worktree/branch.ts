@@ -36,6 +36,14 @@ export async function moveBranch(git: Git, site: Site, commit: string | null): P
   return true;
 }
 
+/** Null when there is no change, and so no reason for a branch. An earlier run's branch stays even then. */
+export async function diffstatOf(git: Git, site: Site, base: string, tip: string): Promise<string | null> {
+  const stat = await git(["diff-tree", "-r", "-M", "--ignore-submodules=none", "--shortstat", base, tip], {
+    cwd: site.repository,
+  });
+  return stat.trim() || (site.earlierBase && "0 files changed");
+}
+
 /** The work of a run, as commits. */
 export interface Kept {
   base: string;
@@ -60,10 +68,9 @@ export async function finishBranch(
   nameAmong: (taken: LocalBranch[]) => string,
 ): Promise<FinishedBranch | null> {
   const { repository: cwd, branch } = site;
-  const stat = await git(["diff-tree", "-r", "-M", "--ignore-submodules=none", "--shortstat", base, tip], { cwd });
-  if (!stat && !site.earlierBase) return moveBranch(git, site, null).then(() => null);
+  const diffstat = await diffstatOf(git, site, base, tip);
+  if (!diffstat) return moveBranch(git, site, null).then(() => null);
 
-  const diffstat = stat.trim() || "0 files changed";
   const present = usedBranch ? null : await commitOf(git, cwd, `refs/heads/${branch}`);
   const losesNothing = !present || (await isAncestor(git, cwd, present, tip));
   if (losesNothing && (await moveBranch(git, site, tip))) return { branch, diffstat };

@@ -3,11 +3,12 @@ import { messageOf } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
 import { runHelper } from "../step/helper.ts";
 import { failure, RunEnded, type Verdict } from "../verdict.ts";
-import { finishBranch, freeBranch, type Kept, moveBranch } from "./branch.ts";
+import { diffstatOf, finishBranch, freeBranch, type Kept, moveBranch } from "./branch.ts";
 import { chooseSite } from "./choose-site.ts";
 import { baselineFrom, finishedFrom, refuseStrangersFolder, siteFrom } from "./first-format.ts";
 import { createWorktree, releasePath, removeWorktree } from "./folder.ts";
 import { endEarlierGit, savingGit, setUpGit } from "./git.ts";
+import { commitOf } from "./refs.ts";
 import { remarksOn } from "./remarks.ts";
 import type { Site } from "./site.ts";
 import { Worktree } from "./worktree.ts";
@@ -41,10 +42,10 @@ async function atSite(context: RunContext, site: Site, work: Work): Promise<Verd
   const done = await journal
     .once("ended", () => toEnd(context, tree, gitFolder, work))
     .catch(async (error) => {
-      await tree.mendBranch().catch(() => {});
+      const remarks = await reportAsItStands(context, tree).catch(() => []);
       // Removing the folder now could destroy work that is in no commit.
       const left = statOf(site.path) ? `. The worktree is left at ${site.path}` : "";
-      throw new RunEnded(failure("spawn", `${messageOf(error)}${left}`));
+      throw new RunEnded(withRemarks(failure("spawn", `${messageOf(error)}${left}`), remarks));
     });
   Object.assign(context.findings, done.findings, place);
   return withRemarks(done.verdict, await clearUp(context, site, { base: site.start, usedBranch: true, ...done }));
@@ -101,6 +102,17 @@ async function keepUnfinished({ harness, run, journal }: RunContext, tree: Workt
   const isUncommitted = !harness.loop && tree.tip === tree.baseline.head && !journal.step("check");
   if (error instanceof RunEnded && isUncommitted) tree.tip = await tree.commitAll(`${harness.name}: run ${run.id}\n`);
   throw error;
+}
+
+/** For a worktree that is left: puts in the findings whatever has reached its branch. Returns what there is to say of that. */
+async function reportAsItStands(context: RunContext, tree: Worktree): Promise<string[]> {
+  const { site, base } = tree;
+  const git = savingGit(context);
+  await tree.mendBranch();
+  tree.tip = (await commitOf(git, site.repository, `refs/heads/${site.branch}`)) ?? base;
+  const diffstat = await diffstatOf(git, site, base, tree.tip);
+  Object.assign(context.findings, { base, branch: diffstat && site.branch, tip: diffstat && tree.tip, diffstat });
+  return remarksOn(tree, Boolean(context.harness.worktree?.setup));
 }
 
 /** Puts the work on its branch and in the findings, and removes the folder. Returns what there is to say of that. */

@@ -126,9 +126,10 @@ export class Worktree {
     let snapshot = await this.#snapshot();
     let work = await this.#workIn(snapshot);
     // An agent that commits and then goes back to where it began has done that work, and the check must see it.
-    if (left[0] && work === (await this.#treeOf(this.tip))) {
-      await this.#checkOut(await this.files.withChanges(snapshot, await this.files.changes(this.tip, left[0])));
-      snapshot = await this.files.snapshot(left[0], this.baseline.ignored);
+    for (const commit of left) {
+      if (work !== (await this.#treeOf(this.tip))) break;
+      await this.#checkOut(await this.files.withChanges(snapshot, await this.files.changes(this.tip, commit)));
+      snapshot = await this.files.snapshot(commit, this.baseline.ignored);
       work = await this.#workIn(snapshot);
     }
     return { snapshot, work, heads: [head, ...left] };
