@@ -97,7 +97,7 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
   child.stdout?.setEncoding(encoding).on("data", (text: string) => {
     if (hasEnough()) return;
     if (stdout.length < MOST_OUTPUT) stdout += text;
-    else reject(new UserError(`git ${args[0]} printed over ${MOST_OUTPUT / MIB} MiB`));
+    else reject(new UserError(`git ${commandIn(args)} printed over ${MOST_OUTPUT / MIB} MiB`));
     if (hasEnough()) reject();
   });
   child.stderr?.setEncoding("utf8").on("data", (text: string) => {
@@ -115,10 +115,20 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
   if (code === 0) return stdout.replace(/\n$/, "");
   const said = oneLine(withoutCredentials(stderr)).slice(-MOST_SAID);
   throw new GitError(
-    `git ${args[0]} failed: ${said || (code === null ? "it was killed" : `status ${code}`)}`,
+    `git ${commandIn(args)} failed: ${said || (code === null ? "it was killed" : `status ${code}`)}`,
     code,
     stdout,
   );
+}
+
+/** The word that says what git is to do, which follows git's own options. */
+export const commandIn = (args: string[]): string =>
+  args.find((word, index) => !word.startsWith("-") && args[index - 1] !== "-c") ?? "";
+
+/** The options with which git can commit: none if the user has an identity, or else Harness's own. */
+export function identityFlags(run: (args: string[]) => Promise<string>): Promise<string[]> {
+  const fallback = ["-c", "user.name=Harness", "-c", "user.email=harness@localhost"];
+  return run(["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"]).then(() => [], orElse(fallback));
 }
 
 /** A token may stand in a URL as the password, as the user or in the query. */

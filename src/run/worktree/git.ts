@@ -1,6 +1,6 @@
 /** git under a run's deadline. Like a step, each command gets the harness's `timeout` afresh. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Git, GitError, git } from "../../platform/git.ts";
+import { commandIn, type Git, GitError, git } from "../../platform/git.ts";
 import { endTagged } from "../../platform/process-tree.ts";
 import { formatDuration, HOUR, SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";
@@ -51,7 +51,7 @@ function watchedGit(context: RunContext, reasonToEnd: (command: string, elapsedM
     // Counting looks leaves out the time that the machine sleeps.
     let looks = 0;
     const timer = setInterval(() => {
-      const reason = reasonToEnd(args[0] ?? "", ++looks * POLL_MS);
+      const reason = reasonToEnd(commandIn(args), ++looks * POLL_MS);
       if (reason) ending.abort(reason);
     }, POLL_MS);
     return git(args, { ...options, tag: tagOf(context), signal: ending.signal }).finally(() => clearInterval(timer));

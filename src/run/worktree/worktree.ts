@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Git, orElse } from "../../platform/git.ts";
+import { type Git, identityFlags, orElse } from "../../platform/git.ts";
 import { UserError } from "../../text/errors.ts";
 import { moveBranch } from "./branch.ts";
 import { type Change, Files } from "./files.ts";
@@ -162,10 +162,7 @@ export class Worktree {
   async commit(tree: string, parents: string[], message: string): Promise<string> {
     const [first, ...others] = parents;
     if (first && others.length === 0 && tree === (await this.#treeOf(first))) return first;
-    const hasIdentity = await this.files
-      .git(["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"])
-      .then(Boolean, orElse(false));
-    const identity = hasIdentity ? [] : ["-c", "user.name=Harness", "-c", "user.email=harness@localhost"];
+    const identity = await identityFlags((args) => this.files.git(args));
     const links = parents.flatMap((parent) => ["-p", parent]);
     return this.files.git([...identity, "commit-tree", tree, ...links], { input: message });
   }
