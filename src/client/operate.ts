@@ -1,9 +1,15 @@
 /** What an operator does to one harness from the dashboard, with serve up or down. */
 import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, openSync, readFileSync, unlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { Locations } from "../config/locations.ts";
 import { inheritedEnvironment } from "../platform/executable.ts";
+import { PRIVATE_FILE } from "../platform/files.ts";
 import { ownArgv } from "../platform/own-program.ts";
 import { UserError } from "../text/errors.ts";
+import { plain } from "../text/plain.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import type { RunView } from "../view/run-view.ts";
 import { harnessRoute, tellServe } from "./control.ts";
@@ -22,18 +28,41 @@ export function trigger({ locations }: Operator, { name }: HarnessView): Promise
 }
 
 /** Starts a `harness run` that outlives this process and its terminal. Settles when that ends, and rejects if it refused. */
-export function runDetached({ locations }: Operator, { name }: HarnessView): Promise<void> {
+export function runDetached(operator: Operator, { name }: HarnessView): Promise<RunView> {
+  return detach(operator, "run", [name]);
+}
+
+/** The same for a `harness reply`. */
+export function replyDetached(operator: Operator, id: number, message: string): Promise<RunView> {
+  return detach(operator, "reply", [`${id}`, message]);
+}
+
+async function detach({ locations }: Operator, verb: string, operands: string[]): Promise<RunView> {
   const [program = "", ...args] = ownArgv();
   const config = locations.isExplicit ? ["--config", locations.config] : [];
-  const child = spawn(program, [...args, ...config, "run", name], {
-    detached: true,
-    stdio: "ignore",
-    env: inheritedEnvironment(),
-  });
-  const refusal = new UserError(`"${name}" did not start, since the config has errors`);
-  return new Promise((resolve, reject) => {
-    child.on("error", reject).on("exit", (code) => (code === 2 ? reject(refusal) : resolve()));
-  });
+  const [stdout, stderr] = [namelessFile(), namelessFile()];
+  try {
+    const child = spawn(program, [...args, ...config, "--json", verb, "--", ...operands], {
+      detached: true,
+      stdio: ["ignore", stdout.writer, stderr.writer],
+      env: inheritedEnvironment(),
+    });
+    await once(child, "exit");
+    const run = readFileSync(stdout.reader, "utf8");
+    if (run !== "") return JSON.parse(run);
+    const refusal = /^harness: (.*)/ms.exec(plain(readFileSync(stderr.reader, "utf8")))?.[1];
+    throw new UserError(refusal?.trim() ?? `\`harness ${verb}\` ended with no result`);
+  } finally {
+    for (const fd of [stdout, stderr].flatMap(Object.values)) closeSync(fd);
+  }
+}
+
+/** For a child's output. A pipe would break when this process ends. */
+function namelessFile(): { writer: number; reader: number } {
+  const path = join(tmpdir(), `harness-${crypto.randomUUID()}`);
+  const file = { writer: openSync(path, "wx", PRIVATE_FILE), reader: openSync(path, "r") };
+  unlinkSync(path);
+  return file;
 }
 
 export async function cancelRunsOf({ locations }: Operator, { name }: HarnessView): Promise<void> {

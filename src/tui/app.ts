@@ -7,6 +7,7 @@ import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
 import { footer, keyOf } from "./keys.ts";
 import { fill, firstLines, indent, paint, wrap } from "./layout.ts";
+import type { Branches } from "./review/branches.ts";
 import type { Binding, Screen } from "./screen.ts";
 
 const POLL_MS = { live: 250, calm: SECOND };
@@ -16,6 +17,7 @@ const NOTICE_MS = { good: 4 * SECOND, bad: 20 * SECOND };
 export interface Session extends Operator {
   app: App;
   live: LiveSurvey;
+  branches: Branches;
 }
 
 interface Notice {
@@ -31,6 +33,7 @@ export class App {
   readonly tui: pi.TUI;
   readonly #screens: Screen[] = [];
   readonly #ended = Promise.withResolvers<void>();
+  readonly #unfinished = new Set<Promise<unknown>>();
   #notice: Notice | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #isReleased = false;
@@ -67,6 +70,15 @@ export class App {
       if (pi.isKittyProtocolActive()) await this.tui.terminal.drainInput();
       if (!this.#isReleased) this.tui.stop({ preserveScreen: true });
     }
+    await Promise.allSettled(this.#unfinished).then((results) => {
+      for (const result of results) if (result.status === "rejected") throw result.reason;
+    });
+  }
+
+  /** If the user quits before `work` is done, `run` waits for it, and fails if it does. */
+  beforeExit<T>(work: Promise<T>): Promise<T> {
+    this.#unfinished.add(work);
+    return work.finally(() => this.#unfinished.delete(work));
   }
 
   open(screen: Screen): void {
@@ -78,6 +90,10 @@ export class App {
     if (this.#screens.length === 1) this.quit();
     else this.#screens.pop();
     this.#pollIn(0);
+  }
+
+  isShowing(screen: Screen): boolean {
+    return this.#screen === screen;
   }
 
   quit(): void {

@@ -6,6 +6,7 @@ import { Form } from "./form/form.ts";
 import type { HarnessList } from "./harness-list.ts";
 import { History } from "./history.ts";
 import { Pager } from "./pager.ts";
+import { Review } from "./review/review.ts";
 import type { Binding } from "./screen.ts";
 import { helpText, problemsText } from "./texts.ts";
 
@@ -40,6 +41,12 @@ export function commands(session: Session, list: HarnessList): Command[] {
     app.open(new Pager(app, { title, rows }));
 
   const all: Command[] = [
+    {
+      keys: ["v"],
+      label: session.branches.waiting > 0 && "review",
+      help: "Review the branches that wait: accept, reject or reply",
+      run: () => app.open(new Review(session)),
+    },
     onSelected(
       ["enter", "a"],
       isAttachable ? "attach" : "log",

@@ -1,5 +1,5 @@
 import { type Cell, COLUMN_GAP, type Flexibility, fitColumns } from "../text/table.ts";
-import { truncate } from "../text/width.ts";
+import { truncate, widthOf } from "../text/width.ts";
 import { fit, paint } from "./layout.ts";
 
 export interface Column<Row> extends Flexibility {
@@ -7,6 +7,11 @@ export interface Column<Row> extends Flexibility {
   cell(row: Row): Cell | Cell[];
   /** What it takes to show every row's cell whole. */
   width: number;
+}
+
+/** A column's cell, with the width that it takes in any of `rows`, so that nothing shifts while they scroll. */
+export function measured<Row>(rows: Row[], cell: (row: Row) => Cell): Pick<Column<Row>, "cell" | "width"> {
+  return { cell, width: rows.reduce((widest, row) => Math.max(widest, widthOf(cell(row).text.slice(0, 60))), 0) };
 }
 
 /** The selection's mark on the left, and a space on the right. */

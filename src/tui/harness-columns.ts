@@ -1,12 +1,12 @@
+import { basename } from "node:path";
 import { abbreviateHome } from "../platform/paths.ts";
 import type { Outcome } from "../store/run.ts";
 import { oneLine } from "../text/plain.ts";
 import type { Cell } from "../text/table.ts";
-import { widthOf } from "../text/width.ts";
 import { formatUsd } from "../text/words.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { nextOf, OUTCOME_LOOKS, STATE_TONES, uptimeOf, whatOf } from "../view/wording.ts";
-import type { Column } from "./grid.ts";
+import { type Column, measured } from "./grid.ts";
 
 export const STRIP_LENGTH = 6;
 
@@ -24,12 +24,8 @@ function residentStrip(view: HarnessView): Cell {
   return { text: OUTCOME_LOOKS.failed.mark.repeat(Math.min(view.consecutive_failures, STRIP_LENGTH)), tone: "red" };
 }
 
-/** Sized for all of `views`, so that nothing shifts while they scroll. `recentOf` gives outcomes, oldest first. */
+/** `recentOf` gives outcomes, oldest first. */
 export function harnessColumns(views: HarnessView[], recentOf: (name: string) => Outcome[]): Column<HarnessView>[] {
-  const measured = (cell: (view: HarnessView) => Cell): Pick<Column<HarnessView>, "cell" | "width"> => ({
-    cell,
-    width: views.reduce((widest, view) => Math.max(widest, widthOf(cell(view).text.slice(0, 60))), 0),
-  });
   const what = (view: HarnessView): Cell => ({
     text: whatOf(view),
     tone: view.prompt_missing ? "red" : null,
@@ -43,7 +39,7 @@ export function harnessColumns(views: HarnessView[], recentOf: (name: string) =>
           text: OUTCOME_LOOKS[outcome].mark,
           tone: OUTCOME_LOOKS[outcome].tone,
         }));
-  const workdir = (view: HarnessView): Cell => ({ text: workdirOf(view), keep: "end" });
+  const workdir = (view: HarnessView): Cell => ({ text: basename(workdirOf(view)) || "/" });
   // A zone is known by its city.
   const schedule = (view: HarnessView): Cell => ({ text: view.schedule_words?.replace(/ [A-Z]\S*\//, " ") ?? "" });
   const next = (view: HarnessView): Cell => ({ text: nextOf(view, Date.now()) });
@@ -51,14 +47,14 @@ export function harnessColumns(views: HarnessView[], recentOf: (name: string) =>
   // A column that would be empty, or the same all the way down, leaves its room to the others.
   const hasWorkdirs = views.some((view) => view.workdir !== views[0]?.workdir);
   const columns: (Column<HarnessView> | false)[] = [
-    { title: "NAME", ...measured(({ name }) => ({ text: oneLine(name) })), minWidth: 13 },
-    { title: "STATE", ...measured(stateOf) },
-    hasWorkdirs && { title: "WORKDIR", ...measured(workdir), minWidth: 9, priority: 2 },
-    { title: "WHAT", ...measured(what), minWidth: 10, priority: 3 },
-    { title: "SCHEDULE", ...measured(schedule), minWidth: 22, priority: 4 },
+    { title: "NAME", ...measured(views, ({ name }) => ({ text: oneLine(name) })), minWidth: 13 },
+    { title: "STATE", ...measured(views, stateOf) },
+    hasWorkdirs && { title: "WORKDIR", ...measured(views, workdir), minWidth: 8, priority: 2 },
+    { title: "WHAT", ...measured(views, what), minWidth: 10, priority: 3 },
+    { title: "SCHEDULE", ...measured(views, schedule), minWidth: 22, priority: 4 },
     views.some((view) => view.schedule || view.next_run) && { title: "NEXT", cell: next, width: 6, priority: 5 },
     { title: "RECENT", cell: strip, width: STRIP_LENGTH, priority: 6 },
-    { title: "TODAY", ...measured(spend), priority: 1 },
+    { title: "TODAY", ...measured(views, spend), priority: 1 },
   ];
   return columns.filter((column): column is Column<HarnessView> => column && column.width > 0);
 }

@@ -9,9 +9,14 @@ import { formatUsd, plural } from "../text/words.ts";
 import { OUTCOME_LOOKS } from "../view/wording.ts";
 import { DOT, firstLines, indent, paint, spread, wrap } from "./layout.ts";
 
-export function heading({ survey, store, fault }: LiveSurvey, width: number): string[] {
+export function heading({ survey, store, fault }: LiveSurvey, waiting: number, width: number): string[] {
   const spent = store?.spend.total(localDay(Date.now())) ?? null;
-  const left = [paint("bold", "Harness"), ...(survey ? totalsOf(survey) : [])];
+  const toReview = `${waiting} ${waiting === 1 ? "branch waits" : "branches wait"}: v reviews`;
+  const left = [
+    paint("bold", "Harness"),
+    ...(waiting > 0 ? [paint("yellow", toReview)] : []),
+    ...(survey ? totalsOf(survey) : []),
+  ];
   const right = [spent !== null && `${formatUsd(spent)} today`, !fault && survey?.status && paint("green", "serving")];
   const banners = [...(fault ? [banner("red", fault)] : []), ...(survey ? bannersOf(survey) : [])];
   return indent([

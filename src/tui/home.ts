@@ -5,12 +5,9 @@ import { clamp } from "./cursor.ts";
 import { Detail } from "./detail.ts";
 import { HarnessList } from "./harness-list.ts";
 import { heading } from "./heading.ts";
-import { fill, indent, paint, rule, sideBySide } from "./layout.ts";
+import { fill, indent, paint, rule, sideBySide, WIDE } from "./layout.ts";
 import type { Binding, Screen, Size } from "./screen.ts";
 import { welcomeText } from "./texts.ts";
-
-/** From this width on, the detail pane stands beside the list instead of below it. */
-const WIDE = 140;
 
 /** The main screen: every harness, and more about the selected one. */
 export class Home implements Screen {
@@ -22,12 +19,15 @@ export class Home implements Screen {
   constructor(session: Session) {
     this.#session = session;
     this.#detail = new Detail(session);
-    session.live.onSurvey = (survey, store) => this.#list.show(survey.harnesses, store);
+    session.live.onSurvey = (survey, store) => {
+      this.#list.show(survey.harnesses, store);
+      session.branches.read();
+    };
   }
 
   render({ width, height }: Size): string[] {
-    const { live, locations } = this.#session;
-    const top = heading(live, width);
+    const { live, branches, locations } = this.#session;
+    const top = heading(live, branches.waiting, width);
     this.#drawnAt = Date.now();
     if (!live.survey) return live.fault ? top : [...top, paint("dim", " Loading…")];
     if (live.survey.harnesses.length > 0) return [...top, ...this.#panes({ width, height: height - top.length })];
@@ -43,7 +43,11 @@ export class Home implements Screen {
   }
 
   async poll(): Promise<boolean> {
-    const surveyed = await this.#session.live.poll();
+    const { app, live, branches } = this.#session;
+    const isFirst = !live.survey;
+    const surveyed = await live.poll();
+    // Some may have been merged since they were last counted.
+    if (isFirst && branches.waiting > 0) void app.attempt(() => branches.look());
     return (await this.#detail.poll(this.#list.selected)) || surveyed || this.#hasStaleTimes();
   }
 

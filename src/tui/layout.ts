@@ -6,6 +6,9 @@ import { padTo, truncate, widthOf } from "../text/width.ts";
 export const isColourful = wantsColour(1);
 export const paint: Paint = isColourful ? colour : noColour;
 
+/** From this width on, a screen's panes stand side by side instead of one above the other. */
+export const WIDE = 140;
+
 export const DOT = paint("dim", " · ");
 
 /** A line that may be coloured, cut or padded to exactly `width` columns. */

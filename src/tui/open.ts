@@ -5,10 +5,12 @@ import type { HarnessEdit } from "../config/edit/harness.ts";
 import { App } from "./app.ts";
 import { Form } from "./form/form.ts";
 import { Home } from "./home.ts";
+import { Branches } from "./review/branches.ts";
 
 export function openDashboard(operator: Operator): Promise<void> {
   const app = new App();
-  return app.run(new Home({ ...operator, app, live: new LiveSurvey(operator.locations) }));
+  const live = new LiveSurvey(operator.locations);
+  return app.run(new Home({ ...operator, app, live, branches: new Branches(operator, live) }));
 }
 
 /** Resolves with the harness's name if it was saved. */

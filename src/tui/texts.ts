@@ -8,7 +8,8 @@ import { paint, wrap } from "./layout.ts";
 
 type Pair = [key: string, meaning: string];
 
-const pairs = (list: Pair[]): string[] => list.map(([key, meaning]) => ` ${paint("cyan", key.padEnd(8))}${meaning}`);
+export const pairs = (list: Pair[]): string[] =>
+  list.map(([key, meaning]) => ` ${paint("cyan", key.padEnd(8))}${meaning}`);
 
 export function helpText(commands: { keys: string[]; help: string }[]): string[] {
   const marks = (["success", "failed", "cancelled", "skipped", "missed", "running", "queued"] as const).map(

@@ -1,0 +1,107 @@
+import type { LiveSurvey } from "../../client/live-survey.ts";
+import { type Operator, replyDetached } from "../../client/operate.ts";
+import { acceptRun, listWaiting, rejectRun } from "../../client/review.ts";
+import type { Run } from "../../store/run.ts";
+import { messageOf } from "../../text/errors.ts";
+import { type RunView, runView } from "../../view/run-view.ts";
+import { decisionLines } from "../../view/wording.ts";
+
+export type Status =
+  | { kind: "waiting" }
+  | { kind: "accepting" | "rejecting" | "sending" }
+  | { kind: "replying"; reply: Run }
+  | { kind: "refused"; why: string }
+  | { kind: "accepted" | "rejected"; lines: string[] };
+
+export interface Branch {
+  run: RunView;
+  /** The local branch that accepting merges it into. */
+  target: string | null;
+  status: Status;
+}
+
+export const needsDecision = ({ status }: Branch): boolean => status.kind === "waiting" || status.kind === "refused";
+
+const isDecided = ({ kind }: Status): boolean => kind === "accepted" || kind === "rejected";
+
+/**
+ * The branches that wait, and what the user has done to each since the dashboard was opened. One that has been decided
+ * stays, so that what was said about it can be read again. They are listed from the store, so that nothing waits for git.
+ */
+export class Branches {
+  /** Oldest first. */
+  all: Branch[] = [];
+  /** The repositories that the last look could not reach. */
+  unreachable: string[] = [];
+  onChange: () => void = () => {};
+  readonly #operator: Operator;
+  readonly #live: LiveSurvey;
+  readonly #touched = new Map<number, Branch>();
+
+  constructor(operator: Operator, live: LiveSurvey) {
+    this.#operator = operator;
+    this.#live = live;
+  }
+
+  get waiting(): number {
+    return this.all.filter(({ status }) => !isDecided(status)).length;
+  }
+
+  /** Takes in what the store says now. */
+  read(): void {
+    const runs = this.#live.store?.runs;
+    const waiting = runs?.waiting() ?? [];
+    const replies = new Map(waiting.length > 0 ? runs?.active().map((run) => [run.replyTo, run]) : []);
+    const listed = waiting.map((run): Branch => {
+      const reply = replies.get(run.id);
+      const own = this.#touched.get(run.id)?.status;
+      const status: Status = reply ? { kind: "replying", reply } : own && !isDecided(own) ? own : { kind: "waiting" };
+      return { run: runView(run), target: run.target, status };
+    });
+    const stays = ({ run, status }: Branch): boolean =>
+      status.kind !== "sending" && status.kind !== "refused" && !waiting.some(({ id }) => id === run.id);
+    this.all = [...listed, ...[...this.#touched.values()].filter(stays)].sort((a, b) => a.run.id - b.run.id);
+    this.onChange();
+  }
+
+  /** Asks git whether any has been merged or deleted by other means. */
+  async look(): Promise<void> {
+    this.unreachable = (await listWaiting(this.#operator.locations)).unreachable;
+    this.read();
+  }
+
+  /** Resolves with what was done, in lines to show. */
+  decide(branch: Branch, kind: "accepted" | "rejected"): Promise<string[]> {
+    const [act, doing] = kind === "accepted" ? [acceptRun, "accepting" as const] : [rejectRun, "rejecting" as const];
+    return this.#attempt(branch, { kind: doing }, async () => {
+      const lines = decisionLines(await act(this.#operator.locations, branch.run.id));
+      this.#set(branch, { kind, lines });
+      return lines;
+    });
+  }
+
+  /** Resolves when the reply's run has ended, whatever its outcome. */
+  reply(branch: Branch, message: string): Promise<RunView> {
+    return this.#attempt(branch, { kind: "sending" }, async () => {
+      const ended = await replyDetached(this.#operator, branch.run.id, message);
+      if (this.#touched.get(branch.run.id)?.status.kind === "sending") this.#touched.delete(branch.run.id);
+      this.read();
+      return ended;
+    });
+  }
+
+  async #attempt<T>(branch: Branch, meanwhile: Status, work: () => Promise<T>): Promise<T> {
+    this.#set(branch, meanwhile);
+    try {
+      return await work();
+    } catch (error) {
+      this.#set(branch, { kind: "refused", why: messageOf(error) });
+      throw error;
+    }
+  }
+
+  #set(branch: Branch, status: Status): void {
+    this.#touched.set(branch.run.id, { ...branch, status });
+    this.read();
+  }
+}
