@@ -2,6 +2,7 @@ import { lstatSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { ADAPTERS, installedAgents, VENDOR_KINDS, type VendorKind } from "../agents/kinds.ts";
 import type { Locations } from "../config/locations.ts";
+import { findExecutable, inheritedEnvironment } from "../platform/executable.ts";
 import { makePrivateFolder, PRIVATE_FILE } from "../platform/files.ts";
 import { git } from "../platform/git.ts";
 import { abbreviateHome } from "../platform/paths.ts";
@@ -20,12 +21,22 @@ export interface WrittenStarter {
 const repositoryAt = (cwd: string): Promise<string | undefined> =>
   git(["rev-parse", "--show-toplevel"], { cwd }).catch(() => undefined);
 
+/** As the checkout last heard it. One that was not cloned has no `origin/HEAD`, so the usual names are tried. */
+async function defaultBranchOf(cwd: string): Promise<string | undefined> {
+  const refs = ["HEAD", "main", "master"].map((name) => `refs/remotes/origin/${name}`);
+  const format = "--format=%(if)%(symref)%(then)%(symref:lstrip=3)%(else)%(refname:lstrip=3)%(end)";
+  return (await git(["for-each-ref", "--count=1", format, ...refs], { cwd })) || undefined;
+}
+
 /** Writes a first config and its prompt, for the agent that is installed and the checkout that the user is in. */
 export async function writeStarter({ config }: Locations, template: TemplateName): Promise<WrittenStarter> {
   const installed = installedAgents();
   const agent = installed[0] ?? (VENDOR_KINDS[0] as VendorKind);
   const repository = await repositoryAt(process.cwd());
-  const { harness, knowsTests, files } = starter({ template, configPath: config, agent, repository });
+  const opensPulls = template === "pull-request";
+  const found = opensPulls && repository ? await defaultBranchOf(repository) : undefined;
+  const defaultBranch = found ?? "main";
+  const { harness, knowsTests, files } = starter({ template, configPath: config, agent, repository, defaultBranch });
   writeNewFiles(files);
 
   const warnings: string[] = [];
@@ -35,10 +46,16 @@ export async function writeStarter({ config }: Locations, template: TemplateName
       `No agent was found on PATH (${programs.join(", ")}), so the config names ${agent}. Install one before the first run.`,
     );
   }
-  if (template === "fix-tests" && !repository)
+  const runsTests = opensPulls || template === "fix-tests";
+  const testKeys = opensPulls ? "check" : "check and precondition";
+  if (runsTests && !repository)
     warnings.push("This is not a git checkout. Set workdir and check in the config to those of one.");
-  else if (template === "fix-tests" && !knowsTests)
-    warnings.push("The config guesses `make test`. Set check and precondition to how this project is tested.");
+  else if (runsTests && !knowsTests)
+    warnings.push(`The config guesses \`make test\`. Set ${testKeys} to how this project is tested.`);
+  if (opensPulls && !found)
+    warnings.push("The config guesses that pull requests go to main at origin. See worktree_base and on_success.");
+  if (opensPulls && !findExecutable("gh", inheritedEnvironment(), process.cwd()))
+    warnings.push("gh, which opens the pull requests, was not found on PATH. Install it, and run `gh auth login`.");
   if (template === "self-improvement" && !(await repositoryAt(dirname(config)))) {
     warnings.push(
       `The loop proposes its changes on a branch, so first make ${abbreviateHome(dirname(config))} a git repository and commit your prompts.`,

@@ -8,6 +8,8 @@ import { fillBlanks } from "../text/words.ts";
 import type { TemplateName } from "./template-names.ts";
 import fixTestsPrompt from "./templates/fix-tests.md" with { type: "text" };
 import fixTestsConfig from "./templates/fix-tests.tmpl" with { type: "text" };
+import pullRequestPrompt from "./templates/pull-request.md" with { type: "text" };
+import pullRequestConfig from "./templates/pull-request.tmpl" with { type: "text" };
 import scheduledPrompt from "./templates/scheduled.md" with { type: "text" };
 import scheduledConfig from "./templates/scheduled.tmpl" with { type: "text" };
 import selfImprovementPrompt from "./templates/self-improvement.md" with { type: "text" };
@@ -17,6 +19,7 @@ import untrustedText from "./templates/untrusted-text.md" with { type: "text" };
 const TEMPLATES: Record<TemplateName, { harness: string; config: string; prompt: string }> = {
   scheduled: { harness: "nightly", config: scheduledConfig, prompt: scheduledPrompt },
   "fix-tests": { harness: "fix-tests", config: fixTestsConfig, prompt: fixTestsPrompt },
+  "pull-request": { harness: "deps", config: pullRequestConfig, prompt: pullRequestPrompt },
   "self-improvement": { harness: "self-improvement", config: selfImprovementConfig, prompt: selfImprovementPrompt },
 };
 
@@ -38,6 +41,8 @@ export interface StarterOptions {
   agent: VendorKind;
   /** The git checkout that the user is in, if any. */
   repository: string | undefined;
+  /** The branch of `origin` that pull requests go to. */
+  defaultBranch: string;
 }
 
 export interface Starter {
@@ -47,7 +52,7 @@ export interface Starter {
   files: { path: string; text: string }[];
 }
 
-export function starter({ template, configPath, agent, repository }: StarterOptions): Starter {
+export function starter({ template, configPath, agent, repository, defaultBranch }: StarterOptions): Starter {
   const { harness, config, prompt } = TEMPLATES[template];
   const toolchain = TOOLCHAINS.find(({ marker }) => repository && statOf(join(repository, marker)));
   const test = toolchain?.test ?? ["make", "test"];
@@ -56,6 +61,8 @@ export function starter({ template, configPath, agent, repository }: StarterOpti
   const blanks: Record<string, string> = {
     agent: JSON.stringify(agent),
     workdir: JSON.stringify(repository ? abbreviateHome(repository) : "."),
+    branch: JSON.stringify(defaultBranch),
+    base: JSON.stringify(`origin/${defaultBranch}`),
     check: list(test),
     precondition: list(["sh", "-c", `! ${shellWords(test)}`]),
     setup: toolchain?.setup ? `worktree_setup = ${list(toolchain.setup)}` : '# worktree_setup = ["make", "deps"]',

@@ -39,6 +39,64 @@ scenario("fix-tests uses the project's own package manager, and says when it has
   expect((await init("unknown")).stderr).toContain("guesses `make test`");
 });
 
+scenario(
+  "pull-request pushes a branch from the fetched default one, and a reply updates the same pull request",
+  async (box) => {
+    const repository = new Repository(box);
+    const remote = box.path("remote.git");
+    const onRemote = (...args) => repository.git("--git-dir", remote, ...args);
+    const commit = ["-c", "user.name=T", "-c", "user.email=t@example.com", "commit-tree", "trunk^{tree}"];
+    repository.git("init", "-q", "--bare", remote);
+    repository.git("remote", "add", "origin", remote);
+    repository.git("push", "-q", "origin", "main", "main:trunk");
+    repository.git("remote", "set-head", "origin", "trunk");
+    const unfetched = onRemote(...commit, "-p", "trunk", "-m", "a teammate's");
+    onRemote("update-ref", "refs/heads/trunk", unfetched);
+
+    const answer = `--web $(touch ran) \`touch ran\` "; touch ran; '{{run.id}}`;
+    box.write("result", `${JSON.stringify({ type: "result", subtype: "success", result: answer, session_id: "s" })}\n`);
+    box.stub("claude", 'echo bumped >>versions; cat "$HOME/result"');
+    box.script("make", '[ ! -e "$HOME/broken" ]');
+    box.stub(
+      "gh",
+      `for last; do :; done
+case $2 in
+list) [ ! -e "$HOME/create" ] || echo 7 ;;
+*) [ ! -e "$HOME/$2" ] && cp "$last" "$HOME/$2" ;;
+esac`,
+    );
+    const { stdout } = await box.run(["init", "--template", "pull-request"], { cwd: "repo" });
+    expect(stdout).toContain("harness run deps");
+
+    const first = await box.json(["run", "deps"]);
+    expect(first).toMatchObject({ outcome: "success", base: unfetched });
+    const { branch } = first;
+    expect(onRemote("show", `${branch}:versions`)).toBe("bumped");
+    expect(await box.json(["reply", `${first.id}`, "One more, please"])).toMatchObject({ outcome: "success", branch });
+    expect(onRemote("show", `${branch}:versions`)).toBe("bumped\nbumped");
+
+    const title = expect.stringMatching(/^deps: \d{4}-\d\d-\d\d$/);
+    const published = () => box.calls("gh").flatMap(({ argv }) => (argv[1] === "list" ? [] : [argv.slice(1, -1)]));
+    expect(published()).toEqual([
+      ["create", "--head", branch, "--base", "trunk", "--title", title, "--body-file"],
+      ["comment", branch, "--body-file"],
+    ]);
+    expect([box.read("create").trim(), box.read("comment").trim()]).toEqual([answer, answer]);
+    expect(box.has("repo/ran")).toBe(false);
+
+    box.write("broken", "");
+    const failed = await box.json(["run", "deps"]);
+    expect(failed).toMatchObject({ outcome: "failed", reason: "check" });
+    expect(onRemote("branch", "--list", failed.branch)).toBe("");
+  },
+);
+
+scenario("pull-request says when it has no remote to go by, and no gh", async (box) => {
+  new Repository(box);
+  const { stderr } = await box.run(["init", "--template", "pull-request"], { cwd: "repo" });
+  expect(stderr).toMatch(/guesses that pull requests go to main.*gh, which opens/s);
+});
+
 scenario("with no agent on PATH, init says so and still writes a valid config", async (box) => {
   expect(await box.run(["init"])).toMatchObject({
     code: 0,

@@ -15,13 +15,16 @@ export async function init({ locations, json }: Context, { template }: { templat
     const steps = [
       [command("run", harness), "try it now"],
       [command("serve"), "keep it on schedule; leave this in tmux"],
-      [command("digest"), "see what happened"],
+      template === "pull-request"
+        ? [command("review"), "see the branches that wait"]
+        : [command("digest"), "see what happened"],
     ] as const;
+    const width = Math.max(...steps.map(([line]) => line.length));
     print([
       ...files.map((path) => `Wrote ${plain(abbreviateHome(path))}`),
       "",
       `Read and edit both, then:`,
-      ...steps.map(([line, why]) => `  ${plain(line.padEnd(steps[0][0].length))}  ${paint("dim", `# ${why}`)}`),
+      ...steps.map(([line, why]) => `  ${plain(line.padEnd(width))}  ${paint("dim", `# ${why}`)}`),
     ]);
   }
   return EXIT.ok;
