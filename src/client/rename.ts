@@ -20,6 +20,7 @@ export function remarksOnRenaming(locations: Locations, harness: Harness): Remar
   const command = shellWords(["harness", harness.mode === "resident" ? "logs" : "runs", harness.name]);
   const consequences = [
     harness.mode === "oneshot" && "Its caps count from zero.",
+    harness.mode === "resident" && harness.enabled && "It is enabled, so serve starts it under the new one.",
     view?.state === "paused" && "It is no longer paused.",
     hasBranches && "Its waiting branches can still be accepted or rejected, but not replied to.",
   ];

@@ -181,9 +181,13 @@ onTerminal(
     paste("hunter3\n");
     await focus(pane, "GONE");
     pane.press("C-x", "Tab");
-    pane.type("TYPED=hunter4=\t");
+    pane.type("bad-name=hunter8\x18\tTYPED=hunter4=\t");
+    paste("A=hunter9\nB=hunter0\n");
+    pane.press("Tab");
     paste("PASTED=hunter5\nhunter6\n");
-    expect(await pane.shows(/GONE \* +to be removed\n +TYPED \* +•+\n› PASTED \* +•{16}/)).not.toContain("hunter");
+    expect(await pane.shows(/GONE \* +to be removed\n.*\n +TYPED \* +•+\n.*\n.*\n› PASTED \* +•{16}/)).not.toContain(
+      "hunter",
+    );
 
     appendFileSync(box.configPath, 'THEIRS = "hunter7"\n');
     pane.press("C-s");
@@ -191,7 +195,7 @@ onTerminal(
     pane.press("C-s");
     await until("the file is saved", () => box.read(box.configPath).includes("PASTED"));
     expect(box.read(box.configPath)).toBe(
-      `${config.replace("hunter2", "hunter3").replace('GONE = ""\n', "")}THEIRS = "hunter7"\nTYPED = "hunter4="\nPASTED = """\nhunter5\nhunter6\n"""\n`,
+      `${config.replace("hunter2", "hunter3").replace('GONE = ""\n', "")}THEIRS = "hunter7"\nTYPED = "hunter4="\nA = "hunter9"\nB = "hunter0"\nPASTED = """\nhunter5\nhunter6\n"""\n`,
     );
   },
 );
@@ -217,6 +221,19 @@ onTerminal(
     expect((await box.json(["validate"])).problems.filter(({ severity }) => severity === "error")).toEqual([]);
   },
 );
+
+onTerminal("an enabled resident that was stopped starts under its new name, as the form says", async (box) => {
+  box.config(job({ harness: "generic", args: ["-c", "sleep 600"], enabled: true }));
+  await box.serve();
+  await box.run(["stop", "job"]);
+  const pane = new Pane(box, [], { columns: 160 });
+  await pane.shows(/› job +stopped/);
+  pane.press("e");
+  await retype(pane, "name", "other");
+  await pane.shows("serve starts it");
+  pane.press("C-s");
+  await pane.shows(/› other +running/);
+});
 
 scenario("edit refuses an unknown name, and a pipe for a terminal", async (box) => {
   box.config(job({ prompt: "hello" }));

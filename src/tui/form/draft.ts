@@ -3,11 +3,8 @@ import { remarksOnRenaming } from "../../client/rename.ts";
 import { literalOf } from "../../config/edit/entry.ts";
 import type { HarnessEdit, Remark, Trial } from "../../config/edit/harness.ts";
 import type { Literal } from "../../config/edit/spelling.ts";
-import { VARIABLE_NAME } from "../../config/value-types.ts";
 import { messageOf } from "../../text/errors.ts";
 import { formRows, isChanged, newVariableRow, type Row, variableRow } from "./rows.ts";
-
-const VARIABLE_RULE = "a variable's name has letters, digits and underscores, and no digit first";
 
 /** What has been typed into a form, and what saving it would come to. */
 export class Draft {
@@ -37,13 +34,12 @@ export class Draft {
     this.trial = this.#attempt();
   }
 
-  /** The row of the variable that `adder` names, made if need be. Undefined if that is no variable's name. */
-  addVariable(adder: Row): Row | undefined {
-    const name = adder.field.text().trim();
-    if (!VARIABLE_NAME.test(name)) return undefined;
+  /** The row of a variable, made if need be, even for a name that the check will refuse: its value is a secret too. */
+  variable(name: string): Row {
     const known = this.#rows.find((row) => row.name === `env.${name}`);
     const row = known ?? variableRow(this.#tui, name);
-    this.#rows.splice(this.#rows.indexOf(adder), 1, ...(known ? [] : [row]), newVariableRow());
+    const adder = this.#rows.findIndex(({ kind }) => kind === "new variable");
+    this.#rows.splice(adder, 1, ...(known ? [] : [row]), newVariableRow());
     return row;
   }
 
@@ -75,8 +71,7 @@ export class Draft {
       if (row.kind === "name") name = text.trim();
       else if (row.kind === "new prompt") newPrompt = text;
       else if (row.kind === "variable") env.set(row.label, row.field.isRemoved?.() ? undefined : text);
-      else if (row.kind === "new variable")
-        slip(row.name, VARIABLE_NAME.test(text.trim()) ? "type = and then its value" : VARIABLE_RULE);
+      else if (row.kind === "new variable") slip(row.name, "type = and then its value");
       else {
         try {
           keys.set(row.name, literalOf(row.key, text, edit.written.get(row.name)?.value));

@@ -111,11 +111,16 @@ export class Form implements Screen {
 
   /** At the `=` of `NAME=value`, typed or pasted, the rest goes to a row that hides it. */
   #beginValue(adder: Row, data: string): void {
-    const [, name, value] = (data.startsWith(PASTE_START) && /^(.*?)=(.*)$/s.exec(data)) || [];
-    if (name) adder.field.type(name + PASTE_END);
-    const row = this.#draft.addVariable(adder);
-    this.#moveTo(row);
-    if (value) row?.field.type(PASTE_START + value);
+    const text =
+      adder.field.text() + (data.startsWith(PASTE_START) ? data.slice(PASTE_START.length, -PASTE_END.length) : "=");
+    const lines = text.trim().split(/[\r\n]+/);
+    // Several assignments, or one whose value has several lines.
+    for (const assignment of lines.every((line) => /^\w+=/.test(line)) ? lines : [text]) {
+      const [name = "", value] = assignment.split(/=(.*)/s);
+      const row = this.#draft.variable(name.trim());
+      this.#moveTo(row);
+      if (value) row.field.type(PASTE_START + value + PASTE_END);
+    }
   }
 
   /** The lines from the first in view on, scrolled so that the focus is within `height`. */
