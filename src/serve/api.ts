@@ -1,5 +1,6 @@
 /** The control API: HTTP with JSON on a private unix socket. */
 import { isError } from "../config/problem.ts";
+import { harnessOfRun, reply, rerun } from "../queue/replies.ts";
 import { Refused } from "../queue/review.ts";
 import type { Run } from "../store/run.ts";
 import { codeOf, messageOf, UsageError, UserError } from "../text/errors.ts";
@@ -39,6 +40,21 @@ const sizeIn = (call: Call): Viewport => ({
 async function currentRun(call: Call): Promise<Run> {
   await refreshReview(call.server.transactor, { id: call.run().id });
   return call.run();
+}
+
+/** Queues a run that starts from an earlier one. Returns the new record, which has started if there was room. */
+async function followUp(server: Server, earlier: Run, fire: typeof rerun): Promise<Run> {
+  const { store, transactor, config } = server;
+  await refreshReview(transactor, { harness: earlier.harness });
+  const run = await transactor.transactSoon((tx) =>
+    fire(
+      tx,
+      harnessOfRun(store, earlier.id, (name) => config.oneShot(name)),
+      earlier.id,
+    ),
+  );
+  server.tick();
+  return store.runs.current(run) ?? run;
 }
 
 /** A handler returns the value to send as JSON. */
@@ -89,6 +105,11 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     const { reject } = await import("../review/decide.ts");
     return reject(call.server.store, (await currentRun(call)).id);
   },
+  async "POST /v1/runs/:id/reply"(call) {
+    const message = call.text("message");
+    return runView(await followUp(call.server, call.run(), (tx, harness, id) => reply(tx, harness, id, message)));
+  },
+  "POST /v1/runs/:id/rerun": async (call) => runView(await followUp(call.server, call.run(), rerun)),
 
   "GET /v1/profiles": ({ server }) => profileViews(server.config.catalog.main.profiles, server.residents.profile),
   "POST /v1/profiles/:name/use": async (call) => call.server.views(await useProfile(call.server, call.profile())),

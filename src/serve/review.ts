@@ -1,4 +1,4 @@
-/** serve's part in the morning review. The review's own code is loaded only when a branch waits. */
+/** serve's part in the morning review. The review's own code is loaded only when it is first needed. */
 import { refusalByReview } from "../queue/review.ts";
 import type { Scope } from "../review/refresh.ts";
 import type { Assignment, RunReport } from "../run/assignment.ts";

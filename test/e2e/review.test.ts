@@ -2,6 +2,7 @@ import { expect } from "bun:test";
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { abridgeResult } from "../../src/run/activity.ts";
 import { Store } from "../../src/store/store.ts";
+import { atGate, GATE } from "../support/night.ts";
 import { HARNESS } from "../support/programs.ts";
 import { Reviewed, wrapGit } from "../support/review.ts";
 import { scenario } from "../support/sandbox.ts";
@@ -162,11 +163,48 @@ scenario("branches of format 1 are listed where the repository has them", async 
   expect((await box.run(["accept", "1", "--into", "main"])).stdout).toBe("run 1 accepted, merged into main\n");
 });
 
+scenario("max_unreviewed skips firings until a branch is merged by hand, with nobody looking", async (box) => {
+  const repo = new Reviewed(box, 'max_unreviewed = 1\nschedule = "@every 1s"');
+  box.script("agent", `${ownFile}; echo >> ~/nights`);
+  await box.serve();
+  const skip = await box.untilRun("job", (run) => run.reason === "unreviewed" && run.count > 1);
+  expect([skip.outcome, box.read("nights")]).toEqual(["skipped", "\n"]);
+
+  repo.git("merge", "-q", "harness/job/1");
+
+  await until("it runs again", () => box.read("nights") === "\n\n");
+});
+
+scenario(
+  "while a reply is under way its branch cannot be decided, and afterwards only the reply waits",
+  async (box) => {
+    const repo = new Reviewed(box);
+    await repo.night(ownFile);
+    box.script("agent", `${ownFile}; cd; ${GATE}`);
+    await box.serve();
+
+    const { body } = await box.api("POST", "/v1/runs/1/reply", '{"message": "once more"}');
+
+    expect(body).toMatchObject({ id: 2, trigger: "reply", reply_to: 1 });
+    await atGate(box);
+    for (const verb of ["accept", "reject"])
+      expect((await box.run([verb, "1"])).stderr).toContain("run 2, a reply, is under way");
+    box.write("go", "");
+    await box.untilRun("job", (run) => run.id === 2 && run.ended_at);
+    expect(await repo.states()).toEqual(["superseded", "waiting"]);
+
+    expect((await box.api("POST", "/v1/runs/2/rerun")).body).toMatchObject({ id: 3, reply_to: 2 });
+    await box.untilRun("job", (run) => run.id === 3 && run.ended_at);
+    expect((await box.run(["accept", "3"])).stdout).toBe("run 3 accepted, merged into main\n");
+    expect([repo.git("ls-files", "?.txt"), repo.branches()]).toEqual(["1.txt\n2.txt\n3.txt", ["main"]]);
+  },
+);
+
 scenario("review and doctor list the worktrees that belong to no live run", async (box) => {
   const repo = new Reviewed(box);
   box.write(`${box.state}/worktrees/1/work.txt`, "left by an earlier store\n");
-  const night = repo.night("touch ~/started; until [ -e ~/go ]; do sleep 0.05; done");
-  await until("the agent starts", () => box.has("started"));
+  const night = repo.night(`cd; ${GATE}`);
+  await atGate(box);
 
   const [review, doctor] = [await box.run(["review"]), await box.run(["doctor"])];
 
