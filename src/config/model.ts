@@ -19,6 +19,8 @@ interface Common {
   env: Record<string, string>;
   envFiles: string[];
   unsetEnv: string[];
+  /** The weekly windows in which it may run, as the user wrote them. Null is always. */
+  operatingHours: string | null;
   /** The names of variables whose values are not secret. */
   plainEnv: string[];
   /** Null leaves it to `[notify] events`. */
@@ -41,6 +43,18 @@ export interface OneShot extends Common {
   autostart: boolean | null;
   schedule: ScheduleSpec | null;
   catchUp: boolean;
+  /** Its sources: the harnesses whose successes fire it, by full name; a glob of files; the names of webhooks. */
+  after: string[];
+  watch: string | null;
+  webhooks: string[];
+  /** The most events that may wait. */
+  maxQueued: number;
+  /** Each parameter's default. One whose default is "" is required. */
+  params: Record<string, string>;
+  context: string[] | null;
+  memory: boolean;
+  /** Whether the user set `on_overlap`. Only then does it apply to events, which otherwise wait. */
+  hasOverlapRule: boolean;
   onOverlap: "skip" | "queue" | "replace";
   /** 0 is no limit, for both. */
   timeoutMs: number;

@@ -141,6 +141,12 @@ export const argv: ValueType<string[]> = {
   read: (value, folder) => (Array.isArray(value) && value.length > 0 ? template.read(value, folder) : undefined),
 };
 
+export const names: ValueType<string[]> = {
+  expected: "a name or a list of names",
+  schema: { anyOf: [filledText.schema, listOf(filledText).schema] },
+  read: (value, folder) => (isFilled(value) ? [value] : listOf(filledText).read(value, folder)),
+};
+
 export const paths: ValueType<string[]> = {
   expected: "a path or a list of paths",
   schema: { anyOf: [path.schema, listOf(path).schema] },

@@ -42,6 +42,8 @@ export interface LiveRecord {
   isHeld(agent: Agent): boolean;
   /** Notes the limit or the lost login in `verdict`, for which the agent `to` takes over. It waits for the store if it must. */
   handOver(verdict: Verdict, from: string, to: string): Promise<void>;
+  /** The payload of the run's event; undefined when it has none. Unlike the rest, it throws when the store cannot be read. */
+  payload(): Uint8Array | undefined;
   sessionTotals(id: string): SessionTotals | undefined;
   allowance(harness: OneShot, spentUsd: number | null): Allowance | null;
 }
@@ -71,6 +73,8 @@ export interface RunReport {
   provenAgents?: Agent[];
   /** By id, the totals of each session whose CLI counts from the session's start. */
   sessions?: [string, SessionTotals][];
+  /** The whole answer, masked, for the harnesses that run after this one. */
+  fullAnswer?: string;
   costParts?: CostPart[];
   /** When that was not just now. */
   endedAt?: number;

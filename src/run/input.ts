@@ -3,7 +3,24 @@ import type { Run } from "../store/run.ts";
 
 /** What goes into one firing, beside the harness itself. A retry, a release and `rerun` keep it. */
 export interface RunInput {
+  /** Those that were given by hand. The rest have their defaults. */
+  params?: Record<string, string>;
+  event?: Event;
   reply?: Reply;
+}
+
+/** Something that happened and fires a run. Its payload is kept apart, as bytes. */
+export interface Event {
+  kind: "after" | "watch" | "webhook" | "at";
+  /** Which one: `webhook.ci`, `after.collect`, `watch` or `at`. */
+  source: string;
+  /** The sender's delivery id, the earlier run's number, or one that Harness made up. */
+  id: string;
+  receivedAt: number;
+  /** The file that a watch saw. */
+  path?: string;
+  /** What a forge's webhook says, each field only where it has the expected shape. None of it is free text. */
+  forge?: Partial<Record<"name" | "action" | "repo" | "number" | "sha" | "url", string>>;
 }
 
 /** A message to the agent of an earlier run, with all that it takes to go on from there. */

@@ -46,6 +46,8 @@ function fromFirstFormat({ dailyCostUsd, loop, worktree, ...harness }: FirstHarn
     ...{ plainEnv: [], notifyEvents: null, onSuccess: null, staleAfterMs: 0, maxUnreviewed: null },
     ...{ maxTokens: null, maxRunsPerDay: null, caps: { daily: dailyCostUsd, weekly: null, monthly: null } },
     ...{ quotaGroup: null, quotaBackoffMs: 15 * MINUTE, quotaBackoffMaxMs: 6 * HOUR },
+    ...{ operatingHours: null, after: [], watch: null, webhooks: [], maxQueued: 100, hasOverlapRule: false },
+    ...{ params: {}, context: null, memory: false },
     worktree: worktree && { ...worktree, base: null },
     loop: loop && {
       ...loop,

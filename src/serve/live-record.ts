@@ -68,6 +68,7 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
       const harness = definitions.oneShot(run.harness);
       if (harness) await insist((tx, current) => handedOver(tx, harness, current, ...what));
     },
+    payload: () => (run.payloadId === null ? undefined : store.payloads.get(run.payloadId)),
     sessionTotals: (id) => orElse(() => store.sessions.get(id), undefined),
     allowance: (harness, spentUsd) =>
       orElse(() => allowanceOf(transactor.snapshot(), harness, spentUsd), runAllowance(harness, spentUsd)),

@@ -4,7 +4,7 @@ import { isLockError } from "../platform/lock.ts";
 import { LOCK_PATIENCE } from "./faults.ts";
 import { applyMigrations, create, formatOf, migrate } from "./migrate.ts";
 
-type Parameter = string | number | boolean | null;
+type Parameter = string | number | boolean | Uint8Array | null;
 
 /** Long enough for another process's ordinary transaction. */
 const BRIEF_WAIT_MS = 250;

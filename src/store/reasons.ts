@@ -35,6 +35,8 @@ export const REASONS = {
   out_of_scope: row(NO,      YES,         YES),
   needs_human:  row(NO,      YES,         YES),
   on_success:   row(NO,      YES,         YES),
+  context:      row(NO,      YES,         YES),
+  sandbox:      row(NO,      YES,         YES),
   usage_limit:  row(NO,      YES,         NO),
   lost:         row(NO,      NO,          NO),
   operator:     row(NO,      YES,         NO),
@@ -44,12 +46,13 @@ export const REASONS = {
   paused:       row(NO,      YES,         NO),
   held:         row(NO,      YES,         NO),
   unreviewed:   row(NO,      YES,         NO),
+  no_input:     row(NO,      YES,         NO),
+  outside_hours: row(NO,     YES,         NO),
+  queue_full:   row(NO,      YES,         NO),
 } satisfies Record<string, Consequences>;
 
 export type Reason = keyof typeof REASONS;
 export type StopRequest = "operator" | "replaced" | "shutdown";
-export type SkipReason = "overlap" | "paused" | "held" | "unreviewed" | "budget" | "precondition";
-export type FailureReason = Exclude<
-  Reason,
-  StopRequest | "overlap" | "paused" | "held" | "unreviewed" | "timeout" | "idle" | "lost"
->;
+type OnlySkips = "overlap" | "paused" | "held" | "unreviewed" | "no_input" | "outside_hours" | "queue_full";
+export type SkipReason = OnlySkips | "budget" | "precondition";
+export type FailureReason = Exclude<Reason, StopRequest | OnlySkips | "timeout" | "idle" | "lost">;

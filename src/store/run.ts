@@ -13,7 +13,18 @@ export const OUTCOMES = [
 ] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
-export type Trigger = "schedule" | "catch_up" | "manual" | "retry" | "release" | "autostart" | "reply";
+export type Trigger =
+  | "schedule"
+  | "catch_up"
+  | "manual"
+  | "retry"
+  | "release"
+  | "autostart"
+  | "reply"
+  | "after"
+  | "watch"
+  | "webhook"
+  | "at";
 
 /** A run by hand is kept back by no pause and no hold. */
 export const isByHand = (trigger: Trigger): boolean => trigger === "manual" || trigger === "reply";
@@ -66,6 +77,12 @@ export interface Run extends Findings {
   retryOf: number | null;
   /** A `RunInput` as JSON. */
   input: string | null;
+  /** Its event's payload, which its retries share. */
+  payloadId: number | null;
+  /** For a firing that must not be dropped: its place in its harness's line, which its retries and its release keep. */
+  place: number | null;
+  /** The run whose own process started this one. */
+  parent: number | null;
   replyTo: number | null;
   review: Review | null;
   /** How many slots or firings it accounts for. */

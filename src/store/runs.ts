@@ -4,8 +4,8 @@ import type { Outcome, Run } from "./run.ts";
 const FIELDS = selecting(`id, harness, trigger, outcome, reason, message, attempt, retryOf, count, dueAt, notBefore,
   startedAt, endedAt, changedAt, exitCode, answer, costUsd, inputTokens, outputTokens, sessionId, promptSha256, branch,
   diffstat, ticks, owner, stopRequest, hasFolder, agent, model, costEstimated, costIncomplete, input, replyTo,
-  repository, base, tip, target, worktreePath, review`);
-const SELECT = `SELECT ${FIELDS} FROM runs`;
+  repository, base, tip, target, worktreePath, review, payloadId, place, parent`);
+export const SELECT = `SELECT ${FIELDS} FROM runs`;
 
 export interface RunFilter {
   harness?: string;
@@ -81,14 +81,14 @@ export class Runs {
     return this.#db.all(sql, harness ?? null, outcome ?? null, since ?? null, limit);
   }
 
-  /** The harness's queued and running records, oldest first. */
+  /** The harness's queued and running records, less its backlog, oldest first. */
   activeOf(harness: string): Run[] {
-    return this.#db.all(`${SELECT} INDEXED BY runs_active WHERE harness = ? AND ended_at IS NULL ORDER BY id`, harness);
+    return this.#db.all(`${SELECT} INDEXED BY runs_owned WHERE harness = ? AND owner IS NOT NULL ORDER BY id`, harness);
   }
 
-  /** Every queued and running record, oldest first. */
+  /** Every queued and running record, less the backlog, oldest first. */
   active(): Run[] {
-    return this.#db.all(`${SELECT} INDEXED BY runs_active WHERE ended_at IS NULL ORDER BY id`);
+    return this.#db.all(`${SELECT} INDEXED BY runs_owned WHERE owner IS NOT NULL ORDER BY id`);
   }
 
   /** The runs whose branches wait for review, oldest first. */
@@ -119,19 +119,21 @@ export class Runs {
 
   /** The next queued record, in order of arrival, whose time has come. */
   nextQueued(afterId: number, now: number): Run | undefined {
-    const sql = `${SELECT} WHERE outcome = 'queued' AND id > ? AND coalesce(not_before, 0) <= ? ORDER BY id LIMIT 1`;
+    const sql = `${SELECT} INDEXED BY runs_owned
+      WHERE owner IS NOT NULL AND outcome = 'queued' AND id > ? AND coalesce(not_before, 0) <= ? ORDER BY id LIMIT 1`;
     return this.#db.get(sql, afterId, now);
   }
 
   /** When the owner's first queued record may start; 0 is as soon as there is room. */
   nextStart(owner: string): number | undefined {
-    const sql = "SELECT min(coalesce(not_before, 0)) AS time FROM runs WHERE outcome = 'queued' AND owner = ?";
+    const sql =
+      "SELECT min(coalesce(not_before, 0)) AS time FROM runs INDEXED BY runs_owned WHERE outcome = 'queued' AND owner = ?";
     return this.#db.get<{ time: number | null }>(sql, owner)?.time ?? undefined;
   }
 
   /** Every process that owns an active record. */
   owners(): string[] {
-    const sql = "SELECT DISTINCT owner FROM runs INDEXED BY runs_active WHERE ended_at IS NULL";
+    const sql = "SELECT DISTINCT owner FROM runs INDEXED BY runs_owned WHERE owner IS NOT NULL";
     return this.#db.all<{ owner: string }>(sql).map((row) => row.owner);
   }
 
@@ -147,7 +149,7 @@ export class Runs {
   /** Each harness's newest ended record, other than a skip that merely follows from its being busy, paused or held. */
   lastOfEach(harnesses: string[]): Run[] {
     const telling = "ended_at IS NOT NULL AND coalesce(reason, '') NOT IN ('overlap', 'paused', 'held')";
-    const newest = `SELECT id FROM runs WHERE harness = name.value AND ${telling} ORDER BY id DESC LIMIT 1`;
+    const newest = `SELECT id FROM runs INDEXED BY runs_ended WHERE harness = name.value AND ${telling} ORDER BY id DESC LIMIT 1`;
     return this.#db.all(
       `${SELECT} WHERE id IN (SELECT (${newest}) FROM json_each(?) AS name)`,
       JSON.stringify(harnesses),

@@ -4,6 +4,7 @@ import { makePrivateFolder } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 import { Alerts } from "./alerts.ts";
+import { Backlog, Payloads } from "./backlog.ts";
 import { Database, type OpenOptions } from "./database.ts";
 import { Holds } from "./holds.ts";
 import { Projects } from "./projects.ts";
@@ -21,6 +22,8 @@ const FILE = "harness.db";
 export class Store {
   readonly folder: string;
   readonly runs: Runs;
+  readonly backlog: Backlog;
+  readonly payloads: Payloads;
   readonly slots: Slots;
   readonly standings: Standings;
   readonly holds: Holds;
@@ -35,6 +38,8 @@ export class Store {
     this.folder = folder;
     this.#db = db;
     this.runs = new Runs(db);
+    this.backlog = new Backlog(db);
+    this.payloads = new Payloads(db);
     this.slots = new Slots(db);
     this.standings = new Standings(db);
     this.holds = new Holds(db);

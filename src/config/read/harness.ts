@@ -52,6 +52,7 @@ function read(name: string, key: string, entry: Entry, around: FileContext, repo
     env: values.env ?? {},
     envFiles: values.env_file ?? [],
     unsetEnv: values.unset_env ?? [],
+    operatingHours: values.operating_hours ?? null,
     plainEnv: values.plain_env ?? [],
     notifyEvents: values.notify ?? null,
     error: null,

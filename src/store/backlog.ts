@@ -1,0 +1,73 @@
+import type { Database } from "./database.ts";
+import type { Run } from "./run.ts";
+import { SELECT } from "./runs.ts";
+
+const IN_BACKLOG = "ended_at IS NULL AND owner IS NULL";
+const IN_LINE = `INDEXED BY runs_backlog WHERE ${IN_BACKLOG} AND harness = ? AND place IS NOT NULL`;
+const LATER = `INDEXED BY runs_later WHERE ${IN_BACKLOG} AND place IS NULL`;
+
+/**
+ * The queued records that belong to no process: events, and their retries and releases, which any serve starts in the
+ * order of their `place`. A run that is set for later has no place until its time has come.
+ */
+export class Backlog {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  /** The first records of the harness's line. */
+  lineOf(harness: string, limit = -1): Run[] {
+    return this.#db.all(`${SELECT} ${IN_LINE} ORDER BY place LIMIT ?`, harness, limit);
+  }
+
+  countOf(harness: string): number {
+    return this.#db.get<{ count: number }>(`SELECT count(*) AS count FROM runs ${IN_LINE}`, harness)?.count ?? 0;
+  }
+
+  /** The harnesses that have a backlog. Each is found by one step in the index, however long its line. */
+  harnesses(after = ""): string[] {
+    const sql = `SELECT min(harness) AS name FROM runs INDEXED BY runs_backlog WHERE ${IN_BACKLOG} AND harness > ?`;
+    const name = this.#db.get<{ name: string | null }>(sql, after)?.name;
+    return name ? [name, ...this.harnesses(name)] : [];
+  }
+
+  /** The runs that are set for later, soonest first. */
+  later(): Run[] {
+    return this.#db.all(`${SELECT} ${LATER} ORDER BY not_before`);
+  }
+
+  /** A place behind every record that there is. */
+  lastPlace(): number {
+    return this.#db.get<{ id: number | null }>("SELECT max(id) AS id FROM runs")?.id ?? 0;
+  }
+
+  /** The replies that wait for a usage limit to lift. */
+  repliesOf(harness: string): Run[] {
+    return this.#db.all(`${SELECT} ${IN_LINE} AND reply_to IS NOT NULL`, harness);
+  }
+}
+
+/** What came with each event. It is kept for as long as a record that has it is active or has its folder. */
+export class Payloads {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  add(bytes: Uint8Array): number {
+    // SQLite's drivers may bind an empty array as null.
+    return this.#db.run("INSERT INTO payloads (bytes) VALUES (coalesce(?, x''))", bytes);
+  }
+
+  get(id: number): Uint8Array | undefined {
+    return this.#db.get<{ bytes: Uint8Array }>("SELECT bytes FROM payloads WHERE id = ?", id)?.bytes;
+  }
+
+  deleteIfUnused(id: number | null): void {
+    const users = "SELECT * FROM runs WHERE payload_id = ?1 AND (ended_at IS NULL OR has_folder = 1)";
+    if (id !== null) this.#db.run(`DELETE FROM payloads WHERE id = ?1 AND NOT EXISTS (${users})`, id);
+  }
+}
