@@ -1,5 +1,6 @@
 import { expect } from "bun:test";
 import { readdirSync, rmSync } from "node:fs";
+import { claude, prints, result } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 import { until } from "../support/wait.ts";
@@ -245,3 +246,18 @@ scenario("the check sees HEAD and the index as the agent left them", async (box)
 
   expect(box.read("status")).toBe("A  staged\n?? loose\n");
 });
+
+for (const [kind, more] of [
+  ["run", "worktree = true"],
+  ["loop", "[harness.job.loop]"],
+]) {
+  scenario(`a ${kind} whose fallback cannot start keeps what the first agent did`, async (box) => {
+    const repo = new Repository(box);
+    box.stub("claude", `touch half\n${prints(result("You've hit your limit", { is_error: true }))}`);
+    box.config(claude("job", 'workdir = "~/repo"', 'fallback = { command = ["not-installed"] }', more));
+
+    const run = await box.json(["run", "job"]);
+
+    expect([run.reason, repo.changesOn(run.branch)]).toEqual(["spawn", ["A\thalf"]]);
+  });
+}
