@@ -85,6 +85,8 @@ esac`,
     expect(box.has("repo/ran")).toBe(false);
 
     box.write("broken", "");
+    // The retry would come a minute later.
+    box.config(box.read(box.configPath).replace("retries = 1", "retries = 0"));
     const failed = await box.json(["run", "deps"]);
     expect(failed).toMatchObject({ outcome: "failed", reason: "check" });
     expect(onRemote("branch", "--list", failed.branch)).toBe("");
