@@ -97,14 +97,14 @@ export async function survivesKills(box, kills, seed) {
   box.config(CONFIG);
 
   const adoptions = await killRepeatedly(box, kills, seed);
-  const since = await serveToTheEnd(box);
+  await serveToTheEnd(box);
 
   expect(queryStore(box, "PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
   expect(repo.checkout()).toEqual(checkout);
   const records = queryStore(box, "SELECT *, due_at AS dueAt FROM runs ORDER BY id");
   expect(records.filter((run) => run.ended_at === null && !(run.outcome === "queued" && run.retry_of))).toEqual([]);
   const runs = auditRuns(box, repo, records);
-  const slots = auditSlots(box, records, since);
+  const slots = auditSlots(box, records);
   return { kills, adoptions, ...runs, ...slots, unaccounted: runs.unaccounted + slots.unaccounted };
 }
 
@@ -124,15 +124,21 @@ async function killRepeatedly(box, kills, seed) {
   return adoptions;
 }
 
-/** Lets one more serve finish every run that the killed ones began, and stops it. Returns when it started. */
+/** Lets one more serve finish every run that the killed ones began, and stops it. */
 async function serveToTheEnd(box) {
+  // On a busy machine, new runs would starve a loop's many git commands.
+  await Promise.all(Object.keys(EXPECTED).map((name) => box.run(["pause", name])));
   const last = await box.serve();
   const since = Date.now();
-  const unfinished = () => queryStore(box, `SELECT * FROM runs WHERE ended_at IS NULL AND started_at < ${since}`);
-  const newer = `SELECT 1 FROM runs WHERE harness = 'agent' AND outcome = 'success' AND started_at > ${since}`;
+  const unfinished = () => [
+    // A run of `replaced` does not end by itself.
+    ...queryStore(box, "SELECT * FROM runs WHERE outcome = 'running' AND harness != 'replaced'"),
+    ...queryStore(box, `SELECT * FROM slots WHERE decided < ${since}`),
+  ];
   await until(
-    () => `these have ended: ${JSON.stringify(unfinished())}`,
-    () => unfinished().length === 0 && queryStore(box, newer).length > 0,
+    () => `serve has dealt with these: ${JSON.stringify(unfinished())}`,
+    () => unfinished().length === 0,
+    70_000,
   );
   last.kill("SIGTERM");
   expect((await last.done).code).toBe(0);
@@ -141,7 +147,6 @@ async function serveToTheEnd(box) {
     () => processesIn(box.home).length === 0,
     10_000,
   );
-  return since;
 }
 
 /** Holds the records against the notes that the steps themselves made, and against the repository. */
@@ -170,12 +175,11 @@ function auditRuns(box, repo, records) {
 }
 
 /** Each harness's records, laid end to end, must cover its slots. */
-function auditSlots(box, records, since) {
+function auditSlots(box, records) {
   const figures = { slots: 0, unaccounted: 0 };
   const positions = queryStore(box, "SELECT * FROM slots");
   expect(positions).toHaveLength(Object.keys(EXPECTED).length);
   for (const { harness, signature, anchor, decided } of positions) {
-    expect(decided).toBeGreaterThan(since - 1000);
     const first = (signature.includes("@every") ? anchor : anchor - (anchor % 1000)) + 1000;
     const due = Array.from({ length: (decided - first) / 1000 + 1 }, (_, index) => first + index * 1000);
     const own = records.filter((run) => run.harness === harness && run.trigger === "schedule");
