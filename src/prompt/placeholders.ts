@@ -1,33 +1,65 @@
-/** `{{run.branch}}` and its like, in the user's own commands. `{{x?}}` is empty when `x` has no value. */
+/** `{{run.branch}}` and its like, in the user's own templates and commands. `{{x?}}` is empty when `x` has no value. */
 import { UserError } from "../text/errors.ts";
 
+/** Beside these, each declared parameter is `params.NAME`. */
 export const PLACEHOLDERS = [
   "model",
   "harness.name",
   "harness.workdir",
   "run.id",
   "run.trigger",
+  "run.source",
   "run.started_at",
   "run.date",
   "run.branch",
   "run.answer_file",
+  "run.memory_dir",
+  "event.file",
+  "event.id",
+  "event.kind",
+  "event.source",
+  "event.received_at",
+  "event.path",
+  "event.name",
+  "event.action",
+  "event.repo",
+  "event.number",
+  "event.sha",
+  "event.url",
 ] as const;
 export type Placeholder = (typeof PLACEHOLDERS)[number];
 
-/** Braces around anything else belong to some other tool, such as a Go template, and stay as they are. */
-const PATTERN = /\{\{ *(literal_open|model|(?:params|harness|run|event)\.[^{}\s?]*)(\?)? *\}\}/g;
+/** Placeholders in a command's `argv` alone. Anywhere else they are ordinary text. */
+export const PROMPT_PLACEHOLDERS = ["prompt", "prompt_file"] as const;
 
-/** Every name that is used, a known one or not. */
-export function placeholdersIn(text: string): { name: string; isOptional: boolean }[] {
+/** By name. One that is null or missing is absent. */
+export type Values = Readonly<Record<string, string | null | undefined>>;
+
+export interface Use {
+  name: string;
+  isOptional: boolean;
+}
+
+/** Braces around anything else belong to some other tool, such as a Go template, and stay as they are. */
+const PATTERN = /\{\{ *(literal_open|model|prompt|prompt_file|(?:params|harness|run|event)\.[^{}\s?]*)(\?)? *\}\}/g;
+
+const isOfPrompt = (name: string): boolean => PROMPT_PLACEHOLDERS.some((known) => known === name);
+
+/** Every name that an element of `argv` uses, a known one or not. */
+export function placeholdersInArgv(text: string): Use[] {
   return [...text.matchAll(PATTERN)]
     .map(([, name = "", mark]) => ({ name, isOptional: mark !== undefined }))
     .filter(({ name }) => name !== "literal_open");
 }
 
+/** The same for any other text. */
+export const placeholdersIn = (text: string): Use[] => placeholdersInArgv(text).filter(({ name }) => !isOfPrompt(name));
+
 /** One pass: what is put in is never looked at again. Throws `UserError` for a value that is needed and absent. */
-export function expand(text: string, values: Record<Placeholder, string | null>): string {
-  return text.replace(PATTERN, (_, name: string, mark: string | undefined) => {
-    const value = name === "literal_open" ? "{{" : values[name as Placeholder];
+export function expand(text: string, values: Values): string {
+  return text.replace(PATTERN, (whole, name: string, mark: string | undefined) => {
+    if (isOfPrompt(name) && !(name in values)) return whole;
+    const value = name === "literal_open" ? "{{" : values[name];
     if (value == null && !mark)
       throw new UserError(`{{${name}}} has no value in this run. {{${name}?}} would be empty`);
     return value ?? "";

@@ -1,4 +1,4 @@
-import { expand, type Placeholder } from "../prompt/placeholders.ts";
+import { expand, type Values } from "../prompt/placeholders.ts";
 import { messageOf } from "../text/errors.ts";
 import { localDay, rfc3339 } from "../text/time.ts";
 import type { RunContext } from "./context.ts";
@@ -23,7 +23,7 @@ export async function runOnSuccess(context: RunContext, template: string[]): Pro
   return (await runHelper(context, { key: "on_success", argv, cwd: harness.workdir })).verdict;
 }
 
-function placeholderValues({ harness, run, findings, folder }: RunContext): Record<Placeholder, string | null> {
+function placeholderValues({ harness, run, findings, folder }: RunContext): Values {
   return {
     model: findings.model ?? null,
     "harness.name": harness.name,
