@@ -1,5 +1,5 @@
 /** A merge that happens whole or not at all: the commit is made with no checkout, and the branch is then moved up to it. */
-import { GitError, orElse } from "../platform/git.ts";
+import { GitError, identityFlags, orElse } from "../platform/git.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 import { gitAt, type Repository, requirePresent } from "./repository.ts";
 
@@ -35,9 +35,7 @@ async function mergeCommit(repository: Repository, request: Merge): Promise<stri
     .catch((error) => {
       throw error instanceof GitError ? explained(error, request) : error;
     });
-  const ownIdentity = ["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"];
-  const hasIdentity = await repository.git(ownIdentity).then(Boolean, orElse(false));
-  const identity = hasIdentity ? [] : ["-c", "user.name=Harness", "-c", "user.email=harness@localhost"];
+  const identity = await identityFlags((args) => repository.git(args));
   const parents = ["-p", onto, "-p", commit];
   return repository.git([...identity, "commit-tree", tree.replace("\0", ""), ...parents], { input: `${message}\n` });
 }

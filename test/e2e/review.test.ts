@@ -90,11 +90,11 @@ scenario(
 
     const digest = (await box.run(["digest"])).stdout;
 
-    expect(digest).not.toContain("waiting for review");
+    expect(digest).toContain("2 branches wait for review");
     expect((await repo.states()).join(" ")).toBe(
       "accepted accepted accepted waiting accepted rejected waiting accepted",
     );
-    expect((await box.run(["runs"])).stdout).toMatch(/branch harness\/job\/6 \(.*\), rejected/);
+    expect((await box.run(["runs"])).stdout).toContain("rejected: branch harness/job/6 (");
     expect(repo.branches()).toContain(branch(1));
   },
 );

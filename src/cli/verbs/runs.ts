@@ -55,7 +55,13 @@ function notesOn(run: RunView): string[] {
     run.reply_to !== null && `a reply to run ${run.reply_to}`,
     message,
     answer && !message?.includes(answer) && `“${abridge(answer, 300)}”`,
-    branchOf(run),
+    branchNote(run),
   ];
   return notes.flatMap((note) => (note ? paint("dim", truncate(`     ${note}`, terminalWidth() ?? Infinity)) : []));
+}
+
+/** The review state comes first here, where the end of a long line is cut off. */
+function branchNote(run: RunView): string | null {
+  const branch = branchOf({ ...run, review: null });
+  return branch && run.review ? `${run.review}: ${branch}` : branch;
 }
