@@ -15,10 +15,18 @@ export type Agent = {
   /** Null leaves it to the CLI, for both. `mcpConfig` is a path. */
   allowedTools: string[] | null;
   mcpConfig: string | null;
-  delivery: "auto" | "argv" | "stdin";
+  delivery: "auto" | "argv" | "stdin" | "file";
   /** Asks for the CLI's read-only mode, in which it may read anywhere. */
   readOnly: boolean;
-} & ({ kind: VendorKind; executable: string } | { kind: "command"; template: string[] });
+} & (
+  | { kind: VendorKind; executable: string }
+  | {
+      kind: "command";
+      template: string[];
+      /** It was written as `argv`, so it has `{{…}}` placeholders in place of `{…}` tokens. */
+      hasPlaceholders?: true;
+    }
+);
 
 export interface Task
   extends Pick<Request, "cwd" | "env" | "maxCostUsd" | "systemPrompt" | "resume" | "folder" | "parseToml"> {

@@ -54,6 +54,9 @@ export const LOOP_KEYS = {
 
 export const HARNESS_KEYS = {
   ...ROLE_KEYS,
+  prompt_template: { type: is.filledText, help: "The prompt, with its {{…}} placeholders filled in" },
+  prompt_template_file: { type: is.path, help: "A file that holds such a template, read at each run" },
+  argv: { type: is.argv, help: "The whole process of the command kind, with {{…}} placeholders" },
   description: { type: is.text, help: "Shown in lists" },
   workdir: { type: is.path, help: "The folder to run in" },
   env: { type: is.variables, secret: true, help: "Variables for the child; never shown or stored" },
@@ -64,7 +67,7 @@ export const HARNESS_KEYS = {
   notify: { type: is.listOf(is.oneOf(ALERT_EVENTS)), help: "The events to send for it, in place of [notify] events" },
   quiet: { type: is.flag, default: true, needs: "prompt", help: "false shows the run's activity in serve's pane" },
   prompt_delivery: {
-    type: is.oneOf(["auto", "argv", "stdin"]),
+    type: is.oneOf(["auto", "argv", "stdin", "file"]),
     default: "auto",
     needs: "prompt",
     help: "How the prompt reaches the CLI",
@@ -72,7 +75,11 @@ export const HARNESS_KEYS = {
   system_prompt_file: { type: is.path, needs: "prompt", help: "A file to append to the agent's system prompt" },
   introspect: { type: is.flag, default: false, needs: "prompt", help: "Tell the agent where Harness's own source is" },
   schedule: { type: is.filledText, needs: "oneshot", help: "A cron expression, @daily and kin, or @every DURATION" },
-  timezone: { type: is.filledText, needs: "oneshot", help: "The schedule's IANA time zone; local when left out" },
+  timezone: {
+    type: is.filledText,
+    needs: "oneshot",
+    help: "The IANA time zone of schedule and operating_hours; local when left out",
+  },
   catch_up: { type: is.flag, default: false, needs: "oneshot", help: "Run once for slots missed while asleep or down" },
   after: { type: is.names, needs: "oneshot", help: "Run after each success of these harnesses" },
   watch: { type: is.path, needs: "oneshot", help: "Run for each new or changed file that matches this glob" },
@@ -186,6 +193,9 @@ export const HARNESS_KEYS = {
   },
   restart_delay: { type: is.duration, default: 0, help: "The least wait before a resident is started again" },
 } satisfies Keys;
+
+/** A harness has one of these at most. */
+export const PROMPT_KEYS = ["prompt", "prompt_file", "prompt_template", "prompt_template_file"] as const;
 
 export const SERVER_KEYS = {
   harness_d: { type: is.path, help: "A folder of *.toml files that hold more [harness.*] tables" },

@@ -109,7 +109,7 @@ export interface Loop {
 export interface Resident extends Common {
   mode: "resident";
   kind: Kind;
-  /** The program and its arguments, with `{workdir}` still in them. */
+  /** The program and its arguments, with `{workdir}` still in them. In a `command`'s it is plain text. */
   argv: string[];
   /** Null when the config does not say, which leaves it to a profile. */
   enabled: boolean | null;

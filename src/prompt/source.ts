@@ -1,6 +1,7 @@
 import { FileError, MIB, readText } from "../platform/files.ts";
 
-export type PromptSource = { kind: "inline"; text: string } | { kind: "file"; path: string };
+/** Only a template has its placeholders expanded. */
+export type PromptSource = ({ kind: "inline"; text: string } | { kind: "file"; path: string }) & { isTemplate?: true };
 
 export const LONGEST_PROMPT = 8 * MIB;
 

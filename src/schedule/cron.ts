@@ -1,7 +1,8 @@
-import { Cron, CronDate, CronPattern } from "croner";
+import { Cron, CronPattern } from "croner";
 import { HOUR, MINUTE, SECOND } from "../text/duration.ts";
 import { cronInWords } from "./cron-words.ts";
 import type { Schedule, Slots } from "./schedule.ts";
+import { offsetAt } from "./zone.ts";
 
 // Without "no-wildcard", `0,30 1 * * *` fires twice in the repeated hour of autumn. Sloppy ranges admit `5/15`.
 const OPTIONS = { mode: "5-or-6-parts", fixedTimeRule: "no-wildcard", sloppyRanges: true } as const;
@@ -84,12 +85,8 @@ function blocksOf(pattern: string): Block[] {
 
 /** Whether the block begins at `start` and no change of offset comes near it. */
 function isWhole(block: Block, start: number, timezone: string | undefined): boolean {
-  const wallClock = (time: number): number => {
-    const { year, month, day, hour, minute, second } = new CronDate(new Date(time), timezone);
-    return Date.UTC(year, month, day, hour, minute, second);
-  };
-  if (wallClock(start) % block.length !== block.lead) return false;
+  if ((start + offsetAt(start, timezone)) % block.length !== block.lead) return false;
   const margin = block.length === HOUR ? 2 * HOUR : 0;
   const [from, to] = [start - margin - SECOND, start + block.span + margin];
-  return wallClock(to) - wallClock(from) === to - from;
+  return offsetAt(from, timezone) === offsetAt(to, timezone);
 }

@@ -4,29 +4,17 @@ import { didYouMean } from "../text/suggest.ts";
 import { cronSchedule } from "./cron.ts";
 import { intervalSchedule } from "./interval.ts";
 import type { Schedule, ScheduleSpec } from "./schedule.ts";
+import { isTimezone, splitZone } from "./zone.ts";
 
-const ZONE_PREFIX = /^(?:CRON_)?TZ=(\S*)\s*/;
 const NICKNAMES = ["@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually"];
 const parsed = new Map<string, Schedule>();
-const zones = new Set<string>();
-
-export function isTimezone(name: string): boolean {
-  try {
-    if (!zones.has(name)) new Intl.DateTimeFormat("en", { timeZone: name });
-    zones.add(name);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 function split(spec: ScheduleSpec): { pattern: string; zone: string | undefined } {
-  const text = spec.expression.trim().replace(/\s+/g, " ");
-  const prefix = ZONE_PREFIX.exec(text)?.[1];
+  const { zone: prefix, rest: pattern } = splitZone(spec.expression);
   if (prefix !== undefined && spec.timezone !== null && prefix !== spec.timezone) {
     throw new UsageError(`it names the zone ${prefix}, but timezone is ${spec.timezone}`);
   }
-  return { pattern: text.replace(ZONE_PREFIX, ""), zone: prefix ?? spec.timezone ?? undefined };
+  return { pattern, zone: prefix ?? spec.timezone ?? undefined };
 }
 
 /** Equal for two specs that differ only in spacing or in where the zone is written. */

@@ -1,13 +1,12 @@
-import { basename } from "node:path";
 import { accessFaultsOf } from "../../agents/access.ts";
 import type { Agent } from "../../agents/invocation.ts";
 import { ADAPTERS, type AgentKind } from "../../agents/kinds.ts";
 import { bracedWords, DEFAULT_TEMPLATE, isToken, TOKENS, uses } from "../../agents/template.ts";
-import type { PromptSource } from "../../prompt/source.ts";
 import { nearest } from "../../text/suggest.ts";
 import type { Fields, TableContext } from "../fields.ts";
-import type { AGENT_KEYS, ROLE_KEYS } from "../keys.ts";
+import type { AGENT_KEYS } from "../keys.ts";
 import type { Place, Report } from "../problem.ts";
+import { checkShellScript, spellingOf, takes } from "./command.ts";
 import type { FileChecks } from "./file-checks.ts";
 
 type AgentFields = Fields<typeof AGENT_KEYS>;
@@ -23,23 +22,6 @@ export interface HarnessContext extends TableContext {
   files: FileChecks;
 }
 
-export function checkPromptFile(key: string, path: string, place: Place, { files, report }: HarnessContext): void {
-  const fault = files.promptFault(path);
-  if (fault) report.error(place, `${key} ${fault.message}`, fault.remedy);
-}
-
-export function readPromptSource(
-  { values, has, at }: Fields<typeof ROLE_KEYS>,
-  context: HarnessContext,
-): PromptSource | null {
-  const { prompt, prompt_file } = values;
-  if (has("prompt") && has("prompt_file")) {
-    context.report.error(at("prompt_file"), "prompt and prompt_file are both set", "Keep one of them.");
-  } else if (prompt_file !== undefined) checkPromptFile("prompt_file", prompt_file, at("prompt_file"), context);
-  if (prompt_file !== undefined) return { kind: "file", path: prompt_file };
-  return prompt === undefined ? null : { kind: "inline", text: prompt };
-}
-
 /**
  * The agent that a harness or a role names. What a role leaves out comes from `parent`, except that one vendor's model,
  * arguments and program mean nothing to another.
@@ -47,16 +29,7 @@ export function readPromptSource(
 export function readAgent(kind: AgentKind, fields: AgentFields, report: Report, parent?: Agent): Agent {
   const { values, has, at } = fields;
   const same = parent?.kind === kind && !has("command") ? parent : undefined;
-  const options = {
-    model: values.model ?? same?.model ?? null,
-    autoAccept: parent && !has("auto_accept") ? parent.autoAccept : values.auto_accept,
-    maxTurns: parent && !has("max_turns") ? parent.maxTurns : values.max_turns,
-    extraArgs: values.extra_args ?? same?.extraArgs ?? [],
-    allowedTools: values.allowed_tools ?? parent?.allowedTools ?? null,
-    mcpConfig: values.mcp_config ?? parent?.mcpConfig ?? null,
-    delivery: same?.delivery ?? "auto",
-    readOnly: false,
-  };
+  const options = readOptions(fields, parent, same);
   if (kind !== "command") {
     if (has("command"))
       report.error(
@@ -69,17 +42,32 @@ export function readAgent(kind: AgentKind, fields: AgentFields, report: Report, 
   }
 
   const inherited = same?.kind === "command" ? same.template : undefined;
+  const style = same?.kind === "command" && same.hasPlaceholders && { hasPlaceholders: true as const };
   const [program = "", ...args] = values.command?.length ? values.command : (inherited ?? DEFAULT_TEMPLATE);
-  const agent = { ...options, kind, template: [values.executable ?? program, ...args] };
+  const agent = { ...options, ...style, kind, template: [values.executable ?? program, ...args] };
   if (values.command?.length) checkTemplate(agent.template, at("command"), report);
   else if (!inherited && wantsDefaultCommand(fields)) {
     const message = "with no command, opencode is run with the prompt in argv, where it gets wrapped in quotes";
     report.warning(at("harness"), message, 'harness = "opencode" delivers the text exactly.');
   }
-  if (uses(agent.template, "model") && agent.model === null && !has("model")) {
+  if (!style && uses(agent.template, "model") && agent.model === null && !has("model")) {
     report.error(at("command"), "command uses {model}, but model is not set", "Set model.");
   }
   return agent;
+}
+
+/** What every kind of agent has. `same` is the parent when that is of the same kind. */
+export function readOptions({ values, has }: AgentFields, parent?: Agent, same?: Agent): Omit<Agent, "kind"> {
+  return {
+    model: values.model ?? same?.model ?? null,
+    autoAccept: parent && !has("auto_accept") ? parent.autoAccept : values.auto_accept,
+    maxTurns: parent && !has("max_turns") ? parent.maxTurns : values.max_turns,
+    extraArgs: values.extra_args ?? same?.extraArgs ?? [],
+    allowedTools: values.allowed_tools ?? parent?.allowedTools ?? null,
+    mcpConfig: values.mcp_config ?? parent?.mcpConfig ?? null,
+    delivery: same?.delivery ?? "auto",
+    readOnly: false,
+  };
 }
 
 /** True for an absent or empty `command`. An invalid one has been reported, and does not get the default. */
@@ -96,20 +84,15 @@ export function checkProgram([program = ""]: string[], place: Place, report: Rep
 
 function checkTemplate(template: string[], place: Place, report: Report): void {
   checkProgram(template, place, report);
+  if (template.some((word) => word.includes("{{prompt}}"))) {
+    const remedy = "Write {prompt_content} for the text, or rename command to argv, which has {{…}} placeholders.";
+    report.warning(place, "{{prompt}} in command becomes the prompt file's path in braces", remedy);
+  }
   for (const word of new Set(bracedWords(template))) {
     const meant = !isToken(word) && (KEYS_AS_TOKENS.get(word) ?? nearest(word, TOKENS));
     if (meant) report.warning(place, `{${word}} is not a token, and is passed on as it is`, `Did you mean {${meant}}?`);
   }
-  const shell = template.findIndex((word) => /^(ba|da|k|z|fi)?sh$/.test(basename(word)));
-  const flag = template.findIndex((word, index) => shell >= 0 && index > shell && /^-(?=\w*c)\w+$/.test(word));
-  if (flag >= 0 && uses([template[flag + 1] ?? ""], "prompt_content")) {
-    const remedy = 'Pass it as an argument: ["sh", "-c", "tool \\"$1\\"", "sh", "{prompt_content}"].';
-    report.warning(
-      place,
-      "{prompt_content} stands inside a shell script, so the shell will run the prompt as code",
-      remedy,
-    );
-  }
+  checkShellScript(template, place, report);
 }
 
 /** The agent of a role or a fallback, read and checked. `what` names it in a message. */
@@ -135,11 +118,12 @@ export function checkAgent(agent: Agent, fields: AgentFields, report: Report): v
   const { has, at } = fields;
   checkAccess(agent, fields, report);
   if (agent.kind === "command") {
-    if (has("model") && !uses(agent.template, "model")) {
-      report.warning(at("model"), "command has no {model}, so model is not passed on", "Add {model} to command.");
+    const { key, model } = spellingOf(agent);
+    if (has("model") && !takes(agent, "model")) {
+      report.warning(at("model"), `${key} has no ${model}, so model is not passed on`, `Add ${model} to ${key}.`);
     }
     if (has("auto_accept")) {
-      report.warning(at("auto_accept"), "auto_accept adds nothing to a command", "Put the tool's own flag in command.");
+      report.warning(at("auto_accept"), "auto_accept adds nothing to a command", `Put the tool's own flag in ${key}.`);
     }
   } else {
     const { withoutAutoAccept, needsProvider } = ADAPTERS[agent.kind];

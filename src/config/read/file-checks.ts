@@ -12,6 +12,9 @@ export class FileChecks {
   /** Undefined when the file is usable. */
   readonly promptFault = oncePerPath((path): undefined => void readPromptFile(path));
 
+  /** Each different `{{…}}` in the file. */
+  readonly bracesInTemplate = oncePerPath((path) => [...new Set(readPromptFile(path).match(/\{\{[^{}]*\}\}/g))]);
+
   /** Undefined when the file is missing. */
   readonly envFile = oncePerPath((path): CheckedEnvFile | undefined => {
     const file = readEnvFile(path);

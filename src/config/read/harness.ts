@@ -1,12 +1,14 @@
-import { adapterOf, KINDS, type Kind } from "../../agents/kinds.ts";
+import { KINDS } from "../../agents/kinds.ts";
 import type { Entry } from "../document.ts";
 import { type Key, readFields } from "../fields.ts";
-import { HARNESS_KEYS, TOLERATED_KEYS } from "../keys.ts";
-import type { Harness, Resident, Settings } from "../model.ts";
+import { HARNESS_KEYS, PROMPT_KEYS, TOLERATED_KEYS } from "../keys.ts";
+import type { Harness, Settings } from "../model.ts";
 import { isError, type Problem, type Report, reportTo } from "../problem.ts";
 import { reportCautions } from "./cautions.ts";
 import type { FileChecks } from "./file-checks.ts";
+import { readHours } from "./hours.ts";
 import { type CommonPart, type HarnessFields, readOneShot } from "./one-shot.ts";
+import { readResident } from "./resident.ts";
 
 /** What a harness takes from the file around it. */
 export interface FileContext {
@@ -52,24 +54,28 @@ function read(name: string, key: string, entry: Entry, around: FileContext, repo
     env: values.env ?? {},
     envFiles: values.env_file ?? [],
     unsetEnv: values.unset_env ?? [],
-    operatingHours: values.operating_hours ?? null,
+    operatingHours: readHours(fields, report),
     plainEnv: values.plain_env ?? [],
     notifyEvents: values.notify ?? null,
     error: null,
   };
 
-  const kind = values.harness ?? (has("command") && !has("harness") ? "command" : undefined);
-  const hasPrompt = has("prompt") || has("prompt_file");
+  const kind = values.harness ?? ((has("command") || has("argv")) && !has("harness") ? "command" : undefined);
+  const hasPrompt = PROMPT_KEYS.some(has);
   if (!kind && !has("harness")) {
     report.error(entry.keyPlace, "the harness key is missing", `Add harness = "…", with one of: ${KINDS.join(", ")}.`);
   }
   if (kind === "generic" && hasPrompt) {
     report.error(at("harness"), "the generic kind takes no prompt", 'Use harness = "command" with a command.');
   }
-  const isOneShot = hasPrompt || kind === "command" || has("command");
+  if (has("argv") && has("command")) report.error(at("argv"), "command and argv are both set", "Keep one of them.");
+  else if (has("argv") && kind && kind !== "command")
+    report.error(at("argv"), `argv does not apply to the ${kind} kind`, 'Set harness = "command".');
+  const isFired = (["schedule", "after", "watch", "triggers"] as const).some(has);
+  const isOneShot = hasPrompt || has("command") || (has("argv") ? isFired : kind === "command");
   checkNeeds(entry.value.keys(), { prompt: hasPrompt, oneshot: isOneShot, resident: !isOneShot }, fields, report);
 
-  if (!isOneShot) return checked(readResident(common, kind ?? "generic", fields, around));
+  if (!isOneShot) return checked(readResident(common, kind ?? "generic", fields, around.project !== null, report));
   if (kind && kind !== "generic") return checked(readOneShot(common, kind, fields, context));
   // The bad kind has been reported. The table is read as a dummy command, so that its other errors are found too.
   const standIn = {
@@ -88,7 +94,7 @@ function read(name: string, key: string, entry: Entry, around: FileContext, repo
 function checkNeeds(
   written: Iterable<string>,
   is: Record<string, boolean>,
-  { at }: HarnessFields,
+  { has, at }: HarnessFields,
   report: Report,
 ): void {
   for (const name of written) {
@@ -98,18 +104,12 @@ function checkNeeds(
     if (!needs || is[needs]) continue;
     if (needs === "resident")
       report.error(at(key), `${key} is for residents, and cannot go with a prompt or a command`, "Use extra_args.");
+    else if (needs === "oneshot" && has("argv"))
+      report.error(
+        at(key),
+        `${key} is for one-shots, and argv alone makes a resident`,
+        "Rename argv to command, or add a prompt, a schedule or a trigger.",
+      );
     else report.error(at(key), `${key} requires a prompt`, `Set prompt or prompt_file, or remove ${key}.`);
   }
-}
-
-function readResident(common: CommonPart, kind: Kind, { values, has }: HarnessFields, around: FileContext): Resident {
-  return {
-    ...common,
-    mode: "resident",
-    kind,
-    argv: [values.executable ?? adapterOf(kind)?.executable ?? "sh", ...(values.args ?? [])],
-    enabled: has("enabled") ? values.enabled : around.project === null ? null : true,
-    restart: values.restart,
-    restartDelayMs: values.restart_delay,
-  };
 }

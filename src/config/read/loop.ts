@@ -3,8 +3,9 @@ import type { Table } from "../document.ts";
 import { readFields } from "../fields.ts";
 import { LOOP_KEYS, ROLE_KEYS } from "../keys.ts";
 import type { Loop, Role } from "../model.ts";
-import { checkAccess, type HarnessContext, readDerivedAgent, readPromptSource } from "./agent.ts";
+import { checkAccess, type HarnessContext, readDerivedAgent } from "./agent.ts";
 import { readFallbacks } from "./fallback.ts";
+import { readPromptSource } from "./prompt.ts";
 
 type LineUp = Pick<Role, "agent" | "fallbacks">;
 

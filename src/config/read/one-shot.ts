@@ -1,26 +1,20 @@
 import { type Agent, obstacleInArgv } from "../../agents/invocation.ts";
 import type { AgentKind } from "../../agents/kinds.ts";
-import { uses } from "../../agents/template.ts";
-import { isTimezone, parseSchedule } from "../../schedule/parse.ts";
+import { parseSchedule } from "../../schedule/parse.ts";
 import type { ScheduleSpec } from "../../schedule/schedule.ts";
+import { isTimezone } from "../../schedule/zone.ts";
 import { SECOND } from "../../text/duration.ts";
 import { messageOf } from "../../text/errors.ts";
 import type { Fields } from "../fields.ts";
 import type { HARNESS_KEYS } from "../keys.ts";
 import type { Harness, OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
-import {
-  checkAgent,
-  checkProgram,
-  checkPromptFile,
-  type HarnessContext,
-  readAgent,
-  readPromptSource,
-  wantsDefaultCommand,
-} from "./agent.ts";
+import { checkAgent, checkProgram, type HarnessContext, readAgent, readOptions, wantsDefaultCommand } from "./agent.ts";
+import { checkPromptTokens } from "./command.ts";
 import { readFallbacks } from "./fallback.ts";
 import { readLoop } from "./loop.ts";
 import { checkPlaceholders } from "./placeholders.ts";
+import { checkPromptFile, readHarnessPrompt } from "./prompt.ts";
 import { capsOf } from "./settings.ts";
 
 export type HarnessFields = Fields<typeof HARNESS_KEYS>;
@@ -34,28 +28,26 @@ export function readOneShot(
 ): OneShot {
   const { values, has, at } = fields;
   const { report } = context;
-  const agent = { ...readAgent(kind, fields, report), delivery: values.prompt_delivery };
+  const agent = readMainAgent(kind, fields, report);
   checkAgent(agent, fields, report);
   if (agent.kind !== "command") checkDelivery(agent, fields, report);
-  else if (values.command?.length || wantsDefaultCommand(fields)) checkPromptTokens(agent.template, fields, report);
-  for (const key of ["precondition", "check", "worktree_setup", "on_success"] as const)
+  else if (values.command?.length || wantsDefaultCommand(fields)) checkPromptTokens(agent, fields, report);
+  for (const key of ["argv", "precondition", "context", "check", "worktree_setup", "on_success"] as const)
     checkProgram(values[key] ?? [], at(key), report);
   if (values.system_prompt_file) {
     checkPromptFile("system_prompt_file", values.system_prompt_file, at("system_prompt_file"), context);
   }
   checkCombinations(fields, report);
-  const absent = new Map(values.worktree || has("loop") ? [] : [["run.branch", "Set worktree = true."]]);
-  checkPlaceholders(values.on_success ?? [], absent, at("on_success"), report);
   const fallbacks = readFallbacks(fields, agent, context);
 
   const restarts = has("restart") && values.restart === "on-failure";
   const inWorktree = values.worktree || has("loop");
-  return {
+  const harness: OneShot = {
     ...common,
     mode: "oneshot",
     agent,
     fallbacks,
-    prompt: readPromptSource(fields, context),
+    prompt: readHarnessPrompt(fields, context),
     systemPromptFile: values.system_prompt_file ?? null,
     introspect: values.introspect,
     quiet: values.quiet,
@@ -93,38 +85,29 @@ export function readOneShot(
     worktree: inWorktree ? { setup: values.worktree_setup ?? null, base: values.worktree_base ?? null } : null,
     loop: values.loop ? readLoop(values.loop, { agent, fallbacks }, { ...context, place: at("loop") }) : null,
   };
+  checkPlaceholders(harness, fields, context);
+  return harness;
+}
+
+function readMainAgent(kind: AgentKind, fields: HarnessFields, report: Report): Agent {
+  const { values, has } = fields;
+  const delivery = values.prompt_delivery;
+  if (kind !== "command" || !has("argv")) return { ...readAgent(kind, fields, report), delivery };
+  const [program = "", ...args] = values.argv ?? [];
+  const template = [values.executable ?? program, ...args];
+  return { ...readOptions(fields), delivery, kind, template, hasPlaceholders: true };
 }
 
 /** A prompt file may change before it runs, so for one only a CLI that takes no prompt at all in argv is known now. */
 function checkDelivery(agent: Agent, { values, at }: HarnessFields, report: Report): void {
+  if (agent.delivery === "file") {
+    const message = `prompt_delivery = "file" is for a command, and ${agent.kind} takes no prompt from a file`;
+    report.error(at("prompt_delivery"), message, 'Use "stdin" to keep the prompt out of argv.');
+  }
   const obstacle = agent.delivery === "argv" && obstacleInArgv(agent, values.prompt ?? "any text");
   if (!obstacle) return;
   const message = `every run will fail, since the prompt cannot go in argv: ${obstacle}`;
   report.warning(at("prompt_delivery"), message, "Remove prompt_delivery.");
-}
-
-function checkPromptTokens(template: string[], { values, has, at }: HarnessFields, report: Report): void {
-  const inArgv = uses(template, "prompt_content");
-  if (!has("prompt") && !has("prompt_file") && (inArgv || uses(template, "prompt"))) {
-    const which = values.command?.length ? "command" : "the default command";
-    report.error(
-      at(has("command") ? "command" : "harness"),
-      `${which} needs a prompt`,
-      "Set prompt or prompt_file, or a command that takes none.",
-    );
-  } else if (values.prompt_delivery === "stdin" && inArgv) {
-    report.error(
-      at("prompt_delivery"),
-      "command puts the prompt in argv",
-      "Take {prompt_content} out of it, or remove prompt_delivery.",
-    );
-  } else if (values.prompt_delivery === "argv" && !inArgv) {
-    report.error(
-      at("prompt_delivery"),
-      "command has no place for the prompt in argv",
-      "Add {prompt_content} to it, or remove prompt_delivery.",
-    );
-  }
 }
 
 function checkCombinations({ values, has, at }: HarnessFields, report: Report): void {

@@ -1,16 +1,111 @@
-import { PLACEHOLDERS, placeholdersIn } from "../../prompt/placeholders.ts";
+/** Checks the `{{…}}` of a harness at load, so that no run is the first to find a wrong one. */
+import { textInScript } from "../../prompt/arguments.ts";
+import {
+  PLACEHOLDERS,
+  PROMPT_PLACEHOLDERS,
+  placeholdersIn,
+  placeholdersInArgv,
+  type Use,
+} from "../../prompt/placeholders.ts";
 import { didYouMean } from "../../text/suggest.ts";
+import { agentsOf, type OneShot } from "../model.ts";
 import type { Place, Report } from "../problem.ts";
+import type { HarnessContext } from "./agent.ts";
+import type { HarnessFields } from "./one-shot.ts";
 
-/** `absent` names the placeholders that can never have a value here, each with the remedy. */
-export function checkPlaceholders(argv: string[], absent: Map<string, string>, place: Place, report: Report): void {
-  if (placeholdersIn(argv[0] ?? "").length > 0)
-    report.error(place, "a placeholder cannot stand in the program's name", "Name the program itself.");
-  for (const { name, isOptional } of argv.slice(1).flatMap(placeholdersIn)) {
-    const remedy = absent.get(name);
-    if (!PLACEHOLDERS.some((known) => known === name)) {
-      const hint = didYouMean(name, PLACEHOLDERS) ?? `These are: ${PLACEHOLDERS.join(", ")}.`;
-      report.error(place, `{{${name}}} is not a placeholder`, hint);
-    } else if (remedy && !isOptional) report.error(place, `{{${name}}} would never have a value`, remedy);
+type Site = "prompt_template" | "prompt_template_file" | "argv" | "context" | "on_success";
+
+const FREE_TEXT =
+  "A sender's text is never a placeholder. Select from the payload with context, or filter with precondition.";
+
+export function checkPlaceholders(harness: OneShot, { values, at }: HarnessFields, context: HarnessContext): void {
+  const { report, files } = context;
+  const check = (site: Site, texts: string[]): void => {
+    const uses = texts.flatMap(site === "argv" ? placeholdersInArgv : placeholdersIn);
+    const unique = new Map(uses.map((use) => [`${use.name} ${use.isOptional}`, use]));
+    for (const use of unique.values()) checkUse(use, site, harness, at(site), report);
+    if (texts.some((text) => /\{\{ *untrusted\s/.test(text)))
+      report.error(at(site), "{{untrusted …}} is not a placeholder here", FREE_TEXT);
+  };
+  for (const site of ["argv", "context", "on_success"] as const) {
+    const argv = values[site];
+    if (!argv) continue;
+    const [program = "", ...args] = argv;
+    checkProgramName(site === "argv" ? placeholdersInArgv(program) : placeholdersIn(program), at(site), report);
+    checkScript(argv, at(site), report);
+    check(site, args);
   }
+  if (values.prompt_template) check("prompt_template", [values.prompt_template]);
+  const braced = values.prompt_template_file && files.bracesInTemplate(values.prompt_template_file);
+  if (Array.isArray(braced)) check("prompt_template_file", braced);
+}
+
+export function checkProgramName(uses: Use[], place: Place, report: Report): void {
+  if (uses.length > 0)
+    report.error(place, "a placeholder cannot stand in the program's name", "Name the program itself.");
+}
+
+function checkScript(argv: string[], place: Place, report: Report): void {
+  const name = textInScript(argv);
+  if (!name) return;
+  const remedy = `Pass it as an argument: ["sh", "-c", "tool \\"$1\\"", "sh", "{{${name}}}"].`;
+  report.error(place, `{{${name}}} stands inside a shell script, so the shell would run its value as code`, remedy);
+}
+
+function checkUse({ name, isOptional }: Use, site: Site, harness: OneShot, place: Place, report: Report): void {
+  // `checkPromptTokens` has seen to these.
+  if (PROMPT_PLACEHOLDERS.some((known) => known === name)) return;
+  const wrong = wrongName(name, harness);
+  if (wrong) report.error(place, `{{${name}}} ${wrong.message}`, wrong.remedy);
+  if (wrong || isOptional) return;
+
+  const remedy = remedyForAbsence(name, site, harness);
+  if (remedy) report.error(place, `{{${name}}} would never have a value`, remedy);
+  else if (name.startsWith("event.") || name === "run.source") checkEventUse(name, harness, place, report);
+}
+
+function wrongName(name: string, { params }: OneShot): { message: string; remedy: string } | undefined {
+  if (name.startsWith("params.")) {
+    const param = name.slice("params.".length);
+    if (Object.hasOwn(params, param)) return undefined;
+    const remedy = didYouMean(param, Object.keys(params)) ?? `Declare it: params = { ${param || "NAME"} = "" }.`;
+    return { message: "names a parameter that is not declared", remedy };
+  }
+  if (PLACEHOLDERS.some((known) => known === name)) return undefined;
+  const siblings = PLACEHOLDERS.filter((known) => known.split(".")[0] === name.split(".")[0]);
+  const remedy = /^event\.(actor$|meta\b)/.test(name)
+    ? FREE_TEXT
+    : (didYouMean(name, PLACEHOLDERS) ?? `These are: ${siblings.join(", ")}.`);
+  return { message: "is not a placeholder", remedy };
+}
+
+/** Undefined when the name can have a value there. */
+function remedyForAbsence(name: string, site: Site, harness: OneShot): string | undefined {
+  if (name === "run.branch" && site === "context") return "context runs before the branch is made.";
+  if (name === "run.branch" && !harness.worktree) return "Set worktree = true.";
+  if (name === "run.answer_file" && site !== "on_success") return "Only on_success runs after the answer is given.";
+  if (name === "run.memory_dir" && !harness.memory) return "Set memory = true.";
+  if (name === "model" && [harness.agent, ...agentsOf(harness)].every(({ model }) => model === null))
+    return "Set model.";
+  return undefined;
+}
+
+/** Any harness can be given an event by hand, so these are only warnings. */
+function checkEventUse(name: string, harness: OneShot, place: Place, report: Report): void {
+  const { after, watch, webhooks, schedule } = harness;
+  const [sources, hasOne] =
+    name === "event.path"
+      ? ["watch", watch !== null]
+      : /^event\.(name|action|repo|number|sha|url)$/.test(name)
+        ? ["triggers", webhooks.length > 0]
+        : ["after, watch or triggers", after.length > 0 || watch !== null || webhooks.length > 0];
+  const optional = `{{${name}?}}, which may be empty`;
+  if (schedule)
+    report.warning(place, `{{${name}}} has no value at a slot, so each one will fail`, `Write ${optional}.`);
+  else if (!hasOne)
+    report.warning(
+      place,
+      `{{${name}}} has a value only in a run with --event`,
+      `Set ${sources}, or write ${optional}.`,
+    );
 }

@@ -54,7 +54,7 @@ export async function beginLife(resident: Resident, { size, onData, warn, ...set
 
   const log = new ResidentLog({ ...setting.log, mask, onFault: (cause) => warn(`cannot write its log: ${cause}`) });
   const pty = spawnInPty({
-    argv: [program, ...args.map((arg) => arg.replaceAll("{workdir}", () => cwd))],
+    argv: [program, ...args.map((arg) => (resident.kind === "command" ? arg : arg.replaceAll("{workdir}", () => cwd)))],
     cwd,
     env,
     ...size,

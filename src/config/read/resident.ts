@@ -1,0 +1,47 @@
+import { adapterOf, type Kind } from "../../agents/kinds.ts";
+import { expand, placeholdersInArgv, type Values } from "../../prompt/placeholders.ts";
+import type { Resident } from "../model.ts";
+import type { Report } from "../problem.ts";
+import { checkProgram } from "./agent.ts";
+import type { CommonPart, HarnessFields } from "./one-shot.ts";
+import { checkProgramName } from "./placeholders.ts";
+
+export function readResident(
+  common: CommonPart,
+  kind: Kind,
+  fields: HarnessFields,
+  isInProject: boolean,
+  report: Report,
+): Resident {
+  const { values, has } = fields;
+  const [program, ...args] = readArgv(common, fields, report);
+  return {
+    ...common,
+    mode: "resident",
+    kind,
+    argv: [values.executable ?? program ?? adapterOf(kind)?.executable ?? "sh", ...args, ...(values.args ?? [])],
+    enabled: has("enabled") ? values.enabled : isInProject ? true : null,
+    restart: values.restart,
+    restartDelayMs: values.restart_delay,
+  };
+}
+
+/** A resident has no run, so all that its placeholders can stand for is known by now. */
+function readArgv(
+  { name, workdir }: CommonPart,
+  { values: { argv }, has, at }: HarnessFields,
+  report: Report,
+): string[] {
+  if (!argv) return [];
+  const known: Values = { "harness.name": name, "harness.workdir": workdir, prompt: null, prompt_file: null };
+  checkProgram(argv, at("argv"), report);
+  checkProgramName(placeholdersInArgv(argv[0] ?? ""), at("argv"), report);
+  if (has("args"))
+    report.error(at("args"), "argv is the whole process, so args cannot go with it", "Move them to argv.");
+  const absent = argv.flatMap(placeholdersInArgv).find((use) => !known[use.name] && !use.isOptional);
+  if (!absent) return argv.map((word) => expand(word, known));
+  const remedy =
+    "A resident has only harness.name and harness.workdir. A prompt, a schedule or a trigger makes it a one-shot.";
+  report.error(at("argv"), `{{${absent.name}}} would never have a value`, remedy);
+  return argv;
+}
