@@ -1,21 +1,26 @@
 import type { Key, Keys } from "./fields.ts";
-import { HARNESS_KEYS, SERVER_KEYS, TOLERATED_KEYS, TOLERATED_SERVER_KEYS, TOP_KEYS } from "./keys.ts";
+import { HARNESS_KEYS, RESERVED_TABLES, SERVER_KEYS, TOLERATED_KEYS, TOLERATED_SERVER_KEYS, TOP_KEYS } from "./keys.ts";
 
 type Schema = Record<string, unknown>;
 
 /** A config file's keys and types for editors, in draft 7, the one that all of them read. Rules between keys are left to the load. */
 export function jsonSchema(): Schema {
   const harness = { $ref: "#/definitions/harness" };
+  // A bare [NAME] table with a `harness` key means [harness.NAME].
+  const bare = { allOf: [harness, { type: "object", required: ["harness"] }] };
+  const tables = Object.entries(propertiesOf(TOP_KEYS)).map(([name, table]) => [
+    name,
+    RESERVED_TABLES.includes(name) ? table : { anyOf: [table, bare] },
+  ]);
   return {
     $schema: "http://json-schema.org/draft-07/schema#",
     title: "harness.toml",
     type: "object",
     properties: {
-      ...propertiesOf(TOP_KEYS),
+      ...Object.fromEntries(tables),
       harness: { type: "object", description: TOP_KEYS.harness.help, additionalProperties: harness },
     },
-    // A bare [NAME] table with a `harness` key means [harness.NAME].
-    additionalProperties: { allOf: [harness, { type: "object", required: ["harness"] }] },
+    additionalProperties: bare,
     definitions: { harness: { type: "object", ...tableOf(HARNESS_KEYS) } },
   };
 }

@@ -2,6 +2,7 @@ import { KINDS } from "../agents/kinds.ts";
 import type { Keys } from "./fields.ts";
 import { ALERT_EVENTS, ALERT_FORMATS } from "./notify.ts";
 import * as is from "./value-types.ts";
+import { LISTENER_KEYS, WEBHOOK_KEYS } from "./webhook.ts";
 
 /** The keys that choose an agent. They are all that a fallback has. */
 export const AGENT_KEYS = {
@@ -199,6 +200,7 @@ export const PROMPT_KEYS = ["prompt", "prompt_file", "prompt_template", "prompt_
 
 export const SERVER_KEYS = {
   harness_d: { type: is.path, help: "A folder of *.toml files that hold more [harness.*] tables" },
+  ...LISTENER_KEYS,
 } satisfies Keys;
 
 export const DAEMON_KEYS = {
@@ -256,13 +258,17 @@ export const PROJECT_KEYS = {
 /** The tables of a config file. */
 export const TOP_KEYS = {
   harness: { type: is.table, each: HARNESS_KEYS, help: "The harnesses, by name" },
-  server: { type: is.table, keys: SERVER_KEYS, help: "Where more harnesses are declared" },
+  server: { type: is.table, keys: SERVER_KEYS, help: "Where more harnesses are declared, and where webhooks arrive" },
+  webhook: { type: is.table, each: WEBHOOK_KEYS, help: "The webhooks that may fire harnesses, by name" },
   daemon: { type: is.table, keys: DAEMON_KEYS, help: "How serve behaves" },
   budget: { type: is.table, keys: BUDGET_KEYS, help: "Limits on all harnesses together" },
   notify: { type: is.table, keys: NOTIFY_KEYS, help: "Where alerts go" },
   profile: { type: is.table, each: PROFILE_KEYS, help: "Sets of harnesses that start together, by name" },
   project: { type: is.table, keys: PROJECT_KEYS, help: "Only in a project's file" },
 } satisfies Keys;
+
+/** A bare `[NAME]` table with a `harness` key is a harness under any name but these, even the name of another table. */
+export const RESERVED_TABLES = ["harness", "server", "daemon", "budget", "notify", "profile", "project"];
 
 const USE_SSH = "Harness has no SSH server; use `ssh -t HOST harness`. The key can be removed.";
 const UNUSED = "Harness does not have that feature. The key can be removed.";

@@ -4,6 +4,7 @@ import type { PromptSource } from "../prompt/source.ts";
 import type { ScheduleSpec } from "../schedule/schedule.ts";
 import type { AlertEvent, Notify } from "./notify.ts";
 import type { Problem } from "./problem.ts";
+import type { Webhooks } from "./webhook.ts";
 
 // All of this is plain data with absolute paths and durations in milliseconds. A run keeps its harness as JSON.
 
@@ -146,6 +147,7 @@ export interface Settings {
   maxConcurrent: number;
   prices: Map<string, Price>;
   notify: Notify;
+  webhooks: Webhooks;
 }
 
 /** What one config file, with its drop-ins, loads to. */

@@ -2,7 +2,7 @@
 import { nearest } from "../../text/suggest.ts";
 import type { Entry, Table } from "../document.ts";
 import type { Key, TableContext } from "../fields.ts";
-import { HARNESS_KEYS, TOLERATED_KEYS, TOLERATED_SERVER_KEYS, TOP_KEYS } from "../keys.ts";
+import { HARNESS_KEYS, RESERVED_TABLES, TOLERATED_KEYS, TOLERATED_SERVER_KEYS, TOP_KEYS } from "../keys.ts";
 import type { Report } from "../problem.ts";
 
 const tableOf = (entry: Entry | undefined): Table | undefined =>
@@ -22,9 +22,9 @@ export function inDialect(root: Table, allowed: string[], { place, report }: Tab
   const top: Table = new Map();
   const bare: Table = new Map();
   for (const [name, entry] of root) {
-    if (allowed.includes(name)) top.set(name, entry);
-    else if (Object.hasOwn(TOP_KEYS, name)) misplaced(name, entry, report);
-    else (isBareHarness(entry) ? bare : top).set(name, entry);
+    if (isBareHarness(entry) && !RESERVED_TABLES.includes(name)) bare.set(name, entry);
+    else if (Object.hasOwn(TOP_KEYS, name) && !allowed.includes(name)) misplaced(name, entry, report);
+    else top.set(name, entry);
   }
   const named: Table = tableOf(top.get("harness")) ?? new Map();
   const stray = named.get("harness") ?? named.get("command");

@@ -9,6 +9,7 @@ import type { FileChecks } from "./file-checks.ts";
 import { readHours } from "./hours.ts";
 import { type CommonPart, type HarnessFields, readOneShot } from "./one-shot.ts";
 import { readResident } from "./resident.ts";
+import { checkWebhookNames } from "./webhook.ts";
 
 /** What a harness takes from the file around it. */
 export interface FileContext {
@@ -86,6 +87,8 @@ function read(name: string, key: string, entry: Entry, around: FileContext, repo
   return { ...harness, agent: { ...harness.agent, model: values.model ?? null } };
 
   function checked(harness: Harness): Harness {
+    if (harness.mode === "oneshot")
+      checkWebhookNames(harness.webhooks, around.settings.webhooks, at("triggers"), report);
     reportCautions(harness, fields, around.settings, context);
     return harness;
   }

@@ -26,23 +26,27 @@ import { readSettings } from "./settings.ts";
 export type Drafts = ReadonlyMap<string, string>;
 
 type Top = Fields<typeof TOP_KEYS>;
+type TableName = keyof typeof TOP_KEYS;
+
+const MAIN_TABLES = (Object.keys(TOP_KEYS) as TableName[]).filter((name) => name !== "project");
 
 /** The main config with its drop-ins. It never throws: what is wrong is in `problems`. A missing default file is empty. */
 export function loadMain(at: Pick<Locations, "config" | "isDefault" | "isExplicit">, drafts?: Drafts): MainConfig {
   const load = new Load(at.config, drafts);
   const absent = !at.isExplicit && !statOf(at.config) && !drafts?.has(at.config);
-  const { top, context } = load.file(at.config, ["harness", "server", "daemon", "budget", "notify", "profile"], absent);
-  const settings = readSettings(top, context);
+  const { top, context } = load.file(at.config, MAIN_TABLES, absent);
+  const server = readFields(SERVER_KEYS, top.values.server, context, { ...TOLERATED_KEYS, ...TOLERATED_SERVER_KEYS });
+  const settings = readSettings(top, server, context);
   const around = { defaultWorkdir: at.isDefault ? home() : context.folder, project: null, settings };
   load.harnesses(top, { ...around, folder: context.folder });
 
-  const server = readFields(SERVER_KEYS, top.values.server, context, { ...TOLERATED_KEYS, ...TOLERATED_SERVER_KEYS });
   const folder = server.values.harness_d;
   for (const path of folder ? load.dropIns(folder, server.at("harness_d")) : []) {
     load.harnesses(load.file(path, ["harness"]).top, { ...around, folder: dirname(path) });
   }
   const profiles = readProfiles(top.values.profile, load.found, context);
-  return { ...load.result(), settings, profiles };
+  const loaded = load.result();
+  return { ...loaded, sources: [...loaded.sources, ...settings.webhooks.files], settings, profiles };
 }
 
 /** A project's `harness.toml`. It takes its settings from the main config. */
@@ -73,7 +77,7 @@ class Load {
     this.#drafts = drafts;
   }
 
-  file(path: string, allowed: (keyof typeof TOP_KEYS)[], absent = false): { top: Top; context: TableContext } {
+  file(path: string, allowed: TableName[], absent = false): { top: Top; context: TableContext } {
     this.#sources.push(path);
     const root = (!absent && this.#parse(path)) || new Map();
     const context = { place: topOf(path), folder: dirname(path), report: this.#report };

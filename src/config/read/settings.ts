@@ -1,11 +1,16 @@
 import { MIB } from "../../platform/files.ts";
 import type { Table } from "../document.ts";
 import { type Fields, readFields, type TableContext } from "../fields.ts";
-import { BUDGET_KEYS, DAEMON_KEYS, PRICE_KEYS, TOLERATED_KEYS, type TOP_KEYS } from "../keys.ts";
+import { BUDGET_KEYS, DAEMON_KEYS, PRICE_KEYS, type SERVER_KEYS, TOLERATED_KEYS, type TOP_KEYS } from "../keys.ts";
 import type { Caps, Price, Settings } from "../model.ts";
 import { readNotify } from "./notify.ts";
+import { readWebhooks } from "./webhook.ts";
 
-export function readSettings(top: Fields<typeof TOP_KEYS>, context: TableContext): Settings {
+export function readSettings(
+  top: Fields<typeof TOP_KEYS>,
+  server: Fields<typeof SERVER_KEYS>,
+  context: TableContext,
+): Settings {
   const within = (name: keyof typeof TOP_KEYS): TableContext => ({ ...context, place: top.at(name) });
   const daemon = readFields(DAEMON_KEYS, top.values.daemon, within("daemon"), TOLERATED_KEYS).values;
   const budget = readFields(BUDGET_KEYS, top.values.budget, within("budget")).values;
@@ -20,6 +25,7 @@ export function readSettings(top: Fields<typeof TOP_KEYS>, context: TableContext
     maxConcurrent: budget.max_concurrent,
     prices: readPrices(budget.prices, context),
     notify: readNotify(top.values.notify, within("notify")),
+    webhooks: readWebhooks(top.values.webhook, server, within("webhook")),
   };
 }
 
