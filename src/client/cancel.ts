@@ -1,4 +1,4 @@
-import { cancel } from "../queue/commands.ts";
+import { cancel, cancelBacklog } from "../queue/commands.ts";
 import type { RunEvent } from "../run/assignment.ts";
 import { realHost } from "../serve/host.ts";
 import { Supervisor } from "../serve/supervisor.ts";
@@ -6,16 +6,41 @@ import { Transactor } from "../serve/transactor.ts";
 import type { Run } from "../store/run.ts";
 import type { Workspace } from "./workspace.ts";
 
+export interface CancelOptions {
+  /** Also the events that wait, and the runs that are set for later. */
+  queued?: boolean;
+  show?(event: RunEvent): void;
+}
+
 /** Cancels a harness's runs, or with no name all runs, and returns their records once they have ended. It needs no serve. */
 export async function cancelRuns(
   { store, catalog }: Workspace,
   name: string | undefined,
-  show: (event: RunEvent) => void = () => {},
+  { queued = false, show = () => {} }: CancelOptions = {},
 ): Promise<Run[]> {
-  const isChosen = (run: Run): boolean => name === undefined || run.harness === name;
-  if (!store.runs.active().some(isChosen)) return [];
+  const isChosen = (harness: string): boolean => name === undefined || harness === name;
+  const names = [...store.runs.active().map((run) => run.harness), ...(queued ? store.backlog.harnesses() : [])];
+  if (!names.some(isChosen)) return [];
   const transactor = new Transactor(store, realHost(store.folder), catalog, show);
-  const ended = await new Supervisor(transactor).untilStopped(transactor.transact((tx) => cancel(tx, isChosen)));
+  const asked = transactor.transact((tx) => [
+    ...cancel(tx, (run) => isChosen(run.harness)),
+    ...(queued ? cancelBacklog(tx, isChosen) : []),
+  ]);
+  const ended = await new Supervisor(transactor).untilStopped(asked);
   await transactor.idle();
   return ended;
+}
+
+/** What `stop` has left that will start the harness again, or with no name any harness. */
+export function leftAfterStop(
+  { store, catalog }: Workspace,
+  name: string | undefined,
+): { queued: number; isArmed: boolean } {
+  const { backlog, standings } = store;
+  const names = name === undefined ? backlog.harnesses() : [name];
+  const later = backlog.later().filter((run) => names.includes(run.harness));
+  return {
+    queued: names.reduce((sum, each) => sum + backlog.countOf(each), later.length),
+    isArmed: name !== undefined && !!catalog.oneShot(name)?.schedule && standings.get(name).paused === null,
+  };
 }

@@ -23,7 +23,9 @@ export async function followRun(store: Store, run: Run, look: () => void): Promi
     look();
     if (latest.endedAt !== null) return latest;
     abandonedMs =
-      !isOwnerDead(latest.owner, store.folder) || liveStep(store.runFolder(run.id)) ? 0 : abandonedMs + POLL_MS;
+      latest.owner === null || !isOwnerDead(latest.owner, store.folder) || liveStep(store.runFolder(run.id))
+        ? 0
+        : abandonedMs + POLL_MS;
     if (abandonedMs > PATIENCE)
       throw new UserError(`nobody is watching run ${run.id}; \`harness serve\` will take it over`);
   }

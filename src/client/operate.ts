@@ -10,9 +10,11 @@ import { PRIVATE_FILE } from "../platform/files.ts";
 import { ownArgv } from "../platform/own-program.ts";
 import { UserError } from "../text/errors.ts";
 import { plain } from "../text/plain.ts";
+import { rfc3339 } from "../text/time.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import type { RunView } from "../view/run-view.ts";
 import { harnessRoute, tellServe } from "./control.ts";
+import { enclosingRun, type OrderFlags } from "./order.ts";
 import type { Survey } from "./survey.ts";
 
 export interface Operator {
@@ -23,8 +25,14 @@ export function isServed({ status, project }: Survey, { name }: HarnessView): bo
   return status !== null && !(project?.served === false && name.startsWith(`${project.name}/`));
 }
 
-export function trigger({ locations }: Operator, { name }: HarnessView): Promise<RunView> {
-  return tellServe(locations.socket, `${harnessRoute(name)}/trigger`);
+export function trigger(
+  { locations }: Operator,
+  { name }: HarnessView,
+  { set, at }: OrderFlags & { at?: number } = {},
+): Promise<RunView> {
+  const parent = enclosingRun();
+  const body = { params: set, at: rfc3339(at ?? null), parent_run: parent?.id, parent_harness: parent?.harness };
+  return tellServe(locations.socket, `${harnessRoute(name)}/trigger`, body);
 }
 
 /** Starts a `harness run` that outlives this process and its terminal. Settles when that ends, and rejects if it refused. */

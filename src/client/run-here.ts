@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OneShot } from "../config/model.ts";
-import { waitsOutBrakes } from "../queue/admit.ts";
 import { trigger } from "../queue/commands.ts";
 import { pruneHistory } from "../queue/retention.ts";
 import { takeOver } from "../queue/start.ts";
@@ -49,8 +48,9 @@ export async function runHere(request: RunHere): Promise<Run> {
   let run = await transactor.transactSoon((tx) => {
     // What a dead process left unstarted would otherwise block this harness until the next serve.
     for (const each of store.runs.activeOf(harness.name)) {
-      if (!each.hasFolder && !waitsOutBrakes(each) && transactor.host.isAbsent(each.owner))
-        requestStop(tx, takeOver(tx, each), "replaced");
+      const unstarted = !each.hasFolder && transactor.host.isAbsent(each.owner) && takeOver(tx, each);
+      // An event has gone back to the backlog.
+      if (unstarted && unstarted.owner !== null) requestStop(tx, unstarted, "replaced");
     }
     return fire(tx, harness);
   });

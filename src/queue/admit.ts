@@ -40,21 +40,18 @@ export function refusalBy(brakes: Brakes, harness: OneShot, trigger: Trigger): R
   return null;
 }
 
-/** A release that has an input of its own cannot be made up for later, so it waits out a brake and blocks nothing. */
-export const waitsOutBrakes = ({ outcome, trigger, input }: Run): boolean =>
-  outcome === "queued" && trigger === "release" && input !== null;
-
 /** What becomes of a new firing, given the harness's queued and running records. */
 export function overlapOf(active: Run[], harness: OneShot, trigger: Trigger): Refusal | { replaces: Run[] } {
-  const isRetry = (run: Run): boolean => run.outcome === "queued" && run.trigger === "retry";
+  const isRetry = (run: Run): boolean =>
+    run.outcome === "queued" && (run.trigger === "retry" || (run.trigger === "release" && run.place !== null));
   // Someone who has mended the fault and runs it by hand need not wait for the retry.
   const outdated = trigger === "manual" ? active.filter(isRetry) : [];
-  const others = active.filter((run) => !outdated.includes(run) && !waitsOutBrakes(run));
+  const others = active.filter((run) => !outdated.includes(run));
   const blocker = others.at(-1);
 
   if (!blocker || (harness.onOverlap === "queue" && others.length === 1)) return { replaces: outdated };
   // Replacing a retry would keep the firing from ever counting as failed.
-  if (harness.onOverlap === "replace" && !others.some(isRetry)) return { replaces: [...outdated, ...others] };
+  if (harness.onOverlap === "replace" && !others.some(isRetry)) return { replaces: active };
   const doing = isRetry(blocker) ? "waiting to retry" : `still ${blocker.outcome}`;
   return { reason: "overlap", message: `run ${blocker.id} is ${doing}` };
 }

@@ -1,13 +1,62 @@
 /** What a user can do to a one-shot. The verbs, the control API and the dashboard all end up here. */
 import { agentsOf, type OneShot } from "../config/model.ts";
+import type { Event, RunInput } from "../run/input.ts";
+import { STOPPED } from "../run/verdict.ts";
 import type { Run } from "../store/run.ts";
+import { UsageError } from "../text/errors.ts";
+import { didYouMean } from "../text/suggest.ts";
 import { freeAt, liftHolds } from "./holds.ts";
-import { requestStop, submit } from "./submit.ts";
+import { Refused } from "./review.ts";
+import { settle } from "./settle.ts";
+import { type Firing, requestStop, submit } from "./submit.ts";
 import type { Snapshot, Transaction } from "./transaction.ts";
 
-/** Queues a run by hand, which a pause or a hold does not keep back. */
-export function trigger(tx: Transaction, harness: OneShot): Run {
-  return submit(tx, harness, { trigger: "manual" });
+/** What may go with a run by hand. */
+export interface Order {
+  params?: Record<string, string>;
+  /** An event to replay. */
+  replay?: { event: Event; payload: Uint8Array };
+  /** When to run it, if not now. */
+  at?: number;
+  /** The run whose own process gave the order, as that process's environment names it. */
+  parent?: { id: number; harness: string };
+}
+
+/** Queues a run by hand, which a pause or a hold does not keep back. One that is set for later waits as an event does. */
+export function trigger(tx: Transaction, harness: OneShot, order: Order = {}): Run {
+  const { runs, backlog, payloads } = tx.store;
+  const { replay, at } = order;
+  const input = inputFor(harness, order);
+  const firing: Firing = {
+    trigger: "manual",
+    input: Object.keys(input).length > 0 ? JSON.stringify(input) : null,
+    payloadId: replay ? payloads.add(replay.payload) : null,
+  };
+  if (at === undefined) {
+    const parent = order.parent && runs.get(order.parent.id);
+    const isNested = parent?.outcome === "running" && parent.harness === order.parent?.harness;
+    return submit(tx, harness, { ...firing, parent: isNested ? parent.id : null });
+  }
+
+  if (backlog.later().filter((run) => run.harness === harness.name).length >= harness.maxQueued)
+    throw new Refused(`"${harness.name}" already has max_queued = ${harness.maxQueued} runs set for later`);
+  const event: Event = input.event ?? { kind: "at", source: "at", id: crypto.randomUUID(), receivedAt: tx.now };
+  const later = { trigger: "at", input: JSON.stringify({ ...input, event }), dueAt: at, notBefore: at } as const;
+  return runs.insert({ ...firing, ...later, harness: harness.name, outcome: "queued", changedAt: tx.now });
+}
+
+/** Throws a `UsageError` for a parameter that the harness does not declare, or needs and lacks. */
+export function inputFor({ name, params: declared }: OneShot, { params = {}, replay }: Order): RunInput {
+  const names = Object.keys(declared);
+  for (const [param, value] of Object.entries(params)) {
+    const hint = didYouMean(param, names) ?? (names.length > 0 ? `It has: ${names.join(", ")}.` : "It declares none.");
+    if (!names.includes(param)) throw new UsageError(`"${name}" has no parameter "${param}". ${hint}`);
+    if (value.includes("\0")) throw new UsageError(`the value of "${param}" has a NUL character`);
+  }
+  const missing = names.filter((param) => declared[param] === "" && !(Object.hasOwn(params, param) && params[param]));
+  if (missing.length > 0)
+    throw new UsageError(`"${name}" needs ${missing.map((param) => `--set ${param}=…`).join(" ")}`);
+  return { ...(Object.keys(params).length > 0 && { params }), ...(replay && { event: replay.event }) };
 }
 
 /** Asks the active records for which `isChosen` holds to stop, whichever process owns them, and returns them. */
@@ -17,11 +66,29 @@ export function cancel(tx: Transaction, isChosen: (run: Run) => boolean): Run[] 
   return runs;
 }
 
-/** Cancels the harness's runs, and queues a new one that starts when they have ended. Returns the cancelled ones. */
+/** Cancels the waiting events, and the runs set for later, of each harness for which `isChosen` holds. Returns them. */
+export function cancelBacklog(
+  tx: Transaction,
+  isChosen: (harness: string) => boolean,
+  verdict = STOPPED.operator,
+): Run[] {
+  const { backlog } = tx.store;
+  const lines = backlog
+    .harnesses()
+    .filter(isChosen)
+    .flatMap((name) => backlog.lineOf(name));
+  const runs = [...lines, ...backlog.later().filter((run) => isChosen(run.harness))];
+  return runs.map((run) => settle(tx, undefined, run, { verdict }));
+}
+
+/** Cancels the harness's runs, and queues one with the same input that starts when they have ended. Returns the cancelled ones. */
 export function restart(tx: Transaction, harness: OneShot): Run[] {
-  const cancelled = cancel(tx, (run) => run.harness === harness.name);
-  submit(tx, harness, { trigger: "manual" }, []);
-  return cancelled;
+  const active = tx.store.runs.activeOf(harness.name);
+  const { input = null, payloadId = null, replyTo = null } = active[0] ?? {};
+  if (input === null) inputFor(harness, {});
+  // Queued first, or the payload would go with the cancelled record.
+  submit(tx, harness, { trigger: replyTo === null ? "manual" : "reply", input, payloadId, replyTo }, []);
+  return cancel(tx, (run) => active.some(({ id }) => id === run.id));
 }
 
 /** Lets nothing but a manual run through until `resume`. A run under way goes on. */

@@ -23,7 +23,9 @@ export function tendHolds(
       for (const hold of reminders) alertOfHold(tx, hold);
       for (const harness of released) {
         store.standings.update(harness.name, { owed: 0 });
-        if (store.runs.activeOf(harness.name).length === 0) submit(tx, harness, { trigger: "release" });
+        // A run that is under way makes up for it, unless that has an input of its own.
+        if (store.runs.activeOf(harness.name).every((run) => run.input !== null))
+          submit(tx, harness, { trigger: "release" }, []);
       }
     });
   }

@@ -7,6 +7,7 @@ import type { Run } from "../store/run.ts";
 import { hasBranch } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 import { UsageError } from "../text/errors.ts";
+import { inputFor } from "./commands.ts";
 import { Refused, recordOf, replyUnderWay } from "./review.ts";
 import { submit } from "./submit.ts";
 import type { Transaction } from "./transaction.ts";
@@ -38,8 +39,14 @@ export function reply(tx: Transaction, harness: OneShot, id: number, message: st
 /** Queues a run by hand with the input of run `id`. */
 export function rerun(tx: Transaction, harness: OneShot, id: number): Run {
   const earlier = endedRun(tx, id);
-  const { reply } = inputOf(earlier);
-  if (!reply) return submit(tx, harness, { trigger: "manual", input: earlier.input });
+  const { reply, params } = inputOf(earlier);
+  const { input, payloadId } = earlier;
+  if (!reply) {
+    if (payloadId !== null && !tx.store.payloads.get(payloadId))
+      throw new Refused(`the payload of run ${id} is no longer kept; see keep_runs`);
+    inputFor(harness, { params });
+    return submit(tx, harness, { trigger: "manual", input, payloadId });
+  }
   // The branch may have moved on since, under a later run.
   const isSameBranch = (run: Run): boolean => run.branch === earlier.branch && run.repository === earlier.repository;
   const holder = tx.store.runs.waiting().find(isSameBranch) ?? tx.store.runs.get(reply.to) ?? earlier;
@@ -65,5 +72,5 @@ function submitReply(tx: Transaction, harness: OneShot, holder: Run, reply: Omit
   const publishedTip = holder.outcome === "success" ? tip : null;
   const branch = waits && repository && base ? { name, repository, base, target, publishedTip } : null;
   const input = JSON.stringify({ ...inputOf(holder), reply: { ...reply, branch } });
-  return submit(tx, harness, { trigger: "reply", replyTo: holder.id, input }, []);
+  return submit(tx, harness, { trigger: "reply", replyTo: holder.id, input, payloadId: holder.payloadId }, []);
 }

@@ -15,9 +15,10 @@ export function pruneHistory(snapshot: Snapshot, transact: Transact): boolean {
   const old = store.runs.olderThan(now - settings.historyMs);
   if (old.length === 0) return false;
   transact((tx) => {
-    for (const { id, hasFolder } of old) {
+    for (const { id, hasFolder, payloadId } of old) {
       if (hasFolder) tx.discardFolder(id);
       store.runs.delete(id);
+      store.payloads.deleteIfUnused(payloadId);
     }
     // However short the history, the monthly caps and the digest's chart need their days.
     const cutoff = now - Math.max(settings.historyMs, 32 * DAY);
@@ -38,6 +39,7 @@ export function dropOldFolders(tx: Transaction, harness: OneShot): void {
   for (const old of tx.store.runs.withFolder(harness.name, { skip: harness.keepRuns })) {
     if (old.review === "waiting") continue;
     tx.store.runs.update(old.id, { hasFolder: 0 });
+    tx.store.payloads.deleteIfUnused(old.payloadId);
     tx.discardFolder(old.id);
   }
 }

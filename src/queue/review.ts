@@ -30,7 +30,7 @@ function earlierAttempts(store: Store, run: Run): number[] {
 
 /** The reply that is queued or running on this run's branch, if one is. */
 export function replyUnderWay(store: Store, { harness, repository, branch }: BranchRun): Run | undefined {
-  return store.runs.activeOf(harness).find((active) => {
+  return [...store.runs.activeOf(harness), ...store.backlog.repliesOf(harness)].find((active) => {
     const continued = inputOf(active).reply?.branch;
     return continued?.repository === repository && continued.name === branch;
   });

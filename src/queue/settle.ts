@@ -17,9 +17,14 @@ import { offerForReview } from "./review.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** Records how a run of this process ended. A record that has ended already, or has a new owner, is left as it is. */
-export function settleOwn(tx: Transaction, harness: OneShot | undefined, id: number, report: RunReport): void {
+export function settleOwn(
+  tx: Transaction,
+  harness: OneShot | undefined,
+  id: number,
+  report: RunReport,
+): Run | undefined {
   const run = tx.store.runs.get(id);
-  if (run?.endedAt === null && run.owner === tx.owner) settle(tx, harness, run, report);
+  return run?.endedAt === null && run.owner === tx.owner ? settle(tx, harness, run, report) : undefined;
 }
 
 /** Ends an active record that was read in this transaction. `harness` is undefined when nothing is known of it any more. */
@@ -32,6 +37,7 @@ export function settle(tx: Transaction, harness: OneShot | undefined, active: Ru
   bookUsage(tx, ended, report);
   const run = outcome === "skipped" ? mergeSkip(tx, ended) : offerForReview(tx, ended);
   tx.emit({ type: "run", run });
+  tx.store.payloads.deleteIfUnused(run.payloadId);
   if (harness && run.hasFolder) dropOldFolders(tx, harness);
 
   if (reason !== null && isFailure(run)) {
@@ -62,13 +68,19 @@ const logsOf = (run: Run): string => advice("logs", run.harness, "--run", run.id
 function alertOnly(tx: Transaction, run: Run): void {
   tx.store.standings.update(run.harness, { failing: 1 });
   const what = run.reason === "lost" ? "was lost" : `${run.outcome.replace("_", " ")} (${run.reason})`;
-  raise(tx, ["failed"], { ...about(run), summary: `${run.harness} ${what}: ${run.message}`, next: logsOf(run) });
+  raise(tx, ["failed"], {
+    ...about(run),
+    summary: `${run.harness} ${what}${andSoNotRun(tx, run)}: ${run.message}`,
+    next: logsOf(run),
+  });
 }
 
 /** A repeated skip absorbs the one before. The newer id survives, since someone may be waiting on it. */
 function mergeSkip({ store, discardFolder }: Transaction, run: Run): Run {
-  const earlier = store.runs.before(run);
-  if (earlier?.outcome !== "skipped" || earlier.reason !== run.reason || earlier.trigger !== run.trigger) return run;
+  // Each input keeps a record of its own, since its sender has been told the number.
+  const earlier = run.input === null ? store.runs.before(run) : undefined;
+  if (earlier?.input !== null) return run;
+  if (earlier.outcome !== "skipped" || earlier.reason !== run.reason || earlier.trigger !== run.trigger) return run;
   if (earlier.hasFolder) discardFolder(earlier.id);
   store.runs.delete(earlier.id);
   return store.runs.update(run.id, { count: earlier.count + run.count, dueAt: earlier.dueAt });
@@ -105,21 +117,32 @@ function skipped(tx: Transaction, harness: OneShot, run: Run, isFirst: boolean):
 
 /** Holds the account, and sees to it that the firing is run again when the hold lifts. */
 function limitMet(tx: Transaction, harness: OneShot, run: Run, limit: Limit): void {
-  const { store, now, owner } = tx;
-  const { input, replyTo } = run;
+  const { store } = tx;
   placeHold(tx, harness, run, limit);
-  store.standings.update(harness.name, { failing: 1, ...(input === null && { owed: 1 }) });
-  if (input === null) return;
-  const waiting = {
+  store.standings.update(harness.name, { failing: 1, ...(run.input === null && { owed: 1 }) });
+  // One run makes up for any number of plain firings, but each input needs a run of its own.
+  if (run.input !== null) queueAgain(tx, run, { trigger: "release", place: run.place ?? store.backlog.nextPlace() });
+}
+
+/** A further run of the same firing. One that has a place in its harness's line goes back to that place. */
+function queueAgain(
+  { store, now, owner, emit }: Transaction,
+  earlier: Run,
+  fields: Pick<Run, "trigger" | "place"> & Partial<Run>,
+): void {
+  const { harness, input, payloadId, replyTo, parent } = earlier;
+  const whose = fields.place === null ? { owner, parent } : {};
+  const run = store.runs.insert({
+    harness,
+    input,
+    payloadId,
+    replyTo,
     outcome: "queued",
-    message: "it waits for the usage limit to lift",
     changedAt: now,
-    owner,
-  } as const;
-  tx.emit({
-    type: "run",
-    run: store.runs.insert({ ...waiting, harness: run.harness, trigger: "release", input, replyTo }),
+    ...whose,
+    ...fields,
   });
+  emit({ type: "run", run });
 }
 
 /** Notes that a fallback has taken over from an agent, in a run that goes on. */
@@ -147,23 +170,23 @@ function mayHaveLostLoginRace({ store }: Transaction, run: Run): boolean {
 }
 
 function queueRetry(tx: Transaction, harness: OneShot, failed: Run): void {
-  const { store, now, owner } = tx;
   const delay = doubled(harness.retryDelayMs, failed.attempt - 1, Math.max(DAY, harness.retryDelayMs));
-  const run = store.runs.insert({
-    harness: failed.harness,
+  queueAgain(tx, failed, {
     trigger: "retry",
-    outcome: "queued",
+    place: failed.place,
     message: `attempt ${failed.attempt + 1} of ${harness.retries + 1}, after ${formatDuration(delay)}`,
     attempt: failed.attempt + 1,
     retryOf: failed.id,
-    input: failed.input,
-    replyTo: failed.replyTo,
-    dueAt: now + delay,
-    notBefore: now + delay,
-    changedAt: now,
-    owner,
+    dueAt: tx.now + delay,
+    notBefore: tx.now + delay,
   });
-  tx.emit({ type: "run", run });
+}
+
+/** For an alert about a failure: the chain of harnesses that would have followed a success. */
+function andSoNotRun(tx: Transaction, { harness }: Run): string {
+  const chain = new Set([harness]);
+  for (const name of chain) for (const follower of tx.followersOf(name)) chain.add(follower.name);
+  return chain.size > 1 ? `, so ${[...chain].slice(1).join(", ")} did not run` : "";
 }
 
 function firingFailed(tx: Transaction, harness: OneShot, run: Run, login?: string): void {
@@ -178,7 +201,7 @@ function firingFailed(tx: Transaction, harness: OneShot, run: Run, login?: strin
   const remedy = login ? `log in again with: ${login}` : logsOf(run);
   raise(tx, [pauses ? "paused" : run.reason === "budget" ? "budget" : "failed", "failed"], {
     ...about(run),
-    summary: `${run.harness} ${what} (${run.reason}): ${run.message}`,
+    summary: `${run.harness} ${what} (${run.reason})${andSoNotRun(tx, run)}: ${run.message}`,
     next: pauses ? `${remedy}, then ${advice("resume", run.harness)}` : remedy,
   });
 }

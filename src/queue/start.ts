@@ -1,55 +1,116 @@
 /** Which queued records start, and who owns the active ones. */
+import { advice, raise } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
 import { inputOf } from "../run/input.ts";
 import { type Plan, planFor } from "../run/plan.ts";
-import { STOPPED } from "../run/verdict.ts";
+import { STOPPED, type Verdict } from "../run/verdict.ts";
 import { isByHand, type Run } from "../store/run.ts";
+import type { Store } from "../store/store.ts";
 import { localDay } from "../text/time.ts";
-import { waitsOutBrakes } from "./admit.ts";
+import { refusalByReview } from "./review.ts";
 import { settle } from "./settle.ts";
 import { refusalNow } from "./submit.ts";
 import type { Transaction } from "./transaction.ts";
+
+export const REMOVED: Verdict = { ...STOPPED.operator, message: "it is no longer in the config" };
 
 export interface QueueFacts {
   /** Undefined for one that has left the config, or has an error. */
   harness(name: string): OneShot | undefined;
   /** Whether the record takes up a place: its owner lives, or its process does. */
   isLive(run: Run): boolean;
+  /** Whether this process also starts the records that belong to no process. Only serve does. */
+  takesBacklog: boolean;
 }
 
 /**
- * Marks as running those of this owner's queued records whose turn has come, and returns them with their plans. Other
- * owners' records keep their place in the line.
+ * Marks as running those of this process's queued records whose turn has come, and returns them with their plans. Other
+ * processes' records keep their place in the line.
  */
 export function startDue(tx: Transaction, facts: QueueFacts): { run: Run; plan: Plan }[] {
-  const { store, settings, now, owner } = tx;
+  const { store, settings, owner } = tx;
   const running = store.runs.running();
   const busy = new Set(running.map((run) => run.harness));
-  let room = settings.maxConcurrent - running.filter(facts.isLive).length;
-  const started = [];
-
-  for (let run = store.runs.nextQueued(0, now); run && room > 0; run = store.runs.nextQueued(run.id, now)) {
-    if (busy.has(run.harness) || !facts.isLive(run)) continue;
-    if (run.owner === owner) {
+  const started: { run: Run; plan: Plan }[] = [];
+  /** Returns whether the record takes up a place. */
+  const offerTurn = (run: Run): boolean => {
+    if (busy.has(run.harness) || (run.owner !== null && !facts.isLive(run))) return false;
+    if (run.owner === owner || run.owner === null) {
       const harness = facts.harness(run.harness);
-      if (!harness) {
-        settle(tx, undefined, run, { verdict: { ...STOPPED.operator, message: "it is no longer in the config" } });
-        continue;
-      }
-      // A hold or a cap may have come into force while it waited.
-      const refusal = refusalNow(tx, harness, run.trigger);
-      if (refusal) {
-        if (!waitsOutBrakes(run)) settle(tx, harness, run, { verdict: { outcome: "skipped", ...refusal } });
-        continue;
-      }
-      const begun = store.runs.update(run.id, { outcome: "running", message: null, startedAt: now, changedAt: now });
-      tx.emit({ type: "run", run: begun });
-      started.push({ run: begun, plan: planFor(harness, inputOf(run)) });
+      if (!mayStart(tx, run, harness)) return false;
+      started.push(start(tx, run, harness));
     }
     busy.add(run.harness);
-    room--;
+    return true;
+  };
+
+  // A run that another run started shares that one's place. Were it to wait for its own, neither might ever end.
+  for (const run of store.runs.queuedWithParent(tx.now)) offerTurn(run);
+  let room = settings.maxConcurrent - running.filter((run) => run.parent === null && facts.isLive(run)).length;
+  for (const run of inOrderOfArrival(tx, facts.takesBacklog)) {
+    if (room <= 0) break;
+    if (offerTurn(run)) room--;
   }
   return started;
+}
+
+/** The earliest time at which a record of the backlog may start: 0 when one waits only for room or for a brake. */
+export function nextInBacklog(store: Store): number {
+  const firsts = headsOf(store);
+  return firsts.length === 0 ? Infinity : Math.min(...firsts.map((run) => run.notBefore ?? 0));
+}
+
+/** The first of each harness's line, and the first run that is set for later. */
+export function headsOf({ backlog }: Store): Run[] {
+  const names = backlog.harnesses();
+  return names.length === 0 ? [] : [...names.flatMap((name) => backlog.lineOf(name, 1)), ...backlog.later(1)];
+}
+
+/** The records whose time has come. Of a harness's backlog that is only ever the first, so events keep their order. */
+function* inOrderOfArrival({ store, now }: Transaction, takesBacklog: boolean): Generator<Run> {
+  const isDue = (run: Run): boolean => (run.notBefore ?? 0) <= now;
+  for (const run of takesBacklog ? store.backlog.later().filter(isDue) : [])
+    store.runs.update(run.id, { place: store.backlog.nextPlace() });
+  const heads = takesBacklog ? headsOf(store).filter(isDue) : [];
+  heads.sort((a, b) => (a.place ?? 0) - (b.place ?? 0));
+
+  for (let run = store.runs.nextQueued(0, now); run; run = store.runs.nextQueued(run.id, now)) {
+    while ((heads[0]?.place ?? Infinity) < run.id) yield heads.shift() as Run;
+    yield run;
+  }
+  yield* heads;
+}
+
+/** A hold or a cap may have come into force while it waited. That ends an ordinary record, and makes an event wait on. */
+function mayStart(tx: Transaction, run: Run, harness: OneShot | undefined): harness is OneShot {
+  const waits = run.owner === null;
+  if (!harness) {
+    if (!waits) settle(tx, undefined, run, { verdict: REMOVED });
+    return false;
+  }
+  const refusal = refusalNow(tx, harness, run.trigger) ?? (waits ? refusalByReview(tx, harness, run.trigger) : null);
+  if (!refusal) return true;
+  const message = `waiting: ${refusal.message}`;
+  if (!waits) settle(tx, harness, run, { verdict: { outcome: "skipped", ...refusal } });
+  else if (run.message !== message) {
+    tx.emit({ type: "run", run: tx.store.runs.update(run.id, { message }) });
+    const facts = { harness: run.harness, run_id: run.id, reason: refusal.reason, next: advice("spend") };
+    if (refusal.reason === "budget")
+      raise(tx, ["budget"], { ...facts, summary: `${run.harness} has events ${message}` });
+  }
+  return false;
+}
+
+function start(tx: Transaction, queued: Run, harness: OneShot): { run: Run; plan: Plan } {
+  const { store, now, owner } = tx;
+  const input = inputOf(queued);
+  const params = { ...harness.params, ...input.params };
+  const run = store.runs.update(queued.id, {
+    ...{ outcome: "running", message: null, startedAt: now, changedAt: now, owner },
+    params: Object.keys(params).length > 0 ? JSON.stringify(params) : null,
+  });
+  tx.emit({ type: "run", run });
+  return { run, plan: planFor(harness, input) };
 }
 
 /** Notes that a running record has its plan on disk. From here on it counts as having run. */
@@ -60,10 +121,12 @@ export function markBegun({ store, now }: Transaction, run: Run): void {
   if (isByHand(run.trigger)) return;
   const { paused, pausedAt } = store.standings.get(run.harness);
   const isProbe = paused === "failures" && localDay(pausedAt ?? now) !== localDay(now);
-  store.standings.update(run.harness, { owed: 0, ...(isProbe && { pausedAt: now }) });
+  store.standings.update(run.harness, { ...(run.input === null && { owed: 0 }), ...(isProbe && { pausedAt: now }) });
 }
 
-/** Takes over another process's active record. A run that had not begun goes back to its place in the queue. */
+/** Takes over another process's active record. A run that had not begun goes back to its place in the queue or the backlog. */
 export function takeOver({ store, owner }: Transaction, run: Run): Run {
-  return store.runs.update(run.id, run.hasFolder ? { owner } : { owner, outcome: "queued", startedAt: null });
+  if (run.hasFolder) return store.runs.update(run.id, { owner });
+  const isEvent = run.place !== null && run.stopRequest === null;
+  return store.runs.update(run.id, { owner: isEvent ? null : owner, outcome: "queued", startedAt: null });
 }

@@ -11,7 +11,7 @@ import { settle } from "./settle.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** A reason to run a harness once. */
-export interface Firing extends Partial<Pick<Run, "input" | "replyTo">> {
+export interface Firing extends Partial<Pick<Run, "input" | "replyTo" | "payloadId" | "parent">> {
   trigger: Trigger;
   dueAt?: number;
   /** How many slots it stands for. */

@@ -1,8 +1,11 @@
 import type { AlertTransaction } from "../alerts/raise.ts";
+import type { OneShot } from "../config/model.ts";
 import type { RunEvent } from "../run/assignment.ts";
 
 /** One store transaction, in which decisions about runs are made and written down. It touches no file and no process. */
 export interface Transaction extends AlertTransaction {
+  /** The harnesses that run `after` this one. */
+  followersOf(name: string): OneShot[];
   /** Held back until the transaction has committed. */
   emit(event: RunEvent): void;
   /** Has the run's folder deleted once the transaction has committed. */

@@ -81,6 +81,23 @@ export class Call {
     throw new UsageError(`${field} must be a string`);
   }
 
+  /** An object whose values are strings, or numbers that stand for them. */
+  texts(field: string): Record<string, string> {
+    const value = this.#fields[field] ?? {};
+    const entries = typeof value === "object" && !Array.isArray(value) ? Object.entries(value) : undefined;
+    if (entries?.every(([, each]) => typeof each === "string" || Number.isSafeInteger(each)))
+      return Object.fromEntries(entries.map(([name, each]) => [name, String(each)]));
+    throw new UsageError(`${field} must be an object of strings`);
+  }
+
+  time(field: string): number | undefined {
+    if (!this.has(field)) return undefined;
+    const text = this.text(field);
+    const time = /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/i.test(text) ? Date.parse(text) : Number.NaN;
+    if (Number.isNaN(time)) throw new UsageError(`${field} must be an RFC 3339 time, such as 2026-03-08T09:00:00Z`);
+    return time;
+  }
+
   wholeNumber(field: string, least: number, most = Number.MAX_SAFE_INTEGER): number | undefined {
     const value = this.#fields[field];
     if (value === undefined) return undefined;

@@ -1,5 +1,6 @@
 /** The control API: HTTP with JSON on a private unix socket. */
 import { isError } from "../config/problem.ts";
+import type { Order } from "../queue/commands.ts";
 import { harnessOfRun, reply, rerun } from "../queue/replies.ts";
 import { Refused } from "../queue/review.ts";
 import type { Run } from "../store/run.ts";
@@ -57,6 +58,15 @@ async function followUp(server: Server, earlier: Run, fire: typeof rerun): Promi
   return store.runs.current(run) ?? run;
 }
 
+function orderIn(call: Call): Order {
+  const parent = call.wholeNumber("parent_run", 1);
+  return {
+    params: call.texts("params"),
+    at: call.time("at"),
+    parent: parent === undefined ? undefined : { id: parent, harness: call.text("parent_harness") },
+  };
+}
+
 /** A handler returns the value to send as JSON. */
 export const ROUTES: Record<string, (call: Call) => unknown> = {
   "GET /v1/status": ({ server }) => server.status(),
@@ -66,7 +76,8 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   "GET /v1/harnesses/:name/runs": (call) =>
     call.server.store.runs.list({ harness: call.harness().name, limit: 20 }).map(runView),
 
-  "POST /v1/harnesses/:name/trigger": async (call) => runView(await trigger(call.server, call.harness())),
+  "POST /v1/harnesses/:name/trigger": async (call) =>
+    runView(await trigger(call.server, call.harness(), orderIn(call))),
   "POST /v1/harnesses/:name/start": commanding("start"),
   "POST /v1/harnesses/:name/stop": commanding("stop"),
   "POST /v1/harnesses/:name/restart": commanding("restart"),

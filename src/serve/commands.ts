@@ -21,8 +21,8 @@ function runnable(harness: Harness): OneShot {
 }
 
 /** Returns the new record, which has started if there was room. */
-export async function trigger(server: Server, harness: Harness): Promise<Run> {
-  const run = await server.transactor.transactSoon((tx) => queue.trigger(tx, runnable(harness)));
+export async function trigger(server: Server, harness: Harness, order?: queue.Order): Promise<Run> {
+  const run = await server.transactor.transactSoon((tx) => queue.trigger(tx, runnable(harness), order));
   server.tick();
   return server.store.runs.current(run) ?? run;
 }

@@ -4,10 +4,9 @@ import type { ConfigFile, OneShot, Project, Settings } from "../config/model.ts"
 import { isError, type Problem } from "../config/problem.ts";
 import { loadMain, loadProject } from "../config/read/load.ts";
 import { statOf } from "../platform/files.ts";
-import type { Definitions } from "./transactor.ts";
 
 /** The config that serve runs on: for each file, the last version that loaded. */
-export class LiveConfig implements Definitions {
+export class LiveConfig {
   /** What is in force. */
   catalog: Catalog;
   /** What is on disk, as of the last load. */

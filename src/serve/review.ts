@@ -17,7 +17,9 @@ export async function refreshReview({ store, definitions }: Transactor, scope?: 
 export function executeUnlessUnreviewed(transactor: Transactor, assignment: Assignment): Promise<RunReport> {
   const { run, plan } = assignment;
   const harness = transactor.definitions.oneShot(run.harness);
-  if (!plan || !harness || harness.maxUnreviewed === null) return transactor.host.execute(assignment);
+  // An event is not skipped: it has already waited until the review let it through.
+  if (!plan || run.place !== null || !harness || harness.maxUnreviewed === null)
+    return transactor.host.execute(assignment);
   return refreshReview(transactor, { harness: run.harness })
     .then(() => refusalByReview(transactor.snapshot(), harness, run.trigger))
     .catch(() => null)

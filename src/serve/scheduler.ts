@@ -3,11 +3,15 @@ import { tendHolds } from "../queue/releases.ts";
 import { pruneHistory } from "../queue/retention.ts";
 import { SlotTracker } from "../queue/slots.ts";
 import { StaleWatch } from "../queue/stale.ts";
+import { headsOf } from "../queue/start.ts";
+import type { Run } from "../store/run.ts";
 import { HOUR, SECOND } from "../text/duration.ts";
+import { refreshReview } from "./review.ts";
 import type { Supervisor } from "./supervisor.ts";
 
 /** How often to look while a queued run waits for room that another process may free. */
 const QUEUE_POLL = SECOND / 2;
+const REVIEW_POLL = 15 * SECOND;
 
 /** All that serve does for one-shots as time passes. It has no timer: its caller brings the time. */
 export class Scheduler {
@@ -15,6 +19,7 @@ export class Scheduler {
   readonly #slots: SlotTracker;
   readonly #stale: StaleWatch;
   #prunedAt = -Infinity;
+  #reviewedAt = -Infinity;
 
   constructor(supervisor: Supervisor) {
     this.#supervisor = supervisor;
@@ -46,6 +51,22 @@ export class Scheduler {
     if (Math.abs(now - this.#prunedAt) >= HOUR && !pruneHistory(snapshot, transact)) this.#prunedAt = now;
     supervisor.checkRecorded();
     const start = store.runs.nextStart(host.owner) ?? Infinity;
-    return Math.min(this.#slots.next, this.#stale.next, holdsEnd, start > now ? start : now + QUEUE_POLL);
+    const heads = headsOf(store);
+    this.#recheckReviews(heads, now);
+    const backlogStart = Math.min(...heads.map((run) => run.notBefore ?? 0).filter((time) => time > now));
+    return Math.min(this.#slots.next, this.#stale.next, holdsEnd, backlogStart, start > now ? start : now + QUEUE_POLL);
+  }
+
+  /** Events may be waiting on `max_unreviewed`, and only git knows that a branch has been merged by hand. */
+  #recheckReviews(heads: Run[], now: number): void {
+    const { transactor } = this.#supervisor;
+    const isLimited = (run: Run): boolean => !!transactor.definitions.oneShot(run.harness)?.maxUnreviewed;
+    if (Math.abs(now - this.#reviewedAt) < REVIEW_POLL || !heads.some(isLimited)) return;
+    this.#reviewedAt = now;
+    // What fails now is tried again at the next look.
+    refreshReview(transactor).then(
+      () => this.#supervisor.startSoon(),
+      () => {},
+    );
   }
 }

@@ -6,7 +6,9 @@ import type { Harness, OneShot } from "../config/model.ts";
 import { headline, isError, type Problem } from "../config/problem.ts";
 import { sameFileAs, statOf } from "../platform/files.ts";
 import { collectSoon } from "../platform/native.ts";
+import { cancelBacklog } from "../queue/commands.ts";
 import { forgetRemoved } from "../queue/retention.ts";
+import { REMOVED } from "../queue/start.ts";
 import { submit } from "../queue/submit.ts";
 import type { RunEvent } from "../run/assignment.ts";
 import { SERVE_LOCK } from "../store/migrate.ts";
@@ -80,11 +82,14 @@ export class Server {
       get settings() {
         return config.settings;
       },
+      get harnesses() {
+        return config.catalog.harnesses;
+      },
       oneShot: (name) => config.oneShot(name),
       get: (name) => config.catalog.get(name),
     };
     this.transactor = new Transactor(store, host, definitions, emit);
-    this.supervisor = new Supervisor(this.transactor);
+    this.supervisor = new Supervisor(this.transactor, { takesBacklog: true });
     this.residents = new Residents({ transactor: this.transactor, wake: () => this.tick() });
     this.stopped = this.#ending.promise;
     this.#scheduler = new Scheduler(this.supervisor);
@@ -215,6 +220,7 @@ export class Server {
     const isRemoved = (name: string): boolean => config.isRemoved(name);
     this.transactor.transact((tx) => {
       forgetRemoved(tx, isRemoved);
+      cancelBacklog(tx, isRemoved, REMOVED);
       tx.store.alerts.forgetFreshness(isRemoved);
     });
   };

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OneShot } from "../config/model.ts";
 import { cancel } from "../queue/commands.ts";
+import { fireFollowers } from "../queue/events.ts";
 import { settleOwn } from "../queue/settle.ts";
-import { startDue, takeOver } from "../queue/start.ts";
+import { nextInBacklog, startDue, takeOver } from "../queue/start.ts";
 import { requestStop } from "../queue/submit.ts";
 import type { RunReport } from "../run/assignment.ts";
 import { liveStep } from "../run/journal.ts";
@@ -21,20 +22,29 @@ const LONGEST_STOP = 90 * SECOND;
 /** Carries out the runs that one process owns. serve has one, and so do `harness run` and `harness stop`. */
 export class Supervisor {
   readonly transactor: Transactor;
+  readonly #takesBacklog: boolean;
   readonly #shutdown = new AbortController();
   readonly #runs = new Map<number, Promise<void>>();
   /** By run, why its ending has yet to be recorded. */
   readonly #unrecorded = new Map<number, unknown>();
 
-  constructor(transactor: Transactor) {
+  /** `takesBacklog` is for serve, which also starts the events that wait. */
+  constructor(transactor: Transactor, { takesBacklog = false } = {}) {
+    this.#takesBacklog = takesBacklog;
     this.transactor = transactor;
   }
 
   /** Starts this process's queued runs whose turn has come. No process is spawned before its record is safe. */
   startDue(): void {
     const { store, host, transact } = this.transactor;
-    if (this.#shutdown.signal.aborted || (store.runs.nextStart(host.owner) ?? Infinity) > host.now()) return;
-    const facts = { harness: (name: string) => this.#sound(name), isLive: (run: Run) => this.#isLive(run) };
+    const takesBacklog = this.#takesBacklog;
+    const next = Math.min(store.runs.nextStart(host.owner) ?? Infinity, takesBacklog ? nextInBacklog(store) : Infinity);
+    if (this.#shutdown.signal.aborted || next > host.now()) return;
+    const facts = {
+      harness: (name: string) => this.#sound(name),
+      isLive: (run: Run) => this.#isLive(run),
+      takesBacklog,
+    };
     for (const { run, plan } of transact((tx) => startDue(tx, facts))) this.#carryOut(run, plan);
   }
 
@@ -55,7 +65,8 @@ export class Supervisor {
   /** Waits for runs that have been asked to stop, and stops those itself whose owner cannot. Returns their last records. */
   async untilStopped(runs: Run[]): Promise<Run[]> {
     const { store, transactSoon } = this.transactor;
-    const isChosen = ({ id }: Run): boolean => runs.some((run) => run.id === id);
+    const ids = new Set(runs.map((run) => run.id));
+    const isChosen = ({ id }: Run): boolean => ids.has(id);
     const remaining = (): Run[] => store.runs.active().filter(isChosen);
     for (const deadline = performance.now() + LONGEST_STOP; remaining().length > 0; await sleep(50)) {
       if (performance.now() > deadline)
@@ -127,10 +138,15 @@ export class Supervisor {
   /** Tries until the store takes it. If this process ends first, the next one finds the same ending in the journal. */
   async #settle(run: Run, harness: OneShot | undefined, report: RunReport): Promise<void> {
     const { host, transactSoon, emit } = this.transactor;
-    const dated = { ...report, endedAt: report.endedAt ?? host.now() };
+    const finishedAt = host.now();
     while (true) {
       try {
-        await transactSoon((tx) => settleOwn(tx, harness, run.id, dated));
+        await transactSoon((tx) => {
+          // Time spent waiting for the store is no part of the run.
+          const endedAt = report.endedAt ?? (tx.now - finishedAt > SECOND ? finishedAt : tx.now);
+          const ended = settleOwn(tx, harness, run.id, { ...report, endedAt });
+          if (ended?.outcome === "success") fireFollowers(tx, ended, report.fullAnswer ?? ended.answer ?? "");
+        });
         break;
       } catch (error) {
         const message = `cannot record that run ${run.id} ended (${report.verdict.outcome}): ${messageOf(error)}`;

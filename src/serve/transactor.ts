@@ -2,6 +2,7 @@ import { Outbox } from "../alerts/outbox.ts";
 import { Sender } from "../alerts/sender.ts";
 import type { Harness, OneShot, Settings } from "../config/model.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
+import { followersOf } from "../queue/events.ts";
 import type { Snapshot, Transact, Transaction } from "../queue/transaction.ts";
 import type { RunEvent } from "../run/assignment.ts";
 import { whenUnlocked } from "../store/faults.ts";
@@ -12,6 +13,7 @@ import type { Host } from "./host.ts";
 /** The config in force, which a reload may change between calls. */
 export interface Definitions {
   readonly settings: Settings;
+  readonly harnesses: Harness[];
   /** Also one that has a load error, which is never started. */
   oneShot(name: string): OneShot | undefined;
   /** A harness of either mode. Only a process that keeps residents needs it. */
@@ -52,6 +54,7 @@ export class Transactor {
         ...this.snapshot(),
         owner: this.host.owner,
         harnessOf: (name) => this.definitions.oneShot(name) ?? this.definitions.get?.(name),
+        followersOf: (name) => followersOf(this.definitions.harnesses, name),
         emit: (event) => events.push(event),
         discardFolder: (id) => discarded.push(id),
       }),

@@ -34,13 +34,13 @@ export class Backlog {
   }
 
   /** The runs that are set for later, soonest first. */
-  later(): Run[] {
-    return this.#db.all(`${SELECT} ${LATER} ORDER BY not_before`);
+  later(limit = -1): Run[] {
+    return this.#db.all(`${SELECT} ${LATER} ORDER BY not_before LIMIT ?`, limit);
   }
 
   /** A place behind every record that there is. */
-  lastPlace(): number {
-    return this.#db.get<{ id: number | null }>("SELECT max(id) AS id FROM runs")?.id ?? 0;
+  nextPlace(): number {
+    return (this.#db.get<{ id: number | null }>("SELECT max(id) AS id FROM runs")?.id ?? 0) + 1;
   }
 
   /** The replies that wait for a usage limit to lift. */

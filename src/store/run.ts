@@ -77,6 +77,8 @@ export interface Run extends Findings {
   retryOf: number | null;
   /** A `RunInput` as JSON. */
   input: string | null;
+  /** Once it has started: all its parameters, the defaults too, as JSON. */
+  params: string | null;
   /** Its event's payload, which its retries share. */
   payloadId: number | null;
   /** For a firing that must not be dropped: its place in its harness's line, which its retries and its release keep. */

@@ -4,7 +4,7 @@ import type { Outcome, Run } from "./run.ts";
 const FIELDS = selecting(`id, harness, trigger, outcome, reason, message, attempt, retryOf, count, dueAt, notBefore,
   startedAt, endedAt, changedAt, exitCode, answer, costUsd, inputTokens, outputTokens, sessionId, promptSha256, branch,
   diffstat, ticks, owner, stopRequest, hasFolder, agent, model, costEstimated, costIncomplete, input, replyTo,
-  repository, base, tip, target, worktreePath, review, payloadId, place, parent`);
+  repository, base, tip, target, worktreePath, review, payloadId, place, parent, params`);
 export const SELECT = `SELECT ${FIELDS} FROM runs`;
 
 export interface RunFilter {
@@ -119,15 +119,21 @@ export class Runs {
 
   /** The next queued record, in order of arrival, whose time has come. */
   nextQueued(afterId: number, now: number): Run | undefined {
-    const sql = `${SELECT} INDEXED BY runs_owned
+    const sql = `${SELECT} INDEXED BY runs_queued
       WHERE owner IS NOT NULL AND outcome = 'queued' AND id > ? AND coalesce(not_before, 0) <= ? ORDER BY id LIMIT 1`;
     return this.#db.get(sql, afterId, now);
+  }
+
+  /** The queued records that another run asked for, and whose time has come. */
+  queuedWithParent(now: number): Run[] {
+    const isDue = "outcome = 'queued' AND parent IS NOT NULL AND coalesce(not_before, 0) <= ?";
+    return this.#db.all(`${SELECT} INDEXED BY runs_nested WHERE ${isDue}`, now);
   }
 
   /** When the owner's first queued record may start; 0 is as soon as there is room. */
   nextStart(owner: string): number | undefined {
     const sql =
-      "SELECT min(coalesce(not_before, 0)) AS time FROM runs INDEXED BY runs_owned WHERE outcome = 'queued' AND owner = ?";
+      "SELECT min(coalesce(not_before, 0)) AS time FROM runs INDEXED BY runs_queued WHERE outcome = 'queued' AND owner = ?";
     return this.#db.get<{ time: number | null }>(sql, owner)?.time ?? undefined;
   }
 
@@ -180,8 +186,8 @@ export class Runs {
   }
 
   /** A batch of the ended records that have not changed since `time`, and that the review no longer needs. */
-  olderThan(time: number): Pick<Run, "id" | "hasFolder">[] {
-    const sql = `SELECT id, has_folder AS hasFolder FROM runs
+  olderThan(time: number): Pick<Run, "id" | "hasFolder" | "payloadId">[] {
+    const sql = `SELECT id, has_folder AS hasFolder, payload_id AS payloadId FROM runs
       WHERE changed_at < ? AND ended_at IS NOT NULL AND NOT ${AWAITS_REVIEW} LIMIT 2000`;
     return this.#db.all(sql, time);
   }

@@ -1,3 +1,4 @@
+import { inputOf } from "../run/input.ts";
 import { isOwnerDead } from "../store/owner.ts";
 import type { Run } from "../store/run.ts";
 import { rfc3339 } from "../text/time.ts";
@@ -35,6 +36,9 @@ export interface RunView
   /** Whether the run cost more than `cost_usd`, by an amount that nobody knows. */
   cost_incomplete: boolean;
   reply_to: number | null;
+  /** Where its event came from: `webhook.NAME`, `after.NAME`, `watch` or `at`. */
+  source: string | null;
+  params: Record<string, string>;
   tokens: { input: number; output: number } | null;
   session_id: string | null;
   prompt_sha256: string | null;
@@ -44,13 +48,16 @@ const UNWATCHED = "nobody is watching it; `harness serve` will take it over";
 
 export function runView(run: Run): RunView {
   const { startedAt, endedAt } = run;
+  const input = inputOf(run);
   return {
     id: run.id,
     harness: run.harness,
     trigger: run.trigger,
+    source: input.event?.source ?? null,
+    params: run.params === null ? (input.params ?? {}) : JSON.parse(run.params),
     outcome: run.outcome,
     reason: run.reason,
-    message: endedAt === null && isOwnerDead(run.owner) ? UNWATCHED : run.message,
+    message: run.owner !== null && isOwnerDead(run.owner) ? UNWATCHED : run.message,
     attempt: run.attempt,
     count: run.count,
     due_at: rfc3339(run.dueAt),

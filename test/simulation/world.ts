@@ -133,12 +133,16 @@ export class World {
         this.#count(`${event} alert`);
       },
     };
-    const definitions = { settings: this.#catalog.settings, oneShot: (name) => this.#catalog.oneShot(name) };
+    const definitions = {
+      settings: this.#catalog.settings,
+      harnesses: [],
+      oneShot: (name) => this.#catalog.oneShot(name),
+    };
     const transactor = new Transactor(this.store, host, definitions, (event) => {
       if (event.type === "error") throw new Error(event.message);
     });
     transactor.deletesFolders = false;
-    const supervisor = new Supervisor(transactor);
+    const supervisor = new Supervisor(transactor, { takesBacklog: true });
     this.#serve = { supervisor, scheduler: new Scheduler(supervisor) };
     this.#arm();
     supervisor.adopt();

@@ -1,4 +1,6 @@
+import { Option } from "@commander-js/extra-typings";
 import type { Kit } from "./kit.ts";
+import { assignment, when } from "./order-values.ts";
 
 export function declareRunning({ verb, oneOrAll, dispatch }: Kit): void {
   const serve = verb("serve", "keep the schedules and residents going, in the foreground", "", "--json --keep-going")
@@ -19,21 +21,30 @@ export function declareRunning({ verb, oneOrAll, dispatch }: Kit): void {
 
   verb("run", "run a one-shot now, here, and show its activity", "nightly", "nightly --dry-run")
     .argument("<name>", "a harness")
+    .option("--set <name=value>", "give a parameter its value; may be repeated", assignment)
     .option("--dry-run", "print the argv, cwd and prompt delivery instead")
     .action((name, options) =>
       dispatch(async (context) => (await import("../verbs/run.ts")).run(context, name, options)),
     );
 
-  verb("trigger", "have serve run a one-shot now", "nightly --wait")
+  verb("trigger", "have serve run a one-shot now", "nightly --wait", 'fix --set issue=123 --at "tomorrow 03:00"')
     .argument("<name>", "a harness")
+    .option("--set <name=value>", "give a parameter its value; may be repeated", assignment)
+    .addOption(
+      new Option("--at <when>", 'later instead: 03:00, "tomorrow 03:00", "in 2h" or a time')
+        .argParser(when)
+        .conflicts("wait"),
+    )
     .option("--wait", "show its activity and exit as `run` would")
     .action((name, options) =>
       dispatch(async (context) => (await import("../verbs/trigger.ts")).trigger(context, name, options)),
     );
 
-  oneOrAll("stop", "cancel a one-shot's run, or stop a resident").action((name, options) =>
-    dispatch(async (context) => (await import("../verbs/stop.ts")).stop(context, name, options)),
-  );
+  oneOrAll("stop", "cancel a one-shot's run, or stop a resident")
+    .option("--queued", "also cancel its waiting events, and its runs that are set for later")
+    .action((name, options) =>
+      dispatch(async (context) => (await import("../verbs/stop.ts")).stop(context, name, options)),
+    );
   oneOrAll("pause", "keep a schedule from firing").action((name, options) =>
     dispatch(async (context) => (await import("../verbs/pause.ts")).pause(context, name, options)),
   );

@@ -1,8 +1,12 @@
+import { askServe } from "../../client/control.ts";
 import { pick } from "../../client/names.ts";
+import { enclosingRun, type OrderFlags } from "../../client/order.ts";
 import { type RunHere, runHere } from "../../client/run-here.ts";
 import { openWorkspace, type Workspace } from "../../client/workspace.ts";
 import type { OneShot } from "../../config/model.ts";
 import { isError, type Problem } from "../../config/problem.ts";
+import { inputFor, trigger } from "../../queue/commands.ts";
+import { followersOf } from "../../queue/events.ts";
 import type { RunEvent } from "../../run/assignment.ts";
 import type { Definitions } from "../../serve/transactor.ts";
 import { UsageError } from "../../text/errors.ts";
@@ -12,7 +16,7 @@ import { say, warn, writeInBackground } from "../output.ts";
 import { refuseOnErrors, requireConfig, sayProblems } from "../problems.ts";
 import { finishWith, sayNews, sayResult, showActivity } from "../run-result.ts";
 
-export async function run(context: Context, name: string, options: { dryRun?: boolean }): Promise<number> {
+export async function run(context: Context, name: string, options: OrderFlags & { dryRun?: boolean }): Promise<number> {
   const workspace = openWorkspace(context.locations);
   const { catalog, project } = workspace;
   requireConfig(context.locations, catalog);
@@ -23,7 +27,9 @@ export async function run(context: Context, name: string, options: { dryRun?: bo
     throw new UsageError(`"${harness.name}" is a resident: it has no prompt. \`harness start\` starts it under serve`);
   }
   sayProblems(catalog.problems.filter((problem) => !isError(problem) && problem.harness === harness.name));
-  if (!options.dryRun) return runInForeground(context, harness, catalog);
+  const order = { params: options.set, parent: enclosingRun() };
+  inputFor(harness, order);
+  if (!options.dryRun) return runInForeground(context, harness, catalog, (tx) => trigger(tx, harness, order));
   const { dryRun } = await import("../dry-run.ts");
   return dryRun(context, workspace, harness);
 }
@@ -64,5 +70,20 @@ export async function runInForeground(
     queued: (run) => say(`run ${run.id} is queued, and starts when there is room`),
     retrying: (...runs) => runs.forEach(sayResult),
   }).finally(flush);
-  return finishWith(last, json);
+  const exitCode = finishWith(last, json);
+  if (last.outcome === "success") await sayWhoWaits(locations, definitions, harness);
+  return exitCode;
+}
+
+/** Only serve starts the harnesses that run `after` another. */
+async function sayWhoWaits(
+  { socket }: Context["locations"],
+  { harnesses }: Definitions,
+  { name }: OneShot,
+): Promise<void> {
+  const names = followersOf(harnesses, name).map((follower) => follower.name);
+  if (names.length === 0 || (await askServe(socket, "GET", "/v1/status").catch(() => true))) return;
+  warn(
+    `${oneLine(names.join(", "))} ${names.length > 1 ? "are" : "is"} waiting for serve. \`harness serve\` starts it.`,
+  );
 }

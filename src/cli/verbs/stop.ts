@@ -1,8 +1,9 @@
-import { cancelRuns } from "../../client/cancel.ts";
+import { cancelRuns, leftAfterStop } from "../../client/cancel.ts";
 import { recordedName } from "../../client/history.ts";
 import { stopResidents } from "../../client/stop-residents.ts";
 import { openWorkspace } from "../../client/workspace.ts";
-import { oneLine } from "../../text/plain.ts";
+import { oneLine, shellWords } from "../../text/plain.ts";
+import { plural } from "../../text/words.ts";
 import { runView } from "../../view/run-view.ts";
 import { resultOf } from "../../view/wording.ts";
 import { type AllOption, type Context, EXIT, targetOf } from "../context.ts";
@@ -13,18 +14,22 @@ import { stateLine } from "../state-line.ts";
 export async function stop(
   { locations, json }: Context,
   name: string | undefined,
-  options: AllOption,
+  options: AllOption & { queued?: boolean },
 ): Promise<number> {
   const target = targetOf(name, options);
   const workspace = openWorkspace(locations);
   const harness = target && (await recordedName(target, workspace.store, locations));
   const [runs, residents] = await Promise.all([
-    cancelRuns(workspace, harness, sayNews),
+    cancelRuns(workspace, harness, { queued: options.queued, show: sayNews }),
     stopResidents(locations, workspace, harness),
   ]);
   const ended = runs.map(runView);
   if (json) printJson([...ended, ...residents]);
   else print([...ended.map((run) => `${oneLine(run.harness)}: ${resultOf(run, paint)}`), ...residents.map(stateLine)]);
   if (ended.length + residents.length === 0) say(harness ? `"${harness}" is not running.` : "Nothing is running.");
+  const { queued, isArmed } = leftAfterStop(workspace, harness);
+  if (queued > 0) say(`${plural(queued, "run")} still queued; \`harness stop --queued\` cancels those too.`);
+  if (harness && isArmed)
+    say(`Its schedule stays armed; \`${shellWords(["harness", "pause", harness])}\` keeps it from firing.`);
   return EXIT.ok;
 }

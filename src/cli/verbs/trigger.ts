@@ -1,8 +1,10 @@
 import { pick } from "../../client/names.ts";
 import * as operate from "../../client/operate.ts";
+import type { OrderFlags } from "../../client/order.ts";
 import { survey } from "../../client/survey.ts";
 import { waitForRun } from "../../client/wait-for-run.ts";
 import { UserError } from "../../text/errors.ts";
+import { localTime } from "../../text/time.ts";
 import { resultOf } from "../../view/wording.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson } from "../output.ts";
@@ -11,15 +13,15 @@ import { finishWith, sayResult, showActivity } from "../run-result.ts";
 export async function trigger(
   { locations, json }: Context,
   name: string,
-  options: { wait?: boolean },
+  options: OrderFlags & { at?: number; wait?: boolean },
 ): Promise<number> {
   const { status, harnesses, project } = await survey(locations);
   const harness = pick(name, harnesses, project?.name);
   if (!status) throw new UserError("serve is not running. Start it with `harness serve`, or use `harness run`");
-  const started = await operate.trigger({ locations }, harness);
+  const started = await operate.trigger({ locations }, harness, options);
   if (!options.wait) {
     if (json) printJson(started);
-    else print(resultOf(started, paint));
+    else print(`${resultOf(started, paint)}${options.at === undefined ? "" : ` · at ${localTime(options.at)}`}`);
     return EXIT.ok;
   }
   const last = await waitForRun(status.state_dir, started, {
