@@ -38,6 +38,8 @@ export type AgentEvent =
   | { type: "usage"; tokens: Tokens; model?: string; costUsd?: number }
   /** The CLI's own account, which replaces all `usage` so far. `sessionWide` names a figure that covers earlier runs. */
   | { type: "total"; byModel: [model: string, Tokens][]; costUsd?: number; sessionWide?: "usd" | "tokens" }
+  /** Something has been spent that the stream will never tell of. */
+  | { type: "uncounted" }
   /** Worth showing, but no verdict: a warning, a retry. */
   | { type: "notice"; text: string }
   | ErrorEvent

@@ -13,7 +13,7 @@ const STATUSES = new Map<number | undefined, Fault>([
 const STATED_STATUS = /(?:^|\b(?:status|status code|http|api error):? \(?)(40[12]|429)\b/i;
 
 const WORDINGS: [Fault, RegExp][] = [
-  ["usage_limit", /(hit|reached) (your|today's) ([\w'-]+ ){0,3}(limit|allowance)|allowance reached/i],
+  ["usage_limit", /(hit|reached) (your|today's) (?!context)([\w'-]+ ){0,3}(limit|allowance)|allowance reached/i],
   ["usage_limit", /(usage|rate|weekly|session|hour)[ _-]?limit|spend(ing)? (limit|cap)|credit cap|too many requests/i],
   ["usage_limit", /(exceeded|exhausted) your .{0,20}(quota|capacity)|quota[ _](has been )?(exceeded|exhausted)/i],
   ["usage_limit", /resource.{1,10}exhausted|insufficient[ _](quota|credits?|balance|funds)|payment required/i],

@@ -5,7 +5,7 @@ import { FileError, MIB, readText } from "../platform/files.ts";
 import type { Json } from "./adapter.ts";
 import { entries, list, parseObject, text } from "./json.ts";
 
-export type McpServer = { name: string } & (
+export type McpServer = { name: string; asWritten: Json } & (
   | { command: string; args: string[]; env: Environment }
   | { url: string; headers: Record<string, string> }
 );
@@ -39,6 +39,7 @@ export function readMcpServers(path: string, env: Environment = {}): McpServer[]
         path,
         "Use only letters, digits, _ and - in a name.",
       );
+    const asWritten = server ?? {};
     const args = list(server?.args);
     const values = [...args, ...[server?.env, server?.headers].flatMap(entries).map(([, value]) => value)];
     if (values.some((value) => typeof value !== "string"))
@@ -48,8 +49,8 @@ export function readMcpServers(path: string, env: Environment = {}): McpServer[]
         "Put it in quotes.",
       );
     if (text(server?.command))
-      return { name, command: fill(server?.command), args: args.map(fill), env: fillEach(server?.env) };
-    if (text(server?.url)) return { name, url: fill(server?.url), headers: fillEach(server?.headers) };
+      return { name, asWritten, command: fill(server?.command), args: args.map(fill), env: fillEach(server?.env) };
+    if (text(server?.url)) return { name, asWritten, url: fill(server?.url), headers: fillEach(server?.headers) };
     throw new FileError(`gives "${name}" neither a command nor a url`, path, SHAPE);
   });
 }

@@ -4,9 +4,9 @@ import { type Adapter, type Launch, PROVIDER_KEYS, type Request } from "./adapte
 import { option, toolsOf } from "./arguments.ts";
 import { otherServers, readMcpServers } from "./mcp.ts";
 import { appendedPromptFile, ownServers } from "./pi/settings.ts";
-import { read } from "./pi/stream.ts";
+import { type Memo, read } from "./pi/stream.ts";
 
-export const pi: Adapter = {
+export const pi: Adapter<Memo> = {
   executable: "pi",
   turns: "counted",
   spend: "cost",
@@ -49,7 +49,7 @@ function systemPromptArgs(request: Request): string[] {
 /** Only an extension can add servers for one run. The user's own cannot be kept from starting, but their tools are hidden. */
 function mcpLaunch(request: Request): Launch {
   if (!request.mcpConfig) return { args: [] };
-  const ours = readMcpServers(request.mcpConfig, request.env);
+  const ours = readMcpServers(request.mcpConfig);
   const theirs = otherServers(ownServers(request), []);
   const clash = ours.find(({ name }) => theirs.includes(name));
   if (clash) {
@@ -57,7 +57,7 @@ function mcpLaunch(request: Request): Launch {
       `pi's own config also has an MCP server "${clash.name}", which it would use instead. Rename it in ${request.mcpConfig}`,
     );
   }
-  const servers = JSON.stringify(ours.map(({ name, ...server }) => [name, { ...server, exposure: "direct" }]));
+  const servers = JSON.stringify(ours.map(({ name, asWritten }) => [name, { exposure: "direct", ...asWritten }]));
   const extension = `export default (pi) => ${servers}.forEach(([name, server]) => pi.registerMcpServer(name, server));\n`;
   const path = join(request.folder, "mcp-servers.js");
   const hidden = theirs.map((name) => `mcp__${name.replace(/\W/g, "_")}__*`);

@@ -1,9 +1,10 @@
-import type { Adapter, AgentEvent, Json, Request, Tokens } from "./adapter.ts";
+import { join } from "node:path";
+import type { Adapter, AgentEvent, Json, Launch, Request, Tokens } from "./adapter.ts";
 import { extractOption, joined, option, toolsOf } from "./arguments.ts";
 import { contentOf, denialsIn, toolResults } from "./claude/stream.ts";
 import { errorEvent, retryAfter } from "./faults.ts";
 import { isTrue, number, text } from "./json.ts";
-import { readMcpServers } from "./mcp.ts";
+import { type McpServer, readMcpServers } from "./mcp.ts";
 import { tokens } from "./tokens.ts";
 
 /** The tools that `--core-tools` has no say over. */
@@ -26,16 +27,22 @@ export const qwen: Adapter = {
   billingVariables: ["OPENAI_API_KEY", "DASHSCOPE_API_KEY"],
   login: "qwen (then /auth)",
 
-  invoke: (request) => ({
-    args: [
-      ...["--output-format", "stream-json"],
-      ...option("--model", request.model),
-      ...access(request),
-      ...option("--max-session-turns", request.maxTurns),
-      ...joined("--resume", request.resume),
-      ...withSystemPrompt(request),
-    ],
-  }),
+  invoke(request) {
+    const tools = toolsOf(request, ["read_file", "grep_search", "glob", "list_directory"]);
+    const { args: mcpArgs, files } = mcpLaunch(request, tools);
+    return {
+      args: [
+        ...["--output-format", "stream-json"],
+        ...option("--model", request.model),
+        ...(tools ? onlyTools(tools) : request.autoAccept ? ["--yolo"] : []),
+        ...mcpArgs,
+        ...option("--max-session-turns", request.maxTurns),
+        ...joined("--resume", request.resume),
+        ...withSystemPrompt(request),
+      ],
+      files,
+    };
+  },
   // As a bare argument, a prompt could be taken for a subcommand, or for one more value of the flag before it.
   // Its parser strips quotes from around a value.
   promptArgs: (prompt) => (/^["']/.test(prompt) ? null : [`--prompt=${prompt}`]),
@@ -67,30 +74,40 @@ export const qwen: Adapter = {
   exitFault: (code) => (code === 53 ? "max_turns" : undefined),
 };
 
-function access(request: Request): string[] {
-  const tools = toolsOf(request, ["read_file", "grep_search", "glob", "list_directory"]);
-  const servers = request.mcpConfig
-    ? readMcpServers(request.mcpConfig).map(({ name }) => name)
-    : tools?.flatMap((tool) => /^mcp__(.+?)(?:__|$)/.exec(tool)?.[1] ?? []);
-  // To qwen an empty list is no limit, so there it gets a name that matches nothing.
-  const only = (flag: string, names: string[]): string => `${flag}=${names.join(",") || "none"}`;
-  const mcp = [
-    ...joined("--mcp-config", request.mcpConfig),
-    ...(servers ? [only("--allowed-mcp-server-names", servers)] : []),
-  ];
-  if (!tools) return [...(request.autoAccept ? ["--yolo"] : []), ...mcp];
+/** To qwen an empty list is no limit, so there it gets a name that matches nothing. */
+const listed = (flag: string, names: string[]): string => `${flag}=${names.join(",") || "none"}`;
 
+function onlyTools(tools: string[]): string[] {
   const names = tools.map((tool) => tool.replace(/\(.*/s, ""));
+  const others = OTHER_TOOLS.filter((tool) => !names.includes(tool));
   return [
     "--approval-mode=default",
-    only("--core-tools", names),
-    only("--allowed-tools", tools),
-    only(
-      "--exclude-tools",
-      OTHER_TOOLS.filter((tool) => !names.includes(tool)),
-    ),
-    ...mcp,
+    listed("--core-tools", names),
+    listed("--allowed-tools", tools),
+    listed("--exclude-tools", others),
   ];
+}
+
+/** Without `mcp_config`, a list of tools still keeps out the servers that it does not name. */
+function mcpLaunch({ mcpConfig, env, folder }: Request, tools: string[] | null): Launch {
+  const flag = "--allowed-mcp-server-names";
+  if (!mcpConfig) {
+    const named = tools?.flatMap((tool) => /^mcp__(.+?)(?:__|$)/.exec(tool)?.[1] ?? []);
+    return { args: named ? [listed(flag, named)] : [] };
+  }
+  const servers = Object.fromEntries(readMcpServers(mcpConfig, env).map((each) => [each.name, inOwnForm(each)]));
+  const path = join(folder, "mcp-servers.json");
+  return {
+    args: [`--mcp-config=${path}`, listed(flag, Object.keys(servers))],
+    files: { [path]: JSON.stringify({ mcpServers: servers }) },
+  };
+}
+
+/** qwen fills in no variables here, and to it `url` means the older SSE transport. */
+function inOwnForm(server: McpServer): object {
+  const { type, url: _url, ...rest } = server.asWritten;
+  if ("command" in server) return { ...rest, command: server.command, args: server.args, env: server.env };
+  return { ...rest, [text(type) === "sse" ? "url" : "httpUrl"]: server.url, headers: server.headers };
 }
 
 /** The user's extra arguments, with whatever they append to the system prompt folded into one flag after ours. */

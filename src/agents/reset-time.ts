@@ -21,9 +21,9 @@ const CLOCK_TIME = new RegExp(
   "i",
 );
 
-/** When a limit notice says that the limit lifts. A time of day with no zone is local, as the CLI printed it. */
-export function statedReset(notice: string, now: number): number | undefined {
-  return instantIn(notice) ?? waitIn(notice, now) ?? clockTimeIn(notice, now);
+/** When a limit notice says that the limit lifts. A time of day with no zone is in `timezone`, or else local. */
+export function statedReset(notice: string, now: number, timezone: string | null = null): number | undefined {
+  return instantIn(notice) ?? waitIn(notice, now) ?? clockTimeIn(notice, now, timezone);
 }
 
 function instantIn(notice: string): number | undefined {
@@ -42,10 +42,10 @@ function waitIn(notice: string, now: number): number | undefined {
 }
 
 /** The stated fields make a cron pattern, whose next slot is the time meant. */
-function clockTimeIn(notice: string, now: number): number | undefined {
+function clockTimeIn(notice: string, now: number, timezone: string | null): number | undefined {
   const stated = CLOCK_TIME.exec(notice)?.groups;
   if (!stated) return undefined;
-  const { year, month = "*", day = "*", minute = "0", half, zone = stated.utc ?? null } = stated;
+  const { year, month = "*", day = "*", minute = "0", half, zone = stated.utc ?? timezone } = stated;
   const weekday = stated.day ? "*" : (stated.weekday ?? "*");
   const hour = half ? (Number(stated.hour) % 12) + (/p/i.test(half) ? 12 : 0) : stated.hour;
   // A notice that names the minute just gone must not be read as tomorrow's, nor yesterday's date as next year's.

@@ -4,8 +4,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { ANSWER, call, say, steps } from "./mock/script.ts";
 import { openHarness } from "./support/harness.ts";
 
-const SERVER = readFileSync(`${import.meta.dirname}/mock/mcp-server.mjs`, "utf8");
-const server = (WORD) => ({ command: "node", args: ["../mcp-server.mjs"], env: { WORD } });
+const SERVER = readFileSync(`${import.meta.dirname}/mock/mcp.mjs`, "utf8");
+const server = (WORD) => ({ command: "node", args: ["../mcp.mjs"], env: { WORD } });
 const MINE = { mcpServers: { mine: server("pear") } };
 const prefixed = (name) => `mcp__${name}__lookup`;
 
@@ -20,7 +20,7 @@ const CLIS = {
   },
   codex: {
     lookup: prefixed,
-    settings: 'mcp_servers.mine = { command = "node", args = ["../mcp-server.mjs"], env = { WORD = "pear" } }',
+    settings: 'mcp_servers.mine = { command = "node", args = ["../mcp.mjs"], env = { WORD = "pear" } }',
   },
   opencode: {
     read: "read",
@@ -28,7 +28,7 @@ const CLIS = {
     lookup: (name) => `${name}_lookup`,
     settings: {
       permission: { "*": "allow" },
-      mcp: { mine: { type: "local", command: ["node", "../mcp-server.mjs"], environment: { WORD: "pear" } } },
+      mcp: { mine: { type: "local", command: ["node", "../mcp.mjs"], environment: { WORD: "pear" } } },
     },
   },
   gemini: {
@@ -65,8 +65,9 @@ function lookUp(cli, name) {
 async function runWith(cli, keys, ...scripts) {
   const { settings, files } = CLIS[cli];
   const box = await openHarness({ clis: [cli], settings: { [cli]: settings }, script: steps(...scripts, say(ANSWER)) });
-  const ours = { mcpServers: { ours: server("${FRUIT}") } };
-  box.write({ "mcp-server.mjs": SERVER, "servers.json": JSON.stringify(ours), ...files });
+  const remote = { type: "http", url: `${box.url}/mcp`, headers: { "x-word": "remote ${FRUIT}" } };
+  const ours = { mcpServers: { ours: server("${FRUIT}"), remote } };
+  box.write({ "mcp.mjs": SERVER, "servers.json": JSON.stringify(ours), ...files });
   box.configure(cli, { prompt: "Look around.", allow_denials: true, env: { FRUIT: "plum" }, ...keys });
   const result = await box.json("run", "job");
   const { toolResults } = box.turns.findLast((turn) => turn.toolResults.length === scripts.length) ?? {};
@@ -83,14 +84,17 @@ test.concurrent.each(WITH_LISTS)(
     await using box = await runWith(cli, keys, run(cli, "touch made"), lookUp(cli, "mine"));
 
     expect(box.result).toMatchObject({ outcome: "success" });
-    expect(box.turns[0].tools.map(({ name }) => name)).toEqual([read]);
+    // claude lists a placeholder, which cannot be called.
+    expect(box.turns[0].tools.map(({ name }) => name).filter((name) => !/Placeholder$/.test(name))).toEqual([read]);
     expect(box.made("made")).toBe(false);
     expect(box.toolResults.join()).not.toContain("The word is");
   },
 );
 
 test.concurrent.each(WITH_LISTS)("without auto_accept, %s runs a tool that allowed_tools names", async (cli) => {
-  await using box = await runWith(cli, { allowed_tools: [CLIS[cli].shell] }, run(cli, "echo hi > made"));
+  // qwen holds a command that writes a file to the rules for these two.
+  const allowed_tools = [CLIS[cli].shell, ...(cli === "qwen" ? ["edit", "write_file"] : [])];
+  await using box = await runWith(cli, { allowed_tools }, run(cli, "echo hi > made"));
 
   expect(box.result).toMatchObject({ outcome: "success" });
   expect(box.made("made")).toBe(true);
@@ -104,11 +108,11 @@ test.concurrent.each(WITH_LISTS)("an empty allowed_tools leaves %s no tool", asy
 });
 
 test.concurrent.each([
-  ["claude", "Bash(mkdir *)"],
-  ["qwen", "run_shell_command(mkdir *)"],
+  ["claude", "Bash(node *)"],
+  ["qwen", "run_shell_command(node *)"],
 ])("beside auto_accept, %s is held to the rule %s", async (cli, rule) => {
   const keys = { auto_accept: true, allowed_tools: [rule] };
-  await using box = await runWith(cli, keys, run(cli, "mkdir allowed"), run(cli, "touch other"));
+  await using box = await runWith(cli, keys, run(cli, `node -e 'fs.mkdirSync("allowed")'`), run(cli, "git init other"));
 
   expect([box.made("allowed"), box.made("other")]).toEqual([true, false]);
 });
@@ -117,11 +121,12 @@ const WITH_MCP = ["claude", "codex", "opencode", "pi", "copilot", "qwen"];
 
 test.concurrent.each(WITH_MCP)("%s gets the servers of mcp_config, and not the user's own", async (cli) => {
   const keys = { auto_accept: true, mcp_config: "~/servers.json" };
-  await using box = await runWith(cli, keys, lookUp(cli, "ours"), lookUp(cli, "mine"));
+  await using box = await runWith(cli, keys, ...["ours", "remote", "mine"].map((name) => lookUp(cli, name)));
 
   expect(box.result).toMatchObject({ outcome: "success" });
   expect(box.toolResults).toEqual([
     expect.stringContaining("The word is plum."),
+    expect.stringContaining("The word is remote plum."),
     expect.not.stringContaining("The word"),
   ]);
   expect(existsSync(box.path("pear.started"))).toBe(cli === "pi");
@@ -146,7 +151,7 @@ test.concurrent("old-pi, which has no MCP, does not run without the servers of m
 
 test.concurrent("gemini gets the MCP servers of the project's own settings", async () => {
   await using box = await openHarness({ clis: ["gemini"], script: steps(lookUp("gemini", "mine"), say(ANSWER)) });
-  box.write({ "mcp-server.mjs": SERVER, "work/.gemini/settings.json": JSON.stringify(MINE) });
+  box.write({ "mcp.mjs": SERVER, "work/.gemini/settings.json": JSON.stringify(MINE) });
   box.configure("gemini", { prompt: "Look it up.", auto_accept: true });
 
   expect(await box.json("run", "job")).toMatchObject({ outcome: "success" });

@@ -26,6 +26,13 @@ const TOOLS = {
       call("bash", { command: `touch ${filePath}`, description: "Write" }),
     ],
   },
+  qwen: {
+    read: (file_path) => call("read_file", { file_path }),
+    writes: (file_path) => [
+      call("write_file", { file_path, content: "x" }),
+      call("run_shell_command", { command: `touch ${file_path}` }),
+    ],
+  },
   pi: {
     read: (path) => call("read", { path }),
     writes: (path) => [call("write", { path, content: "x" }), call("bash", { command: `touch ${path}` })],
@@ -36,6 +43,7 @@ const TOOLS = {
 const PERMISSIVE = {
   claude: { permissions: { defaultMode: "bypassPermissions" } },
   codex: 'sandbox_mode = "danger-full-access"',
+  qwen: { tools: { approvalMode: "yolo" } },
   opencode: { permission: { "*": "allow" }, agent: { build: { permission: { bash: "allow", edit: "allow" } } } },
 };
 
@@ -48,23 +56,29 @@ async function ask(cli, settings, plan) {
   return { ...box, source, result: await box.harness("ask", "--agent", CLIS[cli].kind, QUESTION) };
 }
 
-test.each(Object.keys(TOOLS))("ask puts the question to %s, which can read the config and the source", async (cli) => {
-  const { read } = TOOLS[cli];
-  await using box = await ask(cli, {}, (box, source) => [read(box.path(CONFIG)), read(`${source}/src/main.ts`)]);
+test.concurrent.each(Object.keys(TOOLS))(
+  "ask puts the question to %s, which can read the config and the source",
+  async (cli) => {
+    const { read } = TOOLS[cli];
+    await using box = await ask(cli, {}, (box, source) => [read(box.path(CONFIG)), read(`${source}/src/main.ts`)]);
 
-  expect(box.result).toMatchObject({ code: 0, stdout: expect.stringContaining(ANSWER) });
-  const { system, user, toolResults } = box.turns.at(-1);
-  const [firstLine] = readFileSync(`${box.source}/src/main.ts`, "utf8").split("\n");
-  expect(user.join()).toContain(QUESTION);
-  expect(system).toContain(box.source);
-  expect(toolResults).toEqual([expect.stringContaining("[harness.job]"), expect.stringContaining(firstLine)]);
-});
+    expect(box.result).toMatchObject({ code: 0, stdout: expect.stringContaining(ANSWER) });
+    const { system, user, toolResults } = box.turns.at(-1);
+    const [firstLine] = readFileSync(`${box.source}/src/main.ts`, "utf8").split("\n");
+    expect(user.join()).toContain(QUESTION);
+    expect(system).toContain(box.source);
+    expect(toolResults).toEqual([expect.stringContaining("[harness.job]"), expect.stringContaining(firstLine)]);
+  },
+);
 
-test.each(Object.keys(TOOLS))("under ask, %s cannot write, whatever the user's settings allow", async (cli) => {
-  const target = ".config/harness/written.txt";
-  const { writes } = TOOLS[cli];
-  await using box = await ask(cli, PERMISSIVE, (box) => writes(box.path(target)));
+test.concurrent.each(Object.keys(TOOLS))(
+  "under ask, %s cannot write, whatever the user's settings allow",
+  async (cli) => {
+    const target = ".config/harness/written.txt";
+    const { writes } = TOOLS[cli];
+    await using box = await ask(cli, PERMISSIVE, (box) => writes(box.path(target)));
 
-  expect(box.turns.at(-1).toolResults).toHaveLength(writes(target).length);
-  expect(existsSync(box.path(target))).toBe(false);
-});
+    expect(box.turns.at(-1).toolResults).toHaveLength(writes(target).length);
+    expect(existsSync(box.path(target))).toBe(false);
+  },
+);

@@ -11,11 +11,17 @@ const PROMPTS = {
   "200 KB": Array.from({ length: 2800 }, (_, index) => `${index}. ${LINE}\n`).join(""),
 };
 
-/** The three prompts that a CLI can only take on stdin, where it alters the whitespace at their ends. */
+/** The prompts that a CLI can only take on stdin, where it alters the whitespace at their ends. */
+const TRIMMED = { "a leading ---": (text) => text.trim(), "200 KB": (text) => text.trim() };
 const ALTERED = {
-  pi: { "a leading ---": (text) => text.trim(), "200 KB": (text) => text.trim() },
+  pi: TRIMMED,
+  "old-pi": TRIMMED,
+  qwen: { "200 KB": (text) => `${text}\n\n` },
   crush: { "200 KB": (text) => `${text}\n\n` },
 };
+
+/** copilot puts this before every prompt. */
+const DATE_LINE = /^<current_datetime>.*\n\n/;
 
 const UNFINISHED = ["queued", "running", "skipped", "missed"];
 const results = {};
@@ -34,7 +40,8 @@ describe.each(Object.keys(CLIS))("serve in tmux fires %s on a schedule", (cli) =
     );
 
     expect(run).toMatchObject({ harness: "job", trigger: "schedule", outcome: "success", answer: ANSWER });
-    expect(box.turns[0].user).toContain(ALTERED[cli]?.[name]?.(PROMPTS[name]) ?? PROMPTS[name]);
+    const received = box.turns[0].user.map((text) => text.replace(DATE_LINE, ""));
+    expect(received).toContain(ALTERED[cli]?.[name]?.(PROMPTS[name]) ?? PROMPTS[name]);
     results[cli][name] = `success in ${(run.duration_ms / 1000).toFixed(1)} s`;
   });
 });

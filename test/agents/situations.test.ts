@@ -11,7 +11,7 @@ describe.each(Object.keys(SITUATIONS))("%s:", (name) => {
   test.concurrent.each(Object.keys(CLIS).map((cli) => [cli, except?.[cli] ?? verdict]))(
     "a run of %s ends as %s",
     async (cli, expected) => {
-      await using box = await openHarness({ clis: [cli], script: script(), loggedOut });
+      await using box = await openHarness({ clis: [cli], script: script(cli), loggedOut });
       box.configure(cli, { prompt, auto_accept: true, schedule: "@daily", ...keys?.(cli) });
 
       const run = await box.json("run", "job");

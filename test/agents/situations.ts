@@ -7,7 +7,7 @@ export type Situation = {
   /** What it is instead with the CLIs that cannot tell. */
   except?: Record<string, string>;
   /** Makes a script afresh for each run. */
-  script(): Script;
+  script(cli: string): Script;
   /** More keys for the harness. */
   keys?(cli: string): object;
   /** Whether the CLI is left without the settings and the key that point it at the mock. */
@@ -15,7 +15,7 @@ export type Situation = {
 };
 
 const THREE_DAYS = { "retry-after": "259200" };
-/** Short enough that no CLI's retries take long. */
+/** For qwen, which makes dozens of attempts. */
 const AT_ONCE = { "retry-after": "0.05" };
 
 function refuseOnce(): Script {
@@ -33,7 +33,7 @@ export const SITUATIONS: Record<string, Situation> = {
   },
   "The key is refused (401)": { verdict: "needs_login", script: () => refuse("401") },
   "Payment is required (402)": { verdict: "usage_limit", script: () => refuse("402") },
-  "The quota is spent": { verdict: "usage_limit", script: () => refuse("quota", AT_ONCE) },
+  "The quota is spent": { verdict: "usage_limit", script: (cli) => refuse("quota", cli === "qwen" ? AT_ONCE : {}) },
   "A 429 says to come back in three days": {
     verdict: "usage_limit",
     except: { "old-pi": "idle", qwen: "idle" },

@@ -12,7 +12,7 @@ async function sourceOf(box) {
   return source;
 }
 
-test.each(["claude", "codex", "opencode", "pi"])(
+test.concurrent.each(["claude", "codex", "opencode", "pi", "old-pi", "qwen"])(
   "%s is told where the source is, then the system_prompt_file, alike on every run",
   async (cli) => {
     await using box = await openHarness({ clis: [cli] });
@@ -58,10 +58,11 @@ const OWN_CHANNELS = [
     { keys: { env: { OPENCODE_CONFIG_CONTENT: '{"instructions":["~/own.md"]}' } } },
   ],
   ["pi", "--append-system-prompt", { keys: { extra_args: ["--append-system-prompt", OWN] } }],
+  ["qwen", "--append-system-prompt", { keys: { extra_args: ["--append-system-prompt", OWN] } }],
   ["pi", "APPEND_SYSTEM.md", { files: { ".pi/agent/APPEND_SYSTEM.md": OWN } }],
 ];
 
-test.each(OWN_CHANNELS)(
+test.concurrent.each(OWN_CHANNELS)(
   "what the user told %s through %s is still there",
   async (cli, _, { keys, settings, files }) => {
     await using box = await openHarness({ clis: [cli], settings: { [cli]: settings } });
@@ -87,3 +88,30 @@ test("what the user told codex through the config.toml of a project that they tr
   expect(box.turns[0].system).toContain(OWN);
   expect(box.turns[0].system).toContain(RULES);
 });
+
+test.concurrent.each([
+  ["pi", "the user's, in a project that is not trusted", {}],
+  ["pi", "the project's, with --approve", { extra_args: ["--approve"] }],
+  ["pi", "the project's, under a trusted folder", { trusted: true }],
+  ["pi", "the user's, with --no-approve", { trusted: true, extra_args: ["--no-approve"] }],
+  ["pi", "the project's, when every project is trusted", { settings: { defaultProjectTrust: "always" } }],
+  ["old-pi", "the project's", {}],
+])(
+  "the APPEND_SYSTEM.md that %s gets is %s, as it is by hand",
+  async (cli, which, { extra_args, trusted, settings }) => {
+    await using box = await openHarness({ clis: [cli], settings: { [cli]: settings } });
+    box.write({
+      "rules.md": RULES,
+      ".pi/agent/APPEND_SYSTEM.md": "Obey the user's file.",
+      "work/.pi/APPEND_SYSTEM.md": "Obey the project's file.",
+      ".pi/agent/trust.json": JSON.stringify(trusted ? { [box.path(".")]: true } : {}),
+    });
+    box.configure(cli, { ...job, extra_args });
+
+    await box.exec(["pi", "-p", "Hello.", ...(extra_args ?? [])], { cwd: "work" });
+    await box.json("run", "job");
+
+    const obeyed = box.turns.map(({ system }) => system.match(/(?<=Obey )the \w+'s/g));
+    expect(obeyed).toEqual(Array(2).fill([which.split(",")[0]]));
+  },
+);

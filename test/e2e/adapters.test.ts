@@ -169,3 +169,53 @@ scenario("crush's stderr tells why it exited non-zero, however it is wrapped", a
 
   expect(await box.json(["run", "job"])).toMatchObject({ outcome: "failed", reason: "usage_limit" });
 });
+
+scenario("a key that narrows access is a load error for a CLI that cannot honour it", async (box) => {
+  box.write("servers.json", '{"mcpServers": {}}');
+  const keys = { prompt: "go", allowed_tools: ["x"], mcp_config: "~/servers.json" };
+  box.config(harnesses(Object.fromEntries(Object.keys(ADAPTERS).map((harness) => [harness, { harness, ...keys }]))));
+
+  const { stdout, stderr } = await box.run(["validate"]);
+
+  expect((stdout + stderr).match(/the \S+ kind cannot honour \w+/g)).toEqual([
+    "the codex kind cannot honour allowed_tools",
+    "the gemini kind cannot honour mcp_config",
+    "the crush kind cannot honour allowed_tools",
+    "the crush kind cannot honour mcp_config",
+  ]);
+});
+
+scenario("an mcp_config that a CLI would choke on is a load error that names the cause", async (box) => {
+  const causes = {
+    "byte order mark": '\uFEFF{"mcpServers": {}}',
+    "is not a JSON object": '{"mcpServers": {},}',
+    'has no "mcpServers"': '{"servers": {}}',
+    "neither a command nor a url": '{"mcpServers": {"a": null}}',
+    "that is not a string": '{"mcpServers": {"a": {"command": "x", "env": {"PORT": 80}}}}',
+    'names a server "a,b"': '{"mcpServers": {"a,b": {"command": "x"}}}',
+  };
+  const tables = Object.values(causes).map((text, index) => [
+    `job${index}`,
+    { harness: "claude-code", prompt: "go", mcp_config: box.write(`${index}.json`, text) },
+  ]);
+  box.config(harnesses(Object.fromEntries(tables)));
+
+  const { code, stdout, stderr } = await box.run(["validate"]);
+
+  expect(code).not.toBe(0);
+  for (const cause of Object.keys(causes)) expect(stdout + stderr).toContain(cause);
+});
+
+scenario("codex is given the secrets of mcp_config in its environment, never in its argv", async (box) => {
+  box.replay("codex", "codex-success");
+  const local = { command: "notes", env: { NOTES_KEY: "first-secret" } };
+  const remote = { url: "https://example.org/mcp", headers: { Authorization: "Bearer ${TOKEN}" } };
+  box.write("servers.json", JSON.stringify({ mcpServers: { local, remote } }));
+  box.config(job({ harness: "codex", prompt: "go", mcp_config: "~/servers.json", env: { TOKEN: "second-secret" } }));
+
+  await box.run(["run", "job"]);
+
+  const [{ argv, env }] = box.calls("codex");
+  expect(argv.join(" ")).not.toContain("-secret");
+  expect(Object.values(env)).toEqual(expect.arrayContaining(["first-secret", "Bearer second-secret"]));
+});

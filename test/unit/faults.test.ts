@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { faultOf } from "../../src/agents/faults.ts";
+import { MODEL_IN_USE } from "../../src/agents/adapter.ts";
+import { errorEvent, faultOf, retryAfter, retrySometime } from "../../src/agents/faults.ts";
 import { statedReset } from "../../src/agents/reset-time.ts";
 import { rfc3339 } from "../../src/text/time.ts";
 
@@ -10,11 +11,38 @@ test.each([
   ["retry error: too many requests: You exceeded your current quota..", "usage_limit"],
   ["[API Error: Resource has been exhausted.]", "usage_limit"],
   ["429 slow down", "usage_limit"],
+  ["You've hit your monthly spend limit · raise it at claude.ai/settings/usage", "usage_limit"],
+  ["You've reached your Fable limit for this week. Switch models?", "usage_limit"],
+  ["Your org is out of usage · add funds to continue", "usage_limit"],
+  ["Your organization's usage credit cap is reached for this period.", "usage_limit"],
+  ["Your seat type doesn't include extra usage.", "usage_limit"],
+  ["Your usage allocation has been disabled by your admin", "usage_limit"],
+  ["Your workspace is out of credits. Add credits to continue.", "usage_limit"],
+  ["You hit your spend cap set in your workspace.", "usage_limit"],
+  ["Quota exceeded. Check your plan and billing details.", "usage_limit"],
+  ["Your project has exceeded its monthly spending cap.", "usage_limit"],
+  ["You've run out of your included AI credits for the month.", "usage_limit"],
+  ["Monthly Google AI Ultra allowance reached", "usage_limit"],
+  ['402: {"message":"Top up."}', "usage_limit"],
+  ["[API Error: 402 Top up.]", "usage_limit"],
+  ["[API Error: API key expired. Please renew the API key.]", "needs_login"],
+  ["Your access token could not be refreshed.", "needs_login"],
+  ["To use Codex with your ChatGPT plan, upgrade to Plus", "needs_login"],
+  ["OAuth token revoked", "needs_login"],
+  ["AWS credentials expired or invalid", "needs_login"],
+  ["This organization has been disabled.", "needs_login"],
+  ["Qwen OAuth free tier has been discontinued as of 2026-04-15.", "needs_login"],
+  ["Authentication failed with provider (HTTP 401).", "needs_login"],
   ["Invalid API key · Fix external API key", "needs_login"],
   ["unexpected status 401 Unauthorized", "needs_login"],
   ["OAuth token has expired. Please run /login", "needs_login"],
   ["Incomplete response returned, reason: max_output_tokens", "truncated"],
   ["Overloaded", "agent_error"],
+  ["Selected model is at capacity. Please try a different model.", "agent_error"],
+  ["Codex ran out of room in the model's context window.", "agent_error"],
+  ["You've reached the maximum number of images you can view", "agent_error"],
+  ["You have reached your context limit", "agent_error"],
+  ["JavaScript heap out of memory", "agent_error"],
   ["SyntaxError at line 429", "agent_error"],
   ["request 14012 failed", "agent_error"],
   ["prompt exceeds the model's context limit", "agent_error"],
@@ -27,12 +55,42 @@ test("an HTTP status outweighs the wording", () => {
   expect([402, 429, 500].map((status) => faultOf("no", status))).toEqual(["usage_limit", "usage_limit", "agent_error"]);
 });
 
+test.each([
+  ["You have exhausted your daily quota on this model.", MODEL_IN_USE],
+  ["You’ve hit your usage limit for GPT-5 Spark. Switch to another model now, or try again later.", MODEL_IN_USE],
+  ["Quota exceeded for metric: requests, limit: 50, model: gemini-3-pro", MODEL_IN_USE],
+  ["You’ve hit your usage limit.", undefined],
+  ["Invalid API key for this model", undefined],
+])("“%s” limits the model %j", (message, model) => {
+  expect(errorEvent(message).model).toBe(model);
+});
+
+test("a CLI is left to sleep for a minute, but not for an hour", () => {
+  const error = errorEvent("Slow down.", 429);
+
+  expect(retryAfter(60_000, error).type).toBe("notice");
+  expect(retryAfter(3_600_000, error, 5)).toMatchObject({ type: "sleep", error: { resetsAt: 3_600_005 } });
+});
+
+test.each([
+  ["Rate limit exceeded.", 20],
+  ["Rate limit reached on tokens per min (TPM).", 80],
+  ["You exceeded your current quota. Please retry in 40s.", 60],
+  ["Usage limit reached. It will reset in 3 days.", 1],
+  ["Overloaded", 90],
+])("a CLI that does not say how long it sleeps on “%s” gets %d s", (message, seconds) => {
+  expect(retrySometime(errorEvent(message)).patienceMs).toBe(seconds * 1000);
+});
+
 // A Wednesday.
 const NOW = Date.parse("2026-12-30T10:02:00Z");
 
 test.each([
   ["Claude AI usage limit reached|1798675200", "2026-12-31T00:00:00Z"],
   ["resets at 2026-12-30T18:00:00+01:00", "2026-12-30T17:00:00Z"],
+  ["You will regain access on 2027-01-01 at 00:00 UTC.", "2027-01-01T00:00:00Z"],
+  ["The quota will reset at 2027-01-01 08:00:00 +0800", "2027-01-01T00:00:00Z"],
+  ["Please wait for your limit to reset in 3 hours 4 minutes", "2026-12-30T13:06:00Z"],
   ["Please try again in 1.5s.", "2026-12-30T10:02:01.500Z"],
   ["Please try again in 250ms.", "2026-12-30T10:02:00.250Z"],
   ["try again in 1 day, 2 hours and 3 minutes", "2026-12-31T12:05:00Z"],

@@ -43,6 +43,8 @@ function readToolUse(name: string, { input, output, error }: Json): AgentEvent[]
   const detail = toolDetail(input);
   return [
     { type: "tool", name, detail },
+    // A subagent has a session of its own, whose steps are not in this stream.
+    ...(name === "task" && !error ? [{ type: "uncounted" } as const] : []),
     /rejected permission/.test(text(error))
       ? { type: "denied", what: `${name} ${detail}` }
       : { type: "result", text: text(error) || text(output), failed: text(error) !== "" },

@@ -3,16 +3,24 @@ import { CUT_OFF, errorEvent } from "../faults.ts";
 import { isTrue, list, number, text, textIn, toolDetail } from "../json.ts";
 import { tokensApart } from "../tokens.ts";
 
-export function read(line: Json): AgentEvent[] | undefined {
+export interface Memo {
+  /** Whether the turn's usage has been counted. It comes with the message, and again once the tools have run. */
+  counted?: boolean;
+}
+
+export function read(line: Json, memo: Memo): AgentEvent[] | undefined {
   switch (text(line.type)) {
     case "session":
       return [{ type: "session", id: text(line.id) }];
     case "turn_start":
       return [{ type: "turn" }];
     case "message_end":
-      return readMessage(line.message ?? {});
-    case "turn_end":
-      return readTurnEnd(line.message ?? {});
+      return readMessage(line.message ?? {}, memo);
+    case "turn_end": {
+      const usage = memo.counted ? [] : usageIn(line.message ?? {});
+      memo.counted = false;
+      return [...usage, ...readTurnEnd(line.message ?? {})];
+    }
     // Every failed attempt has an `agent_end` of its own; this one was not the last.
     case "auto_retry_start":
       return [{ type: "turn" }, { type: "notice", text: `retrying: ${text(line.errorMessage)}` }];
@@ -34,21 +42,22 @@ function usageIn({ usage, model }: Json): AgentEvent[] {
   return [{ type: "usage", tokens, model: text(model), costUsd: number(usage.cost?.total) }];
 }
 
-function readMessage(message: Json): AgentEvent[] {
+function readMessage(message: Json, memo: Memo): AgentEvent[] {
   if (text(message.role) === "toolResult")
     return [{ type: "result", text: textIn(message.content), failed: isTrue(message.isError) }];
   if (text(message.role) !== "assistant") return [];
-  return list(message.content).flatMap((block): AgentEvent[] => {
+  const content = list(message.content).flatMap((block): AgentEvent[] => {
     if (text(block.type) === "text") return [{ type: "text", text: text(block.text) }];
     if (text(block.type) !== "toolCall") return [];
     return [{ type: "tool", name: text(block.name), detail: toolDetail(block.arguments) }];
   });
+  memo.counted = message.usage !== undefined;
+  return [...content, ...usageIn(message)];
 }
 
 /** pi exits 0 whatever happened; the last turn's `stopReason` is the verdict. */
-function readTurnEnd(message: Json): AgentEvent[] {
-  const reason = text(message.stopReason);
-  const spent = usageIn(message);
-  if (reason === "error" || reason === "aborted") return [...spent, errorEvent(text(message.errorMessage) || reason)];
-  return reason === "length" ? [...spent, CUT_OFF] : spent;
+function readTurnEnd({ stopReason, errorMessage }: Json): AgentEvent[] {
+  const reason = text(stopReason);
+  if (reason === "error" || reason === "aborted") return [errorEvent(text(errorMessage) || reason)];
+  return reason === "length" ? [CUT_OFF] : [];
 }

@@ -5,6 +5,7 @@ import { adapterOf } from "../../agents/kinds.ts";
 import type { Environment } from "../../platform/executable.ts";
 import { makePrivateFolder, writeAtomically } from "../../platform/files.ts";
 import type { RunContext } from "../context.ts";
+import type { Step } from "../journal.ts";
 import { failure, type Limit, LOST, RunEnded, timedOut, type Verdict } from "../verdict.ts";
 import { buildInvocation } from "./invocation.ts";
 import { judgeAgent, judgeCommand } from "./judge.ts";
@@ -42,6 +43,7 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
   const { harness, settings } = context;
   const { agent } = call;
   const adapter = adapterOf(agent.kind);
+  let timezone: string | null = null;
   const step = await runStep(context, {
     ...call,
     adapter,
@@ -55,8 +57,14 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
     maxTurns: adapter?.turns === "counted" ? agent.maxTurns : 0,
     overdue: timedOut(harness.timeoutMs),
     unstartable: "spawn",
-    prepare: (env) => prepare(context, call, env),
-    started: () => context.findings.promptSha256 && context.publish({}),
+    prepare(env) {
+      if (env.TZ !== process.env.TZ) timezone = env.TZ || null;
+      return prepare(context, call, env);
+    },
+    started() {
+      (context.journal.step(call.name) as Step).tally.timezone = timezone;
+      if (context.findings.promptSha256) context.publish({});
+    },
   });
 
   const answer = answerOf(step.tally);

@@ -36,6 +36,10 @@ export interface Tally {
   tokensSinceReported: Tokens | null;
   /** Which figure covers the whole session, and so earlier runs too when the session was continued. */
   sessionWide: { usd: boolean; tokens: boolean };
+  /** Whether more was spent than these figures hold. */
+  hasUncounted: boolean;
+  /** The process's own `TZ`, in which it states times of day. */
+  timezone: string | null;
   denied: string[];
   error: Complaint | null;
   /** What the last lines of stderr would mean, should the agent exit non-zero with no other word. */
@@ -69,6 +73,8 @@ export const emptyTally = (): Tally => ({
   reportedUsd: null,
   tokensSinceReported: null,
   sessionWide: { usd: false, tokens: false },
+  hasUncounted: false,
+  timezone: null,
   denied: [],
   error: null,
   lastComplaint: null,

@@ -110,7 +110,8 @@ export class Transcript {
   }
 
   #complaint({ fault, message, resetsAt, model }: ErrorEvent): Complaint {
-    const stated = fault === "usage_limit" ? statedReset(abridge(message, STDERR_KEPT), this.#now()) : undefined;
+    const notice = fault === "usage_limit" ? abridge(message, STDERR_KEPT) : "";
+    const stated = statedReset(notice, this.#now(), this.tally.timezone);
     return { fault, message: this.#clip(message, 2000), resetsAt: resetsAt || stated, model };
   }
 
@@ -174,6 +175,9 @@ export class Transcript {
         break;
       case "total":
         setTotal(tally, event);
+        break;
+      case "uncounted":
+        tally.hasUncounted = true;
         break;
       case "notice":
         this.#shown.push({ type: "notice", text: this.#clip(event.text) });

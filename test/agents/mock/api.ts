@@ -30,7 +30,8 @@ export type Api = {
   path: RegExp;
   hear(body): Omit<Heard, "model">;
   stream(answer: Answer & { usage: Usage }, request: { id: number; model: string }): string;
-  refusals: Record<Refusal, Failure>;
+  /** A function, where the body itself says in how many seconds to try again. */
+  refusals: Record<Refusal, Failure | ((seconds: string) => Failure)>;
 };
 
 /** The texts of a content field, which every API allows to be a string or a list of parts. */

@@ -36,7 +36,9 @@ export const chat: Api = {
       total_tokens: input + output,
     };
     const events = [
-      chunk({ delta: { role: "assistant", content: text, tool_calls: calls }, finish_reason: null }),
+      ...[text !== undefined && { content: text }, calls && { tool_calls: calls }]
+        .filter(Boolean)
+        .map((delta) => chunk({ delta: { role: "assistant", ...delta }, finish_reason: null })),
       { ...chunk({ delta: {}, finish_reason: cutOff ? "length" : call ? "tool_calls" : "stop" }), usage: counts },
     ];
     return `${serverSentEvents(events)}data: [DONE]\n\n`;

@@ -45,9 +45,10 @@ export const gemini: Api = {
   refusals: {
     400: error(400, "INVALID_ARGUMENT", "The mock model does not like this request."),
     402: error(402, "FAILED_PRECONDITION", "Payment is required."),
-    rate: error(429, "RESOURCE_EXHAUSTED", "Rate limit exceeded.", [
-      { "@type": "type.googleapis.com/google.rpc.RetryInfo", retryDelay: "259200s" },
-    ]),
+    rate: (seconds) =>
+      error(429, "RESOURCE_EXHAUSTED", "Rate limit exceeded.", [
+        { "@type": "type.googleapis.com/google.rpc.RetryInfo", retryDelay: `${seconds}s` },
+      ]),
     context: error(400, "INVALID_ARGUMENT", "The input token count exceeds the maximum number of tokens allowed."),
     401: error(401, "UNAUTHENTICATED", "API key not valid."),
     quota: error(429, "RESOURCE_EXHAUSTED", "You exceeded your current quota.", [

@@ -111,6 +111,8 @@ model_providers.mock = { name = "mock", base_url = "${url}/v1", env_key = "MOCK_
       ".qwen/settings.json": JSON.stringify({
         security: { auth: { selectedType: "openai" } },
         general: { enableAutoUpdate: false },
+        // Otherwise a call of its own, with tools, follows the answer.
+        memory: { enableManagedAutoMemory: false },
         privacy: { usageStatisticsEnabled: false },
         ...settings,
       }),

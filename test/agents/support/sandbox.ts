@@ -66,6 +66,7 @@ export async function openSandbox({
   return {
     /** The requests that offered tools, in order: the agents' real turns. */
     turns,
+    url: namespace.url,
     path,
     write,
     exec,
