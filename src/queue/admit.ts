@@ -3,6 +3,7 @@
 import { advice } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
 import type { Allowance } from "../run/assignment.ts";
+import { isOpen, nextChange } from "../schedule/hours.ts";
 import type { SkipReason } from "../store/reasons.ts";
 import { isByHand, type Run, type Trigger } from "../store/run.ts";
 import type { Standing } from "../store/standings.ts";
@@ -32,6 +33,12 @@ export function refusalBy(brakes: Brakes, harness: OneShot, trigger: Trigger): R
       return { reason: "paused", message: `paused after ${plural(standing.failures, "failure")} in a row; ${resume}` };
     }
     if (heldUntil !== null) return { reason: "held", message: `a usage limit holds it until ${localTime(heldUntil)}` };
+    const hours = harness.operatingHours;
+    if (hours !== null && !isOpen(hours, now))
+      return {
+        reason: "outside_hours",
+        message: `it is outside operating_hours until ${localTime(nextChange(hours, now))}`,
+      };
   }
   if (allowance && allowance.leftUsd <= 0)
     return { reason: "budget", message: `${allowance.cap} is used up for ${allowance.period}` };

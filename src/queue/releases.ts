@@ -1,4 +1,5 @@
 import type { OneShot } from "../config/model.ts";
+import { isOpen } from "../schedule/hours.ts";
 import { alertOfHold, heldUntil, isAlertDue } from "./holds.ts";
 import { submit } from "./submit.ts";
 import type { Snapshot, Transact } from "./transaction.ts";
@@ -16,7 +17,8 @@ export function tendHolds(
   const reminders = holds.filter((hold) => isAlertDue(hold, now));
   const released = store.standings.owed().flatMap((name) => {
     const harness = harnessOf(name);
-    return harness?.error === null && heldUntil(harness, holds, now) === null ? harness : [];
+    if (harness?.error !== null || heldUntil(harness, holds, now) !== null) return [];
+    return harness.operatingHours === null || isOpen(harness.operatingHours, now) ? harness : [];
   });
   if (reminders.length + released.length > 0) {
     transact((tx) => {

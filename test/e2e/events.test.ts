@@ -103,6 +103,21 @@ scenario("a pause and a cap make events wait, and say so", async (box) => {
   await until("the cap is alerted", () => alerts(box).some((alert) => alert.event === "budget"));
 });
 
+scenario("outside operating_hours a slot is skipped and an event waits, but a run by hand goes ahead", async (box) => {
+  const day = (offset) => new Date(Date.now() + offset * 86_400_000).toUTCString().slice(0, 3);
+  const closed = `operating_hours = "${day(3)} 09:00-10:00"`;
+  box.config(FIRST + after("true", closed) + shell("slots", "true", closed, 'schedule = "@every 1s"'));
+  await fire(box, 1);
+  await box.serve();
+
+  await box.untilRun("slots", (run) => run.reason === "outside_hours");
+  await box.untilRun("next", (run) => run.message?.startsWith("waiting: it is outside operating_hours"));
+  expect((await box.json(["run", "next"])).outcome).toBe("success");
+
+  box.config(FIRST + after("true", 'operating_hours = "00:00-12:00; 12:00-00:00"'));
+  await settled(box, ["success", "success"]);
+});
+
 for (const [rule, expected] of [
   ["skip", ["running", "overlap", "overlap"]],
   ["queue", ["running", "queued", "overlap"]],
