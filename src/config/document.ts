@@ -111,6 +111,15 @@ class TreeBuilder {
   }
 }
 
+/** A value without its places, as JSON would have it. */
+export type Plain = string | number | boolean | Plain[] | { [key: string]: Plain };
+
+export function plainOf(value: Value): Plain {
+  if (value instanceof Map) return Object.fromEntries([...value].map(([key, entry]) => [key, plainOf(entry.value)]));
+  if (Array.isArray(value)) return value.map((node) => plainOf(node.value));
+  return value instanceof Date ? value.toISOString() : value;
+}
+
 /** The strings and tables of another program's TOML; undefined when it does not parse. */
 export function topLevelStrings(text: string): Json | undefined {
   const table = parseDocument("", text, { error() {}, warning() {} });

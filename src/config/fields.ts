@@ -1,4 +1,5 @@
-import { didYouMean } from "../text/suggest.ts";
+import { dirname } from "node:path";
+import { didYouMeanKey } from "../text/suggest.ts";
 import { plural } from "../text/words.ts";
 import type { Entry, Table } from "./document.ts";
 import { MAX_LISTED, type Place, type Report } from "./problem.ts";
@@ -17,6 +18,12 @@ export interface Key<T = unknown> {
   /** The keys of the table that it holds, or of each table in it. */
   keys?: Keys;
   each?: Keys;
+}
+
+/** A key of another dialect. It is either ignored with a warning, or an error. */
+export interface ForeignKey {
+  isIgnored: boolean;
+  remedy: string;
 }
 
 export type Keys = Record<string, Key>;
@@ -40,16 +47,19 @@ export interface Fields<K extends Keys> {
 export interface TableContext {
   /** Where the table itself is declared. */
   place: Place;
-  folder: string;
   report: Report;
 }
 
-/** Reads a table, reporting unknown keys and wrong values. `tolerated` maps keys that are only warned of to a remedy. */
+/** The names under which people try to write keys for all their harnesses. */
+export const SOUNDS_SHARED = /^(defaults?|common|shared|globals?|base|templates?)$/i;
+export const USE_A_PRESET = 'To share keys, put them in [preset.NAME], and give each harness extends = "NAME".';
+
+/** Reads a table, reporting unknown keys and wrong values. A path starts from the file that its entry stands in. */
 export function readFields<K extends Keys>(
   keys: K,
   table: Table | undefined,
-  { place, folder, report }: TableContext,
-  tolerated: Record<string, string> = {},
+  { place, report }: TableContext,
+  foreign: Record<string, ForeignKey> = {},
 ): Fields<K> {
   const values = { ...defaultsOf(keys) };
   const at = (name: string): Place => {
@@ -61,12 +71,14 @@ export function readFields<K extends Keys>(
   for (const [name, entry] of table ?? []) {
     if (Object.hasOwn(keys, name)) {
       const { type } = keys[name] as Key;
-      const value = type.read(entry.value, folder);
+      const value = type.read(entry.value, dirname(entry.place.file));
       if (value !== undefined) values[name] = value;
       else
         report.error(at(name), `${name} must be ${type.expected}`, type.remedy?.(entry.value) ?? "Change the value.");
-    } else if (Object.hasOwn(tolerated, name)) {
-      report.warning(entry.keyPlace, `${name} has no effect here`, tolerated[name] as string);
+    } else if (Object.hasOwn(foreign, name)) {
+      const { isIgnored, remedy } = foreign[name] as ForeignKey;
+      if (isIgnored) report.warning(placeOfStray(name, entry), `${name} has no effect here`, remedy);
+      else report.error(placeOfStray(name, entry), `${name} is not supported`, remedy);
     } else unknown.push([name, entry]);
   }
   reportUnknown(unknown, keys, report);
@@ -75,10 +87,8 @@ export function readFields<K extends Keys>(
 
 function reportUnknown(unknown: [string, Entry][], keys: Keys, report: Report): void {
   for (const [name, entry] of unknown.slice(0, MAX_LISTED)) {
-    // A variable that strayed out of `env` is still a secret.
-    const mayBeSecret = entry.value instanceof Map || /^[A-Z_\d]+$/.test(name);
-    const place = mayBeSecret ? { ...entry.keyPlace, excerpt: null } : entry.keyPlace;
-    report.error(place, `unknown key "${name}"`, didYouMean(name, Object.keys(keys)) ?? strayRemedy(name, entry));
+    const remedy = didYouMeanKey(name, Object.keys(keys)) ?? strayRemedy(name, entry);
+    report.error(placeOfStray(name, entry), `unknown key "${name}"`, remedy);
   }
   const [, firstUnlisted] = unknown[MAX_LISTED] ?? [];
   if (!firstUnlisted) return;
@@ -86,7 +96,13 @@ function reportUnknown(unknown: [string, Entry][], keys: Keys, report: Report): 
   report.error({ ...firstUnlisted.keyPlace, excerpt: null }, message, "Remove them, or move them to their own table.");
 }
 
+/** A variable that strayed out of `env` is still a secret. */
+function placeOfStray(name: string, { value, keyPlace }: Entry): Place {
+  return value instanceof Map || /^[A-Z_\d]+$/.test(name) ? { ...keyPlace, excerpt: null } : keyPlace;
+}
+
 function strayRemedy(name: string, { value }: Entry): string {
+  if (value instanceof Map && SOUNDS_SHARED.test(name)) return USE_A_PRESET;
   if (value instanceof Map && ["harness", "command", "prompt", "prompt_file"].some((key) => value.has(key))) {
     return `Declare a harness as [harness.${name}]. A name with a dot goes in quotes: [harness."a.b"].`;
   }

@@ -1,5 +1,5 @@
 import type { Key, Keys } from "./fields.ts";
-import { HARNESS_KEYS, RESERVED_TABLES, SERVER_KEYS, TOLERATED_KEYS, TOLERATED_SERVER_KEYS, TOP_KEYS } from "./keys.ts";
+import { FOREIGN_KEYS, HARNESS_KEYS, RESERVED_TABLES, TOP_KEYS } from "./keys.ts";
 
 type Schema = Record<string, unknown>;
 
@@ -8,18 +8,18 @@ export function jsonSchema(): Schema {
   const harness = { $ref: "#/definitions/harness" };
   // A bare [NAME] table with a `harness` key means [harness.NAME].
   const bare = { allOf: [harness, { type: "object", required: ["harness"] }] };
-  const tables = Object.entries(propertiesOf(TOP_KEYS)).map(([name, table]) => [
-    name,
-    RESERVED_TABLES.includes(name) ? table : { anyOf: [table, bare] },
-  ]);
+  const byName = (key: Key): Schema => ({ type: "object", description: key.help, additionalProperties: harness });
+  const tables = Object.entries({
+    ...ignoredIn(TOP_KEYS),
+    ...propertiesOf(TOP_KEYS),
+    harness: byName(TOP_KEYS.harness),
+    preset: byName(TOP_KEYS.preset),
+  }).map(([name, table]) => [name, RESERVED_TABLES.includes(name) ? table : { anyOf: [table, bare] }]);
   return {
     $schema: "http://json-schema.org/draft-07/schema#",
     title: "harness.toml",
     type: "object",
-    properties: {
-      ...Object.fromEntries(tables),
-      harness: { type: "object", description: TOP_KEYS.harness.help, additionalProperties: harness },
-    },
+    properties: Object.fromEntries(tables),
     additionalProperties: bare,
     definitions: { harness: { type: "object", ...tableOf(HARNESS_KEYS) } },
   };
@@ -41,15 +41,10 @@ function schemaOf({ type, help, default: fallback, keys, each }: Key): Schema {
 }
 
 function tableOf(keys: Keys): Schema {
-  const tolerated = Object.entries(TOLERATED.get(keys) ?? {}).map(([name, description]) => [
-    name,
-    { description, deprecated: true },
-  ]);
-  return { properties: { ...Object.fromEntries(tolerated), ...propertiesOf(keys) }, additionalProperties: false };
+  return { properties: { ...ignoredIn(keys), ...propertiesOf(keys) }, additionalProperties: false };
 }
 
-const TOLERATED = new Map<Keys, Record<string, string>>([
-  [HARNESS_KEYS, TOLERATED_KEYS],
-  [TOP_KEYS.daemon.keys, TOLERATED_KEYS],
-  [SERVER_KEYS, { ...TOLERATED_KEYS, ...TOLERATED_SERVER_KEYS }],
-]);
+function ignoredIn(keys: Keys): Schema {
+  const ignored = Object.entries(FOREIGN_KEYS.get(keys) ?? {}).filter(([, { isIgnored }]) => isIgnored);
+  return Object.fromEntries(ignored.map(([name, { remedy }]) => [name, { description: remedy, deprecated: true }]));
+}

@@ -1,12 +1,26 @@
 import { KINDS } from "../agents/kinds.ts";
-import type { Keys } from "./fields.ts";
+import type { ForeignKey, Keys } from "./fields.ts";
+import {
+  FOREIGN_BUDGET_KEYS,
+  FOREIGN_DAEMON_KEYS,
+  FOREIGN_EVENTS,
+  FOREIGN_HARNESS_KEYS,
+  FOREIGN_SERVER_KEYS,
+  FOREIGN_TABLES,
+} from "./foreign-keys.ts";
 import { ALERT_EVENTS, ALERT_FORMATS } from "./notify.ts";
 import * as is from "./value-types.ts";
 import { LISTENER_KEYS, WEBHOOK_KEYS } from "./webhook.ts";
 
+const anyKind = is.oneOf(KINDS);
+const kind: typeof anyKind = {
+  ...anyKind,
+  remedy: (value) => (value === "omp" ? 'Run it with harness = "command" and an argv.' : anyKind.remedy?.(value)),
+};
+
 /** The keys that choose an agent. They are all that a fallback has. */
 export const AGENT_KEYS = {
-  harness: { type: is.oneOf(KINDS), help: "Which agent CLI to run. May be left out when command is set" },
+  harness: { type: kind, help: "Which agent CLI to run. May be left out when command is set" },
   command: { type: is.template, help: "The argv template of the command kind" },
   executable: { type: is.program, help: "The program to run instead of the adapter's own" },
   model: { type: is.filledText, needs: "prompt", help: "The model, as the CLI names it" },
@@ -54,6 +68,7 @@ export const LOOP_KEYS = {
 } satisfies Keys;
 
 export const HARNESS_KEYS = {
+  extends: { type: is.names, help: "The presets whose keys it starts from; a later one wins" },
   ...ROLE_KEYS,
   prompt_template: { type: is.filledText, help: "The prompt, with its {{…}} placeholders filled in" },
   prompt_template_file: { type: is.path, help: "A file that holds such a template, read at each run" },
@@ -236,7 +251,10 @@ export const NOTIFY_KEYS = {
   format: { type: is.oneOf(ALERT_FORMATS), default: "json", help: "The body that the url's receiver wants" },
   heartbeat_url: { type: is.url, secret: true, help: "A URL to fetch each minute while serve works" },
   env_file: { type: is.paths, help: "Files that give ${NAME} in the two URLs its value" },
-  events: { type: is.listOf(is.oneOf(ALERT_EVENTS)), help: "The events to send; all but success when left out" },
+  events: {
+    type: is.listOf(is.oneOf(ALERT_EVENTS, Object.keys(FOREIGN_EVENTS) as (keyof typeof FOREIGN_EVENTS)[])),
+    help: "The events to send; all but success when left out",
+  },
   cooldown: {
     type: is.duration,
     default: "15m",
@@ -258,6 +276,7 @@ export const PROJECT_KEYS = {
 /** The tables of a config file. */
 export const TOP_KEYS = {
   harness: { type: is.table, each: HARNESS_KEYS, help: "The harnesses, by name" },
+  preset: { type: is.table, each: HARNESS_KEYS, help: "Keys for harnesses to share, by name" },
   server: { type: is.table, keys: SERVER_KEYS, help: "Where more harnesses are declared, and where webhooks arrive" },
   webhook: { type: is.table, each: WEBHOOK_KEYS, help: "The webhooks that may fire harnesses, by name" },
   daemon: { type: is.table, keys: DAEMON_KEYS, help: "How serve behaves" },
@@ -270,13 +289,11 @@ export const TOP_KEYS = {
 /** A bare `[NAME]` table with a `harness` key is a harness under any name but these, even the name of another table. */
 export const RESERVED_TABLES = ["harness", "server", "daemon", "budget", "notify", "profile", "project"];
 
-const USE_SSH = "Harness has no SSH server; use `ssh -t HOST harness`. The key can be removed.";
-const UNUSED = "Harness does not have that feature. The key can be removed.";
-
-/** Keys of the Go project's dialect, which load with a warning so that its files work unedited. */
-export const TOLERATED_SERVER_KEYS = Object.fromEntries(
-  ["enabled", "listen", "authorized_keys", "authorized_keys_file", "host_key", "key"].map((name) => [name, USE_SSH]),
-);
-export const TOLERATED_KEYS = Object.fromEntries(
-  ["backend", "tmux_socket", "harvest_trajectory", "mcp_allow", "otel_endpoint"].map((name) => [name, UNUSED]),
-);
+/** What each table also takes, or refuses by name, of the Go project's dialect. */
+export const FOREIGN_KEYS = new Map<Keys, Record<string, ForeignKey>>([
+  [TOP_KEYS, FOREIGN_TABLES],
+  [HARNESS_KEYS, FOREIGN_HARNESS_KEYS],
+  [SERVER_KEYS, FOREIGN_SERVER_KEYS],
+  [DAEMON_KEYS, FOREIGN_DAEMON_KEYS],
+  [BUDGET_KEYS, FOREIGN_BUDGET_KEYS],
+]);

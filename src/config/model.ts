@@ -2,8 +2,9 @@ import type { Agent } from "../agents/invocation.ts";
 import type { Kind } from "../agents/kinds.ts";
 import type { PromptSource } from "../prompt/source.ts";
 import type { ScheduleSpec } from "../schedule/schedule.ts";
+import type { Plain } from "./document.ts";
 import type { AlertEvent, Notify } from "./notify.ts";
-import type { Problem } from "./problem.ts";
+import type { Place, Problem } from "./problem.ts";
 import type { Webhooks } from "./webhook.ts";
 
 // All of this is plain data with absolute paths and durations in milliseconds. A run keeps its harness as JSON.
@@ -15,6 +16,10 @@ interface Common {
   name: string;
   /** The file that declares it. */
   file: string;
+  /** The presets that it names. */
+  extends: string[];
+  /** What it has from them, by config key. A key within a table is dotted, as in `env.TOKEN` and `loop.max_ticks`. */
+  inherited: Record<string, Inherited>;
   description: string | null;
   workdir: string;
   env: Record<string, string>;
@@ -28,6 +33,13 @@ interface Common {
   notifyEvents: AlertEvent[] | null;
   /** Its first load error. A harness that has one is shown, as far as it could be read, but never run. */
   error: string | null;
+}
+
+export interface Inherited {
+  /** The one that it is written in. */
+  preset: string;
+  /** As it is written there; null where it may be a secret. */
+  value: Plain | null;
 }
 
 export interface OneShot extends Common {
@@ -154,6 +166,10 @@ export interface Settings {
 export interface ConfigFile {
   path: string;
   harnesses: Harness[];
+  /** The names of its presets. */
+  presets: string[];
+  /** Where each harness that has an `after` says so. One that names another file is checked once both are loaded. */
+  afterPlaces: Map<string, Place>;
   problems: Problem[];
   /** The files and folders whose change calls for loading it again. */
   sources: string[];

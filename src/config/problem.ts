@@ -40,17 +40,14 @@ export function reportTo(problems: Problem[], harness: string | null = null): Re
 
 export const topOf = (file: string): Place => ({ file, line: 1, column: 1, width: 0, excerpt: null });
 
+/** `file:line:column` */
+export const addressOf = ({ file, line, column }: Pick<Place, "file" | "line" | "column">): string =>
+  `${abbreviateHome(file)}:${line}:${column}`;
+
 export const isError = (problem: Pick<Problem, "severity">): boolean => problem.severity === "error";
 
 /** `file:line:column: error: harness "name": message` */
-export function headline({
-  file,
-  line,
-  column,
-  severity,
-  harness,
-  message,
-}: Omit<Problem, "excerpt" | "width">): string {
+export function headline({ severity, harness, message, ...place }: Omit<Problem, "excerpt" | "width">): string {
   const subject = harness === null ? "" : `harness "${harness}": `;
-  return oneLine(`${abbreviateHome(file)}:${line}:${column}: ${severity}: ${subject}${message}`);
+  return oneLine(`${addressOf(place)}: ${severity}: ${subject}${message}`);
 }

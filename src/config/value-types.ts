@@ -68,7 +68,7 @@ export const price: ValueType<number> = {
 /** In milliseconds. */
 export const duration: ValueType<number> = {
   expected: 'a duration such as "90s", "1h30m" or "2d", or a whole number of seconds',
-  schema: { type: ["string", "integer"], minimum: 0, pattern: "^\\s*(\\d+|(\\d+(\\.\\d+)?(ms|[dhms]) *)+)\\s*$" },
+  schema: { type: ["string", "integer"], minimum: 0, pattern: "^\\s*(\\d+|(\\d+(\\.\\d+)?(ms|[wdhms]) *)+)\\s*$" },
   read: (value) => (isText(value) || typeof value === "number" ? parseDuration(String(value)) : undefined),
 };
 
@@ -98,11 +98,13 @@ export const url: ValueType<string> = {
   read: (value) => (isText(value) && (isHttpUrl(value) || value.search(URL_VARIABLE) >= 0) ? value : undefined),
 };
 
-export function oneOf<const T extends string>(choices: readonly T[]): ValueType<T> {
+/** `unlisted` are taken too, but never offered. */
+export function oneOf<const T extends string>(choices: readonly T[], unlisted: readonly T[] = []): ValueType<T> {
+  const all = [...choices, ...unlisted];
   return {
     expected: `one of ${choices.map((choice) => `"${choice}"`).join(", ")}`,
-    schema: { enum: choices },
-    read: (value) => choices.find((choice) => choice === value),
+    schema: { enum: all },
+    read: (value) => all.find((choice) => choice === value),
     remedy: (value) => (isText(value) ? didYouMean(value, choices) : undefined),
   };
 }
@@ -175,7 +177,7 @@ export const variables: ValueType<Record<string, string>> = {
   remedy(value) {
     const wrong =
       value instanceof Map && [...value].find(([name, entry]) => !VARIABLE_NAME.test(name) || !isText(entry.value));
-    if (!wrong) return 'Write env = { NAME = "value" }.';
+    if (!wrong) return 'Write { NAME = "value" }.';
     return VARIABLE_NAME.test(wrong[0]) ? `Put the value of ${wrong[0]} in quotes.` : `Rename "${wrong[0]}".`;
   },
 };

@@ -17,7 +17,7 @@ export interface Plan {
 
 export function planFor(harness: OneShot, input: RunInput): Plan {
   const env = Object.fromEntries(Object.keys(harness.env).map((name) => [name, ""]));
-  return { version: PLAN_VERSION, harness: { ...harness, env }, input };
+  return { version: PLAN_VERSION, harness: { ...harness, env, inherited: {} }, input };
 }
 
 export function writePlan(folder: RunFolder, plan: Plan): void {
@@ -47,7 +47,7 @@ function fromFirstFormat({ dailyCostUsd, loop, worktree, ...harness }: FirstHarn
     ...{ maxTokens: null, maxRunsPerDay: null, caps: { daily: dailyCostUsd, weekly: null, monthly: null } },
     ...{ quotaGroup: null, quotaBackoffMs: 15 * MINUTE, quotaBackoffMaxMs: 6 * HOUR },
     ...{ operatingHours: null, after: [], watch: null, webhooks: [], maxQueued: 100, hasOverlapRule: false },
-    ...{ params: {}, context: null, memory: false },
+    ...{ params: {}, context: null, memory: false, extends: [], inherited: {} },
     worktree: worktree && { ...worktree, base: null },
     loop: loop && {
       ...loop,

@@ -1,9 +1,8 @@
 /** `operating_hours`: weekly windows such as `TZ=Europe/Paris Mon-Fri 09:00-13:00; Sat,Sun 22:00-02:00`. */
-import { DAY, HOUR, MINUTE } from "../text/duration.ts";
+import { DAY, HOUR, MINUTE, WEEK } from "../text/duration.ts";
 import { UsageError } from "../text/errors.ts";
 import { isTimezone, offsetAt, splitZone } from "./zone.ts";
 
-const WEEK = 7 * DAY;
 const DAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const A_MONDAY = Date.UTC(1970, 0, 5);
 

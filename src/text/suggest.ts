@@ -19,3 +19,13 @@ export function didYouMean(word: string, candidates: Iterable<string>): string |
   const match = nearest(word, candidates);
   return match && `Did you mean "${match}"?`;
 }
+
+const periodOf = (key: string): string | undefined =>
+  /hour|dai?l?y|week|month|year|annual|total/i.exec(key)?.[0].slice(0, 2).toLowerCase();
+
+/** The same for a config key. A limit for another period is never offered, since the same number may allow far more. */
+export function didYouMeanKey(key: string, candidates: string[]): string | undefined {
+  const isComparable = (other: string): boolean =>
+    periodOf(other) === periodOf(key) || (key.length <= LONGEST_WORD && distance(key, other) <= 2);
+  return didYouMean(key, candidates.filter(isComparable));
+}

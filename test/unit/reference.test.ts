@@ -25,12 +25,12 @@ function rowsOf(page, heading) {
   return [...rows].map(([, row]) => row.split("|").map((cell) => cell.trim()));
 }
 
-/** Each table's header with its keys. Roles and fallbacks, which share a harness's keys, are left out. */
+/** Each table's header with its keys. Presets, roles and fallbacks, which share a harness's keys, are left out. */
 function tablesUnder(keys, path = []) {
   return Object.entries(keys).flatMap(([name, key]) => {
     const inner = key.keys ?? key.each;
     const own = [...path, name, ...(key.each ? [name === "prices" ? '"MODEL"' : "NAME"] : [])];
-    return inner && inner !== ROLE_KEYS && inner !== AGENT_KEYS
+    return inner && name !== "preset" && inner !== ROLE_KEYS && inner !== AGENT_KEYS
       ? [[`[${own.join(".")}]`, inner], ...tablesUnder(inner, own)]
       : [];
   });

@@ -4,6 +4,7 @@ import { adapterOf } from "../../agents/kinds.ts";
 import type { Environment } from "../../platform/executable.ts";
 import { FileError, missingRemedy, statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
+import { placeholdersIn } from "../../prompt/placeholders.ts";
 import { selfReferences } from "../env-file.ts";
 import { agentsOf, type Harness, kindOf, type OneShot, type Settings } from "../model.ts";
 import type { Report } from "../problem.ts";
@@ -29,7 +30,8 @@ export function reportCautions(
 }
 
 function checkWorkdir({ workdir }: Harness, { values, has, at }: HarnessFields, report: Report): void {
-  if (has("workdir") && !statOf(workdir)?.isDirectory()) {
+  // A placeholder in it has been reported.
+  if (has("workdir") && placeholdersIn(workdir).length === 0 && !statOf(workdir)?.isDirectory()) {
     const fault = statOf(workdir) ? "is not a folder" : "does not exist";
     report.warning(at("workdir"), `workdir ${fault}: ${workdir}`, missingRemedy(workdir, "Runs fail until it is one."));
   } else if (!has("workdir") && values.auto_accept) {

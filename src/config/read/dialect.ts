@@ -2,7 +2,8 @@
 import { nearest } from "../../text/suggest.ts";
 import type { Entry, Table } from "../document.ts";
 import type { Key, TableContext } from "../fields.ts";
-import { HARNESS_KEYS, RESERVED_TABLES, TOLERATED_KEYS, TOLERATED_SERVER_KEYS, TOP_KEYS } from "../keys.ts";
+import { FOREIGN_SERVER_KEYS } from "../foreign-keys.ts";
+import { HARNESS_KEYS, PROMPT_KEYS, RESERVED_TABLES, TOP_KEYS } from "../keys.ts";
 import type { Report } from "../problem.ts";
 
 const tableOf = (entry: Entry | undefined): Table | undefined =>
@@ -62,19 +63,19 @@ function isForeign(root: Table): boolean {
 }
 
 const declaresHarness = (entry: Entry): boolean =>
-  ["harness", "prompt", "prompt_file", "command", "schedule"].some((key) => tableOf(entry)?.has(key));
+  ["harness", ...PROMPT_KEYS, "command", "schedule"].some((key) => tableOf(entry)?.has(key));
 
 function looksOurs(name: string, entry: Entry, alone: boolean): boolean {
   const members = tableOf(entry) ?? new Map<string, Entry>();
   if (declaresHarness(entry) || [...members.values()].some(declaresHarness)) return true;
   if (name === "harness") return members.size === 0 || [...members.values()].some(tableOf);
-  // Most tools have these two.
-  if (name === "project" || name === "description") return alone && members.size <= 1;
+  // Many tools have these.
+  if (["project", "description", "extends"].includes(name)) return alone && members.size <= 1;
   if (Object.hasOwn(HARNESS_KEYS, name)) return true;
 
   const meant = nearest(name, Object.keys(TOP_KEYS)) as keyof typeof TOP_KEYS | undefined;
   if (!meant) return false;
   const { keys }: Key = TOP_KEYS[meant];
-  const known = Object.keys({ ...keys, ...TOLERATED_KEYS, ...TOLERATED_SERVER_KEYS });
+  const known = Object.keys({ ...keys, ...FOREIGN_SERVER_KEYS });
   return alone || !keys || members.size === 0 || [...members.keys()].some((key) => nearest(key, known));
 }

@@ -1,11 +1,13 @@
 import { basename, dirname } from "node:path";
 import { FileError, missingRemedy, statOf } from "../../platform/files.ts";
-import { abbreviateHome, canonical, home } from "../../platform/paths.ts";
+import { canonical, home } from "../../platform/paths.ts";
 import { codeOf } from "../../text/errors.ts";
+import { chainProblems, followersIn, projectOf } from "../chains.ts";
 import { dropInsOf, readConfigText } from "../config-files.ts";
 import { parseDocument, type Table } from "../document.ts";
 import { type Fields, readFields, type TableContext } from "../fields.ts";
-import { PROJECT_KEYS, SERVER_KEYS, TOLERATED_KEYS, TOLERATED_SERVER_KEYS, TOP_KEYS } from "../keys.ts";
+import { FOREIGN_SERVER_KEYS, FOREIGN_TABLES } from "../foreign-keys.ts";
+import { PROJECT_KEYS, SERVER_KEYS, TOP_KEYS } from "../keys.ts";
 import type { Locations } from "../locations.ts";
 import {
   type ConfigFile,
@@ -15,10 +17,11 @@ import {
   promptFilesOf,
   type Settings,
 } from "../model.ts";
-import { type Place, type Problem, reportTo, topOf } from "../problem.ts";
+import { addressOf, type Place, type Problem, reportTo, topOf } from "../problem.ts";
 import { inDialect } from "./dialect.ts";
 import { FileChecks } from "./file-checks.ts";
 import { type FileContext, NAME, NAME_RULE, readHarness } from "./harness.ts";
+import { Presets } from "./presets.ts";
 import { readProfiles } from "./profiles.ts";
 import { readSettings } from "./settings.ts";
 
@@ -28,6 +31,7 @@ export type Drafts = ReadonlyMap<string, string>;
 type Top = Fields<typeof TOP_KEYS>;
 type TableName = keyof typeof TOP_KEYS;
 
+const SHARED_TABLES: TableName[] = ["harness", "preset"];
 const MAIN_TABLES = (Object.keys(TOP_KEYS) as TableName[]).filter((name) => name !== "project");
 
 /** The main config with its drop-ins. It never throws: what is wrong is in `problems`. A missing default file is empty. */
@@ -35,15 +39,17 @@ export function loadMain(at: Pick<Locations, "config" | "isDefault" | "isExplici
   const load = new Load(at.config, drafts);
   const absent = !at.isExplicit && !statOf(at.config) && !drafts?.has(at.config);
   const { top, context } = load.file(at.config, MAIN_TABLES, absent);
-  const server = readFields(SERVER_KEYS, top.values.server, context, { ...TOLERATED_KEYS, ...TOLERATED_SERVER_KEYS });
+  const server = readFields(SERVER_KEYS, top.values.server, context, FOREIGN_SERVER_KEYS);
   const settings = readSettings(top, server, context);
-  const around = { defaultWorkdir: at.isDefault ? home() : context.folder, project: null, settings };
-  load.harnesses(top, { ...around, folder: context.folder });
-
   const folder = server.values.harness_d;
-  for (const path of folder ? load.dropIns(folder, server.at("harness_d")) : []) {
-    load.harnesses(load.file(path, ["harness"]).top, { ...around, folder: dirname(path) });
-  }
+  const dropIns = (folder ? load.dropIns(folder, server.at("harness_d")) : []).map(
+    (path) => load.file(path, SHARED_TABLES).top,
+  );
+  load.harnesses([top, ...dropIns], {
+    defaultWorkdir: at.isDefault ? home() : dirname(at.config),
+    project: null,
+    settings,
+  });
   const profiles = readProfiles(top.values.profile, load.found, context);
   const loaded = load.result();
   return { ...loaded, sources: [...loaded.sources, ...settings.webhooks.files], settings, profiles };
@@ -52,11 +58,10 @@ export function loadMain(at: Pick<Locations, "config" | "isDefault" | "isExplici
 /** A project's `harness.toml`. It takes its settings from the main config. */
 export function loadProject(path: string, settings: Settings, drafts?: Drafts): Project {
   const load = new Load(path, drafts);
-  const { top, context } = load.file(path, ["harness", "project"]);
+  const { top, context } = load.file(path, [...SHARED_TABLES, "project"]);
   const { values, at } = readFields(PROJECT_KEYS, top.values.project, context);
-  const name = values.name ?? basename(context.folder);
-  if (NAME.test(name))
-    load.harnesses(top, { folder: context.folder, defaultWorkdir: context.folder, project: name, settings });
+  const name = values.name ?? basename(dirname(path));
+  if (NAME.test(name)) load.harnesses([top], { defaultWorkdir: dirname(path), project: name, settings });
   else context.report.error(at("name"), `"${name}" is not a usable project name`, `Set [project] name. ${NAME_RULE}`);
   return { ...load.result(), name };
 }
@@ -69,8 +74,8 @@ class Load {
   readonly #problems: Problem[] = [];
   readonly #report = reportTo(this.#problems);
   readonly #sources: string[] = [];
-  readonly #files = new FileChecks();
-  readonly #declared = new Map<string, Place>();
+  readonly #afterPlaces = new Map<string, Place>();
+  #presets: string[] = [];
 
   constructor(path: string, drafts: Drafts | undefined) {
     this.#path = path;
@@ -80,21 +85,39 @@ class Load {
   file(path: string, allowed: TableName[], absent = false): { top: Top; context: TableContext } {
     this.#sources.push(path);
     const root = (!absent && this.#parse(path)) || new Map();
-    const context = { place: topOf(path), folder: dirname(path), report: this.#report };
-    return { top: readFields(TOP_KEYS, inDialect(root, allowed, context), context), context };
+    const context = { place: topOf(path), report: this.#report };
+    return { top: readFields(TOP_KEYS, inDialect(root, allowed, context), context, FOREIGN_TABLES), context };
   }
 
-  harnesses(top: Top, around: Omit<FileContext, "files">): void {
-    for (const [key, entry] of top.values.harness ?? []) {
-      const earlier = this.#declared.get(key);
+  /** A harness may extend a preset, or run after a harness, of any of the files. */
+  harnesses(tops: Top[], around: Pick<FileContext, "defaultWorkdir" | "project" | "settings">): void {
+    const presets = new Presets(
+      tops.flatMap((top) => top.values.preset ?? []),
+      this.#problems,
+    );
+    const context = { ...around, presets, files: new FileChecks(), afterPlaces: this.#afterPlaces };
+    const declared = new Map<string, Place>();
+    for (const [key, entry] of tops.flatMap((top) => [...(top.values.harness ?? [])])) {
+      const earlier = declared.get(key);
       if (earlier) {
-        const message = `it is declared twice; the first is at ${abbreviateHome(earlier.file)}:${earlier.line}:${earlier.column}`;
+        const message = `it is declared twice; the first is at ${addressOf(earlier)}`;
         reportTo(this.#problems, key).error(entry.keyPlace, message, "Rename or remove one of them.");
         continue;
       }
-      this.#declared.set(key, entry.keyPlace);
-      const harness = readHarness(key, entry, { ...around, files: this.#files }, this.#problems);
+      declared.set(key, entry.keyPlace);
+      const harness = readHarness(key, entry, context, this.#problems);
       if (harness) this.found.push(harness);
+    }
+    this.#presets = presets.names;
+    if (this.#afterPlaces.size > 0) this.#checkChains(around.project ?? undefined);
+  }
+
+  #checkChains(project: string | undefined): void {
+    const byName = new Map(this.found.map((harness) => [harness.name, harness]));
+    const followers = followersIn({ harnesses: this.found, afterPlaces: this.#afterPlaces });
+    for (const problem of chainProblems(followers, byName, (name) => projectOf(name) === project)) {
+      this.#problems.push(problem);
+      (byName.get(problem.harness ?? "") as Harness).error ??= problem.message;
     }
   }
 
@@ -124,7 +147,14 @@ class Load {
         ? []
         : [...harness.envFiles, ...(harness.mode === "oneshot" ? promptFilesOf(harness) : [])],
     );
-    return { path: this.#path, harnesses: this.found, problems, sources: [...this.#sources, ...awaited] };
+    return {
+      path: this.#path,
+      harnesses: this.found,
+      presets: this.#presets,
+      afterPlaces: this.#afterPlaces,
+      problems,
+      sources: [...this.#sources, ...awaited],
+    };
   }
 
   #parse(path: string): Table | undefined {

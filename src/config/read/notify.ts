@@ -1,9 +1,11 @@
+import { dirname } from "node:path";
 import type { Environment } from "../../platform/executable.ts";
 import { FileError, missingRemedy } from "../../platform/files.ts";
 import type { Table } from "../document.ts";
 import { type Fields, readFields, type TableContext } from "../fields.ts";
+import { FOREIGN_EVENTS } from "../foreign-keys.ts";
 import { NOTIFY_KEYS } from "../keys.ts";
-import { ALERT_EVENTS, type AlertFormat, type Notify } from "../notify.ts";
+import { ALERT_EVENTS, type AlertEvent, type AlertFormat, type Notify } from "../notify.ts";
 import type { Report } from "../problem.ts";
 import { isHttpUrl, URL_VARIABLE } from "../value-types.ts";
 import { FileChecks } from "./file-checks.ts";
@@ -34,17 +36,27 @@ export function readNotify(table: Table | undefined, context: TableContext): Not
     report.warning(at("format"), "format has no effect without url", "Set url. A command always gets JSON.");
   return {
     command: values.command ?? null,
-    cwd: context.folder,
+    cwd: dirname(context.place.file),
     url,
     format: values.format,
     heartbeatUrl: expandUrl("heartbeat_url", fields, variables, report),
     envFiles: values.env_file ?? [],
     secrets: Object.values(variables),
     hasUrlInConfig: [values.url, values.heartbeat_url].some((written) => written?.search(URL_VARIABLE) === -1),
-    events: values.events ?? ALERT_EVENTS.filter((event) => event !== "success"),
+    events: readEvents(fields, report),
     cooldownMs: values.cooldown,
     timeoutMs: values.timeout,
   };
+}
+
+function readEvents({ values, at }: NotifyFields, report: Report): AlertEvent[] {
+  if (!values.events) return ALERT_EVENTS.filter((event) => event !== "success");
+  const events = [...new Set(values.events)].flatMap((name) => {
+    const ours = name in FOREIGN_EVENTS ? FOREIGN_EVENTS[name as keyof typeof FOREIGN_EVENTS] : (name as AlertEvent);
+    if (!ours) report.warning(at("events"), `the event ${name} is never sent here`, "Take it out.");
+    return ours ?? [];
+  });
+  return [...new Set(events)];
 }
 
 function readVariables({ values, at }: NotifyFields, report: Report): Environment {

@@ -16,6 +16,7 @@ import { readLoop } from "./loop.ts";
 import { checkPlaceholders } from "./placeholders.ts";
 import { checkPromptFile, readHarnessPrompt } from "./prompt.ts";
 import { capsOf } from "./settings.ts";
+import { readParams, readSources } from "./sources.ts";
 
 export type HarnessFields = Fields<typeof HARNESS_KEYS>;
 export type CommonPart = Omit<Harness, "mode">;
@@ -54,11 +55,9 @@ export function readOneShot(
     autostart: has("enabled") ? values.enabled : null,
     schedule: readSchedule(fields, report),
     catchUp: values.catch_up,
-    after: (values.after ?? []).map((name) => (name.includes("/") ? name : common.name.replace(/[^/]*$/, () => name))),
-    watch: values.watch ?? null,
-    webhooks: (values.triggers ?? []).flatMap((source) => /^webhook\.(.+)/s.exec(source)?.[1] ?? []),
+    ...readSources(common.name, fields, report),
     maxQueued: values.max_queued,
-    params: values.params ?? {},
+    params: readParams(fields, report),
     context: values.context ?? null,
     memory: values.memory,
     hasOverlapRule: has("on_overlap"),
@@ -136,7 +135,7 @@ function checkCombinations({ values, has, at }: HarnessFields, report: Report): 
       );
   }
   for (const key of ["timezone", "catch_up"] as const) {
-    if (has(key) && !has("schedule"))
+    if (has(key) && !has("schedule") && !(key === "timezone" && has("operating_hours")))
       report.warning(at(key), `${key} has no effect without schedule`, "Set schedule, or remove it.");
   }
   if (has("loop") && has("worktree") && !values.worktree) {

@@ -4,6 +4,7 @@ import { readFields, type TableContext } from "../fields.ts";
 import { PROFILE_KEYS } from "../keys.ts";
 import type { Harness, Profile } from "../model.ts";
 import { MAX_LISTED } from "../problem.ts";
+import { requiredParam } from "./sources.ts";
 
 export function readProfiles(table: Table | undefined, harnesses: Harness[], context: TableContext): Profile[] {
   const { report } = context;
@@ -40,6 +41,13 @@ export function readProfiles(table: Table | undefined, harnesses: Harness[], con
           at("harnesses"),
           `${about} has a schedule, so it cannot be a member`,
           "Take it out of the profile.",
+        );
+      } else if (harness.mode === "oneshot" && requiredParam(harness)) {
+        const message = `${about} has a required parameter, so it cannot be a member`;
+        report.error(
+          at("harnesses"),
+          message,
+          `Give ${requiredParam(harness)} a default, or take it out of the profile.`,
         );
       } else if (autostart && (harness.mode === "resident" ? harness.enabled : harness.autostart) === false) {
         report.warning(

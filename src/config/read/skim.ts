@@ -5,7 +5,6 @@ import type { Json } from "../../agents/adapter.ts";
 import { nativeToml } from "../../platform/native.ts";
 import { expandHome } from "../../platform/paths.ts";
 import { dropInsOf, readConfigText } from "../config-files.ts";
-import type { Value } from "../document.ts";
 import { exceededLimit } from "../size.ts";
 
 const parse = nativeToml ?? (await portableToml());
@@ -51,8 +50,6 @@ function tomlFilesIn(folder: string): string[] {
 }
 
 async function portableToml(): Promise<(text: string) => unknown> {
-  const { parseDocument } = await import("../document.ts");
-  const plain = (value: Value): unknown =>
-    value instanceof Map ? Object.fromEntries([...value].map(([key, entry]) => [key, plain(entry.value)])) : value;
-  return (text) => plain(parseDocument("", text, { error() {}, warning() {} }) ?? new Map());
+  const { parseDocument, plainOf } = await import("../document.ts");
+  return (text) => plainOf(parseDocument("", text, { error() {}, warning() {} }) ?? new Map());
 }

@@ -1,0 +1,26 @@
+/** What a harness's table declares, as far as that follows from which keys it has. */
+import type { Table } from "../document.ts";
+import { PROMPT_KEYS } from "../keys.ts";
+
+export interface Shape {
+  /** As written, a known kind or not. */
+  kind: unknown;
+  /** Which of the keys' `needs` it meets. */
+  meets: Record<"prompt" | "oneshot" | "resident", boolean>;
+  hasSource: boolean;
+}
+
+export const SOURCE_KEYS = ["after", "watch", "triggers"] as const;
+
+export function kindIn(table: Table): unknown {
+  return table.get("harness")?.value ?? (table.has("command") || table.has("argv") ? "command" : undefined);
+}
+
+export function shapeOf(table: Table): Shape {
+  const has = (key: string): boolean => table.has(key);
+  const kind = kindIn(table);
+  const prompt = PROMPT_KEYS.some(has);
+  const hasSource = SOURCE_KEYS.some(has);
+  const oneshot = prompt || has("command") || (has("argv") ? has("schedule") || hasSource : kind === "command");
+  return { kind, meets: { prompt, oneshot, resident: !oneshot }, hasSource };
+}
