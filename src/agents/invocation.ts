@@ -1,5 +1,6 @@
 import { type Environment, LONGEST_ARGUMENT } from "../platform/executable.ts";
-import { UserError } from "../text/errors.ts";
+import { expand, placeholdersInArgv, type Values } from "../prompt/placeholders.ts";
+import { messageOf, UserError } from "../text/errors.ts";
 import type { Adapter, Request } from "./adapter.ts";
 import { hasFlag } from "./arguments.ts";
 import { ADAPTERS, adapterOf, type VendorKind } from "./kinds.ts";
@@ -34,6 +35,8 @@ export interface Task
   runId: string;
   /** `path` is a file that will hold the same text. */
   prompt: { text: string; path: string } | null;
+  /** For the placeholders of `argv`. */
+  values?: Values;
 }
 
 export interface Invocation {
@@ -54,7 +57,8 @@ export function programOf(agent: Agent): string {
 }
 
 export function takesSystemPrompt(agent: Agent): boolean {
-  return agent.kind === "command" ? uses(agent.template, "system_prompt") : ADAPTERS[agent.kind].systemPrompt;
+  if (agent.kind !== "command") return ADAPTERS[agent.kind].systemPrompt;
+  return !agent.hasPlaceholders && uses(agent.template, "system_prompt");
 }
 
 /** Whether the user's own arguments ask the CLI to continue a session. */
@@ -64,12 +68,14 @@ export function continuesSession({ kind, extraArgs }: Agent): boolean {
 
 /** Throws a `UserError` when the agent cannot be started as the config demands. */
 export function invocationOf(agent: Agent, task: Task): Invocation {
-  const invocation = agent.kind === "command" ? fromTemplate(agent.template, agent, task) : fromAdapter(agent, task);
+  const invocation = agent.kind === "command" ? fromTemplate(agent, task) : fromAdapter(agent, task);
   if (task.systemPrompt) invocation.files[task.systemPrompt.path] = task.systemPrompt.text;
   if (invocation.argv.every(fitsArgv)) return invocation;
+  const [text, path] =
+    "hasPlaceholders" in agent ? ["{{prompt}}", "{{prompt_file}}"] : ["{prompt_content}", "{prompt}"];
   throw new UndeliverablePrompt(
     invocation.delivery === "argv" && agent.kind === "command"
-      ? `{prompt_content} cannot hold the prompt: it is ${TOO_LONG}. Use {prompt}, or stdin`
+      ? `${text} cannot hold the prompt: it is ${TOO_LONG}. Use ${path}, or stdin`
       : `the system prompt, or another argument, is ${TOO_LONG}. Shorten it`,
   );
 }
@@ -101,18 +107,41 @@ function fromAdapter(agent: Agent & { kind: VendorKind }, task: Task): Invocatio
   };
 }
 
-function fromTemplate(template: string[], agent: Agent, task: Task): Invocation {
-  const inArgv = uses(template, "prompt_content");
-  const argv = substitute(template, {
+function fromTemplate(agent: Agent & { kind: "command" }, task: Task): Invocation {
+  const { argv, hasText, hasPath } = (agent.hasPlaceholders ? withPlaceholders : withTokens)(agent, task);
+  const way = hasText ? "argv" : hasPath ? "file" : "stdin";
+  const delivery = task.prompt && (agent.delivery === "stdin" || agent.delivery === "file" ? agent.delivery : way);
+  const env: Environment = task.prompt && delivery === "file" ? { HARNESS_PROMPT_FILE: task.prompt.path } : {};
+  return { argv: [...argv, ...agent.extraArgs], env, files: {}, delivery };
+}
+
+/** A command's arguments, and whether the prompt's text or its path is among them. */
+type Filler = (
+  agent: Agent & { kind: "command" },
+  task: Task,
+) => { argv: string[]; hasText: boolean; hasPath: boolean };
+
+const withTokens: Filler = ({ template, model }, task) => ({
+  argv: substitute(template, {
     prompt_content: task.prompt?.text ?? "",
     prompt: task.prompt?.path ?? "",
     cwd: task.cwd,
-    model: agent.model ?? "",
+    model: model ?? "",
     name: task.name,
     run_id: task.runId,
     system_prompt: task.systemPrompt?.text ?? "",
-  });
-  const onStdin = agent.delivery === "stdin" || !(inArgv || uses(template, "prompt"));
-  const delivery = task.prompt && (onStdin ? "stdin" : inArgv ? "argv" : "file");
-  return { argv: [...argv, ...agent.extraArgs], env: {}, files: {}, delivery };
-}
+  }),
+  hasText: uses(template, "prompt_content"),
+  hasPath: uses(template, "prompt"),
+});
+
+const withPlaceholders: Filler = ({ template, model }, { prompt, values }) => {
+  const names = template.flatMap(placeholdersInArgv).map(({ name }) => name);
+  const all = { ...values, model, prompt: prompt?.text, prompt_file: prompt?.path };
+  try {
+    const argv = template.map((word) => expand(word, all));
+    return { argv, hasText: names.includes("prompt"), hasPath: names.includes("prompt_file") };
+  } catch (error) {
+    throw new UndeliverablePrompt(`argv: ${messageOf(error)}`);
+  }
+};

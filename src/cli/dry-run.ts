@@ -1,28 +1,43 @@
-import { type DryInvocation, dryRunOf } from "../client/dry-run.ts";
+import { type DryInvocation, type DryRun, dryRunOf } from "../client/dry-run.ts";
 import type { Workspace } from "../client/workspace.ts";
 import type { OneShot } from "../config/model.ts";
+import type { RunInput } from "../run/input.ts";
 import { abridge, plain, shellWords } from "../text/plain.ts";
 import { type Context, EXIT } from "./context.ts";
 import { paint, print, printJson } from "./output.ts";
 import { facts } from "./table.ts";
 
-export async function dryRun({ json }: Context, workspace: Workspace, harness: OneShot): Promise<number> {
-  const dry = await dryRunOf(workspace, harness);
-  // Three whole briefings would bury the flags; --json has them.
-  const short = (argv: string[]): string[] => argv.map((word) => abridge(word.replaceAll("\n", " "), 160));
+type Row = [label: string, value: string];
+
+export async function dryRun(
+  { json }: Context,
+  workspace: Workspace,
+  harness: OneShot,
+  input?: RunInput,
+): Promise<number> {
+  const dry = await dryRunOf(workspace, harness, input);
   if (json) printJson(dry);
-  else if (!dry.roles) print(linesOf(dry));
-  else {
-    for (const each of dry.roles)
-      print([paint("bold", `── ${each.role}`), ...linesOf({ ...each, argv: short(each.argv) })]);
-  }
+  else print([...stepLines(dry), ...(dry.prompt ? [heading("prompt"), plain(dry.prompt).trimEnd()] : [])]);
   return EXIT.ok;
 }
 
-function linesOf({ argv, cwd, delivery }: DryInvocation): string[] {
-  return facts([
-    ["argv", plain(shellWords(argv))],
-    ["cwd", plain(cwd)],
-    ["delivery", delivery ?? "none: there is no prompt"],
+const heading = (text: string): string => paint("bold", `── ${text}`);
+
+function stepLines(dry: DryRun): string[] {
+  const [before, after] = [commandRow("context", dry.context), commandRow("on_success", dry.on_success)];
+  if (!dry.roles) return facts([...before, ...rowsOf(dry), ...after]);
+  // Three whole briefings would bury the flags; --json has them.
+  const short = (argv: string[]): string[] => argv.map((word) => abridge(word.replaceAll("\n", " "), 160));
+  const roles = dry.roles.flatMap((each) => [
+    heading(each.role),
+    ...facts(rowsOf({ ...each, argv: short(each.argv) })),
   ]);
+  return [...facts([...before, ...after]), ...roles];
+}
+
+const commandRow = (label: string, argv: string[] | undefined): Row[] =>
+  argv ? [[label, plain(shellWords(argv))]] : [];
+
+function rowsOf({ argv, cwd, delivery }: DryInvocation): Row[] {
+  return [...commandRow("argv", argv), ["cwd", plain(cwd)], ["delivery", delivery ?? "none: there is no prompt"]];
 }

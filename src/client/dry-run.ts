@@ -3,11 +3,15 @@ import type { Agent, Invocation } from "../agents/invocation.ts";
 import type { OneShot } from "../config/model.ts";
 import { git } from "../platform/git.ts";
 import { allowanceOf } from "../queue/budget.ts";
+import { dataSourceOf } from "../run/data.ts";
 import { environmentOf } from "../run/environment.ts";
+import type { RunInput } from "../run/input.ts";
 import { ROLE_NAMES, type RoleName } from "../run/loop/briefing.ts";
 import { briefingFor } from "../run/loop/role.ts";
-import { textOf } from "../run/prompts.ts";
+import { composePrompt, textOf, toldOfMemory } from "../run/prompts.ts";
 import { buildInvocation } from "../run/step/invocation.ts";
+import { commandOf, inputVariablesOf, type RunFacts, valuesOf } from "../run/values.ts";
+import { freeBranch } from "../run/worktree/branch.ts";
 import { prefixOf } from "../run/worktree/site.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -16,34 +20,64 @@ export interface DryInvocation extends Pick<Invocation, "argv" | "delivery"> {
   cwd: string;
 }
 
-/** A loop has one for each role, and shows its first role's as its own. */
-export type DryRun = DryInvocation & { roles?: (DryInvocation & { role: RoleName })[] };
+export interface DryRun extends DryInvocation {
+  /** A loop has one for each role, and shows its first role's as its own. */
+  roles?: (DryInvocation & { role: RoleName })[];
+  /** Where it is not simply what the user wrote. */
+  prompt?: string;
+  context?: string[];
+  on_success?: string[];
+}
 
 /** Stands where a real run has its number. */
 const RUN_ID = "RUN";
+/** Stands where a real run has its data, since a dry run starts nothing. */
+const DATA = "…";
 
-export async function dryRunOf({ store, catalog }: Workspace, harness: OneShot): Promise<DryRun> {
+export async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, input: RunInput = {}): Promise<DryRun> {
   const { loop, workdir } = harness;
-  const { variables: env, mask } = environmentOf(harness);
+  const facts: RunFacts = {
+    ...{ harness, input, folder: store.runFolder(RUN_ID) },
+    run: { id: RUN_ID, trigger: "manual", startedAt: Date.now() },
+    findings: { branch: harness.worktree && freeBranch(harness.name, RUN_ID, []) },
+  };
+  const { variables, mask } = environmentOf(harness);
+  const env = { ...variables, ...inputVariablesOf(facts) };
   const allowance = allowanceOf({ store, settings: catalog.settings, now: Date.now() }, harness, 0);
   const cwd = harness.worktree
     ? resolve(store.worktreeOf(RUN_ID), await prefixOf(git, workdir).catch(() => ""))
     : workdir;
   const invoke = async (agent: Agent, text: string | null): Promise<DryInvocation> => {
-    const prompt = text === null ? null : { text, path: store.runFolder(RUN_ID).prompt };
+    const prompt = text === null ? null : { text, path: facts.folder.prompt };
     const request = { harness, agent, runId: RUN_ID, cwd, env, prompt, allowance, paths: store };
-    const { argv, delivery } = await buildInvocation(request);
+    const { argv, delivery } = await buildInvocation({ ...request, values: valuesOf(facts) });
     return { argv: argv.map(mask), cwd, delivery };
   };
 
-  const prompt = harness.prompt && textOf(harness, harness.prompt);
-  if (!loop) return invoke(harness.agent, prompt);
-  const situation = { loop, goal: prompt ?? "", tick: 1, base: "HEAD", feedback: [] };
+  const written = harness.prompt && textOf(harness, harness.prompt);
+  const source = dataSourceOf(facts);
+  const goal = written && composePrompt(facts, { text: written, data: source && { ...source, text: DATA } });
+  const prompt = goal && toldOfMemory(facts, goal);
+  const details = {
+    ...(prompt && prompt !== written && { prompt: mask(prompt) }),
+    ...(harness.context && { context: commandOf(facts, "context", harness.context).map(mask) }),
+    ...(harness.onSuccess && { on_success: commandOf(facts, "on_success", harness.onSuccess).map(mask) }),
+  };
+  if (!loop) return { ...(await invoke(harness.agent, prompt)), ...details };
+
+  const situation = { loop, goal: goal ?? "", tick: 1, base: "HEAD", feedback: [] };
   const roles = [];
   for (const role of ROLE_NAMES) {
     const own = loop[role];
-    if (own) roles.push({ role, ...(await invoke(own.agent, briefingFor(harness, role, own, situation))) });
+    if (!own) continue;
+    const briefing = briefingFor(
+      { ...facts, findings: { ...facts.findings, model: own.agent.model } },
+      role,
+      own,
+      situation,
+    );
+    roles.push({ role, ...(await invoke(own.agent, briefing)) });
   }
   const [{ role: _, ...first }] = roles as [(typeof roles)[number]];
-  return { ...first, roles };
+  return { ...first, roles, ...details };
 }

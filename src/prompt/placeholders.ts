@@ -32,7 +32,7 @@ export type Placeholder = (typeof PLACEHOLDERS)[number];
 /** Placeholders in a command's `argv` alone. Anywhere else they are ordinary text. */
 export const PROMPT_PLACEHOLDERS = ["prompt", "prompt_file"] as const;
 
-/** By name. One that is null or missing is absent. */
+/** Every placeholder by name, with null or undefined for one that is absent. */
 export type Values = Readonly<Record<string, string | null | undefined>>;
 
 export interface Use {
@@ -58,8 +58,11 @@ export const placeholdersIn = (text: string): Use[] => placeholdersInArgv(text).
 /** One pass: what is put in is never looked at again. Throws `UserError` for a value that is needed and absent. */
 export function expand(text: string, values: Values): string {
   return text.replace(PATTERN, (whole, name: string, mark: string | undefined) => {
+    if (name === "literal_open") return "{{";
     if (isOfPrompt(name) && !(name in values)) return whole;
-    const value = name === "literal_open" ? "{{" : values[name];
+    const value = values[name];
+    // A template's file may have been edited since it was checked.
+    if (!(name in values)) throw new UserError(`{{${name}}} is not a placeholder`);
     if (value == null && !mark)
       throw new UserError(`{{${name}}} has no value in this run. {{${name}?}} would be empty`);
     return value ?? "";

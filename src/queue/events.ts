@@ -20,10 +20,12 @@ export function followersOf(harnesses: Harness[], name: string): OneShot[] {
 }
 
 /** Fires the harnesses that run `after` one that has just succeeded. `answer` is their payload. */
-export function fireFollowers(tx: Transaction, run: Run, answer: string): void {
+export function fireFollowers(tx: Transaction, run: Run, answer: () => string): void {
   const event: Event = { kind: "after", source: `after.${run.harness}`, id: String(run.id), receivedAt: tx.now };
+  let payload: Uint8Array | undefined;
   for (const follower of tx.followersOf(run.harness)) {
-    if (submitEvent(tx, [follower], event, Buffer.from(answer)) !== "full") continue;
+    payload ??= Buffer.from(answer());
+    if (submitEvent(tx, [follower], event, payload) !== "full") continue;
     // Unlike a sender or a file, a run that has ended cannot be asked again later.
     const message = `max_queued = ${follower.maxQueued} events are waiting, so run ${run.id} of ${run.harness} was not passed on`;
     const skipped = forgo(tx, follower, firingOf(event), { outcome: "skipped", reason: "queue_full", message });

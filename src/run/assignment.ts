@@ -49,7 +49,7 @@ export interface LiveRecord {
 }
 
 /** Where a run's files go. */
-export type RunPaths = Pick<Store, "runFolder" | "worktreeOf" | "systemPromptOf">;
+export type RunPaths = Pick<Store, "folder" | "runFolder" | "worktreeOf" | "systemPromptOf">;
 
 /** A running record, handed to the process that is to carry it out. */
 export interface Assignment {
@@ -73,8 +73,8 @@ export interface RunReport {
   provenAgents?: Agent[];
   /** By id, the totals of each session whose CLI counts from the session's start. */
   sessions?: [string, SessionTotals][];
-  /** The whole answer, masked, for the harnesses that run after this one. */
-  fullAnswer?: string;
+  /** The whole answer, masked, for the harnesses that run after this one. It is read only when asked for. */
+  fullAnswer?(): string;
   costParts?: CostPart[];
   /** When that was not just now. */
   endedAt?: number;

@@ -50,7 +50,7 @@ export class RunContext {
     this.tag = tagOf(assignment);
     this.isAdopted = assignment.plan === null;
     this.journal = new Journal(this.folder, progress, () => this.requireOwnership());
-    this.environment = new RunEnvironment(assignment, plan.harness, this.journal);
+    this.environment = new RunEnvironment(assignment, plan, this.journal);
     this.record = assignment.record;
     this.now = assignment.now;
     this.#activity = new ActivityWriter(this.folder.activity, settings.maxLogBytes * ACTIVITY_SHARE);

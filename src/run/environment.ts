@@ -17,6 +17,9 @@ const NEVER_SECRET = new Set(
 );
 const NEVER_SECRET_FAMILIES = /^(LC|XDG)_/;
 
+/** A Harness that was started by a run has that run's, which must not pass for the input of its own runs. */
+const INPUT_VARIABLES = /^HARNESS_(PARAM_.*|RUN_SOURCE|EVENT_FILE|MEMORY_DIR|PROMPT_FILE)$/;
+
 export interface ChildEnvironment {
   variables: Environment;
   /** Every value that `env` and `env_file` gave. */
@@ -33,7 +36,9 @@ export function environmentOf(harness: Harness): ChildEnvironment {
     ...harness.unsetEnv,
     ...(harness.mode === "oneshot" && harness.worktree ? GIT_LOCATION_VARIABLES : []),
   ];
-  const inherited = Object.entries(inheritedEnvironment()).filter(([name]) => !withheld.includes(name));
+  const inherited = Object.entries(inheritedEnvironment()).filter(
+    ([name]) => !withheld.includes(name) && !INPUT_VARIABLES.test(name),
+  );
   const missingFiles: string[] = [];
   const declared = harness.envFiles.flatMap((path) => {
     try {

@@ -1,21 +1,24 @@
-/** The one path of a run: precondition → read prompt → worktree → agent → commit → check → on_success. */
-import type { Task } from "../agents/invocation.ts";
+/** The one path of a run: precondition → read prompt → context → worktree → agent → commit → check → on_success. */
 import { local } from "../launchers/local.ts";
 import { makePrivateFolder, statOf } from "../platform/files.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { messageOf } from "../text/errors.ts";
 import { abridge } from "../text/plain.ts";
+import { answerToPassOn, saveAnswer } from "./answer.ts";
 import type { Assignment, RunReport } from "./assignment.ts";
 import { RunContext, tagOf } from "./context.ts";
+import { saveEvent } from "./data.ts";
 import { readJournal } from "./journal.ts";
+import { copyMemory, discardMemoryCopy, keepMemory } from "./memory.ts";
 import { runOnSuccess } from "./on-success.ts";
 import { type Plan, readPlan, writePlan } from "./plan.ts";
-import { promptForStep, saveAnswer, takePrompt } from "./prompts.ts";
+import { composePrompt, keepPrompt, type PromptParts, takePrompt, toldOfMemory } from "./prompts.ts";
 import { lineUpForReply, promptWithReply } from "./reply.ts";
 import type { AgentResult } from "./step/agent.ts";
 import { provenAgents, runPart } from "./step/fallback.ts";
 import { runHelper } from "./step/helper.ts";
 import { detailsOf, usageOf } from "./step/meter.ts";
+import { paramsOf } from "./values.ts";
 import { failure, LOST, RunEnded, STOPPED, type Verdict } from "./verdict.ts";
 import type { Worktree } from "./worktree/worktree.ts";
 
@@ -35,6 +38,7 @@ export async function execute(assignment: Assignment): Promise<RunReport> {
   );
   if (verdict.outcome === "failed" && !verdict.limit && !journal.checkpoint())
     verdict = { ...verdict, message: `the disk is full or cannot be written, and ${verdict.message}`, blameless: true };
+  await discardMemoryCopy(context);
 
   const lastExit = journal.steps.at(-1)?.exit;
   const message = [verdict.message, ...journal.notes].filter(Boolean).join(". Note: ");
@@ -43,6 +47,7 @@ export async function execute(assignment: Assignment): Promise<RunReport> {
     provenAgents: provenAgents(context),
     verdict: { ...verdict, message: message ? environment.maskMessage(message) : null },
     findings: { ...findings, ...usageOf(journal.steps) },
+    fullAnswer: () => answerToPassOn(context),
     endedAt: lastExit?.unwatched ? Math.max(lastExit.at, run.startedAt ?? 0) : undefined,
   };
 }
@@ -77,6 +82,10 @@ async function resume(assignment: Assignment): Promise<RunContext> {
 
 async function proceed(context: RunContext): Promise<Verdict> {
   const { precondition, workdir, onSuccess } = context.harness;
+  // The config may have gained a required parameter since the run was queued.
+  paramsOf(context);
+  await saveEvent(context);
+  await copyMemory(context);
   // A reply is itself the reason to run.
   if (precondition && !context.input.reply) {
     const { verdict, exitCode } = await runHelper(context, { key: "precondition", argv: precondition, cwd: workdir });
@@ -84,24 +93,30 @@ async function proceed(context: RunContext): Promise<Verdict> {
     if (exitCode !== 0) return verdict;
   }
   const verdict = await work(context, await takePrompt(context));
-  if (verdict.outcome !== "success" || !onSuccess) return verdict;
-  const published = await runOnSuccess(context, onSuccess);
-  return published.outcome === "success" ? verdict : published;
+  if (verdict.outcome !== "success") return verdict;
+  const published = onSuccess ? await runOnSuccess(context, onSuccess) : verdict;
+  if (published.outcome !== "success") return published;
+  await keepMemory(context);
+  return verdict;
 }
 
-async function work(context: RunContext, prompt: Task["prompt"]): Promise<Verdict> {
+async function work(context: RunContext, prompt: PromptParts | null): Promise<Verdict> {
   const { worktree, loop } = context.harness;
   if (!worktree) return runOnce(context, prompt);
   const { inWorktree } = await import("./worktree/in-worktree.ts");
   if (!loop) return inWorktree(context, (tree) => runOnce(context, prompt, tree));
 
   const { runLoop } = await import("./loop/loop.ts");
-  const { reply } = context.input;
-  const goal = prompt?.text ?? "";
-  return inWorktree(context, (tree) => runLoop(context, reply ? promptWithReply(goal, reply) : goal, tree));
+  return inWorktree(context, (tree) => runLoop(context, wholePrompt(context, prompt), tree));
 }
 
-async function runOnce(context: RunContext, prompt: Task["prompt"], tree?: Worktree): Promise<Verdict> {
+/** All that an agent with no earlier session needs to know of its task. */
+function wholePrompt(context: RunContext, parts: PromptParts | null): string {
+  const text = parts ? composePrompt(context, parts) : "";
+  return context.input.reply ? promptWithReply(text, context.input.reply) : text;
+}
+
+async function runOnce(context: RunContext, prompt: PromptParts | null, tree?: Worktree): Promise<Verdict> {
   const { journal, run } = context;
   const { name, workdir, check } = context.harness;
   const cwd = tree?.cwd ?? workdir;
@@ -120,8 +135,8 @@ async function runOnce(context: RunContext, prompt: Task["prompt"], tree?: Workt
   return check ? (await runHelper(context, { key: "check", argv: check, cwd })).verdict : verdict;
 }
 
-function runTheAgent(context: RunContext, prompt: Task["prompt"], cwd: string): Promise<AgentResult> {
-  const { journal, harness } = context;
+function runTheAgent(context: RunContext, prompt: PromptParts | null, cwd: string): Promise<AgentResult> {
+  const { journal, harness, folder } = context;
   const { reply } = context.input;
   const lineUp = [harness.agent, ...harness.fallbacks];
   const followsOtherSteps = journal.steps.length > 0;
@@ -135,9 +150,10 @@ function runTheAgent(context: RunContext, prompt: Task["prompt"], cwd: string): 
       const used = journal.steps.reduce((sum, step) => sum + (step.agent ? step.elapsedMs : 0), 0);
       return harness.timeoutMs && Math.max(1, harness.timeoutMs - used);
     },
-    prompt: (step, continuesSession) =>
-      reply
-        ? promptForStep(context, step, continuesSession ? reply.message : promptWithReply(prompt?.text ?? "", reply))
-        : prompt,
+    prompt: (step, continuesSession) => {
+      if (!prompt && !reply) return null;
+      const text = reply && continuesSession ? reply.message : wholePrompt(context, prompt);
+      return keepPrompt(reply ? folder.step(step).prompt : folder.prompt, toldOfMemory(context, text));
+    },
   });
 }

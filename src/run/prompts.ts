@@ -1,15 +1,29 @@
-/** Reading a harness's prompts at the moment that they are needed. */
+/** Reading a harness's prompts at the moment that they are needed, and making of them what an agent is told. */
 import { readFileSync, writeFileSync } from "node:fs";
 import type { Task } from "../agents/invocation.ts";
 import type { OneShot } from "../config/model.ts";
 import { FileError, PRIVATE_FILE } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
+import { expand } from "../prompt/placeholders.ts";
+import { withData, withMemory } from "../prompt/sections.ts";
 import { type PromptSource, readPrompt } from "../prompt/source.ts";
 import type { RunContext } from "./context.ts";
+import { type Data, takeData } from "./data.ts";
+import { failingAsPrompt, type RunFacts, valuesOf } from "./values.ts";
 import { failure, RunEnded } from "./verdict.ts";
 
+/** What a run's prompt is made of. It is put together only for an agent, once the branch and the model are known. */
+export interface PromptParts {
+  /** As the user wrote it. */
+  text: string;
+  data: Data | null;
+}
+
+const keyOf = ({ kind, isTemplate }: PromptSource): string =>
+  `prompt${isTemplate ? "_template" : ""}${kind === "file" ? "_file" : ""}`;
+
 /** The source's text as it is now. A file that has become unusable ends the run. */
-export function textOf(harness: OneShot, source: PromptSource, key = "prompt_file"): string {
+export function textOf(harness: OneShot, source: PromptSource, key = keyOf(source)): string {
   try {
     return readPrompt(source);
   } catch (error) {
@@ -18,27 +32,45 @@ export function textOf(harness: OneShot, source: PromptSource, key = "prompt_fil
   }
 }
 
-/** Reads the prompt, once in the life of the run, and keeps the run's private copy. */
-export async function takePrompt(context: RunContext): Promise<Task["prompt"]> {
+/** Reads the prompt and gathers its data, once in the life of the run. Ends the run when there is nothing to work on. */
+export async function takePrompt(context: RunContext): Promise<PromptParts | null> {
   const { harness, folder } = context;
   const source = harness.prompt;
   if (!source) return null;
-  context.findings.promptSha256 = await context.journal.once("prompt", () => {
+  const isSentAsItIs = !(source.isTemplate || harness.context || harness.memory || context.input.event);
+  const copy = isSentAsItIs ? folder.prompt : folder.promptSource;
+  const digest = await context.journal.once("prompt", () => {
     const text = textOf(harness, source);
-    writeFileSync(folder.prompt, text, { mode: PRIVATE_FILE });
+    writeFileSync(copy, text, { mode: PRIVATE_FILE });
     return sha256(text);
   });
-  return { text: readFileSync(folder.prompt, "utf8"), path: folder.prompt };
+  const data = await takeData(context);
+  // Only now, since a record with a digest is taken to have had an agent.
+  context.findings.promptSha256 = digest;
+  return { text: readFileSync(copy, "utf8"), data };
 }
 
-/** Keeps the run's private copy of what one step is told. */
-export function promptForStep({ folder }: RunContext, step: string, text: string): Task["prompt"] {
-  const path = folder.step(step).prompt;
+/** The text of `source`, with its placeholders filled in if it is a template. */
+export function filledIn(facts: RunFacts, source: PromptSource | null, text: string): string {
+  if (!source?.isTemplate) return text;
+  const values = valuesOf(facts);
+  return failingAsPrompt(keyOf(source), () => expand(text, values));
+}
+
+/** The prompt with its data below it. */
+export function composePrompt(facts: RunFacts, { text, data }: PromptParts): string {
+  const prompt = filledIn(facts, facts.harness.prompt, text);
+  if (prompt.trim() === "")
+    throw new RunEnded(failure("prompt", "the prompt is blank once its placeholders are filled in"));
+  return data ? withData(prompt, data.origin, data.text) : prompt;
+}
+
+/** For the agent that does the work. The folder is the run's own, so a session that is continued must be told again. */
+export const toldOfMemory = ({ harness, folder }: RunFacts, text: string): string =>
+  harness.memory ? withMemory(text, folder.memory) : text;
+
+/** Keeps the run's private copy of what an agent is told. */
+export function keepPrompt(path: string, text: string): Task["prompt"] {
   writeFileSync(path, text, { mode: PRIVATE_FILE });
   return { text, path };
-}
-
-/** Keeps the agent's whole answer where the user's commands that follow can read it. */
-export function saveAnswer({ harness, folder }: RunContext, answer: string): void {
-  if (harness.check || harness.onSuccess) writeFileSync(folder.answer, answer, { mode: PRIVATE_FILE });
 }

@@ -17,8 +17,17 @@ export class RunFolder {
   readonly journal: string;
   /** What happened, readable and with secrets masked, as JSON lines. */
   readonly activity: string;
-  /** The prompt as it was when the run began. */
+  /** The prompt as the agent got it. */
   readonly prompt: string;
+  /** The prompt as the user had written it when the run began, where more goes into it. */
+  readonly promptSource: string;
+  /** What goes below the prompt, masked. */
+  readonly data: string;
+  /** The run's event as JSON, and its payload alone. */
+  readonly event: string;
+  readonly payload: string;
+  /** The run's own copy of its harness's memory. */
+  readonly memory: string;
   /** The agent's whole answer, masked, for `check` and `on_success`. */
   readonly answer: string;
 
@@ -28,6 +37,11 @@ export class RunFolder {
     this.journal = join(path, "journal.json");
     this.activity = join(path, "activity.jsonl");
     this.prompt = join(path, "prompt.md");
+    this.promptSource = join(path, "prompt-source.md");
+    this.data = join(path, "data.txt");
+    this.event = join(path, "event.json");
+    this.payload = join(path, "payload");
+    this.memory = join(path, "memory");
     this.answer = join(path, "answer.md");
   }
 

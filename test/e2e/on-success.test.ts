@@ -82,11 +82,11 @@ scenario("on_success needs no worktree, and starts once across a kill", async (b
 });
 
 scenario("a placeholder with no value fails the run before on_success starts", async (box) => {
-  box.config(shell("job", "true", 'on_success = ["touch", "ran{{model}}"]'));
+  box.config(shell("job", "true", 'on_success = ["touch", "ran{{event.id}}"]'));
 
   expect(await box.json(["run", "job"])).toMatchObject({
     reason: "prompt",
-    message: expect.stringContaining("{{model}}"),
+    message: expect.stringContaining("{{event.id}}"),
   });
   expect(box.has("ran")).toBe(false);
 });

@@ -1,19 +1,23 @@
 import { readFileSync } from "node:fs";
-import type { OneShot, Role } from "../../config/model.ts";
+import type { Role } from "../../config/model.ts";
 import { REASONS } from "../../store/reasons.ts";
 import { formatUsd } from "../../text/words.ts";
+import { saveAnswer } from "../answer.ts";
 import type { RunContext } from "../context.ts";
-import { promptForStep, saveAnswer, textOf } from "../prompts.ts";
+import { filledIn, keepPrompt, textOf, toldOfMemory } from "../prompts.ts";
 import { lineUpForReply } from "../reply.ts";
 import { runPart } from "../step/fallback.ts";
 import { usageOf } from "../step/meter.ts";
+import type { RunFacts } from "../values.ts";
 import { RunEnded, timedOut, type Verdict } from "../verdict.ts";
 import { BUILT_IN, briefing, type RoleName, type Situation } from "./briefing.ts";
 
 export const endsRun = ({ reason }: Verdict): boolean => reason !== null && REASONS[reason].endsLoop;
 
-export function briefingFor(harness: OneShot, name: RoleName, role: Role, situation: Situation): string {
-  return briefing(name, role.instructions ? textOf(harness, role.instructions) : BUILT_IN[name], situation);
+export function briefingFor(facts: RunFacts, name: RoleName, { instructions }: Role, situation: Situation): string {
+  const own = instructions && filledIn(facts, instructions, textOf(facts.harness, instructions));
+  const goal = name === "implement" ? toldOfMemory(facts, situation.goal) : situation.goal;
+  return briefing(name, own ?? BUILT_IN[name], { ...situation, goal });
 }
 
 /** What is left of `timeout` for this step, since it covers the whole loop. 0 is no limit. */
@@ -55,7 +59,7 @@ export async function runRole(
     cwd,
     env: { HARNESS_ROLE: name, HARNESS_TICK: String(tick) },
     limitMs: (own) => timeLeft(context, own),
-    prompt: (own) => promptForStep(context, own, briefingFor(context.harness, name, role, situation)),
+    prompt: (own) => keepPrompt(context.folder.step(own).prompt, briefingFor(context, name, role, situation)),
   });
   // The run's agent and answer are the implementer's.
   if (name === "implement") saveAnswer(context, result.fullAnswer);

@@ -6,6 +6,7 @@ import type { Environment } from "../../platform/executable.ts";
 import { makePrivateFolder, writeAtomically } from "../../platform/files.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
+import { valuesOf } from "../values.ts";
 import { failure, type Limit, LOST, RunEnded, timedOut, type Verdict } from "../verdict.ts";
 import { buildInvocation } from "./invocation.ts";
 import { judgeAgent, judgeCommand } from "./judge.ts";
@@ -103,14 +104,16 @@ async function prepare(
   const { agent, cwd, resume } = call;
   const allowance = context.requireAllowance();
   const prompt = call.prompt();
+  const values = valuesOf(context);
+  const payload = !prompt && context.input.event ? context.folder.payload : undefined;
   try {
-    const request = { harness, agent, runId: String(run.id), cwd, env, prompt, resume, allowance, paths };
+    const request = { harness, agent, runId: String(run.id), cwd, env, prompt, resume, allowance, paths, values };
     const invocation = await buildInvocation(request);
     for (const [path, text] of Object.entries(invocation.files)) {
       makePrivateFolder(dirname(path));
       writeAtomically(path, text);
     }
-    return { ...invocation, stdin: invocation.delivery === "stdin" ? prompt?.path : undefined };
+    return { ...invocation, stdin: invocation.delivery === "stdin" ? prompt?.path : payload };
   } catch (error) {
     throw error instanceof UndeliverablePrompt ? new RunEnded(failure("prompt", error.message)) : error;
   }

@@ -4,11 +4,11 @@ import { shellWords } from "../../text/plain.ts";
 import type { RunContext } from "../context.ts";
 import { failure, LOST, RunEnded, SUCCESS, type Verdict } from "../verdict.ts";
 import { describeExit } from "./judge.ts";
-import { runStep } from "./step.ts";
+import { runStep, type StepRequest } from "./step.ts";
 
-export interface Helper {
+export interface Helper extends Pick<StepRequest, "wholeStdout"> {
   /** The config key that gave `argv`. */
-  key: "precondition" | "check" | "worktree_setup" | "on_success";
+  key: "precondition" | "context" | "check" | "worktree_setup" | "on_success";
   argv: string[];
   cwd: string;
   /** In a loop: the step's own name, and the time that the run has left. */
@@ -18,6 +18,7 @@ export interface Helper {
 
 const REASON_OF: Record<Helper["key"], FailureReason> = {
   precondition: "precondition",
+  context: "context",
   check: "check",
   on_success: "on_success",
   // So that it is retried: it usually needs the network.
@@ -29,13 +30,16 @@ export async function runHelper(
   context: RunContext,
   helper: Helper,
 ): Promise<{ verdict: Verdict; exitCode: number | null; output: string }> {
-  const { key, argv, cwd, name = key, deadline } = helper;
+  const { key, argv, cwd, name = key, deadline, wholeStdout } = helper;
   const reason = REASON_OF[key];
+  const readsPayload = context.input.event && (key === "precondition" || key === "context");
   const limitMs = context.harness.timeoutMs || HOUR;
   const { tally, exit, stopped } = await runStep(context, {
     name,
     heading: `${key}: ${context.environment.mask(shellWords(argv))}`,
     cwd,
+    isOuter: key === "precondition" || key === "context" || key === "on_success",
+    wholeStdout,
     env: {
       ...((key === "check" || key === "on_success") && { HARNESS_ANSWER_FILE: context.folder.answer }),
       ...(key === "on_success" && { HARNESS_BRANCH: context.findings.branch ?? "" }),
@@ -43,7 +47,7 @@ export async function runHelper(
     limitMs: deadline?.limitMs || limitMs,
     overdue: deadline?.limitMs ? deadline.overdue : failure(reason, `${key} took more than ${formatDuration(limitMs)}`),
     unstartable: key === "worktree_setup" ? "spawn" : reason,
-    prepare: async () => ({ argv }),
+    prepare: async () => ({ argv, stdin: readsPayload ? context.folder.payload : undefined }),
   });
   if (stopped && stopped !== "lingered") throw new RunEnded(stopped);
   if (exit.code === null && exit.unwatched) throw new RunEnded(LOST);

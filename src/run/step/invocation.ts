@@ -1,12 +1,14 @@
 import { type Agent, type Invocation, invocationOf, type Task, takesSystemPrompt } from "../../agents/invocation.ts";
 import { topLevelStrings } from "../../config/document.ts";
 import type { OneShot } from "../../config/model.ts";
+import { refuseNewOptions } from "../../prompt/arguments.ts";
 import { ownSource } from "../../prompt/own-source.ts";
 import { systemPrompt } from "../../prompt/system-prompt.ts";
 import type { Allowance, RunPaths } from "../assignment.ts";
 import { textOf } from "../prompts.ts";
+import { failingAsPrompt } from "../values.ts";
 
-export interface InvocationRequest extends Pick<Task, "runId" | "cwd" | "env" | "prompt" | "resume"> {
+export interface InvocationRequest extends Pick<Task, "runId" | "cwd" | "env" | "prompt" | "resume" | "values"> {
   harness: OneShot;
   agent: Agent;
   allowance: Allowance | null;
@@ -19,7 +21,7 @@ export async function buildInvocation(request: InvocationRequest): Promise<Invoc
   const text = await systemPromptFor(harness, agent);
   const systemPrompt = text ? { text, path: paths.systemPromptOf(harness.name) } : null;
   const maxCostUsd = allowance && Math.max(0, allowance.leftUsd);
-  return invocationOf(agent, {
+  const invocation = invocationOf(agent, {
     ...task,
     name: harness.name,
     systemPrompt,
@@ -27,6 +29,13 @@ export async function buildInvocation(request: InvocationRequest): Promise<Invoc
     folder: paths.runFolder(task.runId).path,
     parseToml: topLevelStrings,
   });
+  const isTemplate = harness.prompt?.isTemplate;
+  if (agent.kind === "command" && (agent.hasPlaceholders || isTemplate)) {
+    const authored = [...Object.values(harness.params), ...(task.prompt && !isTemplate ? [task.prompt.text] : [])];
+    const key = agent.hasPlaceholders ? "argv" : "command";
+    failingAsPrompt(key, () => refuseNewOptions(agent.template, invocation.argv, authored));
+  }
+  return invocation;
 }
 
 /** What to append to this agent's system prompt; "" when that is nothing, or it has no channel for it. */

@@ -5,6 +5,7 @@ import { MIB, statOf } from "../../platform/files.ts";
 import { ACTIVITY_SHARE } from "../activity.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
+import type { Verdict } from "../verdict.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** How long to read before letting the clock and other runs have a turn. */
@@ -12,13 +13,25 @@ const SLICE_MS = 20;
 /** How long to spend on a backlog before going straight to its end. */
 const LONGEST_CATCH_UP_MS = 5000;
 
+/** A log that is over its room keeps this share of that room at each end. */
+const KEPT_SHARE = 1 / 8;
+
+export interface OutputRules {
+  /** For output that is to be used: so much of it is kept whole whatever `max_log_mb` is, and more ends the step. */
+  wholeStdout?: { bytes: number; exceeded: Verdict };
+}
+
 /** What the run's other steps and its readable log leave of `max_log_mb` for this step's output. */
-export function logRoomFor({ journal, folder, settings }: RunContext, name: string): number {
+export function logRoomFor({ journal, folder, settings }: RunContext, name: string, rules: OutputRules): number {
   const used = journal.steps
     .filter((step) => step.name !== name)
     .map((step) => folder.step(step.name))
     .reduce((sum, files) => sum + (statOf(files.stdout)?.size ?? 0) + (statOf(files.stderr)?.size ?? 0), 0);
-  return Math.max(settings.maxLogBytes * (1 - 3 * ACTIVITY_SHARE) - used, MIB / 16);
+  return Math.max(
+    settings.maxLogBytes * (1 - 3 * ACTIVITY_SHARE) - used,
+    MIB / 16,
+    (rules.wholeStdout?.bytes ?? 0) / KEPT_SHARE,
+  );
 }
 
 /** Feeds a step's two logs to its transcript, and keeps them within the run's share of `max_log_mb`. */
@@ -28,19 +41,34 @@ export class StepOutput {
   readonly #transcript: Transcript;
   readonly #afterEvents: () => void;
   readonly #logs: [stdout: CappedLog, stderr: CappedLog];
+  readonly #rules: OutputRules;
   readonly #room: number;
   #size: number;
   /** Since when there has been more to read than one slice could take. */
   #behindSince = Infinity;
 
-  constructor(context: RunContext, step: Step, process: StepProcess, transcript: Transcript, afterEvents: () => void) {
+  constructor(
+    context: RunContext,
+    step: Step,
+    process: StepProcess,
+    transcript: Transcript,
+    rules: OutputRules,
+    afterEvents: () => void,
+  ) {
     this.#context = context;
     this.#process = process;
     this.#transcript = transcript;
     this.#afterEvents = afterEvents;
     this.#logs = [process.output("stdout", step.stdout), process.output("stderr", step.stderr)];
     this.#size = step.stdout.offset + step.stderr.offset;
-    this.#room = logRoomFor(context, step.name);
+    this.#rules = rules;
+    this.#room = logRoomFor(context, step.name, rules);
+  }
+
+  /** The verdict to end with, when it has printed more than can be used. */
+  excess(): Verdict | null {
+    const { wholeStdout } = this.#rules;
+    return wholeStdout && this.#logs[0].size() > wholeStdout.bytes ? wholeStdout.exceeded : null;
   }
 
   /** Reads a slice of what a live process has added. Returns whether that was anything, even part of a line. */
@@ -97,7 +125,7 @@ export class StepOutput {
     this.#readSlice(final, LONGEST_CATCH_UP_MS / 5);
     if (this.#measure() <= this.#room) return;
     try {
-      for (const log of this.#logs) log.cut(Math.floor(this.#room / 8));
+      for (const log of this.#logs) log.cut(Math.floor(this.#room * KEPT_SHARE));
     } catch {
       // On a full disk the cut has freed room, but the end could not be put back.
     }

@@ -15,6 +15,8 @@ export interface StepRequest extends WatchRules {
   /** Shown when it starts. */
   heading?: string;
   cwd: string;
+  /** An outer step runs in `workdir`, on this machine, as the user. The others run wherever the agent does. */
+  isOuter?: boolean;
   /** On top of the run's own. */
   env?: Environment;
   /** 0 is no limit. */
@@ -76,7 +78,14 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
     const base = { ...context.environment.variables(cwd), ...request.env };
     const { argv, env, stdin = "/dev/null" } = await request.prepare(base);
     const place = { files: context.folder.step(name), tag: `${context.tag}/${name}` };
-    const spec = { argv, cwd, env: { ...base, ...env }, stdin, ...place, maxLogBytes: logRoomFor(context, name) };
+    const spec = {
+      argv,
+      cwd,
+      env: { ...base, ...env },
+      stdin,
+      ...place,
+      maxLogBytes: logRoomFor(context, name, request),
+    };
     context.requireOwnership();
     const process = await context.launcher.start(spec, (handle, program) => record(context, request, handle, program));
     if (heading) context.show({ type: "step", text: heading });

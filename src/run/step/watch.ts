@@ -5,7 +5,7 @@ import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
 import { failure, LOST, type Verdict } from "../verdict.ts";
 import { type MeterRules, meter } from "./meter.ts";
-import { StepOutput } from "./output.ts";
+import { type OutputRules, StepOutput } from "./output.ts";
 import { Transcript } from "./transcript.ts";
 
 const LINGER = 10 * SECOND;
@@ -15,7 +15,7 @@ const LONGEST_GAP = 30 * SECOND;
 
 const OUT_OF_REACH: Verdict = { ...LOST, message: "its process can be neither seen nor stopped from here" };
 
-export interface WatchRules extends MeterRules {
+export interface WatchRules extends MeterRules, OutputRules {
   /** Whose stream the output is; undefined for a plain program. */
   adapter?: Adapter;
   /** 0 is off. */
@@ -37,7 +37,7 @@ export async function watch(
   if (isAdopted) step.elapsedMs += Math.max(0, leftAt - step.seenAt);
   const now = (): number => (unwatched ? leftAt : context.now());
   const transcript = new Transcript(step.tally, { adapter: rules.adapter, mask: context.environment.mask, now });
-  const output = new StepOutput(context, step, process, transcript, () => meter(context, step, rules));
+  const output = new StepOutput(context, step, process, transcript, rules, () => meter(context, step, rules));
 
   if (!unwatched) await followToEnd(context, step, process, rules, output);
   // Taken before the leftovers are ended, since a keeper among them would report that as the program's own end.
@@ -79,7 +79,7 @@ async function followToEnd(
     quietMs += gap;
     if (output.follow()) [quietMs, pause] = [0, 2];
     meter(context, step, rules);
-    step.stopped ??= context.requestedStop() ?? reasonToStop(step, rules, { quietMs, endedMs });
+    step.stopped ??= context.requestedStop() ?? output.excess() ?? reasonToStop(step, rules, { quietMs, endedMs });
     if ((step.stopped && !stopping) || step.elapsedMs - savedAt > LONGEST_GAP) {
       savedAt = step.elapsedMs;
       context.journal.checkpoint();

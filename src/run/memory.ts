@@ -1,0 +1,81 @@
+/** `memory = true`: a run works on a copy of its harness's memory, and only a success makes that copy the memory. */
+import { existsSync, renameSync } from "node:fs";
+import { copyFolder, type Listing, listFolder } from "../platform/copy-folder.ts";
+import { MIB, makePrivateFolder } from "../platform/files.ts";
+import { removeFolder } from "../platform/remove-folder.ts";
+import { MemoryFolder } from "../store/memory-folder.ts";
+import { messageOf } from "../text/errors.ts";
+import { abridge, oneLine } from "../text/plain.ts";
+import type { RunContext } from "./context.ts";
+import { failure, RunEnded } from "./verdict.ts";
+
+const LARGEST_MEMORY = 64 * MIB;
+
+const memoryOf = ({ paths, harness }: RunContext): MemoryFolder => new MemoryFolder(paths.folder, harness.name);
+
+/** The run's copy is made and removed under this name, so that under its own it is whole or absent. */
+const asideOf = ({ folder }: RunContext): string => `${folder.memory}.partial`;
+
+/** Gives the run its copy, unless it has one. */
+export async function copyMemory(context: RunContext): Promise<void> {
+  const { harness, folder, journal } = context;
+  // A step that still runs must be watched, whatever it has done to the folder.
+  if (!harness.memory || existsSync(folder.memory) || journal.steps.at(-1)?.exit === null) return;
+  const latest = memoryOf(context).latest();
+  try {
+    await removeFolder(asideOf(context));
+    if (latest) await copyFolder(await list(context, latest), asideOf(context));
+    else makePrivateFolder(asideOf(context));
+    renameSync(asideOf(context), folder.memory);
+  } catch (error) {
+    throw new RunEnded(
+      failure("memory", `cannot copy the memory${latest ? ` in ${latest}` : ""}: ${messageOf(error)}`),
+    );
+  }
+}
+
+/** Ends the run if its copy could not be kept. */
+export async function checkMemory(context: RunContext): Promise<void> {
+  if (context.harness.memory) await onceOrEnd(context, "memory-checked", () => list(context, context.folder.memory));
+}
+
+/** The last thing that a successful run does. */
+export async function keepMemory(context: RunContext): Promise<void> {
+  const { harness, folder, run } = context;
+  if (!harness.memory) return;
+  const memory = memoryOf(context);
+  // The journal is written before the memory changes, so that a full disk cannot fail a run that has changed it.
+  await onceOrEnd(context, "memory-drafted", async () => {
+    const listing = await list(context, folder.memory);
+    context.requireOwnership();
+    await memory.tidy();
+    await copyFolder(listing, memory.draftOf(run.id), { durable: true });
+  });
+  await memory.commit(run.id);
+}
+
+/** Once the run has its verdict, whichever that is. A copy that stays goes with the run's folder. */
+export async function discardMemoryCopy(context: RunContext): Promise<void> {
+  if (!context.harness.memory || !context.record.isOwned()) return;
+  try {
+    renameSync(context.folder.memory, asideOf(context));
+    await removeFolder(asideOf(context));
+  } catch {
+    // The run ended before it had one, or a step has removed it.
+  }
+}
+
+async function list({ journal, environment }: RunContext, path: string): Promise<Listing> {
+  const listing = await listFolder(path, LARGEST_MEMORY);
+  if (listing.leftOut.length > 0) {
+    const names = abridge(oneLine(environment.maskMessage(listing.leftOut.sort().join(", "))), 200);
+    journal.notes.add(`memory keeps only files and folders, so these were left out: ${names}`);
+  }
+  return listing;
+}
+
+/** A fault is noted too, since the copy that showed it may be gone when another process replays the run. */
+async function onceOrEnd(context: RunContext, name: string, work: () => Promise<unknown>): Promise<void> {
+  const fault = await context.journal.once(name, () => work().then(() => null, messageOf));
+  if (fault !== null) throw new RunEnded(failure("memory", `the memory folder cannot be kept: ${fault}`));
+}
