@@ -1,7 +1,8 @@
 import { oneLine } from "../text/plain.ts";
 import { truncate } from "../text/width.ts";
+import { whenOf } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import { lastOf, nextOf, OUTCOME_LOOKS, STATE_TONES, whatOf } from "../view/wording.ts";
+import { lastOf, nextOf, OUTCOME_LOOKS, STATE_TONES, tellingRunOf, whatOf } from "../view/wording.ts";
 import { type Column, table } from "./table.ts";
 
 /** Off a terminal nothing else is cut, and one long prompt would pad every row. */
@@ -32,11 +33,14 @@ export function harnessTable(harnesses: HarnessView[], now: number): string[] {
           keep: view.prompt_file ? "end" : "start",
         }),
       },
-      { title: "SCHEDULE", minWidth: 11, cell: (view) => view.schedule_words ?? "" },
+      { title: "SCHEDULE", minWidth: 11, cell: whenOf },
       { title: "NEXT", cell: (view) => nextOf(view, now) },
       {
         title: "LAST",
-        cell: (view) => ({ text: lastOf(view, now), tone: view.last_run && OUTCOME_LOOKS[view.last_run.outcome].tone }),
+        cell(view) {
+          const run = tellingRunOf(view);
+          return { text: lastOf(view, now), tone: run && OUTCOME_LOOKS[run.outcome].tone };
+        },
       },
       ...(harnesses.some((view) => view.description) ? [DESCRIPTION] : []),
     ],

@@ -7,12 +7,15 @@ import type { Run } from "../store/run.ts";
 import { messageOf } from "../text/errors.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import { localClock, localDay, rfc3339 } from "../text/time.ts";
+import { paramsOf, triggerOf } from "../view/event-wording.ts";
 import { runView } from "../view/run-view.ts";
 import { activityLines, resultOf } from "../view/wording.ts";
 import { paint, print, printJsonLine } from "./output.ts";
 import { problemLines } from "./problems.ts";
+import { quietPolls } from "./quiet-polls.ts";
 
 const LISTED = 200;
+const LASTING_REFUSALS: Run["reason"][] = ["paused", "held", "budget", "outside_hours"];
 
 export interface Pane {
   open(server: Server): void;
@@ -60,8 +63,18 @@ export async function readablePane(locations: Locations): Promise<Pane> {
   const { harnessTable } = await import("./harness-table.ts");
   let day = localDay(Date.now());
   const isRepeat = repeatedRefusals();
+  const printEvent = (event: ServeEvent): void => {
+    const now = Date.now();
+    if (localDay(now) !== day) {
+      day = localDay(now);
+      print(paint("dim", `── ${day}`));
+    }
+    print(linesOf(event).map((line) => `${paint("dim", localClock(now))} ${line}`));
+  };
+  let showUnlessPoll = printEvent;
   return onceSettled({
     open(server) {
+      showUnlessPoll = quietPolls(server, printEvent);
       const { version, pid, projects, harnesses } = server.status();
       const files = [locations.config, ...projects].map(abbreviateHome);
       const views = server.views(server.config.catalog.harnesses.slice(0, LISTED));
@@ -77,13 +90,7 @@ export async function readablePane(locations: Locations): Promise<Pane> {
       ]);
     },
     show(event) {
-      if (event.type === "run" && isRepeat(event.run)) return;
-      const now = Date.now();
-      if (localDay(now) !== day) {
-        day = localDay(now);
-        print(paint("dim", `── ${day}`));
-      }
-      print(linesOf(event).map((line) => `${paint("dim", localClock(now))} ${line}`));
+      if (event.type !== "run" || !isRepeat(event.run)) showUnlessPoll(event);
     },
   });
 }
@@ -92,7 +99,7 @@ export async function readablePane(locations: Locations): Promise<Pane> {
 function repeatedRefusals(): (run: Run) => boolean {
   const latest = new Map<string, Run["reason"]>();
   return ({ harness, outcome, reason }) => {
-    const refusal = outcome === "skipped" && ["paused", "held", "budget"].includes(reason ?? "") ? reason : null;
+    const refusal = outcome === "skipped" && LASTING_REFUSALS.includes(reason) ? reason : null;
     const repeats = refusal !== null && latest.get(harness) === refusal;
     latest.set(harness, refusal);
     return repeats;
@@ -103,11 +110,14 @@ function linesOf(event: ServeEvent): string[] {
   const about = (harness: string | null | undefined): string => (harness ? `${paint("bold", oneLine(harness))} ` : "");
   switch (event.type) {
     case "run": {
-      const { id, harness, outcome, trigger, answer } = event.run;
-      if (outcome === "running")
-        return [`${about(harness)}${paint("cyan", "▸ started")} ${paint("dim", `· run ${id} · ${trigger}`)}`];
+      const run = runView(event.run);
+      const { id, harness, outcome, answer } = run;
+      if (outcome === "running") {
+        const facts = [`run ${id}`, triggerOf(run), paramsOf(run)].filter(Boolean).join(" · ");
+        return [`${about(harness)}${paint("cyan", "▸ started")} ${paint("dim", `· ${facts}`)}`];
+      }
       const said = outcome === "success" && answer ? ` “${abridge(oneLine(answer), 120)}”` : "";
-      return [`${about(harness)}${resultOf(runView(event.run), paint)}${said}`];
+      return [`${about(harness)}${resultOf(run, paint)}${said}`];
     }
     case "activity":
       return activityLines(event.activity, paint).map(

@@ -1,6 +1,7 @@
 import { currentProjectFile, type Locations } from "../config/locations.ts";
 import type { Outcome } from "../store/run.ts";
 import { Store } from "../store/store.ts";
+import { type RecentRuns, recentRuns } from "../view/recent-runs.ts";
 import { type RunView, runView } from "../view/run-view.ts";
 import { meaningsOf, noSuchHarness } from "./names.ts";
 import { refreshReview } from "./refresh-review.ts";
@@ -12,11 +13,16 @@ export interface RunFilter {
 }
 
 /** The runs of one harness, or of all when there is no name, newest first. */
-export async function listRuns(locations: Locations, name: string | undefined, filter: RunFilter): Promise<RunView[]> {
+export async function listRuns(
+  locations: Locations,
+  name: string | undefined,
+  filter: RunFilter,
+): Promise<Omit<RecentRuns, "runs"> & { runs: RunView[] }> {
   const store = Store.peek(locations.state);
   const harness = name === undefined ? undefined : await recordedName(name, store, locations);
   await refreshReview(locations, store, { harness });
-  return store.runs.list({ ...filter, harness }).map(runView);
+  const recent = recentRuns(store, { ...filter, harness });
+  return { ...recent, runs: recent.runs.map(runView) };
 }
 
 /** The harness that a typed name means. One that has a history is found even when the config is broken or lacks it. */

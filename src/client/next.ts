@@ -1,7 +1,7 @@
 /** When schedules will fire. */
 import { parseSchedule } from "../schedule/parse.ts";
 import { messageOf, UsageError } from "../text/errors.ts";
-import { nextFiring } from "../view/harness-view.ts";
+import { nextFiring } from "../view/next-run.ts";
 import { pick } from "./names.ts";
 import type { Workspace } from "./workspace.ts";
 

@@ -36,8 +36,13 @@ export function trigger(
 }
 
 /** Starts a `harness run` that outlives this process and its terminal. Settles when that ends, and rejects if it refused. */
-export function runDetached(operator: Operator, { name }: HarnessView): Promise<RunView> {
-  return detach(operator, "run", [name]);
+export function runDetached(
+  operator: Operator,
+  { name }: HarnessView,
+  { set = {} }: OrderFlags = {},
+): Promise<RunView> {
+  const flags = Object.entries(set).map(([param, value]) => `--set=${param}=${value}`);
+  return detach(operator, "run", [name], flags);
 }
 
 /** The same for a `harness reply`. */
@@ -45,12 +50,17 @@ export function replyDetached(operator: Operator, id: number, message: string): 
   return detach(operator, "reply", [`${id}`, message]);
 }
 
-async function detach({ locations }: Operator, verb: string, operands: string[]): Promise<RunView> {
+async function detach(
+  { locations }: Operator,
+  verb: string,
+  operands: string[],
+  flags: string[] = [],
+): Promise<RunView> {
   const [program = "", ...args] = ownArgv();
   const config = locations.isExplicit ? ["--config", locations.config] : [];
   const [stdout, stderr] = [namelessFile(), namelessFile()];
   try {
-    const child = spawn(program, [...args, ...config, "--json", verb, "--", ...operands], {
+    const child = spawn(program, [...args, ...config, "--json", verb, ...flags, "--", ...operands], {
       detached: true,
       stdio: ["ignore", stdout.writer, stderr.writer],
       env: inheritedEnvironment(),

@@ -1,5 +1,6 @@
 /** What the store forgets, and when. */
 import type { OneShot } from "../config/model.ts";
+import type { Run } from "../store/run.ts";
 import { DAY } from "../text/duration.ts";
 import { localDay } from "../text/time.ts";
 import type { Snapshot, Transact, Transaction } from "./transaction.ts";
@@ -34,9 +35,16 @@ function trustedNow({ store, now }: Snapshot): number {
   return now - lastSeen > SUSPECT_GAP ? lastSeen : now;
 }
 
-/** Keeps the folders of the harness's last `keep_runs` runs, and of those that wait for review. */
+/**
+ * Keeps the folders of the harness's last `keep_runs` runs, and of those that wait for review. Skips are counted apart, or a
+ * harness that polls would lose the log of each run that did something.
+ */
 export function dropOldFolders(tx: Transaction, harness: OneShot): void {
-  for (const old of tx.store.runs.withFolder(harness.name, { skip: harness.keepRuns })) {
+  // An event may run long after it was given its id. A time that is yet to come is from a clock that was wrong.
+  const lastActive = ({ endedAt }: Run): number => (endedAt === null ? tx.now : endedAt > tx.now ? 0 : endedAt);
+  const newestFirst = tx.store.runs.withFolder(harness.name).sort((a, b) => lastActive(b) - lastActive(a));
+  const kinds = Map.groupBy(newestFirst, (run) => run.outcome === "skipped");
+  for (const old of [...kinds.values()].flatMap((runs) => runs.slice(harness.keepRuns))) {
     if (old.review === "waiting") continue;
     tx.store.runs.update(old.id, { hasFolder: 0 });
     tx.store.payloads.deleteIfUnused(old.payloadId);

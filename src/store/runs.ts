@@ -11,6 +11,8 @@ export interface RunFilter {
   harness?: string;
   outcome?: Outcome;
   since?: number;
+  /** Leaves out the events that wait, and the runs that are set for later. */
+  withoutBacklog?: boolean;
   limit: number;
 }
 
@@ -70,13 +72,16 @@ export class Runs {
   }
 
   /** Newest first. */
-  list({ harness, outcome, since, limit }: RunFilter): Run[] {
+  list({ harness, outcome, since, withoutBacklog, limit }: RunFilter): Run[] {
     // The bound on id ends the scan where the window does, however long the history before it.
     const window =
       "id >= (SELECT min(id) FROM runs INDEXED BY runs_by_time WHERE changed_at >= ?3) AND +changed_at >= ?3";
-    const conditions = [harness && "harness = ?1", outcome && "outcome = ?2", since !== undefined && window].filter(
-      Boolean,
-    );
+    const conditions = [
+      harness && "harness = ?1",
+      outcome && "outcome = ?2",
+      since !== undefined && window,
+      withoutBacklog && "coalesce(ended_at, owner) IS NOT NULL",
+    ].filter(Boolean);
     const sql = `${SELECT} WHERE ${conditions.join(" AND ") || "true"} ORDER BY id DESC LIMIT ?4`;
     return this.#db.all(sql, harness ?? null, outcome ?? null, since ?? null, limit);
   }
@@ -152,28 +157,43 @@ export class Runs {
     return this.#db.get(`${SELECT} WHERE harness = ? AND id > ?2 AND retry_of = ?2`, run.harness, run.id);
   }
 
-  /** Each harness's newest ended record, other than a skip that merely follows from its being busy, paused or held. */
+  /** The record of each harness that ended last, other than a skip that merely follows from its not being free to run. */
   lastOfEach(harnesses: string[]): Run[] {
-    const telling = "ended_at IS NOT NULL AND coalesce(reason, '') NOT IN ('overlap', 'paused', 'held')";
-    const newest = `SELECT id FROM runs INDEXED BY runs_ended WHERE harness = name.value AND ${telling} ORDER BY id DESC LIMIT 1`;
+    return this.#lastEnded(harnesses, "coalesce(reason, '') NOT IN ('overlap', 'paused', 'held', 'outside_hours')");
+  }
+
+  /** The harness's last run that started and was not skipped. */
+  lastRealOf(harness: string): Run | undefined {
+    return this.#lastEnded([harness], "started_at IS NOT NULL AND outcome != 'skipped'")[0];
+  }
+
+  /** Ids are in order of time even when the clock is not. But an event may run long after it was given its id. */
+  #lastEnded(harnesses: string[], condition: string): Run[] {
+    const ended = `harness = name.value AND ended_at IS NOT NULL AND ${condition}`;
+    const newest = `SELECT id FROM runs INDEXED BY runs_ended WHERE ${ended} ORDER BY id DESC LIMIT 1`;
+    const lastEvent = `SELECT id FROM runs INDEXED BY runs_ended_events
+      WHERE ${ended} AND place IS NOT NULL ORDER BY ended_at DESC, id DESC LIMIT 1`;
+    const last = `SELECT id FROM runs WHERE id IN ((${newest}), (${lastEvent})) ORDER BY ended_at DESC, id DESC LIMIT 1`;
     return this.#db.all(
-      `${SELECT} WHERE id IN (SELECT (${newest}) FROM json_each(?) AS name)`,
+      `${SELECT} WHERE id IN (SELECT (${last}) FROM json_each(?) AS name)`,
       JSON.stringify(harnesses),
     );
   }
 
   /** The records that still have a folder, newest first. */
-  withFolder(harness: string, { skip = 0, limit = -1 } = {}): Run[] {
-    const sql = `${SELECT} INDEXED BY runs_with_folder WHERE harness = ? AND has_folder = 1 ORDER BY id DESC LIMIT ? OFFSET ?`;
-    return this.#db.all(sql, harness, limit, skip);
+  withFolder(harness: string, limit = -1): Run[] {
+    const sql = `${SELECT} INDEXED BY runs_with_folder WHERE harness = ? AND has_folder = 1 ORDER BY id DESC LIMIT ?`;
+    return this.#db.all(sql, harness, limit);
   }
 
+  /** The group that changed last comes first. Beside `max`, SQLite takes `id` from the row that has the maximum. */
   groupsBetween(since: number, until: number): RunGroup[] {
     return this.#db.all(
-      `SELECT harness, outcome, reason, count(*) AS records, sum(count) AS count, max(id) AS latestId,
+      `SELECT harness, outcome, reason, count(*) AS records, sum(count) AS count,
+              max(changed_at) AS changedAt, id AS latestId,
               sum(cost_usd) AS costUsd, sum((cost_usd IS NULL OR cost_incomplete) AND prompt_sha256 IS NOT NULL AND ended_at IS NOT NULL) AS unpriced
        FROM runs INDEXED BY runs_by_time WHERE changed_at BETWEEN ? AND ?
-       GROUP BY harness, outcome, reason ORDER BY latestId DESC`,
+       GROUP BY harness, outcome, reason ORDER BY changedAt DESC, latestId DESC`,
       since,
       until,
     );

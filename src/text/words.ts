@@ -1,8 +1,8 @@
 /** Numbers and blanks in the sentences that Harness writes. */
 
-/** `1 run`, `2 runs`, `2 harnesses`. */
+/** `1 run`, `2 runs`, `2 branches`. */
 export function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
+  return `${count} ${noun}${count === 1 ? "" : /(s|x|ch|sh)$/.test(noun) ? "es" : "s"}`;
 }
 
 /** Dollars and cents, with more places only where a real cost would otherwise read as zero. */

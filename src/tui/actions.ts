@@ -9,10 +9,12 @@ import { makePrivateFolder } from "../platform/files.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import { UserError } from "../text/errors.ts";
 import { noColour } from "../text/paint.ts";
+import { requiredParams } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import { resultOf } from "../view/wording.ts";
+import { resultOf, tellingRunOf } from "../view/wording.ts";
 import type { App, Session } from "./app.ts";
 import { openResidentLog, openRunLog } from "./logs.ts";
+import { ParamsPrompt } from "./params.ts";
 
 /** Tells the user what was done, once the list shows it. */
 async function report({ app, live }: Session, done: string): Promise<void> {
@@ -21,27 +23,34 @@ async function report({ app, live }: Session, done: string): Promise<void> {
 }
 
 export async function run(session: Session, view: HarnessView): Promise<void> {
-  const { app, live } = session;
+  const { app } = session;
   if (view.error) throw new UserError(`"${view.name}" cannot run: ${view.error}`);
   if (view.mode === "resident") {
     const order = async (verb: "start" | "restart"): Promise<void> =>
       report(session, `${view.name}: ${(await tellResident(session, view, verb)).state}`);
     return view.state === "running" ? app.confirm(`Restart "${view.name}"?`, () => order("restart")) : order("start");
   }
+  if (requiredParams(view).length === 0) return runOnce(session, view);
+  app.open(new ParamsPrompt(app, view, (set) => runOnce(session, view, set)));
+}
+
+async function runOnce(session: Session, view: HarnessView, set?: Record<string, string>): Promise<void> {
+  const { app, live } = session;
   if (live.survey && isServed(live.survey, view)) {
-    const run = await trigger(session, view);
+    const run = await trigger(session, view, { set });
     // The message may outlast the run.
     const result = run.outcome === "running" ? `started run ${run.id}` : resultOf(run, noColour);
     return report(session, `${view.name}: ${result}`);
   }
   app.say(`${view.name}: starting without serve; the run goes on if you quit`);
-  await runDetached(session, view);
+  await runDetached(session, view, { set });
 }
 
 export function stop(session: Session, view: HarnessView): void {
   const { app } = session;
   const isResident = view.mode === "resident";
-  if (isResident ? view.state === "stopped" : !view.active_run) app.say(`"${view.name}" is not running`);
+  const hint = view.events?.waiting || view.events?.later[0] ? "; `harness stop --queued` cancels what waits" : "";
+  if (isResident ? view.state === "stopped" : !view.active_run) app.say(`"${view.name}" is not running${hint}`);
   else
     app.confirm(`Stop "${view.name}"?`, async () => {
       app.say(`${view.name}: stopping…`);
@@ -71,7 +80,7 @@ export function showLog(session: Session, view: HarnessView): void {
     openResidentLog(session, view.name);
     return;
   }
-  const shown = view.active_run?.outcome === "running" ? view.active_run : (view.last_run ?? view.active_run);
+  const shown = view.active_run?.outcome === "running" ? view.active_run : (tellingRunOf(view) ?? view.active_run);
   const record = shown && live.store?.runs.get(shown.id);
   if (record) openRunLog(session, record);
   else app.say(`"${view.name}" has not run yet`);

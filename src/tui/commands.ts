@@ -62,8 +62,8 @@ export function commands(session: Session, list: HarnessList): Command[] {
     onSelected(["s"], isRunning && "stop", "Cancel the run, or stop a resident", actions.stop),
     onSelected(
       ["p"],
-      isPaused ? "resume" : Boolean(view?.schedule) && "pause",
-      "Pause the schedule; resume it, or lift a hold",
+      isPaused ? "resume" : Boolean(view?.schedule ?? view?.events) && "pause",
+      "Pause the schedule and events; resume, or lift a hold",
       actions.pause,
     ),
     onSelected(["l"], isAttachable && "log", "Log of the latest run, or of a resident", actions.showLog),

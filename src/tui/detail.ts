@@ -4,9 +4,11 @@ import type { ScreenView } from "../serve/protocol.ts";
 import { formatDuration, SECOND } from "../text/duration.ts";
 import { abridge, oneLine, plain } from "../text/plain.ts";
 import { localTime, relativeTime } from "../text/time.ts";
+import { plural } from "../text/words.ts";
+import { declaredParamsOf, waitingOf, whenOf } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import type { RunView } from "../view/run-view.ts";
-import { resultOf, uptimeOf, whatOf } from "../view/wording.ts";
+import { resultOf, tellingRunOf, uptimeOf, whatOf } from "../view/wording.ts";
 import type { Session } from "./app.ts";
 import { workdirOf } from "./harness-columns.ts";
 import { DOT, firstLines, indent, isColourful, lastLines, paint, rule, wrap } from "./layout.ts";
@@ -57,8 +59,9 @@ export class Detail {
     return changed;
   }
 
-  #runOf({ active_run, last_run }: HarnessView, { width, height }: Size): string[] {
-    const run = active_run?.outcome === "running" ? active_run : last_run;
+  #runOf(view: HarnessView, { width, height }: Size): string[] {
+    const { active_run } = view;
+    const run = active_run?.outcome === "running" ? active_run : tellingRunOf(view);
     const { store } = this.#session.live;
     if (!run || !store) return active_run ? [] : [paint("dim", "It has not run yet. r runs it now.")];
     if (run.answer && run.ended_at) {
@@ -91,6 +94,8 @@ function shorten(facts: string[][], spare: number): string[] {
 
 function factsOf(view: HarnessView, now: number): string[] {
   const { description, error, active_run, last_run, held_until, next_run, consecutive_failures: failures } = view;
+  const { events, closed_until, last_real_run } = view;
+  const params = declaredParamsOf(view);
   const when = (time: string): string => `${localTime(Date.parse(time))} (${relativeTime(Date.parse(time), now)})`;
   const source = [
     paint(view.prompt_missing ? "red" : null, whatOf(view)),
@@ -102,14 +107,20 @@ function factsOf(view: HarnessView, now: number): string[] {
     description && oneLine(abridge(description, 500)),
     source.filter(Boolean).join(DOT),
     error && paint("red", `✗ ${oneLine(error)}`),
-    next_run && [view.schedule_words, `next ${when(next_run)}`].filter(Boolean).join(DOT),
-    view.state === "paused" && paint("yellow", "Paused: the schedule does not fire. p resumes it."),
+    params && `Parameters: ${params}`,
+    (next_run || events) && [whenOf(view), next_run && `next ${when(next_run)}`].filter(Boolean).join(DOT),
+    closed_until && `Outside its operating hours until ${when(closed_until)}`,
+    events?.waiting && paint("yellow", waitingOf(events.waiting, now)),
+    events?.later[0] && `${plural(events.later.length, "run")} set for later`,
+    view.state === "paused" &&
+      paint("yellow", `Paused: the schedule does not fire${events ? ", and events wait" : ""}. p resumes it.`),
     held_until && paint("yellow", `Held by a usage limit until ${when(held_until)}. p lifts the hold.`),
     view.needs_restart && paint("yellow", "Its config has changed since it started. r restarts it."),
     view.last_exit && paint(view.state === "running" ? "dim" : null, `Last time: ${oneLine(view.last_exit)}`),
     failures > 1 && paint("red", `${failures} failures in a row`),
     active_run && runInWords(active_run, now),
     active_run?.outcome !== "running" && last_run && runInWords(last_run, now),
+    active_run?.outcome !== "running" && last_real_run && runInWords(last_real_run, now),
   ].filter((fact): fact is string => Boolean(fact));
 }
 

@@ -4,6 +4,7 @@ import type { Outcome } from "../store/run.ts";
 import { oneLine } from "../text/plain.ts";
 import type { Cell } from "../text/table.ts";
 import { formatUsd } from "../text/words.ts";
+import { whenOf } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { nextOf, OUTCOME_LOOKS, STATE_TONES, uptimeOf, whatOf } from "../view/wording.ts";
 import { type Column, measured } from "./grid.ts";
@@ -41,18 +42,24 @@ export function harnessColumns(views: HarnessView[], recentOf: (name: string) =>
         }));
   const workdir = (view: HarnessView): Cell => ({ text: basename(workdirOf(view)) || "/" });
   // A zone is known by its city.
-  const schedule = (view: HarnessView): Cell => ({ text: view.schedule_words?.replace(/ [A-Z]\S*\//, " ") ?? "" });
+  const schedule = (view: HarnessView): Cell => ({
+    text: whenOf({ ...view, schedule_words: view.schedule_words?.replace(/ [A-Z]\S*\//, " ") ?? null }),
+  });
   const next = (view: HarnessView): Cell => ({ text: nextOf(view, Date.now()) });
 
   // A column that would be empty, or the same all the way down, leaves its room to the others.
   const hasWorkdirs = views.some((view) => view.workdir !== views[0]?.workdir);
+  const queues = views.filter((view) => view.events?.waiting);
+  const hasNext = queues.length > 0 || views.some((view) => view.schedule || view.next_run);
+  // A time changes between two surveys, so it gets the width of the longest that there can be.
+  const nextWidth = Math.max("in 59m".length, measured(queues, next).width);
   const columns: (Column<HarnessView> | false)[] = [
     { title: "NAME", ...measured(views, ({ name }) => ({ text: oneLine(name) })), minWidth: 13 },
     { title: "STATE", ...measured(views, stateOf) },
     hasWorkdirs && { title: "WORKDIR", ...measured(views, workdir), minWidth: 8, priority: 2 },
     { title: "WHAT", ...measured(views, what), minWidth: 10, priority: 3 },
     { title: "SCHEDULE", ...measured(views, schedule), minWidth: 22, priority: 4 },
-    views.some((view) => view.schedule || view.next_run) && { title: "NEXT", cell: next, width: 6, priority: 5 },
+    hasNext && { title: "NEXT", cell: next, width: nextWidth, priority: 5 },
     { title: "RECENT", cell: strip, width: STRIP_LENGTH, priority: 6 },
     { title: "TODAY", ...measured(views, spend), priority: 1 },
   ];

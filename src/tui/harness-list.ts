@@ -2,8 +2,9 @@ import { Input } from "@earendil-works/pi-tui";
 import type { Outcome } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
+import { sourcesOf } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import { whatOf } from "../view/wording.ts";
+import { tellingRunOf, whatOf } from "../view/wording.ts";
 import { Cursor } from "./cursor.ts";
 import { type Column, grid } from "./grid.ts";
 import { harnessColumns, STRIP_LENGTH, stateOf, workdirOf } from "./harness-columns.ts";
@@ -34,7 +35,9 @@ export class HarnessList {
     // Only the rows that come into view cost a query.
     const strips = new Map<string, Outcome[]>();
     this.#columns = harnessColumns(views, (harness) => {
-      const strip = strips.get(harness) ?? store.runs.list({ harness, limit: STRIP_LENGTH }).map((run) => run.outcome);
+      const strip =
+        strips.get(harness) ??
+        store.runs.list({ harness, limit: STRIP_LENGTH, withoutBacklog: true }).map((run) => run.outcome);
       strips.set(harness, strip);
       return strip.toReversed();
     });
@@ -86,7 +89,7 @@ export class HarnessList {
   #applyFilter(): void {
     const words = this.#filter.getValue().toLowerCase().match(/\S+/g);
     const matches = (view: HarnessView): boolean => {
-      const { name, description, adapter, last_run } = view;
+      const { name, description, adapter } = view;
       const text = [
         name,
         stateOf(view).text,
@@ -94,7 +97,8 @@ export class HarnessList {
         whatOf(view),
         description,
         adapter,
-        last_run?.outcome,
+        sourcesOf(view),
+        tellingRunOf(view)?.outcome,
       ].join(" ");
       return words?.every((word) => text.toLowerCase().includes(word)) ?? true;
     };

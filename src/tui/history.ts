@@ -2,6 +2,8 @@ import type { Run } from "../store/run.ts";
 import { formatDuration } from "../text/duration.ts";
 import { oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
+import { paramsOf, triggerOf } from "../view/event-wording.ts";
+import { recentRuns } from "../view/recent-runs.ts";
 import { type RunView, runView } from "../view/run-view.ts";
 import { costOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
 import type { Session } from "./app.ts";
@@ -60,7 +62,8 @@ export class History implements Screen {
   }
 
   #load(): void {
-    const runs = this.#session.live.store?.runs.list({ harness: this.#harness, limit: MOST_RUNS }) ?? [];
+    const { store } = this.#session.live;
+    const runs = store ? recentRuns(store, { harness: this.#harness, limit: MOST_RUNS }).runs : [];
     this.#cursor.show(runs.map((run) => ({ run, view: runView(run) })));
   }
 }
@@ -75,7 +78,7 @@ function columnsFor(rows: Row[]): Column<Row>[] {
   return [
     sized("RUN", ({ run }) => `${run.id}`),
     sized("WHEN", ({ run }) => localTime(run.startedAt ?? run.dueAt ?? run.changedAt).slice(5, -3)),
-    sized("TRIGGER", ({ run }) => run.trigger, 1),
+    sized("TRIGGER", ({ view }) => triggerOf(view), 1),
     {
       ...sized("OUTCOME", ({ view }) => outcomeOf(view)),
       cell: ({ view }) => ({ text: outcomeOf(view), tone: OUTCOME_LOOKS[view.outcome].tone }),
@@ -84,7 +87,9 @@ function columnsFor(rows: Row[]): Column<Row>[] {
     sized("COST", ({ view }) => costOf(view), 3),
     {
       title: "SAID",
-      cell: ({ run }) => ({ text: oneLine((run.message ?? run.answer ?? "").slice(0, 1000)) }),
+      cell: ({ run, view }) => ({
+        text: oneLine(`${paramsOf(view)} ${(run.message ?? run.answer ?? "").slice(0, 1000)}`),
+      }),
       width: Infinity,
       minWidth: 16,
       priority: 2,

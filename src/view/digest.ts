@@ -3,18 +3,23 @@ import { advice } from "../alerts/raise.ts";
 import { isFailure, type Run } from "../store/run.ts";
 import type { RunGroup } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
-import { DAY, formatDuration } from "../text/duration.ts";
+import { DAY, formatDuration, HOUR } from "../text/duration.ts";
 import { localDay, localTime, rfc3339 } from "../text/time.ts";
 import { plural } from "../text/words.ts";
+import { waitingOf } from "./event-wording.ts";
+import type { WaitingEvents } from "./events-view.ts";
 import type { HarnessView } from "./harness-view.ts";
 import { type RunView, runView } from "./run-view.ts";
 import { type UndeliveredAlert, undeliveredAlerts } from "./undelivered.ts";
+import { tellingRunOf } from "./wording.ts";
 
 const DAYS_CHARTED = 7;
+/** Events that have waited so long need attention. */
+const LONG_WAIT = HOUR;
 
 export interface Concern {
   harness: string;
-  kind: "paused" | "held" | "failed" | "prompt_missing" | "stale";
+  kind: "paused" | "held" | "failed" | "prompt_missing" | "stale" | "waiting";
   message: string;
   /** The run that shows it. */
   run: RunView | null;
@@ -31,6 +36,9 @@ export interface Digest {
   undelivered_alerts: UndeliveredAlert[];
   /** The branches that wait for review, however old they are, and how many of them each harness has. */
   review: { waiting: number; harnesses: { harness: string; waiting: number }[] };
+  /** The events that wait now, by harness, and the runs that are set for later. */
+  waiting_events: (WaitingEvents & { harness: string })[];
+  later: RunView[];
   /** Each harness's latest success, with how many of its runs succeeded and failed. */
   answers: { harness: string; succeeded: number; failed: number; run: RunView }[];
   not_run: (Pick<Run, "harness" | "outcome" | "reason" | "message"> & { count: number })[];
@@ -61,8 +69,12 @@ export function digestOf(store: Store, harnesses: HarnessView[], since: number, 
     const last = own.find((group) => group.outcome === "success" || isFailure(group));
     // A failure stays a concern until a success follows it, however long ago it was.
     const view = views.get(name);
-    const standing = last ? latest(last) : view?.last_run;
-    return [...concernsOf(name, view, standing && isFailure(standing) ? standing : null), ...staleness(view, now)];
+    const standing = last ? latest(last) : view && tellingRunOf(view);
+    return [
+      ...concernsOf(name, view, standing && isFailure(standing) ? standing : null),
+      ...staleness(view, now),
+      ...longWait(view, now),
+    ];
   });
   const waiting = store.runs.waiting();
 
@@ -88,6 +100,10 @@ export function digestOf(store: Store, harnesses: HarnessView[], since: number, 
         waiting: runs.length,
       })),
     },
+    waiting_events: harnesses.flatMap(({ name, events }) =>
+      events?.waiting ? { harness: name, ...events.waiting } : [],
+    ),
+    later: harnesses.flatMap(({ events }) => events?.later ?? []),
     answers: successes.map((group) => ({
       harness: group.harness,
       succeeded: group.records,
@@ -110,6 +126,16 @@ function staleness(view: HarnessView | undefined, now: number): Concern[] {
   if (!view?.stale_since) return [];
   const message = `is stale: no success for ${formatDuration(now - Date.parse(view.stale_since))}`;
   return [{ harness: view.name, kind: "stale", message, run: null, next: advice("runs", view.name) }];
+}
+
+/** Outside the operating hours, events are meant to wait, for as long as there is room for more. */
+function longWait(view: HarnessView | undefined, now: number): Concern[] {
+  if (!view?.events?.waiting) return [];
+  const { waiting, max_queued } = view.events;
+  const isFull = waiting.count >= max_queued;
+  if (!isFull && (view.closed_until || now - Date.parse(waiting.since) < LONG_WAIT)) return [];
+  const message = `${isFull ? "is at max_queued, with" : "has"} ${waitingOf(waiting, now)}`;
+  return [{ harness: view.name, kind: "waiting", message, run: null, next: advice("describe", view.name) }];
 }
 
 function concernsOf(harness: string, view: HarnessView | undefined, failed: RunView | null): Concern[] {

@@ -7,13 +7,16 @@ import { heldUntil } from "../queue/holds.ts";
 import { staleSince } from "../queue/stale.ts";
 import { secretsAmong } from "../run/environment.ts";
 import { liveStep } from "../run/journal.ts";
-import { parseSchedule, scheduleInWords, signatureOf } from "../schedule/parse.ts";
+import { scheduleInWords } from "../schedule/parse.ts";
 import type { Hold } from "../store/holds.ts";
 import { isOwnerDead } from "../store/owner.ts";
 import type { ResidentState } from "../store/residents.ts";
 import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
-import { localDay, rfc3339 } from "../text/time.ts";
+import { localDay, localTime, rfc3339 } from "../text/time.ts";
+import { type BacklogSummary, backlogSummaries, type EventsView, eventsView, NO_BACKLOG } from "./events-view.ts";
+import { nextRunOf, openingAt } from "./next-run.ts";
+import { foundNothing } from "./polls.ts";
 import { type RunView, runView } from "./run-view.ts";
 
 export type OneShotState = "idle" | "scheduled" | "running" | "paused" | "held";
@@ -31,11 +34,20 @@ export interface HarnessView {
   prompt: string | null;
   prompt_file: string | null;
   prompt_missing: boolean;
+  /** Whether that text or file has its placeholders filled in. */
+  prompt_is_template: boolean;
+  /** Each parameter's default, which is "" for a required one. */
+  params: Record<string, string>;
+  context: string[] | null;
   /** A command's template, or a resident's argv. */
   command: string[] | null;
   model: string | null;
   schedule: string | null;
   schedule_words: string | null;
+  events: EventsView | null;
+  operating_hours: string | null;
+  /** Outside its operating hours: when they begin again. */
+  closed_until: string | null;
   next_run: string | null;
   held_until: string | null;
   /** For one that has passed its `stale_after`: its last success, or else when it was first seen. */
@@ -43,6 +55,8 @@ export interface HarnessView {
   /** The run that is under way, or else waiting to start. */
   active_run: RunView | null;
   last_run: RunView | null;
+  /** When `last_run` was skipped because it found nothing to do: the last one that did something. */
+  last_real_run: RunView | null;
   consecutive_failures: number;
   cost_today_usd: number | null;
   pid: number | null;
@@ -61,6 +75,7 @@ interface Records {
   holds: Hold[];
   active: Map<string, Run[]>;
   last: Map<string, Run[]>;
+  backlogs: Map<string, BacklogSummary>;
 }
 
 export function harnessViews(harnesses: Harness[], store: Store, now: number): HarnessView[] {
@@ -69,21 +84,18 @@ export function harnessViews(harnesses: Harness[], store: Store, now: number): H
     holds: store.holds.all(),
     active: byHarness(store.runs.active()),
     last: byHarness(store.runs.lastOfEach(harnesses.map((harness) => harness.name))),
+    backlogs: backlogSummaries(store),
   };
   return harnesses.map((harness) =>
-    harness.mode === "oneshot" ? oneShotView(harness, store, records, now) : residentView(harness, store),
+    harness.mode === "oneshot" ? oneShotView(harness, store, records, now) : residentView(harness, store, now),
   );
 }
 
-/** When the schedule fires next after `after`, by the stored phase where there is one. */
-export function nextFiring({ name, schedule }: OneShot, store: Store, after: number, now = after): number | null {
-  if (!schedule) return null;
-  const stored = store.slots.get(name);
-  const slot = stored?.signature === signatureOf(schedule) ? stored : { anchor: now, decided: -Infinity };
-  return parseSchedule(schedule).next(Math.max(after, slot.decided), slot.anchor);
-}
+const masked = (argv: string[] | null, harness: Harness): string[] | null =>
+  argv?.map(maskOf(secretsAmong(Object.entries(harness.env), harness))) ?? null;
 
-function baseView(harness: Harness, state: HarnessView["state"]): HarnessView {
+function baseView(harness: Harness, state: HarnessView["state"], now: number): HarnessView {
+  const opening = openingAt(harness.operatingHours, now);
   const argv =
     harness.mode === "resident" ? harness.argv : harness.agent.kind === "command" ? harness.agent.template : null;
   return {
@@ -97,15 +109,22 @@ function baseView(harness: Harness, state: HarnessView["state"]): HarnessView {
     prompt: null,
     prompt_file: null,
     prompt_missing: false,
-    command: argv?.map(maskOf(secretsAmong(Object.entries(harness.env), harness))) ?? null,
+    prompt_is_template: false,
+    params: {},
+    context: null,
+    command: masked(argv, harness),
     model: null,
     schedule: null,
     schedule_words: null,
+    events: null,
+    operating_hours: harness.operatingHours,
+    closed_until: opening > now ? rfc3339(opening) : null,
     next_run: null,
     held_until: null,
     stale_since: null,
     active_run: null,
     last_run: null,
+    last_real_run: null,
     consecutive_failures: 0,
     cost_today_usd: null,
     pid: null,
@@ -116,12 +135,12 @@ function baseView(harness: Harness, state: HarnessView["state"]): HarnessView {
   };
 }
 
-function residentView(harness: Resident, store: Store): HarnessView {
+function residentView(harness: Resident, store: Store, now: number): HarnessView {
   const { state, owner, tree, needsRestart, changedAt, message, failures } = store.residents.get(harness.name);
   // A serve that was killed could not write down that its residents went with it.
-  if ((state === "running" || state === "restarting") && isOwnerDead(owner)) return baseView(harness, "stopped");
+  if ((state === "running" || state === "restarting") && isOwnerDead(owner)) return baseView(harness, "stopped", now);
   return {
-    ...baseView(harness, state),
+    ...baseView(harness, state, now),
     consecutive_failures: failures,
     pid: state === "running" ? (tree?.leader.pid ?? null) : null,
     needs_restart: state === "running" && needsRestart,
@@ -138,32 +157,39 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
   const running = active?.outcome === "running" ? active : undefined;
   const step = running && liveStep(store.runFolder(running.id));
   const [last] = records.last.get(name) ?? [];
+  const lastReal = last && foundNothing(last) ? store.runs.lastRealOf(name) : undefined;
+  const backlog = records.backlogs.get(name) ?? NO_BACKLOG;
   const armed = schedule !== null && harness.error === null;
+  const state = running ? "running" : standing.paused ? "paused" : held ? "held" : armed ? "scheduled" : "idle";
+  const base = baseView(harness, state, now);
 
-  const nextRun = (): number | null => {
-    if (standing.paused === "manual" || harness.error !== null) return null;
-    if (active?.notBefore && !running) return active.notBefore;
-    if (held !== null && standing.owed && !standing.paused) return held;
-    const dayOfPauseEnds = standing.paused ? new Date(standing.pausedAt ?? now).setHours(24, 0, 0, -1) : 0;
-    return nextFiring(harness, store, Math.max(now, held ?? 0, dayOfPauseEnds), now);
+  // The note that serve leaves on a waiting event is only as new as its last look.
+  const obstacle = (): string | null => {
+    if (harness.error !== null) return "its config has an error";
+    if (running) return `run ${running.id} is under way`;
+    if (standing.paused) return "it is paused";
+    if (held !== null) return `a usage limit holds it until ${localTime(held)}`;
+    return base.closed_until && `it is outside operating_hours until ${localTime(Date.parse(base.closed_until))}`;
   };
 
   return {
-    ...baseView(
-      harness,
-      running ? "running" : standing.paused ? "paused" : held ? "held" : armed ? "scheduled" : "idle",
-    ),
+    ...base,
     prompt: prompt?.kind === "inline" ? prompt.text : null,
     prompt_file: prompt?.kind === "file" ? prompt.path : null,
     prompt_missing: prompt?.kind === "file" && !statOf(prompt.path)?.isFile(),
+    prompt_is_template: prompt?.isTemplate ?? false,
+    params: harness.params,
+    context: masked(harness.context, harness),
     model: harness.agent.model,
     schedule: schedule?.expression ?? null,
     schedule_words: schedule && scheduleInWords(schedule),
-    next_run: rfc3339(nextRun()),
+    events: eventsView(harness, backlog, backlog.count > 0 ? obstacle() : null),
+    next_run: rfc3339(nextRunOf(harness, store, { now, standing, heldUntil: held, active, backlog })),
     held_until: rfc3339(held),
     stale_since: rfc3339(staleSince({ store, now }, harness)),
     active_run: active ? runView(active) : null,
     last_run: last ? runView(last) : null,
+    last_real_run: lastReal ? runView(lastReal) : null,
     consecutive_failures: standing.failures,
     cost_today_usd: last || active ? store.spend.of(localDay(now), name) : null,
     pid: step ? pidOf(step.tree) : null,

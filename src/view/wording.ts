@@ -8,6 +8,7 @@ import { abridge, oneLine, plain, shellWords } from "../text/plain.ts";
 import { relativeTime } from "../text/time.ts";
 import { formatUsd, plural } from "../text/words.ts";
 import type { DecisionView } from "./decision-view.ts";
+import { inputsOf } from "./event-wording.ts";
 import type { HarnessView } from "./harness-view.ts";
 import type { RunView } from "./run-view.ts";
 
@@ -43,7 +44,9 @@ export function whatOf(view: HarnessView): string {
   return oneLine(abridge(view.prompt?.trim().split("\n", 1)[0] ?? shellWords(view.command ?? []), LONGEST_WHAT));
 }
 
+/** `in 2h`, or `3 queued` while events wait. */
 export function nextOf(view: HarnessView, now: number): string {
+  if (view.events?.waiting) return `${view.events.waiting.count} queued`;
   return view.next_run ? relativeTime(Date.parse(view.next_run), now) : "";
 }
 
@@ -67,9 +70,13 @@ export function costOf({ cost_usd, cost_estimated, cost_incomplete }: RunView): 
   return cost_usd === null ? "" : `${cost_estimated ? "~" : ""}${formatUsd(cost_usd)}${cost_incomplete ? "+" : ""}`;
 }
 
+/** The last run, passing over those that found nothing to do. */
+export const tellingRunOf = (view: HarnessView): RunView | null => view.last_real_run ?? view.last_run;
+
 /** `✓ 5d ago $0.41`, or `✗ prompt ×2` */
 export function lastOf(view: HarnessView, now: number): string {
-  const { last_run: run, consecutive_failures: streak } = view;
+  const run = tellingRunOf(view);
+  const streak = view.consecutive_failures;
   if (view.mode === "resident") return residentNews(view, now);
   if (!run) return "";
   const { mark } = OUTCOME_LOOKS[run.outcome];
@@ -136,6 +143,7 @@ export function resultOf(run: RunView, paint: Paint): string {
   const { duration_ms, cost_usd, tokens, ticks, message } = run;
   const facts = [
     `run ${run.id}`,
+    ...inputsOf(run),
     duration_ms !== null && formatDuration(duration_ms),
     ticks !== null && plural(ticks, "tick"),
     cost_usd === null ? tokens && "cost unknown" : costOf(run),

@@ -27,7 +27,7 @@ export function declareLooking({ verb, dispatch }: Kit): void {
 
   verb("logs", "what a run did, or a resident printed", "nightly --follow", "42 --prompt")
     .argument("<name-or-run>", "a harness, or a run's number")
-    .option("--run <run>", "this run instead of the latest", wholeNumber(1))
+    .option("--run <run>", "this run instead of the latest that was not skipped", wholeNumber(1))
     .option("-f, --follow", "go on until the run ends")
     .option("-n, --lines <count>", "only the last lines", wholeNumber(0))
     .option("--raw", "the output as the program wrote it")

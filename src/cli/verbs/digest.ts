@@ -6,7 +6,8 @@ import { abridge, oneLine } from "../../text/plain.ts";
 import { localTime, localWeekday, relativeTime } from "../../text/time.ts";
 import { padTo, truncate, widthOf } from "../../text/width.ts";
 import { formatUsd, plural } from "../../text/words.ts";
-import type { Digest } from "../../view/digest.ts";
+import type { Concern, Digest } from "../../view/digest.ts";
+import { paramsOf, waitingOf } from "../../view/event-wording.ts";
 import type { RunView } from "../../view/run-view.ts";
 import { byRoute } from "../../view/undelivered.ts";
 import { branchOf, costOf, OUTCOME_LOOKS } from "../../view/wording.ts";
@@ -29,6 +30,7 @@ export async function digest({ locations, json }: Context, options: { since?: nu
       ...review(summary),
       ...answers(summary, Date.now()),
       ...notRun(summary),
+      ...toCome(summary, Date.now()),
       ...spend(summary),
     ]);
   return EXIT.ok;
@@ -57,16 +59,28 @@ function headingOf({ since, totals }: Digest): string {
 /** Whether serve is up, with a config that loads and a store that it can write. If not, `sayCaveats` says why. */
 const isHealthy = ({ status, problems }: Survey): boolean => !!status && !status.store_error && problems.length === 0;
 
-function attention({ attention, undelivered_alerts }: Digest, healthy: boolean): string[] {
-  const lines = attention.flatMap(({ harness, kind, message, run, next }) => [
-    line(
-      2,
-      `${kind === "held" || kind === "paused" || kind === "stale" ? "!" : "✗"} ${harness} ${message}`,
-      kind === "held" ? "yellow" : "red",
-    ),
+/** Gathers the items that have the same key, where the first of them stood. One with no key stands alone. */
+function gathered<Item>(items: Item[], keyOf: (item: Item) => string | false): [Item, ...Item[]][] {
+  return [...Map.groupBy(items, (item) => keyOf(item) || item).values()] as [Item, ...Item[]][];
+}
+
+const namesOf = (items: { harness: string }[]): string => items.map(({ harness }) => harness).join(", ");
+
+function concernLines(concerns: [Concern, ...Concern[]]): string[] {
+  const [{ harness, kind, message, run, next }] = concerns;
+  if (concerns.length > 1)
+    return [line(2, `! ${plural(concerns.length, "harness")} ${message}: ${namesOf(concerns)}`, "yellow")];
+  const mark = kind === "failed" || kind === "prompt_missing" ? "✗" : "!";
+  return [
+    line(2, `${mark} ${harness} ${message}`, kind === "held" ? "yellow" : "red"),
     ...answerAndBranch(run),
     ...(next ? [line(4, `→ ${next}`, "dim")] : []),
-  ]);
+  ];
+}
+
+function attention({ attention, undelivered_alerts }: Digest, healthy: boolean): string[] {
+  // One usage limit holds every harness of its account.
+  const lines = gathered(attention, ({ kind, message }) => kind === "held" && message).flatMap(concernLines);
   for (const { summary, alerts } of byRoute(undelivered_alerts)) {
     const newest = alerts.slice(-ALERTS_SHOWN).map((alert) => line(4, alert.summary));
     lines.push(line(2, `! ${summary}`, "red"), ...newest, line(4, "→ harness doctor --notify", "dim"));
@@ -95,11 +109,26 @@ function answers({ answers }: Digest, now: number): string[] {
 }
 
 function notRun({ not_run }: Digest): string[] {
-  const lines = not_run.map(({ harness, outcome, reason, count, message }) => {
-    const what = `${OUTCOME_LOOKS[outcome].mark} ${harness} ${outcome}${count > 1 ? ` ×${count}` : ""}`;
-    return line(2, `${what}${reason ? ` (${reason})` : ""}${message ? `: ${message}` : ""}`);
+  const lines = gathered(not_run, ({ reason, message }) => reason === "held" && `${message}`).map((skips) => {
+    const [{ harness, outcome, reason, message }] = skips;
+    const count = skips.reduce((sum, skip) => sum + skip.count, 0);
+    const [who, detail] = skips.length > 1 ? [plural(skips.length, "harness"), namesOf(skips)] : [harness, message];
+    const what = `${OUTCOME_LOOKS[outcome].mark} ${who} ${outcome}${count > 1 ? ` ×${count}` : ""}`;
+    return line(2, `${what}${reason ? ` (${reason})` : ""}${detail ? `: ${detail}` : ""}`);
   });
   return section("Did not run", lines);
+}
+
+function toCome({ waiting_events, later, attention }: Digest, now: number): string[] {
+  const isTold = (name: string): boolean =>
+    attention.some(({ harness, kind }) => harness === name && kind === "waiting");
+  const dueOf = (run: RunView): string => localTime(Date.parse(run.due_at ?? "")).slice(0, -3);
+  return section("Still to run", [
+    ...waiting_events.flatMap((each) =>
+      isTold(each.harness) ? [] : line(2, `… ${each.harness} has ${waitingOf(each, now)}`),
+    ),
+    ...later.map((run) => line(2, `… ${run.harness} at ${dueOf(run)} ${paramsOf(run)}`)),
+  ]);
 }
 
 function spend({ spend: { cost_usd, runs_of_unknown_cost: unknown, days } }: Digest): string[] {

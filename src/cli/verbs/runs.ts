@@ -4,6 +4,7 @@ import { formatDuration } from "../../text/duration.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
 import { localTime } from "../../text/time.ts";
 import { truncate } from "../../text/width.ts";
+import { paramsOf, triggerOf } from "../../view/event-wording.ts";
 import type { RunView } from "../../view/run-view.ts";
 import { branchOf, costOf, OUTCOME_LOOKS, outcomeOf } from "../../view/wording.ts";
 import { type Context, EXIT } from "../context.ts";
@@ -15,13 +16,15 @@ export async function runs(
   name: string | undefined,
   options: RunFilter,
 ): Promise<number> {
-  const views = await listRuns(locations, name, options);
+  const { runs: views, hasOlder, hasMoreWaiting } = await listRuns(locations, name, options);
   if (json) printJson(views);
   else if (views.length === 0) say(`No runs${options.since || options.outcome ? " match" : " yet"}.`);
   else {
     const [header = "", ...rows] = runTable(views);
     print([header, ...views.flatMap((view, index) => [rows[index] ?? "", ...notesOn(view)])]);
   }
+  if (hasOlder) say(`There are more than these ${views.length}; --limit shows them.`);
+  if (hasMoreWaiting) say("More events are waiting; --outcome queued lists them.");
   return EXIT.ok;
 }
 
@@ -33,7 +36,7 @@ function runTable(views: RunView[]): string[] {
       { title: "RUN", cell: (run) => String(run.id) },
       { title: "HARNESS", minWidth: 10, cell: (run) => oneLine(run.harness) },
       { title: "WHEN", cell: when },
-      { title: "TRIGGER", cell: (run) => run.trigger },
+      { title: "TRIGGER", minWidth: 9, cell: triggerOf },
       { title: "OUTCOME", cell: (run) => ({ text: outcomeOf(run), tone: OUTCOME_LOOKS[run.outcome].tone }) },
       { title: "TOOK", cell: (run) => (run.duration_ms === null ? "" : formatDuration(run.duration_ms)) },
       { title: "COST", cell: costOrUnknown },
@@ -53,6 +56,7 @@ function notesOn(run: RunView): string[] {
   const answer = run.answer && oneLine(run.answer);
   const notes = [
     run.reply_to !== null && `a reply to run ${run.reply_to}`,
+    paramsOf(run),
     message,
     answer && !message?.includes(answer) && `“${abridge(answer, 300)}”`,
     branchNote(run),

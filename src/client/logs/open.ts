@@ -44,13 +44,18 @@ async function isResident(harness: string, store: Store, locations: Locations): 
   return (await import("../workspace.ts")).openWorkspace(locations).catalog.get(harness)?.mode === "resident";
 }
 
+/** With no `id`: the run under way, else the last that did something, else whatever there is. */
 function chooseRun(store: Store, harness: string, id: number | undefined): Run {
   if (id !== undefined) {
     const run = store.runs.get(id);
     if (run?.harness === harness) return run;
     throw new UserError(`"${harness}" has no run ${id}. \`harness runs\` lists them`);
   }
-  const run = store.runs.withFolder(harness, { limit: 1 })[0] ?? store.runs.list({ harness, limit: 1 })[0];
+  const { runs } = store;
+  const run =
+    [...runs.activeOf(harness), runs.lastRealOf(harness)].find((each) => each?.hasFolder) ??
+    runs.withFolder(harness, 1)[0] ??
+    runs.list({ harness, limit: 1, withoutBacklog: true })[0];
   if (!run) throw new UserError(`"${harness}" has not run yet`);
   return run;
 }

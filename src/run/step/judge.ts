@@ -32,7 +32,9 @@ export function judgeAgent(adapter: Adapter, tally: Tally, exitCode: number | nu
     return failure(fault === "agent_error" ? "exit" : fault, describeExit(tally, exitCode));
   }
   if (tally.denied.length > 0 && !allowDenials) {
-    return failure("denied", `it was denied ${oneLine(tally.denied.join("; "))}. Set auto_accept, or allow_denials`);
+    const advice =
+      "See in its log why it tried. If the job needs that, allow it; if it can do without, set allow_denials";
+    return failure("denied", `it was denied ${oneLine(tally.denied.join("; "))}. ${advice}`);
   }
   if (tally.awaited) return failure("truncated", `it exited while waiting for ${tally.awaited}`);
   const answered = answerOf(tally) !== "";

@@ -11,6 +11,7 @@ CREATE INDEX runs_nested ON runs (outcome) WHERE outcome = 'queued' AND parent I
 CREATE INDEX runs_backlog ON runs (harness, place) WHERE ended_at IS NULL AND owner IS NULL;
 CREATE INDEX runs_later ON runs (not_before) WHERE ended_at IS NULL AND owner IS NULL AND place IS NULL;
 CREATE INDEX runs_ended ON runs (harness) WHERE ended_at IS NOT NULL;
+CREATE INDEX runs_ended_events ON runs (harness, ended_at) WHERE ended_at IS NOT NULL AND place IS NOT NULL;
 CREATE INDEX runs_by_payload ON runs (payload_id) WHERE payload_id IS NOT NULL;
 DROP INDEX runs_active;
 

@@ -1,0 +1,57 @@
+/** When a one-shot runs next, as far as that can be known beforehand. */
+import type { OneShot } from "../config/model.ts";
+import { isOpen, nextChange } from "../schedule/hours.ts";
+import { parseSchedule, signatureOf } from "../schedule/parse.ts";
+import type { Run } from "../store/run.ts";
+import type { Standing } from "../store/standings.ts";
+import type { Store } from "../store/store.ts";
+import type { BacklogSummary } from "./events-view.ts";
+
+/** A schedule that falls outside the operating hours so many times in a row is taken never to fall inside them. */
+const MOST_CLOSED_STRETCHES = 100;
+
+/** `time`, or the first moment after it that is inside the hours. */
+export const openingAt = (hours: string | null, time: number): number =>
+  hours === null || isOpen(hours, time) ? time : nextChange(hours, time);
+
+/** When the schedule fires next after `after` and inside the operating hours, by the stored phase where there is one. */
+export function nextFiring(harness: OneShot, store: Store, after: number, now = after): number | null {
+  const { name, schedule: spec, operatingHours } = harness;
+  if (!spec) return null;
+  const stored = store.slots.get(name);
+  const slot = stored?.signature === signatureOf(spec) ? stored : { anchor: now, decided: -Infinity };
+  const schedule = parseSchedule(spec);
+  let time = schedule.next(Math.max(after, slot.decided), slot.anchor);
+  for (let stretches = 0; time !== null && stretches < MOST_CLOSED_STRETCHES; stretches++) {
+    const opening = openingAt(operatingHours, time);
+    if (opening === time) return time;
+    time = schedule.next(opening - 1, slot.anchor);
+  }
+  return null;
+}
+
+export interface Prospects {
+  now: number;
+  standing: Standing;
+  heldUntil: number | null;
+  /** The record that a process has queued or is running. */
+  active: Run | undefined;
+  backlog: BacklogSummary;
+}
+
+export function nextRunOf(harness: OneShot, store: Store, prospects: Prospects): number | null {
+  const { now, standing, heldUntil, active, backlog } = prospects;
+  if (standing.paused === "manual" || harness.error !== null) return null;
+  if (active?.outcome === "queued" && active.notBefore) return active.notBefore;
+  const dayOfPauseEnds = standing.paused ? new Date(standing.pausedAt ?? now).setHours(24, 0, 0, -1) : 0;
+  const free = Math.max(now, heldUntil ?? 0, dayOfPauseEnds);
+  const startFrom = (time: number): number => openingAt(harness.operatingHours, Math.max(time, free));
+
+  const isOwed = heldUntil !== null && standing.owed && !standing.paused;
+  const times = [
+    isOwed ? startFrom(heldUntil) : nextFiring(harness, store, free, now),
+    // An event that waits only for its turn has no time of its own.
+    ...[backlog.front[0], backlog.later[0]].map((run) => run && startFrom(run.notBefore ?? now)),
+  ].filter((time): time is number => typeof time === "number" && time > now);
+  return times.length > 0 ? Math.min(...times) : null;
+}
