@@ -42,6 +42,8 @@ export interface Webhooks {
   tables: Webhook[];
   /** The env files, the certificate and its key: a change of one calls for loading the config again. */
   files: string[];
+  /** All of those but the certificate. */
+  secretFiles: string[];
 }
 
 /** The most that an event may carry. It is also the most that GitHub and GitLab send. */
@@ -49,6 +51,9 @@ export const LARGEST_PAYLOAD = 25 * MIB;
 
 /** `HOST:PORT`, as in a URL. */
 export const spellAddress = ({ host, port }: Address): string => `${host.includes(":") ? `[${host}]` : host}:${port}`;
+
+export const urlOf = (address: Address, tls: Webhooks["tls"]): string =>
+  `${tls ? "https" : "http"}://${spellAddress(address)}`;
 
 export const isLoopback = ({ host }: Address): boolean => /^(localhost|127(\.\d+){3}|::1)$/i.test(host);
 

@@ -71,6 +71,7 @@ function orderIn(call: Call): Order {
 export const ROUTES: Record<string, (call: Call) => unknown> = {
   "GET /v1/status": ({ server }) => server.status(),
   "GET /v1/overview": ({ server }): Overview => ({ status: server.status(), harnesses: server.views() }),
+  "GET /v1/triggers": ({ server }) => server.sources.views(),
   "GET /v1/harnesses": ({ server }) => server.views(),
   "GET /v1/harnesses/:name": (call) => call.server.views([call.harness()])[0],
   "GET /v1/harnesses/:name/runs": (call) =>

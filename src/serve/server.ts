@@ -5,7 +5,6 @@ import type { Locations } from "../config/locations.ts";
 import type { Harness, OneShot } from "../config/model.ts";
 import { headline, isError, type Problem } from "../config/problem.ts";
 import { sameFileAs, statOf } from "../platform/files.ts";
-import { collectSoon } from "../platform/native.ts";
 import { cancelBacklog } from "../queue/commands.ts";
 import { forgetRemoved } from "../queue/retention.ts";
 import { REMOVED } from "../queue/start.ts";
@@ -20,21 +19,19 @@ import { rfc3339 } from "../text/time.ts";
 import { plural } from "../text/words.ts";
 import { VERSION } from "../version.ts";
 import { type HarnessView, harnessViews } from "../view/harness-view.ts";
-import { ConfigNews } from "./config-news.ts";
-import { ConfigWatcher } from "./config-watcher.ts";
+import { ConfigFollower } from "./config-follower.ts";
 import type { Host } from "./host.ts";
 import type { LiveConfig } from "./live-config.ts";
 import { problemView, type ServeStatus } from "./protocol.ts";
 import { Residents } from "./residents/residents.ts";
 import { Scheduler } from "./scheduler.ts";
+import { Sources } from "./sources/sources.ts";
 import { StoreHealth } from "./store-health.ts";
 import { Supervisor } from "./supervisor.ts";
 import { type Definitions, Transactor } from "./transactor.ts";
 
 /** Timers do not count time asleep, and other processes change the store or die, so serve never waits longer than this. */
 const NAP = { busy: SECOND, idle: 5 * SECOND };
-/** Folder watches miss some changes (a network disk, a folder made later), so the files are compared now and then too. */
-const RECHECK_CONFIG = 10 * SECOND;
 
 export type ServeEvent = RunEvent | { type: "problem"; problem: Problem };
 
@@ -48,21 +45,21 @@ export interface ServerParts {
   emit(event: ServeEvent): void;
 }
 
-/** A running serve: the timer that drives the scheduler and the residents, and the reloads that feed them. */
+/** A running serve: the timer that drives the scheduler, the sources and the residents, and the reloads that feed them. */
 export class Server {
   readonly store: Store;
   readonly config: LiveConfig;
   readonly transactor: Transactor;
   readonly supervisor: Supervisor;
   readonly residents: Residents;
+  readonly sources: Sources;
   /** Resolves when serve has nothing more to do. Rejects when it had to stop by itself. */
   readonly stopped: Promise<void>;
   readonly #parts: ServerParts;
   readonly #scheduler: Scheduler;
   readonly #health: StoreHealth;
   readonly #heartbeat = new Heartbeat((message) => this.#parts.emit({ type: "warning", message }));
-  readonly #news = new ConfigNews();
-  readonly #watcher = new ConfigWatcher(() => this.reload({ asked: false }));
+  readonly #follower: ConfigFollower;
   readonly #startedAt: number;
   readonly #ending = Promise.withResolvers<void>();
   /** Tests of whether the store's file and serve's lock are still those that serve opened. */
@@ -70,7 +67,6 @@ export class Server {
   /** Writes that serve owes. Each tick tries them, in order, until the store has taken them. */
   readonly #pending = new Set<() => void>();
   #timer: ReturnType<typeof setTimeout> | undefined;
-  #checkedAt = performance.now();
   #stopping = false;
 
   constructor(parts: ServerParts) {
@@ -91,7 +87,9 @@ export class Server {
     this.transactor = new Transactor(store, host, definitions, emit);
     this.supervisor = new Supervisor(this.transactor, { takesBacklog: true });
     this.residents = new Residents({ transactor: this.transactor, wake: () => this.tick() });
+    this.sources = new Sources({ config, transactor: this.transactor, wake: () => this.tick() });
     this.stopped = this.#ending.promise;
+    this.#follower = new ConfigFollower(config, () => this.reload({ asked: false }));
     this.#scheduler = new Scheduler(this.supervisor);
     const { sender } = this.transactor;
     const notify = () => config.settings.notify;
@@ -119,7 +117,8 @@ export class Server {
     let nap = NAP.busy;
     this.#tryStore(() => {
       this.#writePending();
-      wake = Math.min(wake, this.#scheduler.tick());
+      const scansIn = this.sources.tick();
+      wake = Math.min(wake, now() + scansIn, this.#scheduler.tick());
       this.residents.writePending();
       // An idle tick writes nothing, so by itself it does not show that a run could be recorded.
       const beatsIn = this.#heartbeat.tick(this.config.settings.notify, () => this.store.alerts.markHeartbeat(now()));
@@ -127,10 +126,7 @@ export class Server {
       this.#health.worked();
       if (this.store.runs.owners().length === 0) nap = NAP.idle;
     });
-    if (performance.now() - this.#checkedAt > RECHECK_CONFIG) {
-      this.#checkedAt = performance.now();
-      this.#watcher.check();
-    }
+    this.#follower.tick();
     // Something above may have asked for a tick of its own.
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.tick(), Math.max(0, Math.min(wake - now(), nap)));
@@ -157,7 +153,7 @@ export class Server {
     const running = this.#running().filter((run) => run.owner === this.#parts.host.owner).length;
     const runs = running > 0 ? `; ${keepRuns ? "leaving" : "ending"} ${plural(running, "run")}` : "";
     this.#parts.emit({ type: "info", message: `stopping${runs}` });
-    Promise.all([this.residents.close(), keepRuns || this.supervisor.shutDown()])
+    Promise.all([this.sources.close(), this.residents.close(), keepRuns || this.supervisor.shutDown()])
       .then(() => this.transactor.idle())
       .then(() => (fault ? this.#ending.reject(fault) : this.#ending.resolve()), this.#ending.reject);
   }
@@ -211,12 +207,13 @@ export class Server {
     }
   }
 
-  /** Gives the scheduler and the residents the config in force. */
+  /** Gives the scheduler, the sources and the residents the config in force. */
   readonly #arm = (): void => {
     const { config } = this;
     const mayReturn = (name: string): boolean => config.mayReturn(name);
     this.residents.arm(config.catalog, mayReturn);
     this.#scheduler.arm(this.#oneShots(), mayReturn);
+    this.sources.arm(this.#oneShots());
     const isRemoved = (name: string): boolean => config.isRemoved(name);
     this.transactor.transact((tx) => {
       forgetRemoved(tx, isRemoved);
@@ -245,14 +242,10 @@ export class Server {
     this.stop({ keepRuns: false, fault: new UserError(summary) });
   }
 
-  /** After a load: watches its files and tells of its new problems. Returns whether it is worth telling of. */
+  /** After a load: listens where it says, watches its files and tells of its new problems. Returns whether it is worth telling of. */
   #takeNote(loadedAt: number): boolean {
-    const { catalog, latest, problems, settings } = this.config;
-    const sources = [...latest.files.flatMap((file) => file.sources), ...latest.settings.notify.envFiles];
-    this.#watcher.follow(settings.watchConfig ? sources : [], loadedAt);
-    collectSoon();
-
-    const { fresh, changed } = this.#news.of(catalog, problems);
+    this.sources.listen();
+    const { fresh, changed } = this.#follower.loaded(loadedAt);
     for (const problem of fresh) this.#parts.emit({ type: "problem", problem });
     const error = fresh.find(isError);
     if (error) {

@@ -13,6 +13,7 @@ import { RunFolder } from "./run-folder.ts";
 import { Runs } from "./runs.ts";
 import { Sessions } from "./sessions.ts";
 import { Slots } from "./slots.ts";
+import { Sources } from "./sources.ts";
 import { Spend } from "./spend.ts";
 import { Standings } from "./standings.ts";
 
@@ -25,6 +26,7 @@ export class Store {
   readonly backlog: Backlog;
   readonly payloads: Payloads;
   readonly slots: Slots;
+  readonly sources: Sources;
   readonly standings: Standings;
   readonly holds: Holds;
   readonly spend: Spend;
@@ -41,6 +43,7 @@ export class Store {
     this.backlog = new Backlog(db);
     this.payloads = new Payloads(db);
     this.slots = new Slots(db);
+    this.sources = new Sources(db);
     this.standings = new Standings(db);
     this.holds = new Holds(db);
     this.spend = new Spend(db);

@@ -45,6 +45,10 @@ export function declareLooking({ verb, dispatch }: Kit): void {
     )
     .action((options) => dispatch(async (context) => (await import("../verbs/spend.ts")).spend(context, options)));
 
+  verb("triggers", "the sources of events, their state and their last event", "", "--json").action(() =>
+    dispatch(async (context) => (await import("../verbs/triggers.ts")).triggers(context)),
+  );
+
   verb("next", "preview when schedules fire", "nightly -n 10", '--schedule "0 9 * * 1-5"')
     .argument("[name]", "a harness")
     .option("--schedule <expression>", "try an expression instead")

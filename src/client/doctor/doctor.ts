@@ -9,6 +9,7 @@ import { checkAlerts, checkOutbox } from "./alerts.ts";
 import { error, type Finding, type HarnessWithEnv } from "./finding.ts";
 import { checkPrograms } from "./programs.ts";
 import { checkBrakes, checkClock, checkConfig, checkServe } from "./serving.ts";
+import { checkSources } from "./sources.ts";
 import { checkAccounts, checkRoot, checkSecrets, checkWorkdirs } from "./surroundings.ts";
 import { checkLeftWorktrees } from "./worktrees.ts";
 
@@ -30,6 +31,7 @@ export async function runChecks(locations: Locations, { notify = false }): Promi
     ...checkAccounts(harnesses),
     ...checkRoot(harnesses, process.getuid?.()),
     ...checkWorkdirs(harnesses),
+    ...("topic" in found ? [] : await checkSources(catalog, store, found.status)),
     ...checkLeftWorktrees(store),
     ...checkSecrets(harnesses, catalog.settings),
     ...(await checkAlerts(catalog.settings, servePath, notify)),

@@ -2,7 +2,8 @@ import type { Harness } from "../../config/model.ts";
 import type { Environment } from "../../platform/executable.ts";
 import type { Mask } from "../../run/environment.ts";
 
-export type Topic = "config" | "serve" | "program" | "workdir" | "secrets" | "account" | "root" | "brakes" | "notify";
+export type Topic =
+  "config" | "serve" | "program" | "workdir" | "secrets" | "account" | "root" | "brakes" | "notify" | "sources";
 
 /** One thing that `doctor` looked at. An error keeps runs from succeeding; a warning may surprise. */
 export interface Finding {

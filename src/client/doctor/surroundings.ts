@@ -26,6 +26,7 @@ export function checkSecrets(harnesses: HarnessWithEnv[], settings: Settings): F
     ...harnesses.flatMap(({ harness }) => harness.envFiles),
     ...harnesses.flatMap(({ harness }) => (Object.keys(harness.env).length > 0 ? harness.file : [])),
     ...settings.notify.envFiles,
+    ...settings.webhooks.secretFiles,
     ...(settings.notify.hasUrlInConfig ? [settings.file] : []),
   ]);
   return [...files].map((file) => {

@@ -34,7 +34,7 @@ const READ_ONLY_BY: Record<`${"signature" | "event" | "delivery"}_header` | "sig
 export function readWebhooks(tables: Table | undefined, server: ListenerFields, context: TableContext): Webhooks {
   const { report } = context;
   const { webhook_listen: listen = null, webhook_tls_cert_file: cert, webhook_tls_key_file: key } = server.values;
-  const files = [cert ?? [], key ?? []].flat();
+  const secretFiles = key ? [key] : [];
   const webhooks = [...(tables ?? [])].flatMap(([name, { value, keyPlace: place }]) => {
     if (!(value instanceof Map)) {
       report.error({ ...place, excerpt: null }, "this webhook has no name", "Put its keys under [webhook.NAME].");
@@ -53,13 +53,14 @@ export function readWebhooks(tables: Table | undefined, server: ListenerFields, 
       );
     if (!server.has("webhook_listen") && fields.values.enabled)
       report.warning(place, `nothing listens for webhook "${name}"`, 'Set [server] webhook_listen = "127.0.0.1:8484".');
-    files.push(...(fields.values.env_file ?? []));
+    secretFiles.push(...(fields.values.env_file ?? []));
     const webhook = readWebhook(name, fields, report);
     return { ...webhook, enabled: webhook.enabled && !actors };
   });
+  const files = cert ? [cert, ...secretFiles] : secretFiles;
   const tls = readTls(server, report);
   // Never in the clear for want of a certificate.
-  return { listen: (cert || key) && !tls ? null : listen, tls, tables: webhooks, files };
+  return { listen: (cert || key) && !tls ? null : listen, tls, tables: webhooks, files, secretFiles };
 }
 
 /** Reports each of a harness's webhooks that the main config does not declare. */

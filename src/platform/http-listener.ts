@@ -1,0 +1,153 @@
+/** HTTP on a TCP port, for clients that are not trusted: the memory and the time that they can take up are bounded. */
+import { createPrivateKey, X509Certificate } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { createServer as createTlsServer, type Server as TlsServer } from "node:https";
+import type { Socket } from "node:net";
+import { SECOND } from "../text/duration.ts";
+import { messageOf } from "../text/errors.ts";
+import { MIB } from "./files.ts";
+
+const MOST_CONNECTIONS = 256;
+/** Of all the bodies that are being read at once. */
+const MOST_BUFFERED = 64 * MIB;
+
+const BOUNDS = {
+  maxHeaderSize: 16 * 1024,
+  handshakeTimeout: 10 * SECOND,
+  headersTimeout: 10 * SECOND,
+  requestTimeout: 30 * SECOND,
+  keepAliveTimeout: 5 * SECOND,
+  connectionsCheckingInterval: 2 * SECOND,
+};
+
+export interface Certificate {
+  cert: string;
+  key: string;
+}
+
+export interface HttpRequest {
+  method: string;
+  /** Without the query. */
+  path: string;
+  /** By its name in lower case. */
+  header(name: string): string | undefined;
+  /** Never settles for a client that goes away first. "no room": too much is being read already. */
+  body(limit: number): Promise<Buffer | "too large" | "no room">;
+}
+
+export interface HttpAnswer {
+  status: number;
+  headers?: Record<string, string>;
+  json: object;
+}
+
+/** It must not reject. */
+export type HttpHandler = (request: HttpRequest) => Promise<HttpAnswer>;
+
+export class HttpListener {
+  readonly #server: Server | TlsServer;
+  /** Oldest first. */
+  readonly #sockets = new Set<Socket>();
+  #buffered = 0;
+
+  private constructor(certificate: Certificate | null, handler: HttpHandler) {
+    const respond = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
+      const { status, headers, json } = await handler(this.#requestOf(request));
+      // A listener that has been closed takes no further request on a connection that is still open.
+      const closing = this.#server.listening ? {} : { connection: "close" };
+      response.writeHead(status, { "content-type": "application/json", ...headers, ...closing });
+      response.end(`${JSON.stringify(json)}\n`);
+    };
+    this.#server = certificate
+      ? createTlsServer({ ...BOUNDS, ...checked(certificate) }, respond)
+      : createServer(BOUNDS, respond);
+    this.#server.on("connection", (socket) => this.#admit(socket as Socket));
+  }
+
+  /** Rejects when the address cannot be had, or the certificate cannot be used. */
+  static async open(
+    address: { host: string; port: number },
+    certificate: Certificate | null,
+    handler: HttpHandler,
+  ): Promise<HttpListener> {
+    const listener = new HttpListener(certificate, handler);
+    const server = listener.#server;
+    await once(server.listen(address.port, address.host), "listening");
+    // A connection that could not be accepted is the client's to try again.
+    server.on("error", () => {});
+    return listener;
+  }
+
+  /** For a listener that was opened with a certificate. When it throws, the earlier one stays. */
+  renew(certificate: Certificate): void {
+    (this.#server as TlsServer).setSecureContext(checked(certificate));
+  }
+
+  /** Frees the port at once, and resolves when the requests under way have been answered or have had their time. */
+  close(): Promise<void> {
+    const deadline = setTimeout(() => {
+      for (const socket of this.#sockets) socket.destroy();
+    }, BOUNDS.requestTimeout);
+    return new Promise<void>((resolve) => this.#server.close(() => resolve())).finally(() => clearTimeout(deadline));
+  }
+
+  /** The oldest connection makes way, so that clients which only hold theirs open cannot lock the others out. */
+  #admit(socket: Socket): void {
+    const [oldest] = this.#sockets;
+    if (oldest && this.#sockets.size >= MOST_CONNECTIONS) {
+      this.#sockets.delete(oldest);
+      oldest.destroy();
+    }
+    this.#sockets.add(socket);
+    socket.once("close", () => this.#sockets.delete(socket));
+  }
+
+  #requestOf(request: IncomingMessage): HttpRequest {
+    request.on("error", () => {});
+    return {
+      method: request.method ?? "",
+      path: request.url?.split("?")[0] ?? "",
+      header: (name) => (Object.hasOwn(request.headers, name) ? String(request.headers[name]) : undefined),
+      body: (limit) => this.#read(request, limit),
+    };
+  }
+
+  /** After a refusal the rest is read and dropped, within the request's time, so that the client gets to hear it. */
+  #read(request: IncomingMessage, limit: number): ReturnType<HttpRequest["body"]> {
+    if (Number(request.headers["content-length"]) > limit) return Promise.resolve("too large");
+    return new Promise((resolve) => {
+      const chunks: Buffer[] = [];
+      let size = 0;
+      const release = (): void => {
+        request.off("data", take).off("end", finish);
+        this.#buffered -= size;
+        size = 0;
+        chunks.length = 0;
+      };
+      const take = (chunk: Buffer): void => {
+        chunks.push(chunk);
+        size += chunk.length;
+        this.#buffered += chunk.length;
+        if (size <= limit && this.#buffered <= MOST_BUFFERED) return;
+        resolve(size > limit ? "too large" : "no room");
+        release();
+      };
+      const finish = (): void => {
+        resolve(Buffer.concat(chunks));
+        release();
+      };
+      request.on("data", take).once("end", finish).once("close", release);
+    });
+  }
+}
+
+/** Deno would take a key that is not the certificate's, and then fail every handshake. */
+function checked(certificate: Certificate): Certificate {
+  try {
+    if (new X509Certificate(certificate.cert).checkPrivateKey(createPrivateKey(certificate.key))) return certificate;
+  } catch (error) {
+    throw new Error(`the certificate or its key cannot be read (${messageOf(error)})`);
+  }
+  throw new Error("the key is not the certificate's");
+}

@@ -1,0 +1,114 @@
+import type { Catalog } from "../config/catalog.ts";
+import type { OneShot } from "../config/model.ts";
+import { urlOf, type Webhook } from "../config/webhook.ts";
+import { inputOf } from "../run/input.ts";
+import type { Outcome } from "../store/run.ts";
+import type { Store } from "../store/store.ts";
+import { oneLine } from "../text/plain.ts";
+import { rfc3339 } from "../text/time.ts";
+
+/** One source of events, as JSON. A webhook is one source however many harnesses it fires. */
+export interface SourceView {
+  /** As in a run: `webhook.ci`, `watch` or `after.collect`. */
+  source: string;
+  kind: "webhook" | "watch" | "after";
+  harnesses: string[];
+  /** The webhook's URL, the glob, or the harness that it follows. */
+  what: string;
+  description: string | null;
+  /** `off` is by the config, and `stopped` for want of serve. */
+  state: "ready" | "failing" | "off" | "stopped";
+  /** Why it is failing. */
+  problem: string | null;
+  last_event: { id: string; received_at: string; path: string | null; run_id: number; outcome: Outcome } | null;
+  /** The last request that a webhook turned away, since serve started. */
+  last_refusal: { at: string; status: number; reason: string } | null;
+}
+
+export interface Refusal {
+  at: number;
+  status: number;
+  reason: string;
+}
+
+/** What neither the config nor the store says. */
+export interface SourceFacts {
+  isServing: boolean;
+  listenerProblem: string | null;
+  /** By webhook. */
+  refusals: ReadonlyMap<string, Refusal>;
+  problemsOfWatch(harness: OneShot & { watch: string }): string[];
+}
+
+/** How a message names it. Only a webhook's name is its own. */
+export const subjectOf = ({ source, kind, harnesses }: SourceView): string =>
+  kind === "webhook" ? source : `${source} (for ${harnesses[0]})`;
+
+/** Several problems in one line. */
+export function summaryOf([first = "", ...more]: string[]): string {
+  return oneLine(more.length > 0 ? `${first}, and ${more.length} more` : first);
+}
+
+type Source = Pick<SourceView, "source" | "kind" | "what"> & {
+  harnesses: OneShot[];
+  problems: string[];
+  webhook?: Webhook;
+};
+
+export function sourceViews(catalog: Catalog, store: Store, facts: SourceFacts): SourceView[] {
+  return sourcesIn(catalog, facts).map(({ source, kind, what, harnesses, problems, webhook }) => {
+    const broken = harnesses.flatMap(({ name, error }) => (error === null ? [] : `${name} has an error: ${error}`));
+    const isOff = webhook?.enabled === false;
+    const problem = !isOff && problems.length + broken.length > 0 ? summaryOf([...problems, ...broken]) : null;
+    const refusal = webhook && facts.refusals.get(webhook.name);
+    return {
+      source,
+      kind,
+      harnesses: harnesses.map((harness) => harness.name),
+      what,
+      description: webhook?.description ?? null,
+      state: isOff ? "off" : problem ? "failing" : facts.isServing ? "ready" : "stopped",
+      problem,
+      last_event: lastEventOf(source, harnesses, store),
+      last_refusal: refusal ? { ...refusal, at: rfc3339(refusal.at) } : null,
+    };
+  });
+}
+
+function sourcesIn(catalog: Catalog, facts: SourceFacts): Source[] {
+  const oneShots = catalog.harnesses.filter((harness) => harness.mode === "oneshot");
+  const { listen, tls, tables } = catalog.settings.webhooks;
+  const webhooks = tables.map((webhook): Source => {
+    const source = `webhook.${webhook.name}`;
+    const harnesses = oneShots.filter((harness) => harness.webhooks.includes(webhook.name));
+    const problems = [
+      listen ? facts.listenerProblem : "nothing listens, since [server] has no webhook_listen",
+      harnesses.length === 0 ? `no harness has triggers = ["${source}"]` : null,
+    ].filter((problem) => problem !== null);
+    const what = `${listen ? urlOf(listen, tls) : ""}/hooks/${webhook.name}`;
+    return { source, kind: "webhook", what, harnesses, problems, webhook };
+  });
+  const watches = oneShots.flatMap((harness): Source[] => {
+    const { watch } = harness;
+    if (watch === null) return [];
+    const problems = facts.problemsOfWatch({ ...harness, watch });
+    return [{ source: "watch", kind: "watch", what: watch, harnesses: [harness], problems }];
+  });
+  const links = oneShots.flatMap((harness) =>
+    harness.after.map((name): Source => {
+      const problems = catalog.oneShot(name)?.error === null ? [] : [`${name} is missing, or has an error`];
+      return { source: `after.${name}`, kind: "after", what: name, harnesses: [harness], problems };
+    }),
+  );
+  return [...webhooks, ...watches, ...links];
+}
+
+function lastEventOf(source: string, harnesses: OneShot[], store: Store): SourceView["last_event"] {
+  const [run] = harnesses
+    .flatMap(({ name }) => store.sources.lastRunOf(name, source) ?? [])
+    .sort((a, b) => b.id - a.id);
+  const event = run && inputOf(run).event;
+  if (!run || !event) return null;
+  const { id, receivedAt, path = null } = event;
+  return { id, received_at: rfc3339(receivedAt), path, run_id: run.id, outcome: run.outcome };
+}
