@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { hostname } from "node:os";
 import type { AlertFormat, Notify, Route } from "../config/notify.ts";
 import { inheritedEnvironment, requireExecutable } from "../platform/executable.ts";
 import { HIDDEN, maskOf } from "../platform/mask.ts";
@@ -58,6 +59,12 @@ async function runCommand([program = "", ...args]: string[], alert: Alert, { cwd
     HARNESS_NAME: alert.harness ?? "",
     HARNESS_RUN_ID: String(alert.run_id ?? ""),
     HARNESS_TEXT: alert.text,
+    // For notifiers that were written for the Go project, as is `message` below.
+    HARNESS_NOTIFY_MESSAGE: alert.text,
+    HARNESS_NOTIFY_EVENT: alert.event,
+    HARNESS_NOTIFY_HARNESS: alert.harness ?? "",
+    HARNESS_NOTIFY_HOST: hostname(),
+    HARNESS_NOTIFY_STATE: alert.reason ?? alert.event,
   };
   const child = spawn(requireExecutable(program, env, cwd), args, {
     cwd,
@@ -70,7 +77,7 @@ async function runCommand([program = "", ...args]: string[], alert: Alert, { cwd
     stderr = (stderr + chunk).slice(-LONGEST_COMPLAINT);
   });
   // A notifier that uses only the variables never reads its input.
-  child.stdin.on("error", () => {}).end(`${JSON.stringify(alert)}\n`);
+  child.stdin.on("error", () => {}).end(`${JSON.stringify({ ...alert, message: alert.text })}\n`);
 
   let timer: ReturnType<typeof setTimeout> | undefined;
   try {

@@ -1,7 +1,10 @@
 /** When schedules will fire. */
+import type { Locations } from "../config/locations.ts";
 import { parseSchedule } from "../schedule/parse.ts";
+import { localZone } from "../schedule/zone.ts";
 import { messageOf, UsageError } from "../text/errors.ts";
 import { nextFiring } from "../view/next-run.ts";
+import { serveStatus } from "./daemon.ts";
 import { pick } from "./names.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -20,6 +23,17 @@ export interface Range {
 
 /** RFC 3339 has four digits for the year. */
 const END_OF_TIME = Date.UTC(10_000, 0);
+
+/**
+ * serve's zone decides when a schedule fires, so this process takes it up. Returns its name when it differs from the
+ * shell's. A serve that does not answer, or is too old to say, leaves the shell's.
+ */
+export async function adoptZoneOfServe(locations: Locations): Promise<string | undefined> {
+  const zone = (await serveStatus(locations).catch(() => undefined))?.timezone;
+  if (zone === undefined || zone === localZone()) return undefined;
+  process.env.TZ = zone;
+  return zone;
+}
 
 export function firingsOfExpression(expression: string, range: Range): Firing[] {
   try {

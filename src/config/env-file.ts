@@ -52,5 +52,16 @@ function warningAbout(line: string, number: number): string | undefined {
   if (selfReferences({ [name]: value }).length > 0) return `line ${number}: $${name} is not expanded`;
   if (/^[“‘]/.test(value)) return `line ${number}: the curly quotes become part of the value of ${name}`;
   if (/^[^"'`#]*[^\s"'`#]#|^#\S/.test(value)) return `line ${number}: the value of ${name} is cut at # unless quoted`;
-  return undefined;
+  const kept = shellSyntaxIn(value);
+  return kept && `line ${number}: ${kept} in the value of ${name} is kept as it stands, where a shell would act on it`;
+}
+
+/** In single quotes a shell acts on nothing either. */
+function shellSyntaxIn(written: string): string | undefined {
+  if (written.startsWith("'")) return written.includes("'\\''") ? "a backslash" : undefined;
+  const isQuoted = written.startsWith('"');
+  const value = (isQuoted ? /^"(?:\\.|[^"\\])*/s : /^[^#]*/).exec(written)?.[0] ?? "";
+  if ((isQuoted ? /\\["\\$`]/ : /\\[ "'\\$]/).test(value)) return "a backslash";
+  if (/\$[A-Za-z_{(]/.test(value)) return "a $";
+  return value.startsWith("~/") ? "the ~" : undefined;
 }

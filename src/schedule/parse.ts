@@ -2,6 +2,7 @@ import { parseDuration, SECOND } from "../text/duration.ts";
 import { messageOf, UsageError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { cronSchedule } from "./cron.ts";
+import { withoutUnitSteps } from "./day-fields.ts";
 import { intervalSchedule } from "./interval.ts";
 import type { Schedule, ScheduleSpec } from "./schedule.ts";
 import { isTimezone, splitZone } from "./zone.ts";
@@ -55,7 +56,7 @@ function build(spec: ScheduleSpec): Schedule {
     throw new UsageError(`there is no ${pattern}. ${didYouMean(pattern, NICKNAMES) ?? ""}`.trim());
   }
 
-  const schedule = cronSchedule(pattern, zone);
+  const schedule = cronSchedule(withoutUnitSteps(pattern), zone);
   let first: number | null;
   try {
     first = schedule.next(Date.now(), 0);

@@ -24,3 +24,21 @@ export function splitZone(text: string): { zone: string | undefined; rest: strin
   const [, zone, rest = ""] = /^(?:(?:CRON_)?TZ=(\S*) ?)?(.*)$/.exec(text.trim().replace(/\s+/g, " ")) ?? [];
   return { zone, rest };
 }
+
+/** The local zone's IANA name, or else `TZ` as it is set. */
+export const localZone = (): string => Intl.DateTimeFormat().resolvedOptions().timeZone ?? process.env.TZ ?? "UTC";
+
+const MEANS_UTC_OR_A_FILE = /^:?(\/|$|(Etc\/)?(UTC|UCT|GMT|Zulu|Universal|Greenwich)([+-]?0+)?$)/i;
+const faults = new Map<string, string | undefined>();
+
+/** The runtime takes a `TZ` that it cannot read, such as the POSIX rule `JST-9`, for UTC, and says nothing. */
+export function localZoneFault(): string | undefined {
+  const { TZ = "" } = process.env;
+  if (!faults.has(TZ)) {
+    const isUnread = !MEANS_UTC_OR_A_FILE.test(TZ) && new Date().getTimezoneOffset() === 0 && !hasLocalName();
+    faults.set(TZ, isUnread ? `TZ=${TZ} is not an IANA time zone, so local time is taken to be UTC` : undefined);
+  }
+  return faults.get(TZ);
+}
+
+const hasLocalName = (): boolean => (Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC") !== "UTC";

@@ -19,6 +19,8 @@ export interface ServeStatus {
   socket: string;
   /** The PATH on which serve looks for agents. */
   path: string;
+  /** The zone of the schedules that name none. */
+  timezone: string;
   /** The files of the projects that it serves. */
   projects: string[];
   harnesses: number;

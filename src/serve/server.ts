@@ -10,6 +10,7 @@ import { forgetRemoved } from "../queue/retention.ts";
 import { REMOVED } from "../queue/start.ts";
 import { submit } from "../queue/submit.ts";
 import type { RunEvent } from "../run/assignment.ts";
+import { localZone } from "../schedule/zone.ts";
 import { SERVE_LOCK } from "../store/migrate.ts";
 import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
@@ -172,6 +173,7 @@ export class Server {
       state_dir: state,
       socket,
       path: process.env.PATH ?? "",
+      timezone: localZone(),
       projects: this.config.catalog.projects.map((project) => project.path),
       harnesses: this.config.catalog.harnesses.length,
       running: this.#running().length,

@@ -8,12 +8,16 @@ const SOUND = [
   `${JOB}schedule = "@daily"\ntimeout = "1h30m"\nretry_delay = 5\nenv = { A = "b" }\nenv_file = ["a.env"]`,
   `${JOB}[harness.job.loop]\nverify = { model = "m" }\norchestrate = false\n[budget.prices.m]\ninput_per_mtok = 1\noutput_per_mtok = 2`,
   '[bare]\nharness = "generic"\nbackend = "tmux"\n[server]\nlisten = ":22"\n[daemon]\notel_endpoint = "x"',
+  `${JOB}extends = "p"\nstall_action = "x"\n[preset.p]\nstale_after = "1w"\n[channel.c]\n[notify]\ncommand = ["x"]\nevents = ["parked"]`,
+  '[preset]\nharness = "generic"\n[webhook]\nharness = "generic"\n[runner]\nharness = "generic"',
 ];
 const UNSOUND = [
   `${JOB}shedule = "@daily"`,
   `${JOB}timeout = "soon"`,
   `${JOB}on_overlap = "never"`,
   `${JOB}[harness.job.loop]\nverify = { modle = "m" }`,
+  `${JOB}[preset.p]\nmodle = "m"`,
+  `${JOB}pre_run = ["x"]`,
   `${JOB}[notifi]\nurl = "http://localhost"`,
 ];
 

@@ -1,31 +1,15 @@
-import { afterAll, describe, expect, test } from "bun:test";
+import { describe, expect, test } from "bun:test";
 import { problemLines } from "../../src/cli/problems.ts";
-import { loadMain } from "../../src/config/read/load.ts";
 import { noColour } from "../../src/text/paint.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { loader, oneShot, script } from "../support/config.ts";
 import { harnesses, job } from "../support/toml.ts";
 
-const box = new Sandbox();
-afterAll(() => box.dispose());
-
-function load(toml) {
-  const config = loadMain({ config: box.write("harness.toml", toml), isDefault: false, isExplicit: true });
-  // This one depends on the environment of whoever runs the tests.
-  return { ...config, problems: config.problems.filter((each) => !each.message.includes("inherited from the shell")) };
-}
+const { box, load, loadClean, expectOnly } = loader();
 
 const shown = (toml) =>
   load(toml)
     .problems.flatMap((problem) => problemLines(problem, noColour))
     .join("\n");
-const oneShot = (keys) => job({ prompt: "go", ...keys });
-const script = (keys) => job({ command: ["tool"], ...keys });
-
-function expectOnly(severity, toml, words) {
-  expect(load(toml).problems.map((each) => [each.severity, `${each.message} ${each.remedy}`])).toEqual([
-    [severity, expect.stringContaining(words)],
-  ]);
-}
 
 describe("one mistake makes one error, with a way out", () => {
   test.each([
@@ -58,7 +42,23 @@ describe("one mistake makes one error, with a way out", () => {
     ["Double the backslash", '[harness.a]\nworkdir = "C:\\src"'],
     ["Remove the Markdown fence", `\`\`\`toml\n${script()}\`\`\``],
     ["LF or CRLF line ends", script().replaceAll("\n", "\r")],
-  ])("%s", (words, toml) => expectOnly("error", toml, words));
+  ])("%s", (words, toml) => void expectOnly("error", toml, words));
+});
+
+test.each([
+  ["weekly_cost", "weekly_cost_usd"],
+  ["monthly_cost", "monthly_cost_usd"],
+  ["dialy_cost_usd", "daily_cost_usd"],
+  ["yearly_cost_usd", undefined],
+  ["total_cost_usd", undefined],
+  ["max_runs_per_week", undefined],
+])("no looser limit is suggested for %s", (key, meant) => {
+  const [{ remedy }] = load(oneShot({ [key]: 5 })).problems;
+  expect(/Did you mean "(.*)"/.exec(remedy)?.[1]).toBe(meant);
+});
+
+test("a duration may be in weeks", () => {
+  expect(loadClean(script({ stale_after: "1w2d" })).harnesses[0].staleAfterMs).toBe(9 * 86_400_000);
 });
 
 describe("what loads but would surprise draws a warning", () => {
@@ -79,14 +79,28 @@ describe("what loads but would surprise draws a warning", () => {
       script({ command: ["bash", "-lc", "tool {prompt_content}"], prompt: "go" }),
     ],
     ["Give each word an item of its own", script({ check: ["npm test"] })],
+    ['"0 0 1-7 * +0" for both, or "0 0 1-7 * 0" for either', script({ schedule: "0 0 1-7 * */7" })],
+    ['"TZ=UTC 0 0 */2 * +1" for both, or "TZ=UTC 0 0 1-31/2 * 1"', script({ schedule: "TZ=UTC 0 0 */2 * 1" })],
+    ["the home folder is not expanded in BIN", script({ env: { BIN: "$HOME/bin" } })],
     ["$PATH is not expanded", script({ env: { PATH: "/opt/bin:$PATH" } })],
-  ])("%s", (words, toml) => expectOnly("warning", toml, words));
+  ])("%s", (words, toml) => void expectOnly("warning", toml, words));
 
   test("an env file's doubtful lines are named, and never quoted", () => {
     box.write("keys.env", 'A=hunter#2\nhunter2\nB="two\nlines"\nC=“hunter2”\nPATH=${PATH}:/hunter2\nD=fine # note\n');
     const text = shown(script({ env_file: "keys.env" }));
     expect(text.match(/(?<=keys\.env, line )\d/g)).toEqual(["1", "2", "5", "6"]);
     expect(text).not.toContain("hunter");
+  });
+
+  test.each([
+    ['V="{\\"on\\":true}"', "a backslash"],
+    ['export V="$HOME/bin"', "a $"],
+    ["V=$(pass show key)", "a $"],
+    ["V=a\\ b", "a backslash"],
+    ["V=~/bin", "the ~"],
+  ])("the env file line %s", (line, what) => {
+    box.write("shell.env", `A='$HOME \\"'\nB="5$" # $HOME\nC=C:\\temp\n${line}`);
+    expectOnly("warning", script({ env_file: "shell.env" }), `line 4: ${what} in the value of V is kept as it stands`);
   });
 
   test("each key of the Go project that has no use here, and its file still loads", () => {

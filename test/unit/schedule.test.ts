@@ -205,3 +205,11 @@ describe("due slots", () => {
     expect(scheduleOf("* * * * * *").between(0, 7 * DAY, 0).count).toBe((7 * DAY) / SECOND);
   });
 });
+
+test("a step of one restricts no day field, and a plus asks for both", () => {
+  const days = (expression) =>
+    step(scheduleOf(expression), Date.UTC(2026, 0, 1), Date.UTC(2026, 0, 14)).map((slot) =>
+      new Date(slot).getUTCDate(),
+    );
+  expect(["0 0 */1 * 1", "0 0 9 * */1", "0 0 1-7 * +0"].map(days)).toEqual([[5, 12], [9], [4]]);
+});

@@ -19,12 +19,10 @@ export function reportCautions(
 ): void {
   const { report } = context;
   checkWorkdir(harness, fields, report);
-  for (const name of selfReferences(harness.env)) {
-    const message = `env: $${name} is not expanded, so the inherited ${name} is lost`;
-    report.warning(fields.at("env"), message, "Write the value out in full.");
-  }
+  checkEnv(harness, fields, report);
   checkBilling(harness, checkEnvFiles(harness, fields, context), fields, report);
   if (harness.mode === "resident") return;
+  checkCodexSandbox(harness, fields, report);
   checkSystemPrompt(harness, fields, report);
   checkCaps(harness, fields, settings, report);
 }
@@ -40,6 +38,16 @@ function checkWorkdir({ workdir }: Harness, { values, has, at }: HarnessFields, 
       `with no workdir, the agent acts without asking in ${abbreviateHome(workdir)}`,
       "Set workdir.",
     );
+  }
+}
+
+function checkEnv({ env }: Harness, { at }: HarnessFields, report: Report): void {
+  const losing = new Set(selfReferences(env));
+  for (const [name, value] of Object.entries(env)) {
+    const message = losing.has(name)
+      ? `env: $${name} is not expanded, so the inherited ${name} is lost`
+      : /^(~|\$HOME|\$\{HOME\})\//.test(value) && `env: the home folder is not expanded in ${name}`;
+    if (message) report.warning(at("env"), message, "Write the value out in full.");
   }
 }
 
@@ -68,6 +76,18 @@ function checkBilling(harness: Harness, fromFiles: Environment[], { at }: Harnes
     const remedy = `Withhold it with unset_env = ["${name}"], or declare it in env_file.`;
     report.warning(at("harness"), `${name} is inherited from the shell, and may decide which account pays`, remedy);
   }
+}
+
+/** In the Go project's dialect, codex keeps its own sandbox under `auto_accept`. */
+function checkCodexSandbox(harness: OneShot, { has, at }: HarnessFields, report: Report): void {
+  if (!agentsOf(harness).some(({ kind, autoAccept }) => kind === "codex" && autoAccept)) return;
+  const remedy =
+    'Confine the run with sandbox = true, or replace auto_accept by extra_args = ["--sandbox", "workspace-write"].';
+  report.warning(
+    at(has("auto_accept") ? "auto_accept" : "harness"),
+    "auto_accept turns codex's own sandbox off",
+    remedy,
+  );
 }
 
 function checkSystemPrompt(harness: OneShot, { values, at }: HarnessFields, report: Report): void {

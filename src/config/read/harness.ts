@@ -10,10 +10,10 @@ import { isError, type Place, type Problem, type Report, reportTo } from "../pro
 import type { HarnessContext } from "./agent.ts";
 import { reportCautions } from "./cautions.ts";
 import type { FileChecks } from "./file-checks.ts";
-import { readHours } from "./hours.ts";
 import { type CommonPart, type HarnessFields, readOneShot } from "./one-shot.ts";
 import type { Extended, Presets } from "./presets.ts";
 import { readResident } from "./resident.ts";
+import { readHours } from "./schedule.ts";
 import { type Shape, shapeOf } from "./shape.ts";
 import { checkWebhookNames } from "./webhook.ts";
 

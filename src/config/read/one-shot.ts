@@ -1,10 +1,6 @@
 import { type Agent, obstacleInArgv } from "../../agents/invocation.ts";
 import type { AgentKind } from "../../agents/kinds.ts";
-import { parseSchedule } from "../../schedule/parse.ts";
-import type { ScheduleSpec } from "../../schedule/schedule.ts";
-import { isTimezone } from "../../schedule/zone.ts";
 import { SECOND } from "../../text/duration.ts";
-import { messageOf } from "../../text/errors.ts";
 import type { Fields } from "../fields.ts";
 import type { HARNESS_KEYS } from "../keys.ts";
 import type { Harness, OneShot } from "../model.ts";
@@ -15,6 +11,7 @@ import { readFallbacks } from "./fallback.ts";
 import { readLoop } from "./loop.ts";
 import { checkPlaceholders } from "./placeholders.ts";
 import { checkPromptFile, readHarnessPrompt } from "./prompt.ts";
+import { readSchedule } from "./schedule.ts";
 import { capsOf } from "./settings.ts";
 import { readParams, readSources } from "./sources.ts";
 
@@ -153,22 +150,5 @@ function checkCombinations({ values, has, at }: HarnessFields, report: Report): 
     );
   for (const key of ["quota_backoff", "quota_backoff_max"] as const) {
     if (values[key] < SECOND) report.error(at(key), `${key} must be a second or more`, 'Set one such as "15m".');
-  }
-}
-
-function readSchedule({ values, at }: HarnessFields, report: Report): ScheduleSpec | null {
-  const { schedule: expression, timezone = null } = values;
-  if (timezone !== null && !isTimezone(timezone)) {
-    report.error(at("timezone"), `"${timezone}" is not a known time zone`, 'Use an IANA name such as "Europe/Paris".');
-    return null;
-  }
-  if (expression === undefined) return null;
-  try {
-    parseSchedule({ expression, timezone });
-    return { expression, timezone };
-  } catch (error) {
-    const remedy = 'Examples: "0 9 * * 1-5" (minute, hour, day, month, weekday), "@daily", "@every 30m".';
-    report.error(at("schedule"), `schedule is not valid: ${messageOf(error)}`, remedy);
-    return null;
   }
 }

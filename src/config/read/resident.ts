@@ -1,5 +1,11 @@
 import { adapterOf, type Kind } from "../../agents/kinds.ts";
-import { expand, placeholdersInArgv, type Values } from "../../prompt/placeholders.ts";
+import {
+  expand,
+  PLACEHOLDERS,
+  PROMPT_PLACEHOLDERS,
+  placeholdersInArgv,
+  type Values,
+} from "../../prompt/placeholders.ts";
 import type { Resident } from "../model.ts";
 import type { Report } from "../problem.ts";
 import { checkProgram } from "./agent.ts";
@@ -33,15 +39,18 @@ function readArgv(
   report: Report,
 ): string[] {
   if (!argv) return [];
-  const known: Values = { "harness.name": name, "harness.workdir": workdir, prompt: null, prompt_file: null };
+  const absent = Object.fromEntries([...PLACEHOLDERS, ...PROMPT_PLACEHOLDERS].map((each) => [each, null]));
+  const known: Values = { ...absent, "harness.name": name, "harness.workdir": workdir };
   checkProgram(argv, at("argv"), report);
   checkProgramName(placeholdersInArgv(argv[0] ?? ""), at("argv"), report);
   if (has("args"))
     report.error(at("args"), "argv is the whole process, so args cannot go with it", "Move them to argv.");
-  const absent = argv.flatMap(placeholdersInArgv).find((use) => !known[use.name] && !use.isOptional);
-  if (!absent) return argv.map((word) => expand(word, known));
+  const lacking = argv
+    .flatMap(placeholdersInArgv)
+    .find((use) => !(use.isOptional ? use.name in known : known[use.name]));
+  if (!lacking) return argv.map((word) => expand(word, known));
   const remedy =
     "A resident has only harness.name and harness.workdir. A prompt, a schedule or a trigger makes it a one-shot.";
-  report.error(at("argv"), `{{${absent.name}}} would never have a value`, remedy);
+  report.error(at("argv"), `{{${lacking.name}}} would never have a value`, remedy);
   return argv;
 }

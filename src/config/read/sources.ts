@@ -1,4 +1,5 @@
 /** What fires a one-shot beside its schedule, and the parameters that a firing takes. */
+import { dirname, join, relative } from "node:path";
 import { missingRemedy, statOf } from "../../platform/files.ts";
 import { projectOf } from "../chains.ts";
 import type { OneShot } from "../model.ts";
@@ -44,23 +45,26 @@ function readTriggers({ values, at }: HarnessFields, report: Report): string[] {
 }
 
 function checkGlob(glob: string, { at }: HarnessFields, report: Report): void {
-  const bare = glob.replace(/\\./gs, "").replace(/\[[!^]?[^/][^\]/]*\]/g, "");
-  let depth = 0;
-  for (const brace of bare.match(/[{}]/g) ?? []) depth += depth < 0 ? 0 : brace === "{" ? 1 : -1;
-  if (bare.includes("[") || depth !== 0) {
-    const remedy = "Close it, or put a backslash before one that is part of a name.";
-    report.error(
-      at("watch"),
-      `watch is not a valid glob: a ${depth === 0 ? "bracket" : "brace"} has no partner`,
-      remedy,
-    );
-  } else if (statOf(glob)?.isDirectory()) {
-    report.error(at("watch"), `watch names a folder, and matches no file in it: ${glob}`, "End it with /*.");
-  } else {
-    const folder = glob.replace(/[^/]*([*?[{\\].*)?$/s, "");
-    if (!statOf(folder)?.isDirectory())
-      report.warning(at("watch"), `the watched folder does not exist: ${folder}`, missingRemedy(folder, "Create it."));
+  // What exists is meant as it is spelled, brackets and all.
+  let base = glob;
+  while (base !== "/" && !statOf(base)) base = dirname(base);
+  const parts = relative(base, glob).split("/");
+  if (!parts.every(isBalanced)) {
+    const remedy = "Close each [ and { before the next slash.";
+    report.error(at("watch"), "watch is not a valid glob: a bracket or a brace has no partner", remedy);
+  } else if (parts.length > 1 && !/[*?[{]/.test(parts[0] ?? "")) {
+    const folder = join(base, parts[0] ?? "");
+    report.warning(at("watch"), `the watched folder does not exist: ${folder}`, missingRemedy(folder, "Create it."));
   }
+}
+
+function isBalanced(part: string): boolean {
+  let depth = 0;
+  for (const [mark] of part.matchAll(/\[[!^]?.[^\]]*\]|[[{}]/gs)) {
+    if (mark === "{") depth++;
+    if (mark === "[" || (mark === "}" && --depth < 0)) return false;
+  }
+  return depth === 0;
 }
 
 /** The first parameter that has no default. */

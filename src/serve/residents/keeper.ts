@@ -1,8 +1,10 @@
 import { advice, raise } from "../../alerts/raise.ts";
 import type { Resident } from "../../config/model.ts";
+import { isOpen, nextChange } from "../../schedule/hours.ts";
 import type { ResidentRecord, ResidentState } from "../../store/residents.ts";
 import { formatDuration } from "../../text/duration.ts";
 import { messageOf } from "../../text/errors.ts";
+import { localTime } from "../../text/time.ts";
 import type { Transactor } from "../transactor.ts";
 import { Display } from "./display.ts";
 import type { Exit, Life } from "./life.ts";
@@ -13,6 +15,8 @@ export interface ResidentParts {
   /** Asks for a `tick`, since something is due sooner than was thought. */
   wake(): void;
 }
+
+const OUTSIDE_HOURS = "outside operating_hours";
 
 /** What only a new process can take up. */
 const launchOf = ({ argv, workdir, env, envFiles, unsetEnv }: Resident): string =>
@@ -29,6 +33,8 @@ export class Keeper {
   #launched: { at: number; as: string } | undefined;
   #streak = NO_STREAK;
   #restartAt = Infinity;
+  /** Whether it is to run, and is stopped only because of its `operating_hours`. */
+  #waitsForHours = false;
   /** Whether the last alert about it was bad news. */
   #failing = false;
   /** What the store has yet to take of its state. */
@@ -84,6 +90,7 @@ export class Keeper {
   stop({ quietly = false } = {}): Promise<void> {
     return this.#step(async () => {
       this.#restartAt = Infinity;
+      if (this.#waitsForHours) this.#endWait();
       if (this.#state === "stopped") return;
       await this.#endLife("stopped");
       this.#enter(quietly ? "restarting" : "stopped", { message: null, failures: 0 });
@@ -104,7 +111,9 @@ export class Keeper {
       this.#step(async () => (this.#state === "restarting" ? this.#launch() : undefined));
     }
     if (this.#life && (this.#streak.failures > 0 || this.#failing) && this.#lasted() >= STEADY) this.#steadied();
-    return this.#restartAt;
+    if (this.#isAtOddsWithHours(now)) this.#step(() => this.#followHours());
+    const hours = this.#resident.operatingHours;
+    return Math.min(this.#restartAt, hours === null ? Infinity : nextChange(hours, now));
   }
 
   /** Records what the store refused earlier. Throws when it still does. */
@@ -118,12 +127,42 @@ export class Keeper {
     return this.#steps;
   }
 
+  #isAtOddsWithHours(now: number): boolean {
+    const hours = this.#resident.operatingHours;
+    return hours === null || isOpen(hours, now)
+      ? this.#waitsForHours
+      : this.#state === "running" || this.#state === "restarting";
+  }
+
+  async #followHours(): Promise<void> {
+    // A step before this one may have settled it.
+    if (!this.#isAtOddsWithHours(this.#parts.transactor.host.now())) return;
+    this.#streak = NO_STREAK;
+    await this.#endLife(OUTSIDE_HOURS);
+    await this.#launch();
+  }
+
+  #beginWait(hours: string, now: number): void {
+    this.#waitsForHours = true;
+    this.#enter("stopped", { message: OUTSIDE_HOURS, failures: 0 });
+    this.#tell("info", `■ ${OUTSIDE_HOURS} until ${localTime(nextChange(hours, now))}`);
+  }
+
+  #endWait(): void {
+    this.#waitsForHours = false;
+    this.#record({ message: null });
+  }
+
+  /** Outside its hours, it waits for them instead. */
   async #launch(): Promise<void> {
     const { store, host, definitions } = this.#parts.transactor;
     const resident = this.#resident;
     this.#restartAt = Infinity;
     this.#failing ||= this.#state === "failed";
-    this.#launched = { at: host.now(), as: launchOf(resident) };
+    const [hours, now] = [resident.operatingHours, host.now()];
+    if (hours !== null && !isOpen(hours, now)) return this.#beginWait(hours, now);
+    if (this.#waitsForHours) this.#endWait();
+    this.#launched = { at: now, as: launchOf(resident) };
     let life: Life;
     try {
       life = await (await import("./life.ts")).beginLife(resident, {
