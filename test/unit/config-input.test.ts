@@ -27,6 +27,11 @@ describe("an error", () => {
     ["the program's name", oneShot({ context: ["{{harness.name}}"] })],
     ["the program's name", argv(["{{prompt}}"], { prompt: "go" })],
     ["would run its value as code", argv(["sh", "-c", "echo {{prompt}}"], { prompt: "go" })],
+    ["will run the prompt as code", job({ command: ["sh", "-c", "x {prompt_content}"], prompt_template: "go" })],
+    [
+      "will run the prompt as code",
+      oneShot({ context: ["x"], fallback: { command: ["sh", "-c", "x {prompt_content}"] } }),
+    ],
     ["argv needs a prompt", argv(["tool", "{{prompt_file}}"], { schedule: "@daily" })],
     ["A resident has only", argv(["tool", "{{run.id}}"])],
     ["A resident has only", argv(["tool", "{{run.nonsense?}}"])],

@@ -6,7 +6,7 @@ import { nearest } from "../../text/suggest.ts";
 import type { Fields, TableContext } from "../fields.ts";
 import type { AGENT_KEYS } from "../keys.ts";
 import type { Place, Report } from "../problem.ts";
-import { checkShellScript, spellingOf, takes } from "./command.ts";
+import { spellingOf, takes } from "./command.ts";
 import type { FileChecks } from "./file-checks.ts";
 
 type AgentFields = Fields<typeof AGENT_KEYS>;
@@ -92,7 +92,6 @@ function checkTemplate(template: string[], place: Place, report: Report): void {
     const meant = !isToken(word) && (KEYS_AS_TOKENS.get(word) ?? nearest(word, TOKENS));
     if (meant) report.warning(place, `{${word}} is not a token, and is passed on as it is`, `Did you mean {${meant}}?`);
   }
-  checkShellScript(template, place, report);
 }
 
 /** The agent of a role or a fallback, read and checked. `what` names it in a message. */

@@ -1,11 +1,13 @@
 /** Checks on the `command` kind, whose process is written as `command` with tokens or as `argv` with placeholders. */
-import { basename } from "node:path";
+
 import type { Agent } from "../../agents/invocation.ts";
 import { uses } from "../../agents/template.ts";
+import { scriptsIn } from "../../prompt/arguments.ts";
 import { placeholdersInArgv } from "../../prompt/placeholders.ts";
 import type { Fields } from "../fields.ts";
 import { type HARNESS_KEYS, PROMPT_KEYS } from "../keys.ts";
-import type { Place, Report } from "../problem.ts";
+import { agentsOf, type OneShot } from "../model.ts";
+import type { Report } from "../problem.ts";
 
 type Command = Extract<Agent, { kind: "command" }>;
 
@@ -39,10 +41,15 @@ export function checkPromptTokens(agent: Command, fields: Fields<typeof HARNESS_
   }
 }
 
-export function checkShellScript(template: string[], place: Place, report: Report): void {
-  const shell = template.findIndex((word) => /^(ba|da|k|z|fi)?sh$/.test(basename(word)));
-  const flag = template.findIndex((word, index) => shell >= 0 && index > shell && /^-(?=\w*c)\w+$/.test(word));
-  if (flag < 0 || !uses([template[flag + 1] ?? ""], "prompt_content")) return;
-  const message = "{prompt_content} stands inside a shell script, so the shell will run the prompt as code";
-  report.warning(place, message, 'Pass it as an argument: ["sh", "-c", "tool \\"$1\\"", "sh", "{prompt_content}"].');
+/** A prompt that is all the user's own draws a warning. One that may hold somebody else's text is an error. */
+export function checkShellScripts(harness: OneShot, { has, at }: Fields<typeof HARNESS_KEYS>, report: Report): void {
+  const runsPrompt = (agent: Agent): boolean =>
+    agent.kind === "command" && !agent.hasPlaceholders && uses(scriptsIn(agent.template), "prompt_content");
+  if (!agentsOf(harness).some(runsPrompt)) return;
+  const hasInput = harness.prompt?.isTemplate || harness.context !== null || harness.after.length > 0;
+  report[hasInput ? "error" : "warning"](
+    at(runsPrompt(harness.agent) ? "command" : has("loop") ? "loop" : "fallback"),
+    "{prompt_content} stands inside a shell script, so the shell will run the prompt as code",
+    'Pass it as an argument: ["sh", "-c", "tool \\"$1\\"", "sh", "{prompt_content}"].',
+  );
 }

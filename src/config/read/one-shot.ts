@@ -6,7 +6,7 @@ import type { HARNESS_KEYS } from "../keys.ts";
 import type { Harness, OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
 import { checkAgent, checkProgram, type HarnessContext, readAgent, readOptions, wantsDefaultCommand } from "./agent.ts";
-import { checkPromptTokens } from "./command.ts";
+import { checkPromptTokens, checkShellScripts } from "./command.ts";
 import { readFallbacks } from "./fallback.ts";
 import { readLoop } from "./loop.ts";
 import { checkPlaceholders } from "./placeholders.ts";
@@ -81,6 +81,7 @@ export function readOneShot(
     worktree: inWorktree ? { setup: values.worktree_setup ?? null, base: values.worktree_base ?? null } : null,
     loop: values.loop ? readLoop(values.loop, { agent, fallbacks }, { ...context, place: at("loop") }) : null,
   };
+  checkShellScripts(harness, fields, report);
   checkPlaceholders(harness, fields, context);
   return harness;
 }
