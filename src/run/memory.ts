@@ -1,5 +1,7 @@
 /** `memory = true`: a run works on a copy of its harness's memory, and only a success makes that copy the memory. */
 import { existsSync, renameSync } from "node:fs";
+import { unlink } from "node:fs/promises";
+import { join } from "node:path";
 import { copyFolder, type Listing, listFolder } from "../platform/copy-folder.ts";
 import { MIB, makePrivateFolder } from "../platform/files.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
@@ -34,9 +36,13 @@ export async function copyMemory(context: RunContext): Promise<void> {
   }
 }
 
-/** Ends the run if its copy could not be kept. */
+/** Ends the run if its copy could not be kept. It removes any symlink, which could lead the next step out of the folder. */
 export async function checkMemory(context: RunContext): Promise<void> {
-  if (context.harness.memory) await onceOrEnd(context, "memory-checked", () => list(context, context.folder.memory));
+  if (!context.harness.memory) return;
+  await onceOrEnd(context, "memory-checked", async () => {
+    const { root, leftOut } = await list(context, context.folder.memory);
+    for (const path of leftOut) await unlink(join(root, path));
+  });
 }
 
 /** The last thing that a successful run does. */

@@ -1,7 +1,9 @@
 /** `memory = true`: a folder that only a successful run changes. */
 import { expect } from "bun:test";
-import { readdirSync, renameSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { atGate, claude, end, GATE, history, prints, result, shell } from "../support/night.ts";
+import { ROOT } from "../support/programs.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 
@@ -43,7 +45,14 @@ scenario("a retry starts from the last success's copy, and each harness has its 
 
 scenario("files keep their modes and times, a deleted one stays deleted, and no symlink is followed", async (box) => {
   box.write("private/key", "secret");
-  box.config(shell("job", 'cd "$HARNESS_MEMORY_DIR"; . ~/script', "memory = true"));
+  box.config(
+    shell(
+      "job",
+      'cd "$HARNESS_MEMORY_DIR"; . ~/script',
+      "memory = true",
+      step("on_success", 'test ! -e "$HARNESS_MEMORY_DIR/file"'),
+    ),
+  );
   const runWith = (script) => box.write("script", script) && box.json(["run", "job"]);
   box.write("tool", "", 0o500);
   await runWith("mkdir -p 'a b/é'; cp ~/tool 'a b/é'; touch -t 202001020304 stamp old");
@@ -142,3 +151,17 @@ verify = { command = ["verify"] }`);
     ]);
   },
 );
+
+scenario("the manual's triage sees each issue once", async (box) => {
+  const manual = readFileSync(join(ROOT, "docs/input.md"), "utf8");
+  box.config(/```toml\n(\[harness\.triage\].*?)```/s.exec(manual)[1]);
+  box.script("comm", `exec ${Bun.which("comm")} "$@"`);
+  box.stub("claude", prints(result("done")));
+
+  for (const issues of ["b\n", "b\n", "b\na\n"]) {
+    box.write("issues.txt", issues);
+    await box.run(["run", "triage"]);
+  }
+
+  expect(box.calls("claude").map(({ argv }) => /<data-\w+>\n([^<]*)/.exec(argv.at(-1))[1])).toEqual(["b\n", "a\n"]);
+});
