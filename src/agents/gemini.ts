@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Adapter, AgentEvent, Fault, Json, Launch, Request, Tokens } from "./adapter.ts";
-import { option } from "./arguments.ts";
+import { joined, option } from "./arguments.ts";
 import { errorEvent } from "./faults.ts";
 import { entries, isTrue, sum, text, toolDetail } from "./json.ts";
 import { tokens } from "./tokens.ts";
@@ -34,6 +34,8 @@ export const gemini: Adapter = {
         ...["--output-format", "stream-json", "--skip-trust"],
         ...option("--model", request.model),
         ...args,
+        // Its file tools refuse a path outside the workspace, even with --yolo.
+        ...joined("--include-directories", request.env.HARNESS_MEMORY_DIR),
         ...option("--resume", request.resume),
         ...request.extraArgs,
       ],

@@ -11,11 +11,12 @@ const PROMPTS = {
   "200 KB": Array.from({ length: 2800 }, (_, index) => `${index}. ${LINE}\n`).join(""),
 };
 
-/** The prompts that a CLI can only take on stdin, where it alters the whitespace at their ends. */
+/** The prompts at whose ends a CLI alters the whitespace: for all but copilot, those that it can only take on stdin. */
 const TRIMMED = { "a leading ---": (text) => text.trim(), "200 KB": (text) => text.trim() };
 const ALTERED = {
   pi: TRIMMED,
   "old-pi": TRIMMED,
+  copilot: { ...TRIMMED, "quotes and $": (text) => text.trim() },
   qwen: { "200 KB": (text) => `${text}\n\n` },
   crush: { "200 KB": (text) => `${text}\n\n` },
 };

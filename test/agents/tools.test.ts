@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
-import { ANSWER, adding, say, shell, steps } from "./mock/script.ts";
+import { ANSWER, adding, call, say, shell, steps } from "./mock/script.ts";
 import { CLIS } from "./support/clis.ts";
 import { openHarness } from "./support/harness.ts";
 
@@ -48,4 +48,16 @@ test.concurrent.each(["claude", "pi", "qwen"])("%s that is killed has still book
   await box.harness("stop", "job");
 
   expect(await run).toMatchObject({ outcome: "cancelled", tokens: { input: 2 * 2400, output: 2 * 5020 } });
+});
+
+test.concurrent("gemini's file tools can write the memory folder", async () => {
+  const write = (heard) => {
+    const [, folder] = /memory folder for this run is (\S+)/.exec(heard.user.join("\n"));
+    return call("write_file", { file_path: `${folder}/notes.md`, content: "Seen." })(heard);
+  };
+  await using box = await openHarness({ clis: ["gemini"], script: steps(write, say(ANSWER)) });
+  const check = ["sh", "-c", 'grep Seen "$HARNESS_MEMORY_DIR/notes.md"'];
+  box.configure("gemini", { prompt: "Take a note.", auto_accept: true, memory: true, check });
+
+  expect(await box.json("run", "job")).toMatchObject({ outcome: "success" });
 });
