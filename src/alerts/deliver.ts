@@ -15,8 +15,11 @@ import { slack } from "./formats/slack.ts";
 import { telegram } from "./formats/telegram.ts";
 import { type Failure, LONGEST_COMPLAINT, request } from "./http.ts";
 
+/** `message` is what notifiers that were written for the Go project read. */
+const jsonOf = (alert: Alert): Alert & { message: string } => ({ ...alert, message: alert.text });
+
 const FORMATTERS: Record<AlertFormat, Formatter> = {
-  json: (alert, url) => jsonPost(url, alert),
+  json: (alert, url) => jsonPost(url, jsonOf(alert)),
   slack,
   discord,
   ntfy,
@@ -59,7 +62,7 @@ async function runCommand([program = "", ...args]: string[], alert: Alert, { cwd
     HARNESS_NAME: alert.harness ?? "",
     HARNESS_RUN_ID: String(alert.run_id ?? ""),
     HARNESS_TEXT: alert.text,
-    // For notifiers that were written for the Go project, as is `message` below.
+    // For notifiers that were written for the Go project.
     HARNESS_NOTIFY_MESSAGE: alert.text,
     HARNESS_NOTIFY_EVENT: alert.event,
     HARNESS_NOTIFY_HARNESS: alert.harness ?? "",
@@ -77,7 +80,7 @@ async function runCommand([program = "", ...args]: string[], alert: Alert, { cwd
     stderr = (stderr + chunk).slice(-LONGEST_COMPLAINT);
   });
   // A notifier that uses only the variables never reads its input.
-  child.stdin.on("error", () => {}).end(`${JSON.stringify({ ...alert, message: alert.text })}\n`);
+  child.stdin.on("error", () => {}).end(`${JSON.stringify(jsonOf(alert))}\n`);
 
   let timer: ReturnType<typeof setTimeout> | undefined;
   try {

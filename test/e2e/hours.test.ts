@@ -45,12 +45,12 @@ scenario("next gives the times that serve will use, and names its zone", async (
   const next = (args, TZ) => box.run(["next", ...args, "--from", "2090-01-01T00:00Z", "-n", "1"], { env: { TZ } });
   expect((await next(["job", "--json"], "America/New_York")).stdout).toContain("2090-01-01T14:00:00Z");
 
-  await box.serve([], { env: { TZ: "Asia/Kolkata" } });
+  await box.serve([], { env: { TZ: "Australia/Darwin" } });
 
-  expect((await next(["job", "--json"], "America/New_York")).stdout).toContain("2090-01-01T03:30:00Z");
-  expect((await next(["job"], "America/New_York")).stdout).toContain("2090-01-01 09:00:00 Asia/Kolkata");
-  expect((await next(["--schedule", "0 9 * * *", "--json"], "UTC")).stdout).toContain("2090-01-01T03:30:00Z");
-  expect((await next(["job"], "Asia/Kolkata")).stdout).not.toContain("Asia");
+  expect((await next(["job", "--json"], "America/New_York")).stdout).toContain("2090-01-01T23:30:00Z");
+  expect((await next(["job"], "America/New_York")).stdout).toContain("2090-01-02 09:00:00 Australia/Darwin");
+  expect((await next(["--schedule", "0 9 * * *", "--json"], "UTC")).stdout).toContain("2090-01-01T23:30:00Z");
+  expect((await next(["job"], "Australia/Darwin")).stdout).not.toContain("Darwin");
 });
 
 scenario("a TZ that is a POSIX rule gives its offset, or a warning that names timezone", async (box) => {

@@ -3,11 +3,10 @@ import type { Agent } from "../../agents/invocation.ts";
 import { ADAPTERS, type AgentKind } from "../../agents/kinds.ts";
 import { bracedWords, DEFAULT_TEMPLATE, isToken, TOKENS, uses } from "../../agents/template.ts";
 import { nearest } from "../../text/suggest.ts";
-import type { Fields, TableContext } from "../fields.ts";
+import type { Fields } from "../fields.ts";
 import type { AGENT_KEYS } from "../keys.ts";
 import type { Place, Report } from "../problem.ts";
 import { spellingOf, takes } from "./command.ts";
-import type { FileChecks } from "./file-checks.ts";
 
 type AgentFields = Fields<typeof AGENT_KEYS>;
 
@@ -16,11 +15,6 @@ const KEYS_AS_TOKENS = new Map([
   ["workdir", "cwd"],
   ["prompt_file", "prompt"],
 ]);
-
-/** What the table of a harness, or of one of its roles, is read with. */
-export interface HarnessContext extends TableContext {
-  files: FileChecks;
-}
 
 /**
  * The agent that a harness or a role names. What a role leaves out comes from `parent`, except that one vendor's model,

@@ -1,4 +1,5 @@
 /** Warnings about a valid harness: what is on disk, what it inherits, and what cannot be enforced for it. */
+
 import { takesSystemPrompt } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import type { Environment } from "../../platform/executable.ts";
@@ -8,8 +9,7 @@ import { placeholdersIn } from "../../prompt/placeholders.ts";
 import { selfReferences } from "../env-file.ts";
 import { agentsOf, type Harness, kindOf, type OneShot, type Settings } from "../model.ts";
 import type { Report } from "../problem.ts";
-import type { HarnessContext } from "./agent.ts";
-import type { HarnessFields } from "./one-shot.ts";
+import type { HarnessContext, HarnessFields } from "./context.ts";
 
 export function reportCautions(
   harness: Harness,

@@ -4,10 +4,10 @@ import type { Agent } from "../../agents/invocation.ts";
 import { uses } from "../../agents/template.ts";
 import { scriptsIn } from "../../prompt/arguments.ts";
 import { placeholdersInArgv } from "../../prompt/placeholders.ts";
-import type { Fields } from "../fields.ts";
-import { type HARNESS_KEYS, PROMPT_KEYS } from "../keys.ts";
+import { PROMPT_KEYS } from "../keys.ts";
 import { agentsOf, type OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
+import type { HarnessFields } from "./context.ts";
 
 type Command = Extract<Agent, { kind: "command" }>;
 
@@ -24,7 +24,7 @@ export function takes({ template, hasPlaceholders }: Command, what: keyof typeof
   return template.flatMap(placeholdersInArgv).some(({ name }) => `{{${name}}}` === AS_ARGV[what]);
 }
 
-export function checkPromptTokens(agent: Command, fields: Fields<typeof HARNESS_KEYS>, report: Report): void {
+export function checkPromptTokens(agent: Command, fields: HarnessFields, report: Report): void {
   const { values, has, at } = fields;
   const { key, text } = spellingOf(agent);
   const inArgv = takes(agent, "text");
@@ -42,7 +42,7 @@ export function checkPromptTokens(agent: Command, fields: Fields<typeof HARNESS_
 }
 
 /** A prompt that is all the user's own draws a warning. One that may hold somebody else's text is an error. */
-export function checkShellScripts(harness: OneShot, { has, at }: Fields<typeof HARNESS_KEYS>, report: Report): void {
+export function checkShellScripts(harness: OneShot, { has, at }: HarnessFields, report: Report): void {
   const runsPrompt = (agent: Agent): boolean =>
     agent.kind === "command" && !agent.hasPlaceholders && uses(scriptsIn(agent.template), "prompt_content");
   if (!agentsOf(harness).some(runsPrompt)) return;

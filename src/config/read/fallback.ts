@@ -1,7 +1,8 @@
 import type { Agent } from "../../agents/invocation.ts";
 import { type Fields, readFields } from "../fields.ts";
 import { AGENT_KEYS, type ROLE_KEYS } from "../keys.ts";
-import { type HarnessContext, readDerivedAgent } from "./agent.ts";
+import { readDerivedAgent } from "./agent.ts";
+import type { HarnessContext } from "./context.ts";
 
 /** The agents that take over from `agent`, in turn. What one leaves out comes from `agent`, as for a role. */
 export function readFallbacks(

@@ -3,7 +3,8 @@ import type { Table } from "../document.ts";
 import { readFields } from "../fields.ts";
 import { LOOP_KEYS, ROLE_KEYS } from "../keys.ts";
 import type { Loop, Role } from "../model.ts";
-import { checkAccess, type HarnessContext, readDerivedAgent } from "./agent.ts";
+import { checkAccess, readDerivedAgent } from "./agent.ts";
+import type { HarnessContext } from "./context.ts";
 import { readFallbacks } from "./fallback.ts";
 import { readPromptSource } from "./prompt.ts";
 

@@ -1,12 +1,11 @@
 import { type Agent, obstacleInArgv } from "../../agents/invocation.ts";
 import type { AgentKind } from "../../agents/kinds.ts";
 import { SECOND } from "../../text/duration.ts";
-import type { Fields } from "../fields.ts";
-import type { HARNESS_KEYS } from "../keys.ts";
-import type { Harness, OneShot } from "../model.ts";
+import type { OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
-import { checkAgent, checkProgram, type HarnessContext, readAgent, readOptions, wantsDefaultCommand } from "./agent.ts";
+import { checkAgent, checkProgram, readAgent, readOptions, wantsDefaultCommand } from "./agent.ts";
 import { checkPromptTokens, checkShellScripts } from "./command.ts";
+import type { CommonPart, HarnessContext, HarnessFields } from "./context.ts";
 import { readFallbacks } from "./fallback.ts";
 import { readLoop } from "./loop.ts";
 import { checkPlaceholders } from "./placeholders.ts";
@@ -14,9 +13,6 @@ import { checkPromptFile, readHarnessPrompt } from "./prompt.ts";
 import { readSchedule } from "./schedule.ts";
 import { capsOf } from "./settings.ts";
 import { readParams, readSources } from "./sources.ts";
-
-export type HarnessFields = Fields<typeof HARNESS_KEYS>;
-export type CommonPart = Omit<Harness, "mode">;
 
 export function readOneShot(
   common: CommonPart,

@@ -1,4 +1,5 @@
 /** Checks the `{{…}}` of a harness at load, so that no run is the first to find a wrong one. */
+
 import { textInScript } from "../../prompt/arguments.ts";
 import {
   PLACEHOLDERS,
@@ -10,8 +11,7 @@ import {
 import { didYouMean } from "../../text/suggest.ts";
 import { agentsOf, type OneShot } from "../model.ts";
 import type { Place, Report } from "../problem.ts";
-import type { HarnessContext } from "./agent.ts";
-import type { HarnessFields } from "./one-shot.ts";
+import type { HarnessContext, HarnessFields } from "./context.ts";
 
 type Site = "prompt_template" | "prompt_template_file" | "argv" | "context" | "on_success";
 

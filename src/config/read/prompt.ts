@@ -1,8 +1,8 @@
 import type { PromptSource } from "../../prompt/source.ts";
 import type { Fields } from "../fields.ts";
-import { type HARNESS_KEYS, PROMPT_KEYS, type ROLE_KEYS } from "../keys.ts";
+import { PROMPT_KEYS, type ROLE_KEYS } from "../keys.ts";
 import type { Place } from "../problem.ts";
-import type { HarnessContext } from "./agent.ts";
+import type { HarnessContext, HarnessFields } from "./context.ts";
 
 export function checkPromptFile(key: string, path: string, place: Place, { files, report }: HarnessContext): void {
   const fault = files.promptFault(path);
@@ -23,7 +23,7 @@ export function readPromptSource(
 }
 
 /** A harness may have a template instead. */
-export function readHarnessPrompt(fields: Fields<typeof HARNESS_KEYS>, context: HarnessContext): PromptSource | null {
+export function readHarnessPrompt(fields: HarnessFields, context: HarnessContext): PromptSource | null {
   const { values, has, at } = fields;
   const { prompt_template: text, prompt_template_file: path } = values;
   if (!has("prompt_template") && !has("prompt_template_file")) return readPromptSource(fields, context);

@@ -9,7 +9,7 @@ import {
 import type { Resident } from "../model.ts";
 import type { Report } from "../problem.ts";
 import { checkProgram } from "./agent.ts";
-import type { CommonPart, HarnessFields } from "./one-shot.ts";
+import type { CommonPart, HarnessFields } from "./context.ts";
 import { checkProgramName } from "./placeholders.ts";
 
 export function readResident(

@@ -1,4 +1,5 @@
 /** When a harness runs by the clock: `schedule`, `timezone` and `operating_hours`. */
+
 import { dayFieldDoubt } from "../../schedule/day-fields.ts";
 import { parseHours } from "../../schedule/hours.ts";
 import { parseSchedule } from "../../schedule/parse.ts";
@@ -6,7 +7,7 @@ import type { ScheduleSpec } from "../../schedule/schedule.ts";
 import { isTimezone, localZoneFault, splitZone } from "../../schedule/zone.ts";
 import { messageOf } from "../../text/errors.ts";
 import type { Place, Report } from "../problem.ts";
-import type { HarnessFields } from "./one-shot.ts";
+import type { HarnessFields } from "./context.ts";
 
 export function readSchedule({ values, at }: HarnessFields, report: Report): ScheduleSpec | null {
   const { schedule: expression, timezone = null } = values;

@@ -1,10 +1,11 @@
 /** What fires a one-shot beside its schedule, and the parameters that a firing takes. */
+
 import { dirname, join, relative } from "node:path";
 import { missingRemedy, statOf } from "../../platform/files.ts";
 import { projectOf } from "../chains.ts";
 import type { OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
-import type { HarnessFields } from "./one-shot.ts";
+import type { HarnessFields } from "./context.ts";
 import { SOURCE_KEYS } from "./shape.ts";
 
 export function readSources(

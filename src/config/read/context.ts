@@ -1,0 +1,13 @@
+/** What the readers of a harness's parts share. */
+import type { Fields, TableContext } from "../fields.ts";
+import type { HARNESS_KEYS } from "../keys.ts";
+import type { Harness } from "../model.ts";
+import type { FileChecks } from "./file-checks.ts";
+
+export type HarnessFields = Fields<typeof HARNESS_KEYS>;
+export type CommonPart = Omit<Harness, "mode">;
+
+/** What the table of a harness, or of one of its roles, is read with. */
+export interface HarnessContext extends TableContext {
+  files: FileChecks;
+}
