@@ -9,6 +9,7 @@ import { makePrivateFolder } from "../platform/files.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import { UserError } from "../text/errors.ts";
 import { noColour } from "../text/paint.ts";
+import { plural } from "../text/words.ts";
 import { requiredParams } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { resultOf, tellingRunOf } from "../view/wording.ts";
@@ -106,10 +107,24 @@ async function openInEditor(app: App, path: string): Promise<void> {
 export function remove(session: Session, view: HarnessView): void {
   const edit = HarnessEdit.of(session.locations, view);
   if (view.active_run || isAttachable(view)) throw new UserError(`"${view.name}" is running; s stops it first`);
-  session.app.confirm(`Delete "${view.name}" from ${abbreviateHome(edit.file)}? Its history stays.`, async () => {
-    edit.delete();
-    await applyEdit(session, edit, `Deleted "${view.name}"`);
-  });
+  const followers = session.live.survey?.harnesses.filter(({ events }) =>
+    events?.sources.includes(`after.${view.name}`),
+  );
+  if (followers?.length) {
+    const names = followers.map(({ name }) => `"${name}"`).join(", ");
+    throw new UserError(
+      `"${view.name}" cannot be deleted while it is in the after of ${names}. Edit or delete that first`,
+    );
+  }
+  const waiting = (view.events?.waiting?.count ?? 0) + (view.events?.later.length ?? 0);
+  const cost = waiting > 0 ? `That cancels ${plural(waiting, "queued run")}. ` : "";
+  session.app.confirm(
+    `Delete "${view.name}" from ${abbreviateHome(edit.file)}? ${cost}Its history stays.`,
+    async () => {
+      edit.delete();
+      await applyEdit(session, edit, `Deleted "${view.name}"`);
+    },
+  );
 }
 
 /** Has serve reload at once after a saved edit, unless `watch_config` is off. */

@@ -1,5 +1,5 @@
 import type { Kind } from "../agents/kinds.ts";
-import { type Harness, kindOf, type OneShot, type Resident } from "../config/model.ts";
+import { type Harness, type Inherited, kindOf, type OneShot, type Resident } from "../config/model.ts";
 import { pidOf } from "../launchers/local.ts";
 import { statOf } from "../platform/files.ts";
 import { maskOf } from "../platform/mask.ts";
@@ -9,6 +9,7 @@ import { secretsAmong } from "../run/environment.ts";
 import { liveStep } from "../run/journal.ts";
 import { scheduleInWords } from "../schedule/parse.ts";
 import type { Hold } from "../store/holds.ts";
+import { MemoryFolder } from "../store/memory-folder.ts";
 import { isOwnerDead } from "../store/owner.ts";
 import type { ResidentState } from "../store/residents.ts";
 import type { Run } from "../store/run.ts";
@@ -30,6 +31,9 @@ export interface HarnessView {
   description: string | null;
   /** The file that declares it. */
   file: string;
+  /** The presets that it names, and what it has from them, by config key. */
+  extends: string[];
+  inherited: Record<string, Inherited>;
   workdir: string;
   prompt: string | null;
   prompt_file: string | null;
@@ -39,6 +43,8 @@ export interface HarnessView {
   /** Each parameter's default, which is "" for a required one. */
   params: Record<string, string>;
   context: string[] | null;
+  /** Where its memory is kept between runs, from its first success on. */
+  memory_dir: string | null;
   /** A command's template, or a resident's argv. */
   command: string[] | null;
   model: string | null;
@@ -91,8 +97,18 @@ export function harnessViews(harnesses: Harness[], store: Store, now: number): H
   );
 }
 
-const masked = (argv: string[] | null, harness: Harness): string[] | null =>
-  argv?.map(maskOf(secretsAmong(Object.entries(harness.env), harness))) ?? null;
+const maskFor = (harness: Harness): ((text: string) => string) =>
+  maskOf(secretsAmong(Object.entries(harness.env), harness));
+
+const masked = (argv: string[] | null, harness: Harness): string[] | null => argv?.map(maskFor(harness)) ?? null;
+
+/** A command may repeat a value of `env`, in a preset as in a harness. */
+function maskedOrigins(harness: Harness): Harness["inherited"] {
+  if (harness.extends.length === 0) return {};
+  const mask = maskFor(harness);
+  const isText = (key: string, value: unknown): value is string => key !== "preset" && typeof value === "string";
+  return JSON.parse(JSON.stringify(harness.inherited), (key, value) => (isText(key, value) ? mask(value) : value));
+}
 
 function baseView(harness: Harness, state: HarnessView["state"], now: number): HarnessView {
   const opening = openingAt(harness.operatingHours, now);
@@ -105,6 +121,8 @@ function baseView(harness: Harness, state: HarnessView["state"], now: number): H
     state,
     description: harness.description,
     file: harness.file,
+    extends: harness.extends,
+    inherited: maskedOrigins(harness),
     workdir: harness.workdir,
     prompt: null,
     prompt_file: null,
@@ -112,6 +130,7 @@ function baseView(harness: Harness, state: HarnessView["state"], now: number): H
     prompt_is_template: false,
     params: {},
     context: null,
+    memory_dir: null,
     command: masked(argv, harness),
     model: null,
     schedule: null,
@@ -180,6 +199,7 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
     prompt_is_template: prompt?.isTemplate ?? false,
     params: harness.params,
     context: masked(harness.context, harness),
+    memory_dir: harness.memory ? new MemoryFolder(store.folder, name).current : null,
     model: harness.agent.model,
     schedule: schedule?.expression ?? null,
     schedule_words: schedule && scheduleInWords(schedule),

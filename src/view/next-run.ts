@@ -2,6 +2,7 @@
 import type { OneShot } from "../config/model.ts";
 import { isOpen, nextChange } from "../schedule/hours.ts";
 import { parseSchedule, signatureOf } from "../schedule/parse.ts";
+import type { Schedule } from "../schedule/schedule.ts";
 import type { Run } from "../store/run.ts";
 import type { Standing } from "../store/standings.ts";
 import type { Store } from "../store/store.ts";
@@ -14,20 +15,24 @@ const MOST_CLOSED_STRETCHES = 100;
 export const openingAt = (hours: string | null, time: number): number =>
   hours === null || isOpen(hours, time) ? time : nextChange(hours, time);
 
-/** When the schedule fires next after `after` and inside the operating hours, by the stored phase where there is one. */
-export function nextFiring(harness: OneShot, store: Store, after: number, now = after): number | null {
-  const { name, schedule: spec, operatingHours } = harness;
-  if (!spec) return null;
-  const stored = store.slots.get(name);
-  const slot = stored?.signature === signatureOf(spec) ? stored : { anchor: now, decided: -Infinity };
-  const schedule = parseSchedule(spec);
-  let time = schedule.next(Math.max(after, slot.decided), slot.anchor);
+/** The schedule's first slot after `after` that is inside the hours. */
+export function nextOpenSlot(schedule: Schedule, hours: string | null, after: number, anchor: number): number | null {
+  let time = schedule.next(after, anchor);
   for (let stretches = 0; time !== null && stretches < MOST_CLOSED_STRETCHES; stretches++) {
-    const opening = openingAt(operatingHours, time);
+    const opening = openingAt(hours, time);
     if (opening === time) return time;
-    time = schedule.next(opening - 1, slot.anchor);
+    time = schedule.next(opening - 1, anchor);
   }
   return null;
+}
+
+/** When the schedule fires next after `after`, by the stored phase where there is one. */
+export function nextFiring(harness: OneShot, store: Store, after: number, now = after): number | null {
+  const { name, schedule, operatingHours } = harness;
+  if (!schedule) return null;
+  const stored = store.slots.get(name);
+  const slot = stored?.signature === signatureOf(schedule) ? stored : { anchor: now, decided: -Infinity };
+  return nextOpenSlot(parseSchedule(schedule), operatingHours, Math.max(after, slot.decided), slot.anchor);
 }
 
 export interface Prospects {

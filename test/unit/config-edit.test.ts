@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { parseDocument } from "../../src/config/document.ts";
 import { editTable, removePath } from "../../src/config/edit/edit.ts";
 import { entryOf, literalOf } from "../../src/config/edit/entry.ts";
-import { renameKey, renameMember } from "../../src/config/edit/rename.ts";
+import { renameKey, renameMentions } from "../../src/config/edit/rename.ts";
 import { HARNESS_KEYS } from "../../src/config/keys.ts";
 
 const SEEDED = { seed: 20_260_412, numRuns: 400 };
@@ -151,7 +151,7 @@ test("a renamed harness loads the same under its new name, and nothing else is d
 test("a rename reaches a list of tables and each profile, and no other string", () => {
   const source = (name) =>
     `profile.a.harnesses = ["${name}"]\n[profile.it]\ndescription = "it"\nharnesses = ["x", '${name}']\n[[harness.${name}.fallback]]\nit = ["it"]\n`;
-  expect(renameMember(renameKey(source("it"), IT, "new"), "it", "new")).toBe(source("new"));
+  expect(renameMentions(renameKey(source("it"), IT, "new"), "it", "new")).toBe(source("new"));
 });
 
 test("a variable is set and removed however env is written, or if it is not", () => {

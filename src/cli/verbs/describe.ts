@@ -6,6 +6,7 @@ import { localTime, relativeTime } from "../../text/time.ts";
 import { formatUsd } from "../../text/words.ts";
 import { declaredParamsOf, paramsOf, sourcesOf, waitingOf } from "../../view/event-wording.ts";
 import type { HarnessView } from "../../view/harness-view.ts";
+import { inheritedLine } from "../../view/preset-wording.ts";
 import type { RunView } from "../../view/run-view.ts";
 import { resultOf, STATE_TONES, tellingRunOf, whatOf } from "../../view/wording.ts";
 import { sayCaveats } from "../caveats.ts";
@@ -57,8 +58,16 @@ function configFacts(view: HarnessView): Facts {
     ["command", view.command && oneLine(shellWords(view.command))],
     ["params", declaredParamsOf(view)],
     ["context", view.context && oneLine(shellWords(view.context))],
+    ["memory", view.memory_dir && oneLine(abbreviateHome(view.memory_dir))],
     ["workdir", oneLine(abbreviateHome(view.workdir))],
     ["declared in", oneLine(abbreviateHome(view.file))],
+    ["extends", oneLine(view.extends?.join(", ") ?? "")],
+    [
+      "inherits",
+      Object.entries(view.inherited ?? {})
+        .map(inheritedLine)
+        .join("\n"),
+    ],
   ];
 }
 

@@ -3,7 +3,7 @@ import { statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { UserError } from "../../text/errors.ts";
 import { parseDocument, type Table } from "../document.ts";
-import { TOP_KEYS } from "../keys.ts";
+import { RESERVED_TABLES } from "../keys.ts";
 import { currentProjectFile, type Locations } from "../locations.ts";
 import type { Harness } from "../model.ts";
 import { headline, isError, type Place, type Problem, reportTo } from "../problem.ts";
@@ -11,7 +11,7 @@ import { NAME, NAME_RULE } from "../read/harness.ts";
 import { loadMain, loadProject } from "../read/load.ts";
 import { type Changes, editTable, removePath } from "./edit.ts";
 import { createFile, isReadOnly, type Replacement, readVerbatim, replaceFiles } from "./file.ts";
-import { renameKey, renameMember } from "./rename.ts";
+import { renameKey, renameMentions } from "./rename.ts";
 import type { Path } from "./source.ts";
 
 /** Something wrong or doubtful in an edit. */
@@ -20,13 +20,17 @@ export interface Remark extends Pick<Problem, "severity" | "message" | "remedy">
   key: string | null;
 }
 
+/** The tables of a harness that are edited a member at a time. */
+export type VariableTable = "env" | "params";
+
 /** What the user wants to be different. */
 export interface Wishes {
   /** The name within the file: a new harness's, or an old one's, changed or not. */
   name: string;
   keys: Changes;
   env: Changes;
-  /** The text for a `prompt_file` that does not exist. */
+  params: Changes;
+  /** The text for a prompt file that does not exist. */
   newPrompt?: string;
 }
 
@@ -94,12 +98,13 @@ export class HarnessEdit {
   }
 
   /** Loads the whole config as it would be after the changes. */
-  attempt({ name: wanted, keys, env, newPrompt }: Wishes): Trial {
+  attempt({ name: wanted, keys, env, params, newPrompt }: Wishes): Trial {
     const refusal = wanted === this.key ? undefined : this.#refuseName(wanted);
     // The rest of the form is judged all the same, under the old name or one that cannot be taken.
     const key = refusal ? (this.key ?? crypto.randomUUID()) : wanted;
     const path = this.#path ?? ["harness", key];
-    const text = this.#withVariables(editTable(this.#text, path, keys), path, env);
+    const withEnv = this.#withVariables(editTable(this.#text, path, keys), path, "env", env);
+    const text = this.#withVariables(withEnv, path, "params", params);
     const drafts = key === path.at(-1) ? [this.#replacement(text)] : this.#renamed(text, path, key);
     const files = drafts.filter((file) => file.text !== file.expected);
     const { harnesses, problems, prefix } =
@@ -108,7 +113,9 @@ export class HarnessEdit {
     const own = problems.filter((problem) => problem.harness === name);
     // A large file takes a while to parse, so that is only done when there is a problem to place.
     const table = (own.length > 0 && tableAt(this.#parse(drafts[0]?.text ?? ""), path.with(-1, key))) || new Map();
-    const hasKind = ["harness", "command"].some((kind) => (keys.has(kind) ? keys : this.written).get(kind));
+    const hasKind = ["harness", "command", "argv", "extends"].some((kind) =>
+      (keys.has(kind) ? keys : this.written).get(kind),
+    );
     const remarks = [
       ...(refusal ? [refusal] : []),
       ...(hasKind ? [] : [NO_KIND]),
@@ -152,20 +159,26 @@ export class HarnessEdit {
   }
 
   /** Variables go among those that there are. The first go with the harness's other keys, not in a far-off table. */
-  #withVariables(text: string, path: Path, env: Changes): string {
-    return this.written.has("env") ? editTable(text, [...path, "env"], env) : editTable(text, path, env, ["env"]);
+  #withVariables(text: string, path: Path, table: VariableTable, changes: Changes): string {
+    return this.written.has(table)
+      ? editTable(text, [...path, table], changes)
+      : editTable(text, path, changes, [table]);
   }
 
-  /** The harness's own file first. Profiles are in the main config, which may be another. */
+  /** The harness's own file first. The main config and its drop-ins may mention it too, a project's harness by its full name. */
   #renamed(text: string, path: Path, name: string): Replacement[] {
-    const renamed = renameKey(text, path, name);
-    const inProfiles = (main: string): string => renameMember(main, this.key ?? "", name);
-    const { config } = this.locations;
-    if (this.#inProject) return [this.#replacement(renamed)];
-    if (this.file === config) return [this.#replacement(inProfiles(renamed))];
-    const main = readVerbatim(config);
-    this.#parse(main, config);
-    return [this.#replacement(renamed), { path: config, expected: main, text: inProfiles(main) }];
+    const { prefix, mainFiles } = this.#before;
+    const old = this.key ?? "";
+    const inFull = (source: string): string => renameMentions(source, prefix + old, prefix + name);
+    const others = mainFiles
+      .filter((file) => file !== this.file)
+      .map((file) => ({ path: file, expected: readVerbatim(file) }))
+      .filter(({ expected }) => expected.includes(prefix + old));
+    for (const other of others) this.#parse(other.expected, other.path);
+    return [
+      this.#replacement(inFull(renameMentions(renameKey(text, path, name), old, name))),
+      ...others.map((other) => ({ ...other, text: inFull(other.expected) })),
+    ];
   }
 
   #refuseName(key: string): Remark | undefined {
@@ -173,7 +186,7 @@ export class HarnessEdit {
     const refusal = (message: string, remedy: string): Remark => ({ severity: "error", key: "name", message, remedy });
     if (key === "") return refusal("the harness needs a name", "");
     if (!NAME.test(key)) return refusal("that is not a usable name", NAME_RULE);
-    if (this.#path?.length === 1 && Object.hasOwn(TOP_KEYS, key))
+    if (this.#path?.length === 1 && RESERVED_TABLES.includes(key))
       return refusal(`[${key}] means something else in a config`, "Choose another name.");
     const taken = harnesses.find((harness) => harness.name === prefix + key);
     return taken && refusal(`that name is taken, in ${abbreviateHome(taken.file)}`, "Choose another.");
@@ -190,7 +203,14 @@ export class HarnessEdit {
     const drafts = new Map(files.map(({ path, text }) => [path, asLoaded(text)]));
     const main = loadMain(this.locations, drafts);
     const project = this.#inProject ? loadProject(this.file, main.settings, drafts) : undefined;
-    return { ...(project ?? main), prefix: project ? `${project.name}/` : "", isWatched: main.settings.watchConfig };
+    return {
+      ...(project ?? main),
+      prefix: project ? `${project.name}/` : "",
+      isWatched: main.settings.watchConfig,
+      mainFiles: main.sources.filter(
+        (path) => path === main.path || (path.endsWith(".toml") && statOf(path)?.isFile()),
+      ),
+    };
   }
 
   #parse(text: string, file = this.file): Table {
@@ -207,6 +227,8 @@ interface Loaded {
   /** What comes before a key in a harness's name. */
   prefix: string;
   isWatched: boolean;
+  /** The main config and its drop-ins. */
+  mainFiles: string[];
 }
 
 const asLoaded = (text: string): string => text.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
@@ -218,7 +240,8 @@ function missingPromptOf(harness: Harness | undefined): string | undefined {
 
 /** The remarks as they would be once a missing prompt file had been given `text`. */
 function withNewPrompt(remarks: Remark[], missing: string | undefined, text: string | undefined): Remark[] {
-  const isAboutIt = ({ key, message }: Remark): boolean => key === "prompt_file" && message.endsWith(`: ${missing}`);
+  const isAboutIt = ({ message }: Remark): boolean =>
+    /^prompt_\w*file /.test(message) && message.endsWith(`: ${missing}`);
   if (text === undefined)
     return remarks.map((each) =>
       isAboutIt(each) ? { ...each, remedy: "Type its text below, or name another." } : each,
@@ -237,7 +260,7 @@ function tableAt(table: Table, [key, ...rest]: Path): Table | undefined {
   return value instanceof Map ? tableAt(value, rest) : undefined;
 }
 
-function keyAt(table: Table, { line, column }: Place): string | null {
-  const isHere = (place: Place): boolean => place.line === line && place.column === column;
+function keyAt(table: Table, { file, line, column }: Place): string | null {
+  const isHere = (place: Place): boolean => place.file === file && place.line === line && place.column === column;
   return [...table].find(([, entry]) => isHere(entry.place) || isHere(entry.keyPlace))?.[0] ?? null;
 }

@@ -1,7 +1,7 @@
 import type { TUI } from "@earendil-works/pi-tui";
 import { remarksOnRenaming } from "../../client/rename.ts";
 import { literalOf } from "../../config/edit/entry.ts";
-import type { HarnessEdit, Remark, Trial } from "../../config/edit/harness.ts";
+import type { HarnessEdit, Remark, Trial, VariableTable } from "../../config/edit/harness.ts";
 import type { Literal } from "../../config/edit/spelling.ts";
 import { messageOf } from "../../text/errors.ts";
 import { formRows, isChanged, newVariableRow, type Row, variableRow } from "./rows.ts";
@@ -23,7 +23,11 @@ export class Draft {
 
   /** Those that apply now. */
   get rows(): Row[] {
-    return this.#rows.filter((row) => row.kind !== "new prompt" || this.trial.missingPrompt || isChanged(row));
+    const { missingPrompt, harness } = this.trial;
+    const isTemplate = Boolean(harness?.mode === "oneshot" && harness.prompt?.isTemplate);
+    return this.#rows.filter(
+      (row) => row.kind !== "new prompt" || (missingPrompt && row.isTemplate === isTemplate) || isChanged(row),
+    );
   }
 
   get isChanged(): boolean {
@@ -35,11 +39,11 @@ export class Draft {
   }
 
   /** The row of a variable, made if need be, even for a name that the check will refuse: its value is a secret too. */
-  variable(name: string): Row {
-    const known = this.#rows.find((row) => row.name === `env.${name}`);
-    const row = known ?? variableRow(this.#tui, name);
-    const adder = this.#rows.findIndex(({ kind }) => kind === "new variable");
-    this.#rows.splice(adder, 1, ...(known ? [] : [row]), newVariableRow());
+  variable(table: VariableTable, name: string): Row {
+    const known = this.#rows.find((row) => row.name === `${table}.${name}`);
+    const row = known ?? variableRow(this.#tui, table, name);
+    const adder = this.#rows.findIndex((each) => each.name === table);
+    this.#rows.splice(adder, 1, ...(known ? [] : [row]), newVariableRow(table));
     return row;
   }
 
@@ -52,7 +56,8 @@ export class Draft {
     this.#rows = fresh.flatMap((row) => {
       const own = changed.get(row.name);
       const merged = own ? { ...row, field: own.field, initial: own.initial === null ? null : row.initial } : row;
-      return row.kind === "new variable" ? [...added.map((each) => ({ ...each, initial: null })), merged] : merged;
+      const members = added.filter((each) => each.kind === "variable" && each.table === row.name);
+      return [...members.map((each) => ({ ...each, initial: null })), merged];
     });
     this.check();
   }
@@ -60,7 +65,7 @@ export class Draft {
   #attempt(): Trial {
     const { edit } = this;
     const keys = new Map<string, Literal | undefined>();
-    const env = new Map<string, string | undefined>();
+    const variables = { env: new Map<string, string | undefined>(), params: new Map<string, string | undefined>() };
     const slips: Remark[] = [];
     const slip = (key: string, message: string): number => slips.push({ severity: "error", key, message, remedy: "" });
     let name = edit.key ?? "";
@@ -70,7 +75,7 @@ export class Draft {
       const text = row.field.text();
       if (row.kind === "name") name = text.trim();
       else if (row.kind === "new prompt") newPrompt = text;
-      else if (row.kind === "variable") env.set(row.label, row.field.isRemoved?.() ? undefined : text);
+      else if (row.kind === "variable") variables[row.table].set(row.label, row.field.isRemoved?.() ? undefined : text);
       else if (row.kind === "new variable") slip(row.name, "type = and then its value");
       else {
         try {
@@ -80,7 +85,7 @@ export class Draft {
         }
       }
     }
-    const trial = edit.attempt({ name, keys, env, newPrompt });
+    const trial = edit.attempt({ name, keys, ...variables, newPrompt });
     const renaming = edit.harness && name !== edit.key ? remarksOnRenaming(edit.locations, edit.harness) : [];
     return { ...trial, remarks: [...slips, ...trial.remarks, ...renaming] };
   }

@@ -8,15 +8,15 @@ import { withoutStandIns, withStandIns } from "../stand-ins.ts";
 /** The part of a form's row that takes input. */
 export interface Field {
   text(): string;
-  /** How it looks while it has the focus. */
-  render(width: number): string[];
+  /** How it looks while it has the focus. `unset` is what holds while it is empty. */
+  render(width: number, unset?: string): string[];
   type(data: string): void;
   /** Moves within the text, and says whether there was anywhere to move to. */
   move?(direction: "up" | "down"): boolean;
   /** The keys that are particular to it. */
   bindings?(): Binding[];
   /** How it looks without the focus, if not as its text. */
-  summary?(): string;
+  summary?(): string | undefined;
   /** Called when the focus moves on. */
   leave?(): void;
   /** For a value that may be empty, so that clearing it cannot mean that. */
@@ -65,13 +65,13 @@ export function linesField(tui: TUI, initial: string): Field {
   };
 }
 
-/** One of a few values, or none, which reads as `unset`. A letter goes to the next that starts with it. */
-export function choiceField(choices: string[], initial: string, unset: string): Field {
+/** One of a few values, or none. A letter goes to the next that starts with it. */
+export function choiceField(choices: string[], initial: string): Field {
   const options = [...new Set(["", ...choices, oneLine(initial)])];
   let index = options.indexOf(oneLine(initial));
   return {
     text: () => options[index] ?? "",
-    render: () => [`‹ ${options[index] || paint("dim", unset || "not set")} ›`],
+    render: (_, unset) => [`‹ ${options[index] || paint("dim", unset || "not set")} ›`],
     type(data) {
       const key = keyOf(data);
       const step = { right: 1, space: 1, left: options.length - 1, backspace: -index, "ctrl+u": -index }[key];

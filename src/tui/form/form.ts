@@ -1,5 +1,5 @@
 import { ChangedOnDisk } from "../../config/edit/file.ts";
-import type { HarnessEdit, Remark } from "../../config/edit/harness.ts";
+import type { HarnessEdit, Remark, VariableTable } from "../../config/edit/harness.ts";
 import { isError } from "../../config/problem.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { UserError } from "../../text/errors.ts";
@@ -13,7 +13,7 @@ import type { Binding, Screen, Size } from "../screen.ts";
 import { Draft } from "./draft.ts";
 import { PASTE_END, PASTE_START } from "./field.ts";
 import { isChanged, type Row } from "./rows.ts";
-import { firingLines, remarkLines, rowLines } from "./view.ts";
+import { firingLines, inheritedLines, remarkLines, rowLines, withInherited } from "./view.ts";
 
 /** Checking loads the whole config, so it waits for a lull in the typing. */
 const LULL_MS = 200;
@@ -84,7 +84,7 @@ export class Form implements Screen {
   type(data: string): void {
     const row = this.#row;
     if (row.kind === "new variable" && (keyOf(data) === "=" || (data.startsWith(PASTE_START) && data.includes("="))))
-      this.#beginValue(row, data);
+      this.#beginValue(row, row.table, data);
     else row.field.type(data);
     if (row.isMistyped && isChanged(row)) row.initial = null;
     clearTimeout(this.#lull);
@@ -104,20 +104,20 @@ export class Form implements Screen {
 
   #step(by: number): void {
     // Whether a row for its text comes next depends on what has just been typed.
-    if (this.#focus === "prompt_file" && isChanged(this.#row)) this.#draft.check();
+    if (/^prompt_\w*file$/.test(this.#focus) && isChanged(this.#row)) this.#draft.check();
     const { rows } = this.#draft;
     this.#moveTo(rows[clamp(rows.indexOf(this.#row) + by, 0, rows.length - 1)]);
   }
 
-  /** At the `=` of `NAME=value`, typed or pasted, the rest goes to a row that hides it. */
-  #beginValue(adder: Row, data: string): void {
+  /** At the `=` of `NAME=value`, typed or pasted, the rest goes to a row of its own, which hides a secret. */
+  #beginValue(adder: Row, table: VariableTable, data: string): void {
     const text =
       adder.field.text() + (data.startsWith(PASTE_START) ? data.slice(PASTE_START.length, -PASTE_END.length) : "=");
     const lines = text.trim().split(/[\r\n]+/);
     // Several assignments, or one whose value has several lines.
     for (const assignment of lines.every((line) => /^\w+=/.test(line)) ? lines : [text]) {
       const [name = "", value] = assignment.split(/=(.*)/s);
-      const row = this.#draft.variable(name.trim());
+      const row = this.#draft.variable(table, name.trim());
       this.#moveTo(row);
       if (value) row.field.type(PASTE_START + value + PASTE_END);
     }
@@ -128,6 +128,7 @@ export class Form implements Screen {
     const lines: string[] = [];
     const { rows } = this.#draft;
     const focused = this.#row;
+    const inherited = this.#draft.trial.harness?.inherited ?? {};
     for (const [index, row] of rows.entries()) {
       const start = lines.length;
       if (row.group !== rows[index - 1]?.group) lines.push(...(index > 0 ? [""] : []), ` ${paint("bold", row.group)}`);
@@ -137,8 +138,9 @@ export class Form implements Screen {
           room,
         ),
         ...(row.name === "schedule" ? firingLines(this.#draft.trial.harness, Date.now()) : []),
+        ...inheritedLines(row, rows, inherited, room),
       ];
-      lines.push(...rowLines(row, row === focused, notes, width));
+      lines.push(...rowLines(withInherited(row, inherited), row === focused, notes, width));
       if (row === focused) this.#top = Math.min(Math.max(this.#top, lines.length + 1 - height), start);
     }
     this.#top = clamp(this.#top, 0, lines.length - height);

@@ -1,21 +1,22 @@
 import type { TUI } from "@earendil-works/pi-tui";
 import type { Value } from "../../config/document.ts";
 import { choicesOf, entryOf, isList, isTypable } from "../../config/edit/entry.ts";
-import type { HarnessEdit } from "../../config/edit/harness.ts";
+import type { HarnessEdit, VariableTable } from "../../config/edit/harness.ts";
 import type { Key } from "../../config/fields.ts";
 import { HARNESS_KEYS } from "../../config/keys.ts";
 import { choiceField, type Field, lineField, linesField } from "./field.ts";
+import { paramField } from "./param-field.ts";
 import { secretField } from "./secret-field.ts";
 
 /** What a row's text becomes. */
 type Subject =
   | { kind: "name" }
   | { kind: "key"; key: Key }
-  | { kind: "variable" }
+  | { kind: "variable"; table: VariableTable }
   /** The name of a variable to add. */
-  | { kind: "new variable" }
+  | { kind: "new variable"; table: VariableTable }
   /** The contents of a prompt file that is missing. */
-  | { kind: "new prompt" };
+  | { kind: "new prompt"; isTemplate: boolean };
 
 export type Row = Subject & {
   /** No two rows have the same. Remarks find their row by it. */
@@ -36,12 +37,14 @@ type Name = keyof typeof HARNESS_KEYS;
 
 /** Only the order is decided here. A key that no group names is in the last. */
 const GROUPS: Record<string, Name[]> = {
-  What: ["harness", "prompt", "prompt_file", "command", "model", "description", "workdir", "auto_accept"],
-  When: ["schedule", "timezone", "catch_up", "on_overlap"],
+  What: ["harness", "prompt", "prompt_file", "command", "model", "description", "workdir", "auto_accept", "extends"],
+  When: ["schedule", "timezone", "catch_up", "on_overlap", "operating_hours"],
   Limits: [
     ...(["timeout", "idle_timeout", "max_turns", "max_tokens", "max_runs_per_day"] as const),
     ...(["max_cost_usd", "daily_cost_usd", "weekly_cost_usd", "monthly_cost_usd"] as const),
   ],
+  Events: ["after", "watch", "triggers", "max_queued"],
+  Input: ["params", "prompt_template", "prompt_template_file", "argv", "context", "memory"],
   Checks: ["precondition", "check", "on_success", "retries", "retry_delay", "pause_after", "allow_denials"],
   Branch: ["worktree", "worktree_base", "worktree_setup", "max_unreviewed"],
   Environment: ["env", "env_file", "unset_env", "plain_env"],
@@ -56,9 +59,9 @@ export function formRows(tui: TUI, edit: HarnessEdit): Row[] {
     for (const name of names.filter((each) => !placed.has(each))) {
       const value = edit.written.get(name)?.value;
       placed.add(name);
-      if (name === "env") rows.push(...envRows(tui, value));
+      if (name === "env" || name === "params") rows.push(...variableRows(tui, name, value));
       else if (isTypable(HARNESS_KEYS[name])) rows.push(keyRow(tui, name, group, value));
-      if (name === "prompt_file") rows.push(newPromptRow(tui));
+      if (name === "prompt_file" || name === "prompt_template_file") rows.push(newPromptRow(tui, name, group));
     }
   }
   return rows;
@@ -82,44 +85,59 @@ function keyRow(tui: TUI, name: Name, group: string, value: Value | undefined): 
   const choices = choicesOf(key);
   const usual = key.default === undefined ? "" : `default: ${key.default}`;
   const unset = Array.isArray(value) && value.length === 0 ? "an empty list" : usual;
-  const hasLines = name === "prompt" || entry.includes("\n");
-  const field = choices ? choiceField(choices, entry, unset) : hasLines ? linesField(tui, entry) : lineField(entry);
+  const hasLines = name === "prompt" || name === "prompt_template" || entry.includes("\n");
+  const field = choices ? choiceField(choices, entry) : hasLines ? linesField(tui, entry) : lineField(entry);
   const help = isList(key) ? `${key.help}. Spaces separate words; quotes keep them together` : key.help;
   return { ...rowOf(name, group, help, field), kind: "key", key, unset, isMistyped };
 }
 
-const newPromptRow = (tui: TUI): Row => ({
-  ...rowOf("new prompt", "What", "Saving creates prompt_file, and its folder, with this text", linesField(tui, "")),
+const newPromptRow = (tui: TUI, key: Name, group: string): Row => ({
+  ...rowOf(`new ${key}`, group, `Saving creates ${key}, and its folder, with this text`, linesField(tui, "")),
   kind: "new prompt",
+  isTemplate: key === "prompt_template_file",
   label: "its text",
   unset: "type the prompt here to create the file",
 });
 
-/** None for an `env` that is not a table, which is left to an editor. */
-function envRows(tui: TUI, env: Value = new Map()): Row[] {
-  if (!(env instanceof Map)) return [];
-  return [...[...env].map(([name, { value }]) => variableRow(tui, name, value)), newVariableRow()];
+const VARIABLE_TABLES = {
+  env: {
+    group: "Environment",
+    adding: "Type a variable's name, then = and its value, which is not shown",
+    example: "NAME=value",
+    help: "A variable of env. Its value is kept in the config file, unencrypted",
+    unset: "empty",
+  },
+  params: {
+    group: "Input",
+    adding: "Type a parameter's name, then = and its default. With no default it is required",
+    example: "NAME=default",
+    help: "A parameter's default, which --set replaces. With none it is required",
+    unset: "required",
+  },
+} satisfies Record<VariableTable, Record<string, string>>;
+
+/** None for a value that is not a table, which is left to an editor. */
+function variableRows(tui: TUI, table: VariableTable, members: Value = new Map()): Row[] {
+  if (!(members instanceof Map)) return [];
+  return [...[...members].map(([name, { value }]) => variableRow(tui, table, name, value)), newVariableRow(table)];
 }
 
-export const newVariableRow = (): Row => ({
-  ...rowOf("env", "Environment", "Type a variable's name, then = and its value, which is not shown", lineField("")),
-  kind: "new variable",
-  unset: "add one as NAME=value",
-});
+export function newVariableRow(table: VariableTable): Row {
+  const { group, adding, example } = VARIABLE_TABLES[table];
+  return { ...rowOf(table, group, adding, lineField("")), kind: "new variable", table, unset: `add one as ${example}` };
+}
 
 /** With no `value`, it is a new one. */
-export function variableRow(tui: TUI, name: string, value?: Value): Row {
-  const field = secretField(tui, value === undefined ? undefined : entryOf(HARNESS_KEYS.description, value));
+export function variableRow(tui: TUI, table: VariableTable, name: string, value?: Value): Row {
+  const { group, help, unset } = VARIABLE_TABLES[table];
+  const written = value === undefined ? undefined : entryOf(HARNESS_KEYS.description, value);
+  const field = table === "env" ? secretField(tui, written) : paramField(written ?? "");
   return {
-    ...rowOf(
-      `env.${name}`,
-      "Environment",
-      "A variable of env. Its value is kept in the config file, unencrypted",
-      field,
-    ),
+    ...rowOf(`${table}.${name}`, group, help, field),
     kind: "variable",
+    table,
     label: name,
-    unset: "empty",
+    unset,
     initial: value === undefined ? null : field.text(),
     isMistyped: value !== undefined && typeof value !== "string",
   };

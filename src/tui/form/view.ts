@@ -7,6 +7,8 @@ import type { ScheduleSpec } from "../../schedule/schedule.ts";
 import { oneLine } from "../../text/plain.ts";
 import { localTime, localWeekday, relativeTime } from "../../text/time.ts";
 import { padTo, truncate, widthOf } from "../../text/width.ts";
+import { nextOpenSlot } from "../../view/next-run.ts";
+import { inheritedLine, inheritedOf } from "../../view/preset-wording.ts";
 import { paint, wrap } from "../layout.ts";
 import { withStandIns } from "../stand-ins.ts";
 import { isChanged, type Row } from "./rows.ts";
@@ -20,11 +22,28 @@ export function rowLines(row: Row, isFocused: boolean, notes: (width: number) =>
   const name = `${truncate(oneLine(row.label), Math.floor(width / 2))}${isChanged(row) ? " *" : ""}`;
   const margin = Math.max(LABEL_WIDTH, widthOf(name) + 3);
   const room = Math.max(8, width - margin - 1);
+  const unset = truncate(row.unset, room - "‹  ›".length);
   const summary = (): string =>
     field.summary?.() ?? truncate(withStandIns(field.text().slice(0, 1000)).trim().replaceAll("\n", " ↵ "), room);
-  const value = isFocused ? field.render(room) : [summary() || paint("dim", row.unset)];
+  const value = isFocused ? field.render(room, unset) : [summary() || paint("dim", unset)];
   const label = padTo(isFocused ? paint("bold", paint("cyan", `› ${name}`)) : `  ${name}`, margin);
   return [...value, ...notes(room)].map((line, index) => (index === 0 ? label : " ".repeat(margin)) + line);
+}
+
+/** An empty field leaves its key out, so a preset's value holds in place of the default. */
+export function withInherited(row: Row, inherited: Harness["inherited"]): Row {
+  const origin = row.kind === "key" && inherited[row.name];
+  return origin ? { ...row, unset: inheritedOf(origin) } : row;
+}
+
+/** What is inherited and has no field: a variable or a parameter goes under its table's row, and the rest under `extends`. */
+export function inheritedLines(row: Row, rows: Row[], inherited: Harness["inherited"], width: number): string[] {
+  if (row.kind !== "new variable" && row.name !== "extends") return [];
+  const hasRow = (name: string): boolean => rows.some((each) => each.name === name);
+  const rowFor = (key: string): string => [key.replace(/\..*/s, "")].find(hasRow) ?? "extends";
+  return Object.entries(inherited)
+    .filter(([key]) => !hasRow(key) && rowFor(key) === row.name)
+    .map((entry) => paint("dim", truncate(inheritedLine(entry), width)));
 }
 
 export function remarkLines(remarks: Remark[], width: number): string[] {
@@ -38,16 +57,16 @@ export function remarkLines(remarks: Remark[], width: number): string[] {
 export function firingLines(harness: Harness | undefined, now: number): string[] {
   const spec = harness?.mode === "oneshot" ? harness.schedule : null;
   if (!spec) return [];
-  const times = firingsOf(spec, now).map(
+  const times = firingsOf(spec, harness?.operatingHours ?? null, now).map(
     (time) => `${localWeekday(time)} ${localTime(time)}  ${relativeTime(time, now)}`,
   );
   return [paint("green", scheduleInWords(spec)), ...times.map((line) => paint("dim", line))];
 }
 
-function firingsOf(spec: ScheduleSpec, now: number): number[] {
+function firingsOf(spec: ScheduleSpec, hours: string | null, now: number): number[] {
   const schedule = parseSchedule(spec);
+  const next = (after: number): number | null => nextOpenSlot(schedule, hours, after, now);
   const times: number[] = [];
-  for (let time = schedule.next(now, now); time !== null && times.length < FIRINGS; time = schedule.next(time, now))
-    times.push(time);
+  for (let time = next(now); time !== null && times.length < FIRINGS; time = next(time)) times.push(time);
   return times;
 }
