@@ -54,8 +54,11 @@ export async function writeStarter({ config }: Locations, template: TemplateName
     warnings.push(`The config guesses \`make test\`. Set ${testKeys} to how this project is tested.`);
   if (opensPulls && !found)
     warnings.push("The config guesses that pull requests go to main at origin. See worktree_base and on_success.");
-  if (opensPulls && !findExecutable("gh", inheritedEnvironment(), process.cwd()))
-    warnings.push("gh, which opens the pull requests, was not found on PATH. Install it, and run `gh auth login`.");
+  if ((template === "triage" || template === "pipeline") && !repository)
+    warnings.push("This is not a git checkout. Set workdir in the config to one.");
+  const jobOfGh = opensPulls ? "opens the pull requests" : template === "triage" && "lists the issues";
+  if (jobOfGh && !findExecutable("gh", inheritedEnvironment(), process.cwd()))
+    warnings.push(`gh, which ${jobOfGh}, was not found on PATH. Install it, and run \`gh auth login\`.`);
   if (template === "self-improvement" && !(await repositoryAt(dirname(config)))) {
     warnings.push(
       `The loop proposes its changes on a branch, so first make ${abbreviateHome(dirname(config))} a git repository and commit your prompts.`,

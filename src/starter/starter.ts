@@ -8,19 +8,34 @@ import { fillBlanks } from "../text/words.ts";
 import type { TemplateName } from "./template-names.ts";
 import fixTestsPrompt from "./templates/fix-tests.md" with { type: "text" };
 import fixTestsConfig from "./templates/fix-tests.tmpl" with { type: "text" };
+import pipelinePrompt from "./templates/pipeline.md" with { type: "text" };
+import pipelineConfig from "./templates/pipeline.tmpl" with { type: "text" };
 import pullRequestPrompt from "./templates/pull-request.md" with { type: "text" };
 import pullRequestConfig from "./templates/pull-request.tmpl" with { type: "text" };
 import scheduledPrompt from "./templates/scheduled.md" with { type: "text" };
 import scheduledConfig from "./templates/scheduled.tmpl" with { type: "text" };
 import selfImprovementPrompt from "./templates/self-improvement.md" with { type: "text" };
 import selfImprovementConfig from "./templates/self-improvement.tmpl" with { type: "text" };
+import triagePrompt from "./templates/triage.md" with { type: "text" };
+import triageConfig from "./templates/triage.tmpl" with { type: "text" };
 import untrustedText from "./templates/untrusted-text.md" with { type: "text" };
 
-const TEMPLATES: Record<TemplateName, { harness: string; config: string; prompt: string }> = {
+interface Template {
+  /** The one to run first. */
+  harness: string;
+  config: string;
+  prompt: string;
+  /** The harness that has the prompt, where that is another. */
+  prompted?: string;
+}
+
+const TEMPLATES: Record<TemplateName, Template> = {
   scheduled: { harness: "nightly", config: scheduledConfig, prompt: scheduledPrompt },
   "fix-tests": { harness: "fix-tests", config: fixTestsConfig, prompt: fixTestsPrompt },
   "pull-request": { harness: "deps", config: pullRequestConfig, prompt: pullRequestPrompt },
   "self-improvement": { harness: "self-improvement", config: selfImprovementConfig, prompt: selfImprovementPrompt },
+  triage: { harness: "triage", config: triageConfig, prompt: triagePrompt },
+  pipeline: { harness: "collect", config: pipelineConfig, prompt: pipelinePrompt, prompted: "summarise" },
 };
 
 /** How a project is tested, by the first of these files that it has. */
@@ -53,7 +68,7 @@ export interface Starter {
 }
 
 export function starter({ template, configPath, agent, repository, defaultBranch }: StarterOptions): Starter {
-  const { harness, config, prompt } = TEMPLATES[template];
+  const { harness, config, prompt, prompted = harness } = TEMPLATES[template];
   const toolchain = TOOLCHAINS.find(({ marker }) => repository && statOf(join(repository, marker)));
   const test = toolchain?.test ?? ["make", "test"];
   // JSON's strings and arrays are TOML's too.
@@ -74,7 +89,7 @@ export function starter({ template, configPath, agent, repository, defaultBranch
     files: [
       { path: configPath, text: fillBlanks(config, blanks) },
       {
-        path: join(dirname(configPath), "prompts", `${harness}.md`),
+        path: join(dirname(configPath), "prompts", `${prompted}.md`),
         text: `${fillBlanks(prompt, blanks)}\n${untrustedText}`,
       },
     ],

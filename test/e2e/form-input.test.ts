@@ -3,6 +3,7 @@ import { focus, onTerminal, retype } from "../support/dashboard.ts";
 import { shell } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
 import { Pane } from "../support/tmux.ts";
+import { until } from "../support/wait.ts";
 
 const TALL = { columns: 120, rows: 110 };
 
@@ -45,7 +46,7 @@ onTerminal("the form shows what is inherited, edits parameters, and saves only o
   await retype(pane, "params", "issue=");
   await pane.shows(/^› issue \*/m);
   pane.press("C-s");
-  await pane.shows("Saved");
+  await until("the file is saved", () => box.read(box.configPath) !== PRESET);
 
   expect(box.read(box.configPath)).toBe(
     PRESET.replace('{ old = "1", label = "bug" }', '{ label = "chore", issue = "" }\ntimeout = "9m"'),
@@ -59,7 +60,7 @@ onTerminal("the form creates a template's file", async (box) => {
   pane.press("Tab");
   pane.type("It is {{run.date}}.");
   pane.press("C-s");
-  await pane.shows("Saved");
+  await until("the file is made", () => box.read(".config/harness/job.md"));
 
   expect(box.read(".config/harness/job.md")).toBe("It is {{run.date}}.\n");
 });

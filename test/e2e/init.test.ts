@@ -1,5 +1,8 @@
 import { expect } from "bun:test";
+import { rmSync } from "node:fs";
 import { TEMPLATE_NAMES } from "../../src/starter/template-names.ts";
+import { stubIssues } from "../support/gh.ts";
+import { prints, result } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 
@@ -97,6 +100,47 @@ scenario("pull-request says when it has no remote to go by, and no gh", async (b
   new Repository(box);
   const { stderr } = await box.run(["init", "--template", "pull-request"], { cwd: "repo" });
   expect(stderr).toMatch(/guesses that pull requests go to main.*gh, which opens/s);
+});
+
+scenario("triage sees only new issues, starts no agent for none, and gets a failed run's issues again", async (box) => {
+  new Repository(box);
+  box.stub("claude", `[ ! -e "$HOME/broken" ] || exit 1\n${prints(result("Sorted."))}`);
+  expect((await box.run(["init", "--template", "triage"], { cwd: "repo" })).stderr).toContain("gh, which lists");
+  // The retry would come a minute later.
+  box.config(box.read(box.configPath).replace("retries = 1", "retries = 0"));
+  const outcomeWith = async (...issues) => {
+    stubIssues(box, issues);
+    const run = await box.json(["run", "triage"]);
+    return run.reason ?? run.outcome;
+  };
+
+  expect([await outcomeWith(), await outcomeWith(12), await outcomeWith(12)]).toEqual([
+    "no_input",
+    "success",
+    "no_input",
+  ]);
+  box.write("broken", "");
+  expect(await outcomeWith(1, 12)).toBe("exit");
+  rmSync(box.path("broken"));
+  expect(await outcomeWith(2, 1, 12)).toBe("success");
+  box.script("gh", "exit 4");
+  expect((await box.json(["run", "triage"])).reason).toBe("context");
+
+  const seen = box.calls("claude").map(({ argv, stdin }) => `${argv}${stdin}`.match(/(?<=text of issue )\d+/g));
+  expect(seen).toEqual([["12"], ["1"], ["2", "1"]]);
+});
+
+scenario("pipeline takes the day's commits through the agent to a report", async (box) => {
+  new Repository(box, { "novel.txt": "new" });
+  box.stub("claude", prints(result("A summary.")));
+  await box.run(["init", "--template", "pipeline"], { cwd: "repo" });
+
+  await box.run(["run", "collect"]);
+  await box.serve();
+
+  const { started_at } = await box.untilRun("publish", (run) => run.outcome === "success");
+  expect(JSON.stringify(box.calls("claude"))).toContain("novel.txt");
+  expect(box.read(`.config/harness/reports/${started_at.slice(0, 10)}.md`).trim()).toBe("A summary.");
 });
 
 scenario("with no agent on PATH, init says so and still writes a valid config", async (box) => {

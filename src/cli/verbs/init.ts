@@ -13,7 +13,7 @@ export async function init({ locations, json }: Context, { template }: { templat
     const command = (...words: string[]): string =>
       shellWords(["harness", ...(locations.isDefault ? [] : ["--config", locations.config]), ...words]);
     const steps = [
-      [command("run", harness), "try it now"],
+      [command("run", harness), template === "pipeline" ? "try the first step; serve runs the rest" : "try it now"],
       [command("serve"), "keep it on schedule; leave this in tmux"],
       template === "pull-request"
         ? [command("review"), "see the branches that wait"]
