@@ -161,6 +161,18 @@ scenario("clients that only hold connections open lose them, and lock nobody out
   expect(timedOut).toBeLessThanOrEqual(256);
 });
 
+scenario("bodies that are never finished take up a bounded room, and give it back", async (box) => {
+  const { sender } = setUp(box, { webhook: 'max_body = "25MiB"' });
+  await sender.serve(box);
+  const [size, head] = [24 * 2 ** 20, "POST /hooks/ci HTTP/1.1\r\nHost: a\r\nContent-Length: 26000000\r\n\r\n"];
+
+  const unfinished = await Promise.all([1, 2, 3].map(() => rawConnection(box, sender.port, head + "x".repeat(size))));
+  await until("one is refused", () => unfinished.some((raw) => raw.heard.startsWith("HTTP/1.1 503")));
+  for (const { socket } of unfinished) socket.destroy();
+
+  await until("there is room again", async () => (await sender.post("ci", Buffer.alloc(size))).status === 401);
+});
+
 scenario("only new genuine events use up the rate, and one that is over it is an alert", async (box) => {
   const { sender } = setUp(box, { webhook: 'rate_limit = "2/h"' });
   const serve = await sender.serve(box);

@@ -171,6 +171,16 @@ test("a glob's folders may have brackets in their names, and ** follows no link"
     expect([matches("*.tmp"), matches(".*.csv"), matches("b.txt")]).toEqual([["c.tmp"], [".d.csv"], ["b.txt"]]);
   }));
 
+test("parentheses, a first ! and what follows a backslash stand for themselves in a glob", () =>
+  inSandbox((box) => {
+    const cases = { "*(1).csv": "a (1).csv", "!*": "!b", "c\\[?\\]": "c[2]", "\\{d\\}\\ *": "{d} e" };
+    for (const name of Object.values(cases)) box.write(`in/${name}`, "");
+
+    for (const [glob, name] of Object.entries(cases))
+      expect([...scan(box.path(`in/${glob}`)).files.keys()]).toEqual([box.path(`in/${name}`)]);
+    expect([...scan(box.path("{in/a,b}*")).unseen.values()]).toEqual(["the glob has a slash between braces"]);
+  }));
+
 test("a watch never opens the store, not even through a link", () =>
   inSandbox((box) => {
     symlinkSync(box.write("state/harness.db", "x"), box.path("link"));

@@ -72,7 +72,7 @@ export class Sources {
       isServing: true,
       listenerProblem: webhooks?.port.problem ?? null,
       refusals: webhooks?.receiver.refusals ?? new Map(),
-      problemsOfWatch: (harness) => this.#watches.get(harness.name)?.problems ?? [],
+      problemsOfWatch: (harness) => [...(this.#watches.get(harness.name)?.problems.values() ?? [])],
     });
   }
 

@@ -8,7 +8,7 @@ import { codeOf } from "../../../text/errors.ts";
 /** A scan holds up serve, so it gives up past this many names. */
 const MOST_NAMES = 100_000;
 
-const WILDCARD = /[*?[{]/;
+const WILDCARD = /[*?[{\\]/;
 /** What editors and downloads write on the way to the real file. Those that start with a dot are hidden anyway. */
 const TEMPORARY = /^~\$|^#.*#$|^4913$|(~|\.(swp|swx|tmp|part|partial|crdownload|download)|___jb_\w+___)$/i;
 
@@ -33,7 +33,8 @@ export function scan(glob: string): Scan {
   const isPlain = (part = ""): boolean => !WILDCARD.test(part) || statOf(join(base, part)) !== undefined;
   while (parts.length > 1 && isPlain(parts[0])) base = join(base, parts.shift() as string);
 
-  if (statOf(base)?.isDirectory()) visit(base, parts, found);
+  if (/(?<![\\[])\{[^}]*\//.test(parts.join("/"))) found.unseen.set(base, "the glob has a slash between braces");
+  else if (statOf(base)?.isDirectory()) visit(base, parts, found);
   else found.unseen.set(base, `there is no folder ${abbreviateHome(base)}`);
   if (found.cost > MOST_NAMES)
     found.unseen.set(base, `there are over ${MOST_NAMES.toLocaleString("en")} names in ${abbreviateHome(base)}`);
@@ -60,7 +61,16 @@ function matches(name: string, part: string): boolean {
   if (name === part) return true;
   if (name.startsWith(".") && !part.startsWith(".")) return false;
   if (TEMPORARY.test(name) && !TEMPORARY.test(part)) return false;
-  return matchesGlob(name, part);
+  // The prefix keeps Bun from reading a first `!` as "anything but".
+  return matchesGlob(`x${name}`, `x${portable(part)}`);
+}
+
+/** The runtimes differ on backslashes, and give parentheses a meaning. Both read a character in brackets as itself. */
+function portable(part: string): string {
+  return part.replace(/\[[!^]?.[^\]]*\]|\\(.)|([()])/gs, (whole, escaped?: string, parenthesis?: string) => {
+    const character = escaped ?? parenthesis;
+    return character === undefined ? whole : /[*?[\]{}()]/.test(character) ? `[${character}]` : character;
+  });
 }
 
 function entriesOf(folder: string, found: Scan): Dirent[] {

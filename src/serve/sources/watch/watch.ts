@@ -41,8 +41,8 @@ export function beginWatch(store: Store, harness: string, glob: string, earlier:
  */
 export class Watch {
   readonly glob: string;
-  /** What keeps files from firing, as of the last scan. */
-  problems: string[] = [];
+  /** By path, what keeps files from firing, as of the last scan. */
+  problems = new Map<string, string>();
   readonly #name: string;
   readonly #parts: SourceParts;
   /** The files that differ from the store: how each was last seen (undefined is gone), and since when. */
@@ -82,10 +82,11 @@ export class Watch {
     const now = performance.now();
     const known = this.#parts.transactor.store.sources.stampsOf(this.#name);
     const { still, nextStillAt } = this.#noteChanges(found, known, now);
-    const { problems, isWaiting } = this.#account(harness, still, found, known);
-    this.#tell([...found.unseen.values(), ...problems]);
+    const owed = this.#account(harness, still, found, known);
+    this.#noteProblems(found, owed);
 
     const restMs = Math.max(REST.leastMs, found.cost * REST.perNameMs);
+    const isWaiting = [...owed.values()].some((fate) => fate === "later" || fate === "full");
     const mustRetry = isWaiting || hasNewFolders || found.folders.size === 0;
     const waitMs = mustRetry ? RETRY_MS : Math.max(IDLE_MS, 10 * restMs);
     this.#restedAt = performance.now() + restMs;
@@ -119,33 +120,32 @@ export class Watch {
     return { still, nextStillAt };
   }
 
-  /** Fires for the files, oldest first, and forgets those that have gone. An event and its file's stamp are stored together. */
-  #account(
-    harness: OneShot,
-    paths: string[],
-    { files }: Scan,
-    known: Map<string, string>,
-  ): { problems: string[]; isWaiting: boolean } {
-    const result = { problems: [] as string[], isWaiting: false };
-    if (paths.length === 0) return result;
+  /**
+   * Fires for the files, oldest first, and forgets those that have gone. An event and its file's stamp are stored together.
+   * Returns the fate of each file that is still owed.
+   */
+  #account(harness: OneShot, paths: string[], { files }: Scan, known: Map<string, string>): Map<string, Fate> {
+    const owed = new Map<string, Fate>();
     const age = (path: string): number => files.get(path)?.mtimeMs ?? 0;
     const deadline = performance.now() + TURN_MS;
+    if (paths.length === 0) return owed;
     this.#parts.transactor.transact((tx) => {
       let isFull = false;
+      const fateOf = (path: string, stats: Stats | undefined): Fate => {
+        if (!stats) return "accounted";
+        const author = known.has(path) ? this.#authorOf(tx, path, stats) : "other";
+        if (author !== "other") return author === "its run" ? "accounted" : "later";
+        return isFull ? "full" : fire(tx, harness, path, stats);
+      };
       for (const path of paths.sort((a, b) => age(a) - age(b) || (a < b ? -1 : 1))) {
         const stats = files.get(path);
-        const author = stats && known.has(path) ? this.#authorOf(tx, path, stats) : "other";
-        let fate: Fate = "accounted";
-        if (author === "not known yet") fate = "later";
-        else if (stats && author === "other") fate = isFull ? "full" : fire(tx, harness, path, stats);
-
+        const fate = fateOf(path, stats);
         if (fate === "accounted") tx.store.sources.putStamp(harness.name, path, stats && stampOf(stats));
-        else if (typeof fate === "object") result.problems.push(fate.problem);
-        else result.isWaiting = true;
+        else owed.set(path, fate);
         isFull ||= fate === "full" || (fate === "accounted" && performance.now() > deadline);
       }
     });
-    return result;
+    return owed;
   }
 
   /** Nothing tells who wrote a file, so a change that was made while a run for that file was going is taken for that run's. */
@@ -160,9 +160,14 @@ export class Watch {
   }
 
   /** Each problem is an alert when it appears. A file that has one stays owed, and fires once it is mended. */
-  #tell(problems: string[]): void {
-    const told = new Set(this.problems);
-    const fresh = problems.filter((problem) => !told.has(problem));
+  #noteProblems({ unseen }: Scan, owed: Map<string, Fate>): void {
+    const problems = new Map(unseen);
+    for (const [path, fate] of owed) {
+      // A file that had no turn has not been seen to be mended.
+      const problem = typeof fate === "object" ? fate.problem : this.problems.get(path);
+      if (problem) problems.set(path, problem);
+    }
+    const fresh = [...problems].flatMap(([path, problem]) => (problem === this.problems.get(path) ? [] : problem));
     if (fresh.length > 0) {
       const harness = this.#name;
       const summary = `${harness} cannot run for all that it watches: ${summaryOf(fresh)}`;
