@@ -61,7 +61,8 @@ export function readFields<K extends Keys>(
   { place, report }: TableContext,
   foreign: Record<string, ForeignKey> = {},
 ): Fields<K> {
-  const values = { ...defaultsOf(keys) };
+  // A harness sets few of its many keys, so the defaults are looked up and not copied.
+  const values: Record<string, unknown> = Object.create(defaultsOf(keys));
   const at = (name: string): Place => {
     const found = table?.get(name)?.place ?? place;
     return keys[name]?.secret ? { ...found, excerpt: null } : found;

@@ -51,7 +51,7 @@ export function readHarness(key: string, entry: Entry, around: FileContext, prob
     files: around.files,
     report: found.length > 0 ? reportTo([]) : report,
   });
-  if (harness.mode === "resident" && SOUNDS_SHARED.test(key))
+  if (harness.mode === "resident" && harness.argv.length === 1 && SOUNDS_SHARED.test(key))
     report.warning(place, "this table is a resident, and other harnesses take nothing from it", USE_A_PRESET);
   for (const problem of found) if (!around.presets.hasReported(problem)) problems.push(problem);
   harness.error = extended.error ?? found.find(isError)?.message ?? null;
@@ -92,10 +92,8 @@ function read(name: string, { table, inherited }: Extended, around: FileContext,
     return checked(readResident(common, kind ?? "generic", fields, around.project !== null, report));
   if (kind && kind !== "generic") return checked(readOneShot(common, kind, fields, context));
   // The bad kind has been reported. The table is read as a dummy command, so that its other errors are found too.
-  const standIn = {
-    ...fields,
-    values: { ...values, command: ["?", "{model}"], model: "?", prompt_delivery: "auto" as const },
-  };
+  const dummy = { command: ["?", "{model}"], model: "?", prompt_delivery: "auto" };
+  const standIn: HarnessFields = { ...fields, values: Object.assign(Object.create(values), dummy) };
   const harness = readOneShot(common, "command", standIn, { ...context, report: { ...report, warning() {} } });
   return { ...harness, agent: { ...harness.agent, model: values.model ?? null } };
 
