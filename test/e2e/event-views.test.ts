@@ -136,6 +136,18 @@ scenario("one hold over eleven harnesses is one line of each part of the digest"
   ]);
 });
 
+scenario("a denied read is met with advice to look at why, not to drop the guard", async (box) => {
+  const denial = { tool_name: "Read", tool_input: { file_path: "~/.ssh/id_ed25519" } };
+  box.stub("claude", prints(result("I could not.", { permission_denials: [denial] })));
+  box.config(claude("job"));
+
+  const { reason, message } = await box.json(["run", "job"]);
+
+  expect(reason).toBe("denied");
+  expect(message).toMatch(/id_ed25519.*\. See in its log why it tried/);
+  expect(message).not.toContain("auto_accept");
+});
+
 scenario("list, describe and the digest read a serve that knows nothing of events", async (box) => {
   box.config(shell("job", "true", 'schedule = "@daily"'));
   await box.run(["run", "job"]);

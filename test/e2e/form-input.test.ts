@@ -95,3 +95,12 @@ onTerminal("a harness whose events wait is not renamed, which would cancel them"
 
   expect(await pane.shows("Not saved")).toContain("cannot be renamed while runs of it wait");
 });
+
+onTerminal("the form previews the firings inside the operating hours, in serve's zone", async (box) => {
+  box.config(shell("job", "true", 'schedule = "0 * * * *"', 'operating_hours = "Sun 09:30-10:30"'));
+  await box.serve([], { env: { TZ: "Asia/Tokyo" } });
+
+  const form = await new Pane(box, ["edit", "job"], TALL).shows("Asia/Tokyo");
+
+  expect(form.match(/Sun [\d-]{10} 01:00:00/g)).toHaveLength(3);
+});

@@ -1,7 +1,9 @@
+import { serveStatus } from "../../client/daemon.ts";
 import { ChangedOnDisk } from "../../config/edit/file.ts";
 import type { HarnessEdit, Remark, VariableTable } from "../../config/edit/harness.ts";
 import { isError } from "../../config/problem.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
+import { isTimezone, localZone } from "../../schedule/zone.ts";
 import { UserError } from "../../text/errors.ts";
 import { oneLine } from "../../text/plain.ts";
 import { plural } from "../../text/words.ts";
@@ -30,6 +32,7 @@ export class Form implements Screen {
   #lull: ReturnType<typeof setTimeout> | undefined;
   /** Until then, a new harness is not told off for what has yet to be filled in. */
   #hasTriedToSave = false;
+  #serveZone: string | undefined;
 
   constructor(app: App, edit: HarnessEdit, onSaved: (name: string) => unknown) {
     this.#app = app;
@@ -38,6 +41,7 @@ export class Form implements Screen {
     // A stray key should not rename anything.
     this.#focus = edit.key === null ? "name" : "harness";
     this.#focusFirstError();
+    void app.attempt(() => this.#askForZone());
   }
 
   render({ width, height }: Size): string[] {
@@ -96,6 +100,11 @@ export class Form implements Screen {
     return rows.find((row) => row.name === this.#focus) ?? (rows[0] as Row);
   }
 
+  async #askForZone(): Promise<void> {
+    const zone = (await serveStatus(this.#draft.edit.locations).catch(() => undefined))?.timezone;
+    if (zone && zone !== localZone() && isTimezone(zone)) this.#serveZone = zone;
+  }
+
   #moveTo(row: Row | undefined): void {
     if (!row) return;
     this.#row.field.leave?.();
@@ -137,7 +146,7 @@ export class Form implements Screen {
           remarks.filter((remark) => remark.key === row.name),
           room,
         ),
-        ...(row.name === "schedule" ? firingLines(this.#draft.trial.harness, Date.now()) : []),
+        ...(row.name === "schedule" ? firingLines(this.#draft.trial.harness, Date.now(), this.#serveZone) : []),
         ...inheritedLines(row, rows, inherited, room),
       ];
       lines.push(...rowLines(withInherited(row, inherited), row === focused, notes, width));

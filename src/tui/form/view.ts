@@ -4,6 +4,7 @@ import type { Harness } from "../../config/model.ts";
 import { isError } from "../../config/problem.ts";
 import { parseSchedule, scheduleInWords } from "../../schedule/parse.ts";
 import type { ScheduleSpec } from "../../schedule/schedule.ts";
+import { splitZone } from "../../schedule/zone.ts";
 import { oneLine } from "../../text/plain.ts";
 import { localTime, localWeekday, relativeTime } from "../../text/time.ts";
 import { padTo, truncate, widthOf } from "../../text/width.ts";
@@ -54,10 +55,13 @@ export function remarkLines(remarks: Remark[], width: number): string[] {
   });
 }
 
-export function firingLines(harness: Harness | undefined, now: number): string[] {
-  const spec = harness?.mode === "oneshot" ? harness.schedule : null;
-  if (!spec) return [];
-  const times = firingsOf(spec, harness?.operatingHours ?? null, now).map(
+/** `serveZone` is the zone of a running serve, where that is not this process's own. It holds wherever no other is named. */
+export function firingLines(harness: Harness | undefined, now: number, serveZone: string | undefined): string[] {
+  if (harness?.mode !== "oneshot" || !harness.schedule) return [];
+  const { schedule, operatingHours: hours } = harness;
+  const zoned = (text: string): string => (serveZone && !splitZone(text).zone ? `TZ=${serveZone} ${text}` : text);
+  const spec = schedule.timezone === null ? { ...schedule, expression: zoned(schedule.expression) } : schedule;
+  const times = firingsOf(spec, hours && zoned(hours), now).map(
     (time) => `${localWeekday(time)} ${localTime(time)}  ${relativeTime(time, now)}`,
   );
   return [paint("green", scheduleInWords(spec)), ...times.map((line) => paint("dim", line))];
