@@ -117,7 +117,7 @@ export interface Adapter<Memo extends object = object> {
   /** The events in one line of JSON output; undefined when the line is not of this CLI's stream. */
   read?(line: Json, memo: Memo): AgentEvent[] | undefined;
   /** The events in one line of stderr; undefined when it is not of the log that `invoke` turned on. */
-  readLog?(line: string): AgentEvent[] | undefined;
+  readLog?(line: string, now: number): AgentEvent[] | undefined;
   /** What a non-zero exit status itself says. */
   exitFault?(code: number): Fault | undefined;
 }

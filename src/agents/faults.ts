@@ -65,9 +65,8 @@ export function retryAfter(delayMs: number, error: ErrorEvent, at?: number): Age
 }
 
 /** The CLI will try again, and does not say when. It must say that it has woken. */
-export function retrySometime(error: ErrorEvent): AgentEvent {
+export function retrySometime(error: ErrorEvent, now: number): AgentEvent {
   if (error.fault !== "usage_limit") return { type: "sleep", error, patienceMs: LONGEST_SLEEP };
-  const now = Date.now();
   const waitMs = (statedReset(error.message, now) ?? now + (BY_THE_MINUTE.test(error.message) ? MINUTE : 0)) - now;
   return {
     type: "sleep",

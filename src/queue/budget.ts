@@ -56,22 +56,26 @@ export function periodAllowance({ store, settings, now }: Snapshot, harness: One
   return tightest(...allowances);
 }
 
-/** Books to the day of `now` the change in a run's cost from what its record has, and returns the cost to record. */
+/** Books the change in a run's cost from what its record has, and returns the cost to record. */
 export function bookSpend(
   { store, now }: Snapshot,
-  { harness, costUsd: booked }: Run,
+  { harness, startedAt, costUsd: booked }: Run,
   reported?: number | null,
 ): number | null {
-  // It may fall, when the CLI's own figure replaces an estimate.
   const costUsd = reported ?? booked;
-  if (costUsd !== null && costUsd !== booked) store.spend.add(localDay(now), harness, costUsd - (booked ?? 0));
+  if (costUsd === null || costUsd === booked) return costUsd;
+  const change = costUsd - (booked ?? 0);
+  if (change >= 0) store.spend.add(localDay(now), harness, change);
+  // The CLI's own figure has replaced a higher estimate, which may have been booked before midnight.
+  else store.spend.takeBack(localDay(Math.min(startedAt ?? now, now)), harness, -change);
   return costUsd;
 }
 
 /** Keeps what a later cap, or a later run of the same session, must know of a run that has ended. */
 export function bookUsage({ store, now }: Snapshot, run: Run, { sessions = [], costParts = [] }: RunReport): void {
   for (const [id, totals] of sessions) store.sessions.put(id, totals, now);
-  if (costParts.length > 1) store.spend.setParts(run.id, costParts);
+  if (costParts.some(({ agent, model }) => agent !== run.agent || model !== run.model))
+    store.spend.setParts(run.id, costParts);
   // A run that its precondition skipped has cost nothing, and does not count as a start.
   if (run.outcome === "skipped" && run.hasFolder)
     store.spend.countStart(localDay(run.startedAt ?? now), run.harness, -1);

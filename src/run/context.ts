@@ -12,6 +12,7 @@ import type { RunInput } from "./input.ts";
 import { Journal, type Progress } from "./journal.ts";
 import type { Plan } from "./plan.ts";
 import { RunEnvironment } from "./run-environment.ts";
+import { tokensUsed, usageOf } from "./step/usage.ts";
 import { failure, RunEnded, STOPPED, type Verdict } from "./verdict.ts";
 
 /** Marks every process of the run. It follows from the record, so they can be found even when the run's folder is gone. */
@@ -32,7 +33,7 @@ export class RunContext {
   readonly journal: Journal;
   readonly environment: RunEnvironment;
   readonly launcher: Launcher = local;
-  readonly findings: Partial<Findings> = {};
+  readonly findings: Partial<Findings>;
   readonly record: LiveRecord;
   readonly now: () => number;
   readonly #assignment: Assignment;
@@ -50,6 +51,8 @@ export class RunContext {
     this.tag = tagOf(assignment);
     this.isAdopted = assignment.plan === null;
     this.journal = new Journal(this.folder, progress, () => this.requireOwnership());
+    // An adopted run has spent money already, and its caps must know.
+    this.findings = usageOf(this.journal.steps);
     this.environment = new RunEnvironment(assignment, plan, this.journal);
     this.record = assignment.record;
     this.now = assignment.now;
@@ -88,10 +91,14 @@ export class RunContext {
     return this.record.allowance(this.harness, this.findings.costUsd ?? null);
   }
 
-  /** As `allowance`, but ends the run when nothing is left. `detail` is added to the message. */
+  /** As `allowance`, but ends the run when no dollars or no tokens are left. `detail` is added to the message. */
   requireAllowance(detail?: string): Allowance | null {
+    const usedUp = (cap: string): RunEnded =>
+      new RunEnded(failure("budget", `${cap} is used up${detail ? `: ${detail}` : ""}`));
+    const { maxTokens } = this.harness;
     const allowance = this.allowance();
-    if (!allowance || allowance.leftUsd > 0) return allowance;
-    throw new RunEnded(failure("budget", `${allowance.cap} is used up${detail ? `: ${detail}` : ""}`));
+    if (allowance && allowance.leftUsd <= 0) throw usedUp(allowance.cap);
+    if (maxTokens && tokensUsed(this.journal.steps) >= maxTokens) throw usedUp(`max_tokens = ${maxTokens}`);
+    return allowance;
   }
 }

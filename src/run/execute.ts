@@ -17,7 +17,7 @@ import { lineUpForReply, promptWithReply } from "./reply.ts";
 import type { AgentResult } from "./step/agent.ts";
 import { provenAgents, runPart } from "./step/fallback.ts";
 import { runHelper } from "./step/helper.ts";
-import { detailsOf, usageOf } from "./step/meter.ts";
+import { costPartsOf, sessionsOf, usageOf } from "./step/usage.ts";
 import { paramsOf } from "./values.ts";
 import { failure, LOST, RunEnded, STOPPED, type Verdict } from "./verdict.ts";
 import type { Worktree } from "./worktree/worktree.ts";
@@ -43,7 +43,8 @@ export async function execute(assignment: Assignment): Promise<RunReport> {
   const lastExit = journal.steps.at(-1)?.exit;
   const message = [verdict.message, ...journal.notes].filter(Boolean).join(". Note: ");
   return {
-    ...detailsOf(journal.steps),
+    costParts: costPartsOf(journal.steps),
+    sessions: [...sessionsOf(journal.steps)],
     provenAgents: provenAgents(context),
     verdict: { ...verdict, message: message ? environment.maskMessage(message) : null },
     findings: { ...findings, ...usageOf(journal.steps) },

@@ -30,6 +30,8 @@ export interface Step {
   /** What the step itself has used. */
   costUsd: number | null;
   costEstimated?: boolean;
+  /** Whether `costUsd` leaves out tokens that have no price. */
+  costIncomplete?: boolean;
   /** Why Harness cut it short. `lingered` is no fault: the agent had said its last. */
   stopped: Verdict | "lingered" | null;
   /** Null while it runs. A null `code` is a process that left none. */

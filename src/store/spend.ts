@@ -1,10 +1,12 @@
 import type { Database } from "./database.ts";
 
-/** A run in which several agents took part keeps what each cost, so that each is charged its own. */
+/** A run whose cost is not all its own agent's keeps what each cost, so that each is charged its own. */
 export interface CostPart {
   agent: string;
   model: string | null;
   usd: number | null;
+  /** Whether it cost an unknown amount more. */
+  incomplete: boolean;
 }
 
 const KEYS = {
@@ -34,11 +36,22 @@ export class Spend {
 
   add(day: string, harness: string, usd: number): void {
     this.#db.run(
-      "INSERT INTO spend (day, harness, usd) VALUES (?, ?, max(?3, 0)) ON CONFLICT DO UPDATE SET usd = max(usd + ?3, 0)",
+      "INSERT INTO spend (day, harness, usd) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET usd = usd + ?3",
       day,
       harness,
       usd,
     );
+  }
+
+  /** Takes `usd` off the days from `first` on, earliest first, so that a later day loses only what the earlier cannot cover. */
+  takeBack(first: string, harness: string, usd: number): void {
+    const sql = "SELECT day, usd FROM spend WHERE day >= ? AND harness = ? ORDER BY day";
+    let left = usd;
+    for (const booked of this.#db.all<{ day: string; usd: number }>(sql, first, harness)) {
+      const taken = Math.min(left, booked.usd);
+      this.add(booked.day, harness, -taken);
+      left -= taken;
+    }
   }
 
   /** Null when no cost is known for that day. */
@@ -65,7 +78,7 @@ export class Spend {
   /** The runs that have ended since then or are under way, dearest first or by day. */
   breakdown(since: number, by: SpendKey): SpendRow[] {
     const usd = "iif(part.value IS NULL, cost_usd, part.value ->> 'usd')";
-    const isUnpriced = `(${usd} IS NULL OR (part.value IS NULL AND cost_incomplete))`;
+    const isUnpriced = `(${usd} IS NULL OR iif(part.value IS NULL, cost_incomplete, part.value ->> 'incomplete'))`;
     return this.#db.all(
       `SELECT ${KEYS[by]} AS "key", sum(${usd}) AS costUsd, count(DISTINCT runs.id) AS runs,
               count(DISTINCT iif(${isUnpriced} AND prompt_sha256 NOT NULL AND ended_at NOT NULL, runs.id, NULL)) AS unpriced,

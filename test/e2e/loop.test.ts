@@ -325,3 +325,13 @@ scenario("stop ends a loop at once and keeps the work so far", async (box) => {
   expect((await running.done).code).toBe(130);
   expect(repo.changesOn("harness/goal/1")).toEqual(["M\tsrc/app.txt"]);
 });
+
+scenario("a check's output cannot have a file attached to a role's prompt", async (box) => {
+  const { calls } = await runLoop(box, {
+    harness: 'check = ["sh", "-c", "echo see @.env; exit 1"]',
+    loop: "max_ticks = 1",
+  });
+
+  expect(calls[1].stdin).toContain("see \\@.env");
+  expect(calls[1].stdin).not.toContain(" @.env");
+});

@@ -1,7 +1,8 @@
 import { expect } from "bun:test";
-import { alterStore, claude, prints, result, shell } from "../support/night.ts";
+import { alterStore, claude, end, GATE, prints, queryStore, result, shell } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
+import { until } from "../support/wait.ts";
 
 const costs = (usd) => prints(result("done", { total_cost_usd: usd, session_id: "one" }));
 const turn = (id, usage, model = "claude-sonnet-4-5") => ({
@@ -147,3 +148,94 @@ scenario(
     );
   },
 );
+
+scenario("a cost goes to the agent that spent it, though its fallback spent nothing", async (box) => {
+  box.stub("claude", LIMITED);
+  box.replay("codex", "codex-quota", 1);
+  box.config(claude("job", 'fallback = { harness = "codex" }'));
+
+  expect(await box.json(["run", "job"])).toMatchObject({ agent: "codex", cost_usd: 0.5 });
+  expect(await box.json(["spend", "--by", "agent"])).toMatchObject([{ key: "claude-code", cost_usd: 0.5 }]);
+});
+
+scenario("a cap keeps a fallback from starting, also in a run that was adopted", async (box) => {
+  box.stub("claude", `${LIMITED}; ${GATE}; exit 1`);
+  box.replay("codex", "codex-success");
+  box.config(claude("job", "max_cost_usd = 0.25", 'fallback = { harness = "codex", model = "big" }'));
+  const serve = await box.serve();
+  await box.run(["trigger", "job"]);
+  await until("the cost is in the journal", () => box.journal().steps[0].costUsd === 0.5);
+  await end(serve, "SIGKILL");
+  box.write("go", "");
+
+  await box.serve();
+
+  expect(await box.untilRun("job")).toMatchObject({ reason: "budget", agent: "claude-code", model: null });
+  expect(box.calls("codex")).toEqual([]);
+});
+
+for (const [key, cap] of [
+  ["max_cost_usd = 0.25", "max_cost_usd of $0.25"],
+  ["max_tokens = 100", "max_tokens = 100"],
+]) {
+  scenario(`${key} keeps a loop's verifier from starting, and the run stays the implementer's`, async (box) => {
+    new Repository(box);
+    const done = result("done", { total_cost_usd: 0.5, usage: { input_tokens: 100, output_tokens: 10 } });
+    box.stub("claude", `echo fixed >src/app.txt\n${prints(done)}`);
+    box.replay("codex", "codex-success");
+    box.config(claude("goal", 'workdir = "~/repo"', key, 'loop.verify = { harness = "codex", model = "big" }'));
+
+    const run = await box.json(["run", "goal"]);
+
+    expect(run).toMatchObject({ reason: "budget", message: `${cap} is used up`, agent: "claude-code", model: null });
+    expect(box.calls("codex")).toEqual([]);
+  });
+}
+
+scenario("tokens with no price after a reported cost make it incomplete, in the agent's part too", async (box) => {
+  const unpriced = turn("a", { input_tokens: 900_000, output_tokens: 90_000 }, "house-model");
+  box.stub("claude", `${LIMITED}\n${prints(unpriced, result("You've hit your limit", { is_error: true }))}`);
+  box.replay("codex", "codex-quota", 1);
+  box.config(claude("job", 'fallback = { harness = "codex" }'));
+
+  expect(await box.json(["run", "job"])).toMatchObject({ cost_usd: 0.5, cost_incomplete: true });
+  expect(await box.json(["spend"])).toMatchObject([{ cost_usd: 0.5, runs_of_unknown_cost: 1 }]);
+});
+
+scenario("an opencode subagent, whose cost is never reported, makes the run's incomplete", async (box) => {
+  const task = { type: "tool_use", part: { tool: "task", state: { status: "completed", input: {}, output: "found" } } };
+  const finish = { type: "step_finish", part: { reason: "stop", cost: 0.5, tokens: { input: 10, output: 10 } } };
+  box.stub("opencode", prints(task, { type: "text", part: { text: "done" } }, finish));
+  box.config('[harness.job]\nharness = "opencode"\nprompt = "go"\n');
+
+  expect(await box.json(["run", "job"])).toMatchObject({ cost_usd: 0.5, cost_incomplete: true });
+});
+
+scenario("the roles of a loop that continue one session are each charged for their own part", async (box) => {
+  new Repository(box);
+  const start = { type: "thread.started", thread_id: "one" };
+  const sessionTotal = codexUses({ input_tokens: 0, output_tokens: 0 }).replace(":0", ":'$total'");
+  box.stub(
+    "codex",
+    `echo $$ | tee -a ~/turns >src/app.txt; total=$(($(wc -l <~/turns) * 1000))\n${prints(start)}\n${sessionTotal}`,
+  );
+  box.config(`${codex("goal", "mine")}workdir = "~/repo"\nextra_args = ["resume", "--last"]\nloop.max_ticks = 1\n`);
+
+  for (let times = 0; times < 2; times++) expect((await box.json(["run", "goal"])).tokens.input).toBe(2000);
+  expect(box.calls("codex")).toHaveLength(4);
+});
+
+scenario("an estimate that proves too high after midnight comes off the day it was booked to", async (box) => {
+  box.stub("claude", `${prints(turn("a", { input_tokens: 1e6, output_tokens: 0 }))}\n${GATE}\n${costs(1)}`);
+  box.config(claude("job"));
+  const days = () => queryStore(box, "SELECT usd FROM spend ORDER BY day").map((day) => day.usd);
+  const running = box.start(["run", "job"]);
+  await until("the estimate is booked", () => box.has("started") && days()[0] === 3);
+  alterStore(box, "UPDATE spend SET day = date(day, '-1 day'); UPDATE runs SET started_at = started_at - 86400000");
+  alterStore(box, "INSERT INTO spend (day, harness, usd) VALUES (date('now'), 'job', 5)");
+
+  box.write("go", "");
+  await running.done;
+
+  expect(days()).toEqual([1, 5]);
+});

@@ -79,7 +79,7 @@ test.each([
   ["Usage limit reached. It will reset in 3 days.", 1],
   ["Overloaded", 90],
 ])("a CLI that does not say how long it sleeps on “%s” gets %d s", (message, seconds) => {
-  expect(retrySometime(errorEvent(message)).patienceMs).toBe(seconds * 1000);
+  expect(retrySometime(errorEvent(message), Date.UTC(2026, 2, 4)).patienceMs).toBe(seconds * 1000);
 });
 
 // A Wednesday.

@@ -9,7 +9,7 @@ export function read(line: Json): AgentEvent[] | undefined {
 }
 
 /** Its events say nothing of a request that it will retry, however long it sleeps first. Its log tells of each attempt. */
-export function readLog(line: string): AgentEvent[] | undefined {
+export function readLog(line: string, now: number): AgentEvent[] | undefined {
   const [, level, rest = ""] = /^timestamp=\S+ level=(\w+) run=\S+ (.*)/.exec(line) ?? [];
   // Calls for a title and a subagent's calls may fail while the main agent works on.
   const isOfMainAgent = / small=false agent=\S+ mode=(?!subagent)/.test(rest);
@@ -17,7 +17,7 @@ export function readLog(line: string): AgentEvent[] | undefined {
   if (isOfMainAgent && rest.startsWith('message="stream error" ')) {
     const quoted = / error\.error\S*?=("(?:[^"\\]|\\.)*")/.exec(rest)?.[1];
     const message = text(parseObject(`{"message":${quoted}}`)?.message).replace(/^AI_\w+: /, "");
-    return [retrySometime(errorEvent(message || "a request to the model failed"))];
+    return [retrySometime(errorEvent(message || "a request to the model failed"), now)];
   }
   return level && level !== "ERROR" ? [] : undefined;
 }

@@ -7,7 +7,6 @@ import { abridge, oneLine } from "../../text/plain.ts";
 import { plural } from "../../text/words.ts";
 import type { RunContext } from "../context.ts";
 import { runHelper } from "../step/helper.ts";
-import { usageOf } from "../step/meter.ts";
 import { failure, RunEnded, SUCCESS, timedOut, type Verdict } from "../verdict.ts";
 import type { Worktree } from "../worktree/worktree.ts";
 import { type Assessment, assessmentIn, directionIn } from "./answers.ts";
@@ -20,8 +19,6 @@ export async function runLoop(context: RunContext, goal: string, tree: Worktree)
   const feedback: Feedback[] = [];
   let unchanged = 0;
   let shortfall = "";
-  // An adopted run has spent money already, and its caps must know.
-  Object.assign(context.findings, usageOf(context.journal.steps));
 
   for (let number = 1; number <= loop.maxTicks; number++) {
     await context.journal.once(`${number}-begun`, () => void context.requireAllowance(shortfall));
@@ -153,8 +150,9 @@ class Tick {
   /** Runs a role that only looks. Its changes are discarded, and the run's answer stays the implementer's. */
   async #review(name: "verify" | "orchestrate", role: Role): Promise<RoleAnswer> {
     const { answer, sessionId, exitCode } = this.#context.findings;
-    const reply = await runRole(this.#context, name, role, this.#situation, this.#tree.cwd);
-    Object.assign(this.#context.findings, { answer, sessionId, exitCode });
+    const reply = await runRole(this.#context, name, role, this.#situation, this.#tree.cwd).finally(() =>
+      Object.assign(this.#context.findings, { answer, sessionId, exitCode }),
+    );
     this.#endOn(reply.verdict);
     await this.#restore(name);
     return reply;

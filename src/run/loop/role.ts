@@ -7,7 +7,7 @@ import type { RunContext } from "../context.ts";
 import { filledIn, keepPrompt, textOf, toldOfMemory } from "../prompts.ts";
 import { lineUpForReply } from "../reply.ts";
 import { runPart } from "../step/fallback.ts";
-import { usageOf } from "../step/meter.ts";
+import { usageOf } from "../step/usage.ts";
 import type { RunFacts } from "../values.ts";
 import { RunEnded, timedOut, type Verdict } from "../verdict.ts";
 import { BUILT_IN, briefing, type RoleName, type Situation } from "./briefing.ts";
@@ -50,19 +50,17 @@ export async function runRole(
   const soFar = costUsd === null ? "" : ` · ${formatUsd(costUsd)} so far`;
   const lineUp = [role.agent, ...role.fallbacks];
   const reply = tick === 1 && name === "implement" && context.input.reply;
-  const { findings } = context;
-  const implementer = { agent: findings.agent ?? null, model: findings.model ?? null };
   const result = await runPart(context, {
     ...(reply ? lineUpForReply(context, lineUp, reply, cwd) : { lineUp }),
     name: step,
+    isReview: name !== "implement",
     heading: (agent) => `tick ${tick}/${loop.maxTicks} · ${name} · ${agent.kind}${soFar}`,
     cwd,
     env: { HARNESS_ROLE: name, HARNESS_TICK: String(tick) },
     limitMs: (own) => timeLeft(context, own),
     prompt: (own) => keepPrompt(context.folder.step(own).prompt, briefingFor(context, name, role, situation)),
   });
-  // The run's agent and answer are the implementer's.
+  // The run's answer is the implementer's.
   if (name === "implement") saveAnswer(context, result.fullAnswer);
-  else Object.assign(findings, implementer);
   return { ...result, briefing: readFileSync(context.folder.step(step).prompt, "utf8") };
 }

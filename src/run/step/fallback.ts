@@ -11,6 +11,8 @@ export interface Part extends Pick<AgentCall, "name" | "cwd" | "env"> {
   lineUp: Agent[];
   /** A session of the first agent's to continue. */
   session?: string;
+  /** Whether it only looks at the work of another part, whose agent stays the run's. */
+  isReview?: boolean;
   heading(agent: Agent): string | undefined;
   /** The time that a step of this name may take. 0 is no limit. */
   limitMs(step: string): number;
@@ -69,15 +71,22 @@ async function runOne(
   { name, agent, resume }: Pick<AgentCall, "name" | "agent" | "resume">,
   takesOver: boolean,
 ): Promise<AgentResult> {
-  Object.assign(context.findings, { agent: agent.kind, model: agent.model });
-  const result = await runAgent(context, {
-    ...{ name, agent, resume, cwd: part.cwd, env: part.env },
-    heading: part.heading(agent) ?? (takesOver ? agent.kind : undefined),
-    limitMs: part.limitMs(name),
-    prompt: () => part.prompt(name, resume !== undefined),
-  });
-  context.findings.model ??= context.journal.step(name)?.tally.model ?? null;
-  return result;
+  const { findings, journal } = context;
+  const previous = { agent: findings.agent ?? null, model: findings.model ?? null };
+  if (!part.isReview) Object.assign(findings, { agent: agent.kind, model: agent.model });
+  try {
+    return await runAgent(context, {
+      ...{ name, agent, resume, cwd: part.cwd, env: part.env },
+      heading: part.heading(agent) ?? (takesOver ? agent.kind : undefined),
+      limitMs: part.limitMs(name),
+      prompt: () => part.prompt(name, resume !== undefined),
+    });
+  } finally {
+    const step = journal.step(name);
+    // An agent that never started is not the run's.
+    if (!step) Object.assign(findings, previous);
+    else if (!part.isReview) findings.model ??= step.tally.model;
+  }
 }
 
 /** The agents that got an answer in this run, which shows that no limit holds them. */

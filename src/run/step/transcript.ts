@@ -103,7 +103,7 @@ export class Transcript {
     const readLog = this.#adapter?.readLog;
     if (!readLog) return lines;
     return lines.replace(/[^\n]+\n?/g, (line) => {
-      const events = readLog(line);
+      const events = readLog(line, this.#now());
       for (const event of events ?? []) this.#fold(event);
       return events ? "" : line;
     });
