@@ -28,7 +28,7 @@ function accountOf({ env, envFiles, quotaGroup, agent: own }: OneShot, agent: Ag
 const mayUse = ({ model }: Agent, part: string): boolean => model === null || model.toLowerCase().includes(part);
 
 /** Those of `holds` that cover the agent, lifted or not. A hold on one model has `ACCOUNT MODEL` for its account. */
-function holdsOn(harness: OneShot, agent: Agent, holds: Hold[]): Hold[] {
+function holdsOn<T extends Pick<Hold, "account">>(harness: OneShot, agent: Agent, holds: T[]): T[] {
   const account = holds.length > 0 ? accountOf(harness, agent) : "";
   return holds.filter(
     (hold) =>
@@ -60,13 +60,22 @@ function holdEnd(harness: OneShot, stated: number | undefined, strikes: number, 
   );
 }
 
+/** What a hold for the limit is kept under, and the one model that it covers, if it is not the whole account. */
+function scopeOf(harness: OneShot, { agent, model: named }: Limit): { account: string; model?: string } {
+  // An alias such as `best` does not show which model it stands for, and must be held all the same.
+  const model = named && (mayUse(agent, named) ? named : agent.model?.toLowerCase());
+  return { account: [accountOf(harness, agent), model].filter(Boolean).join(" "), model };
+}
+
+/** Whether a hold for the limit would cover the agent. */
+export const covers = (harness: OneShot, limit: Limit, agent: Agent): boolean =>
+  holdsOn(harness, agent, [scopeOf(harness, limit)]).length > 0;
+
 /** Holds the account, or the one model, whose limit a run has met. `successor` names the fallback that took over. */
 export function placeHold(tx: Transaction, harness: OneShot, run: Run, limit: Limit, successor?: string): void {
   const { store, now } = tx;
   const { agent, resetsAt } = limit;
-  // An alias such as `best` does not show which model it stands for, and must be held all the same.
-  const model = limit.model && (mayUse(agent, limit.model) ? limit.model : agent.model?.toLowerCase());
-  const account = [accountOf(harness, agent), model].filter(Boolean).join(" ");
+  const { account, model } = scopeOf(harness, limit);
   const earlier = store.holds.all().find((hold) => hold.account === account);
   // Runs that were under way together meet one limit, not one each.
   const current = earlier && earlier.until > now ? earlier : undefined;

@@ -10,7 +10,7 @@ import type { CostPart } from "../store/spend.ts";
 import type { Store } from "../store/store.ts";
 import type { Activity } from "./activity.ts";
 import type { Plan } from "./plan.ts";
-import type { Verdict } from "./verdict.ts";
+import type { Limit, Verdict } from "./verdict.ts";
 
 /** What a process that runs harnesses has to tell whoever is looking. */
 export type RunEvent =
@@ -38,8 +38,8 @@ export interface LiveRecord {
   /** False once another process has taken the run over. */
   isOwned(): boolean;
   stopRequest(): StopRequest | null;
-  /** Whether a usage limit holds this agent of the run's harness. */
-  isHeld(agent: Agent): boolean;
+  /** Whether a usage limit holds this agent of the run's harness. `justMet` is one that has no hold yet. */
+  isHeld(agent: Agent, justMet?: Limit): boolean;
   /** Notes the limit or the lost login in `verdict`, for which the agent `to` takes over. It waits for the store if it must. */
   handOver(verdict: Verdict, from: string, to: string): Promise<void>;
   /** The payload of the run's event; undefined when it has none. Unlike the rest, it throws when the store cannot be read. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { allowanceOf, bookSpend, runAllowance } from "../queue/budget.ts";
-import { freeAt } from "../queue/holds.ts";
+import { covers, freeAt } from "../queue/holds.ts";
 import { handedOver } from "../queue/settle.ts";
 import { markBegun } from "../queue/start.ts";
 import type { Transaction } from "../queue/transaction.ts";
@@ -53,16 +53,11 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
     report,
     stopRequest,
     markBegun: () => insist(markBegun),
-    isHeld(agent) {
+    isHeld(agent, justMet) {
       const harness = definitions.oneShot(run.harness);
-      return (
-        !!harness &&
-        freeAt(
-          harness,
-          agent,
-          orElse(() => store.holds.all(), []),
-        ) > host.now()
-      );
+      if (!harness) return false;
+      const holds = orElse(() => store.holds.all(), []);
+      return freeAt(harness, agent, holds) > host.now() || (!!justMet && covers(harness, justMet, agent));
     },
     async handOver(...what) {
       const harness = definitions.oneShot(run.harness);

@@ -73,6 +73,24 @@ scenario("fallbacks take over in turn, a lost login is alerted, and another fail
   ]);
 });
 
+for (const [rateLimitType, scope, successor] of [
+  ["five_hour", "the whole account", "big"],
+  ["seven_day_opus", "one model", "sonnet"],
+]) {
+  scenario(`a limit on ${scope} goes to the first fallback that it does not cover`, async (box) => {
+    box.stub(
+      "claude",
+      `case "$*" in *opus*) ${limit({ resetsAt: IN_AN_HOUR, rateLimitType })};; esac\n${prints(result("ok"))}`,
+    );
+    box.replay("codex", "codex-success");
+    const fallbacks = '[{ harness = "claude-code", model = "sonnet" }, { harness = "codex", model = "big" }]';
+    box.config(claude("job", 'model = "opus"', `fallback = ${fallbacks}`));
+
+    expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", model: successor });
+    expect(box.calls("claude").length + box.calls("codex").length).toBe(2);
+  });
+}
+
 scenario("a fallback that is at work when serve is killed is adopted, though the hold has gone", async (box) => {
   box.stub("claude", limit());
   box.stub("codex", `${GATE}; cat '${streamFixture("codex-success")}'`);

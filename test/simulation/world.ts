@@ -201,7 +201,8 @@ export class World {
   /** Whether a fallback has taken the run over. */
   async #handOver(running, verdict) {
     const { run, harness, lineUp, record } = running;
-    const agent = lineUp[nextAgent(lineUp, lineUp.indexOf(running.agent), record.isHeld)];
+    const isHeld = (agent) => record.isHeld(agent, verdict.limit);
+    const agent = lineUp[nextAgent(lineUp, lineUp.indexOf(running.agent), isHeld)];
     if (!agent || this.store.runs.get(run.id).stopRequest) return false;
     await record.handOver(verdict, running.agent.kind, agent.kind);
     const { takesMs, result } = this.#fleet.behaviour(harness, agent, this.now);

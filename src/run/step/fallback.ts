@@ -3,7 +3,7 @@ import type { Agent, Task } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import { agentsOf } from "../../config/model.ts";
 import type { RunContext } from "../context.ts";
-import type { Verdict } from "../verdict.ts";
+import type { Limit, Verdict } from "../verdict.ts";
 import { type AgentCall, type AgentResult, runAgent } from "./agent.ts";
 
 export interface Part extends Pick<AgentCall, "name" | "cwd" | "env"> {
@@ -36,10 +36,12 @@ export async function runPart(context: RunContext, part: Part): Promise<AgentRes
   const { journal, record } = context;
   const { lineUp } = part;
   // In the journal, since a hold may come or go before another process replays this.
-  const choose = async (after: number): Promise<number> =>
+  const choose = async (after: number, justMet?: Limit): Promise<number> =>
     lineUp.length === 1
       ? nextAgent(lineUp, after, () => false)
-      : journal.once(`${part.name}-after-${after}`, () => nextAgent(lineUp, after, record.isHeld));
+      : journal.once(`${part.name}-after-${after}`, () =>
+          nextAgent(lineUp, after, (agent) => record.isHeld(agent, justMet)),
+        );
 
   let place = await choose(-1);
   if (place > 0) context.journal.notes.add(`${nameOf(lineUp[0])} is held, so ${nameOf(lineUp[place])} took over`);
@@ -53,7 +55,7 @@ export async function runPart(context: RunContext, part: Part): Promise<AgentRes
     const { verdict } = result;
     if (resume !== undefined && result.sessionMissing) context.journal.notes.add(NOT_RESUMED);
     else {
-      const next = handsOver(verdict) ? await choose(place) : -1;
+      const next = handsOver(verdict) ? await choose(place, verdict.limit) : -1;
       if (next < 0) return result;
       const successor = lineUp[next] as Agent;
       await journal.once(`${name}-handed-over`, () => record.handOver(verdict, nameOf(agent), nameOf(successor)));
