@@ -22,6 +22,8 @@ export interface AlertTransaction {
   emit(event: AlertRaised): void;
 }
 
+export type AlertEvents = [AlertEvent, ...AlertEvent[]];
+
 /** A command for the user to run next. */
 export const advice = (...words: (string | number)[]): string => shellWords(["harness", ...words.map(String)]);
 
@@ -39,7 +41,7 @@ export function isWanted(tx: AlertTransaction, harness: string, event: AlertEven
  * `failed` to someone who only listens for that. It is posted in the same transaction as its cause, so a crash cannot lose it.
  * Returns false when it is held back.
  */
-export function raise(tx: AlertTransaction, events: [AlertEvent, ...AlertEvent[]], facts: AlertFacts): boolean {
+export function raise(tx: AlertTransaction, events: AlertEvents, facts: AlertFacts): boolean {
   const { store, now, settings } = tx;
   const harness = facts.harness ?? "";
   const wanted = events.find((event) => isWanted(tx, harness, event));

@@ -10,6 +10,7 @@ import { Store } from "../store/store.ts";
 import { UsageError, UserError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { fillBlanks } from "../text/words.ts";
+import { recentRuns } from "../view/recent-runs.ts";
 import { runView } from "../view/run-view.ts";
 import instructions from "./ask.md" with { type: "text" };
 import { survey } from "./survey.ts";
@@ -63,8 +64,8 @@ async function buildHarness(locations: Locations, question: Question, folder: st
   const store = Store.peek(locations.state);
   // By harness, so that one that runs every minute does not crowd out one that runs nightly.
   const runs = harnesses
-    .flatMap(({ name }) => store.runs.list({ harness: name, limit: RUNS_SHOWN }))
-    .concat(store.runs.list({ limit: RUNS_SHOWN }))
+    .flatMap(({ name }) => recentRuns(store, { harness: name, limit: RUNS_SHOWN }).runs)
+    .concat(recentRuns(store, { limit: RUNS_SHOWN }).runs)
     .map((run) => [run.id, { ...runView(run), folder: run.hasFolder ? store.runFolder(run.id).path : null }] as const);
   const history = join(folder, "history.json");
   const latest = [...new Map(runs).values()].sort((a, b) => b.id - a.id);

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync, readFileSync, unlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import type { Locations } from "../config/locations.ts";
 import { inheritedEnvironment } from "../platform/executable.ts";
 import { PRIVATE_FILE } from "../platform/files.ts";
@@ -28,10 +28,17 @@ export function isServed({ status, project }: Survey, { name }: HarnessView): bo
 export function trigger(
   { locations }: Operator,
   { name }: HarnessView,
-  { set, at }: OrderFlags & { at?: number } = {},
+  { set, event, at, wait }: OrderFlags & { at?: number; wait?: boolean } = {},
 ): Promise<RunView> {
-  const parent = enclosingRun();
-  const body = { params: set, at: rfc3339(at ?? null), parent_run: parent?.id, parent_harness: parent?.harness };
+  // Only a run that waits for the new one has to share its place with it.
+  const parent = wait ? enclosingRun() : undefined;
+  const body = {
+    params: set,
+    event_file: event === undefined ? undefined : resolve(event),
+    at: rfc3339(at ?? null),
+    parent_run: parent?.id,
+    parent_harness: parent?.harness,
+  };
   return tellServe(locations.socket, `${harnessRoute(name)}/trigger`, body);
 }
 

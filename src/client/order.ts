@@ -3,6 +3,8 @@ import type { Order } from "../queue/commands.ts";
 /** The flags that `run` and `trigger` share. */
 export interface OrderFlags {
   set?: Record<string, string>;
+  /** The path of an event file to replay. */
+  event?: string;
 }
 
 /** The run that this process is part of, if it is part of one. */

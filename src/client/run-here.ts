@@ -49,8 +49,10 @@ export async function runHere(request: RunHere): Promise<Run> {
     // What a dead process left unstarted would otherwise block this harness until the next serve.
     for (const each of store.runs.activeOf(harness.name)) {
       const unstarted = !each.hasFolder && transactor.host.isAbsent(each.owner) && takeOver(tx, each);
-      // An event has gone back to the backlog.
-      if (unstarted && unstarted.owner !== null) requestStop(tx, unstarted, "replaced");
+      // An event has gone back to the backlog already.
+      if (!unstarted || unstarted.owner === null) continue;
+      if (unstarted.input === null) requestStop(tx, unstarted, "replaced");
+      else store.runs.update(each.id, { owner: null, parent: null, place: store.backlog.nextPlace() });
     }
     return fire(tx, harness);
   });

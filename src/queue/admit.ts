@@ -48,17 +48,22 @@ export function refusalBy(brakes: Brakes, harness: OneShot, trigger: Trigger): R
 }
 
 /** What becomes of a new firing, given the harness's queued and running records. */
-export function overlapOf(active: Run[], harness: OneShot, trigger: Trigger): Refusal | { replaces: Run[] } {
+export function overlapOf(
+  active: Run[],
+  harness: OneShot,
+  { trigger, input = null }: { trigger: Trigger; input?: string | null },
+): Refusal | { replaces: Run[] } {
   const isRetry = (run: Run): boolean =>
     run.outcome === "queued" && (run.trigger === "retry" || (run.trigger === "release" && run.place !== null));
-  // Someone who has mended the fault and runs it by hand need not wait for the retry.
-  const outdated = trigger === "manual" ? active.filter(isRetry) : [];
-  const others = active.filter((run) => !outdated.includes(run));
+  // Someone who runs it by hand need not wait for a retry, and takes the place of one that has the same work to do.
+  const overtaken = trigger === "manual" ? active.filter(isRetry) : [];
+  const outdated = overtaken.filter((run) => run.input === input);
+  const others = active.filter((run) => !overtaken.includes(run));
   const blocker = others.at(-1);
 
   if (!blocker || (harness.onOverlap === "queue" && others.length === 1)) return { replaces: outdated };
   // Replacing a retry would keep the firing from ever counting as failed.
-  if (harness.onOverlap === "replace" && !others.some(isRetry)) return { replaces: active };
+  if (harness.onOverlap === "replace" && !others.some(isRetry)) return { replaces: [...outdated, ...others] };
   const doing = isRetry(blocker) ? "waiting to retry" : `still ${blocker.outcome}`;
   return { reason: "overlap", message: `run ${blocker.id} is ${doing}` };
 }

@@ -20,7 +20,10 @@ export function clockWentBack(tx: Transaction, latest: number): void {
 
   for (const slot of store.slots.all().filter((each) => each.decided > now))
     store.slots.put({ ...slot, anchor: Math.min(slot.anchor, now), decided: now });
-  for (const run of store.runs.active().filter((each) => each.notBefore !== null && each.changedAt > now))
+  const backlog = store.backlog.harnesses().flatMap((name) => store.backlog.lineOf(name));
+  for (const run of [...store.runs.active(), ...backlog].filter(
+    (each) => each.notBefore !== null && each.changedAt > now,
+  ))
     store.runs.update(run.id, { notBefore: now });
   for (const hold of store.holds.all().filter((each) => each.struckAt > now)) store.holds.delete(hold.account);
 }

@@ -8,7 +8,7 @@ import { didYouMean } from "../text/suggest.ts";
 import { freeAt, liftHolds } from "./holds.ts";
 import { Refused } from "./review.ts";
 import { settle } from "./settle.ts";
-import { type Firing, requestStop, submit } from "./submit.ts";
+import { type Firing, refusalNow, requestStop, submit } from "./submit.ts";
 import type { Snapshot, Transaction } from "./transaction.ts";
 
 /** What may go with a run by hand. */
@@ -56,7 +56,9 @@ export function inputFor({ name, params: declared }: OneShot, { params = {}, rep
   const missing = names.filter((param) => declared[param] === "" && !(Object.hasOwn(params, param) && params[param]));
   if (missing.length > 0)
     throw new UsageError(`"${name}" needs ${missing.map((param) => `--set ${param}=…`).join(" ")}`);
-  return { ...(Object.keys(params).length > 0 && { params }), ...(replay && { event: replay.event }) };
+  // In the order of their declaration, so that equal inputs are stored as equal text.
+  const given = names.filter((param) => Object.hasOwn(params, param)).map((param) => [param, params[param]]);
+  return { ...(given.length > 0 && { params: Object.fromEntries(given) }), ...(replay && { event: replay.event }) };
 }
 
 /** Asks the active records for which `isChosen` holds to stop, whichever process owns them, and returns them. */
@@ -86,8 +88,11 @@ export function restart(tx: Transaction, harness: OneShot): Run[] {
   const active = tx.store.runs.activeOf(harness.name);
   const { input = null, payloadId = null, replyTo = null } = active[0] ?? {};
   if (input === null) inputFor(harness, {});
+  const firing: Firing = { trigger: replyTo === null ? "manual" : "reply", input, payloadId, replyTo };
+  const refusal = active.length > 0 && refusalNow(tx, harness, firing.trigger);
+  if (refusal) throw new Refused(`"${harness.name}" could not start again, so its run goes on: ${refusal.message}`);
   // Queued first, or the payload would go with the cancelled record.
-  submit(tx, harness, { trigger: replyTo === null ? "manual" : "reply", input, payloadId, replyTo }, []);
+  submit(tx, harness, firing, []);
   return cancel(tx, (run) => active.some(({ id }) => id === run.id));
 }
 

@@ -45,11 +45,7 @@ function firingOf(event: Event): Firing {
 function enterLine(tx: Transaction, harness: OneShot, firing: Firing): Run {
   const { runs, backlog } = tx.store;
   if (harness.hasOverlapRule) {
-    const decision = overlapOf(
-      [...runs.activeOf(harness.name), ...backlog.lineOf(harness.name)],
-      harness,
-      firing.trigger,
-    );
+    const decision = overlapOf([...runs.activeOf(harness.name), ...backlog.lineOf(harness.name)], harness, firing);
     if ("reason" in decision) return forgo(tx, harness, firing, { outcome: "skipped", ...decision });
     for (const run of decision.replaces) requestStop(tx, run, "replaced");
   }

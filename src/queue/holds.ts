@@ -1,10 +1,11 @@
 import type { Agent } from "../agents/invocation.ts";
-import { advice, raise } from "../alerts/raise.ts";
+import { type AlertEvents, advice, raise } from "../alerts/raise.ts";
 import { lineUpsOf, type OneShot } from "../config/model.ts";
 import { sha256 } from "../platform/native.ts";
 import type { Limit } from "../run/verdict.ts";
 import type { Hold } from "../store/holds.ts";
 import type { Run } from "../store/run.ts";
+import type { Store } from "../store/store.ts";
 import { DAY, doubled, HOUR, MINUTE } from "../text/duration.ts";
 import { localTime } from "../text/time.ts";
 import type { Transaction } from "./transaction.ts";
@@ -24,8 +25,11 @@ function accountOf({ env, envFiles, quotaGroup, agent: own }: OneShot, agent: Ag
   return sha256(JSON.stringify(isGrouped ? quotaGroup : guess)).slice(0, 24);
 }
 
-/** An agent that leaves the model to its CLI may be using any. */
-const mayUse = ({ model }: Agent, part: string): boolean => model === null || model.toLowerCase().includes(part);
+/** `limited` is a family, such as `opus`, or one model's whole name. An agent that names no model may be using any. */
+function mayUse({ model }: Agent, limited: string): boolean {
+  if (model === null) return true;
+  return /^[a-z]+$/.test(limited) ? model.toLowerCase().includes(limited) : model.toLowerCase() === limited;
+}
 
 /** Those of `holds` that cover the agent, lifted or not. A hold on one model has `ACCOUNT MODEL` for its account. */
 function holdsOn<T extends Pick<Hold, "account">>(harness: OneShot, agent: Agent, holds: T[]): T[] {
@@ -92,7 +96,9 @@ export function placeHold(tx: Transaction, harness: OneShot, run: Run, limit: Li
     alertedAt: earlier?.alertedAt ?? 0,
   };
   store.holds.put(hold);
-  if (isAlertDue(hold, now)) alertOfHold(tx, hold, run, successor);
+  // With a fallback at work, nothing has failed. The first run that does fail on such a hold is news.
+  if (isAlertDue(hold, now)) alertOfHold(tx, successor ? ["held"] : ["held", "failed"], hold, run, successor);
+  else if (current && !successor && !hasFailedRun(store, current)) alertOfHold(tx, ["failed", "held"], hold, run);
 }
 
 /** An agent's success shows that its limit is gone, unless the run began before that was met. */
@@ -109,10 +115,18 @@ export function liftHolds(
 
 export const isAlertDue = (hold: Hold, now: number): boolean => hold.until > now && now - hold.alertedAt >= DAY;
 
-export function alertOfHold(tx: Transaction, hold: Hold, run?: Run, successor?: string): void {
+/** Whether the run that last met the limit failed on it, rather than going on with a fallback. */
+const hasFailedRun = (store: Store, hold: Hold): boolean => store.standings.get(hold.harness).failing === 1;
+
+/** Repeats the alert of a hold that lasts. It is told as a failure unless fallbacks are doing all the work. */
+export function remindOfHold(tx: Transaction, hold: Hold): void {
+  const costsRuns = hasFailedRun(tx.store, hold) || tx.store.standings.owed().length > 0;
+  alertOfHold(tx, costsRuns ? ["held", "failed"] : ["held"], hold);
+}
+
+function alertOfHold(tx: Transaction, events: AlertEvents, hold: Hold, run?: Run, successor?: string): void {
   tx.store.holds.put({ ...hold, alertedAt: tx.now });
-  // With a fallback at work, nothing has failed.
-  raise(tx, successor ? ["held"] : ["held", "failed"], {
+  raise(tx, events, {
     harness: hold.harness,
     run_id: run?.id,
     reason: "usage_limit",

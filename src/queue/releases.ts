@@ -1,6 +1,6 @@
 import type { OneShot } from "../config/model.ts";
 import { isOpen } from "../schedule/hours.ts";
-import { alertOfHold, heldUntil, isAlertDue } from "./holds.ts";
+import { heldUntil, isAlertDue, remindOfHold } from "./holds.ts";
 import { submit } from "./submit.ts";
 import type { Snapshot, Transact } from "./transaction.ts";
 
@@ -22,7 +22,7 @@ export function tendHolds(
   });
   if (reminders.length + released.length > 0) {
     transact((tx) => {
-      for (const hold of reminders) alertOfHold(tx, hold);
+      for (const hold of reminders) remindOfHold(tx, hold);
       for (const harness of released) {
         store.standings.update(harness.name, { owed: 0 });
         // A run that is under way makes up for it, unless that has an input of its own.

@@ -58,4 +58,5 @@ export function forgetRemoved({ store }: Transaction, isRemoved: (name: string) 
     store.standings.forget(name);
     store.alerts.endCooldowns(name);
   }
+  store.alerts.forgetFreshness(isRemoved);
 }

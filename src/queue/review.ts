@@ -1,7 +1,7 @@
 /** What the queue knows of the morning review: which branches wait, and when too many do. */
 import type { OneShot } from "../config/model.ts";
 import { inputOf } from "../run/input.ts";
-import type { Run, Trigger } from "../store/run.ts";
+import type { Run } from "../store/run.ts";
 import { type BranchRun, hasBranch } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 import { UserError } from "../text/errors.ts";
@@ -37,9 +37,10 @@ export function replyUnderWay(store: Store, { harness, repository, branch }: Bra
 }
 
 /** Why the review keeps this firing from starting, if it does. */
-export function refusalByReview({ store }: Snapshot, harness: OneShot, trigger: Trigger): Refusal | null {
-  if (harness.maxUnreviewed === null || ["manual", "reply", "retry"].includes(trigger)) return null;
-  const waiting = store.runs.waiting().filter((run) => run.harness === harness.name).length;
+export function refusalByReview({ store }: Snapshot, harness: OneShot, run: Run): Refusal | null {
+  // A reply adds no branch, and its own cannot be decided until it has run.
+  if (harness.maxUnreviewed === null || run.replyTo !== null || ["manual", "retry"].includes(run.trigger)) return null;
+  const waiting = store.runs.waiting().filter((each) => each.harness === harness.name).length;
   if (waiting < harness.maxUnreviewed) return null;
   return { reason: "unreviewed", message: `${plural(waiting, "run")} of it waiting for \`harness review\`` };
 }

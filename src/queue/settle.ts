@@ -5,13 +5,13 @@ import type { AlertFacts } from "../alerts/alert.ts";
 import { advice, isWanted, raise } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
 import type { RunReport } from "../run/assignment.ts";
-import type { Limit, Verdict } from "../run/verdict.ts";
+import { type Limit, STOPPED, type Verdict } from "../run/verdict.ts";
 import { REASONS } from "../store/reasons.ts";
 import { isFailure, type Run } from "../store/run.ts";
 import { DAY, doubled, formatDuration } from "../text/duration.ts";
 import { plural } from "../text/words.ts";
 import { bookSpend, bookUsage } from "./budget.ts";
-import { liftHolds, placeHold } from "./holds.ts";
+import { freeAt, heldUntil, liftHolds, placeHold } from "./holds.ts";
 import { dropOldFolders } from "./retention.ts";
 import { offerForReview } from "./review.ts";
 import type { Transaction } from "./transaction.ts";
@@ -37,23 +37,31 @@ export function settle(tx: Transaction, harness: OneShot | undefined, active: Ru
   bookUsage(tx, ended, report);
   const run = outcome === "skipped" ? mergeSkip(tx, ended) : offerForReview(tx, ended);
   tx.emit({ type: "run", run });
+  if (isFailure(run)) failed(tx, harness, run, verdict, active.stopRequest === "operator");
+  else if (harness && outcome === "success") succeeded(tx, harness, run, report.provenAgents ?? []);
+  else if (harness && outcome === "skipped") skipped(tx, harness, run, run.count === ended.count);
+  else if (harness && outcome === "missed")
+    raise(tx, ["missed"], { ...about(run), summary: `${run.harness}: ${message}`, next: advice("run", run.harness) });
   tx.store.payloads.deleteIfUnused(run.payloadId);
   if (harness && run.hasFolder) dropOldFolders(tx, harness);
-
-  if (reason !== null && isFailure(run)) {
-    const { retried, counted } = REASONS[reason];
-    // A run that failed just as it was being cancelled must not come back.
-    const mayRetry = (retried || mayHaveLostLoginRace(tx, run)) && active.stopRequest !== "operator";
-    if (harness && verdict.limit) limitMet(tx, harness, run, verdict.limit);
-    else if (!harness || !counted || verdict.blameless) alertOnly(tx, run);
-    else if (mayRetry && run.attempt <= harness.retries) queueRetry(tx, harness, run);
-    else firingFailed(tx, harness, run, verdict.login);
-  } else if (!harness) return run;
-  else if (outcome === "success") succeeded(tx, harness, run, report.provenAgents ?? []);
-  else if (outcome === "skipped") skipped(tx, harness, run, run.count === ended.count);
-  else if (outcome === "missed")
-    raise(tx, ["missed"], { ...about(run), summary: `${run.harness}: ${message}`, next: advice("run", run.harness) });
   return run;
+}
+
+/** `wasCancelled` is for a run that failed just as it was being cancelled, which must not come back as a retry. */
+function failed(
+  tx: Transaction,
+  harness: OneShot | undefined,
+  run: Run,
+  verdict: Verdict,
+  wasCancelled: boolean,
+): void {
+  if (run.reason === null) return;
+  const { retried, counted } = REASONS[run.reason];
+  const mayRetry = (retried || mayHaveLostLoginRace(tx, run)) && !wasCancelled;
+  if (harness && verdict.limit) limitMet(tx, harness, run, verdict.limit);
+  else if (!harness || !counted || verdict.blameless) alertOnly(tx, run);
+  else if (mayRetry && run.attempt <= harness.retries) queueRetry(tx, harness, run);
+  else firingFailed(tx, harness, run, verdict.login);
 }
 
 const about = ({ harness, id, reason, answer }: Run): Omit<AlertFacts, "summary" | "next"> => ({
@@ -90,6 +98,7 @@ function succeeded(tx: Transaction, harness: OneShot, run: Run, agents: Agent[])
   const { standings } = tx.store;
   const { failing, paused } = standings.get(run.harness);
   liftHolds(tx, harness, agents, run.startedAt ?? tx.now);
+  withdrawCopies(tx, run);
   const facts = { ...about(run), next: logsOf(run) };
   const recovered = failing === 1 && raise(tx, ["recovered"], { ...facts, summary: `${run.harness} works again` });
   if (!recovered || !isWanted(tx, run.harness, "recovered"))
@@ -105,7 +114,7 @@ function succeeded(tx: Transaction, harness: OneShot, run: Run, agents: Agent[])
 }
 
 function skipped(tx: Transaction, harness: OneShot, run: Run, isFirst: boolean): void {
-  if (run.reason === "held") tx.store.standings.update(run.harness, { owed: 1 });
+  if (run.reason === "held") makeUpFor(tx, run);
   if (run.reason === "budget" && isFirst) {
     const summary = `${run.harness} did not run: ${run.message}`;
     raise(tx, ["budget"], { ...about(run), summary, next: advice("digest") });
@@ -119,9 +128,28 @@ function skipped(tx: Transaction, harness: OneShot, run: Run, isFirst: boolean):
 function limitMet(tx: Transaction, harness: OneShot, run: Run, limit: Limit): void {
   const { store } = tx;
   placeHold(tx, harness, run, limit);
-  store.standings.update(harness.name, { failing: 1, ...(run.input === null && { owed: 1 }) });
-  // One run makes up for any number of plain firings, but each input needs a run of its own.
-  if (run.input !== null) queueAgain(tx, run, { trigger: "release", place: run.place ?? store.backlog.nextPlace() });
+  store.standings.update(harness.name, { failing: 1 });
+  const holds = store.holds.all();
+  // A harness whose other agent is logged out is not held, yet it can do nothing until this agent is free.
+  const isHeld = heldUntil(harness, holds, tx.now) !== null;
+  makeUpFor(tx, run, isHeld ? null : freeAt(harness, limit.agent, holds));
+}
+
+/** Sees to a release for a run that a hold has cost. One makes up for any number of plain firings, but each input needs its own. */
+function makeUpFor(tx: Transaction, run: Run, notBefore: number | null = null): void {
+  const { standings, backlog } = tx.store;
+  if (run.input === null && notBefore === null) standings.update(run.harness, { owed: 1 });
+  else {
+    withdrawCopies(tx, run);
+    queueAgain(tx, run, { trigger: "release", place: run.place ?? backlog.nextPlace(), notBefore });
+  }
+}
+
+/** Ends the waiting records whose work this run has done or taken over, as when it is tried by hand during a limit. */
+function withdrawCopies(tx: Transaction, run: Run): void {
+  // A record that has come from the line was the only one of its kind there.
+  const copies = run.place === null ? tx.store.backlog.copiesOf(run) : [];
+  for (const copy of copies) settle(tx, undefined, copy, { verdict: STOPPED.replaced });
 }
 
 /** A further run of the same firing. One that has a place in its harness's line goes back to that place. */

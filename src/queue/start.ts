@@ -45,8 +45,9 @@ export function startDue(tx: Transaction, facts: QueueFacts): { run: Run; plan: 
   };
 
   // A run that another run started shares that one's place. Were it to wait for its own, neither might ever end.
-  for (const run of store.runs.queuedWithParent(tx.now)) offerTurn(run);
-  let room = settings.maxConcurrent - running.filter((run) => run.parent === null && facts.isLive(run)).length;
+  const sharesPlace = ({ parent }: Run): boolean => parent !== null && running.some(({ id }) => id === parent);
+  for (const run of store.runs.queuedWithParent(tx.now).filter(sharesPlace)) offerTurn(run);
+  let room = settings.maxConcurrent - running.filter((run) => !sharesPlace(run) && facts.isLive(run)).length;
   for (const run of inOrderOfArrival(tx, facts.takesBacklog)) {
     if (room <= 0) break;
     if (offerTurn(run)) room--;
@@ -72,7 +73,7 @@ function* inOrderOfArrival({ store, now }: Transaction, takesBacklog: boolean): 
   for (const run of takesBacklog ? store.backlog.later().filter(isDue) : [])
     store.runs.update(run.id, { place: store.backlog.nextPlace() });
   const heads = takesBacklog ? headsOf(store).filter(isDue) : [];
-  heads.sort((a, b) => (a.place ?? 0) - (b.place ?? 0));
+  heads.sort((a, b) => (a.place ?? 0) - (b.place ?? 0) || (a.notBefore ?? 0) - (b.notBefore ?? 0));
 
   for (let run = store.runs.nextQueued(0, now); run; run = store.runs.nextQueued(run.id, now)) {
     while ((heads[0]?.place ?? Infinity) < run.id) yield heads.shift() as Run;
@@ -88,7 +89,9 @@ function mayStart(tx: Transaction, run: Run, harness: OneShot | undefined): harn
     if (!waits) settle(tx, undefined, run, { verdict: REMOVED });
     return false;
   }
-  const refusal = refusalNow(tx, harness, run.trigger) ?? (waits ? refusalByReview(tx, harness, run.trigger) : null);
+  const operatingHours = beganByHand(tx.store, run) ? null : harness.operatingHours;
+  const refusal =
+    refusalNow(tx, { ...harness, operatingHours }, run.trigger) ?? (waits ? refusalByReview(tx, harness, run) : null);
   if (!refusal) return true;
   const message = `waiting: ${refusal.message}`;
   if (!waits) settle(tx, harness, run, { verdict: { outcome: "skipped", ...refusal } });
@@ -99,6 +102,12 @@ function mayStart(tx: Transaction, run: Run, harness: OneShot | undefined): harn
       raise(tx, ["budget"], { ...facts, summary: `${run.harness} has events ${message}` });
   }
   return false;
+}
+
+/** Whether the record is a run by hand, or a retry of one. */
+function beganByHand(store: Store, run: Run): boolean {
+  const earlier = run.retryOf === null ? undefined : store.runs.get(run.retryOf);
+  return earlier ? beganByHand(store, earlier) : isByHand(run.trigger);
 }
 
 function start(tx: Transaction, queued: Run, harness: OneShot): { run: Run; plan: Plan } {

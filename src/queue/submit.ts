@@ -25,7 +25,7 @@ export function submit(
   firing: Firing,
   active = tx.store.runs.activeOf(harness.name),
 ): Run {
-  const decision = refusalNow(tx, harness, firing.trigger) ?? overlapOf(active, harness, firing.trigger);
+  const decision = refusalNow(tx, harness, firing.trigger) ?? overlapOf(active, harness, firing);
   if ("reason" in decision) return forgo(tx, harness, firing, { outcome: "skipped", ...decision });
   for (const run of decision.replaces) requestStop(tx, run, "replaced");
   return enqueue(tx, harness, firing);

@@ -1,13 +1,16 @@
 /** The control API: HTTP with JSON on a private unix socket. */
+import { isAbsolute } from "node:path";
 import { isError } from "../config/problem.ts";
 import type { Order } from "../queue/commands.ts";
 import { harnessOfRun, reply, rerun } from "../queue/replies.ts";
 import { Refused } from "../queue/review.ts";
+import { readEventFile } from "../run/event-file.ts";
 import type { Run } from "../store/run.ts";
 import { codeOf, messageOf, UsageError, UserError } from "../text/errors.ts";
 import { diffView } from "../view/diff.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { profileViews } from "../view/profile-view.ts";
+import { recentRuns } from "../view/recent-runs.ts";
 import { runView } from "../view/run-view.ts";
 import { bodyOf, Call, NotFound, TooLarge } from "./api-call.ts";
 import { command, projectDown, projectUp, trigger, useProfile } from "./commands.ts";
@@ -58,10 +61,18 @@ async function followUp(server: Server, earlier: Run, fire: typeof rerun): Promi
   return store.runs.current(run) ?? run;
 }
 
+function replayIn(call: Call): Order["replay"] {
+  const path = call.text("event_file", "");
+  if (path === "") return undefined;
+  if (!isAbsolute(path)) throw new UsageError("event_file must be an absolute path");
+  return readEventFile(path);
+}
+
 function orderIn(call: Call): Order {
   const parent = call.wholeNumber("parent_run", 1);
   return {
     params: call.texts("params"),
+    replay: replayIn(call),
     at: call.time("at"),
     parent: parent === undefined ? undefined : { id: parent, harness: call.text("parent_harness") },
   };
@@ -75,7 +86,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   "GET /v1/harnesses": ({ server }) => server.views(),
   "GET /v1/harnesses/:name": (call) => call.server.views([call.harness()])[0],
   "GET /v1/harnesses/:name/runs": (call) =>
-    call.server.store.runs.list({ harness: call.harness().name, limit: 20 }).map(runView),
+    recentRuns(call.server.store, { harness: call.harness().name, limit: 20 }).runs.map(runView),
 
   "POST /v1/harnesses/:name/trigger": async (call) =>
     runView(await trigger(call.server, call.harness(), orderIn(call))),

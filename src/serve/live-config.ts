@@ -51,10 +51,11 @@ export class LiveConfig {
   }
 
   /** Whether a file that serve has, and that is there and sound, no longer declares a one-shot of this name. */
-  isRemoved(name: string): boolean {
+  isRemoved(name: string, { fromEmptyFile }: { fromEmptyFile: boolean }): boolean {
     const { main, projects } = this.latest;
     const file = name.includes("/") ? projects.find((project) => name.startsWith(`${project.name}/`)) : main;
-    return !!file && !this.latest.oneShot(name) && !file.problems.some(isError) && statOf(file.path) !== undefined;
+    if (!file || (file.harnesses.length === 0 && !fromEmptyFile)) return false;
+    return !this.latest.oneShot(name) && !file.problems.some(isError) && statOf(file.path) !== undefined;
   }
 
   /** Lets the next reload drop a project that is no longer registered, even the one that serve was started in. */

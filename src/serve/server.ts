@@ -14,7 +14,7 @@ import { localZone } from "../schedule/zone.ts";
 import { SERVE_LOCK } from "../store/migrate.ts";
 import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
-import { SECOND } from "../text/duration.ts";
+import { MINUTE, SECOND } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
 import { rfc3339 } from "../text/time.ts";
 import { plural } from "../text/words.ts";
@@ -33,6 +33,9 @@ import { type Definitions, Transactor } from "./transactor.ts";
 
 /** Timers do not count time asleep, and other processes change the store or die, so serve never waits longer than this. */
 const NAP = { busy: SECOND, idle: 5 * SECOND };
+
+/** A config that has stood for this long is what its author meant. */
+const LONGEST_EDIT = 10 * MINUTE;
 
 export type ServeEvent = RunEvent | { type: "problem"; problem: Problem };
 
@@ -68,6 +71,7 @@ export class Server {
   /** Writes that serve owes. Each tick tries them, in order, until the store has taken them. */
   readonly #pending = new Set<() => void>();
   #timer: ReturnType<typeof setTimeout> | undefined;
+  #editing: ReturnType<typeof setTimeout> | undefined;
   #stopping = false;
 
   constructor(parts: ServerParts) {
@@ -101,7 +105,10 @@ export class Server {
 
   /** `loadedAt` is when the config began to be read. `opened` is called once all is armed, before anything fires. */
   start(loadedAt: number, opened: () => void): void {
-    this.#pending.add(() => this.residents.sweep()).add(this.#arm);
+    this.#pending
+      .add(() => this.residents.sweep())
+      .add(this.#arm)
+      .add(this.#dropRemoved);
     this.#tryStore(() => this.#writePending());
     opened();
     this.#takeNote(loadedAt);
@@ -137,7 +144,10 @@ export class Server {
     if (this.#stopping) return;
     const loadedAt = this.#parts.host.now();
     this.config.reload();
+    this.#pending.delete(this.#dropRemoved);
     this.#pending.add(this.#arm);
+    clearTimeout(this.#editing);
+    this.#editing = setTimeout(() => this.#pending.add(this.#dropRemoved), LONGEST_EDIT).unref();
     const changed = this.#takeNote(loadedAt);
     if ((changed || asked) && !this.config.problems.some(isError)) {
       this.#parts.emit({
@@ -216,11 +226,16 @@ export class Server {
     this.residents.arm(config.catalog, mayReturn);
     this.#scheduler.arm(this.#oneShots(), mayReturn);
     this.sources.arm(this.#oneShots());
-    const isRemoved = (name: string): boolean => config.isRemoved(name);
+    // A file with no harness at all is most likely being written.
+    this.transactor.transact((tx) => forgetRemoved(tx, (name) => config.isRemoved(name, { fromEmptyFile: false })));
+  };
+
+  /** Ends what waits for harnesses that are gone. Not at once after an edit, since a table may be cut to be pasted. */
+  readonly #dropRemoved = (): void => {
+    const isRemoved = (name: string): boolean => this.config.isRemoved(name, { fromEmptyFile: true });
     this.transactor.transact((tx) => {
       forgetRemoved(tx, isRemoved);
       cancelBacklog(tx, isRemoved, REMOVED);
-      tx.store.alerts.forgetFreshness(isRemoved);
     });
   };
 

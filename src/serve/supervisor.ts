@@ -13,7 +13,7 @@ import type { Run } from "../store/run.ts";
 import { SECOND } from "../text/duration.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 import { liveRecordOf } from "./live-record.ts";
-import { executeUnlessUnreviewed } from "./review.ts";
+import { skipForReview } from "./review.ts";
 import type { Transactor } from "./transactor.ts";
 
 /** Enough for a stop by force and for saving a worktree's work. */
@@ -116,23 +116,21 @@ export class Supervisor {
 
   /** `plan` is null for an adopted run. */
   #carryOut(run: Run, plan: Plan | null): void {
-    const { store: paths, host, definitions, emit } = this.transactor;
+    const { definitions } = this.transactor;
     const harness = definitions.oneShot(run.harness);
-    const record = liveRecordOf(this.transactor, run, this.#shutdown.signal);
-    const { settings } = definitions;
-    const task = executeUnlessUnreviewed(this.transactor, {
-      run,
-      plan,
-      env: harness?.env ?? {},
-      settings,
-      record,
-      paths,
-      now: host.now,
-      emit,
-    })
+    const task = this.#execute(run, plan, harness?.env ?? {})
       .then((report) => this.#settle(run, definitions.oneShot(run.harness) ?? harness, report))
       .finally(() => this.#runs.delete(run.id));
     this.#runs.set(run.id, task);
+  }
+
+  async #execute(run: Run, plan: Plan | null, env: OneShot["env"]): Promise<RunReport> {
+    const { store: paths, host, definitions, emit } = this.transactor;
+    const look = plan && skipForReview(this.transactor, run);
+    const verdict = look && (await look);
+    if (verdict) return { verdict };
+    const record = liveRecordOf(this.transactor, run, this.#shutdown.signal);
+    return host.execute({ run, plan, env, settings: definitions.settings, record, paths, now: host.now, emit });
   }
 
   /** Tries until the store takes it. If this process ends first, the next one finds the same ending in the journal. */

@@ -122,7 +122,8 @@ export class Alerts {
   markDelivered(id: number, time: number): void {
     this.#db.transaction(() => {
       this.#db.run(
-        "REPLACE INTO cooldowns SELECT harness, topic, ? FROM outbox WHERE id = ? AND topic NOT NULL",
+        `REPLACE INTO cooldowns (harness, topic, sent_at)
+          SELECT harness, topic, ? FROM outbox WHERE id = ? AND topic NOT NULL`,
         time,
         id,
       );

@@ -19,7 +19,7 @@ export class Backlog {
 
   /** The first records of the harness's line. */
   lineOf(harness: string, limit = -1): Run[] {
-    return this.#db.all(`${SELECT} ${IN_LINE} ORDER BY place LIMIT ?`, harness, limit);
+    return this.#db.all(`${SELECT} ${IN_LINE} ORDER BY place, not_before LIMIT ?`, harness, limit);
   }
 
   countOf(harness: string): number {
@@ -41,6 +41,11 @@ export class Backlog {
   /** A place behind every record that there is. */
   nextPlace(): number {
     return (this.#db.get<{ id: number | null }>("SELECT max(id) AS id FROM runs")?.id ?? 0) + 1;
+  }
+
+  /** The records of the harness's line that have the same work to do as this run. */
+  copiesOf({ harness, input }: Run): Run[] {
+    return this.#db.all(`${SELECT} ${IN_LINE} AND input IS ?`, harness, input);
   }
 
   /** The replies that wait for a usage limit to lift. */

@@ -49,7 +49,7 @@ scenario("next gives the times that serve will use, and names its zone", async (
 
   expect((await next(["job", "--json"], "America/New_York")).stdout).toContain("2090-01-01T23:30:00Z");
   expect((await next(["job"], "America/New_York")).stdout).toContain("2090-01-02 09:00:00 Australia/Darwin");
-  expect((await next(["--schedule", "0 9 * * *", "--json"], "UTC")).stdout).toContain("2090-01-01T23:30:00Z");
+  expect((await next(["--schedule", "0 9 * * *", "--json"], "UTC")).stdout).toContain("2090-01-01T09:00:00Z");
   expect((await next(["job"], "Australia/Darwin")).stdout).not.toContain("Darwin");
 });
 

@@ -34,12 +34,26 @@ scenario("a harness that takes the name of a removed one has neither its pause n
 for (const [fault, edit] of [
   ["has a syntax error", (box) => box.config(`${OTHER}[harness.jo`)],
   ["has an error in that harness", (box) => box.config(`${OTHER}${JOB}timeout = "soon"`)],
+  ["is empty", (box) => box.config("")],
   ["is missing", (box) => rmSync(box.configPath)],
 ]) {
   scenario(`a pause and a failure outlast a moment in which the config ${fault}`, async (box) => {
     expect(await standingAfter(box, () => edit(box))).toMatchObject(PAUSED);
   });
 }
+
+scenario("a run set for later outlasts a moment in which its table is cut from the config", async (box) => {
+  box.config(OTHER + JOB);
+  await box.serve();
+  await box.run(["trigger", "job", "--at", "in 2h"]);
+
+  for (const config of [OTHER, OTHER + JOB]) {
+    box.config(config);
+    await box.api("POST", "/v1/reload");
+  }
+
+  expect(await box.json(["runs", "job"])).toMatchObject([{ trigger: "at", outcome: "queued" }]);
+});
 
 scenario("serve leaves the pause and the failures of a project that it does not have", async (box) => {
   box.config(OTHER);

@@ -44,7 +44,7 @@ scenario("run and logs show text, tool calls and cost, and only --raw shows the 
 
   const { stdout } = await box.run(["run", "job"]);
 
-  expect(stdout).toMatch(/^→ Bash echo .*\nMOCK_FINAL_ANSWER\n✓ success · run 1 .*\$0\.\d+ · \d+ tokens\n$/);
+  expect(stdout).toMatch(/^→ Bash echo .*\n.*\nMOCK_FINAL_ANSWER\n✓ success · run 1 .*\$0\.\d+ · \d+ tokens\n$/);
   expect((await box.run(["logs", "job"])).stdout).toBe(stdout);
   expect((await box.run(["logs", "job", "--lines", "1"])).stdout).toStartWith("MOCK_FINAL_ANSWER\n");
   expect((await box.run(["logs", "job", "--raw"])).stdout).toContain('"type":"result"');

@@ -22,6 +22,7 @@ export function declareRunning({ verb, oneOrAll, dispatch }: Kit): void {
   verb("run", "run a one-shot now, here, and show its activity", "nightly", "nightly --dry-run")
     .argument("<name>", "a harness")
     .option("--set <name=value>", "give a parameter its value; may be repeated", assignment)
+    .option("--event <file>", "replay the event in this file")
     .option("--dry-run", "print the argv, cwd and prompt delivery instead")
     .action((name, options) =>
       dispatch(async (context) => (await import("../verbs/run.ts")).run(context, name, options)),
@@ -30,6 +31,7 @@ export function declareRunning({ verb, oneOrAll, dispatch }: Kit): void {
   verb("trigger", "have serve run a one-shot now", "nightly --wait", 'fix --set issue=123 --at "tomorrow 03:00"')
     .argument("<name>", "a harness")
     .option("--set <name=value>", "give a parameter its value; may be repeated", assignment)
+    .option("--event <file>", "replay the event in this file")
     .addOption(
       new Option("--at <when>", 'later instead: 03:00, "tomorrow 03:00", "in 2h" or a time')
         .argParser(when)

@@ -25,7 +25,7 @@ export async function next(
   const { schedule, from = now, count } = options;
   if (name !== undefined && schedule !== undefined)
     throw new UsageError("give a harness's name or --schedule, not both");
-  const zone = await adoptZoneOfServe(locations);
+  const zone = schedule === undefined ? await adoptZoneOfServe(locations) : undefined;
   const firings =
     schedule === undefined
       ? firingsOfHarnesses(validWorkspace(locations), name, { from, count }, now)

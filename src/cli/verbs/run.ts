@@ -8,6 +8,7 @@ import { isError, type Problem } from "../../config/problem.ts";
 import { inputFor, trigger } from "../../queue/commands.ts";
 import { followersOf } from "../../queue/events.ts";
 import type { RunEvent } from "../../run/assignment.ts";
+import { readEventFile } from "../../run/event-file.ts";
 import type { Definitions } from "../../serve/transactor.ts";
 import { UsageError } from "../../text/errors.ts";
 import { oneLine } from "../../text/plain.ts";
@@ -27,11 +28,12 @@ export async function run(context: Context, name: string, options: OrderFlags & 
     throw new UsageError(`"${harness.name}" is a resident: it has no prompt. \`harness start\` starts it under serve`);
   }
   sayProblems(catalog.problems.filter((problem) => !isError(problem) && problem.harness === harness.name));
-  const order = { params: options.set, parent: enclosingRun() };
-  inputFor(harness, order);
+  const replay = options.event === undefined ? undefined : readEventFile(options.event);
+  const order = { params: options.set, replay, parent: enclosingRun() };
+  const input = inputFor(harness, order);
   if (!options.dryRun) return runInForeground(context, harness, catalog, (tx) => trigger(tx, harness, order));
   const { dryRun } = await import("../dry-run.ts");
-  return dryRun(context, workspace, harness);
+  return dryRun(context, workspace, harness, input);
 }
 
 /** Those of the main config, and of the project that the name may belong to. Another project's are its own affair. */

@@ -12,10 +12,11 @@ CREATE TABLE freshness (
   succeeded INTEGER NOT NULL,
   alerted   INTEGER NOT NULL
 ) STRICT;
-INSERT INTO freshness
+INSERT INTO freshness (harness, since, succeeded, alerted)
   SELECT harness, max(ended_at), 1, 0 FROM runs WHERE outcome = 'success' AND ended_at NOT NULL GROUP BY harness;
 CREATE TRIGGER success_is_fresh AFTER UPDATE OF outcome ON runs WHEN new.outcome = 'success' BEGIN
-  REPLACE INTO freshness VALUES (new.harness, coalesce(new.ended_at, new.changed_at), 1, 0);
+  REPLACE INTO freshness (harness, since, succeeded, alerted)
+    VALUES (new.harness, coalesce(new.ended_at, new.changed_at), 1, 0);
 END;
 
 CREATE TABLE heartbeat (
