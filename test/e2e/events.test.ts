@@ -231,3 +231,20 @@ scenario("stopping a schedule says that pause keeps it from firing", async (box)
 
   expect((await box.run(["stop", "job"])).stderr).toContain("harness pause job");
 });
+
+scenario("--event replays a file, here or through serve, and a faulty one makes no record", async (box) => {
+  box.config(shell("job", 'cat "$HARNESS_EVENT_FILE"'));
+  box.write("sub/event.json", JSON.stringify({ id: "d-1", payload: { title: "héllo" } }));
+  box.write("sub/bad.json", "{");
+  await box.serve();
+
+  for (const verb of [["run"], ["trigger", "--wait"]]) {
+    const { answer } = await box.json([...verb, "job", "--event", "event.json"], { cwd: "sub" });
+    expect(JSON.parse(answer)).toMatchObject({ id: "d-1", payload: '{"title":"héllo"}' });
+
+    const { code, stderr } = await box.run([...verb, "job", "--event", "bad.json"], { cwd: "sub" });
+    expect([code, stderr]).toEqual([1, expect.stringContaining("bad.json: it is not JSON")]);
+  }
+  expect((await box.api("POST", "/v1/harnesses/job/trigger", { event_file: "event.json" })).status).toBe(400);
+  expect(await box.json(["runs"])).toHaveLength(2);
+});
