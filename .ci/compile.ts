@@ -30,6 +30,20 @@ const nativeStringWidth: Bun.BunPlugin = {
   },
 };
 
+/** A binary has no package folder, so it carries the sandbox's own programs. Only Linux runs the seccomp helper. */
+const embedVendorFiles = (target: string): Bun.BunPlugin => ({
+  name: "embed-vendor-files",
+  setup(build) {
+    const embed = (name: string, path: string): string =>
+      `import ${name} from "@anthropic-ai/sandbox-runtime/vendor/${path}" with { type: "file" }; export { ${name} };`;
+    const seccomp = target.includes("linux")
+      ? embed("seccompHelper", `seccomp/${target.includes("arm64") ? "arm64" : "x64"}/apply-seccomp`)
+      : 'export const seccompHelper = "";';
+    const contents = `${seccomp}\n${embed("javaAgent", "java-proxy-agent/srt-proxy-agent.jar")}`;
+    build.onLoad({ filter: /\/sandbox\/vendor-files\.ts$/ }, () => ({ loader: "js", contents }));
+  },
+});
+
 /** Code must be this many times hotter than usual before it is compiled. An idle serve then never pages the JIT in. */
 const JIT_RELUCTANCE = 100;
 
@@ -38,7 +52,11 @@ export async function compile(options: { outfile: string; target?: Bun.Build.Com
     entrypoints: [join(ROOT, "src/main.ts")],
     // With autoloading on, a .env or bunfig.toml in the user's cwd would configure, and run code in, the binary.
     compile: { ...options, autoloadDotenv: false, autoloadBunfig: false, jitPolicy: JIT_RELUCTANCE },
-    plugins: [embedSource, nativeStringWidth],
+    plugins: [
+      embedSource,
+      nativeStringWidth,
+      embedVendorFiles(options.target ?? `${process.platform}-${process.arch}`),
+    ],
     format: "esm",
     minify: true,
     bytecode: true,

@@ -11,6 +11,12 @@ if (real && real !== import.meta.url) {
   process.exit(await relaunch(real));
 }
 
+// The wrapper of a sandboxed step, which is no verb. See launchers/sandbox/policy.ts.
+if (process.argv[2] === "--confine") {
+  const { runWrapper } = await import("./launchers/sandbox/wrapper.ts");
+  process.exit(await runWrapper(process.argv.slice(3)));
+}
+
 const { runCommandLine } = await import("./cli/command-line.ts");
 // Exits outright: a run that serve leaves behind is a child that would keep this process alive.
 process.exit(await runCommandLine(process.argv.slice(2)));

@@ -70,6 +70,8 @@ export interface Request {
   allowedTools: string[] | null;
   /** The path of a file of the only MCP servers that it gets. */
   mcpConfig: string | null;
+  /** Whether it runs in Harness's sandbox, within which no other can start. */
+  sandboxed?: boolean;
   /** The id of a session to continue. */
   resume?: string;
   /** A private folder, for any file that the CLI must be given. */

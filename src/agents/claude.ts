@@ -1,5 +1,7 @@
 import { resolve } from "node:path";
 import { MIB, readText } from "../platform/files.ts";
+import { canonical, isWithin } from "../platform/paths.ts";
+import { UserError } from "../text/errors.ts";
 import type { Adapter, Request } from "./adapter.ts";
 import { extractOption, joined, option, positional, toolsOf } from "./arguments.ts";
 import { type Memo, read } from "./claude/stream.ts";
@@ -47,10 +49,15 @@ function access(request: Request): string[] {
 }
 
 /** The user's extra arguments, with whatever they append to the system prompt folded into one flag after ours. */
-function withSystemPrompt({ systemPrompt, extraArgs, cwd }: Request): string[] {
+function withSystemPrompt({ systemPrompt, extraArgs, cwd, sandboxed }: Request): string[] {
   if (!systemPrompt) return extraArgs;
   const texts = extractOption(extraArgs, ["--append-system-prompt"]);
   const files = extractOption(texts.rest, ["--append-system-prompt-file"]);
+  // The file is read outside the sandbox, where a symlink that an earlier step planted could name a key.
+  const planted = files.values.find(
+    (path) => sandboxed && isWithin(resolve(cwd, path), cwd) && !isWithin(canonical(resolve(cwd, path)), cwd),
+  );
+  if (planted) throw new UserError(`${planted} is a symlink that leads out of ${cwd}`);
   const theirs = [...texts.values, ...files.values.map((path) => readText(resolve(cwd, path), MIB))];
   return ["--append-system-prompt", [systemPrompt.text, ...theirs].join("\n\n"), ...files.rest];
 }

@@ -1,3 +1,4 @@
+import { UserError } from "../text/errors.ts";
 import type { Adapter, Request } from "./adapter.ts";
 import { hasFlag, option, positional } from "./arguments.ts";
 import { mcpLaunch } from "./codex/mcp.ts";
@@ -45,6 +46,11 @@ export const codex: Adapter = {
 };
 
 function permissions(request: Request): string[] {
+  if (request.sandboxed) {
+    // With its own sandbox on, every command would fail, and it would report success.
+    if (!hasFlag(request.extraArgs, MODE_FLAGS)) return [BYPASS];
+    throw new UserError("codex's own sandbox cannot start within Harness's. Take its flags out of extra_args");
+  }
   if (request.readOnly) return ["--sandbox", "read-only"];
   if (request.autoAccept) return [BYPASS];
   if (!request.resume || hasFlag(request.extraArgs, MODE_FLAGS)) return [];

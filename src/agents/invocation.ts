@@ -30,7 +30,10 @@ export type Agent = {
 );
 
 export interface Task
-  extends Pick<Request, "cwd" | "env" | "maxCostUsd" | "systemPrompt" | "resume" | "folder" | "parseToml"> {
+  extends Pick<
+    Request,
+    "cwd" | "env" | "maxCostUsd" | "systemPrompt" | "resume" | "folder" | "sandboxed" | "parseToml"
+  > {
   name: string;
   runId: string;
   /** `path` is a file that will hold the same text. */

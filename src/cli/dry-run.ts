@@ -1,6 +1,7 @@
 import { type DryInvocation, type DryRun, dryRunOf } from "../client/dry-run.ts";
 import type { Workspace } from "../client/workspace.ts";
 import type { OneShot } from "../config/model.ts";
+import { abbreviateHome } from "../platform/paths.ts";
 import type { RunInput } from "../run/input.ts";
 import { abridge, plain, shellWords } from "../text/plain.ts";
 import { type Context, EXIT } from "./context.ts";
@@ -38,6 +39,24 @@ function stepLines(dry: DryRun): string[] {
 const commandRow = (label: string, argv: string[] | undefined): Row[] =>
   argv ? [[label, plain(shellWords(argv))]] : [];
 
-function rowsOf({ argv, cwd, delivery }: DryInvocation): Row[] {
-  return [...commandRow("argv", argv), ["cwd", plain(cwd)], ["delivery", delivery ?? "none: there is no prompt"]];
+function rowsOf({ argv, cwd, delivery, sandbox }: DryInvocation): Row[] {
+  return [
+    ...commandRow("argv", argv),
+    ["cwd", plain(cwd)],
+    ["delivery", delivery ?? "none: there is no prompt"],
+    ...(sandbox ? policyRows(sandbox) : []),
+  ];
+}
+
+function policyRows(policy: NonNullable<DryInvocation["sandbox"]>): Row[] {
+  const list = (items: string[]): string => plain(shellWords(items.map(abbreviateHome))) || "none";
+  return [
+    ["hidden", list(policy.hidden)],
+    ["readable", list(policy.read)],
+    ["writable", list(policy.write)],
+    ["read-only", list(policy.frozen)],
+    ["domains", list(policy.domains)],
+    ["unix sockets", policy.unix_sockets ? "allowed" : "refused"],
+    ["variables", list(policy.variables)],
+  ];
 }

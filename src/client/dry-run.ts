@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { Agent, Invocation } from "../agents/invocation.ts";
 import type { OneShot } from "../config/model.ts";
+import type { Policy } from "../launchers/sandbox/policy.ts";
 import { git } from "../platform/git.ts";
 import { allowanceOf } from "../queue/budget.ts";
 import { dataSourceOf } from "../run/data.ts";
@@ -9,6 +10,7 @@ import type { RunInput } from "../run/input.ts";
 import { ROLE_NAMES, type RoleName } from "../run/loop/briefing.ts";
 import { briefingFor } from "../run/loop/role.ts";
 import { composePrompt, textOf, toldOfMemory } from "../run/prompts.ts";
+import { previewPolicy } from "../run/sandbox/preview.ts";
 import { buildInvocation } from "../run/step/invocation.ts";
 import { commandOf, inputVariablesOf, type RunFacts, valuesOf } from "../run/values.ts";
 import { freeBranch } from "../run/worktree/branch.ts";
@@ -18,6 +20,8 @@ import type { Workspace } from "./workspace.ts";
 /** What would be spawned for one agent, with secrets masked. */
 export interface DryInvocation extends Pick<Invocation, "argv" | "delivery"> {
   cwd: string;
+  /** What it could touch, and the names of the variables that it would get. */
+  sandbox?: Omit<Policy, "unixSockets" | "stateFolder"> & { unix_sockets: boolean; variables: string[] };
 }
 
 export interface DryRun extends DryInvocation {
@@ -47,11 +51,17 @@ export async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, 
   const cwd = harness.worktree
     ? resolve(store.worktreeOf(RUN_ID), await prefixOf(git, workdir).catch(() => ""))
     : workdir;
-  const invoke = async (agent: Agent, text: string | null): Promise<DryInvocation> => {
+  const invoke = async (agent: Agent, text: string | null, role?: RoleName): Promise<DryInvocation> => {
     const prompt = text === null ? null : { text, path: facts.folder.prompt };
     const request = { harness, agent, runId: RUN_ID, cwd, env, prompt, allowance, paths: store };
     const { argv, delivery } = await buildInvocation({ ...request, values: valuesOf(facts) });
-    return { argv: argv.map(mask), cwd, delivery };
+    if (!harness.sandbox) return { argv: argv.map(mask), cwd, delivery };
+
+    const tree = harness.worktree && { write: [store.worktreeOf(RUN_ID)], frozen: [] };
+    const preview = await previewPolicy({ ...request, settings: catalog.settings, program: argv[0] ?? "", tree, role });
+    const { unixSockets, stateFolder: _, ...policy } = preview.policy;
+    const sandbox = { ...policy, unix_sockets: unixSockets, variables: Object.keys(preview.env).sort() };
+    return { argv: argv.map(mask), cwd, delivery, sandbox };
   };
 
   const written = harness.prompt && textOf(harness, harness.prompt);
@@ -76,7 +86,7 @@ export async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, 
       own,
       situation,
     );
-    roles.push({ role, ...(await invoke(own.agent, briefing)) });
+    roles.push({ role, ...(await invoke(own.agent, briefing, role)) });
   }
   const [{ role: _, ...first }] = roles as [(typeof roles)[number]];
   return { ...first, roles, ...details };

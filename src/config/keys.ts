@@ -9,6 +9,7 @@ import {
   FOREIGN_TABLES,
 } from "./foreign-keys.ts";
 import { ALERT_EVENTS, ALERT_FORMATS } from "./notify.ts";
+import { SANDBOX_KEY } from "./sandbox.ts";
 import * as is from "./value-types.ts";
 import { LISTENER_KEYS, WEBHOOK_KEYS } from "./webhook.ts";
 
@@ -199,6 +200,7 @@ export const HARNESS_KEYS = {
     help: "Skip firings while this many branches wait for review",
   },
   worktree_setup: { type: is.argv, needs: "oneshot", help: "Run first in the fresh worktree" },
+  sandbox: SANDBOX_KEY,
   loop: { type: is.table, keys: LOOP_KEYS, needs: "prompt", help: "Work on the prompt as a goal, in verified ticks" },
   args: { type: is.strings, needs: "resident", help: "A resident's arguments; {workdir} is replaced" },
   enabled: { type: is.flag, default: false, help: "Start when serve starts" },

@@ -5,6 +5,7 @@ import type { ScheduleSpec } from "../schedule/schedule.ts";
 import type { Plain } from "./document.ts";
 import type { AlertEvent, Notify } from "./notify.ts";
 import type { Place, Problem } from "./problem.ts";
+import type { Sandbox } from "./sandbox.ts";
 import type { Webhooks } from "./webhook.ts";
 
 // All of this is plain data with absolute paths and durations in milliseconds. A run keeps its harness as JSON.
@@ -94,6 +95,7 @@ export interface OneShot extends Common {
   keepRuns: number;
   /** A null `base` is the checkout's HEAD. */
   worktree: { setup: string[] | null; base: string | null } | null;
+  sandbox: Sandbox | null;
   loop: Loop | null;
 }
 

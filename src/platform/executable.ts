@@ -47,6 +47,8 @@ export function missingInterpreter(script: string, env: Environment, cwd: string
 }
 
 function headOf(path: string): string {
+  // It may have put a named pipe in its own place, which would block for ever.
+  if (!statOf(path)?.isFile()) return "";
   try {
     const fd = openSync(path, "r");
     const head = Buffer.alloc(256);

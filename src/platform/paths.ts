@@ -31,3 +31,6 @@ export function canonical(path: string): string {
     return join(canonical(dirname(absolute)), basename(absolute));
   }
 }
+
+/** Whether `path` is `folder` or lies below it, going by their spelling alone. */
+export const isWithin = (path: string, folder: string): boolean => join(path, "/").startsWith(join(folder, "/"));

@@ -47,7 +47,7 @@ function fromFirstFormat({ dailyCostUsd, loop, worktree, ...harness }: FirstHarn
     ...{ maxTokens: null, maxRunsPerDay: null, caps: { daily: dailyCostUsd, weekly: null, monthly: null } },
     ...{ quotaGroup: null, quotaBackoffMs: 15 * MINUTE, quotaBackoffMaxMs: 6 * HOUR },
     ...{ operatingHours: null, after: [], watch: null, webhooks: [], maxQueued: 100, hasOverlapRule: false },
-    ...{ params: {}, context: null, memory: false, extends: [], inherited: {} },
+    ...{ params: {}, context: null, memory: false, sandbox: null, extends: [], inherited: {} },
     worktree: worktree && { ...worktree, base: null },
     loop: loop && {
       ...loop,

@@ -63,6 +63,8 @@ export interface Findings {
   worktreePath: string | null;
   diffstat: string | null;
   ticks: number | null;
+  /** Each `HOST:PORT` that its sandbox refused, with spaces between. */
+  blocked: string | null;
 }
 
 /** One record of the history. It is active until it has an `endedAt`. */

@@ -42,6 +42,8 @@ export interface RunView
   tokens: { input: number; output: number } | null;
   session_id: string | null;
   prompt_sha256: string | null;
+  /** Each `HOST:PORT` that its sandbox refused. */
+  blocked: string[];
 }
 
 const UNWATCHED = "nobody is watching it; `harness serve` will take it over";
@@ -81,6 +83,7 @@ export function runView(run: Run): RunView {
     review: run.review,
     reply_to: run.replyTo,
     diffstat: run.diffstat,
+    blocked: run.blocked?.split(" ") ?? [],
     ticks: run.ticks,
   };
 }

@@ -28,6 +28,13 @@ export function declareRunning({ verb, oneOrAll, dispatch }: Kit): void {
       dispatch(async (context) => (await import("../verbs/run.ts")).run(context, name, options)),
     );
 
+  verb("exec", "run a command in a harness's sandbox", "nightly -- npm test")
+    .argument("<name>", "a harness")
+    .argument("<command...>", "a program and its arguments, after --")
+    .action((name, command) =>
+      dispatch(async (context) => (await import("../verbs/exec.ts")).exec(context, name, command)),
+    );
+
   verb("trigger", "have serve run a one-shot now", "nightly --wait", 'fix --set issue=123 --at "tomorrow 03:00"')
     .argument("<name>", "a harness")
     .option("--set <name=value>", "give a parameter its value; may be repeated", assignment)

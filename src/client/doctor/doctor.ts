@@ -8,6 +8,7 @@ import { openWorkspace } from "../workspace.ts";
 import { checkAlerts, checkOutbox } from "./alerts.ts";
 import { error, type Finding, type HarnessWithEnv } from "./finding.ts";
 import { checkPrograms } from "./programs.ts";
+import { checkSandbox } from "./sandbox.ts";
 import { checkBrakes, checkClock, checkConfig, checkServe } from "./serving.ts";
 import { checkSources } from "./sources.ts";
 import { checkAccounts, checkRoot, checkSecrets, checkWorkdirs } from "./surroundings.ts";
@@ -28,6 +29,7 @@ export async function runChecks(locations: Locations, { notify = false }): Promi
     ...("topic" in found ? [found] : [...checkServe(found), ...checkBrakes(found.harnesses)]),
     ...clock,
     ...(await checkPrograms(harnesses, servePath)),
+    ...(await checkSandbox(harnesses, servePath)),
     ...checkAccounts(harnesses),
     ...checkRoot(harnesses, process.getuid?.()),
     ...checkWorkdirs(harnesses),

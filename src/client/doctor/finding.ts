@@ -3,7 +3,17 @@ import type { Environment } from "../../platform/executable.ts";
 import type { Mask } from "../../run/environment.ts";
 
 export type Topic =
-  "config" | "serve" | "program" | "workdir" | "secrets" | "account" | "root" | "brakes" | "notify" | "sources";
+  | "config"
+  | "serve"
+  | "program"
+  | "workdir"
+  | "secrets"
+  | "account"
+  | "root"
+  | "brakes"
+  | "notify"
+  | "sources"
+  | "sandbox";
 
 /** One thing that `doctor` looked at. An error keeps runs from succeeding; a warning may surprise. */
 export interface Finding {

@@ -80,7 +80,7 @@ function checkBilling(harness: Harness, fromFiles: Environment[], { at }: Harnes
 
 /** In the Go project's dialect, codex keeps its own sandbox under `auto_accept`. */
 function checkCodexSandbox(harness: OneShot, { has, at }: HarnessFields, report: Report): void {
-  if (!agentsOf(harness).some(({ kind, autoAccept }) => kind === "codex" && autoAccept)) return;
+  if (harness.sandbox || !agentsOf(harness).some(({ kind, autoAccept }) => kind === "codex" && autoAccept)) return;
   const remedy =
     'Confine the run with sandbox = true, or replace auto_accept by extra_args = ["--sandbox", "workspace-write"].';
   report.warning(

@@ -11,7 +11,7 @@ import { failure, type Limit, LOST, RunEnded, timedOut, type Verdict } from "../
 import { buildInvocation } from "./invocation.ts";
 import { judgeAgent, judgeCommand } from "./judge.ts";
 import { pricerFor } from "./prices.ts";
-import { type EndedStep, runStep } from "./step.ts";
+import { type Command, type EndedStep, runStep } from "./step.ts";
 import { answerOf, type Tally } from "./tally.ts";
 import { wholeAnswer } from "./transcript.ts";
 
@@ -53,14 +53,15 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
       model: agent.model,
       continuesSession: call.resume !== undefined || continuesSession(agent),
     },
+    runs: agent,
     price: await pricerFor(settings, agent),
     idleMs: harness.idleTimeoutMs,
     maxTurns: adapter?.turns === "counted" ? agent.maxTurns : 0,
     overdue: timedOut(harness.timeoutMs),
     unstartable: "spawn",
-    prepare(env) {
+    prepare(env, cwd) {
       if (env.TZ !== process.env.TZ) timezone = env.TZ || null;
-      return prepare(context, call, env);
+      return prepare(context, { ...call, cwd }, env);
     },
     started() {
       (context.journal.step(call.name) as Step).tally.timezone = timezone;
@@ -95,11 +96,7 @@ function limitOf({ error, sleep, lastComplaint }: Tally, agent: Agent): Limit {
   return { agent, resetsAt, model: model === MODEL_IN_USE ? agent.model?.toLowerCase() : model };
 }
 
-async function prepare(
-  context: RunContext,
-  call: AgentCall,
-  env: Environment,
-): Promise<{ argv: string[]; env: Environment; stdin?: string }> {
+async function prepare(context: RunContext, call: AgentCall, env: Environment): Promise<Command> {
   const { harness, run, paths } = context;
   const { agent, cwd, resume } = call;
   const allowance = context.requireAllowance();
@@ -113,7 +110,8 @@ async function prepare(
       makePrivateFolder(dirname(path));
       writeAtomically(path, text);
     }
-    return { ...invocation, stdin: invocation.delivery === "stdin" ? prompt?.path : payload };
+    const given = [...Object.keys(invocation.files), ...(prompt ? [prompt.path] : [])];
+    return { ...invocation, given, stdin: invocation.delivery === "stdin" ? prompt?.path : payload };
   } catch (error) {
     throw error instanceof UndeliverablePrompt ? new RunEnded(failure("prompt", error.message)) : error;
   }

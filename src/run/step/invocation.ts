@@ -26,6 +26,7 @@ export async function buildInvocation(request: InvocationRequest): Promise<Invoc
     name: harness.name,
     systemPrompt,
     maxCostUsd,
+    sandboxed: Boolean(harness.sandbox),
     folder: paths.runFolder(task.runId).path,
     parseToml: topLevelStrings,
   });

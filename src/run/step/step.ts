@@ -1,3 +1,4 @@
+import type { Agent } from "../../agents/invocation.ts";
 import type { StepHandle, StepProcess } from "../../launchers/launcher.ts";
 import { type Environment, missingInterpreter } from "../../platform/executable.ts";
 import type { FailureReason } from "../../store/reasons.ts";
@@ -22,12 +23,22 @@ export interface StepRequest extends WatchRules {
   /** 0 is no limit. */
   limitMs: number;
   agent?: Step["agent"];
+  /** The agent that it runs, whose needs a sandbox has to meet. */
+  runs?: Agent;
   /** What the run fails with when the program cannot be started. */
   unstartable: FailureReason;
   /** Called only when the process has yet to be started. */
-  prepare(env: Environment): Promise<{ argv: string[]; env?: Environment; stdin?: string }>;
+  prepare(env: Environment, cwd: string): Promise<Command>;
   /** Called once it has been. */
   started?(): void;
+}
+
+export interface Command {
+  argv: string[];
+  env?: Environment;
+  stdin?: string;
+  /** The files of Harness's own that it is to read. */
+  given?: string[];
 }
 
 export type EndedStep = Step & { exit: NonNullable<Step["exit"]> };
@@ -48,6 +59,7 @@ export async function runStep(context: RunContext, request: StepRequest): Promis
   }
 
   const step = journal.step(name) as EndedStep;
+  await (await sandboxOf(context, request))?.release(context, step);
   // The shell's statuses for "could not execute".
   if (step.exit.code === 126 || step.exit.code === 127) {
     const fault = missingInterpreter(step.program, environment.variables(cwd), cwd);
@@ -55,6 +67,10 @@ export async function runStep(context: RunContext, request: StepRequest): Promis
   }
   return step;
 }
+
+/** Loaded only for a step that is confined. */
+const sandboxOf = ({ harness }: RunContext, { isOuter }: StepRequest) =>
+  harness.sandbox && !isOuter ? import("../sandbox/confine.ts") : undefined;
 
 /** The process of a step that the journal has. A step that never started is struck from it, to be started afresh. */
 async function adopt(context: RunContext, name: string): Promise<StepProcess | undefined> {
@@ -71,12 +87,14 @@ async function adopt(context: RunContext, name: string): Promise<StepProcess | u
 }
 
 async function start(context: RunContext, request: StepRequest): Promise<StepProcess> {
-  const { name, cwd, heading } = request;
+  const { name, heading } = request;
   const stop = context.requestedStop();
   if (stop) throw new RunEnded(stop);
   try {
-    const base = { ...context.environment.variables(cwd), ...request.env };
-    const { argv, env, stdin = "/dev/null" } = await request.prepare(base);
+    const open = { cwd: request.cwd, env: { ...context.environment.variables(request.cwd), ...request.env } };
+    const confinement = (await sandboxOf(context, request))?.confine(context, { ...open, agent: request.runs });
+    const { cwd, env: base } = confinement ?? open;
+    const { argv, env, stdin = "/dev/null", given = [] } = await request.prepare(base, cwd);
     const place = { files: context.folder.step(name), tag: `${context.tag}/${name}` };
     const spec = {
       argv,
@@ -86,8 +104,9 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
       ...place,
       maxLogBytes: logRoomFor(context, name, request),
     };
+    const launcher = confinement ? await confinement.launcherFor({ ...spec, given }) : context.launcher;
     context.requireOwnership();
-    const process = await context.launcher.start(spec, (handle, program) => record(context, request, handle, program));
+    const process = await launcher.start(spec, (handle, program) => record(context, request, handle, program));
     if (heading) context.show({ type: "step", text: heading });
     request.started?.();
     return process;

@@ -19,7 +19,8 @@ export async function chooseSite(git: Git, context: RunContext): Promise<Site> {
   const line = input.reply?.branch
     ? await earlierBranch(git, checkout.repository, input.reply.branch, earlierPath)
     : await newBranch(git, checkout.repository, context);
-  return { ...checkout, ...line, path: claimPath(earlierPath, paths.worktreeOf(run.id), tag), owner: tag };
+  const path = claimPath(earlierPath, paths.worktreeOf(run.id), tag);
+  return { ...checkout, ...line, path, owner: tag, sandboxed: Boolean(harness.sandbox) };
 }
 
 async function newBranch(git: Git, repository: string, context: RunContext): Promise<Line> {

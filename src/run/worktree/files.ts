@@ -55,9 +55,19 @@ export class Files {
       orElse([]),
     );
     const added = [...(await this.#untracked(alsoIgnored)), ...forced].map((path) => path.replace(/\/$/, ""));
-    await this.git(["add", "--update"]);
+    await this.#addTracked();
     await this.#updateIndex(["--add", "--remove", "--replace", "--stdin"], added);
     return this.git(["write-tree"]);
+  }
+
+  /** `add` runs `git status` in each submodule, under a config that a sandboxed step could write. `update-index` does not. */
+  async #addTracked(): Promise<void> {
+    const entries = this.#site.sandboxed ? await this.#list(["ls-files", "--stage"]) : [];
+    const submodules = entries.flatMap((entry) => /^160000 [^\t]*\t(.*)/s.exec(entry)?.[1] ?? []);
+    const input = submodules.map((path) => `:(exclude,literal)${path}\0`).join("");
+    const except = input ? ["--pathspec-from-file=-", "--pathspec-file-nul"] : [];
+    await this.git(["add", "--update", ...except], { input, encoding: "latin1" });
+    await this.#updateIndex(["--remove", "--stdin"], submodules);
   }
 
   /**
@@ -88,6 +98,7 @@ export class Files {
       "--no-renames",
       "--untracked-files=normal",
       "--ignored=matching",
+      "--ignore-submodules=all",
     ]);
     return status.filter((entry) => entry.startsWith("!! ")).map((entry) => entry.slice(3));
   }

@@ -6,6 +6,7 @@ import { formatDuration, HOUR, SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
 import { RunEnded, timedOut } from "../verdict.ts";
+import { withoutFilters } from "./filters.ts";
 
 const POLL_MS = 250;
 /** The least time that a command gets to save work, however short the timeout and also after a stop. */
@@ -56,7 +57,7 @@ function watchedGit(context: RunContext, reasonToEnd: (command: string, elapsedM
     }, POLL_MS);
     return git(args, { ...options, tag: tagOf(context), signal: ending.signal }).finally(() => clearInterval(timer));
   };
-  return async (args, options) => {
+  const patient: Git = async (args, options) => {
     for (let attempt = 1; ; attempt++) {
       try {
         return await watched(args, options);
@@ -66,4 +67,5 @@ function watchedGit(context: RunContext, reasonToEnd: (command: string, elapsedM
       }
     }
   };
+  return context.harness.sandbox ? withoutFilters(patient, context.harness.workdir) : patient;
 }

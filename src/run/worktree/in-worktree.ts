@@ -8,6 +8,7 @@ import { chooseSite } from "./choose-site.ts";
 import { baselineFrom, finishedFrom, refuseStrangersFolder, siteFrom } from "./first-format.ts";
 import { createWorktree, releasePath, removeWorktree } from "./folder.ts";
 import { endEarlierGit, savingGit, setUpGit } from "./git.ts";
+import { removePrivateRepository } from "./private-repository.ts";
 import { commitOf } from "./refs.ts";
 import { remarksOn } from "./remarks.ts";
 import type { Site } from "./site.ts";
@@ -131,6 +132,7 @@ async function clearUp(context: RunContext, site: Site, kept: Kept): Promise<str
   await removeWorktree(git, site).catch((error) =>
     remarks.push(`The worktree could not be removed: ${messageOf(error)}`),
   );
+  if (site.sandboxed) await removePrivateRepository(context);
   return remarks;
 }
 

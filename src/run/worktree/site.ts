@@ -10,6 +10,8 @@ export interface Site extends Checkout, StartingPoint {
   path: string;
   /** What the claim on `path` says while it is this run's. Null in format 1, which made no claims. */
   owner: string | null;
+  /** Whether its steps are confined. Nothing in the folder may then make git run a program. */
+  sandboxed?: boolean;
 }
 
 export interface Checkout {

@@ -3,6 +3,7 @@ import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Git, orElse } from "../../platform/git.ts";
 import { sha256 } from "../../platform/native.ts";
+import type { Site } from "./site.ts";
 
 /** By a submodule's path, a digest of the files and commits in it that exist nowhere else. One with none is left out. */
 export type SubmoduleWork = Record<string, string>;
@@ -12,8 +13,7 @@ const GITLINK = /(?:^|\0)160000 commit \w+\t([^\0]*)/g;
 /** Of the submodules that `tree` has, as they are below `folder`. What `base` pins exists elsewhere, published or not. */
 export async function submoduleWork(
   git: Git,
-  repository: string,
-  folder: string,
+  { repository, path: folder, sandboxed }: Pick<Site, "repository" | "path" | "sandboxed">,
   tree: string,
   base: string,
 ): Promise<SubmoduleWork> {
@@ -21,19 +21,32 @@ export async function submoduleWork(
   const folders = await git(["ls-tree", "-r", "-d", "-z", tree], { cwd: repository });
   for (const [, path = ""] of folders.matchAll(GITLINK)) {
     const pinned = await git(["rev-parse", `${base}:${path}`], { cwd: repository }).then((id) => [id], orElse([]));
-    const found = await unsavedIn(git, join(folder, path), pinned);
+    // After a sandboxed step a submodule's config is not to be trusted, so git is not run there.
+    const found = sandboxed ? filesIn(join(folder, path)) : await unsavedIn(git, join(folder, path), pinned);
     if (found.length > 0) work[path] = sha256(found.join("\0"));
   }
   return work;
 }
 
+function stamp(path: string): string {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  return `${stats?.size} ${stats?.mtimeMs}`;
+}
+
+/** Symlinks are not followed. */
+function filesIn(folder: string, prefix = ""): string[] {
+  if (!lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
+  return readdirSync(folder)
+    .filter((name) => name !== ".git")
+    .sort()
+    .flatMap((name) => [
+      `${prefix}${name} ${stamp(join(folder, name))}`,
+      ...filesIn(join(folder, name), `${prefix}${name}/`),
+    ]);
+}
+
 async function unsavedIn(git: Git, cwd: string, pinned: string[]): Promise<string[]> {
-  const stamp = (path: string): string => {
-    const stats = lstatSync(join(cwd, path), { throwIfNoEntry: false });
-    return `${path} ${stats?.size} ${stats?.mtimeMs}`;
-  };
-  if (!existsSync(cwd)) return [];
-  if (!existsSync(join(cwd, ".git"))) return readdirSync(cwd, { recursive: true, encoding: "utf8" }).sort().map(stamp);
+  if (!existsSync(join(cwd, ".git"))) return filesIn(cwd);
 
   const everything = ["--untracked-files=all", "--ignore-submodules=dirty", "--no-renames"];
   const files = await git(["--no-optional-locks", "status", "--porcelain", "-z", ...everything], { cwd });
@@ -41,12 +54,12 @@ async function unsavedIn(git: Git, cwd: string, pinned: string[]): Promise<strin
   const commits = await git(["rev-list", "--ignore-missing", "--all", "--not", "--remotes", "--tags", ...pinned], {
     cwd,
   });
-  const inner = await submoduleWork(git, cwd, cwd, "HEAD", "HEAD").catch(orElse({}));
+  const inner = await submoduleWork(git, { repository: cwd, path: cwd }, "HEAD", "HEAD").catch(orElse({}));
   return [
     ...files
       .split("\0")
       .slice(0, -1)
-      .map((entry) => stamp(entry.slice(3))),
+      .map((entry) => `${entry.slice(3)} ${stamp(join(cwd, entry.slice(3)))}`),
     ...commits.split("\n").filter(Boolean),
     ...Object.values(inner),
   ];

@@ -67,7 +67,7 @@ export class Worktree {
   }
 
   #submoduleWork(snapshot: string): Promise<SubmoduleWork> {
-    return submoduleWork(this.#git, this.site.repository, this.site.path, snapshot, this.baseline.head);
+    return submoduleWork(this.#git, this.site, snapshot, this.baseline.head);
   }
 
   /** To be called once set-up is over. */

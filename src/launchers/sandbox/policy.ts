@@ -1,0 +1,71 @@
+/** What passes between Harness and the wrapper, which is the process that confines one command. */
+import { type Environment, inheritedEnvironment } from "../../platform/executable.ts";
+import { readJson } from "../../platform/files.ts";
+import { ownArgv } from "../../platform/own-program.ts";
+
+/** What a command may touch. Whatever is not named here may be read, and not written. Paths are absolute. */
+export interface Policy {
+  /** Folders that look empty, but for what `read` and `write` name in them, and files that cannot be read. */
+  hidden: string[];
+  read: string[];
+  write: string[];
+  /** What cannot be changed or created even within `write`. A folder ends in a slash. */
+  frozen: string[];
+  domains: string[];
+  unixSockets: boolean;
+  /** Where wrappers keep their list of placeholders. */
+  stateFolder: string;
+}
+
+export interface Job {
+  policy: Policy;
+  cwd: string;
+  /** The file in which the wrapper keeps its `Report`, out of the command's reach. */
+  report: string;
+  /** Whether a SIGTERM to the wrapper alone ends the command. A launcher has no need: it signals the command too. */
+  endsAtOnce?: boolean;
+}
+
+export interface Report {
+  /** The wrapper's temporary folder. It removes that itself, unless it is killed. */
+  folder?: string;
+  /** Each `HOST:PORT` that was refused. */
+  blocked: string[];
+  /** Set when the command was never started. Empty when only the wrapper's stderr says why. */
+  fault?: string;
+}
+
+export const JOB_VARIABLE = "HARNESS_SANDBOX_JOB";
+/** The command's variables travel under this prefix, so that none of them, such as `PATH`, takes effect outside. */
+export const INNER_PREFIX = "HARNESS_SANDBOX_ENV_";
+export const PROXY_VARIABLE = /^(https?|all|no)_proxy$/i;
+
+/** How to start the wrapper. It needs nothing from its working folder, which should be one that no command can write. */
+export function wrapperFor(job: Job, argv: string[], env: Environment): { argv: string[]; env: Environment } {
+  // The user's own proxy is for the sandbox's to use.
+  const variables = Object.entries(env).map(([name, value]) => [
+    PROXY_VARIABLE.test(name) ? name : INNER_PREFIX + name,
+    value,
+  ]);
+  const own = Object.entries(inheritedEnvironment()).filter(([name]) => !name.startsWith(INNER_PREFIX));
+  return {
+    argv: [...ownArgv(), "--confine", ...argv],
+    env: { ...Object.fromEntries([...own, ...variables]), [JOB_VARIABLE]: JSON.stringify(job) },
+  };
+}
+
+/** The wrapper writes one before it starts anything, so without one nothing was started. */
+export const readReport = (path: string): Report => readJson<Report>(path) ?? { blocked: [], fault: "" };
+
+export const BLOCKED = "the sandbox refused";
+export const blockedNote = (addresses: string[]): string =>
+  `${BLOCKED} ${addresses.join(", ")}, which sandbox.domains would allow`;
+
+/** Why the sandbox could not be set up, and what to do about it. */
+export function explainFault(fault: string, stderr: string): string {
+  const cause = fault || stderr.trim().split("\n").at(-1) || "it ended without saying why";
+  const remedy = /namespace|uid.map|RTM_NEWADDR|mount proc|Operation not permitted/i.test(cause)
+    ? ". bubblewrap needs user namespaces: on Ubuntu, give it an AppArmor profile or run `sysctl kernel.apparmor_restrict_unprivileged_userns=0`; a container must allow them, and an unmasked /proc"
+    : "";
+  return `the sandbox cannot be set up: ${cause}${remedy}`;
+}

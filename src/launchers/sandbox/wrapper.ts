@@ -1,0 +1,111 @@
+/** The process that confines one command. It stays outside, holds the proxy, and exits as the command did. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { fstatSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { constants, tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
+import { statOf, writeAtomically } from "../../platform/files.ts";
+import { canonical } from "../../platform/paths.ts";
+import { TAG_VARIABLE } from "../../platform/process-tree.ts";
+import { removeFolder } from "../../platform/remove-folder.ts";
+import { messageOf, UserError } from "../../text/errors.ts";
+import { closeSandbox, openSandbox, type Setting } from "./library.ts";
+import { holdPlaces, releasePlaces } from "./placeholders.ts";
+import { INNER_PREFIX, JOB_VARIABLE, type Job, type Report } from "./policy.ts";
+import { quote, startScript } from "./script.ts";
+
+const NOT_STARTED = 125;
+const MOST_BLOCKED = 20;
+
+export async function runWrapper(argv: string[]): Promise<number> {
+  const job: Job = JSON.parse(process.env[JOB_VARIABLE] ?? "");
+  const report: Report = { blocked: [] };
+  const save = (): void => writeAtomically(job.report, JSON.stringify(report));
+  const onBlocked = (address: string): void => {
+    if (report.blocked.length >= MOST_BLOCKED || report.blocked.includes(address)) return;
+    report.blocked.push(address);
+    try {
+      save();
+    } catch {
+      // A full disk must not end the proxy.
+    }
+  };
+  const stopping = new AbortController();
+  for (const name of ["SIGTERM", "SIGINT"]) process.on(name, () => stopping.abort());
+
+  try {
+    report.folder = canonical(mkdtempSync(join(tmpdir(), "harness-sandbox-")));
+    save();
+    const code = await confine(job, argv, report.folder, onBlocked, stopping.signal);
+    if (statOf(markerIn(report.folder))?.size) return code;
+    report.fault = "";
+    return NOT_STARTED;
+  } catch (error) {
+    report.fault = messageOf(error);
+    return NOT_STARTED;
+  } finally {
+    await closeSandbox();
+    await releasePlaces(job.policy.stateFolder).catch(() => {});
+    if (report.folder) await removeFolder(report.folder).catch(() => {});
+    if (report.fault !== undefined) save();
+  }
+}
+
+const markerIn = (folder: string): string => join(folder, "started");
+
+async function confine(
+  { policy, cwd, endsAtOnce }: Job,
+  argv: string[],
+  folder: string,
+  onBlocked: Setting["onBlocked"],
+  stopping: AbortSignal,
+): Promise<number> {
+  const tools = findTools();
+  await holdPlaces(policy.stateFolder, policy.frozen);
+  const [own, temp, marker] = [join(folder, "own"), join(folder, "tmp"), markerIn(folder)];
+  for (const path of [own, temp]) mkdirSync(path);
+  writeFileSync(marker, "");
+  const passed = Object.entries(inheritedEnvironment()).filter(([name]) => /^\w+$/.test(name));
+  const inner = passed.filter(([name]) => name.startsWith(INNER_PREFIX));
+  const variables = inner.map(([name]) => name.slice(INNER_PREFIX.length)).filter((name) => /^[A-Za-z_]/.test(name));
+  const script = join(own, "start");
+  writeFileSync(script, startScript({ argv, cwd, variables, domains: policy.domains, marker, socat: tools.socat }));
+
+  // A SIGTERM that ends bubblewrap is a SIGKILL to all inside. So it ignores the signal, and only the command hears it.
+  const [deaf, hearing] = tools.bwrap ? ["trap '' TERM;", "/usr/bin/env --default-signal=TERM"] : ["", ""];
+  const installs = Object.values(tools).flatMap((path) => [path, join(dirname(path), "../lib")]);
+  const wrapped = await openSandbox(`exec ${hearing} /bin/sh ${quote(script)}`, {
+    policy: {
+      ...policy,
+      read: [...policy.read, own, ...installs],
+      write: [...policy.write, temp, marker],
+      frozen: [...policy.frozen, `${own}/`],
+    },
+    ...{ folder: own, temp, tools, onBlocked },
+  });
+  // The library's own listener would take the proxy away from a command that is clearing up.
+  process.removeAllListeners("SIGTERM").on("SIGTERM", () => endsAtOnce && child.kill("SIGKILL"));
+  if (stopping.aborted) throw new UserError("it was stopped first");
+
+  // Through /proc, a file that is open as standard input could be opened again for writing.
+  const piped = fstatSync(0).isFile() ? "exec < <(exec cat);" : "";
+  const env = Object.fromEntries([...inner, ...passed.filter(([name]) => name === TAG_VARIABLE)]);
+  const child = spawn(tools.bash, ["--norc", "-c", `${deaf} ${piped} exec ${wrapped}`], {
+    env: { ...env, PATH: "/usr/bin:/bin:/run/current-system/sw/bin" },
+    stdio: "inherit",
+  });
+  const [code, signal] = await once(child, "exit");
+  return code ?? 128 + constants.signals[signal as NodeJS.Signals];
+}
+
+/** On Harness's own PATH: the command's may lead into a folder that it can write. */
+function findTools(): Setting["tools"] {
+  const find = (name: string, pkg = name): string => {
+    const path = findExecutable(name, inheritedEnvironment(), "/");
+    if (path) return canonical(path);
+    throw new UserError(`${name} is not on PATH. Install it, as with \`apt install ${pkg}\``);
+  };
+  const bash = find("bash");
+  return process.platform === "linux" ? { bash, bwrap: find("bwrap", "bubblewrap"), socat: find("socat") } : { bash };
+}

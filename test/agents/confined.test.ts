@@ -1,0 +1,42 @@
+import { expect, test } from "bun:test";
+import { ADAPTERS } from "../../src/agents/kinds.ts";
+import { say, shell } from "./mock/script.ts";
+import { CLIS } from "./support/clis.ts";
+import { openHarness } from "./support/harness.ts";
+
+const SET_UP = `git config --global user.name User; git config --global user.email user@example.com
+git init -q -b main work && git -C work commit -q --allow-empty -m start`;
+const WORK = "echo work >file && git add -A && git commit -qm mine; cat ~/.ssh/key";
+
+async function open(cli, keys) {
+  const script = (heard) => (heard.toolResults.length > 0 ? say("Finished.") : shell(WORK))(heard);
+  const box = await openHarness({ clis: [cli], script });
+  box.write({ ".ssh/key": "the-secret-key" });
+  await box.exec(["sh", "-c", SET_UP]);
+  box.configure(cli, { prompt: "Work.", auto_accept: true, sandbox: true, timeout: "70s", ...keys });
+  return { ...box, git: async (...args) => (await box.exec(["git", ...args], { cwd: "work" })).stdout };
+}
+
+const EVERY_CLI = Object.keys(CLIS).filter((cli) => cli !== "old-pi");
+
+test.each(EVERY_CLI)("%s edits, commits, passes a check and resumes in the sandbox", async (cli) => {
+  await using box = await open(cli, { worktree: true, check: ["grep", "-q", "work", "file"] });
+
+  const run = await box.json("run", "job");
+
+  expect(run).toMatchObject({ outcome: "success", answer: "Finished." });
+  expect(await box.git("log", "--format=%s", "--name-only", `main..${run.branch}`)).toBe("mine\n\nfile\n");
+  expect(JSON.stringify(box.turns.at(-1).toolResults)).toMatch(/key'?: No such file/);
+  if (!ADAPTERS[CLIS[cli].kind].resumes) return;
+
+  const before = box.turns.length;
+  expect(await box.json("reply", "1", "Once more.")).toMatchObject({ outcome: "success", session_id: run.session_id });
+  expect(box.turns[before].toolResults).toHaveLength(1);
+});
+
+test.each(EVERY_CLI)("%s edits workdir in the sandbox, beside the project's frozen settings", async (cli) => {
+  await using box = await open(cli, {});
+
+  expect(await box.json("run", "job")).toMatchObject({ outcome: "success", answer: "Finished." });
+  expect(await box.git("status", "--porcelain")).toBe("?? file\n");
+});
