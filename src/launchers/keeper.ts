@@ -15,6 +15,16 @@ const BLOCK = 64 * 1024;
  *   slows down while that log is over its limit, which holds a flood back until the watcher has cut the log.
  *
  * The script is constant: paths and argv reach it as arguments and are never parsed.
+ *
+ * | Argument | Is                                  | Descriptor | Leads to                                        |
+ * | -------- | ----------------------------------- | ---------- | ----------------------------------------------- |
+ * | $1       | the program's stdin                 | 3          | the stdout pipe; in a relay, that relay's log   |
+ * | $2, $3   | the logs of stdout and stderr       | 4, 5       | the logs of stdout and stderr                   |
+ * | $4       | the exit file                       | 6          | the exit file                                   |
+ * | $5, $6   | a log's limit; blocks between looks | 7          | the keeper's first stdout, which Harness reads  |
+ * | $7       | the relays' PATH; argv follows      |            |                                                 |
+ *
+ * `relay` takes a log, and then $5, $6 and $7.
  */
 const KEEPER = `trap : TERM INT HUP
 read -r HARNESS_GATE || exit 125

@@ -20,8 +20,10 @@ import { CappedLog, type LogPosition } from "./capped-log.ts";
 import { keeperArgs, prepareFiles, recordedExit } from "./keeper.ts";
 import type { ExitStatus, Launcher, StepHandle, StepProcess } from "./launcher.ts";
 
-/** A daemon that the step left may hold its output open for ever, so the last output is waited for only this long. */
+/** A daemon that the step left may keep the relays busy for ever, so the last output is waited for only this long. */
 const LAST_OUTPUT = 3 * SECOND;
+/** Longer than the pause of a relay that holds back a flood. */
+const QUIET_MS = 100;
 
 export const local: Launcher = {
   async start(spec, record) {
@@ -123,7 +125,7 @@ class LocalProcess implements StepProcess {
     // The keeper is usually gone in a millisecond, which spares a search of the process table.
     await this.#whileKeeperLives(20);
     await endLeftovers(this.#tree, justExited);
-    await this.#whileKeeperLives(LAST_OUTPUT);
+    await this.#whileKeeperLives(LAST_OUTPUT, this.#testOfCopying());
   }
 
   /** Undoes what a watcher left half done: it may have had the group paused, or the keeper waiting to start. */
@@ -132,6 +134,24 @@ class LocalProcess implements StepProcess {
     const isWaiting = (): boolean => recordedExit(this.#files) === "not started";
     await this.#whileKeeperLives(2 * SECOND, isWaiting);
     if (isWaiting()) await this.stop();
+  }
+
+  /**
+   * A daemon may hold the pipes open, so the relays need not end. They have copied all there is once the same processes
+   * have slept through two looks: one with work to do is runnable, however busy the machine.
+   */
+  #testOfCopying(): () => boolean {
+    let last = { at: performance.now(), sleepers: "" };
+    return () => {
+      if (performance.now() - last.at < QUIET_MS) return true;
+      const group = processTable()?.filter((entry) => entry.group === this.#tree.leader.pid) ?? [];
+      const sleepers = group.every(({ state }) => state === "S" || state === "I")
+        ? group.map(({ pid }) => pid).join()
+        : "";
+      const isQuiet = sleepers !== "" && sleepers === last.sleepers;
+      last = { at: performance.now(), sleepers };
+      return !isQuiet;
+    };
   }
 
   #signalGroup(name: NodeJS.Signals): boolean {
