@@ -84,6 +84,13 @@ curl -s http://${server} >got && git add got && git commit -qm late`);
   expect(repo.git("show", "--format=%s", run.branch)).toMatch(/^late.*\+served/s);
 });
 
+confinedScenario("git can read the repository above a workdir", async (box) => {
+  new Repository(box);
+  confine(box, { command: ["git", "log", "--format=%s"], workdir: "~/repo/src" });
+
+  expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", answer: "start" });
+});
+
 confinedScenario("a stop lets the command clean up, and leaves no process", async (box) => {
   const command = sh("trap 'sleep 0.3; echo cleaned >>done; exit 42' TERM; setsid sleep 600 & touch begun; wait");
   confine(box, { command });

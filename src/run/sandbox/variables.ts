@@ -27,5 +27,6 @@ export function variablesInside(harness: OneShot, env: Environment, needs: OwnNe
   const inside = Object.fromEntries(Object.entries(env).filter(([name]) => passes(name)));
   // A symlink on the way to a folder, such as fnm makes for each shell, may be hidden.
   const folders = env.PATH?.split(delimiter).map((folder) => (isAbsolute(folder) ? canonical(folder) : folder));
-  return { ...inside, ...(folders && { PATH: folders.join(delimiter) }) };
+  // A workdir below the top of its repository is a mount of its own, at which git would stop looking.
+  return { GIT_DISCOVERY_ACROSS_FILESYSTEM: "1", ...inside, ...(folders && { PATH: folders.join(delimiter) }) };
 }
