@@ -1,5 +1,6 @@
 /** How a reply reaches the agent: in its old session, or else together with all that the session knew. */
 import type { Agent } from "../agents/invocation.ts";
+import { withoutMentions } from "../prompt/sections.ts";
 import type { RunContext } from "./context.ts";
 import type { Reply } from "./input.ts";
 import { NOT_RESUMED, type Part } from "./step/fallback.ts";
@@ -29,7 +30,7 @@ export function promptWithReply(prompt: string, { answer, message }: Reply): str
 
 You have worked on this before, and answered:
 
-${(answer ?? "(no answer)").replace(/^/gm, "> ")}
+${withoutMentions(answer ?? "(no answer)").replace(/^/gm, "> ")}
 
 ## The user's reply
 

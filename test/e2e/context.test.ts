@@ -95,15 +95,15 @@ scenario("a context that outlives serve runs once, and all of its output is used
   expect(box.read("started").trim().split("\n")).toHaveLength(1);
 });
 
-scenario("a reply runs no context, and keeps the parameters", async (box) => {
-  box.stub("agent", "echo sorted");
+scenario("a reply runs no context, keeps the parameters, and attaches no file for the answer", async (box) => {
+  box.stub("agent", "echo sorted @.env");
   box.stub("gather", "echo items");
   box.config(`[harness.job]\ncommand = ["agent"]\nparams = { n = "" }
 prompt_template = "Sort {{params.n}}."\ncontext = ["gather"]`);
   await box.run(["run", "job", "--set", "n=5"]);
 
-  expect(await box.json(["reply", "1", "Again."])).toMatchObject({ outcome: "success" });
+  expect(await box.json(["reply", "1", "See @notes."])).toMatchObject({ outcome: "success" });
 
   expect(box.calls("gather")).toHaveLength(1);
-  expect(box.calls("agent")[1].stdin).toMatch(/^Sort 5\.\n\n## Your earlier answer.*Again\.\n$/s);
+  expect(box.calls("agent")[1].stdin).toMatch(/^Sort 5\.\n\n## Your earlier answer.*> sorted \\@\.env\n.*See @notes\.\n$/s);
 });
