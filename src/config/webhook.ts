@@ -46,6 +46,18 @@ export interface Webhooks {
   secretFiles: string[];
 }
 
+/** The fields of a forge's event. They can reach argv, a shell script and a prompt, so none is free text. */
+export const FORGE_SHAPES = {
+  // GitLab's are like "Merge Request Hook".
+  name: /^([a-z][a-z_]{0,63}|([A-Z][a-z]{1,15} ){1,3}Hook)$/,
+  action: /^[a-z][a-z_]{0,63}$/,
+  repo: /^\w[\w.-]{0,99}(\/(?!\.\.?(\/|$))[\w.-]{1,100}){1,20}$/,
+  number: /^[1-9]\d{0,14}$/,
+  // All zeros is a deleted branch.
+  sha: /^(?!0+$)([\da-f]{40}|[\da-f]{64})$/,
+  url: /^https?:\/\/[\w.-]{1,253}(:\d{1,5})?\/[\w./-]{0,500}(#[\w-]{1,60})?$/,
+};
+
 /** The most that an event may carry. It is also the most that GitHub and GitLab send. */
 export const LARGEST_PAYLOAD = 25 * MIB;
 

@@ -1,4 +1,5 @@
 /** An event and its payload as one JSON object: what a run finds in `HARNESS_EVENT_FILE`, and what `--event` replays. */
+import { FORGE_SHAPES } from "../config/webhook.ts";
 import { FileError, MIB, readText, writeAtomically } from "../platform/files.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
@@ -6,8 +7,7 @@ import { rfc3339 } from "../text/time.ts";
 import type { Event } from "./input.ts";
 
 const KINDS = ["webhook", "after", "watch", "at"] as const;
-const FORGE_KEYS = ["name", "action", "repo", "number", "sha", "url"] as const;
-const KEYS = ["source", "kind", "id", "received_at", "path", ...FORGE_KEYS, "payload", "payload_base64"];
+const KEYS = ["source", "kind", "id", "received_at", "path", ...Object.keys(FORGE_SHAPES), "payload", "payload_base64"];
 const LONGEST_FILE = 256 * MIB;
 
 type Envelope = Record<string, unknown>;
@@ -60,12 +60,22 @@ function eventIn(envelope: Envelope, now: number): Event {
     throw new UserError(`${JSON.stringify(stated)} is not a kind of event. Set "kind" to one of ${KINDS.join(", ")}.`);
   const receivedAt = time === undefined ? now : /^\d{4}-\d\d-\d\dT/.test(time) ? Date.parse(time) : Number.NaN;
   if (Number.isNaN(receivedAt)) throw new UserError(`"received_at" must be a time such as ${rfc3339(now)}`);
-  const forge = FORGE_KEYS.map((key) => [key, textIn(envelope, key)]).filter(([, value]) => value !== undefined);
+  const forge = forgeFieldsIn(envelope);
   return {
     ...{ kind, source: source ?? kind, id: textIn(envelope, "id") ?? "replay", receivedAt },
     ...(path !== undefined && { path }),
     ...(forge.length > 0 && { forge: Object.fromEntries(forge) }),
   };
+}
+
+/** A script may have copied them from a sender, so they are held to the shapes that a webhook's are. */
+function forgeFieldsIn(envelope: Envelope): [key: string, value: string][] {
+  return Object.entries(FORGE_SHAPES).flatMap(([key, shape]) => {
+    const value = textIn(envelope, key);
+    if (value === undefined) return [];
+    if (shape.test(value)) return [[key, value]];
+    throw new UserError(`"${key}" does not have the shape that a forge gives it. Free text goes under "payload".`);
+  });
 }
 
 function textIn(envelope: Envelope, key: string): string | undefined {

@@ -53,6 +53,7 @@ test.each([
   ['{"source": "ci"}', 'Set "kind" to one of webhook, after, watch, at'],
   ['{"received_at": "12"}', '"received_at" must be a time'],
   ['{"repo": {}}', '"repo" must be a string'],
+  ['{"action": "$(reboot)"}', '"action" does not have the shape'],
   ['{"payload_base64": "no!"}', "is not base64"],
   ['{"payload": "a", "payload_base64": "YQ=="}', "Keep one"],
   [Buffer.from("{}", "utf16le"), "is not UTF-8"],

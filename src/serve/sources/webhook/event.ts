@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { Json } from "../../../agents/adapter.ts";
 import { parseObject, text } from "../../../agents/json.ts";
-import type { Scheme, Webhook } from "../../../config/webhook.ts";
+import { FORGE_SHAPES, type Scheme, type Webhook } from "../../../config/webhook.ts";
 import { sha256 } from "../../../platform/native.ts";
 import type { Event } from "../../../run/input.ts";
 import { type Delivery, labelsOf } from "./schemes.ts";
@@ -11,17 +11,6 @@ type Forge = NonNullable<Event["forge"]>;
 type Claims = Record<Exclude<keyof Forge, "name">, unknown>;
 
 const ID = /^\w[\w.:-]{0,127}$/;
-
-const SHAPES: Record<keyof Forge, RegExp> = {
-  // GitLab's are like "Merge Request Hook".
-  name: /^([a-z][a-z_]{0,63}|([A-Z][a-z]{1,15} ){1,3}Hook)$/,
-  action: /^[a-z][a-z_]{0,63}$/,
-  repo: /^\w[\w.-]{0,99}(\/(?!\.\.?(\/|$))[\w.-]{1,100}){1,20}$/,
-  number: /^[1-9]\d{0,14}$/,
-  // All zeros is a deleted branch.
-  sha: /^(?!0+$)([\da-f]{40}|[\da-f]{64})$/,
-  url: /^https?:\/\/[\w.-]{1,253}(:\d{1,5})?\/[\w./-]{0,500}(#[\w-]{1,60})?$/,
-};
 
 const CLAIMS: Partial<Record<Scheme, (body: Json) => Claims>> = {
   github: claimsOfGitHub,
@@ -59,7 +48,7 @@ function objectIn({ body }: Delivery): Json | undefined {
 function wellShaped(claims: Record<keyof Forge, unknown>): Forge {
   const fields = Object.entries(claims).flatMap(([field, value]) => {
     const isOfItsType = typeof value === (field === "number" ? "number" : "string");
-    return isOfItsType && SHAPES[field as keyof Forge].test(String(value)) ? [[field, String(value)]] : [];
+    return isOfItsType && FORGE_SHAPES[field as keyof Forge].test(String(value)) ? [[field, String(value)]] : [];
   });
   return Object.fromEntries(fields);
 }
