@@ -4,6 +4,8 @@ import { UserError } from "../text/errors.ts";
 import { placeholdersInArgv } from "./placeholders.ts";
 
 const SHELLS = new Set(["sh", "ash", "bash", "dash", "fish", "ksh", "zsh"]);
+/** The options of a shell whose value is the next word. */
+const TAKES_VALUE = /^([-+]\w*o|--rcfile|--init-file)$/i;
 
 /** The placeholders whose values may be any text at all. */
 export const isFreeText = (name: string): boolean => /^(params\.|prompt$|event\.path$)/.test(name);
@@ -20,11 +22,11 @@ export const scriptsIn = (argv: readonly string[]): string[] =>
   argv.flatMap((word, at) => (SHELLS.has(basename(word)) ? (scriptIn(argv.slice(at + 1)) ?? []) : []));
 
 function scriptIn(args: string[]): string | undefined {
-  const isOption = (word: string, at: number): boolean => /^[-+]/.test(word) || /^[-+]\w*o$/i.test(args[at - 1] ?? "");
+  const isOption = (word: string, at: number): boolean => /^[-+]/.test(word) || TAKES_VALUE.test(args[at - 1] ?? "");
   const first = args.findIndex((word, at) => !isOption(word, at));
-  return first > 0 && args.slice(0, first).some((word) => /^(-\w*c\w*|--command)$/.test(word))
-    ? args[first]
-    : undefined;
+  const options = first < 0 ? args : args.slice(0, first);
+  if (options.some((word) => /^(-\w*c\w*|--command)$/.test(word))) return args[first];
+  return options.find((word) => word.startsWith("--command="));
 }
 
 /**

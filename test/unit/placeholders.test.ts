@@ -71,6 +71,8 @@ test("no value makes an option of an argument that was not written as one", () =
 test.each([
   [["sh", "-c", "echo {{params.x}}"], "params.x"],
   [["env", "A=1", "/bin/bash", "-euo", "pipefail", "-lc", "cat '{{event.path}}'"], "event.path"],
+  [["bash", "--rcfile", "rc", "-ic", "echo {{params.x}}"], "params.x"],
+  [["fish", "--command=echo {{params.x}}"], "params.x"],
   [["sh", "-c", "--", "{{prompt}}"], "prompt"],
   [["sh", "-c", 'echo "$1" {{run.id}}', "sh", "{{params.x}}"], undefined],
   [["sh", "script.sh", "-c", "{{params.x}}"], undefined],
