@@ -7,6 +7,13 @@ import * as is from "./value-types.ts";
 export const SCHEMES = ["bearer", "github", "gitea", "gitlab", "standard-webhooks", "hmac-sha256"] as const;
 export type Scheme = (typeof SCHEMES)[number];
 
+/** The schemes whose events have `FORGE_SHAPES`, and how each spells the name of an event. */
+export const FORGES: Partial<Record<Scheme, { eventName: RegExp; example: string }>> = {
+  github: { eventName: /^[a-z_\d]+$/, example: "pull_request" },
+  gitea: { eventName: /^[a-z_]+$/, example: "pull_request" },
+  gitlab: { eventName: /^[A-Z].* Hook$/, example: "Merge Request Hook" },
+};
+
 export interface Address {
   host: string;
   port: number;

@@ -105,5 +105,7 @@ prompt_template = "Sort {{params.n}}."\ncontext = ["gather"]`);
   expect(await box.json(["reply", "1", "See @notes."])).toMatchObject({ outcome: "success" });
 
   expect(box.calls("gather")).toHaveLength(1);
-  expect(box.calls("agent")[1].stdin).toMatch(/^Sort 5\.\n\n## Your earlier answer.*> sorted \\@\.env\n.*See @notes\.\n$/s);
+  expect(box.calls("agent")[1].stdin).toMatch(
+    /^Sort 5\.\n\n## Your earlier answer.*> sorted \\@\.env\n.*See @notes\.\n$/s,
+  );
 });

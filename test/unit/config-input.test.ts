@@ -10,6 +10,10 @@ const template = (text, keys) => job({ prompt_template: text, ...keys });
 const argv = (words, keys) => harnesses({ job: { argv: words, ...keys } });
 const steps = (links) =>
   harnesses(Object.fromEntries(Object.entries(links).map(([name, after]) => [name, { command: ["tool"], after }])));
+const webhook = (keys) =>
+  `[server]\nwebhook_listen = "127.0.0.1:8484"\n[webhook.ci]\nsecret = "\${S}"\nenv_file = "hook.env"\n${keys}\n`;
+const ON_CI = { triggers: ["webhook.ci"] };
+box.write("hook.env", "S=hunter2");
 box.write("wrong.md", "Fix\n{{run.idd}} and {{run.idd}}");
 box.write("in [box]/.keep", "");
 
@@ -63,6 +67,14 @@ describe("a warning", () => {
   test.each([
     ["each one will fail", template("{{event.path}}", { watch: "*.csv", schedule: "@daily" })],
     ["Set triggers", template("{{event.number}}", { watch: "*.csv" })],
+    ["a webhook of GitHub", webhook('verify = "bearer"') + template("{{event.repo}}", ON_CI)],
+    ['"Merge Request Hook"', webhook('verify = "gitlab"\nevents = ["Push Hook", "push"]')],
+    ['sends no event "issues.opened"', webhook('verify = "github"\nevents = ["issues", "issues.opened"]')],
+    ["Rename prompt to prompt_template", oneShot({ prompt: "{{params.a}}", params: { a: "" } })],
+    ["Rename command to argv", script({ command: ["tool", "{{event.path}}"], watch: "*.csv" })],
+    ["precondition is taken as it stands", script({ precondition: ["tool", "{{params.a}}"], params: { a: "" } })],
+    ["leaves watch armed", script({ watch: "*.csv", enabled: false })],
+    ["all outside operating_hours", script({ schedule: "0 17 * * *", operating_hours: "09:00-17:00" })],
     ["Add {{model}} to argv", argv(["tool"], { prompt: "go", model: "m" })],
     ["max_queued has no effect", script({ max_queued: 5 })],
     ["timezone has no effect", script({ timezone: "UTC", watch: "*.csv" })],
@@ -72,7 +84,10 @@ describe("a warning", () => {
 });
 
 test.each([
-  oneShot({ prompt: "{{run.nonsense}} {{untrusted x}}" }),
+  oneShot({ prompt: "{{run.nonsense}} {{untrusted x}} {{params.a}} {{event.id}}" }),
+  webhook('verify = "gitea"') + template("{{event.repo}}", ON_CI),
+  script({ schedule: "* * * * *", operating_hours: "Sun 09:00-09:01" }),
+  script({ schedule: "0 9 13 * *", operating_hours: "Fri 09:00-17:00" }),
   template("{{run.branch?}} {{ .Values.x }} {{prompt}} {{literal_open}}run.x}} {{params.a}}", { params: { a: "" } }),
   script({ watch: "in [box]/**/[]a]*.{csv,tsv}" }),
   steps({ a: [], b: "a", c: "a", d: ["b", "c", "b"] }),

@@ -10,6 +10,7 @@ import { selfReferences } from "../env-file.ts";
 import { agentsOf, type Harness, kindOf, type OneShot, type Settings } from "../model.ts";
 import type { Report } from "../problem.ts";
 import type { HarnessContext, HarnessFields } from "./context.ts";
+import { checkSlotsInHours, checkVerbatim } from "./input-cautions.ts";
 
 export function reportCautions(
   harness: Harness,
@@ -25,6 +26,8 @@ export function reportCautions(
   checkCodexSandbox(harness, fields, report);
   checkSystemPrompt(harness, fields, report);
   checkCaps(harness, fields, settings, report);
+  checkVerbatim(harness, fields, report);
+  checkSlotsInHours(harness, fields, report);
 }
 
 function checkWorkdir({ workdir }: Harness, { values, has, at }: HarnessFields, report: Report): void {

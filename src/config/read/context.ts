@@ -2,6 +2,7 @@
 import type { Fields, TableContext } from "../fields.ts";
 import type { HARNESS_KEYS } from "../keys.ts";
 import type { Harness } from "../model.ts";
+import type { Webhook } from "../webhook.ts";
 import type { FileChecks } from "./file-checks.ts";
 
 export type HarnessFields = Fields<typeof HARNESS_KEYS>;
@@ -10,4 +11,5 @@ export type CommonPart = Omit<Harness, "mode">;
 /** What the table of a harness, or of one of its roles, is read with. */
 export interface HarnessContext extends TableContext {
   files: FileChecks;
+  declaredWebhooks: Webhook[];
 }

@@ -49,6 +49,7 @@ export function readHarness(key: string, entry: Entry, around: FileContext, prob
   const harness = read(name, extended, around, {
     place,
     files: around.files,
+    declaredWebhooks: around.settings.webhooks.tables,
     report: found.length > 0 ? reportTo([]) : report,
   });
   if (harness.mode === "resident" && harness.argv.length === 1 && SOUNDS_SHARED.test(key))

@@ -13,6 +13,7 @@ import { checkPromptFile, readHarnessPrompt } from "./prompt.ts";
 import { readSandbox } from "./sandbox.ts";
 import { readSchedule } from "./schedule.ts";
 import { capsOf } from "./settings.ts";
+import { SOURCE_KEYS } from "./shape.ts";
 import { readParams, readSources } from "./sources.ts";
 
 export function readOneShot(
@@ -130,6 +131,9 @@ function checkCombinations({ values, has, at }: HarnessFields, report: Report): 
         "To stop it firing, use `harness pause`.",
       );
   }
+  const source = SOURCE_KEYS.find(has);
+  if (source && !has("schedule") && has("enabled") && !values.enabled)
+    report.warning(at("enabled"), `enabled = false leaves ${source} armed`, "To stop it firing, use `harness pause`.");
   for (const key of ["timezone", "catch_up"] as const) {
     if (has(key) && !has("schedule") && !(key === "timezone" && has("operating_hours")))
       report.warning(at(key), `${key} has no effect without schedule`, "Set schedule, or remove it.");

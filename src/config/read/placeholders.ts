@@ -11,6 +11,7 @@ import {
 import { didYouMean } from "../../text/suggest.ts";
 import { agentsOf, type OneShot } from "../model.ts";
 import type { Place, Report } from "../problem.ts";
+import { FORGE_SHAPES, FORGES } from "../webhook.ts";
 import type { HarnessContext, HarnessFields } from "./context.ts";
 
 type Site = "prompt_template" | "prompt_template_file" | "argv" | "context" | "on_success";
@@ -23,7 +24,7 @@ export function checkPlaceholders(harness: OneShot, { values, at }: HarnessField
   const check = (site: Site, texts: string[]): void => {
     const uses = texts.flatMap(site === "argv" ? placeholdersInArgv : placeholdersIn);
     const unique = new Map(uses.map((use) => [`${use.name} ${use.isOptional}`, use]));
-    for (const use of unique.values()) checkUse(use, site, harness, at(site), report);
+    for (const use of unique.values()) checkUse(use, site, harness, { ...context, place: at(site) });
     if (texts.some((text) => /\{\{ *untrusted\s/.test(text)))
       report.error(at(site), "{{untrusted …}} is not a placeholder here", FREE_TEXT);
   };
@@ -52,7 +53,8 @@ function checkScript(argv: string[], place: Place, report: Report): void {
   report.error(place, `{{${name}}} stands inside a shell script, so the shell would run its value as code`, remedy);
 }
 
-function checkUse({ name, isOptional }: Use, site: Site, harness: OneShot, place: Place, report: Report): void {
+function checkUse({ name, isOptional }: Use, site: Site, harness: OneShot, context: HarnessContext): void {
+  const { place, report } = context;
   // `checkPromptTokens` has seen to these.
   if (PROMPT_PLACEHOLDERS.some((known) => known === name)) return;
   const wrong = wrongName(name, harness);
@@ -61,7 +63,7 @@ function checkUse({ name, isOptional }: Use, site: Site, harness: OneShot, place
 
   const remedy = remedyForAbsence(name, site, harness);
   if (remedy) report.error(place, `{{${name}}} would never have a value`, remedy);
-  else if (name.startsWith("event.") || name === "run.source") checkEventUse(name, harness, place, report);
+  else if (name.startsWith("event.") || name === "run.source") checkEventUse(name, harness, context);
 }
 
 function wrongName(name: string, { params }: OneShot): { message: string; remedy: string } | undefined {
@@ -91,13 +93,15 @@ function remedyForAbsence(name: string, site: Site, harness: OneShot): string | 
 }
 
 /** Any harness can be given an event by hand, so these are only warnings. */
-function checkEventUse(name: string, harness: OneShot, place: Place, report: Report): void {
+function checkEventUse(name: string, harness: OneShot, { place, report, declaredWebhooks }: HarnessContext): void {
   const { after, watch, webhooks, schedule } = harness;
+  const isPlain = (webhook: string): boolean =>
+    declaredWebhooks.some((each) => each.name === webhook && each.enabled && !FORGES[each.verify]);
   const [sources, hasOne] =
     name === "event.path"
       ? ["watch", watch !== null]
-      : /^event\.(name|action|repo|number|sha|url)$/.test(name)
-        ? ["triggers", webhooks.length > 0]
+      : Object.hasOwn(FORGE_SHAPES, name.slice("event.".length))
+        ? ["triggers to a webhook of GitHub, Gitea or GitLab", !webhooks.every(isPlain)]
         : ["after, watch or triggers", after.length > 0 || watch !== null || webhooks.length > 0];
   const optional = `{{${name}?}}, which may be empty`;
   if (schedule)

@@ -5,6 +5,7 @@ import { readEnvFile } from "../env-file.ts";
 import { type Fields, readFields, type TableContext } from "../fields.ts";
 import type { Place, Report } from "../problem.ts";
 import {
+  FORGES,
   isLoopback,
   type LISTENER_KEYS,
   SCHEMES,
@@ -78,8 +79,7 @@ function readWebhook(name: string, fields: WebhookFields, report: Report): Webho
   if (!has("verify"))
     report.error(at("verify"), `webhook "${name}" needs verify`, `Set it to one of ${SCHEMES.join(", ")}.`);
   if (verify) checkHeaders(verify, fields, report);
-  if (values.events?.length === 0)
-    report.warning(at("events"), "with no events, it fires nothing", "List some, or remove events.");
+  checkEvents(fields, report);
   const secret = values.enabled ? readSecret(name, fields, report) : undefined;
   return {
     name,
@@ -95,6 +95,17 @@ function readWebhook(name: string, fields: WebhookFields, report: Report): Webho
     eventHeader: values.event_header ?? null,
     deliveryHeader: values.delivery_header ?? null,
   };
+}
+
+/** The sender of an event that is not listed gets a 202, so nothing would show the mistake later. */
+function checkEvents({ values: { verify, events }, at }: WebhookFields, report: Report): void {
+  if (events?.length === 0)
+    report.warning(at("events"), "with no events, it fires nothing", "List some, or remove events.");
+  const forge = verify && FORGES[verify];
+  if (!forge) return;
+  const remedy = `Write the name as its header has it, such as "${forge.example}". To choose by action, use precondition.`;
+  for (const name of events ?? [])
+    if (!forge.eventName.test(name)) report.warning(at("events"), `${verify} sends no event "${name}"`, remedy);
 }
 
 function checkHeaders(verify: Scheme, { values, has, at }: WebhookFields, report: Report): void {
