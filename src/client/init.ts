@@ -5,8 +5,8 @@ import type { Locations } from "../config/locations.ts";
 import { findExecutable, inheritedEnvironment } from "../platform/executable.ts";
 import { makePrivateFolder, PRIVATE_FILE } from "../platform/files.ts";
 import { git } from "../platform/git.ts";
-import { abbreviateHome } from "../platform/paths.ts";
-import { type Starter, starter } from "../starter/starter.ts";
+import { abbreviateHome, canonical, home, isWithin } from "../platform/paths.ts";
+import { type Starter, starter, wantsSandbox } from "../starter/starter.ts";
 import type { TemplateName } from "../starter/template-names.ts";
 import { UserError } from "../text/errors.ts";
 
@@ -28,6 +28,12 @@ async function defaultBranchOf(cwd: string): Promise<string | undefined> {
   return (await git(["for-each-ref", "--count=1", format, ...refs], { cwd })) || undefined;
 }
 
+/** Why a harness in this folder cannot have a sandbox here. Undefined when it can. */
+async function obstacleToSandbox(workdir: string): Promise<string | undefined> {
+  if (isWithin(canonical(home()), canonical(workdir))) return "its workdir holds your home folder";
+  return (await import("../launchers/sandbox/probe.ts")).sandboxFault();
+}
+
 /** Writes a first config and its prompt, for the agent that is installed and the checkout that the user is in. */
 export async function writeStarter({ config }: Locations, template: TemplateName): Promise<WrittenStarter> {
   const installed = installedAgents();
@@ -36,7 +42,12 @@ export async function writeStarter({ config }: Locations, template: TemplateName
   const opensPulls = template === "pull-request";
   const found = opensPulls && repository ? await defaultBranchOf(repository) : undefined;
   const defaultBranch = found ?? "main";
-  const { harness, knowsTests, files } = starter({ template, configPath: config, agent, repository, defaultBranch });
+  const workdir = (template !== "self-improvement" && repository) || dirname(config);
+  const obstacle = wantsSandbox(template) ? await obstacleToSandbox(workdir) : undefined;
+  const { harness, knowsTests, files } = starter({
+    ...{ template, configPath: config, agent, repository, defaultBranch },
+    hasSandbox: obstacle === undefined,
+  });
   writeNewFiles(files);
 
   const warnings: string[] = [];
@@ -46,6 +57,7 @@ export async function writeStarter({ config }: Locations, template: TemplateName
       `No agent was found on PATH (${programs.join(", ")}), so the config names ${agent}. Install one before the first run.`,
     );
   }
+  if (obstacle) warnings.push(`The agent may run any command as you, since a sandbox cannot be used: ${obstacle}`);
   const runsTests = opensPulls || template === "fix-tests";
   const testKeys = opensPulls ? "check" : "check and precondition";
   if (runsTests && !repository)

@@ -5,6 +5,7 @@ import { statOf } from "../platform/files.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import { shellWords } from "../text/plain.ts";
 import { fillBlanks } from "../text/words.ts";
+import { sandboxLines } from "./sandbox-lines.ts";
 import type { TemplateName } from "./template-names.ts";
 import fixTestsPrompt from "./templates/fix-tests.md" with { type: "text" };
 import fixTestsConfig from "./templates/fix-tests.tmpl" with { type: "text" };
@@ -38,17 +39,22 @@ const TEMPLATES: Record<TemplateName, Template> = {
   pipeline: { harness: "collect", config: pipelineConfig, prompt: pipelinePrompt, prompted: "summarise" },
 };
 
-/** How a project is tested, by the first of these files that it has. */
-const TOOLCHAINS: { marker: string; test: string[]; setup?: string[] }[] = [
-  { marker: "package-lock.json", test: ["npm", "test"], setup: ["npm", "ci"] },
-  { marker: "pnpm-lock.yaml", test: ["pnpm", "test"], setup: ["pnpm", "install", "--frozen-lockfile"] },
-  { marker: "yarn.lock", test: ["yarn", "test"], setup: ["yarn", "install"] },
-  { marker: "bun.lock", test: ["bun", "run", "test"], setup: ["bun", "install", "--frozen-lockfile"] },
-  { marker: "package.json", test: ["npm", "test"], setup: ["npm", "install"] },
-  { marker: "Cargo.toml", test: ["cargo", "test"] },
-  { marker: "go.mod", test: ["go", "test", "./..."] },
-  { marker: "pyproject.toml", test: ["python3", "-m", "pytest"] },
+const NPM = ["registry.npmjs.org"];
+
+/** How a project is tested, and where its packages come from, by the first of these files that it has. */
+const TOOLCHAINS: { marker: string; test: string[]; setup?: string[]; hosts: string[] }[] = [
+  { marker: "package-lock.json", test: ["npm", "test"], setup: ["npm", "ci"], hosts: NPM },
+  { marker: "pnpm-lock.yaml", test: ["pnpm", "test"], setup: ["pnpm", "install", "--frozen-lockfile"], hosts: NPM },
+  { marker: "yarn.lock", test: ["yarn", "test"], setup: ["yarn", "install"], hosts: [...NPM, "registry.yarnpkg.com"] },
+  { marker: "bun.lock", test: ["bun", "run", "test"], setup: ["bun", "install", "--frozen-lockfile"], hosts: NPM },
+  { marker: "package.json", test: ["npm", "test"], setup: ["npm", "install"], hosts: NPM },
+  { marker: "Cargo.toml", test: ["cargo", "test"], hosts: ["index.crates.io", "static.crates.io"] },
+  { marker: "go.mod", test: ["go", "test", "./..."], hosts: ["proxy.golang.org", "sum.golang.org"] },
+  { marker: "pyproject.toml", test: ["python3", "-m", "pytest"], hosts: ["pypi.org", "files.pythonhosted.org"] },
 ];
+
+/** Whether the template's agent has `auto_accept`, and so is to be confined where that is possible. */
+export const wantsSandbox = (template: TemplateName): boolean => TEMPLATES[template].config.includes("<<sandbox>>");
 
 export interface StarterOptions {
   template: TemplateName;
@@ -58,6 +64,7 @@ export interface StarterOptions {
   repository: string | undefined;
   /** The branch of `origin` that pull requests go to. */
   defaultBranch: string;
+  hasSandbox: boolean;
 }
 
 export interface Starter {
@@ -67,7 +74,8 @@ export interface Starter {
   files: { path: string; text: string }[];
 }
 
-export function starter({ template, configPath, agent, repository, defaultBranch }: StarterOptions): Starter {
+export function starter(options: StarterOptions): Starter {
+  const { template, configPath, agent, repository, defaultBranch, hasSandbox } = options;
   const { harness, config, prompt, prompted = harness } = TEMPLATES[template];
   const toolchain = TOOLCHAINS.find(({ marker }) => repository && statOf(join(repository, marker)));
   const test = toolchain?.test ?? ["make", "test"];
@@ -81,7 +89,8 @@ export function starter({ template, configPath, agent, repository, defaultBranch
     check: list(test),
     precondition: list(["sh", "-c", `! ${shellWords(test)}`]),
     setup: toolchain?.setup ? `worktree_setup = ${list(toolchain.setup)}` : '# worktree_setup = ["make", "deps"]',
-    harness: shellWords(["harness", "--config", configPath]),
+    sandbox: sandboxLines(hasSandbox, (config.includes("<<check>>") && toolchain?.hosts) || []),
+    config: JSON.stringify(configPath),
   };
   return {
     harness,
@@ -90,7 +99,7 @@ export function starter({ template, configPath, agent, repository, defaultBranch
       { path: configPath, text: fillBlanks(config, blanks) },
       {
         path: join(dirname(configPath), "prompts", `${prompted}.md`),
-        text: `${fillBlanks(prompt, blanks)}\n${untrustedText}`,
+        text: `${prompt}\n${untrustedText}`,
       },
     ],
   };

@@ -1,8 +1,11 @@
 import { expect } from "bun:test";
 import { rmSync } from "node:fs";
 import { TEMPLATE_NAMES } from "../../src/starter/template-names.ts";
+import { shellWords } from "../../src/text/plain.ts";
+import { confinedScenario } from "../support/confined.ts";
 import { stubIssues } from "../support/gh.ts";
-import { prints, result } from "../support/night.ts";
+import { prints, result, shell } from "../support/night.ts";
+import { HARNESS } from "../support/programs.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 
@@ -141,6 +144,50 @@ scenario("pipeline takes the day's commits through the agent to a report", async
   const { started_at } = await box.untilRun("publish", (run) => run.outcome === "success");
   expect(JSON.stringify(box.calls("claude"))).toContain("novel.txt");
   expect(box.read(`.config/harness/reports/${started_at.slice(0, 10)}.md`).trim()).toBe("A summary.");
+});
+
+/** A claude that does `work`, repeats its prompt in a file of the worktree, and passes all that it is asked to verify. */
+function loopingClaude(box, file, work = "") {
+  const verdict = prints(result(JSON.stringify({ verdict: "pass", reason: "it is done" })));
+  box.script("claude", `${work}\n{ echo "$@"; cat; } 2>/dev/null >>${file}\n${verdict}`);
+}
+
+confinedScenario("a template that accepts everything runs in a sandbox where one works", async (box) => {
+  const repository = new Repository(box);
+  box.write("key", "");
+  box.script("make", "test -e mended");
+  loopingClaude(box, "mended", 'test ! -e "$HOME/key" || exit 1');
+
+  const { stderr } = await box.run(["init", "--template", "fix-tests"], { cwd: "repo" });
+  const run = await box.json(["run", "fix-tests"]);
+
+  expect(stderr).not.toContain("sandbox");
+  expect(run).toMatchObject({ outcome: "success" });
+  expect(repository.workOf(run)).toEqual(["A\tmended"]);
+});
+
+scenario("where no sandbox works, init leaves it off and says so", async (box) => {
+  new Repository(box, { "package-lock.json": "{}" });
+
+  const { stderr } = await box.run(["init", "--template", "pull-request"], { cwd: "repo" });
+
+  expect(stderr).toContain("a sandbox cannot be used");
+  expect(box.read(box.configPath)).toContain('\n# sandbox = { domains = ["registry.npmjs.org"] }\n');
+});
+
+confinedScenario("self-improvement is given the recent runs, which its sandbox hides", async (box) => {
+  box.script("harness", `exec ${shellWords(HARNESS)} "$@"`);
+  loopingClaude(box, "prompts/heard.md");
+  await box.run(["init", "--template", "self-improvement"]);
+  box.config(box.read(box.configPath) + shell("job", "echo a telling line; echo the last; exit 3"));
+  const repository = new Repository(box, {}, ".config/harness");
+  await box.run(["run", "job"]);
+
+  const run = await box.json(["run", "self-improvement"]);
+
+  expect(box.read(box.configPath)).toContain("\nsandbox = ");
+  expect(run).toMatchObject({ outcome: "success" });
+  expect(repository.git("show", `${run.branch}:prompts/heard.md`)).toMatch(/log of run 1:\n.*a telling line/s);
 });
 
 scenario("with no agent on PATH, init says so and still writes a valid config", async (box) => {

@@ -7,6 +7,8 @@ import { prints, result } from "../support/night.ts";
 import { HARNESS, ROOT } from "../support/programs.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
+import { until } from "../support/wait.ts";
+import { freePort } from "../support/webhooks.ts";
 
 const RECIPES = readFileSync(join(ROOT, "docs/recipes.md"), "utf8")
   .split(/^## /m)
@@ -76,11 +78,6 @@ async function pauseSchedules(box) {
   for (const { name, schedule } of await box.json(["list"])) if (!schedule) await box.run(["resume", name]);
 }
 
-function freePort() {
-  using listener = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
-  return listener.port;
-}
-
 for (const { title, blocks } of RECIPES) {
   scenario(`the recipe "${title}" works as it is written`, async (box) => {
     furnish(box);
@@ -94,7 +91,8 @@ for (const { title, blocks } of RECIPES) {
         expect((await box.json(["validate"])).problems).toEqual([]);
         // Or a slot could fall in the midst of the test.
         if (text.includes("schedule =")) await pauseSchedules(box);
-        await box.serve();
+        const serve = await box.serve();
+        if (text.includes("webhook_listen")) await until("it listens", () => serve.stdout.includes("listening"));
       } else {
         const { code, stdout, stderr } = await box.run(["-ec", text], { program: ["/bin/sh"] });
         expect(code, stdout + stderr).toBe(0);
