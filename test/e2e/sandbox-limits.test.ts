@@ -206,3 +206,15 @@ confinedScenario("a fallback is confined, and gets no key of the first agent's",
 
   expect(run).toMatchObject({ outcome: "success", answer: "dummy\n[]" });
 });
+
+confinedScenario("a symlink in the private repository does not have another's objects fetched", async (box) => {
+  const [repo, hidden] = [new Repository(box), new Repository(box, { key: "secret" }, "hidden")];
+  hidden.git("repack", "-qad");
+  const commit = hidden.git("rev-parse", "HEAD");
+  const plant = `ln -s ${hidden.path}/.git/objects/pack objects/pack; echo ${commit} >HEAD`;
+  const command = sh(`cd "$(git rev-parse --absolute-git-dir)" && { ${plant}; }`);
+  box.config(job({ command, workdir: "~/repo", worktree: true, sandbox: true }));
+
+  expect(await box.json(["run", "job"])).toMatchObject({ exit_code: 0 });
+  expect(() => repo.git("cat-file", "-e", commit)).toThrow();
+});
