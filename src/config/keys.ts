@@ -9,6 +9,7 @@ import {
   FOREIGN_TABLES,
 } from "./foreign-keys.ts";
 import { ALERT_EVENTS, ALERT_FORMATS } from "./notify.ts";
+import { RUNNER_KEYS } from "./runner.ts";
 import { SANDBOX_KEY } from "./sandbox.ts";
 import * as is from "./value-types.ts";
 import { LISTENER_KEYS, WEBHOOK_KEYS } from "./webhook.ts";
@@ -116,6 +117,13 @@ export const HARNESS_KEYS = {
     needs: "oneshot",
     help: "What to do when the last run is still going",
   },
+  max_parallel: {
+    type: is.wholeNumber(1, 10_000),
+    default: 1,
+    needs: "oneshot",
+    help: "How many of its runs may go at once, in worktrees or on a runner",
+  },
+  runs_on: { type: is.filledText, needs: "oneshot", help: "The runner that it runs on; this machine when left out" },
   timeout: { type: is.duration, default: "1h", needs: "oneshot", help: "Stop a run after this long; 0 is no limit" },
   idle_timeout: {
     type: is.duration,
@@ -242,7 +250,7 @@ export const BUDGET_KEYS = {
   max_concurrent: {
     type: is.wholeNumber(1),
     default: 4,
-    help: "How many one-shots run at once; the rest queue in order",
+    help: "How many one-shots run at once on this machine; the rest queue in order",
   },
   prices: { type: is.table, each: PRICE_KEYS, help: "Prices by model, in place of the built-in table" },
 } satisfies Keys;
@@ -281,6 +289,7 @@ export const TOP_KEYS = {
   preset: { type: is.table, each: HARNESS_KEYS, help: "Keys for harnesses to share, by name" },
   server: { type: is.table, keys: SERVER_KEYS, help: "Where more harnesses are declared, and where webhooks arrive" },
   webhook: { type: is.table, each: WEBHOOK_KEYS, help: "The webhooks that may fire harnesses, by name" },
+  runner: { type: is.table, each: RUNNER_KEYS, help: "The clusters that harnesses may run on, by name" },
   daemon: { type: is.table, keys: DAEMON_KEYS, help: "How serve behaves" },
   budget: { type: is.table, keys: BUDGET_KEYS, help: "Limits on all harnesses together" },
   notify: { type: is.table, keys: NOTIFY_KEYS, help: "Where alerts go" },

@@ -97,6 +97,28 @@ export interface OneShot extends Common {
   worktree: { setup: string[] | null; base: string | null } | null;
   sandbox: Sandbox | null;
   loop: Loop | null;
+  /** Null is this machine. */
+  runner: Runner | null;
+  /** How many of its runs may go at once. */
+  maxParallel: number;
+}
+
+/** A Kubernetes cluster, and the Pod that a run gets there. */
+export interface Runner {
+  name: string;
+  image: string;
+  /** Null leaves it to kubectl, for both. */
+  context: string | null;
+  namespace: string | null;
+  /** As Kubernetes quantities. */
+  cpu: string | null;
+  memory: string | null;
+  /** The Secrets that become the Pod's environment. */
+  secrets: string[];
+  /** YAML that is merged into the Pod. */
+  podFile: string | null;
+  maxConcurrent: number;
+  startTimeoutMs: number;
 }
 
 /** The most that may be spent in a local day, week from Monday, and month. */
@@ -158,7 +180,9 @@ export interface Settings {
   caps: Caps;
   /** Whether the built-in price table also prices the CLIs that never report dollars. */
   estimate: boolean;
+  /** On this machine. Each runner has its own. */
   maxConcurrent: number;
+  runners: Map<string, Runner>;
   prices: Map<string, Price>;
   notify: Notify;
   webhooks: Webhooks;

@@ -98,6 +98,22 @@ export const url: ValueType<string> = {
   read: (value) => (isText(value) && (isHttpUrl(value) || value.search(URL_VARIABLE) >= 0) ? value : undefined),
 };
 
+/** A string of a fixed form. The form is also the schema's pattern, so it has no flags. */
+export function matching<T>(
+  form: RegExp,
+  expected: string,
+  convert: (...parts: string[]) => T | undefined,
+): ValueType<T> {
+  return {
+    expected,
+    schema: { type: "string", pattern: form.source },
+    read(value) {
+      const parts = typeof value === "string" && form.exec(value);
+      return parts ? convert(...parts.slice(1)) : undefined;
+    },
+  };
+}
+
 /** `unlisted` are taken too, but never offered. */
 export function oneOf<const T extends string>(choices: readonly T[], unlisted: readonly T[] = []): ValueType<T> {
   const all = [...choices, ...unlisted];

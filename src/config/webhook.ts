@@ -76,20 +76,8 @@ export const urlOf = (address: Address, tls: Webhooks["tls"]): string =>
 
 export const isLoopback = ({ host }: Address): boolean => /^(localhost|127(\.\d+){3}|::1)$/i.test(host);
 
-/** A string of a fixed form. The form is also the schema's pattern, so it has no flags. */
-function matching<T>(form: RegExp, expected: string, convert: (...parts: string[]) => T | undefined): is.ValueType<T> {
-  return {
-    expected,
-    schema: { type: "string", pattern: form.source },
-    read(value) {
-      const parts = typeof value === "string" && form.exec(value);
-      return parts ? convert(...parts.slice(1)) : undefined;
-    },
-  };
-}
-
 /** With no host it is every IPv4 address. */
-export const address: is.ValueType<Address> = matching(
+export const address: is.ValueType<Address> = is.matching(
   /^([\w.-]*|\[[\da-fA-F:.]+\]):(\d{1,5})$/,
   'a host and a port, such as "127.0.0.1:8484"',
   (host, port) =>
@@ -100,7 +88,7 @@ export const address: is.ValueType<Address> = matching(
 
 const BYTES = { "": 1, B: 1, kB: 1e3, KB: 1e3, KiB: 1024, MB: 1e6, MiB: MIB };
 
-const size = matching(
+const size = is.matching(
   /^(\d+) ?(|B|[kK]B|KiB|MB|MiB)$/,
   `a size of up to ${LARGEST_PAYLOAD / MIB} MiB, such as "64KiB" or "1MiB"`,
   (count, unit) => {
@@ -111,16 +99,16 @@ const size = matching(
 
 const PERIODS = { s: SECOND, m: MINUTE, h: HOUR };
 
-const rate = matching(/^([1-9]\d{0,8})\/([smh])$/, 'a rate such as "10/s", "60/m" or "100/h"', (count, unit) => ({
+const rate = is.matching(/^([1-9]\d{0,8})\/([smh])$/, 'a rate such as "10/s", "60/m" or "100/h"', (count, unit) => ({
   count: Number(count),
   perMs: PERIODS[unit as keyof typeof PERIODS],
 }));
 
-const header = matching(/^([\w-]+)$/, 'the name of a header, such as "X-Signature"', (name) => name.toLowerCase());
+const header = is.matching(/^([\w-]+)$/, 'the name of a header, such as "X-Signature"', (name) => name.toLowerCase());
 
 /** Reads as the variable's name. */
 const reference: is.ValueType<string> = {
-  ...matching(/^\$\{(\w+)\}$/, 'a variable of env_file, written "${NAME}"', (name) => name),
+  ...is.matching(/^\$\{(\w+)\}$/, 'a variable of env_file, written "${NAME}"', (name) => name),
   remedy: () => "Keep the secret out of the config: put NAME=value in a file, and name that file in env_file.",
 };
 

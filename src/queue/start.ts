@@ -116,6 +116,7 @@ function start(tx: Transaction, queued: Run, harness: OneShot): { run: Run; plan
   const params = { ...harness.params, ...input.params };
   const run = store.runs.update(queued.id, {
     ...{ outcome: "running", message: null, startedAt: now, changedAt: now, owner },
+    runner: harness.runner?.name ?? null,
     params: Object.keys(params).length > 0 ? JSON.stringify(params) : null,
   });
   tx.emit({ type: "run", run });
@@ -137,5 +138,5 @@ export function markBegun({ store, now }: Transaction, run: Run): void {
 export function takeOver({ store, owner }: Transaction, run: Run): Run {
   if (run.hasFolder) return store.runs.update(run.id, { owner });
   const isEvent = run.place !== null && run.stopRequest === null;
-  return store.runs.update(run.id, { owner: isEvent ? null : owner, outcome: "queued", startedAt: null });
+  return store.runs.update(run.id, { owner: isEvent ? null : owner, outcome: "queued", startedAt: null, runner: null });
 }

@@ -7,6 +7,9 @@ import type { RunInput } from "./input.ts";
 /** Format 1 had no plan: the harness stood in the journal. */
 const PLAN_VERSION = 2;
 
+/** What a plan means that was stored before there were runners. */
+const ON_THIS_MACHINE = { runner: null, maxParallel: 1 };
+
 /** What a run is to do, fixed when it starts. A later edit of the config does not change it. */
 export interface Plan {
   version: typeof PLAN_VERSION;
@@ -27,7 +30,7 @@ export function writePlan(folder: RunFolder, plan: Plan): void {
 /** The stored plan, brought up to this version. Undefined when there is none that can be read. */
 export function readPlan(folder: RunFolder): Plan | undefined {
   const stored = readJson<Plan>(folder.plan);
-  if (stored?.version === PLAN_VERSION) return stored;
+  if (stored?.version === PLAN_VERSION) return { ...stored, harness: { ...ON_THIS_MACHINE, ...stored.harness } };
   const harness = readJson<{ harness?: FirstHarness }>(folder.journal)?.harness;
   return harness && planFor(fromFirstFormat(harness), {});
 }
@@ -48,6 +51,7 @@ function fromFirstFormat({ dailyCostUsd, loop, worktree, ...harness }: FirstHarn
     ...{ quotaGroup: null, quotaBackoffMs: 15 * MINUTE, quotaBackoffMaxMs: 6 * HOUR },
     ...{ operatingHours: null, after: [], watch: null, webhooks: [], maxQueued: 100, hasOverlapRule: false },
     ...{ params: {}, context: null, memory: false, sandbox: null, extends: [], inherited: {} },
+    ...ON_THIS_MACHINE,
     worktree: worktree && { ...worktree, base: null },
     loop: loop && {
       ...loop,

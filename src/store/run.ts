@@ -65,6 +65,10 @@ export interface Findings {
   ticks: number | null;
   /** Each `HOST:PORT` that its sandbox refused, with spaces between. */
   blocked: string | null;
+  /** Where on its runner it is, or was: "pod harness-ab12-7 on node1". */
+  location: string | null;
+  /** Why its Pod is not running yet, or that contact with it is lost. */
+  pending: string | null;
 }
 
 /** One record of the history. It is active until it has an `endedAt`. */
@@ -81,6 +85,8 @@ export interface Run extends Findings {
   input: string | null;
   /** Once it has started: all its parameters, the defaults too, as JSON. */
   params: string | null;
+  /** Once it has started: the runner in whose pool it has a place. Null is this machine. */
+  runner: string | null;
   /** Its event's payload, which its retries share. */
   payloadId: number | null;
   /** For a firing that must not be dropped: its place in its harness's line, which its retries and its release keep. */

@@ -4,7 +4,7 @@ import type { Outcome, Run } from "./run.ts";
 const FIELDS = selecting(`id, harness, trigger, outcome, reason, message, attempt, retryOf, count, dueAt, notBefore,
   startedAt, endedAt, changedAt, exitCode, answer, costUsd, inputTokens, outputTokens, sessionId, promptSha256, branch,
   diffstat, ticks, blocked, owner, stopRequest, hasFolder, agent, model, costEstimated, costIncomplete, input, replyTo,
-  repository, base, tip, target, worktreePath, review, payloadId, place, parent, params`);
+  repository, base, tip, target, worktreePath, review, payloadId, place, parent, params, runner, location, pending`);
 export const SELECT = `SELECT ${FIELDS} FROM runs`;
 
 export interface RunFilter {

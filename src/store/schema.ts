@@ -2,12 +2,13 @@ import { ALERTS } from "./migrations/alerts.ts";
 import { EVENTS } from "./migrations/events.ts";
 import { FIRST } from "./migrations/first.ts";
 import { REVIEW } from "./migrations/review.ts";
+import { RUNNERS } from "./migrations/runners.ts";
 import { SANDBOX } from "./migrations/sandbox.ts";
 import { SOURCES } from "./migrations/sources.ts";
 import { SPEND } from "./migrations/spend.ts";
 
 /** Each takes a store from one format to the next. One that has been released never changes. */
-export const MIGRATIONS = [FIRST, SPEND, ALERTS, REVIEW, EVENTS, SOURCES, SANDBOX];
+export const MIGRATIONS = [FIRST, SPEND, ALERTS, REVIEW, EVENTS, SOURCES, SANDBOX, RUNNERS];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -25,6 +25,9 @@ export interface RunView
     | "base"
     | "tip"
     | "review"
+    | "runner"
+    | "location"
+    | "pending"
   > {
   due_at: string | null;
   started_at: string | null;
@@ -85,5 +88,8 @@ export function runView(run: Run): RunView {
     diffstat: run.diffstat,
     blocked: run.blocked?.split(" ") ?? [],
     ticks: run.ticks,
+    runner: run.runner,
+    location: run.location,
+    pending: run.pending,
   };
 }

@@ -21,7 +21,9 @@ export function reportCautions(
   const { report } = context;
   checkWorkdir(harness, fields, report);
   checkEnv(harness, fields, report);
-  checkBilling(harness, checkEnvFiles(harness, fields, context), fields, report);
+  const fromFiles = checkEnvFiles(harness, fields, context);
+  // A Pod inherits nothing from the shell.
+  if (!fields.has("runs_on")) checkBilling(harness, fromFiles, fields, report);
   if (harness.mode === "resident") return;
   checkCodexSandbox(harness, fields, report);
   checkSystemPrompt(harness, fields, report);
@@ -35,7 +37,7 @@ function checkWorkdir({ workdir }: Harness, { values, has, at }: HarnessFields, 
   if (has("workdir") && placeholdersIn(workdir).length === 0 && !statOf(workdir)?.isDirectory()) {
     const fault = statOf(workdir) ? "is not a folder" : "does not exist";
     report.warning(at("workdir"), `workdir ${fault}: ${workdir}`, missingRemedy(workdir, "Runs fail until it is one."));
-  } else if (!has("workdir") && values.auto_accept) {
+  } else if (!has("workdir") && !has("runs_on") && values.auto_accept) {
     report.warning(
       at("auto_accept"),
       `with no workdir, the agent acts without asking in ${abbreviateHome(workdir)}`,
@@ -83,7 +85,12 @@ function checkBilling(harness: Harness, fromFiles: Environment[], { at }: Harnes
 
 /** In the Go project's dialect, codex keeps its own sandbox under `auto_accept`. */
 function checkCodexSandbox(harness: OneShot, { has, at }: HarnessFields, report: Report): void {
-  if (harness.sandbox || !agentsOf(harness).some(({ kind, autoAccept }) => kind === "codex" && autoAccept)) return;
+  if (
+    harness.sandbox ||
+    harness.runner ||
+    !agentsOf(harness).some(({ kind, autoAccept }) => kind === "codex" && autoAccept)
+  )
+    return;
   const remedy =
     'Confine the run with sandbox = true, or replace auto_accept by extra_args = ["--sandbox", "workspace-write"].';
   report.warning(

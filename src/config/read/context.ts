@@ -1,7 +1,7 @@
 /** What the readers of a harness's parts share. */
 import type { Fields, TableContext } from "../fields.ts";
 import type { HARNESS_KEYS } from "../keys.ts";
-import type { Harness } from "../model.ts";
+import type { Harness, Runner } from "../model.ts";
 import type { Webhook } from "../webhook.ts";
 import type { FileChecks } from "./file-checks.ts";
 
@@ -12,4 +12,5 @@ export type CommonPart = Omit<Harness, "mode">;
 export interface HarnessContext extends TableContext {
   files: FileChecks;
   declaredWebhooks: Webhook[];
+  runners: Map<string, Runner>;
 }

@@ -1,6 +1,7 @@
 import { FileError } from "../../platform/files.ts";
 import { readPromptFile } from "../../prompt/source.ts";
 import { type EnvFile, readEnvFile } from "../env-file.ts";
+import type { Place, Report } from "../problem.ts";
 
 export interface CheckedEnvFile {
   variables: EnvFile["variables"];
@@ -33,4 +34,15 @@ function oncePerPath<T>(check: (path: string) => T): (path: string) => T | FileE
     }
     return results.get(path) as T | FileError;
   };
+}
+
+/** Undefined when the file that `key` names cannot be read, which is reported. */
+export function reportingFaults<T>(key: string, place: Place, report: Report, read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof FileError)) throw error;
+    report.error(place, `${key} ${error.message}`, error.remedy);
+    return undefined;
+  }
 }

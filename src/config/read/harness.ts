@@ -50,6 +50,7 @@ export function readHarness(key: string, entry: Entry, around: FileContext, prob
     place,
     files: around.files,
     declaredWebhooks: around.settings.webhooks.tables,
+    runners: around.settings.runners,
     report: found.length > 0 ? reportTo([]) : report,
   });
   if (harness.mode === "resident" && harness.argv.length === 1 && SOUNDS_SHARED.test(key))

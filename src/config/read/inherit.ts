@@ -73,6 +73,8 @@ const APPLIES = new Map<string, Test>(
     worktree_base: hasWorktree,
     worktree_setup: hasWorktree,
     max_unreviewed: hasWorktree,
+    max_parallel: (table, shape) =>
+      table.get("memory")?.value !== true && (table.has("runs_on") || hasWorktree(table, shape)),
     max_cost_usd: maySpend,
     daily_cost_usd: maySpend,
     weekly_cost_usd: maySpend,

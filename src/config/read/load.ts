@@ -52,7 +52,8 @@ export function loadMain(at: Pick<Locations, "config" | "isDefault" | "isExplici
   });
   const profiles = readProfiles(top.values.profile, load.found, context);
   const loaded = load.result();
-  return { ...loaded, sources: [...loaded.sources, ...settings.webhooks.files], settings, profiles };
+  const podFiles = [...settings.runners.values()].flatMap(({ podFile }) => podFile ?? []);
+  return { ...loaded, sources: [...loaded.sources, ...settings.webhooks.files, ...podFiles], settings, profiles };
 }
 
 /** A project's `harness.toml`. It takes its settings from the main config. */

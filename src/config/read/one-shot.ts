@@ -10,6 +10,7 @@ import { readFallbacks } from "./fallback.ts";
 import { readLoop } from "./loop.ts";
 import { checkPlaceholders } from "./placeholders.ts";
 import { checkPromptFile, readHarnessPrompt } from "./prompt.ts";
+import { readPlacement } from "./runner.ts";
 import { readSandbox } from "./sandbox.ts";
 import { readSchedule } from "./schedule.ts";
 import { capsOf } from "./settings.ts";
@@ -78,6 +79,7 @@ export function readOneShot(
     keepRuns: values.keep_runs,
     worktree: inWorktree ? { setup: values.worktree_setup ?? null, base: values.worktree_base ?? null } : null,
     sandbox: readSandbox(fields, common.workdir, context),
+    ...readPlacement(fields, context),
     loop: values.loop ? readLoop(values.loop, { agent, fallbacks }, { ...context, place: at("loop") }) : null,
   };
   checkShellScripts(harness, fields, report);

@@ -5,6 +5,7 @@ import { FOREIGN_BUDGET_KEYS, FOREIGN_DAEMON_KEYS } from "../foreign-keys.ts";
 import { BUDGET_KEYS, DAEMON_KEYS, PRICE_KEYS, type SERVER_KEYS, type TOP_KEYS } from "../keys.ts";
 import type { Caps, Price, Settings } from "../model.ts";
 import { readNotify } from "./notify.ts";
+import { readRunners } from "./runner.ts";
 import { readWebhooks } from "./webhook.ts";
 
 export function readSettings(
@@ -24,6 +25,7 @@ export function readSettings(
     caps: capsOf(budget),
     estimate: budget.estimate,
     maxConcurrent: budget.max_concurrent,
+    runners: readRunners(top.values.runner, within("runner")),
     prices: readPrices(budget.prices, context),
     notify: readNotify(top.values.notify, within("notify")),
     webhooks: readWebhooks(top.values.webhook, server, within("webhook")),

@@ -14,6 +14,7 @@ import {
   type Webhook,
   type Webhooks,
 } from "../webhook.ts";
+import { reportingFaults } from "./file-checks.ts";
 
 type ListenerFields = Fields<typeof LISTENER_KEYS>;
 type WebhookFields = Fields<typeof WEBHOOK_KEYS>;
@@ -174,14 +175,4 @@ function readPem(path: string, label: string): string {
   const text = readText(path, MIB);
   if (text.includes(`${label}-----`)) return text;
   throw new FileError(`has no ${label.toLowerCase()} in PEM form`, path, `Name a file with a BEGIN ${label} line.`);
-}
-
-function reportingFaults<T>(key: string, place: Place, report: Report, read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (!(error instanceof FileError)) throw error;
-    report.error(place, `${key} ${error.message}`, error.remedy);
-    return undefined;
-  }
 }
