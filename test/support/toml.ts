@@ -5,10 +5,12 @@ const tomlOf = (value) =>
 const pairsOf = (table) =>
   Object.entries(table).flatMap(([key, value]) => (value === undefined ? [] : `${key} = ${tomlOf(value)}`));
 
+export const table = (header, keys) => `[${header}]\n${pairsOf(keys).join("\n")}\n`;
+
 /** `[harness.NAME]` tables, with a line for the header and one for each key, in order. */
 export function harnesses(tables) {
   return Object.entries(tables)
-    .map(([name, keys]) => `[harness.${JSON.stringify(name)}]\n${pairsOf(keys).join("\n")}\n`)
+    .map(([name, keys]) => table(`harness.${JSON.stringify(name)}`, keys))
     .join("");
 }
 

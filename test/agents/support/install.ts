@@ -1,4 +1,4 @@
-/** Installs the pinned agent CLIs once per machine. Run directly, it only fills the cache. */
+/** Installs the pinned agent CLIs once per machine. Run directly, it fills the cache, or prints one named CLI's folder. */
 import { constants, existsSync, lstatSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { required } from "./prerequisites.ts";
@@ -22,13 +22,13 @@ export const PINS = {
 const CACHE = resolve(process.env.HARNESS_AGENTS_CACHE || `/var/tmp/harness-test-agents-${process.getuid()}`);
 
 /** Returns, by name, the folder that puts each CLI on a PATH, and the one for the Node that they run on. */
-export function installClis(): Record<keyof typeof PINS | "node", string> {
+export function installClis(names = Object.keys(PINS)): Record<keyof typeof PINS | "node", string> {
   process.umask(0o022);
   claimCache();
   const node = fromConda("nodejs", NODE);
-  const clis = Object.entries(PINS).map(([name, pin]) => [
+  const clis = names.map((name) => [
     name,
-    "npm" in pin ? fromNpm(name, pin, node) : fromConda(name, pin.version),
+    "npm" in PINS[name] ? fromNpm(name, PINS[name], node) : fromConda(name, PINS[name].version),
   ]);
   return { ...Object.fromEntries(clis), node };
 }
@@ -86,4 +86,8 @@ function run(argv, options = {}) {
   if (!success) throw new Error(`Could not install an agent CLI: ${argv.join(" ")}\n${stdout}${stderr}`);
 }
 
-if (import.meta.main) installClis();
+if (import.meta.main) {
+  const [name] = process.argv.slice(2);
+  if (name) console.log(installClis([name])[name]);
+  else installClis();
+}

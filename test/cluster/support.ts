@@ -1,0 +1,55 @@
+/** What a test needs inside `.ci/cluster`. */
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT } from "../support/programs.ts";
+import { Sandbox } from "../support/sandbox.ts";
+import { harnesses, table } from "../support/toml.ts";
+
+if (!process.env.LIMITED_KUBECONFIG) throw new Error("These tests run inside .ci/cluster: use `npm run test:cluster`.");
+
+export const TOOLS_IMAGE = "local.test/tools:1";
+export const AGENT_IMAGE = "local.test/agent:1";
+/** Where Pods reach a test's own servers. */
+export const TEST_ADDRESS = "10.88.0.1";
+
+/** The program's output. It runs with the administrator's kubeconfig. */
+export async function output(argv, input = "") {
+  const child = Bun.spawn(argv, { stdin: Buffer.from(input), stdout: "pipe", stderr: "pipe" });
+  const [code, stdout, stderr] = await Promise.all([child.exited, child.stdout.text(), child.stderr.text()]);
+  if (code !== 0) throw new Error(`${argv.join(" ")} exited with ${code}: ${stderr}`);
+  return stdout;
+}
+
+/** A sandbox with a namespace to itself, in which Harness has only the example's rights. */
+export class Fleet extends Sandbox {
+  namespace = `test-${crypto.randomUUID().slice(0, 8)}`;
+
+  static async open() {
+    const box = new Fleet();
+    symlinkSync(Bun.which("kubectl"), box.path(".tools/kubectl"));
+    box.write(".kube/config", await output([join(ROOT, ".ci/cluster-namespace"), box.namespace]), 0o600);
+    return box;
+  }
+
+  /** Writes a config whose harnesses all run on `[runner.fleet]`. `pod` is its `pod_file`, and `more` is further TOML. */
+  configure(tables, { pod, more = "", ...runner } = {}) {
+    const pod_file = pod && this.write("pod.yaml", Bun.YAML.stringify(pod, null, 2));
+    const onFleet = Object.entries(tables).map(([name, keys]) => [name, { runs_on: "fleet", ...keys }]);
+    const fleet = table("runner.fleet", { kind: "kubernetes", image: TOOLS_IMAGE, pod_file, ...runner });
+    this.config(fleet + harnesses(Object.fromEntries(onFleet)) + more);
+  }
+
+  /** kubectl as the administrator, in this namespace. */
+  kubectl(args, input) {
+    return output(["kubectl", "--namespace", this.namespace, ...args], input);
+  }
+
+  async pods() {
+    return JSON.parse(await this.kubectl(["get", "pods", "-o", "json"])).items;
+  }
+
+  async [Symbol.asyncDispose]() {
+    await this.dispose();
+    await this.kubectl(["delete", "pods", "--all", "--now", "--wait=false"]);
+  }
+}
