@@ -49,7 +49,9 @@ function permissions(request: Request): string[] {
   if (request.sandboxed) {
     // With its own sandbox on, every command would fail, and it would report success.
     if (!hasFlag(request.extraArgs, MODE_FLAGS)) return [BYPASS];
-    throw new UserError("codex's own sandbox cannot start within Harness's. Take its flags out of extra_args");
+    throw new UserError(
+      "codex's own sandbox cannot start within Harness's, or in a Pod. Take its flags out of extra_args",
+    );
   }
   if (request.readOnly) return ["--sandbox", "read-only"];
   if (request.autoAccept) return [BYPASS];

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { liveStep } from "../run/journal.ts";
+import { isInPod, liveStep } from "../run/journal.ts";
 import { isOwnerDead } from "../store/owner.ts";
 import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
@@ -22,10 +22,10 @@ export async function followRun(store: Store, run: Run, look: () => void): Promi
     latest = store.runs.current(run) ?? latest;
     look();
     if (latest.endedAt !== null) return latest;
-    abandonedMs =
-      latest.owner === null || !isOwnerDead(latest.owner, store.folder) || liveStep(store.runFolder(run.id))
-        ? 0
-        : abandonedMs + POLL_MS;
+    const isWatched = latest.owner === null || !isOwnerDead(latest.owner, store.folder);
+    const step = isWatched ? undefined : liveStep(store.runFolder(run.id));
+    // Only a watcher brings news from a Pod.
+    abandonedMs = isWatched || (step && !isInPod(step)) ? 0 : abandonedMs + POLL_MS;
     if (abandonedMs > PATIENCE)
       throw new UserError(`nobody is watching run ${run.id}; \`harness serve\` will take it over`);
   }

@@ -103,6 +103,9 @@ export interface OneShot extends Common {
   maxParallel: number;
 }
 
+/** Whether its inner steps are kept from this machine, so that what they write is not to be trusted. */
+export const isEnclosed = ({ sandbox, runner }: OneShot): boolean => sandbox !== null || runner !== null;
+
 /** A Kubernetes cluster, and the Pod that a run gets there. */
 export interface Runner {
   name: string;

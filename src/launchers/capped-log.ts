@@ -9,6 +9,8 @@ export interface LogPosition {
   head: number | null;
   /** Whether the line at `offset` has lost its start. */
   torn?: boolean;
+  /** Where the file is the copy of another: how much further on the same bytes are in that one. */
+  dropped?: number;
 }
 
 const GAP = "\n[harness: output was dropped here to stay within max_log_mb]\n";

@@ -30,6 +30,8 @@ export interface StepProcess {
   /** Resolves when it ends, where the launcher learns that without being asked. */
   exited?: Promise<unknown>;
   liveness(): Liveness;
+  /** Whether news of it is overdue. It may have ended in time, so its deadlines wait until contact returns. */
+  isOutOfReach?(): boolean;
   /** Undefined while it runs, and when it left none. */
   exitStatus(): ExitStatus | undefined;
   /** One of its two outputs, to be read from `position` on. */
@@ -50,7 +52,4 @@ export interface Launcher {
   start(spec: StepSpec, record: (handle: StepHandle, program: string) => void): Promise<StepProcess>;
   /** Takes over a step from a watcher that has gone. `started` is false when its program never ran, and now never will. */
   adopt(handle: StepHandle, files: StepFiles): Promise<{ process: StepProcess; started: boolean }>;
-  liveness(handle: StepHandle, files: StepFiles): Liveness;
-  /** Ends whatever carries the tag, for a run whose journal is gone. Returns whether there was anything. */
-  stopTagged(tag: string): Promise<boolean>;
 }

@@ -11,7 +11,7 @@ import {
   seesEveryProcess,
   signal,
 } from "../platform/process-table.ts";
-import { endLeftovers, endTagged, endTree, hasTag, type ProcessTree, TAG_VARIABLE } from "../platform/process-tree.ts";
+import { endLeftovers, endTree, hasTag, type ProcessTree, TAG_VARIABLE } from "../platform/process-tree.ts";
 import { blockFor } from "../platform/wait.ts";
 import type { StepFiles } from "../store/run-folder.ts";
 import { SECOND } from "../text/duration.ts";
@@ -66,10 +66,10 @@ export const local: Launcher = {
     await process.resume();
     return { process, started: recordedExit(files) !== "not started" };
   },
-
-  liveness: (handle, files) => new LocalProcess(handle as ProcessTree, files).liveness(),
-  stopTagged: endTagged,
 };
+
+export const livenessHere = (handle: StepHandle, files: StepFiles): Liveness =>
+  new LocalProcess(handle as ProcessTree, files).liveness();
 
 /** For showing to the user: the pid that leads the step's process group. */
 export const pidOf = (handle: StepHandle): number => (handle as ProcessTree).leader.pid;

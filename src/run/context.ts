@@ -1,6 +1,4 @@
 import type { OneShot, Settings } from "../config/model.ts";
-import type { Launcher } from "../launchers/launcher.ts";
-import { local } from "../launchers/local.ts";
 import { sha256 } from "../platform/native.ts";
 import { uptimeMs } from "../platform/process-table.ts";
 import type { Findings, Run } from "../store/run.ts";
@@ -32,7 +30,6 @@ export class RunContext {
   readonly isAdopted: boolean;
   readonly journal: Journal;
   readonly environment: RunEnvironment;
-  readonly launcher: Launcher = local;
   readonly findings: Partial<Findings>;
   readonly record: LiveRecord;
   readonly now: () => number;

@@ -22,7 +22,9 @@ const INPUT_VARIABLES = /^HARNESS_(PARAM_.*|RUN_SOURCE|EVENT_FILE|MEMORY_DIR|PRO
 
 export interface ChildEnvironment {
   variables: Environment;
-  /** Every value that `env` and `env_file` gave. */
+  /** Those that `env` and `env_file` gave. */
+  declared: Environment;
+  /** Every value that they gave. */
   values: string[];
   /** Those of them that `mask` hides. */
   secrets: string[];
@@ -53,6 +55,7 @@ export function environmentOf(harness: Harness): ChildEnvironment {
   const secrets = secretsAmong(declared, harness);
   return {
     variables: Object.fromEntries([...inherited, ...declared]),
+    declared: Object.fromEntries(declared),
     values: declared.map(([, value]) => value),
     secrets,
     mask: maskOf(secrets),

@@ -1,6 +1,7 @@
 /** The one path of a run: precondition → read prompt → context → worktree → agent → commit → check → on_success. */
-import { local } from "../launchers/local.ts";
+
 import { makePrivateFolder, statOf } from "../platform/files.ts";
+import { endTagged } from "../platform/process-tree.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { messageOf } from "../text/errors.ts";
 import { abridge } from "../text/plain.ts";
@@ -17,6 +18,7 @@ import { lineUpForReply, promptWithReply } from "./reply.ts";
 import type { AgentResult } from "./step/agent.ts";
 import { provenAgents, runPart } from "./step/fallback.ts";
 import { runHelper } from "./step/helper.ts";
+import { enclosureOf } from "./step/step.ts";
 import { costPartsOf, sessionsOf, usageOf } from "./step/usage.ts";
 import { paramsOf } from "./values.ts";
 import { failure, LOST, RunEnded, STOPPED, type Verdict } from "./verdict.ts";
@@ -72,7 +74,9 @@ async function resume(assignment: Assignment): Promise<RunContext> {
   const folder = assignment.paths.runFolder(assignment.run.id);
   const [plan, progress] = [readPlan(folder), readJournal(folder)];
   if (!plan || !progress) {
-    const wasRunning = await local.stopTagged(tagOf(assignment));
+    const wasRunning = await endTagged(tagOf(assignment));
+    const runner = plan?.harness.runner ?? assignment.settings.runners.get(assignment.run.runner ?? "");
+    if (runner) await (await import("./pod/lifetime.ts")).deletePodOf(assignment, runner);
     const message = `its journal is gone or damaged${wasRunning ? ", so what still ran of it was ended" : ""}`;
     throw new RunEnded({ ...LOST, message });
   }
@@ -93,7 +97,9 @@ async function proceed(context: RunContext): Promise<Verdict> {
     if (exitCode === 1) return { outcome: "skipped", reason: "precondition", message: verdict.message };
     if (exitCode !== 0) return verdict;
   }
-  const verdict = await work(context, await takePrompt(context));
+  const verdict = await work(context, await takePrompt(context)).finally(async () =>
+    (await enclosureOf(context))?.close?.(context),
+  );
   if (verdict.outcome !== "success") return verdict;
   const published = onSuccess ? await runOnSuccess(context, onSuccess) : verdict;
   if (published.outcome !== "success") return published;

@@ -1,7 +1,7 @@
 import type { AgentKind } from "../agents/kinds.ts";
 import type { LogPosition } from "../launchers/capped-log.ts";
 import type { StepHandle } from "../launchers/launcher.ts";
-import { local } from "../launchers/local.ts";
+import { livenessHere } from "../launchers/local.ts";
 import { readJson, writeAtomically } from "../platform/files.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import type { SessionTotals } from "../store/sessions.ts";
@@ -13,7 +13,7 @@ export interface Step {
   name: string;
   /** How the launcher finds its process tree again. */
   tree: StepHandle;
-  /** The program's path. */
+  /** The program's path on this machine. */
   program: string;
   /** 0 is no limit. */
   limitMs: number;
@@ -56,10 +56,13 @@ export function readJournal(folder: RunFolder): Progress | undefined {
   return stored;
 }
 
+export const isInPod = ({ tree }: Step): boolean => "pod" in tree;
+
 /** The run's step whose process is not known to have ended. */
 export function liveStep(folder: RunFolder): Step | undefined {
   const step = readJournal(folder)?.steps.at(-1);
-  return step?.exit === null && local.liveness(step.tree, folder.step(step.name)) !== "dead" ? step : undefined;
+  if (step?.exit !== null) return undefined;
+  return isInPod(step) || livenessHere(step.tree, folder.step(step.name)) !== "dead" ? step : undefined;
 }
 
 /**
@@ -104,6 +107,11 @@ export class Journal {
       // A later watcher will read some output twice.
       return false;
     }
+  }
+
+  /** What `once` has noted under this name. Undefined while it has not. */
+  recall<T>(name: string): T | undefined {
+    return this.#memos[name] as T | undefined;
   }
 
   /** Does `work` once in the life of the run, whichever processes watch it. The result must survive JSON. */

@@ -71,13 +71,16 @@ export async function discardMemoryCopy(context: RunContext): Promise<void> {
   }
 }
 
-async function list({ journal, environment }: RunContext, path: string): Promise<Listing> {
+async function list(context: RunContext, path: string): Promise<Listing> {
   const listing = await listFolder(path, LARGEST_MEMORY);
-  if (listing.leftOut.length > 0) {
-    const names = abridge(oneLine(environment.maskMessage(listing.leftOut.sort().join(", "))), 200);
-    journal.notes.add(`memory keeps only files and folders, so these were left out: ${names}`);
-  }
+  noteLeftOut(context, listing.leftOut);
   return listing;
+}
+
+export function noteLeftOut({ journal, environment }: RunContext, paths: string[]): void {
+  if (paths.length === 0) return;
+  const names = abridge(oneLine(environment.maskMessage(paths.toSorted().join(", "))), 200);
+  journal.notes.add(`memory keeps only files and folders, so these were left out: ${names}`);
 }
 
 /** A fault is noted too, since the copy that showed it may be gone when another process replays the run. */

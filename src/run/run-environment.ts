@@ -25,11 +25,17 @@ export class RunEnvironment {
 
   /** Throws `UserError` when they cannot be put together. */
   variables(cwd: string): Environment {
+    const own = this.ownVariables(cwd);
+    return { ...this.#environment().variables, ...own };
+  }
+
+  /** As `variables`, less those that are only inherited. */
+  ownVariables(cwd: string): Environment {
     const { run, env, paths } = this.#assignment;
     if (Object.keys(this.#plan.harness.env).some((name) => !Object.hasOwn(env, name)))
       throw new UserError("the config no longer has the env that this run began with");
     return {
-      ...this.#environment().variables,
+      ...this.#environment().declared,
       PWD: cwd,
       HARNESS_NAME: run.harness,
       HARNESS_RUN_ID: String(run.id),

@@ -21,6 +21,7 @@ export const REASONS = {
   no_answer:     row(YES,     NO,          YES),
   idle:          row(YES,     NO,          YES),
   check:         row(YES,     YES,         YES),
+  runner:        row(YES,     YES,         YES),
   truncated:     row(NO,      NO,          YES),
   denied:        row(NO,      NO,          YES),
   max_turns:     row(NO,      NO,          YES),

@@ -30,6 +30,8 @@ export class RunFolder {
   readonly memory: string;
   /** The agent's whole answer, masked, for `check` and `on_success`. */
   readonly answer: string;
+  /** For a run in a Pod: its agents' sessions, as a tar that only another Pod unpacks. */
+  readonly sessions: string;
 
   constructor(path: string) {
     this.path = path;
@@ -43,6 +45,7 @@ export class RunFolder {
     this.payload = join(path, "payload");
     this.memory = join(path, "memory");
     this.answer = join(path, "answer.md");
+    this.sessions = join(path, "sessions.tar");
   }
 
   step(name: string): StepFiles {

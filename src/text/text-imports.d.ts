@@ -7,3 +7,8 @@ declare module "*.tmpl" {
   const text: string;
   export default text;
 }
+
+declare module "*.sh" {
+  const text: string;
+  export default text;
+}

@@ -6,7 +6,7 @@ import { maskOf } from "../platform/mask.ts";
 import { heldUntil } from "../queue/holds.ts";
 import { staleSince } from "../queue/stale.ts";
 import { secretsAmong } from "../run/environment.ts";
-import { liveStep } from "../run/journal.ts";
+import { isInPod, liveStep } from "../run/journal.ts";
 import { scheduleInWords } from "../schedule/parse.ts";
 import type { Hold } from "../store/holds.ts";
 import { MemoryFolder } from "../store/memory-folder.ts";
@@ -212,6 +212,6 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
     last_real_run: lastReal ? runView(lastReal) : null,
     consecutive_failures: standing.failures,
     cost_today_usd: last || active ? store.spend.of(localDay(now), name) : null,
-    pid: step ? pidOf(step.tree) : null,
+    pid: step && !isInPod(step) ? pidOf(step.tree) : null,
   };
 }

@@ -62,7 +62,7 @@ export function runView(run: Run): RunView {
     params: run.params === null ? (input.params ?? {}) : JSON.parse(run.params),
     outcome: run.outcome,
     reason: run.reason,
-    message: run.owner !== null && isOwnerDead(run.owner) ? UNWATCHED : run.message,
+    message: endedAt === null && run.owner !== null && isOwnerDead(run.owner) ? UNWATCHED : run.message,
     attempt: run.attempt,
     count: run.count,
     due_at: rfc3339(run.dueAt),

@@ -1,31 +1,21 @@
 /** What a sandbox adds to a step: before it starts, and once it has ended. */
-import type { Agent } from "../../agents/invocation.ts";
 import { needsOf } from "../../agents/own-needs.ts";
-import type { Launcher } from "../../launchers/launcher.ts";
 import { reportFileOf, sandboxed } from "../../launchers/sandbox/launcher.ts";
 import { releasePlaces } from "../../launchers/sandbox/placeholders.ts";
 import { BLOCKED, blockedNote, explainFault, readReport } from "../../launchers/sandbox/policy.ts";
-import type { Environment } from "../../platform/executable.ts";
 import { canonical } from "../../platform/paths.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import { ownSource } from "../../prompt/own-source.ts";
 import { messageOf } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
+import type { Confinement, OpenStep } from "../step/enclosure.ts";
 import { failure, RunEnded } from "../verdict.ts";
 import { lendRepository, takeBackCommits } from "../worktree/private-repository.ts";
 import { isReadOnly, makeAgentFolders, policyFor } from "./policy.ts";
 import { variablesInside } from "./variables.ts";
 
-export interface Confinement {
-  /** The step's variables, as far as it may see them. */
-  env: Environment;
-  cwd: string;
-  /** `given` are the files that it must be able to read. */
-  launcherFor(command: { argv: string[]; env: Environment; given: string[] }): Promise<Launcher>;
-}
-
-export function confine(context: RunContext, step: { cwd: string; env: Environment; agent?: Agent }): Confinement {
+export function confine(context: RunContext, step: OpenStep): Confinement {
   const { harness, settings, paths } = context;
   const { agent } = step;
   // A symlink on the way to it may be hidden.

@@ -1,6 +1,6 @@
 import { type Agent, type Invocation, invocationOf, type Task, takesSystemPrompt } from "../../agents/invocation.ts";
 import { topLevelStrings } from "../../config/document.ts";
-import type { OneShot } from "../../config/model.ts";
+import { isEnclosed, type OneShot } from "../../config/model.ts";
 import { refuseNewOptions } from "../../prompt/arguments.ts";
 import { ownSource } from "../../prompt/own-source.ts";
 import { systemPrompt } from "../../prompt/system-prompt.ts";
@@ -26,7 +26,7 @@ export async function buildInvocation(request: InvocationRequest): Promise<Invoc
     name: harness.name,
     systemPrompt,
     maxCostUsd,
-    sandboxed: Boolean(harness.sandbox),
+    sandboxed: isEnclosed(harness),
     folder: paths.runFolder(task.runId).path,
     parseToml: topLevelStrings,
   });

@@ -1,11 +1,13 @@
 import type { Agent } from "../../agents/invocation.ts";
 import type { StepHandle, StepProcess } from "../../launchers/launcher.ts";
+import { local } from "../../launchers/local.ts";
 import { type Environment, missingInterpreter } from "../../platform/executable.ts";
 import type { FailureReason } from "../../store/reasons.ts";
 import { messageOf, UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
 import { failure, RunEnded } from "../verdict.ts";
+import type { Enclosure } from "./enclosure.ts";
 import { logRoomFor } from "./output.ts";
 import { emptyTally } from "./tally.ts";
 import { type WatchRules, watch } from "./watch.ts";
@@ -23,7 +25,7 @@ export interface StepRequest extends WatchRules {
   /** 0 is no limit. */
   limitMs: number;
   agent?: Step["agent"];
-  /** The agent that it runs, whose needs a sandbox has to meet. */
+  /** The agent that it runs, whose needs an enclosure has to meet. */
   runs?: Agent;
   /** What the run fails with when the program cannot be started. */
   unstartable: FailureReason;
@@ -48,7 +50,7 @@ export async function runStep(context: RunContext, request: StepRequest): Promis
   const { journal, environment } = context;
   const { name, cwd, unstartable } = request;
   if (!journal.step(name)?.exit) {
-    const adopted = await adopt(context, name);
+    const adopted = await adopt(context, request);
     const process = adopted ?? (await start(context, request));
     await watch(context, journal.step(name) as Step, process, request, adopted !== undefined).catch(async (error) => {
       context.requireOwnership();
@@ -59,7 +61,7 @@ export async function runStep(context: RunContext, request: StepRequest): Promis
   }
 
   const step = journal.step(name) as EndedStep;
-  await (await sandboxOf(context, request))?.release(context, step);
+  await (await enclosureOf(context, request))?.release(context, step);
   // The shell's statuses for "could not execute".
   if (step.exit.code === 126 || step.exit.code === 127) {
     const fault = missingInterpreter(step.program, environment.variables(cwd), cwd);
@@ -68,16 +70,20 @@ export async function runStep(context: RunContext, request: StepRequest): Promis
   return step;
 }
 
-/** Loaded only for a step that is confined. */
-const sandboxOf = ({ harness }: RunContext, { isOuter }: StepRequest) =>
-  harness.sandbox && !isOuter ? import("../sandbox/confine.ts") : undefined;
+/** Loaded only for a step that has one. */
+export function enclosureOf({ harness }: RunContext, { isOuter = false } = {}): Promise<Enclosure> | undefined {
+  if (isOuter) return undefined;
+  if (harness.runner) return import("../pod/steps.ts");
+  return harness.sandbox ? import("../sandbox/confine.ts") : undefined;
+}
 
 /** The process of a step that the journal has. A step that never started is struck from it, to be started afresh. */
-async function adopt(context: RunContext, name: string): Promise<StepProcess | undefined> {
-  const { journal, launcher, folder } = context;
-  const step = journal.step(name);
+async function adopt(context: RunContext, request: StepRequest): Promise<StepProcess | undefined> {
+  const { journal, folder } = context;
+  const step = journal.step(request.name);
   if (!step) return undefined;
-  const { process, started } = await launcher.adopt(step.tree, folder.step(name));
+  const launcher = (await (await enclosureOf(context, request))?.adopter?.(context)) ?? local;
+  const { process, started } = await launcher.adopt(step.tree, folder.step(step.name));
   // After a power cut, the note that it had started may be what was lost.
   if (started || context.outlivedBoot) return process;
   journal.steps.splice(journal.steps.indexOf(step), 1);
@@ -92,7 +98,8 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
   if (stop) throw new RunEnded(stop);
   try {
     const open = { cwd: request.cwd, env: { ...context.environment.variables(request.cwd), ...request.env } };
-    const confinement = (await sandboxOf(context, request))?.confine(context, { ...open, agent: request.runs });
+    const enclosure = await enclosureOf(context, request);
+    const confinement = await enclosure?.confine(context, { ...open, ownEnv: request.env, agent: request.runs });
     const { cwd, env: base } = confinement ?? open;
     const { argv, env, stdin = "/dev/null", given = [] } = await request.prepare(base, cwd);
     const place = { files: context.folder.step(name), tag: `${context.tag}/${name}` };
@@ -104,13 +111,15 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
       ...place,
       maxLogBytes: logRoomFor(context, name, request),
     };
-    const launcher = confinement ? await confinement.launcherFor({ ...spec, given }) : context.launcher;
+    const launcher = confinement ? await confinement.launcherFor({ ...spec, given }) : local;
     context.requireOwnership();
     const process = await launcher.start(spec, (handle, program) => record(context, request, handle, program));
     if (heading) context.show({ type: "step", text: heading });
     request.started?.();
     return process;
   } catch (error) {
+    // A Pod finds that it cannot start a step only after that is in the journal.
+    if (context.journal.step(name)) context.journal.steps.pop();
     throw error instanceof RunEnded ? error : new RunEnded(failure(request.unstartable, messageOf(error)));
   }
 }

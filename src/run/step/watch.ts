@@ -76,10 +76,12 @@ async function followToEnd(
 
     const isDone = step.tally.ended && Object.keys(step.tally.pending).length === 0;
     endedMs = isDone ? endedMs + gap : 0;
-    quietMs += gap;
+    const isOutOfReach = process.isOutOfReach?.() ?? false;
+    if (!isOutOfReach) quietMs += gap;
     if (output.follow()) [quietMs, pause] = [0, 2];
     meter(context, step, rules);
-    step.stopped ??= context.requestedStop() ?? output.excess() ?? reasonToStop(step, rules, { quietMs, endedMs });
+    step.stopped ??= context.requestedStop() ?? output.excess();
+    if (!isOutOfReach) step.stopped ??= reasonToStop(step, rules, { quietMs, endedMs });
     if ((step.stopped && !stopping) || step.elapsedMs - savedAt > LONGEST_GAP) {
       savedAt = step.elapsedMs;
       context.journal.checkpoint();

@@ -1,5 +1,6 @@
 /** git under a run's deadline. Like a step, each command gets the harness's `timeout` afresh. */
 import { setTimeout as sleep } from "node:timers/promises";
+import { isEnclosed } from "../../config/model.ts";
 import { commandIn, type Git, GitError, git } from "../../platform/git.ts";
 import { endTagged } from "../../platform/process-tree.ts";
 import { formatDuration, HOUR, SECOND } from "../../text/duration.ts";
@@ -67,5 +68,5 @@ function watchedGit(context: RunContext, reasonToEnd: (command: string, elapsedM
       }
     }
   };
-  return context.harness.sandbox ? withoutFilters(patient, context.harness.workdir) : patient;
+  return isEnclosed(context.harness) ? withoutFilters(patient, context.harness.workdir) : patient;
 }

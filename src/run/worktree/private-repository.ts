@@ -3,15 +3,25 @@
  * user's objects and starts with a copy of the refs. Afterwards its commits are fetched from there, as from a stranger.
  */
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import type { Policy } from "../../launchers/sandbox/policy.ts";
 import { makePrivateFolder } from "../../platform/files.ts";
-import { GitError, orElse } from "../../platform/git.ts";
+import { GitError } from "../../platform/git.ts";
 import { canonical } from "../../platform/paths.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import type { RunContext } from "../context.ts";
+import {
+  commonFolderOf,
+  configValue,
+  fetchChecked,
+  headFileOf,
+  identityConfig,
+  objectFormatOf,
+  stagedIn,
+  takeOverHead,
+  worktreeOf,
+} from "./exchange.ts";
 import { Files } from "./files.ts";
-import { savingGit } from "./git.ts";
 import { commitsOf, switchesOfHead } from "./history.ts";
 import type { Site } from "./site.ts";
 
@@ -23,13 +33,12 @@ const MOST_TIPS = 50;
 
 /** Makes the private repository anew, and points the worktree at it. Returns what the step may write of the two. */
 export async function lendRepository(context: RunContext): Promise<Pick<Policy, "write" | "frozen">> {
-  const { site, real, gitFolder, folder } = await partsOf(context);
-  const common = resolve(site.path, await real.git(["rev-parse", "--git-common-dir"]));
+  const worktree = worktreeOf(context);
+  const { site, real, gitFolder } = worktree;
+  const folder = privateRepositoryOf(context);
+  const common = await commonFolderOf(worktree);
   const refs = await real.git(["for-each-ref", "--format=%(objectname) %(refname)"], { encoding: "latin1" });
-  const head = await real.git(["symbolic-ref", "--quiet", "HEAD"]).then(
-    (ref) => `ref: ${ref}`,
-    () => real.git(["rev-parse", "HEAD"]),
-  );
+  const head = await headFileOf(real);
   // As a file of its own it can be frozen, so that an attempt to move it fails where the agent sees that.
   const target = site.target && refs.split("\n").find((line) => line.endsWith(` refs/heads/${site.target}`));
   const targetFile = target ? { [`refs/heads/${site.target}`]: target.split(" ")[0] as string } : {};
@@ -66,7 +75,10 @@ export async function lendRepository(context: RunContext): Promise<Pick<Policy, 
 
 /** Brings the step's commits, HEAD and index into the real worktree. It can be done again after a crash. */
 export async function takeBackCommits(context: RunContext): Promise<void> {
-  const { site, real, lent, gitFolder, folder } = await partsOf(context);
+  const worktree = worktreeOf(context);
+  const { site, real, git, gitFolder } = worktree;
+  const folder = privateRepositoryOf(context);
+  const lent = new Files(git, site, folder);
   await pointAt(site, gitFolder);
   keepOnlyPlainFiles(folder, [MODULES]);
   try {
@@ -75,19 +87,8 @@ export async function takeBackCommits(context: RunContext): Promise<void> {
       .catch(() => real.git(["rev-parse", "HEAD"]));
     const left = await leftBehind(real, lent, head);
     const staged = await stagedIn(lent, head);
-    const checked = ["fetch.fsckObjects=true", "protocol.version=2", "protocol.file.allow=always", "gc.auto=0"];
-    const settings = [...checked, "maintenance.auto=false"].flatMap((setting) => ["-c", setting]);
-    await real.git([...settings, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", folder, staged, ...left]);
-    // A forged `shallow` file would have left out the parents.
-    await real.git(["rev-list", "--objects", "--quiet", staged, ...left, "--not", "--all"]);
-    for (const lock of ["HEAD.lock", "index.lock"]) rmSync(join(gitFolder, lock), { force: true });
-    // Noted as git would have, had the agent switched away from them in the real worktree.
-    for (const tip of left) {
-      await real.git(["update-ref", "HEAD", tip]);
-      await real.git(["update-ref", "--create-reflog", "-m", `checkout: moving from ${tip} to ${head}`, "HEAD", head]);
-    }
-    await real.git(["update-ref", "HEAD", head]);
-    await real.git(["read-tree", "--reset", staged], { env: real.realIndex });
+    await fetchChecked(real, folder, [staged, ...left]);
+    await takeOverHead(worktree, { head, staged, left });
   } catch (error) {
     if (!(error instanceof GitError)) throw error;
     context.journal.notes.add(`the commits made in the sandbox were not taken, only the files: ${error.message}`);
@@ -100,33 +101,21 @@ const privateRepositoryOf = ({ folder }: RunContext): string => join(canonical(f
 export const removePrivateRepository = (context: RunContext): Promise<void> =>
   removeFolder(privateRepositoryOf(context)).catch(() => {});
 
-async function partsOf(context: RunContext) {
-  const recall = <T>(memo: string): Promise<T> =>
-    context.journal.once<T>(memo, () => Promise.reject(new Error("the run has no worktree yet")));
-  const [site, gitFolder] = [await recall<Site>("site"), await recall<string>("worktree")];
-  const git = savingGit(context);
-  const folder = privateRepositoryOf(context);
-  return { site, gitFolder, folder, real: new Files(git, site, gitFolder), lent: new Files(git, site, folder) };
-}
-
 async function pointAt({ path }: Site, gitFolder: string): Promise<void> {
   chmodSync(path, 0o755);
   await removeFolder(join(path, ".git"));
   writeFileSync(join(path, ".git"), `gitdir: ${gitFolder}\n`);
 }
 
-/** The user's own, with the identity spelled out: a config that is included by folder does not apply here. */
 async function configFor(real: Files, common: string, site: Site): Promise<string> {
-  const quoted = (text: string): string => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
-  const identity = await real.git(["config", "--get-regexp", "^user\\.(name|email)$"]).catch(orElse(""));
   return [
     "[core]\nrepositoryformatversion = 1",
-    `hooksPath = ${quoted(join(common, "hooks"))}`,
-    `[extensions]\nobjectformat = ${site.start.length === 64 ? "sha256" : "sha1"}`,
-    `[include]\npath = ${quoted(join(common, "config"))}`,
+    `hooksPath = ${configValue(join(common, "hooks"))}`,
+    `[extensions]\nobjectformat = ${objectFormatOf(site)}`,
+    `[include]\npath = ${configValue(join(common, "config"))}`,
     "[core]\nbare = false\nlogAllRefUpdates = true\nfsmonitor = false\nsparseCheckout = false",
-    "[commit]\ngpgSign = false\n[gc]\nauto = 0\n[maintenance]\nauto = false\n[user]",
-    ...[...identity.matchAll(/^user\.(\w+) (.*)$/gm)].map(([, key, value = ""]) => `${key} = ${quoted(value)}`),
+    "[commit]\ngpgSign = false\n[gc]\nauto = 0\n[maintenance]\nauto = false",
+    await identityConfig(real),
   ].join("\n");
 }
 
@@ -151,11 +140,4 @@ async function leftBehind(real: Files, lent: Files, head: string): Promise<strin
     .slice(0, MOST_TIPS);
   const unreached = tips.length > 0 ? await commitsOf(lent, tips, [head]) : [];
   return tips.filter((tip) => unreached.includes(tip));
-}
-
-/** The step's index, as a commit on top of `head`. One in the midst of a merge is no tree. */
-async function stagedIn(lent: Files, head: string): Promise<string> {
-  const tree = await lent.git(["write-tree"], { env: lent.realIndex }).catch(orElse(null));
-  if (!tree || tree === (await lent.git(["rev-parse", `${head}^{tree}`]))) return head;
-  return lent.git(["-c", "user.name=Harness", "-c", "user.email=harness@localhost", "commit-tree", tree, "-p", head]);
 }

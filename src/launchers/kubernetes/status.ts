@@ -1,0 +1,56 @@
+/** What Kubernetes says of a Pod, as one of three states. Pure. */
+import { CONTAINER } from "./manifest.ts";
+
+interface Cause {
+  reason?: string;
+  message?: string;
+}
+
+interface ContainerStatus {
+  name: string;
+  state?: { running?: object; waiting?: Cause; terminated?: Cause & { exitCode?: number } };
+}
+
+/** As much of a Pod as is read here. */
+export interface PodObject {
+  metadata?: { deletionTimestamp?: string };
+  spec?: { nodeName?: string };
+  status?: Cause & {
+    phase?: string;
+    conditions?: (Cause & { type: string; status: string })[];
+    initContainerStatuses?: ContainerStatus[];
+    containerStatuses?: ContainerStatus[];
+  };
+}
+
+export type PodState =
+  | { state: "pending"; why: string }
+  | { state: "running"; node: string }
+  | { state: "ended"; why: string; isPastDeadline?: boolean };
+
+export const DELETED = { state: "ended", why: "it was deleted" } satisfies PodState;
+
+const wordsOf = (cause: Cause | undefined): string => [cause?.reason, cause?.message].filter(Boolean).join(": ");
+
+/** A Pod that is being deleted still counts as running until its container has ended: its node may be cut off. */
+export function stateOf({ metadata, spec, status = {} }: PodObject): PodState {
+  const condition = (type: string) => status.conditions?.find((each) => each.type === type);
+  const own = status.containerStatuses?.find(({ name }) => name === CONTAINER)?.state;
+  const isOver = status.phase === "Failed" || status.phase === "Succeeded" || own?.terminated !== undefined;
+  if (!isOver && own?.running) return { state: "running", node: spec?.nodeName ?? "" };
+
+  if (isOver || metadata?.deletionTimestamp) {
+    const disruption = condition("DisruptionTarget");
+    const why = wordsOf(status) || (disruption?.status === "True" && wordsOf(disruption));
+    if (why) return { state: "ended", why, isPastDeadline: status.reason === "DeadlineExceeded" };
+    if (metadata?.deletionTimestamp) return DELETED;
+    const failed =
+      own?.terminated ??
+      status.initContainerStatuses?.find(({ state }) => state?.terminated?.exitCode)?.state?.terminated;
+    return { state: "ended", why: `${wordsOf(failed) || status.phase} (exit code ${failed?.exitCode ?? "unknown"})` };
+  }
+
+  const scheduled = condition("PodScheduled");
+  const waiting = status.initContainerStatuses?.find(({ state }) => state?.waiting)?.state?.waiting ?? own?.waiting;
+  return { state: "pending", why: wordsOf(scheduled?.status === "False" ? scheduled : waiting) || "Pending" };
+}
