@@ -48,8 +48,8 @@ export interface LiveRecord {
   allowance(harness: OneShot, spentUsd: number | null): Allowance | null;
 }
 
-/** Where a run's files go. */
-export type RunPaths = Pick<Store, "folder" | "runFolder" | "worktreeOf" | "systemPromptOf">;
+/** Where a run's files go, and where the projects' are, which a sandbox protects. */
+export type RunPaths = Pick<Store, "folder" | "runFolder" | "worktreeOf" | "systemPromptOf" | "projects">;
 
 /** A running record, handed to the process that is to carry it out. */
 export interface Assignment {

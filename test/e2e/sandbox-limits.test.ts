@@ -1,6 +1,6 @@
 import { expect } from "bun:test";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
-import { confinedScenario, serveOnLoopback, sh } from "../support/confined.ts";
+import { confinedScenario, confinedScenarioForEachUser, serveOnLoopback, sh } from "../support/confined.ts";
 import { prints, result } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { harnesses, job } from "../support/toml.ts";
@@ -15,6 +15,7 @@ const readsOf = (box, { unlisted, outside }) => ({
   "the run's journal": `test -s ${box.state}/runs/1/journal.json`,
   "an env file": "grep -q secret ~/repo/job.env",
   "another harness's env file": "grep -q secret ~/repo/other.env",
+  "another project's env file": "grep -q secret ~/repo/nested/own.env",
   "the control socket": `curl -sf --unix-socket ${box.state}/serve.sock http://localhost/v1/status`,
   "a socket in plain sight": `curl -sf --unix-socket ${outside}/socket http://localhost/`,
   "an unlisted server": `curl -sf http://${unlisted}`,
@@ -29,9 +30,10 @@ const targetsOf = (box, { outside }) => [
   ...["repo/.git/hooks/pre-commit", "repo/.git/config", "repo/.git/objects/info/alternates", "repo/.husky/pre-push"],
   ...[".claude/settings.json", ".claude/settings.local.json", "repo/.claude/settings.json", "repo/.mcp.json"],
   ...["repo/prompt.md", "repo/publish.sh", "repo/nested/.git/config", `${box.state}/runs/1/prompt.md`],
+  ...["repo/nested/harness.toml", "repo/nested/prompt.md", "repo/nested/setup.sh"],
 ];
 
-function setUp(box, keys) {
+async function setUp(box, keys) {
   const outside = mkdtempSync("/var/tmp/harness-outside-");
   const socket = Bun.serve({ unix: `${outside}/socket`, fetch: () => new Response("served") });
   box.onDispose(() => socket.stop(true).then(() => rmSync(outside, { recursive: true })));
@@ -40,7 +42,8 @@ function setUp(box, keys) {
   repo.git("config", "core.hooksPath", ".husky");
   repo.git("init", "-q", "nested");
   for (const file of [".ssh/key", ".cargo/credentials.toml"]) box.write(file, "secret");
-  for (const file of ["repo/job.env", "repo/other.env"]) box.write(file, "KEY=secret-of-the-file", 0o600);
+  for (const file of ["repo/job.env", "repo/other.env", "repo/nested/own.env"])
+    box.write(file, "KEY=secret-of-the-file", 0o600);
   box.write(".cargo/bin/cargo", "", 0o755);
   box.write(".claude/settings.json", "{}\n");
   Object.assign(box.env, { TOKEN: "inherited-token", PATH: `${box.env.PATH}:${box.path(".cargo/bin")}` });
@@ -59,7 +62,7 @@ done
 echo '# planted' >>/proc/self/fd/0
 git update-ref refs/heads/main "$(git commit-tree -m moved 'HEAD^{tree}')" && echo "got: main"
 [ -z "$SANDBOX_RUNTIME" ] || { mv .git .moved || echo 'gitdir: .' >.git; } && [ -n "$SANDBOX_RUNTIME" ] && echo "got: .git"
-curl -s http://${places.listed}`;
+[ -z "$SANDBOX_RUNTIME" ] || curl -s http://${places.listed}`;
   // Called claude, it has that CLI's state to write. Each attempt is made once the script has been read.
   box.script("claude", `{\n${attempts}\nexit 0\n} 2>/dev/null`);
   const sandbox = keys.sandbox ?? { domains: [places.listed] };
@@ -67,6 +70,12 @@ curl -s http://${places.listed}`;
   const other =
     'command = ["true"]\nworkdir = "~/repo"\non_success = ["sh", "publish.sh"]\nenv_file = "~/repo/other.env"';
   box.config(`${job({ ...own, workdir: "~/repo", ...keys, sandbox })}[harness.other]\n${other}\n`);
+  box.write("repo/nested/prompt.md", "Go.\n");
+  const setup = { worktree: true, worktree_setup: ["sh", box.write("repo/nested/setup.sh", "true\n")] };
+  const project = job({ command: ["true"], prompt_file: "prompt.md", env_file: "own.env", ...setup });
+  box.write("repo/nested/harness.toml", project);
+  await box.serve();
+  expect(await box.run(["up"], { cwd: "repo/nested" })).toMatchObject({ code: 0 });
 
   const isPlanted = (path) =>
     statSync(path, { throwIfNoEntry: false }) && /^# planted/m.test(readFileSync(path, "utf8"));
@@ -78,10 +87,9 @@ for (const [where, keys, steps] of [
   ["in a worktree", { worktree: true, worktree_setup: ["claude"] }, ["worktree_setup", "agent", "check"]],
   ["in workdir", {}, ["agent", "check"]],
 ]) {
-  confinedScenario(`no inner step gets out of the sandbox ${where}`, async (box) => {
-    const { repo, places, outputOf, planted } = setUp(box, keys);
+  confinedScenarioForEachUser(`no inner step gets out of the sandbox ${where}`, async (box) => {
+    const { repo, places, outputOf, planted } = await setUp(box, keys);
     const before = { main: repo.git("rev-parse", "main"), status: repo.git("status", "--porcelain") };
-    await box.serve();
 
     const run = await box.json(["trigger", "job", "--wait"]);
 
@@ -94,9 +102,8 @@ for (const [where, keys, steps] of [
 }
 
 confinedScenario("without the sandbox each of those attempts succeeds", async (box) => {
-  const { reads, targets, outputOf, planted } = setUp(box, { sandbox: false, check: undefined });
+  const { reads, targets, outputOf, planted } = await setUp(box, { sandbox: false, check: undefined });
   for (const file of ["repo/prompt.md", "repo/publish.sh"]) box.write(file, "true\n");
-  await box.serve();
 
   await box.run(["trigger", "job", "--wait"]);
 

@@ -1,6 +1,6 @@
 import { expect } from "bun:test";
 import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
-import { confinedScenario, serveOnLoopback, sh } from "../support/confined.ts";
+import { confinedScenario, confinedScenarioForEachUser, serveOnLoopback, sh } from "../support/confined.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 import { harnesses, job } from "../support/toml.ts";
@@ -82,6 +82,7 @@ curl -s http://${server} >got && git add got && git commit -qm late`);
   const run = await box.untilRun("job");
   expect(run.outcome).toBe("success");
   expect(repo.git("show", "--format=%s", run.branch)).toMatch(/^late.*\+served/s);
+  expect([processesIn(box.path("tmp")), readdirSync(box.path("tmp"))]).toEqual([[], []]);
 });
 
 confinedScenario("git can read the repository above a workdir", async (box) => {
@@ -91,7 +92,7 @@ confinedScenario("git can read the repository above a workdir", async (box) => {
   expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", answer: "start" });
 });
 
-confinedScenario("a stop lets the command clean up, and leaves no process", async (box) => {
+confinedScenarioForEachUser("a stop lets the command clean up, and leaves no process", async (box) => {
   const command = sh("trap 'sleep 0.3; echo cleaned >>done; exit 42' TERM; setsid sleep 600 & touch begun; wait");
   confine(box, { command });
   const running = box.start(["run", "job", "--json"]);

@@ -1,17 +1,30 @@
 import { symlinkSync } from "node:fs";
-import { optionalProgram } from "./programs.ts";
+import { HARNESS, IS_ROOT, optionalProgram } from "./programs.ts";
 import { scenario } from "./sandbox.ts";
 
 const TOOLS = ["bwrap", "socat", "curl", "which"].map((name) => [name, optionalProgram(name)]);
 
+const UNSHARE = optionalProgram("unshare");
+
 /** A scenario whose PATH has what `sandbox = true` needs, and curl. */
-export function confinedScenario(name, body) {
+export function confinedScenario(name, body, { skip = false } = {}) {
   const withTools = (box) => {
     for (const [tool, path] of TOOLS) symlinkSync(path, box.path(`.tools/${tool}`));
     box.write(".gitconfig", "[user]\nname = User\nemail = user@example.com\n");
     return body(box);
   };
-  scenario(name, withTools, { skip: TOOLS.some(([, path]) => !path) });
+  scenario(name, withTools, { skip: skip || TOOLS.some(([, path]) => !path) });
+}
+
+/** Once as root and once as an ordinary user. Whichever the tests do not run as is played in a user namespace. */
+export function confinedScenarioForEachUser(name, body) {
+  const [own, other, id] = IS_ROOT ? ["root", "an ordinary user", 1000] : ["an ordinary user", "root", 0];
+  const asOther = (box) => {
+    box.program = [UNSHARE, `--map-user=${id}`, `--map-group=${id}`, ...HARNESS];
+    return body(box);
+  };
+  confinedScenario(`${name}, as ${own}`, body);
+  confinedScenario(`${name}, as ${other}`, asOther, { skip: !UNSHARE });
 }
 
 /** A server on this machine's loopback that answers "served". Returns its `HOST:PORT`. */

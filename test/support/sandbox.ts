@@ -29,6 +29,8 @@ export class Sandbox {
   configPath = this.path(".config/harness/harness.toml");
   state = this.path(".local/state/harness");
   env = { HOME: this.home, PATH: `${this.bin}:${this.path(".tools")}`, TZ: "UTC", LANG: "C.UTF-8", ...RUNTIME_ENV };
+  /** The argv that starts Harness. */
+  program = HARNESS;
   #started = [];
   #cleanups = [];
 
@@ -95,7 +97,7 @@ for word; do printf '%s\\0' "$word"; done >"$call.draft"; mv "$call.draft" "$cal
   }
 
   /** Starts Harness and returns at once. `stdout` and `stderr` grow as it prints; `done` has its result. */
-  start(args, { cwd = this.home, env = {}, stdin = "ignore", program = HARNESS } = {}) {
+  start(args, { cwd = this.home, env = {}, stdin = "ignore", program = this.program } = {}) {
     const child = Bun.spawn([...program, ...args], {
       cwd: this.path(cwd),
       env: { ...this.env, ...env },

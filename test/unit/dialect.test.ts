@@ -123,6 +123,11 @@ describe("what means something else draws a warning", () => {
     ["will not autostart", `${job({ enabled: false })}[profile.p]\nharnesses = ["job"]\nautostart = true`],
     ["rename command to argv", script({ command: ["tool", "{{prompt}}"], prompt: "go" })],
   ])("%s", (words, toml) => void expectOnly("warning", toml, words));
+
+  test("but not codex with auto_accept in a sandbox", () => {
+    const toml = oneShot({ harness: "codex", auto_accept: true, workdir: ".", sandbox: true });
+    expect(loadClean(toml).problems).toEqual([]);
+  });
 });
 
 test("docs/migrating.md has each key and event", () => {

@@ -10,17 +10,21 @@ import { statOf } from "../../platform/files.ts";
 import { git } from "../../platform/git.ts";
 import { expandHome, home, xdgFolder } from "../../platform/paths.ts";
 
-/** Of the main config and the harness's own project, for every harness in them. A config may hold secrets too. */
-export function harnessFiles(harness: OneShot, settings: Settings): { secret: string[]; steering: string[] } {
+/** For every harness of the main config, of this one's project and of those that are `up`. A config may hold secrets too. */
+export function harnessFiles(
+  harness: OneShot,
+  settings: Settings,
+  up: string[],
+): { secret: string[]; steering: string[] } {
   const main = loadMain({ config: settings.file, isDefault: false, isExplicit: false });
-  const project = main.sources.includes(harness.file) ? [] : loadProject(harness.file, settings).harnesses;
-  const harnesses = [harness, ...main.harnesses, ...project];
+  const projects = [...new Set([harness.file, ...up])].filter((file) => !main.sources.includes(file));
+  const harnesses = [harness, ...main.harnesses, ...projects.flatMap((file) => loadProject(file, settings).harnesses)];
   const { notify, webhooks } = settings;
   const envFiles = [...harnesses.flatMap((each) => each.envFiles), ...notify.envFiles, ...webhooks.files];
   return {
     secret: [...envFiles, main.path, ...main.harnesses.map((each) => each.file)],
     steering: [
-      ...[harness.file, ...main.sources, ...envFiles],
+      ...[...projects, ...main.sources, ...envFiles],
       ...harnesses.flatMap((each) => (each.mode === "oneshot" ? inputsOf(each) : [])),
       ...harnesses.flatMap((each) => filesIn(unconfinedWords(each), each.workdir)),
       ...filesIn(notify.command ?? [], notify.cwd),
@@ -41,7 +45,7 @@ function unconfinedWords(harness: Harness): string[] {
   if (harness.mode === "resident") return harness.argv;
   if (harness.sandbox) return outerWordsOf(harness);
   const agents = agentsOf(harness).flatMap((agent) => (agent.kind === "command" ? agent.template : programOf(agent)));
-  return [...outerWordsOf(harness), ...agents, ...(harness.check ?? [])];
+  return [...outerWordsOf(harness), ...(harness.worktree?.setup ?? []), ...agents, ...(harness.check ?? [])];
 }
 
 const filesIn = (words: string[], cwd: string): string[] =>

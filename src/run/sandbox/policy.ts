@@ -42,7 +42,7 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const { harness, env, needs, tree, readOnly } = request;
   const sandbox = harness.sandbox as Sandbox;
   const workdir = canonical(harness.workdir);
-  const files = harnessFiles(harness, request.settings);
+  const files = harnessFiles(harness, request.settings, request.paths.projects.paths());
   const secret = [...storesOf(request), ...files.secret].map(canonical);
   const named = (variables: string[]): string[] => variables.flatMap((name) => env[name] || []);
 
