@@ -1,6 +1,7 @@
 import { type DryInvocation, type DryRun, dryRunOf } from "../client/dry-run.ts";
 import type { Workspace } from "../client/workspace.ts";
 import type { OneShot } from "../config/model.ts";
+import { asYaml } from "../launchers/kubernetes/manifest.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import type { RunInput } from "../run/input.ts";
 import { abridge, plain, shellWords } from "../text/plain.ts";
@@ -18,11 +19,14 @@ export async function dryRun(
 ): Promise<number> {
   const dry = await dryRunOf(workspace, harness, input);
   if (json) printJson(dry);
-  else print([...stepLines(dry), ...(dry.prompt ? [heading("prompt"), plain(dry.prompt).trimEnd()] : [])]);
+  else print([...stepLines(dry), ...section("pod", dry.pod && asYaml(dry.pod)), ...section("prompt", dry.prompt)]);
   return EXIT.ok;
 }
 
 const heading = (text: string): string => paint("bold", `── ${text}`);
+
+const section = (title: string, text: string | undefined): string[] =>
+  text ? [heading(title), plain(text).trimEnd()] : [];
 
 function stepLines(dry: DryRun): string[] {
   const [before, after] = [commandRow("context", dry.context), commandRow("on_success", dry.on_success)];

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { Agent, Invocation } from "../agents/invocation.ts";
 import type { OneShot } from "../config/model.ts";
+import { type Manifest, manifestOf, ROOT } from "../launchers/kubernetes/manifest.ts";
 import type { Policy } from "../launchers/sandbox/policy.ts";
 import { git } from "../platform/git.ts";
 import { allowanceOf } from "../queue/budget.ts";
@@ -9,6 +10,8 @@ import { environmentOf } from "../run/environment.ts";
 import type { RunInput } from "../run/input.ts";
 import { ROLE_NAMES, type RoleName } from "../run/loop/briefing.ts";
 import { briefingFor } from "../run/loop/role.ts";
+import { identityOf, podCwdOf } from "../run/pod/address.ts";
+import { outboundOf } from "../run/pod/outbound.ts";
 import { composePrompt, textOf, toldOfMemory } from "../run/prompts.ts";
 import { previewPolicy } from "../run/sandbox/preview.ts";
 import { buildInvocation } from "../run/step/invocation.ts";
@@ -31,6 +34,8 @@ export interface DryRun extends DryInvocation {
   prompt?: string;
   context?: string[];
   on_success?: string[];
+  /** With a runner: the Pod that would be created. */
+  pod?: Manifest;
 }
 
 /** Stands where a real run has its number. */
@@ -39,23 +44,23 @@ const RUN_ID = "RUN";
 const DATA = "…";
 
 export async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, input: RunInput = {}): Promise<DryRun> {
-  const { loop, workdir } = harness;
+  const { loop, workdir, runner } = harness;
   const facts: RunFacts = {
     ...{ harness, input, folder: store.runFolder(RUN_ID) },
     run: { id: RUN_ID, trigger: "manual", startedAt: Date.now() },
     findings: { branch: harness.worktree && freeBranch(harness.name, RUN_ID, []) },
   };
-  const { variables, mask } = environmentOf(harness);
-  const env = { ...variables, ...inputVariablesOf(facts) };
+  const { variables, declared, mask } = environmentOf(harness);
+  const env = { ...(runner ? { HOME: `${ROOT}/home`, ...declared } : variables), ...inputVariablesOf(facts) };
   const allowance = allowanceOf({ store, settings: catalog.settings, now: Date.now() }, harness, 0);
-  const cwd = harness.worktree
-    ? resolve(store.worktreeOf(RUN_ID), await prefixOf(git, workdir).catch(() => ""))
-    : workdir;
+  const prefix = harness.worktree ? await prefixOf(git, workdir).catch(() => "") : "";
+  const cwd = runner ? podCwdOf(prefix) : harness.worktree ? resolve(store.worktreeOf(RUN_ID), prefix) : workdir;
+  const there = runner ? outboundOf(facts.folder, []).inPod : (text: string): string => text;
   const invoke = async (agent: Agent, text: string | null, role?: RoleName): Promise<DryInvocation> => {
     const prompt = text === null ? null : { text, path: facts.folder.prompt };
     const request = { harness, agent, runId: RUN_ID, cwd, env, prompt, allowance, paths: store };
     const { argv, delivery } = await buildInvocation({ ...request, values: valuesOf(facts) });
-    if (!harness.sandbox) return { argv: argv.map(mask), cwd, delivery };
+    if (!harness.sandbox) return { argv: argv.map(there).map(mask), cwd, delivery };
 
     const tree = harness.worktree && { write: [store.worktreeOf(RUN_ID)], frozen: [] };
     const preview = await previewPolicy({ ...request, settings: catalog.settings, program: argv[0] ?? "", tree, role });
@@ -69,9 +74,12 @@ export async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, 
   const goal = written && composePrompt(facts, { text: written, data: source && { ...source, text: DATA } });
   const prompt = goal && toldOfMemory(facts, goal);
   const details = {
-    ...(prompt && prompt !== written && { prompt: mask(prompt) }),
+    ...(prompt && prompt !== written && { prompt: mask(there(prompt)) }),
     ...(harness.context && { context: commandOf(facts, "context", harness.context).map(mask) }),
     ...(harness.onSuccess && { on_success: commandOf(facts, "on_success", harness.onSuccess).map(mask) }),
+    ...(runner && {
+      pod: manifestOf(runner, identityOf(harness, { storeFolder: store.folder, runId: RUN_ID, tag: "TAG" })),
+    }),
   };
   if (!loop) return { ...(await invoke(harness.agent, prompt)), ...details };
 

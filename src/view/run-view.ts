@@ -90,6 +90,6 @@ export function runView(run: Run): RunView {
     ticks: run.ticks,
     runner: run.runner,
     location: run.location,
-    pending: run.pending,
+    pending: endedAt === null ? run.pending : null,
   };
 }

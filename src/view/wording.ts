@@ -99,6 +99,12 @@ export function branchOf({ branch, diffstat, review }: RunView): string | null {
   return branch && oneLine(`branch ${branch}${diffstat ? ` (${diffstat})` : ""}${state ? `, ${state}` : ""}`);
 }
 
+/** `pod harness-ab12-7 on node1`, or `pod harness-ab12-7, pending: Unschedulable: …`. Null for a run on this machine. */
+export function whereOf({ runner, location, pending }: RunView): string | null {
+  const place = location ?? (runner && `runner ${runner}`);
+  return place && oneLine(pending ? `${place}, pending: ${pending}` : place);
+}
+
 /** The diffstat in brief: `3 files +10 -2` */
 export function changesOf({ diffstat }: Pick<RunView, "diffstat">): string {
   return oneLine(diffstat ?? "")
@@ -149,6 +155,7 @@ export function resultOf(run: RunView, paint: Paint): string {
     cost_usd === null ? tokens && "cost unknown" : costOf(run),
     tokens && plural(tokens.input + tokens.output, "token"),
     branchOf(run),
+    whereOf(run),
   ].filter(Boolean);
   return `${paint(OUTCOME_LOOKS[run.outcome].tone, outcomeOf(run))}${message ? `: ${oneLine(message)}` : ""} ${paint("dim", `· ${facts.join(" · ")}`)}`;
 }

@@ -6,7 +6,7 @@ import { localTime } from "../../text/time.ts";
 import { truncate } from "../../text/width.ts";
 import { paramsOf, triggerOf } from "../../view/event-wording.ts";
 import type { RunView } from "../../view/run-view.ts";
-import { branchOf, costOf, OUTCOME_LOOKS, outcomeOf } from "../../view/wording.ts";
+import { branchOf, costOf, OUTCOME_LOOKS, outcomeOf, whereOf } from "../../view/wording.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson, say } from "../output.ts";
 import { table } from "../table.ts";
@@ -57,6 +57,7 @@ function notesOn(run: RunView): string[] {
   const notes = [
     run.reply_to !== null && `a reply to run ${run.reply_to}`,
     paramsOf(run),
+    whereOf(run),
     message,
     answer && !message?.includes(answer) && `“${abridge(answer, 300)}”`,
     branchNote(run),

@@ -6,7 +6,7 @@ import { UserError } from "../../text/errors.ts";
 import { survey } from "../survey.ts";
 import { openWorkspace } from "../workspace.ts";
 import { checkAlerts, checkOutbox } from "./alerts.ts";
-import { error, type Finding, type HarnessWithEnv } from "./finding.ts";
+import { error, type Finding, type HarnessWithEnv, runsHere } from "./finding.ts";
 import { checkPrograms } from "./programs.ts";
 import { checkSandbox } from "./sandbox.ts";
 import { checkBrakes, checkClock, checkConfig, checkServe } from "./serving.ts";
@@ -24,14 +24,18 @@ export async function runChecks(locations: Locations, { notify = false }): Promi
     throw fault;
   });
   const servePath = "topic" in found ? undefined : found.status?.path;
+  const onRunners = harnesses.flatMap(({ harness }) =>
+    harness.mode === "oneshot" && harness.runner ? { harness, runner: harness.runner } : [],
+  );
   const findings = [
     ...checkConfig(catalog, locations),
     ...("topic" in found ? [found] : [...checkServe(found), ...checkBrakes(found.harnesses)]),
     ...clock,
     ...(await checkPrograms(harnesses, servePath)),
     ...(await checkSandbox(harnesses, servePath)),
-    ...checkAccounts(harnesses),
-    ...checkRoot(harnesses, process.getuid?.()),
+    ...(onRunners.length > 0 ? await (await import("./runners.ts")).checkRunners(onRunners, servePath) : []),
+    ...checkAccounts(harnesses.filter(runsHere)),
+    ...checkRoot(harnesses.filter(runsHere), process.getuid?.()),
     ...checkWorkdirs(harnesses),
     ...("topic" in found ? [] : await checkSources(catalog, store, found.status)),
     ...checkLeftWorktrees(store),

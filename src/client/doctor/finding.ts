@@ -13,7 +13,8 @@ export type Topic =
   | "brakes"
   | "notify"
   | "sources"
-  | "sandbox";
+  | "sandbox"
+  | "runner";
 
 /** One thing that `doctor` looked at. An error keeps runs from succeeding; a warning may surprise. */
 export interface Finding {
@@ -32,6 +33,8 @@ export interface HarnessWithEnv {
   /** The names that its `env` and `env_file` set. */
   declared: Set<string>;
 }
+
+export const runsHere = ({ harness }: HarnessWithEnv): boolean => harness.mode === "resident" || !harness.runner;
 
 export const ok = (topic: Topic, message: string): Finding => ({ topic, status: "ok", message, remedy: null });
 

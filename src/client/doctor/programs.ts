@@ -30,9 +30,13 @@ export function checkPrograms(harnesses: HarnessWithEnv[], servePath: string | u
 
 function programsOf(harness: Harness): Pick<Use, "program" | "isAgent">[] {
   if (harness.mode === "resident") return [{ program: harness.argv[0] ?? "", isAgent: !!adapterOf(harness.kind) }];
-  const agents = agentsOf(harness).map((agent) => ({ program: programOf(agent), isAgent: agent.kind !== "command" }));
-  const { precondition, context, worktree, check, onSuccess } = harness;
-  const helpers = [precondition, context, check, onSuccess, worktree?.setup, worktree && ["git"]];
+  const { precondition, context, worktree, check, onSuccess, runner } = harness;
+  // A runner's image has the programs of the inner steps.
+  const agents = (runner ? [] : agentsOf(harness)).map((agent) => ({
+    program: programOf(agent),
+    isAgent: agent.kind !== "command",
+  }));
+  const helpers = [precondition, context, onSuccess, ...(runner ? [] : [check, worktree?.setup]), worktree && ["git"]];
   const programs = [...agents, ...helpers.flatMap((argv) => (argv?.[0] ? { program: argv[0], isAgent: false } : []))];
   // A token has no value until the run.
   return programs.filter(({ program }) => !/\{\w+\}/.test(program));
