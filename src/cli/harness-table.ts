@@ -2,7 +2,7 @@ import { oneLine } from "../text/plain.ts";
 import { truncate } from "../text/width.ts";
 import { whenOf } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import { lastOf, nextOf, OUTCOME_LOOKS, STATE_TONES, tellingRunOf, whatOf } from "../view/wording.ts";
+import { lastOf, nextOf, OUTCOME_LOOKS, STATE_TONES, stateInWords, tellingRunOf, whatOf } from "../view/wording.ts";
 import { type Column, table } from "./table.ts";
 
 /** Off a terminal nothing else is cut, and one long prompt would pad every row. */
@@ -22,7 +22,7 @@ export function harnessTable(harnesses: HarnessView[], now: number): string[] {
       {
         title: "STATE",
         cell: (view) =>
-          view.error ? { text: "broken", tone: "red" } : { text: view.state, tone: STATE_TONES[view.state] },
+          view.error ? { text: "broken", tone: "red" } : { text: stateInWords(view), tone: STATE_TONES[view.state] },
       },
       {
         title: "WHAT",

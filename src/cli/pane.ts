@@ -63,17 +63,19 @@ export async function readablePane(locations: Locations): Promise<Pane> {
   const { harnessTable } = await import("./harness-table.ts");
   let day = localDay(Date.now());
   const isRepeat = repeatedRefusals();
+  let isParallel = (_harness: string): boolean => false;
   const printEvent = (event: ServeEvent): void => {
     const now = Date.now();
     if (localDay(now) !== day) {
       day = localDay(now);
       print(paint("dim", `── ${day}`));
     }
-    print(linesOf(event).map((line) => `${paint("dim", localClock(now))} ${line}`));
+    print(linesOf(event, isParallel).map((line) => `${paint("dim", localClock(now))} ${line}`));
   };
   let showUnlessPoll = printEvent;
   return onceSettled({
     open(server) {
+      isParallel = (harness) => (server.config.oneShot(harness)?.maxParallel ?? 1) > 1;
       showUnlessPoll = quietPolls(server, printEvent);
       const { version, pid, projects, harnesses } = server.status();
       const files = [locations.config, ...projects].map(abbreviateHome);
@@ -106,7 +108,7 @@ function repeatedRefusals(): (run: Run) => boolean {
   };
 }
 
-function linesOf(event: ServeEvent): string[] {
+function linesOf(event: ServeEvent, isParallel: (harness: string) => boolean): string[] {
   const about = (harness: string | null | undefined): string => (harness ? `${paint("bold", oneLine(harness))} ` : "");
   switch (event.type) {
     case "run": {
@@ -119,10 +121,11 @@ function linesOf(event: ServeEvent): string[] {
       const said = outcome === "success" && answer ? ` “${abridge(oneLine(answer), 120)}”` : "";
       return [`${about(harness)}${resultOf(run, paint)}${said}`];
     }
-    case "activity":
-      return activityLines(event.activity, paint).map(
-        (line) => `${about(event.run.harness)}${paint("dim", "│")} ${line}`,
-      );
+    case "activity": {
+      const { id, harness } = event.run;
+      const margin = `${about(harness)}${paint("dim", isParallel(harness) ? `${id} │` : "│")}`;
+      return activityLines(event.activity, paint).map((line) => `${margin} ${line}`);
+    }
     case "alert": {
       const { event: name, summary, next } = event.alert;
       if (name === "success") return [];

@@ -1,9 +1,13 @@
 import { cancel, cancelBacklog } from "../queue/commands.ts";
+import { recordOf } from "../queue/review.ts";
+import { requestStop } from "../queue/submit.ts";
+import type { Transaction } from "../queue/transaction.ts";
 import type { RunEvent } from "../run/assignment.ts";
 import { realHost } from "../serve/host.ts";
 import { Supervisor } from "../serve/supervisor.ts";
 import { Transactor } from "../serve/transactor.ts";
 import type { Run } from "../store/run.ts";
+import { UserError } from "../text/errors.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface CancelOptions {
@@ -21,12 +25,31 @@ export async function cancelRuns(
   const isChosen = (harness: string): boolean => name === undefined || harness === name;
   const names = [...store.runs.active().map((run) => run.harness), ...(queued ? store.backlog.harnesses() : [])];
   if (!names.some(isChosen)) return [];
-  const transactor = new Transactor(store, realHost(store.folder), catalog, show);
-  const asked = transactor.transact((tx) => [
+  return carryOut(new Transactor(store, realHost(store.folder), catalog, show), (tx) => [
     ...cancel(tx, (run) => isChosen(run.harness)),
     ...(queued ? cancelBacklog(tx, isChosen) : []),
   ]);
-  const ended = await new Supervisor(transactor).untilStopped(asked);
+}
+
+/** Cancels one record of the harness, which may be a waiting event, and returns it once it has ended. */
+export async function cancelRun(
+  { store, catalog }: Workspace,
+  name: string | undefined,
+  id: number,
+  show: (event: RunEvent) => void,
+): Promise<Run[]> {
+  if (store.runs.get(id)?.harness !== name)
+    throw new UserError(`"${name}" has no run ${id}. \`harness runs\` lists them`);
+  return carryOut(new Transactor(store, realHost(store.folder), catalog, show), (tx) => {
+    const run = recordOf(store, id);
+    if (run.endedAt !== null) return [];
+    requestStop(tx, run, "operator");
+    return [run];
+  });
+}
+
+async function carryOut(transactor: Transactor, ask: (tx: Transaction) => Run[]): Promise<Run[]> {
+  const ended = await new Supervisor(transactor).untilStopped(transactor.transact(ask));
   await transactor.idle();
   return ended;
 }

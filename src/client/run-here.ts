@@ -42,7 +42,9 @@ export async function runHere(request: RunHere): Promise<Run> {
     interrupt.addEventListener("abort", () => resolve(supervisor.shutDown())),
   );
   const isOrphan = (run: Run): boolean => run.harness === harness.name && run.outcome === "running" && !!run.hasFolder;
-  const adoptOrphans = (): Promise<Run[]> => whenUnlocked(() => supervisor.adopt(isOrphan));
+  // Only those that are in the way, since an interrupt ends all that this process has adopted.
+  const isCrowded = (): boolean => store.runs.activeOf(harness.name).length >= harness.maxParallel;
+  const adoptOrphans = (): Promise<Run[]> => whenUnlocked(() => (isCrowded() ? supervisor.adopt(isOrphan) : []));
   await settleOrphans(supervisor, await adoptOrphans());
 
   let run = await transactor.transactSoon((tx) => {
@@ -52,7 +54,7 @@ export async function runHere(request: RunHere): Promise<Run> {
       // An event has gone back to the backlog already.
       if (!unstarted || unstarted.owner === null) continue;
       if (unstarted.input === null) requestStop(tx, unstarted, "replaced");
-      else store.runs.update(each.id, { owner: null, parent: null, place: store.backlog.nextPlace() });
+      else store.runs.update(each.id, { owner: null, parent: null, runner: null, place: store.backlog.nextPlace() });
     }
     return fire(tx, harness);
   });

@@ -60,10 +60,16 @@ export function overlapOf(
   const outdated = overtaken.filter((run) => run.input === input);
   const others = active.filter((run) => !overtaken.includes(run));
   const blocker = others.at(-1);
+  const surplus = others.length + 1 - harness.maxParallel;
 
-  if (!blocker || (harness.onOverlap === "queue" && others.length === 1)) return { replaces: outdated };
-  // Replacing a retry would keep the firing from ever counting as failed.
-  if (harness.onOverlap === "replace" && !others.some(isRetry)) return { replaces: [...outdated, ...others] };
+  if (!blocker || surplus <= (harness.onOverlap === "queue" ? 1 : 0)) return { replaces: outdated };
+  // Replacing a retry would keep the firing from ever counting as failed. Those on their way out go first, then the oldest.
+  const replaceable = others
+    .filter((run) => !isRetry(run))
+    .sort((a, b) => Number(!a.stopRequest) - Number(!b.stopRequest));
+  if (harness.onOverlap === "replace" && replaceable.length >= surplus)
+    return { replaces: [...outdated, ...replaceable.slice(0, surplus)] };
   const doing = isRetry(blocker) ? "waiting to retry" : `still ${blocker.outcome}`;
-  return { reason: "overlap", message: `run ${blocker.id} is ${doing}` };
+  const limit = harness.maxParallel > 1 ? `max_parallel = ${harness.maxParallel} is reached, and ` : "";
+  return { reason: "overlap", message: `${limit}run ${blocker.id} is ${doing}` };
 }

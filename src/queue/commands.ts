@@ -83,16 +83,26 @@ export function cancelBacklog(
   return runs.map((run) => settle(tx, undefined, run, { verdict }));
 }
 
-/** Cancels the harness's runs, and queues one with the same input that starts when they have ended. Returns the cancelled ones. */
+/** Cancels the harness's runs, and queues each that was under way again, with the same input. Returns the cancelled ones. */
 export function restart(tx: Transaction, harness: OneShot): Run[] {
   const active = tx.store.runs.activeOf(harness.name);
-  const { input = null, payloadId = null, replyTo = null } = active[0] ?? {};
-  if (input === null) inputFor(harness, {});
-  const firing: Firing = { trigger: replyTo === null ? "manual" : "reply", input, payloadId, replyTo };
-  const refusal = active.length > 0 && refusalNow(tx, harness, firing.trigger);
-  if (refusal) throw new Refused(`"${harness.name}" could not start again, so its run goes on: ${refusal.message}`);
+  const { running = [], queued = [] } = Object.groupBy(active, (run) => run.outcome);
+  const again = [...running, ...queued].slice(0, Math.max(harness.maxParallel, running.length));
+  const firings = again.map(
+    ({ input, payloadId, replyTo }): Firing => ({
+      trigger: replyTo === null ? "manual" : "reply",
+      input,
+      payloadId,
+      replyTo,
+    }),
+  );
+  if (firings.length === 0) firings.push({ trigger: "manual" });
+  if (firings.some(({ input }) => !input)) inputFor(harness, {});
+  const refusal = again.length > 0 && refusalNow(tx, harness, "manual", again.length);
+  const goOn = again.length > 1 ? "runs go on" : "run goes on";
+  if (refusal) throw new Refused(`"${harness.name}" could not start again, so its ${goOn}: ${refusal.message}`);
   // Queued first, or the payload would go with the cancelled record.
-  submit(tx, harness, firing, []);
+  for (const firing of firings) submit(tx, harness, firing, []);
   return cancel(tx, (run) => active.some(({ id }) => id === run.id));
 }
 

@@ -21,7 +21,7 @@ export function harnessOfRun(store: Store, id: number, harnessOf: (name: string)
   return harness;
 }
 
-/** Queues a message to the agent of run `id`. It waits for the harness's other runs. Throws when it cannot be answered. */
+/** Queues a message to the agent of run `id`. It waits for a place among the harness's runs. Throws when it cannot be answered. */
 export function reply(tx: Transaction, harness: OneShot, id: number, message: string): Run {
   const earlier = endedRun(tx, id);
   if (message.trim() === "" || message.includes("\0")) throw new UsageError("the message is blank, or is not text");

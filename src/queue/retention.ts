@@ -36,13 +36,14 @@ function trustedNow({ store, now }: Snapshot): number {
 }
 
 /**
- * Keeps the folders of the harness's last `keep_runs` runs, and of those that wait for review. Skips are counted apart, or a
+ * Keeps the folders of the harness's last `keep_runs` ended runs, and of those that wait for review. Skips are counted apart, or a
  * harness that polls would lose the log of each run that did something.
  */
 export function dropOldFolders(tx: Transaction, harness: OneShot): void {
   // An event may run long after it was given its id. A time that is yet to come is from a clock that was wrong.
-  const lastActive = ({ endedAt }: Run): number => (endedAt === null ? tx.now : endedAt > tx.now ? 0 : endedAt);
-  const newestFirst = tx.store.runs.withFolder(harness.name).sort((a, b) => lastActive(b) - lastActive(a));
+  const lastActive = ({ endedAt }: Run): number => (endedAt === null || endedAt > tx.now ? 0 : endedAt);
+  const ended = tx.store.runs.withFolder(harness.name).filter((run) => run.endedAt !== null);
+  const newestFirst = ended.sort((a, b) => lastActive(b) - lastActive(a));
   const kinds = Map.groupBy(newestFirst, (run) => run.outcome === "skipped");
   for (const old of [...kinds.values()].flatMap((runs) => runs.slice(harness.keepRuns))) {
     if (old.review === "waiting") continue;

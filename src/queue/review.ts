@@ -41,8 +41,13 @@ export function refusalByReview({ store }: Snapshot, harness: OneShot, run: Run)
   // A reply adds no branch, and its own cannot be decided until it has run.
   if (harness.maxUnreviewed === null || run.replyTo !== null || ["manual", "retry"].includes(run.trigger)) return null;
   const waiting = store.runs.waiting().filter((each) => each.harness === harness.name).length;
-  if (waiting < harness.maxUnreviewed) return null;
-  return { reason: "unreviewed", message: `${plural(waiting, "run")} of it waiting for \`harness review\`` };
+  // Each run that is under way may leave a branch too. Of two that have started, the earlier goes on.
+  const isAhead = (other: Run): boolean =>
+    other.outcome === "running" && other.replyTo === null && (run.outcome === "queued" || other.id < run.id);
+  const coming = store.runs.activeOf(harness.name).filter(isAhead).length;
+  if (waiting + coming < harness.maxUnreviewed) return null;
+  const more = coming > 0 ? `, and ${coming} under way` : "";
+  return { reason: "unreviewed", message: `${plural(waiting, "run")} of it waiting for \`harness review\`${more}` };
 }
 
 /** The run, or its repository, is not in a state that allows what was asked. */

@@ -33,7 +33,8 @@ export function settle(tx: Transaction, harness: OneShot | undefined, active: Ru
   const { outcome, reason, message } = verdict;
   const costUsd = bookSpend({ ...tx, now: endedAt }, active, findings?.costUsd);
   const ending = { outcome, reason, message, costUsd, endedAt, changedAt: tx.now, owner: null, stopRequest: null };
-  const ended = tx.store.runs.update(active.id, { ...findings, ...ending });
+  const unstarted = active.startedAt === null && { runner: null };
+  const ended = tx.store.runs.update(active.id, { ...findings, ...ending, ...unstarted });
   bookUsage(tx, ended, report);
   const run = outcome === "skipped" ? mergeSkip(tx, ended) : offerForReview(tx, ended);
   tx.emit({ type: "run", run });
@@ -158,8 +159,8 @@ function queueAgain(
   earlier: Run,
   fields: Pick<Run, "trigger" | "place"> & Partial<Run>,
 ): void {
-  const { harness, input, payloadId, replyTo, parent } = earlier;
-  const whose = fields.place === null ? { owner, parent } : {};
+  const { harness, input, payloadId, replyTo, parent, runner } = earlier;
+  const whose = fields.place === null ? { owner, parent, runner } : {};
   const run = store.runs.insert({
     harness,
     input,

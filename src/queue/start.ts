@@ -4,9 +4,11 @@ import type { OneShot } from "../config/model.ts";
 import { inputOf } from "../run/input.ts";
 import { type Plan, planFor } from "../run/plan.ts";
 import { STOPPED, type Verdict } from "../run/verdict.ts";
+import type { Turn } from "../store/backlog.ts";
 import { isByHand, type Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
 import { localDay } from "../text/time.ts";
+import { Room } from "./pools.ts";
 import { refusalByReview } from "./review.ts";
 import { settle } from "./settle.ts";
 import { refusalNow } from "./submit.ts";
@@ -29,54 +31,72 @@ export interface QueueFacts {
  */
 export function startDue(tx: Transaction, facts: QueueFacts): { run: Run; plan: Plan }[] {
   const { store, settings, owner } = tx;
-  const running = store.runs.running();
-  const busy = new Set(running.map((run) => run.harness));
+  const room = new Room(settings, store.runs.running(), facts.isLive);
   const started: { run: Run; plan: Plan }[] = [];
   /** Returns whether the record takes up a place. */
-  const offerTurn = (run: Run): boolean => {
-    if (busy.has(run.harness) || (run.owner !== null && !facts.isLive(run))) return false;
+  const offerTurn = (queued: Run): boolean => {
+    const harness = facts.harness(queued.harness);
+    const run = harness ? { ...queued, runner: harness.runner?.name ?? null } : queued;
+    if (!room.fits(run, widthOf(harness)) || (run.owner !== null && !facts.isLive(run))) return false;
     if (run.owner === owner || run.owner === null) {
-      const harness = facts.harness(run.harness);
       if (!mayStart(tx, run, harness)) return false;
       started.push(start(tx, run, harness));
     }
-    busy.add(run.harness);
+    room.take(run);
     return true;
   };
 
-  // A run that another run started shares that one's place. Were it to wait for its own, neither might ever end.
-  const sharesPlace = ({ parent }: Run): boolean => parent !== null && running.some(({ id }) => id === parent);
-  for (const run of store.runs.queuedWithParent(tx.now).filter(sharesPlace)) offerTurn(run);
-  let room = settings.maxConcurrent - running.filter((run) => !sharesPlace(run) && facts.isLive(run)).length;
-  for (const run of inOrderOfArrival(tx, facts.takesBacklog)) {
-    if (room <= 0) break;
-    if (offerTurn(run)) room--;
+  const nested = store.runs.queuedWithParent(tx.now).filter((run) => room.sharesPlace(run));
+  for (const run of nested) offerTurn(run);
+  const heads = facts.takesBacklog ? dueHeads(tx, (name) => widthOf(facts.harness(name)) - room.takenBy(name)) : [];
+  const stuckLines = new Set<string>();
+  for (const turn of inOrderOfArrival(tx, heads, room)) {
+    if (room.isFull) break;
+    if ("owner" in turn) {
+      if (!nested.some(({ id }) => id === turn.id)) offerTurn(turn);
+    } else if (!stuckLines.has(turn.harness)) {
+      const run = store.runs.get(turn.id);
+      if (run?.outcome === "queued" && !offerTurn(run)) stuckLines.add(turn.harness);
+    }
   }
   return started;
 }
 
+/** How many of the first in a harness's line may have their turn together. */
+export const widthOf = (harness: OneShot | undefined): number => harness?.maxParallel ?? 1;
+
 /** The earliest time at which a record of the backlog may start: 0 when one waits only for room or for a brake. */
-export function nextInBacklog(store: Store): number {
-  const firsts = headsOf(store);
-  return firsts.length === 0 ? Infinity : Math.min(...firsts.map((run) => run.notBefore ?? 0));
+export function nextInBacklog(store: Store, width: (harness: string) => number): number {
+  return headsOf(store, width).reduce((soonest, turn) => Math.min(soonest, turn.notBefore ?? 0), Infinity);
 }
 
 /** The first of each harness's line, and the first run that is set for later. */
-export function headsOf({ backlog }: Store): Run[] {
+export function headsOf({ backlog }: Store, width: (harness: string) => number): Turn[] {
   const names = backlog.harnesses();
-  return names.length === 0 ? [] : [...names.flatMap((name) => backlog.lineOf(name, 1)), ...backlog.later(1)];
+  return names.length === 0
+    ? []
+    : [...names.flatMap((name) => backlog.turnsOf(name, width(name))), ...backlog.later(1)];
 }
 
-/** The records whose time has come. Of a harness's backlog that is only ever the first, so events keep their order. */
-function* inOrderOfArrival({ store, now }: Transaction, takesBacklog: boolean): Generator<Run> {
-  const isDue = (run: Run): boolean => (run.notBefore ?? 0) <= now;
-  for (const run of takesBacklog ? store.backlog.later().filter(isDue) : [])
+/**
+ * Of each line, as many of the first as its harness has free places, so that events keep their order. A retry whose time
+ * has not come keeps one of those places empty.
+ */
+function dueHeads({ store, now }: Transaction, free: (harness: string) => number): Turn[] {
+  const isDue = (turn: Turn): boolean => (turn.notBefore ?? 0) <= now;
+  for (const run of store.backlog.later().filter(isDue))
     store.runs.update(run.id, { place: store.backlog.nextPlace() });
-  const heads = takesBacklog ? headsOf(store).filter(isDue) : [];
-  heads.sort((a, b) => (a.place ?? 0) - (b.place ?? 0) || (a.notBefore ?? 0) - (b.notBefore ?? 0));
+  return headsOf(store, free)
+    .filter(isDue)
+    .sort((a, b) => (a.place ?? 0) - (b.place ?? 0) || (a.notBefore ?? 0) - (b.notBefore ?? 0));
+}
 
-  for (let run = store.runs.nextQueued(0, now); run; run = store.runs.nextQueued(run.id, now)) {
-    while ((heads[0]?.place ?? Infinity) < run.id) yield heads.shift() as Run;
+/** The queued records that have an owner and whose time has come, with `heads` among them. */
+function* inOrderOfArrival({ store, now }: Transaction, heads: Turn[], room: Room): Generator<Run | Turn> {
+  const after = (id: number): Run | undefined =>
+    room.isFull ? undefined : store.runs.nextQueued(id, now, room.fullPools);
+  for (let run = after(0); run; run = after(run.id)) {
+    while ((heads[0]?.place ?? Infinity) < run.id) yield heads.shift() as Turn;
     yield run;
   }
   yield* heads;
@@ -116,7 +136,8 @@ function start(tx: Transaction, queued: Run, harness: OneShot): { run: Run; plan
   const params = { ...harness.params, ...input.params };
   const run = store.runs.update(queued.id, {
     ...{ outcome: "running", message: null, startedAt: now, changedAt: now, owner },
-    runner: harness.runner?.name ?? null,
+    runner: queued.runner,
+    parallel: harness.maxParallel > 1 ? 1 : 0,
     params: Object.keys(params).length > 0 ? JSON.stringify(params) : null,
   });
   tx.emit({ type: "run", run });
@@ -138,5 +159,6 @@ export function markBegun({ store, now }: Transaction, run: Run): void {
 export function takeOver({ store, owner }: Transaction, run: Run): Run {
   if (run.hasFolder) return store.runs.update(run.id, { owner });
   const isEvent = run.place !== null && run.stopRequest === null;
-  return store.runs.update(run.id, { owner: isEvent ? null : owner, outcome: "queued", startedAt: null, runner: null });
+  const whose = isEvent ? { owner: null, runner: null } : { owner };
+  return store.runs.update(run.id, { ...whose, outcome: "queued", startedAt: null });
 }

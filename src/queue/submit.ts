@@ -2,7 +2,7 @@
 import type { OneShot } from "../config/model.ts";
 import { STOPPED, type Verdict } from "../run/verdict.ts";
 import type { StopRequest } from "../store/reasons.ts";
-import type { Run, Trigger } from "../store/run.ts";
+import { isByHand, type Run, type Trigger } from "../store/run.ts";
 import { localDay } from "../text/time.ts";
 import { overlapOf, type Refusal, refusalBy } from "./admit.ts";
 import { periodAllowance } from "./budget.ts";
@@ -42,19 +42,27 @@ export function requestStop(tx: Transaction, run: Run, request: StopRequest): vo
   else if (run.stopRequest === null) tx.store.runs.update(run.id, { stopRequest: request });
 }
 
-/** The pause, hold or cap that keeps the harness from starting now. */
-export function refusalNow(tx: Transaction, harness: OneShot, trigger: Trigger): Refusal | null {
+/** The pause, hold or cap that keeps the harness from starting `count` runs now. */
+export function refusalNow(tx: Transaction, harness: OneShot, trigger: Trigger, count = 1): Refusal | null {
   const { store, now } = tx;
+  const { name, maxRunsPerDay } = harness;
+  const standing = store.standings.get(name);
+  // A run is counted only once it has begun, and several may be about to.
+  const isCounted = maxRunsPerDay !== null || standing.paused === "failures";
+  const starting = isCounted
+    ? store.runs.activeOf(name).filter((run) => run.outcome === "running" && !run.hasFolder)
+    : [];
   const brakes = {
     now,
-    standing: store.standings.get(harness.name),
+    standing: starting.some((run) => !isByHand(run.trigger)) ? { ...standing, pausedAt: now } : standing,
     heldUntil: heldUntil(harness, store.holds.all(), now),
     allowance: periodAllowance(tx, harness),
-    startsToday: harness.maxRunsPerDay === null ? 0 : store.spend.startsOf(localDay(now), harness.name),
+    startsToday: maxRunsPerDay === null ? 0 : store.spend.startsOf(localDay(now), name) + starting.length + count - 1,
   };
   return refusalBy(brakes, harness, trigger);
 }
 
-function enqueue({ store, now, owner }: Transaction, harness: OneShot, firing: Firing): Run {
-  return store.runs.insert({ ...firing, harness: harness.name, outcome: "queued", changedAt: now, owner });
+function enqueue({ store, now, owner }: Transaction, { name, runner }: OneShot, firing: Firing): Run {
+  const fields = { harness: name, runner: runner?.name ?? null, outcome: "queued", changedAt: now, owner } as const;
+  return store.runs.insert({ ...firing, ...fields });
 }

@@ -3,8 +3,8 @@ import { tendHolds } from "../queue/releases.ts";
 import { pruneHistory } from "../queue/retention.ts";
 import { SlotTracker } from "../queue/slots.ts";
 import { StaleWatch } from "../queue/stale.ts";
-import { headsOf } from "../queue/start.ts";
-import type { Run } from "../store/run.ts";
+import { headsOf, widthOf } from "../queue/start.ts";
+import type { Turn } from "../store/backlog.ts";
 import { HOUR, SECOND } from "../text/duration.ts";
 import { refreshReview } from "./review.ts";
 import type { Supervisor } from "./supervisor.ts";
@@ -51,16 +51,16 @@ export class Scheduler {
     if (Math.abs(now - this.#prunedAt) >= HOUR && !pruneHistory(snapshot, transact)) this.#prunedAt = now;
     supervisor.checkRecorded();
     const start = store.runs.nextStart(host.owner) ?? Infinity;
-    const heads = headsOf(store);
+    const heads = headsOf(store, (name) => widthOf(definitions.oneShot(name)));
     this.#recheckReviews(heads, now);
     const backlogStart = Math.min(...heads.map((run) => run.notBefore ?? 0).filter((time) => time > now));
     return Math.min(this.#slots.next, this.#stale.next, holdsEnd, backlogStart, start > now ? start : now + QUEUE_POLL);
   }
 
   /** Events may be waiting on `max_unreviewed`, and only git knows that a branch has been merged by hand. */
-  #recheckReviews(heads: Run[], now: number): void {
+  #recheckReviews(heads: Turn[], now: number): void {
     const { transactor } = this.#supervisor;
-    const isLimited = (run: Run): boolean => !!transactor.definitions.oneShot(run.harness)?.maxUnreviewed;
+    const isLimited = (run: Turn): boolean => !!transactor.definitions.oneShot(run.harness)?.maxUnreviewed;
     if (Math.abs(now - this.#reviewedAt) < REVIEW_POLL || !heads.some(isLimited)) return;
     this.#reviewedAt = now;
     // What fails now is tried again at the next look.

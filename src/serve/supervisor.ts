@@ -3,7 +3,7 @@ import type { OneShot } from "../config/model.ts";
 import { cancel } from "../queue/commands.ts";
 import { fireFollowers } from "../queue/events.ts";
 import { settleOwn } from "../queue/settle.ts";
-import { nextInBacklog, startDue, takeOver } from "../queue/start.ts";
+import { nextInBacklog, startDue, takeOver, widthOf } from "../queue/start.ts";
 import { requestStop } from "../queue/submit.ts";
 import type { RunReport } from "../run/assignment.ts";
 import { liveStep } from "../run/journal.ts";
@@ -38,7 +38,8 @@ export class Supervisor {
   startDue(): void {
     const { store, host, transact } = this.transactor;
     const takesBacklog = this.#takesBacklog;
-    const next = Math.min(store.runs.nextStart(host.owner) ?? Infinity, takesBacklog ? nextInBacklog(store) : Infinity);
+    const inBacklog = takesBacklog ? nextInBacklog(store, (name) => widthOf(this.#sound(name))) : Infinity;
+    const next = Math.min(store.runs.nextStart(host.owner) ?? Infinity, inBacklog);
     if (this.#shutdown.signal.aborted || next > host.now()) return;
     const facts = {
       harness: (name: string) => this.#sound(name),

@@ -6,6 +6,9 @@ const IN_BACKLOG = "ended_at IS NULL AND owner IS NULL";
 const IN_LINE = `INDEXED BY runs_backlog WHERE ${IN_BACKLOG} AND harness = ? AND place IS NOT NULL`;
 const LATER = `INDEXED BY runs_later WHERE ${IN_BACKLOG} AND place IS NULL`;
 
+/** As much of a record as tells when its turn is. */
+export type Turn = Pick<Run, "id" | "harness" | "place" | "notBefore">;
+
 /**
  * The queued records that belong to no process: events, and their retries and releases, which any serve starts in the
  * order of their `place`. A run that is set for later has no place until its time has come.
@@ -20,6 +23,12 @@ export class Backlog {
   /** The first records of the harness's line. */
   lineOf(harness: string, limit = -1): Run[] {
     return this.#db.all(`${SELECT} ${IN_LINE} ORDER BY place, not_before LIMIT ?`, harness, limit);
+  }
+
+  /** As `lineOf`, and cheap enough for each look at the queue. */
+  turnsOf(harness: string, limit: number): Turn[] {
+    const sql = `SELECT id, harness, place, not_before AS notBefore FROM runs ${IN_LINE} ORDER BY place, not_before LIMIT ?`;
+    return this.#db.all(sql, harness, Math.max(0, limit));
   }
 
   countOf(harness: string): number {

@@ -85,7 +85,7 @@ export interface Run extends Findings {
   input: string | null;
   /** Once it has started: all its parameters, the defaults too, as JSON. */
   params: string | null;
-  /** Once it has started: the runner in whose pool it has a place. Null is this machine. */
+  /** The runner in whose pool it has a place or, if it has an owner, waits for one. Null is this machine. */
   runner: string | null;
   /** Its event's payload, which its retries share. */
   payloadId: number | null;

@@ -1,3 +1,4 @@
+import { LOCAL_POOL } from "../config/runner.ts";
 import { columnOf, type Database, selecting } from "./database.ts";
 import type { Outcome, Run } from "./run.ts";
 
@@ -52,7 +53,7 @@ export class Runs {
     return this.get(this.#db.insert("runs", fields)) as Run;
   }
 
-  update(id: number, patch: Partial<Run & ReviewNotes>): Run {
+  update(id: number, patch: Partial<Run & ReviewNotes & { parallel: 0 | 1 }>): Run {
     const assignments = Object.keys(patch).map((name) => `${columnOf(name)} = ?`);
     this.#db.run(`UPDATE runs SET ${assignments} WHERE id = ?`, ...Object.values(patch), id);
     return this.get(id) as Run;
@@ -122,11 +123,12 @@ export class Runs {
     return this.#db.all(`${SELECT} WHERE outcome = 'running'`);
   }
 
-  /** The next queued record, in order of arrival, whose time has come. */
-  nextQueued(afterId: number, now: number): Run | undefined {
+  /** The next queued record, in order of arrival, whose time has come, and which waits for none of `fullPools`. */
+  nextQueued(afterId: number, now: number, fullPools: string[]): Run | undefined {
     const sql = `${SELECT} INDEXED BY runs_queued
-      WHERE owner IS NOT NULL AND outcome = 'queued' AND id > ? AND coalesce(not_before, 0) <= ? ORDER BY id LIMIT 1`;
-    return this.#db.get(sql, afterId, now);
+      WHERE owner IS NOT NULL AND outcome = 'queued' AND id > ? AND coalesce(not_before, 0) <= ?
+        AND coalesce(runner, ?) NOT IN (SELECT value FROM json_each(?)) ORDER BY id LIMIT 1`;
+    return this.#db.get(sql, afterId, now, LOCAL_POOL, JSON.stringify(fullPools));
   }
 
   /** The queued records that another run asked for, and whose time has come. */
@@ -167,13 +169,13 @@ export class Runs {
     return this.#lastEnded([harness], "started_at IS NOT NULL AND outcome != 'skipped'")[0];
   }
 
-  /** Ids are in order of time even when the clock is not. But an event may run long after it was given its id. */
+  /** Ids are in order of time even when the clock is not. But an event, or a parallel run, may end long after later ones. */
   #lastEnded(harnesses: string[], condition: string): Run[] {
     const ended = `harness = name.value AND ended_at IS NOT NULL AND ${condition}`;
     const newest = `SELECT id FROM runs INDEXED BY runs_ended WHERE ${ended} ORDER BY id DESC LIMIT 1`;
-    const lastEvent = `SELECT id FROM runs INDEXED BY runs_ended_events
-      WHERE ${ended} AND place IS NOT NULL ORDER BY ended_at DESC, id DESC LIMIT 1`;
-    const last = `SELECT id FROM runs WHERE id IN ((${newest}), (${lastEvent})) ORDER BY ended_at DESC, id DESC LIMIT 1`;
+    const lastUnordered = `SELECT id FROM runs INDEXED BY runs_ended_unordered
+      WHERE ${ended} AND (place IS NOT NULL OR parallel = 1) ORDER BY ended_at DESC, id DESC LIMIT 1`;
+    const last = `SELECT id FROM runs WHERE id IN ((${newest}), (${lastUnordered})) ORDER BY ended_at DESC, id DESC LIMIT 1`;
     return this.#db.all(
       `${SELECT} WHERE id IN (SELECT (${last}) FROM json_each(?) AS name)`,
       JSON.stringify(harnesses),

@@ -1,6 +1,7 @@
 import { ALERTS } from "./migrations/alerts.ts";
 import { EVENTS } from "./migrations/events.ts";
 import { FIRST } from "./migrations/first.ts";
+import { PARALLEL } from "./migrations/parallel.ts";
 import { REVIEW } from "./migrations/review.ts";
 import { RUNNERS } from "./migrations/runners.ts";
 import { SANDBOX } from "./migrations/sandbox.ts";
@@ -8,7 +9,7 @@ import { SOURCES } from "./migrations/sources.ts";
 import { SPEND } from "./migrations/spend.ts";
 
 /** Each takes a store from one format to the next. One that has been released never changes. */
-export const MIGRATIONS = [FIRST, SPEND, ALERTS, REVIEW, EVENTS, SOURCES, SANDBOX, RUNNERS];
+export const MIGRATIONS = [FIRST, SPEND, ALERTS, REVIEW, EVENTS, SOURCES, SANDBOX, RUNNERS, PARALLEL];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -12,7 +12,7 @@ import { noColour } from "../text/paint.ts";
 import { plural } from "../text/words.ts";
 import { requiredParams } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import { resultOf, tellingRunOf } from "../view/wording.ts";
+import { activeRunsOf, resultOf, tellingRunOf } from "../view/wording.ts";
 import type { App, Session } from "./app.ts";
 import { openResidentLog, openRunLog } from "./logs.ts";
 import { ParamsPrompt } from "./params.ts";
@@ -50,10 +50,11 @@ async function runOnce(session: Session, view: HarnessView, set?: Record<string,
 export function stop(session: Session, view: HarnessView): void {
   const { app } = session;
   const isResident = view.mode === "resident";
+  const count = activeRunsOf(view).length;
   const hint = view.events?.waiting || view.events?.later[0] ? "; `harness stop --queued` cancels what waits" : "";
   if (isResident ? view.state === "stopped" : !view.active_run) app.say(`"${view.name}" is not running${hint}`);
   else
-    app.confirm(`Stop "${view.name}"?`, async () => {
+    app.confirm(`Stop ${count > 1 ? `all ${count} runs of ` : ""}"${view.name}"?`, async () => {
       app.say(`${view.name}: stopping…`);
       await (isResident ? tellResident(session, view, "stop") : cancelRunsOf(session, view));
       await report(session, `${view.name}: stopped`);

@@ -8,7 +8,7 @@ import { plural } from "../text/words.ts";
 import { declaredParamsOf, waitingOf, whenOf } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import type { RunView } from "../view/run-view.ts";
-import { resultOf, tellingRunOf, uptimeOf, whatOf } from "../view/wording.ts";
+import { activeRunsOf, resultOf, tellingRunOf, uptimeOf, whatOf } from "../view/wording.ts";
 import type { Session } from "./app.ts";
 import { workdirOf } from "./harness-columns.ts";
 import { DOT, firstLines, indent, isColourful, lastLines, paint, rule, wrap } from "./layout.ts";
@@ -94,6 +94,7 @@ function shorten(facts: string[][], spare: number): string[] {
 
 function factsOf(view: HarnessView, now: number): string[] {
   const { description, error, active_run, last_run, held_until, next_run, consecutive_failures: failures } = view;
+  const others = activeRunsOf(view).length - 1;
   const { events, closed_until, last_real_run } = view;
   const params = declaredParamsOf(view);
   const when = (time: string): string => `${localTime(Date.parse(time))} (${relativeTime(Date.parse(time), now)})`;
@@ -119,6 +120,7 @@ function factsOf(view: HarnessView, now: number): string[] {
     view.last_exit && paint(view.state === "running" ? "dim" : null, `Last time: ${oneLine(view.last_exit)}`),
     failures > 1 && paint("red", `${failures} failures in a row`),
     active_run && runInWords(active_run, now),
+    others > 0 && `and ${plural(others, "more run")} under way or queued`,
     active_run?.outcome !== "running" && last_run && runInWords(last_run, now),
     active_run?.outcome !== "running" && last_real_run && runInWords(last_real_run, now),
   ].filter((fact): fact is string => Boolean(fact));

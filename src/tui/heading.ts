@@ -6,7 +6,7 @@ import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
 import { localDay } from "../text/time.ts";
 import { formatUsd, plural } from "../text/words.ts";
-import { OUTCOME_LOOKS } from "../view/wording.ts";
+import { OUTCOME_LOOKS, runningCountOf } from "../view/wording.ts";
 import { DOT, firstLines, indent, paint, spread, wrap } from "./layout.ts";
 
 export function heading({ survey, store, fault }: LiveSurvey, waiting: number, width: number): string[] {
@@ -26,7 +26,7 @@ export function heading({ survey, store, fault }: LiveSurvey, waiting: number, w
 }
 
 function totalsOf({ harnesses }: Survey): string[] {
-  const running = harnesses.filter((view) => view.state === "running").length;
+  const running = harnesses.reduce((sum, view) => sum + runningCountOf(view), 0);
   const failing = harnesses.filter(
     ({ error, state, last_run }) =>
       error || state === "failed" || (last_run && OUTCOME_LOOKS[last_run.outcome].tone === "red"),

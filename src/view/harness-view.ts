@@ -58,8 +58,12 @@ export interface HarnessView {
   held_until: string | null;
   /** For one that has passed its `stale_after`: its last success, or else when it was first seen. */
   stale_since: string | null;
-  /** The run that is under way, or else waiting to start. */
+  /** Null for a resident. */
+  max_parallel: number | null;
+  /** The first of `active_runs`. */
   active_run: RunView | null;
+  /** The runs that are under way, and then those that wait to start, each oldest first. Waiting events are not among them. */
+  active_runs: RunView[];
   last_run: RunView | null;
   /** When `last_run` was skipped because it found nothing to do: the last one that did something. */
   last_real_run: RunView | null;
@@ -141,7 +145,9 @@ function baseView(harness: Harness, state: HarnessView["state"], now: number): H
     next_run: null,
     held_until: null,
     stale_since: null,
+    max_parallel: null,
     active_run: null,
+    active_runs: [],
     last_run: null,
     last_real_run: null,
     consecutive_failures: 0,
@@ -172,8 +178,9 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
   const { name, prompt, schedule } = harness;
   const standing = store.standings.get(name);
   const held = heldUntil(harness, records.holds, now);
-  const [active] = records.active.get(name) ?? [];
-  const running = active?.outcome === "running" ? active : undefined;
+  const { running: underWay = [], queued = [] } = Object.groupBy(records.active.get(name) ?? [], (run) => run.outcome);
+  const active = [...underWay, ...queued].map(runView);
+  const [running] = underWay;
   const step = running && liveStep(store.runFolder(running.id));
   const [last] = records.last.get(name) ?? [];
   const lastReal = last && foundNothing(last) ? store.runs.lastRealOf(name) : undefined;
@@ -185,7 +192,8 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
   // The note that serve leaves on a waiting event is only as new as its last look.
   const obstacle = (): string | null => {
     if (harness.error !== null) return "its config has an error";
-    if (running) return `run ${running.id} is under way`;
+    if (running && underWay.length >= harness.maxParallel)
+      return underWay.length > 1 ? `${underWay.length} runs are under way` : `run ${running.id} is under way`;
     if (standing.paused) return "it is paused";
     if (held !== null) return `a usage limit holds it until ${localTime(held)}`;
     return base.closed_until && `it is outside operating_hours until ${localTime(Date.parse(base.closed_until))}`;
@@ -204,14 +212,16 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
     schedule: schedule?.expression ?? null,
     schedule_words: schedule && scheduleInWords(schedule),
     events: eventsView(harness, backlog, backlog.count > 0 ? obstacle() : null),
-    next_run: rfc3339(nextRunOf(harness, store, { now, standing, heldUntil: held, active, backlog })),
+    next_run: rfc3339(nextRunOf(harness, store, { now, standing, heldUntil: held, queued, backlog })),
     held_until: rfc3339(held),
     stale_since: rfc3339(staleSince({ store, now }, harness)),
-    active_run: active ? runView(active) : null,
+    max_parallel: harness.maxParallel,
+    active_run: active[0] ?? null,
+    active_runs: active,
     last_run: last ? runView(last) : null,
     last_real_run: lastReal ? runView(lastReal) : null,
     consecutive_failures: standing.failures,
-    cost_today_usd: last || active ? store.spend.of(localDay(now), name) : null,
+    cost_today_usd: last || active.length > 0 ? store.spend.of(localDay(now), name) : null,
     pid: step && !isInPod(step) ? pidOf(step.tree) : null,
   };
 }

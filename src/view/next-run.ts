@@ -39,21 +39,24 @@ export interface Prospects {
   now: number;
   standing: Standing;
   heldUntil: number | null;
-  /** The record that a process has queued or is running. */
-  active: Run | undefined;
+  /** The records that a process has queued. */
+  queued: Run[];
   backlog: BacklogSummary;
 }
 
 export function nextRunOf(harness: OneShot, store: Store, prospects: Prospects): number | null {
-  const { now, standing, heldUntil, active, backlog } = prospects;
+  const { now, standing, heldUntil, queued, backlog } = prospects;
   if (standing.paused === "manual" || harness.error !== null) return null;
-  if (active?.outcome === "queued" && active.notBefore) return active.notBefore;
+  const retries = queued.flatMap((run) => run.notBefore ?? []);
+  // Any slot before then would overlap them.
+  if (retries.length >= harness.maxParallel) return Math.min(...retries);
   const dayOfPauseEnds = standing.paused ? new Date(standing.pausedAt ?? now).setHours(24, 0, 0, -1) : 0;
   const free = Math.max(now, heldUntil ?? 0, dayOfPauseEnds);
   const startFrom = (time: number): number => openingAt(harness.operatingHours, Math.max(time, free));
 
   const isOwed = heldUntil !== null && standing.owed && !standing.paused;
   const times = [
+    ...retries,
     isOwed ? startFrom(heldUntil) : nextFiring(harness, store, free, now),
     // An event that waits only for its turn has no time of its own.
     ...[backlog.front[0], backlog.later[0]].map((run) => run && startFrom(run.notBefore ?? now)),

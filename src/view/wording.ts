@@ -44,6 +44,20 @@ export function whatOf(view: HarnessView): string {
   return oneLine(abridge(view.prompt?.trim().split("\n", 1)[0] ?? shellWords(view.command ?? []), LONGEST_WHAT));
 }
 
+/** A serve of an earlier version sends only one. */
+export const activeRunsOf = ({ active_run, active_runs }: HarnessView): RunView[] =>
+  active_runs ?? (active_run ? [active_run] : []);
+
+/** Its runs that are under way. A resident that runs counts as one. */
+export const runningCountOf = (view: HarnessView): number =>
+  activeRunsOf(view).filter((run) => run.outcome === "running").length || Number(view.state === "running");
+
+/** `scheduled`, or `running ×8` */
+export function stateInWords(view: HarnessView): string {
+  const count = runningCountOf(view);
+  return count > 1 ? `${view.state} ×${count}` : view.state;
+}
+
 /** `in 2h`, or `3 queued` while events wait. */
 export function nextOf(view: HarnessView, now: number): string {
   if (view.events?.waiting) return `${view.events.waiting.count} queued`;

@@ -12,6 +12,8 @@ export class Auditor {
   /** By harness, every slot that has come due. */
   slots = new Map();
   pausedByHand = new Set();
+  /** The limits on runs at once that have been used to the full. */
+  reached = new Set();
   #schedules = new Map();
   #spend = new Map();
   #holds = new Map();
@@ -42,10 +44,12 @@ export class Auditor {
   starting({ run, harness, agent, settings }, alive, now) {
     const spent = (name, period = localDay(now)) => Number((this.#spend.get(`${period} ${name}`) ?? 0).toFixed(9));
     const automatic = run.trigger !== "manual";
+    const siblings = alive.filter((other) => other.run.harness === run.harness).length;
+    const inPool = alive.filter((other) => other.harness.runner?.name === harness.runner?.name).length;
     const breach = Object.entries({
       "for the second time": this.#started.has(run.id),
-      "beside itself": alive.some((agent) => agent.run.harness === run.harness),
-      "past max_concurrent": alive.length >= settings.maxConcurrent,
+      "past max_parallel": siblings >= harness.maxParallel,
+      "past max_concurrent": inPool >= (harness.runner ?? settings).maxConcurrent,
       "past its own cap": spent(run.harness) >= (harness.caps.daily ?? Infinity),
       "past the overall cap": spent("*") >= settings.caps.daily,
       "past its own weekly cap": spent(run.harness, weekOf(now)) >= (harness.caps.weekly ?? Infinity),
@@ -56,6 +60,9 @@ export class Auditor {
     }).find(([, holds]) => holds);
     if (breach) throw new Error(`run ${run.id} of ${run.harness} started ${breach[0]}`);
     this.#started.add(run.id);
+    if (siblings > 0 && siblings + 1 === harness.maxParallel) this.reached.add("max_parallel");
+    if (inPool + 1 === (harness.runner ?? settings).maxConcurrent) this.reached.add(harness.runner?.name ?? "local");
+    if (alive.length >= settings.maxConcurrent) this.reached.add("more than one pool holds");
   }
 
   /** A fallback takes over within the run. */

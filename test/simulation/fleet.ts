@@ -48,6 +48,8 @@ export class Fleet {
         ...(chance(0.3) && { daily_cost_usd: 0.3 }),
         ...(chance(0.3) && { weekly_cost_usd: 0.9 }),
         ...(chance(0.4) && { "fallback.harness": "gemini" }),
+        ...(index % 4 === 2 && { runs_on: "fleet", max_parallel: pick([1, 2, 3]) }),
+        ...(index % 4 === 1 && { worktree: true, max_parallel: pick([2, 3]) }),
       },
     }));
   }
@@ -65,6 +67,9 @@ export class Fleet {
       "[budget]",
       "daily_cost_usd = 9",
       "weekly_cost_usd = 42",
+      "[runner.fleet]",
+      'image = "agents"',
+      "max_concurrent = 3",
       "[notify]",
       'command = ["tell"]',
     ];

@@ -77,7 +77,7 @@ export class World {
     trigger: () => {
       const busy = [...this.#agents.values()].flatMap(({ run }) => this.#catalog.get(run.harness) ?? []);
       const harness = busy[0] ?? this.#random.pick(this.#catalog.harnesses);
-      this.#transact((tx) => trigger(tx, harness));
+      for (let times = this.#random.pick([1, 1, 4]); times > 0; times--) this.#transact((tx) => trigger(tx, harness));
       this.#serve.supervisor.startDue();
     },
     "pause or resume": () => {

@@ -4,7 +4,7 @@ import { seeded } from "../support/random.ts";
 
 const SEED = Number(process.env.HARNESS_TEST_SEED ?? 1);
 
-test("in a year of fifty harnesses every slot has one account, and no run starts beside itself or past a brake", async () => {
+test("in a year of fifty harnesses every slot has one account, and no run starts without a place or past a brake", async () => {
   const world = new World(seeded(SEED), Date.UTC(2026, 0, 1));
 
   await world.playUntil(Date.UTC(2027, 0, 1));
@@ -32,6 +32,7 @@ test("in a year of fifty harnesses every slot has one account, and no run starts
     "fallback",
     "start by a fallback",
   ]);
+  expect([...world.auditor.reached].sort()).toEqual(["fleet", "local", "max_parallel", "more than one pool holds"]);
   expect(records.some((run) => run.message?.includes("weekly_cost_usd"))).toBe(true);
 
   const slots = [...world.auditor.slots.values()].flat().length;

@@ -1,5 +1,6 @@
 import { Option } from "@commander-js/extra-typings";
 import type { Kit } from "./kit.ts";
+import { wholeNumber } from "./option-values.ts";
 import { assignment, when } from "./order-values.ts";
 
 export function declareRunning({ verb, oneOrAll, dispatch }: Kit): void {
@@ -49,7 +50,12 @@ export function declareRunning({ verb, oneOrAll, dispatch }: Kit): void {
       dispatch(async (context) => (await import("../verbs/trigger.ts")).trigger(context, name, options)),
     );
 
-  oneOrAll("stop", "cancel a one-shot's run, or stop a resident")
+  oneOrAll("stop", "cancel a one-shot's runs, or stop a resident")
+    .addOption(
+      new Option("--run <run>", "only this run, or this waiting event")
+        .argParser(wholeNumber(1))
+        .conflicts(["all", "queued"]),
+    )
     .option("--queued", "also cancel its waiting events, and its runs that are set for later")
     .action((name, options) =>
       dispatch(async (context) => (await import("../verbs/stop.ts")).stop(context, name, options)),

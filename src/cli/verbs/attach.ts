@@ -4,6 +4,7 @@ import { pick } from "../../client/names.ts";
 import { survey } from "../../client/survey.ts";
 import { UserError } from "../../text/errors.ts";
 import { oneLine, shellWords } from "../../text/plain.ts";
+import { runningCountOf } from "../../view/wording.ts";
 import { type Context, EXIT } from "../context.ts";
 import { printJson, say } from "../output.ts";
 
@@ -22,7 +23,10 @@ export async function attach(context: Context, name: string, options: { ro?: boo
       const logs = shellWords(["harness", "logs", view.name]);
       throw new UserError(`"${view.name}" is not running. \`${logs}\` shows its last run`);
     }
-    return (await import("./logs.ts")).logs(context, view.name, { run: view.active_run.id, follow: true });
+    return (await import("./logs.ts")).logs(context, view.name, {
+      run: runningCountOf(view) > 1 ? undefined : view.active_run.id,
+      follow: true,
+    });
   }
   let exitCode: number = EXIT.ok;
   await attachTo(context.locations, view.name, {

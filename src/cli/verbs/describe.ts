@@ -8,7 +8,7 @@ import { declaredParamsOf, paramsOf, sourcesOf, waitingOf } from "../../view/eve
 import type { HarnessView } from "../../view/harness-view.ts";
 import { inheritedLine } from "../../view/preset-wording.ts";
 import type { RunView } from "../../view/run-view.ts";
-import { resultOf, STATE_TONES, tellingRunOf, whatOf } from "../../view/wording.ts";
+import { activeRunsOf, resultOf, STATE_TONES, stateInWords, tellingRunOf, whatOf } from "../../view/wording.ts";
 import { sayCaveats } from "../caveats.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson } from "../output.ts";
@@ -40,7 +40,7 @@ function stateFacts(view: HarnessView): Facts {
   return [
     ["name", oneLine(view.name)],
     ["description", view.description && oneLine(view.description)],
-    ["state", paint(STATE_TONES[view.state], view.state) + (view.pid ? ` (pid ${view.pid})` : "")],
+    ["state", paint(STATE_TONES[view.state], stateInWords(view)) + (view.pid ? ` (pid ${view.pid})` : "")],
     ["since", when(view.since)],
     ["changed", view.needs_restart && paint("yellow", "the config has changed; `harness restart` applies that")],
     ["last exit", view.last_exit && oneLine(view.last_exit)],
@@ -79,6 +79,7 @@ function timeFacts(view: HarnessView): Facts {
     ["schedule", view.schedule && `${view.schedule_words} (${oneLine(view.schedule)})`],
     ["sources", sourcesOf(view)],
     ["hours", hours && `${oneLine(hours)}${closed_until ? `; closed until ${when(closed_until)}` : ""}`],
+    ["parallel", (view.max_parallel ?? 1) > 1 && `up to ${view.max_parallel} runs at once`],
     ["next run", when(view.next_run)],
     ["held until", when(view.held_until)],
     ["queued", events?.waiting && paint("yellow", waitingOf(events.waiting, Date.now()))],
@@ -90,7 +91,12 @@ function historyFacts(view: HarnessView): Facts {
   const ended = (run: RunView | null): string | null => run && `${when(run.ended_at)}\n${resultOf(run, paint)}`;
   const last = tellingRunOf(view);
   return [
-    ["now", view.active_run && resultOf(view.active_run, paint)],
+    [
+      "now",
+      activeRunsOf(view)
+        .map((run) => resultOf(run, paint))
+        .join("\n"),
+    ],
     ["last skip", view.last_real_run && ended(view.last_run)],
     ["last run", ended(last)],
     ["last answer", last?.answer && plain(abridge(last.answer, 1000))],

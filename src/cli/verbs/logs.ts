@@ -12,10 +12,16 @@ type LogsOptions = LogChoice & ReadOptions;
 
 export async function logs({ locations, json }: Context, name: string, options: LogsOptions): Promise<number> {
   const log = await openLog(locations, name, options);
+  if (log.kind === "run" && options.run === undefined && name !== String(log.run.id)) sayOthers(log);
   if (log.kind === "resident") await showResident(log, json, options);
   else if (options.prompt) showPrompts(log.sentPrompts(), json);
   else await showRun(log, json, options);
   return EXIT.ok;
+}
+
+function sayOthers(log: RunLog): void {
+  const others = log.othersRunning().map((run) => run.id);
+  if (others.length > 0) say(`This is run ${log.run.id}. Also under way: ${others.join(", ")}; --run chooses one.`);
 }
 
 async function showRun(log: RunLog, json: boolean, { raw, lines, follow }: ReadOptions): Promise<void> {

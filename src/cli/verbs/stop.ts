@@ -1,4 +1,4 @@
-import { cancelRuns, leftAfterStop } from "../../client/cancel.ts";
+import { cancelRun, cancelRuns, leftAfterStop } from "../../client/cancel.ts";
 import { recordedName } from "../../client/history.ts";
 import { stopResidents } from "../../client/stop-residents.ts";
 import { openWorkspace } from "../../client/workspace.ts";
@@ -14,18 +14,26 @@ import { stateLine } from "../state-line.ts";
 export async function stop(
   { locations, json }: Context,
   name: string | undefined,
-  options: AllOption & { queued?: boolean },
+  options: AllOption & { queued?: boolean; run?: number },
 ): Promise<number> {
   const target = targetOf(name, options);
   const workspace = openWorkspace(locations);
   const harness = target && (await recordedName(target, workspace.store, locations));
-  const [runs, residents] = await Promise.all([
-    cancelRuns(workspace, harness, { queued: options.queued, show: sayNews }),
-    stopResidents(locations, workspace, harness),
-  ]);
+  const [runs, residents] = await Promise.all(
+    options.run === undefined
+      ? [
+          cancelRuns(workspace, harness, { queued: options.queued, show: sayNews }),
+          stopResidents(locations, workspace, harness),
+        ]
+      : [cancelRun(workspace, harness, options.run, sayNews), []],
+  );
   const ended = runs.map(runView);
   if (json) printJson([...ended, ...residents]);
   else print([...ended.map((run) => `${oneLine(run.harness)}: ${resultOf(run, paint)}`), ...residents.map(stateLine)]);
+  if (options.run !== undefined) {
+    if (ended.length === 0) say(`Run ${options.run} has ended already.`);
+    return EXIT.ok;
+  }
   if (ended.length + residents.length === 0) say(harness ? `"${harness}" is not running.` : "Nothing is running.");
   const { queued, isArmed } = leftAfterStop(workspace, harness);
   if (queued > 0) say(`${plural(queued, "run")} still queued; \`harness stop --queued\` cancels those too.`);

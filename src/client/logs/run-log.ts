@@ -37,6 +37,13 @@ export class RunLog {
     return this.run.startedAt !== null && !this.run.hasFolder;
   }
 
+  /** The other runs of its harness that are under way. */
+  othersRunning(): Run[] {
+    return this.#store.runs
+      .activeOf(this.run.harness)
+      .filter((run) => run.outcome === "running" && run.id !== this.run.id);
+  }
+
   readActivity(): Activity[] {
     return [...this.#activity.read()];
   }
