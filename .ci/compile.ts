@@ -48,15 +48,14 @@ const embedVendorFiles = (target: string): Bun.BunPlugin => ({
 const JIT_RELUCTANCE = 100;
 
 export async function compile(options: { outfile: string; target?: Bun.Build.CompileTarget }): Promise<void> {
+  const target = options.target ?? `${process.platform}-${process.arch}`;
+  // Leaves out the parts of Bun that are never called. It is experimental, so only the target that is tested gets it.
+  const trimming = { trim: target.endsWith("linux-x64") };
   await Bun.build({
     entrypoints: [join(ROOT, "src/main.ts")],
     // With autoloading on, a .env or bunfig.toml in the user's cwd would configure, and run code in, the binary.
-    compile: { ...options, autoloadDotenv: false, autoloadBunfig: false, jitPolicy: JIT_RELUCTANCE },
-    plugins: [
-      embedSource,
-      nativeStringWidth,
-      embedVendorFiles(options.target ?? `${process.platform}-${process.arch}`),
-    ],
+    compile: { ...options, ...trimming, autoloadDotenv: false, autoloadBunfig: false, jitPolicy: JIT_RELUCTANCE },
+    plugins: [embedSource, nativeStringWidth, embedVendorFiles(target)],
     format: "esm",
     minify: true,
     bytecode: true,
