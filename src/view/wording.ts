@@ -113,10 +113,10 @@ export function branchOf({ branch, diffstat, review }: RunView): string | null {
   return branch && oneLine(`branch ${branch}${diffstat ? ` (${diffstat})` : ""}${state ? `, ${state}` : ""}`);
 }
 
-/** `pod harness-ab12-7 on node1`, or `pod harness-ab12-7, pending: Unschedulable: …`. Null for a run on this machine. */
+/** `pod harness-ab12-7 on node1`, or `pending: Unschedulable: … (pod harness-ab12-7)`. Null for a run on this machine. */
 export function whereOf({ runner, location, pending }: RunView): string | null {
   const place = location ?? (runner && `runner ${runner}`);
-  return place && oneLine(pending ? `${place}, pending: ${pending}` : place);
+  return place && oneLine(pending ? `pending: ${pending} (${place})` : place);
 }
 
 /** The diffstat in brief: `3 files +10 -2` */
