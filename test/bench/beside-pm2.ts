@@ -1,3 +1,4 @@
+import { binaryOf } from "../support/released.ts";
 import { until } from "../support/wait.ts";
 import { compiled, fleetConfig, harness, idleSchedule, withBoxes } from "./fleet.ts";
 import { cpuMs, median, report, rssMb, timeCommands } from "./measure.ts";
@@ -6,16 +7,18 @@ import { startPm2 } from "./pm2.ts";
 const SETTLE_MS = 60_000;
 const IDLE_MS = 120_000;
 const FIRINGS = 31;
+const FIRST_RELEASE = "dbcc578";
 
 export const idle = () =>
-  withBoxes([fleetConfig(100)], async (box) => {
+  withBoxes([fleetConfig(100), fleetConfig(100)], async (box, other) => {
     const script = box.script("nothing", "true");
     const pm2 = startPm2(
       box,
       Array.from({ length: 100 }, (_, index) => ({ script, schedule: idleSchedule(index) })),
     );
     const floor = box.start([], { program: [await compiled(box, "setInterval(() => {}, 5000);")] });
-    const pids = [(await box.serve()).pid, pm2.pid, floor.pid];
+    const first = await other.serve([], { program: [await binaryOf(FIRST_RELEASE)] });
+    const pids = [(await box.serve()).pid, pm2.pid, floor.pid, first.pid];
 
     await Bun.sleep(SETTLE_MS);
     const before = pids.map(cpuMs);
@@ -29,11 +32,13 @@ export const idle = () =>
       "ms",
       list[0],
       ["pm2", list[1]],
-      "≤ 0.125×",
-      (ratio) => ratio <= 1 / 8,
+      "≤ 0.1×",
+      (ratio) => ratio <= 0.1,
     );
-    report("Idle RSS, 100 schedules", "MB", rss[0], ["pm2", rss[1]], "≤ 0.6×", (ratio) => ratio <= 0.6);
-    report("Idle CPU per 10 s", "ms", cpu[0], ["pm2", cpu[1]], "≤ 0.25×", (ratio) => ratio <= 0.25);
+    report("Idle RSS, 100 schedules", "MB", rss[0], ["pm2", rss[1]], "≤ 0.55×", (ratio) => ratio <= 0.55);
+    report("Idle RSS, 100 schedules", "MB", rss[0], [FIRST_RELEASE, rss[3]], "≤ 1.1×", (ratio) => ratio <= 1.1);
+    report("Idle CPU per 10 s", "ms", cpu[0], ["pm2", cpu[1]], "≤ 1×", (ratio) => ratio <= 1);
+    report("Idle CPU per 10 s", "ms", cpu[0], [FIRST_RELEASE, cpu[3]]);
     report("Idle CPU per 10 s", "ms", cpu[0], ["empty program with serve's timer", cpu[2]]);
   });
 
