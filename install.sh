@@ -91,6 +91,13 @@ compile() {
   sh "$checkout/.ci/bun" .ci/compile.ts "$work/harness" || die "cannot compile"
 }
 
+# Compiling adds to Bun's signed program, and macOS kills one whose signature does not match its pages.
+sign() {
+  codesign --verify "$1" 2>/dev/null && return
+  codesign --remove-signature "$1" 2>/dev/null || true
+  codesign --force --sign - "$1" || die "cannot sign the new program, so nothing was installed"
+}
+
 # Other tools are called harness too.
 require_ours() {
   [ ! -e "$program" ] || grep -q 'AI agent CLIs unattended' "$program" ||
@@ -139,6 +146,7 @@ install() {
 
   if [ -n "$release_url" ]; then download; else compile; fi
   chmod 755 "$work/harness"
+  if [ "$(uname -s)" = Darwin ] && has codesign; then sign "$work/harness"; fi
   version=$("$work/harness" --version) ||
     die "the new program does not start here, so nothing was installed (on Alpine: apk add libstdc++ libgcc)"
   mv -f "$work/harness" "$program"

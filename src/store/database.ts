@@ -34,7 +34,8 @@ export class Database {
     try {
       handle.exec(`PRAGMA busy_timeout = ${keepsTime ? BRIEF_WAIT_MS : LOCK_PATIENCE}`);
       formatOf(handle);
-      handle.exec("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304");
+      // On macOS a plain fsync leaves the data in the drive's cache. Elsewhere `fullfsync` does nothing.
+      handle.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 4194304");
       if (!asItIs) migrate(handle, path);
     } catch (error) {
       handle.close();

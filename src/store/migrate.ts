@@ -37,7 +37,7 @@ export function create(path: string): void {
   withDraftOf(path, (draft) => {
     const handle = new DatabaseSync(draft);
     try {
-      handle.exec("BEGIN");
+      handle.exec("PRAGMA fullfsync = ON; BEGIN");
       applyMigrations(handle, 0);
       handle.exec("COMMIT; PRAGMA journal_mode = WAL");
     } finally {

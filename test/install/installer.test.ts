@@ -131,6 +131,24 @@ installs(
   { skip: !optionalProgram("xz") },
 );
 
+installs("on macOS a signature that does not match is made again before the program is tried", async (box) => {
+  pretend(box, "Darwin", "x86_64");
+  const env = await smallRelease(box, ["harness-darwin-x64.tar.gz"], () => "test -e ~/signed");
+  const codesign = (signing) =>
+    box.script(
+      "codesign",
+      `case $* in --verify*) test -e ~/signed ;; "--force --sign - "*/harness) ${signing} ;; esac`,
+    );
+
+  codesign("exit 1");
+  expect(await curlSh(box, env)).toMatchObject({ code: 1, stderr: expect.stringContaining("cannot sign") });
+  expect(box.has(PROGRAM)).toBe(false);
+
+  codesign("echo once >>~/signed");
+  for (const _ of ["mismatched", "valid"]) expect(await curlSh(box, env)).toMatchObject({ code: 0 });
+  expect(box.read("signed")).toBe("once\n");
+});
+
 const ARCHIVE = `harness-${TARGET}.tar.gz`;
 for (const [fault, spoil, message] of [
   ["a bad checksum", (box) => box.write(`small/${ARCHIVE}`, "cut o"), "checksum"],

@@ -30,6 +30,8 @@ ${Object.entries(env)
   .join("\n")}
   </dict>
   <key>WorkingDirectory</key><string>/</string>
+  <!-- With any other type, or none, launchd throttles the CPU and I/O of serve and of every agent. -->
+  <key>ProcessType</key><string>Interactive</string>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
   <!-- One-shots outlive a restart of serve, and the next serve adopts them. -->
