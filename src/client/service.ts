@@ -12,10 +12,8 @@ import { MARK, type Service, type ServiceManager } from "../platform/service/man
 import { MINUTE } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
 import { oneLine, shellWords } from "../text/plain.ts";
+import { carriedFrom } from "./carried.ts";
 import { askServe } from "./control.ts";
-
-/** What decides where files are and what local time is. Nothing else is copied from the shell, so no key ends up on disk. */
-const CARRIED = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "TZ", "LANG"];
 
 /** The service that serves what `harness serve` would, started from this shell. */
 export function serviceFor({ config, isDefault, state, socket }: Locations): Service {
@@ -23,7 +21,7 @@ export function serviceFor({ config, isDefault, state, socket }: Locations): Ser
   const folders = new Set((shell.PATH ?? "/usr/bin:/bin").split(delimiter).filter(isAbsolute));
   const env: Environment = {
     PATH: [...folders].join(delimiter),
-    ...Object.fromEntries(CARRIED.flatMap((name) => (shell[name] ? [[name, shell[name]]] : []))),
+    ...carriedFrom(shell).env,
     ...(shell.HARNESS_STATE_DIR && { HARNESS_STATE_DIR: state }),
   };
   const flags = [...(isDefault ? [] : ["--config", config]), "--socket", socket];

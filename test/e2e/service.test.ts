@@ -49,6 +49,40 @@ scenario(
   },
 );
 
+scenario("the service has the agents' folders, proxies and certificates, but no proxy's login", async (box) => {
+  manager(box, "systemctl");
+  const carried = {
+    CLAUDE_CONFIG_DIR: "/accounts/claude",
+    CODEX_HOME: "/accounts/codex",
+    https_proxy: "http://proxy.invalid:3128",
+    NO_PROXY: "localhost",
+    NODE_EXTRA_CA_CERTS: box.write("ca.pem", ""),
+  };
+  const secret = { HTTP_PROXY: "me:hunter2@proxy.invalid:3128", CLAUDE_CODE_OAUTH_TOKEN: "hunter2" };
+
+  const { stderr } = await service(box, "install", "systemd", { env: { ...carried, ...secret } });
+
+  for (const [name, value] of Object.entries(carried)) expect(box.read(UNIT)).toContain(`="${name}=${value}"\n`);
+  expect(stderr).toMatch(/this shell's PATH, .*CODEX_HOME.*so HTTP_PROXY must/s);
+  expect(box.read(UNIT) + stderr).not.toContain("hunter2");
+});
+
+scenario("doctor says whether an installed unit outlasts a logout", async (box) => {
+  async function linger(loginctl) {
+    box.script("loginctl", loginctl);
+    return (await box.json(["doctor"])).checks.filter((check) => /^the service/.test(check.message));
+  }
+  const warning = (text) => [
+    { status: "warning", message: expect.stringContaining(text), remedy: "loginctl enable-linger" },
+  ];
+  expect(await linger("echo no")).toEqual([]);
+
+  box.write(UNIT, "");
+  expect(await linger("echo no")).toMatchObject(warning("stops when you log out"));
+  expect(await linger("echo No bus >&2; exit 1")).toMatchObject(warning("No bus"));
+  expect(await linger("echo yes")).toMatchObject([{ status: "ok" }]);
+});
+
 scenario("a launchd agent is booted out before it is installed again, and holds paths as text", async (box) => {
   const calls = manager(box, "launchctl");
   await service(box, "install", "launchd");
@@ -59,6 +93,7 @@ scenario("a launchd agent is booted out before it is installed again, and holds 
   expect(calls().flatMap((call) => call.match(/^boot\w+/) ?? [])).toEqual(["bootstrap", "bootout", "bootstrap"]);
   expect(box.read(PLIST)).toContain(":/a&#38;&#60;b&#62;</string>");
   expect(box.read(PLIST)).toContain("<key>AbandonProcessGroup</key><true/>");
+  expect(box.read(PLIST)).toContain("<key>ProcessType</key><string>Interactive</string>");
   await service(box, "uninstall", "launchd");
   expect([box.has(PLIST), box.has("active")]).toEqual([false, false]);
 });

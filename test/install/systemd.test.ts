@@ -1,4 +1,5 @@
 import { expect } from "bun:test";
+import { systemd } from "../../src/platform/service/systemd.ts";
 import { optionalProgram } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
 
@@ -23,6 +24,24 @@ scenario(
     expect(parsed).toContain(`Environment: PATH=${odd}/"b\\in":${box.env.PATH}\n`);
     expect(parsed).toContain("KillMode: process");
     expect(parsed).toMatch(/Command Line: \S+ serve --keep-runs --keep-going --config "\S+50% of /);
+  },
+  { skip: !ANALYZE },
+);
+
+scenario(
+  "systemd-analyze accepts a program whose path has a quote or a backslash",
+  async (box) => {
+    const units = ["o'brien", 'a"b', "a\\b"].map((folder, index) => {
+      const program = box.write(`${folder}/harness`, "", 0o755);
+      return box.write(`${index}.service`, systemd.render({ name: "harness", argv: [program, "serve"], env: {} }));
+    });
+
+    const options = { program: [ANALYZE], env: { XDG_RUNTIME_DIR: box.home } };
+    expect(await box.run(["--user", "--man=no", "verify", ...units], options)).toEqual({
+      code: 0,
+      stdout: "",
+      stderr: "",
+    });
   },
   { skip: !ANALYZE },
 );

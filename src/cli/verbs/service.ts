@@ -1,4 +1,6 @@
+import { carriedFrom } from "../../client/carried.ts";
 import { installService, serviceFor, uninstallService } from "../../client/service.ts";
+import { inheritedEnvironment } from "../../platform/executable.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { launchd } from "../../platform/service/launchd.ts";
 import type { ManagerName } from "../../platform/service/names.ts";
@@ -31,7 +33,10 @@ export async function serviceInstall(context: Context, options: Options): Promis
   await installService(manager, service, context.locations.socket);
   if (context.json) printJson({ file, installed: true });
   else print(`Installed and started ${abbreviateHome(file)}`);
-  say("It has this shell's PATH, but not its API keys: put those in a harness's env_file.");
+  say(`It has this shell's ${Object.keys(service.env).join(", ")}.`);
+  say("It has none of its API keys: put those in a harness's env_file.");
+  const { withheld } = carriedFrom(inheritedEnvironment());
+  if (withheld.length > 0) say(`A proxy's login is a secret too, so ${withheld.join(", ")} must also go there.`);
   for (const note of manager.notes(service.name)) say(note);
   say("`harness doctor` checks that it is up and finds your agents.");
   return EXIT.ok;

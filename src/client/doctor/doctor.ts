@@ -7,6 +7,7 @@ import { survey } from "../survey.ts";
 import { openWorkspace } from "../workspace.ts";
 import { checkAlerts, checkOutbox } from "./alerts.ts";
 import { error, type Finding, type HarnessWithEnv, runsHere } from "./finding.ts";
+import { checkLinger } from "./linger.ts";
 import { checkPrograms } from "./programs.ts";
 import { checkSandbox } from "./sandbox.ts";
 import { checkBrakes, checkClock, checkConfig, checkServe } from "./serving.ts";
@@ -30,6 +31,7 @@ export async function runChecks(locations: Locations, { notify = false }): Promi
   const findings = [
     ...checkConfig(catalog, locations),
     ...("topic" in found ? [found] : [...checkServe(found), ...checkBrakes(found.harnesses)]),
+    ...(await checkLinger(locations)),
     ...clock,
     ...(await checkPrograms(harnesses, servePath)),
     ...(await checkSandbox(harnesses, servePath)),

@@ -13,9 +13,14 @@ function quote(text: string): string {
     .replaceAll("%", "%%")}"`;
 }
 
+/** What systemd refuses in a program's path, however it is quoted, but takes in an argument. */
+const REFUSED = /["'\\]|[^ -~\u0080-\uffff]/;
+
 /** systemd expands variables in the arguments, but not in the program's path. */
-const commandLine = (argv: string[]): string =>
-  argv.map((word, index) => quote(index === 0 ? word : word.replaceAll("$", () => "$$"))).join(" ");
+function commandLine(argv: string[]): string {
+  const words = REFUSED.test(argv[0] ?? "") ? ["/bin/sh", "-c", 'exec "$@"', "sh", ...argv] : argv;
+  return words.map((word, index) => quote(index === 0 ? word : word.replaceAll("$", () => "$$"))).join(" ");
+}
 
 export const systemd: ServiceManager = {
   fileOf: (name) => join(xdgFolder("XDG_CONFIG_HOME", ".config"), "../systemd/user", `${name}.service`),
