@@ -4,7 +4,7 @@ import { CLIS } from "./clis.ts";
 import { required } from "./prerequisites.ts";
 import { openSandbox } from "./sandbox.ts";
 
-const BINARY = join(import.meta.dirname, "../../../dist/harness");
+export const BINARY = join(import.meta.dirname, "../../../dist/harness");
 export const CONFIG = ".config/harness/harness.toml";
 const WAIT_MS = 75_000;
 
@@ -18,7 +18,11 @@ export async function openHarness(options) {
   } catch {
     copyFileSync(BINARY, box.path("bin/harness"));
   }
+  return withVerbs(box);
+}
 
+/** Adds the means to drive the `harness` that is on a sandbox's PATH. */
+export function withVerbs(box) {
   const harness = (...args) => box.exec(["harness", ...args]);
   const tmux = (...args) => box.exec([required("tmux"), "-S", box.path("tmux.sock"), "-f", "/dev/null", ...args]);
   const pane = async () => (await tmux("capture-pane", "-p", "-J", "-S", "-")).stdout;

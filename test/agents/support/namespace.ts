@@ -41,16 +41,13 @@ export async function openNamespace(answer) {
 
   const initPid = readFileSync(`/proc/${holder.pid}/task/${holder.pid}/children`, "utf8").trim();
   const identity = ROOT ? [`--setuid=${USER.uid}`, `--setgid=${USER.gid}`] : ["--user", "--preserve-credentials"];
+  const nsenter = [required("nsenter"), `--target=${initPid}`, "--net", "--pid", "--mount"];
   return {
     url,
-    /** The argv that runs `argv` inside, as USER. */
-    enter: (argv, cwd) => [
-      required("nsenter"),
-      `--target=${initPid}`,
-      "--net",
-      "--pid",
-      "--mount",
-      ...identity,
+    /** The argv that runs `argv` inside, as USER, or with `asRoot` as the root who runs the tests. */
+    enter: (argv, cwd, asRoot = false) => [
+      ...nsenter,
+      ...(asRoot ? [] : identity),
       "/usr/bin/env",
       `--chdir=${cwd}`,
       ...argv,

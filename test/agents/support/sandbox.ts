@@ -21,6 +21,7 @@ export async function openSandbox({
   aside = say("A title"),
   settings = {},
   loggedOut = false,
+  homePrefix = "harness-agents-",
 }) {
   const turns: Heard[] = [];
   const namespace = await openNamespace((heard) => {
@@ -29,7 +30,7 @@ export async function openSandbox({
     return isTurn ? script(heard) : aside(heard);
   });
 
-  const home = realpathSync(mkdtempSync(join(tmpdir(), "harness-agents-")));
+  const home = realpathSync(mkdtempSync(join(tmpdir(), homePrefix)));
   chownSync(home, USER.uid, USER.gid);
   const path = (name) => join(home, name);
   const env = {
@@ -49,7 +50,7 @@ export async function openSandbox({
   }
 
   async function exec(argv, options = {}) {
-    const child = Bun.spawn(namespace.enter(argv, path(options.cwd ?? ".")), {
+    const child = Bun.spawn(namespace.enter(argv, path(options.cwd ?? "."), options.asRoot), {
       env: { ...env, ...options.env },
       stdio: ["ignore", "pipe", "pipe"],
     });
@@ -67,6 +68,8 @@ export async function openSandbox({
     /** The requests that offered tools, in order: the agents' real turns. */
     turns,
     url: namespace.url,
+    /** What every command gets. A test may change it. */
+    env,
     path,
     write,
     exec,
