@@ -32,7 +32,6 @@ export const FOREIGN_SERVER_KEYS: ForeignKeys = {
     ["enabled", "listen", "authorized_keys", "authorized_keys_file", "host_key", "key"],
     "Harness has no SSH server; use `ssh -t HOST harness`. The key can be removed.",
   ),
-  ...ignored(["metrics_listen", "metrics_token_file"], "Harness serves no metrics. The key can be removed."),
 };
 
 export const FOREIGN_DAEMON_KEYS: ForeignKeys = {

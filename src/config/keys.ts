@@ -8,6 +8,7 @@ import {
   FOREIGN_SERVER_KEYS,
   FOREIGN_TABLES,
 } from "./foreign-keys.ts";
+import { METRICS_KEYS } from "./metrics.ts";
 import { ALERT_EVENTS, ALERT_FORMATS } from "./notify.ts";
 import { RUNNER_KEYS } from "./runner.ts";
 import { SANDBOX_KEY } from "./sandbox.ts";
@@ -226,6 +227,7 @@ export const PROMPT_KEYS = ["prompt", "prompt_file", "prompt_template", "prompt_
 export const SERVER_KEYS = {
   harness_d: { type: is.path, help: "A folder of *.toml files that hold more [harness.*] tables" },
   ...LISTENER_KEYS,
+  ...METRICS_KEYS,
 } satisfies Keys;
 
 export const DAEMON_KEYS = {
@@ -287,7 +289,7 @@ export const PROJECT_KEYS = {
 export const TOP_KEYS = {
   harness: { type: is.table, each: HARNESS_KEYS, help: "The harnesses, by name" },
   preset: { type: is.table, each: HARNESS_KEYS, help: "Keys for harnesses to share, by name" },
-  server: { type: is.table, keys: SERVER_KEYS, help: "Where more harnesses are declared, and where webhooks arrive" },
+  server: { type: is.table, keys: SERVER_KEYS, help: "Where more harnesses are declared, and where serve listens" },
   webhook: { type: is.table, each: WEBHOOK_KEYS, help: "The webhooks that may fire harnesses, by name" },
   runner: { type: is.table, each: RUNNER_KEYS, help: "The clusters that harnesses may run on, by name" },
   daemon: { type: is.table, keys: DAEMON_KEYS, help: "How serve behaves" },

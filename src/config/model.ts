@@ -3,6 +3,7 @@ import type { Kind } from "../agents/kinds.ts";
 import type { PromptSource } from "../prompt/source.ts";
 import type { ScheduleSpec } from "../schedule/schedule.ts";
 import type { Plain } from "./document.ts";
+import type { Metrics } from "./metrics.ts";
 import type { AlertEvent, Notify } from "./notify.ts";
 import type { Place, Problem } from "./problem.ts";
 import type { Sandbox } from "./sandbox.ts";
@@ -189,6 +190,7 @@ export interface Settings {
   prices: Map<string, Price>;
   notify: Notify;
   webhooks: Webhooks;
+  metrics: Metrics;
 }
 
 /** What one config file, with its drop-ins, loads to. */

@@ -36,11 +36,8 @@ export interface HttpRequest {
   body(limit: number): Promise<Buffer | "too large" | "no room">;
 }
 
-export interface HttpAnswer {
-  status: number;
-  headers?: Record<string, string>;
-  json: object;
-}
+/** With `text`, the headers say its type. */
+export type HttpAnswer = { status: number; headers?: Record<string, string> } & ({ json: object } | { text: string });
 
 /** It must not reject. */
 export type HttpHandler = (request: HttpRequest) => Promise<HttpAnswer>;
@@ -53,11 +50,11 @@ export class HttpListener {
 
   private constructor(certificate: Certificate | null, handler: HttpHandler) {
     const respond = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
-      const { status, headers, json } = await handler(this.#requestOf(request));
+      const { status, headers, ...body } = await handler(this.#requestOf(request));
       // A listener that has been closed takes no further request on a connection that is still open.
       const closing = this.#server.listening ? {} : { connection: "close" };
       response.writeHead(status, { "content-type": "application/json", ...headers, ...closing });
-      response.end(`${JSON.stringify(json)}\n`);
+      response.end("text" in body ? body.text : `${JSON.stringify(body.json)}\n`);
     };
     this.#server = certificate
       ? createTlsServer({ ...BOUNDS, ...checked(certificate) }, respond)

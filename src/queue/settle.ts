@@ -36,6 +36,7 @@ export function settle(tx: Transaction, harness: OneShot | undefined, active: Ru
   const unstarted = active.startedAt === null && { runner: null };
   const ended = tx.store.runs.update(active.id, { ...findings, ...ending, ...unstarted });
   bookUsage(tx, ended, report);
+  tx.store.totals.addEnded(ended);
   const run = outcome === "skipped" ? mergeSkip(tx, ended) : offerForReview(tx, ended);
   tx.emit({ type: "run", run });
   if (isFailure(run)) failed(tx, harness, run, verdict, active.stopRequest === "operator");

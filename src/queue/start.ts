@@ -148,6 +148,7 @@ function start(tx: Transaction, queued: Run, harness: OneShot): { run: Run; plan
 export function markBegun({ store, now }: Transaction, run: Run): void {
   store.runs.update(run.id, { hasFolder: 1 });
   store.spend.countStart(localDay(run.startedAt ?? now), run.harness, 1);
+  if (run.trigger === "schedule") store.totals.addSlotDelay((run.startedAt ?? now) - (run.dueAt ?? now));
   // A manual run neither makes up for what a hold cost, nor uses up a paused harness's one try of the day.
   if (isByHand(run.trigger)) return;
   const { paused, pausedAt } = store.standings.get(run.harness);

@@ -78,7 +78,7 @@ function orderIn(call: Call): Order {
   };
 }
 
-/** A handler returns the value to send as JSON. */
+/** A handler returns the value to send as JSON, or a whole response. */
 export const ROUTES: Record<string, (call: Call) => unknown> = {
   "GET /v1/status": ({ server }) => server.status(),
   "GET /v1/overview": ({ server }): Overview => ({ status: server.status(), harnesses: server.views() }),
@@ -150,6 +150,8 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     setTimeout(() => call.server.stop({ keepRuns }), 20);
     return call.server.status();
   },
+
+  "GET /metrics": async ({ server }) => (await import("./metrics/endpoint.ts")).metricsResponse(server.transactor),
 };
 
 const NAMED = /^(\/v1\/(harnesses|profiles|runs)\/)([^/]+)/;
@@ -160,9 +162,8 @@ export async function respond(server: Server, request: Request): Promise<Respons
     const [, , kind, name = ""] = NAMED.exec(pathname) ?? [];
     const handler = ROUTES[`${request.method} ${pathname.replace(NAMED, kind === "runs" ? "$1:id" : "$1:name")}`];
     if (!handler) throw new NotFound(`there is no route ${request.method} ${pathname}`);
-    return Response.json(
-      await handler(new Call(server, decodeURIComponent(name), searchParams, await bodyOf(request))),
-    );
+    const result = await handler(new Call(server, decodeURIComponent(name), searchParams, await bodyOf(request)));
+    return result instanceof Response ? result : Response.json(result);
   } catch (error) {
     return Response.json({ error: messageOf(error) } satisfies ErrorReply, { status: statusOf(error) });
   }

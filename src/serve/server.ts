@@ -23,6 +23,7 @@ import { type HarnessView, harnessViews } from "../view/harness-view.ts";
 import { ConfigFollower } from "./config-follower.ts";
 import type { Host } from "./host.ts";
 import type { LiveConfig } from "./live-config.ts";
+import type { Port } from "./port.ts";
 import { problemView, type ServeStatus } from "./protocol.ts";
 import { Residents } from "./residents/residents.ts";
 import { Scheduler } from "./scheduler.ts";
@@ -70,6 +71,8 @@ export class Server {
   readonly #filesInPlace: (() => boolean)[];
   /** Writes that serve owes. Each tick tries them, in order, until the store has taken them. */
   readonly #pending = new Set<() => void>();
+  /** Loaded when the config first has an address. */
+  #metricsPort: Promise<Port> | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #editing: ReturnType<typeof setTimeout> | undefined;
   #stopping = false;
@@ -164,7 +167,8 @@ export class Server {
     const running = this.#running().filter((run) => run.owner === this.#parts.host.owner).length;
     const runs = running > 0 ? `; ${keepRuns ? "leaving" : "ending"} ${plural(running, "run")}` : "";
     this.#parts.emit({ type: "info", message: `stopping${runs}` });
-    Promise.all([this.sources.close(), this.residents.close(), keepRuns || this.supervisor.shutDown()])
+    const metrics = this.#metricsPort?.then((port) => port.close());
+    Promise.all([metrics, this.sources.close(), this.residents.close(), keepRuns || this.supervisor.shutDown()])
       .then(() => this.transactor.idle())
       .then(() => (fault ? this.#ending.reject(fault) : this.#ending.resolve()), this.#ending.reject);
   }
@@ -259,9 +263,17 @@ export class Server {
     this.stop({ keepRuns: false, fault: new UserError(summary) });
   }
 
+  #listenForMetrics(): void {
+    const { listen } = this.config.settings.metrics;
+    if (listen)
+      this.#metricsPort ??= import("./metrics/endpoint.ts").then(({ metricsPort }) => metricsPort(this.transactor));
+    this.#metricsPort?.then((port) => port.follow({ listen, tls: null }));
+  }
+
   /** After a load: listens where it says, watches its files and tells of its new problems. Returns whether it is worth telling of. */
   #takeNote(loadedAt: number): boolean {
     this.sources.listen();
+    this.#listenForMetrics();
     const { fresh, changed } = this.#follower.loaded(loadedAt);
     for (const problem of fresh) this.#parts.emit({ type: "problem", problem });
     const error = fresh.find(isError);

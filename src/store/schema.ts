@@ -7,9 +7,10 @@ import { RUNNERS } from "./migrations/runners.ts";
 import { SANDBOX } from "./migrations/sandbox.ts";
 import { SOURCES } from "./migrations/sources.ts";
 import { SPEND } from "./migrations/spend.ts";
+import { TOTALS } from "./migrations/totals.ts";
 
 /** Each takes a store from one format to the next. One that has been released never changes. */
-export const MIGRATIONS = [FIRST, SPEND, ALERTS, REVIEW, EVENTS, SOURCES, SANDBOX, RUNNERS, PARALLEL];
+export const MIGRATIONS = [FIRST, SPEND, ALERTS, REVIEW, EVENTS, SOURCES, SANDBOX, RUNNERS, PARALLEL, TOTALS];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -16,6 +16,7 @@ import { Slots } from "./slots.ts";
 import { Sources } from "./sources.ts";
 import { Spend } from "./spend.ts";
 import { Standings } from "./standings.ts";
+import { Totals } from "./totals.ts";
 
 const FILE = "harness.db";
 
@@ -30,6 +31,7 @@ export class Store {
   readonly standings: Standings;
   readonly holds: Holds;
   readonly spend: Spend;
+  readonly totals: Totals;
   readonly sessions: Sessions;
   readonly alerts: Alerts;
   readonly projects: Projects;
@@ -47,6 +49,7 @@ export class Store {
     this.standings = new Standings(db);
     this.holds = new Holds(db);
     this.spend = new Spend(db);
+    this.totals = new Totals(db);
     this.sessions = new Sessions(db);
     this.alerts = new Alerts(db);
     this.projects = new Projects(db);

@@ -85,7 +85,6 @@ describe("one warning", () => {
     ),
     ["daily_cost_usd", job({ daily_cost_usd: 5 })],
     ...each("socket log_level log_file scrollback_bytes compress_logs memory_limit pprof_addr", inTable("daemon")),
-    ...each("metrics_listen metrics_token_file", inTable("server")),
     ...each("day_starts", inTable("budget")),
     ["group", inTable("budget.group.a")("daily_cost_usd")],
     ...each("flapping loop_stopped session_rotated intent_lost", (event) => script() + notify("failed", event)),

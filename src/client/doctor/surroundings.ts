@@ -27,6 +27,7 @@ export function checkSecrets(harnesses: HarnessWithEnv[], settings: Settings): F
     ...harnesses.flatMap(({ harness }) => (Object.keys(harness.env).length > 0 ? harness.file : [])),
     ...settings.notify.envFiles,
     ...settings.webhooks.secretFiles,
+    ...(settings.metrics.token && settings.metrics.tokenFile ? [settings.metrics.tokenFile] : []),
     ...(settings.notify.hasUrlInConfig ? [settings.file] : []),
   ]);
   return [...files].map((file) => {

@@ -53,7 +53,8 @@ export function loadMain(at: Pick<Locations, "config" | "isDefault" | "isExplici
   const profiles = readProfiles(top.values.profile, load.found, context);
   const loaded = load.result();
   const podFiles = [...settings.runners.values()].flatMap(({ podFile }) => podFile ?? []);
-  return { ...loaded, sources: [...loaded.sources, ...settings.webhooks.files, ...podFiles], settings, profiles };
+  const named = [settings.webhooks.files, settings.metrics.tokenFile ?? [], podFiles].flat();
+  return { ...loaded, sources: [...loaded.sources, ...named], settings, profiles };
 }
 
 /** A project's `harness.toml`. It takes its settings from the main config. */

@@ -19,8 +19,9 @@ export function harnessFiles(
   const main = loadMain({ config: settings.file, isDefault: false, isExplicit: false });
   const projects = [...new Set([harness.file, ...up])].filter((file) => !main.sources.includes(file));
   const harnesses = [harness, ...main.harnesses, ...projects.flatMap((file) => loadProject(file, settings).harnesses)];
-  const { notify, webhooks } = settings;
+  const { notify, webhooks, metrics } = settings;
   const envFiles = [...harnesses.flatMap((each) => each.envFiles), ...notify.envFiles, ...webhooks.files];
+  if (metrics.tokenFile) envFiles.push(metrics.tokenFile);
   return {
     secret: [...envFiles, main.path, ...main.harnesses.map((each) => each.file)],
     steering: [

@@ -1,9 +1,9 @@
 import type { OneShot } from "../../config/model.ts";
 import { DAY } from "../../text/duration.ts";
 import { type SourceView, sourceViews } from "../../view/source-view.ts";
+import type { Port } from "../port.ts";
 import type { SourceParts } from "./parts.ts";
 import { beginWatch, Watch } from "./watch/watch.ts";
-import type { Port } from "./webhook/port.ts";
 import type { Receiver } from "./webhook/receiver.ts";
 
 /** How long the delivery ids of a webhook outlast its table, in case that comes back. */
@@ -83,8 +83,8 @@ export class Sources {
   }
 
   async #loadWebhooks(): Promise<{ port: Port; receiver: Receiver }> {
-    const [{ Port }, { Receiver }] = await Promise.all([import("./webhook/port.ts"), import("./webhook/receiver.ts")]);
+    const [{ Port }, { Receiver }] = await Promise.all([import("../port.ts"), import("./webhook/receiver.ts")]);
     const receiver = new Receiver(this.#parts);
-    return { port: new Port(this.#parts.transactor, receiver.answer), receiver };
+    return { port: new Port("webhooks", this.#parts.transactor, receiver.answer), receiver };
   }
 }

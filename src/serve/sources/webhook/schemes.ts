@@ -1,7 +1,8 @@
 /** How each kind of sender proves itself, and where it names its event and its delivery. */
-import { createHash, createHmac, timingSafeEqual } from "node:crypto";
+import { createHmac } from "node:crypto";
 import { Webhook as StandardWebhook, WebhookVerificationError } from "standardwebhooks";
 import type { Scheme, Webhook } from "../../../config/webhook.ts";
+import { bearerTokenOf, matchesSecret } from "../../../platform/credentials.ts";
 import type { HttpRequest } from "../../../platform/http-listener.ts";
 
 export interface Delivery extends Pick<HttpRequest, "header"> {
@@ -18,8 +19,7 @@ interface Rules {
 
 const RULES: Record<Scheme, Rules> = {
   bearer: {
-    doubt: ({ header }, { secret }) =>
-      compare("bearer token", /^bearer +(.+)$/i.exec(header("authorization") ?? "")?.[1], secret),
+    doubt: (delivery, { secret }) => compare("bearer token", bearerTokenOf(delivery), secret),
   },
   github: {
     doubt: (delivery, { secret }) => doubtHmac(delivery, secret, "x-hub-signature-256", "sha256="),
@@ -71,11 +71,7 @@ function doubtStandard({ header, body }: Delivery, { secret }: Webhook): string 
   }
 }
 
-/** Digests are compared, so that the time taken tells neither where the two differ nor how long the secret is. */
 function compare(what: string, given: string | undefined, expected: string): string | undefined {
   if (!given) return `it has no ${what}`;
-  const digest = (bytes: Buffer): Buffer => createHash("sha256").update(bytes).digest();
-  // A header's bytes arrive as Latin-1.
-  const isSame = timingSafeEqual(digest(Buffer.from(given, "latin1")), digest(Buffer.from(expected)));
-  return isSame ? undefined : `its ${what} does not match the secret`;
+  return matchesSecret(given, expected) ? undefined : `its ${what} does not match the secret`;
 }

@@ -1,10 +1,10 @@
-import { advice, raise } from "../../../alerts/raise.ts";
-import { type Address, spellAddress, urlOf, type Webhooks } from "../../../config/webhook.ts";
-import { type HttpHandler, HttpListener } from "../../../platform/http-listener.ts";
-import { waitAtMost } from "../../../platform/wait.ts";
-import { SECOND } from "../../../text/duration.ts";
-import { codeOf, messageOf } from "../../../text/errors.ts";
-import type { Transactor } from "../../transactor.ts";
+import { advice, raise } from "../alerts/raise.ts";
+import { type Address, spellAddress, urlOf, type Webhooks } from "../config/webhook.ts";
+import { type HttpHandler, HttpListener } from "../platform/http-listener.ts";
+import { waitAtMost } from "../platform/wait.ts";
+import { SECOND } from "../text/duration.ts";
+import { codeOf, messageOf } from "../text/errors.ts";
+import type { Transactor } from "./transactor.ts";
 
 const RETRY_MS = 2 * SECOND;
 /** How long a serve that is stopping waits for the requests under way. */
@@ -17,15 +17,23 @@ const CAUSES: Record<string, string> = {
   ENOTFOUND: "that host name is not known",
 };
 
+/** What a port may be for, with the reason of its alert and what to do then. */
+const PURPOSES = {
+  webhooks: { reason: "webhook", next: () => advice("triggers") },
+  metrics: { reason: "metrics", next: () => "free that address, or change metrics_listen" },
+};
+
+type Purpose = keyof typeof PURPOSES;
 type Wanted = Pick<Webhooks, "listen" | "tls">;
 
-export const cannotListen = (address: Address, error: unknown): string =>
-  `cannot listen for webhooks on ${spellAddress(address)}: ${CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}`;
+export const cannotListen = (purpose: Purpose, address: Address, error: unknown): string =>
+  `cannot listen for ${purpose} on ${spellAddress(address)}: ${CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}`;
 
 /** Keeps a listener where the config wants one. The one that there is stays until its successor is up, where both can be. */
 export class Port {
   /** Why it is not listening as the config says. */
   problem: string | null = null;
+  readonly #purpose: Purpose;
   readonly #transactor: Transactor;
   readonly #handler: HttpHandler;
   #open: (Wanted & { listener: HttpListener }) | undefined;
@@ -33,7 +41,8 @@ export class Port {
   #closings: Promise<unknown> = Promise.resolve();
   #retry: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(transactor: Transactor, handler: HttpHandler) {
+  constructor(purpose: Purpose, transactor: Transactor, handler: HttpHandler) {
+    this.#purpose = purpose;
     this.#transactor = transactor;
     this.#handler = handler;
   }
@@ -46,7 +55,7 @@ export class Port {
         await this.#become(wanted);
         this.problem = null;
       } catch (error) {
-        this.#fail(cannotListen(wanted.listen as Address, error));
+        this.#fail(cannotListen(this.#purpose, wanted.listen as Address, error));
         this.#retry = setTimeout(() => this.follow(wanted), RETRY_MS);
       }
     });
@@ -71,7 +80,7 @@ export class Port {
     const listener = await HttpListener.open(listen, tls, this.#handler);
     this.#release();
     this.#open = { listen, tls, listener };
-    this.#transactor.emit({ type: "info", message: `listening for webhooks on ${url}` });
+    this.#transactor.emit({ type: "info", message: `listening for ${this.#purpose} on ${url}` });
   }
 
   #release(): void {
@@ -83,7 +92,8 @@ export class Port {
     if (problem === this.problem) return;
     this.problem = problem;
     const summary = `${problem}; serve keeps trying`;
-    const facts = { harness: null, reason: "webhook", summary, next: advice("triggers") };
+    const { reason, next } = PURPOSES[this.#purpose];
+    const facts = { harness: null, reason, summary, next: next() };
     this.#transactor
       .transactSoon((tx) => raise(tx, ["failed"], facts))
       .catch(() => false)
