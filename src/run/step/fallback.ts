@@ -58,7 +58,11 @@ export async function runPart(context: RunContext, part: Part): Promise<AgentRes
       const next = handsOver(verdict) ? await choose(place, verdict.limit) : -1;
       if (next < 0) return result;
       const successor = lineUp[next] as Agent;
-      await journal.once(`${name}-handed-over`, () => record.handOver(verdict, nameOf(agent), nameOf(successor)));
+      await journal.once(`${name}-handed-over`, () => {
+        // An agent's error is otherwise shown only as the run's ending, which is now another agent's.
+        if (verdict.message) context.show({ type: "notice", text: verdict.message });
+        return record.handOver(verdict, nameOf(agent), nameOf(successor));
+      });
       const fault = verdict.reason === "usage_limit" ? "met a usage limit" : "is not logged in";
       context.journal.notes.add(`${nameOf(agent)} ${fault}, so ${nameOf(successor)} took over`);
       place = next;
