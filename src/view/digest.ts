@@ -11,7 +11,7 @@ import type { WaitingEvents } from "./events-view.ts";
 import type { HarnessView } from "./harness-view.ts";
 import { type RunView, runView } from "./run-view.ts";
 import { type UndeliveredAlert, undeliveredAlerts } from "./undelivered.ts";
-import { tellingRunOf } from "./wording.ts";
+import { partialHoldOf, tellingRunOf } from "./wording.ts";
 
 const DAYS_CHARTED = 7;
 /** Events that have waited so long need attention. */
@@ -72,6 +72,7 @@ export function digestOf(store: Store, harnesses: HarnessView[], since: number, 
     const standing = last ? latest(last) : view && tellingRunOf(view);
     return [
       ...concernsOf(name, view, standing && isFailure(standing) ? standing : null),
+      ...partialHold(view),
       ...staleness(view, now),
       ...longWait(view, now),
     ];
@@ -120,6 +121,14 @@ export function digestOf(store: Store, harnesses: HarnessView[], since: number, 
       days: days.map((day) => ({ day, cost_usd: store.spend.total(day) })),
     },
   };
+}
+
+function partialHold(view: HarnessView | undefined): Concern[] {
+  const hold = view && partialHoldOf(view);
+  if (!hold) return [];
+  return [
+    { harness: view.name, kind: "held", message: `partly held by a usage limit: ${hold}`, run: null, next: null },
+  ];
 }
 
 function staleness(view: HarnessView | undefined, now: number): Concern[] {

@@ -1,9 +1,9 @@
 import type { Kind } from "../agents/kinds.ts";
-import { type Harness, type Inherited, kindOf, type OneShot, type Resident } from "../config/model.ts";
+import { agentsOf, type Harness, type Inherited, kindOf, type OneShot, type Resident } from "../config/model.ts";
 import { pidOf } from "../launchers/local.ts";
 import { statOf } from "../platform/files.ts";
 import { maskOf } from "../platform/mask.ts";
-import { heldUntil } from "../queue/holds.ts";
+import { freeAt, heldUntil } from "../queue/holds.ts";
 import { staleSince } from "../queue/stale.ts";
 import { secretsAmong } from "../run/environment.ts";
 import { isInPod, liveStep } from "../run/journal.ts";
@@ -56,6 +56,8 @@ export interface HarnessView {
   closed_until: string | null;
   next_run: string | null;
   held_until: string | null;
+  /** Each of its agents that a usage limit holds. With a fallback that is free, the harness itself is not held. */
+  held_agents: { agent: Kind; model: string | null; until: string }[];
   /** For one that has passed its `stale_after`: its last success, or else when it was first seen. */
   stale_since: string | null;
   /** Null for a resident. */
@@ -144,6 +146,7 @@ function baseView(harness: Harness, state: HarnessView["state"], now: number): H
     closed_until: opening > now ? rfc3339(opening) : null,
     next_run: null,
     held_until: null,
+    held_agents: [],
     stale_since: null,
     max_parallel: null,
     active_run: null,
@@ -214,6 +217,10 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
     events: eventsView(harness, backlog, backlog.count > 0 ? obstacle() : null),
     next_run: rfc3339(nextRunOf(harness, store, { now, standing, heldUntil: held, queued, backlog })),
     held_until: rfc3339(held),
+    held_agents: agentsOf(harness).flatMap((agent) => {
+      const until = freeAt(harness, agent, records.holds);
+      return until > now ? { agent: agent.kind, model: agent.model, until: rfc3339(until) } : [];
+    }),
     stale_since: rfc3339(staleSince({ store, now }, harness)),
     max_parallel: harness.maxParallel,
     active_run: active[0] ?? null,

@@ -5,7 +5,7 @@ import type { Outcome } from "../store/run.ts";
 import { formatDuration, SECOND } from "../text/duration.ts";
 import type { Paint, Tone } from "../text/paint.ts";
 import { abridge, oneLine, plain, shellWords } from "../text/plain.ts";
-import { relativeTime } from "../text/time.ts";
+import { localTime, relativeTime } from "../text/time.ts";
 import { formatUsd, plural } from "../text/words.ts";
 import type { DecisionView } from "./decision-view.ts";
 import { inputsOf } from "./event-wording.ts";
@@ -82,6 +82,14 @@ function residentNews(view: HarnessView, now: number): string {
 /** `$0.41`; `~$0.41` for an estimate, and `$0.41+` where some more is unknown. Empty when nothing is known. */
 export function costOf({ cost_usd, cost_estimated, cost_incomplete }: RunView): string {
   return cost_usd === null ? "" : `${cost_estimated ? "~" : ""}${formatUsd(cost_usd)}${cost_incomplete ? "+" : ""}`;
+}
+
+/** `claude-code until 2026-03-08 05:00:00`, for a harness that has a held agent and can run all the same. */
+export function partialHoldOf({ held_until, held_agents = [] }: HarnessView): string {
+  const holds = held_agents.map(
+    ({ agent, model, until }) => `${agent}${model ? ` (${oneLine(model)})` : ""} until ${localTime(Date.parse(until))}`,
+  );
+  return held_until ? "" : [...new Set(holds)].join(", ");
 }
 
 /** The last run, passing over those that found nothing to do. */

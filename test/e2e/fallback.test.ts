@@ -27,10 +27,16 @@ scenario("a fallback finishes the same run, the limit still holds other jobs, an
   expect(box.read("seen")).toBe("half\n");
   expect(await states(box)).toEqual({ job: "idle", other: "held" });
   expect(alerts(box)).toMatchObject([{ event: "held", summary: expect.stringContaining("codex (big) took over") }]);
+  const output = async (...args) => (await box.run(args)).stdout;
+  expect(await output("logs", "job")).toMatch(/! You've hit your limit\n── codex/);
+  expect(await output("digest")).toMatch(/! job partly held.*! other held by.*✓ job .*codex \(big\) took over/s);
+  expect(await output("describe", "job")).toMatch(/partly held +claude-code until/);
+  expect(await output("describe", "other")).not.toContain("partly");
 
   expect(await box.json(["run", "job"])).toMatchObject({ message: expect.stringContaining("claude-code is held") });
   expect(box.calls("claude")).toHaveLength(1);
   expect((await states(box)).other).toBe("held");
+  expect(await output("doctor")).toMatch(/job is partly held by a usage limit: claude-code until .*\n.*resume job/);
 
   alterStore(box, "UPDATE holds SET until = 1");
   await box.serve();

@@ -8,7 +8,15 @@ import { declaredParamsOf, paramsOf, sourcesOf, waitingOf } from "../../view/eve
 import type { HarnessView } from "../../view/harness-view.ts";
 import { inheritedLine } from "../../view/preset-wording.ts";
 import type { RunView } from "../../view/run-view.ts";
-import { activeRunsOf, resultOf, STATE_TONES, stateInWords, tellingRunOf, whatOf } from "../../view/wording.ts";
+import {
+  activeRunsOf,
+  partialHoldOf,
+  resultOf,
+  STATE_TONES,
+  stateInWords,
+  tellingRunOf,
+  whatOf,
+} from "../../view/wording.ts";
 import { sayCaveats } from "../caveats.ts";
 import { type Context, EXIT } from "../context.ts";
 import { paint, print, printJson } from "../output.ts";
@@ -82,6 +90,7 @@ function timeFacts(view: HarnessView): Facts {
     ["parallel", (view.max_parallel ?? 1) > 1 && `up to ${view.max_parallel} runs at once`],
     ["next run", when(view.next_run)],
     ["held until", when(view.held_until)],
+    ["partly held", partialHoldOf(view)],
     ["queued", events?.waiting && paint("yellow", waitingOf(events.waiting, Date.now()))],
     ["set for later", events?.later.map(laterLine).join("\n")],
   ];

@@ -103,7 +103,8 @@ function answers({ answers }: Digest, now: number): string[] {
       costOf(run),
       succeeded + failed > 1 && `${succeeded} of ${succeeded + failed} runs succeeded`,
     ];
-    return [line(2, `✓ ${harness} · ${facts.filter(Boolean).join(" · ")}`, "green"), ...answerAndBranch(run)];
+    const note = run.message ? [line(4, run.message, "dim")] : [];
+    return [line(2, `✓ ${harness} · ${facts.filter(Boolean).join(" · ")}`, "green"), ...note, ...answerAndBranch(run)];
   });
   return section("Answers", lines);
 }

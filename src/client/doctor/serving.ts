@@ -12,6 +12,7 @@ import { localTime } from "../../text/time.ts";
 import { plural } from "../../text/words.ts";
 import { VERSION } from "../../version.ts";
 import type { HarnessView } from "../../view/harness-view.ts";
+import { partialHoldOf } from "../../view/wording.ts";
 import type { Survey } from "../survey.ts";
 import { error, type Finding, ok, warning } from "./finding.ts";
 
@@ -64,17 +65,17 @@ export function checkClock(latest: number, now: number): Finding[] {
 }
 
 export function checkBrakes(views: HarnessView[]): Finding[] {
-  const findings = views.flatMap(({ name, adapter, state, held_until, last_run, consecutive_failures }) => {
+  const findings = views.flatMap((view) => {
+    const { name, adapter, state, held_until, last_run, consecutive_failures } = view;
+    const partly = partialHoldOf(view);
+    const lift = `Wait, or lift the hold: ${advice("resume", name)}`;
     const after = consecutive_failures > 0 ? `, after ${plural(consecutive_failures, "failure")} in a row` : "";
     const login = last_run?.reason === "needs_login" && adapterOf(adapter)?.login;
     return [
       state === "paused" && warning("brakes", `${name} is paused${after}`, advice("resume", name)),
       held_until !== null &&
-        warning(
-          "brakes",
-          `${name} is held by a usage limit until ${localTime(Date.parse(held_until))}`,
-          `Wait, or lift the hold: ${advice("resume", name)}`,
-        ),
+        warning("brakes", `${name} is held by a usage limit until ${localTime(Date.parse(held_until))}`, lift),
+      partly !== "" && warning("brakes", `${name} is partly held by a usage limit: ${partly}`, lift),
       state === "failed" && warning("brakes", `${name} has failed and is not restarted`, advice("logs", name)),
       !!login && warning("account", `the last run of ${name} found ${adapter} logged out`, login),
     ].filter((finding) => finding !== false);
