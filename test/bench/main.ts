@@ -1,6 +1,7 @@
 /** `npm run bench [-- PART…]`: measures the compiled binary and prints a Markdown table. Linux only; wants an idle machine. */
 import { cpus, totalmem } from "node:os";
 import { idle, latency } from "./beside-pm2.ts";
+import { cluster } from "./cluster.ts";
 import { flood, repetition } from "./endurance.ts";
 import { PM2_VERSION } from "./pm2.ts";
 import { review } from "./review.ts";
@@ -9,7 +10,20 @@ import { history, schedules } from "./scale.ts";
 import { verbs } from "./verbs.ts";
 import { backlog, webhooks } from "./webhooks.ts";
 
-const PARTS = { idle, latency, verbs, schedules, history, review, sandbox, flood, repetition, webhooks, backlog };
+const PARTS = {
+  idle,
+  latency,
+  verbs,
+  schedules,
+  history,
+  review,
+  sandbox,
+  flood,
+  repetition,
+  webhooks,
+  backlog,
+  cluster,
+};
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = chosen.find((name) => !Object.hasOwn(PARTS, name));
 if (unknown) throw new Error(`there is no part "${unknown}"; choose from ${Object.keys(PARTS).join(", ")}`);

@@ -1,16 +1,21 @@
 /** What a test needs inside `.ci/cluster`. */
+import { test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "../support/programs.ts";
 import { Sandbox } from "../support/sandbox.ts";
 import { harnesses, table } from "../support/toml.ts";
-
-if (!process.env.LIMITED_KUBECONFIG) throw new Error("These tests run inside .ci/cluster: use `npm run test:cluster`.");
+import { until } from "../support/wait.ts";
 
 export const TOOLS_IMAGE = "local.test/tools:1";
 export const AGENT_IMAGE = "local.test/agent:1";
 /** Where Pods reach a test's own servers. */
 export const TEST_ADDRESS = "10.88.0.1";
+
+/** Generous, since the whole cluster shares the machine's cores with the tests. */
+export const eventually = (what, look) => until(what, look, 120_000);
+
+export const sh = (script) => ["sh", "-c", script];
 
 /** The program's output. It runs with the administrator's kubeconfig. */
 export async function output(argv, input = "") {
@@ -25,6 +30,8 @@ export class Fleet extends Sandbox {
   namespace = `test-${crypto.randomUUID().slice(0, 8)}`;
 
   static async open() {
+    if (!process.env.LIMITED_KUBECONFIG)
+      throw new Error("These tests run inside .ci/cluster: use `npm run test:cluster`.");
     const box = new Fleet();
     symlinkSync(Bun.which("kubectl"), box.path(".tools/kubectl"));
     box.write(".kube/config", await output([join(ROOT, ".ci/cluster-namespace"), box.namespace]), 0o600);
@@ -48,8 +55,40 @@ export class Fleet extends Sandbox {
     return JSON.parse(await this.kubectl(["get", "pods", "-o", "json"])).items;
   }
 
+  untilNoPods() {
+    return eventually("no Pod is left", async () => (await this.pods()).length === 0);
+  }
+
+  /** Waits for that run's record to match, and returns it. */
+  async untilRecord(id, matches = (run) => run.ended_at) {
+    let run: unknown;
+    await eventually(
+      () => `run ${id} is as expected: ${JSON.stringify(run)}`,
+      async () => {
+        run = (await this.json(["runs", "--limit", "200"])).find((each) => each.id === id);
+        return run && matches(run);
+      },
+    );
+    return run;
+  }
+
+  /** Starts an HTTP server that Pods can reach, and returns its URL. */
+  listen(fetch) {
+    const server = Bun.serve({ hostname: TEST_ADDRESS, port: 0, idleTimeout: 0, fetch });
+    this.onDispose(() => void server.stop(true));
+    return server.url.origin;
+  }
+
   async [Symbol.asyncDispose]() {
     await this.dispose();
     await this.kubectl(["delete", "pods", "--all", "--now", "--wait=false"]);
   }
+}
+
+/** A test with a `Fleet` to itself. Such tests run side by side. */
+export function onCluster(name, body) {
+  test.concurrent(name, async () => {
+    await using box = await Fleet.open();
+    await body(box);
+  });
 }
