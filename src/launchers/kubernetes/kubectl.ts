@@ -8,7 +8,7 @@ import { messageOf, UserError } from "../../text/errors.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
 
 /** A call that has printed nothing for this long is ended. */
-export const LONGEST_SILENCE = 30 * SECOND;
+const LONGEST_SILENCE = 30 * SECOND;
 const MOST_STDERR = 8192;
 
 /** Null leaves it to kubectl, for both. */

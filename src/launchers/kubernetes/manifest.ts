@@ -9,8 +9,10 @@ export const CONTAINER = "run";
 /** The Pod's own volume, which holds all that Harness puts there. The scripts know it too. */
 export const ROOT = "/harness";
 
+/** An end in the midst of a step leaves Harness time to ask Kubernetes why; see `follow` in scripts/steps.sh. */
+const ON_TERM = `rm ${ROOT}/followed 2>/dev/null && sleep 5; exit`;
 /** As process 1 it collects the orphans, and it must ask for the signal that ends it. */
-const WAIT = "trap exit TERM; while :; do sleep 3600 & wait; done";
+const WAIT = `trap '${ON_TERM}' TERM; while :; do sleep 3600 & wait; done`;
 const USER = 1000;
 
 export type Manifest = { [key: string]: unknown };

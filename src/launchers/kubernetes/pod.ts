@@ -1,13 +1,12 @@
 /** One Pod, reached through kubectl. A cluster that does not answer is asked again: silence never counts as an end. */
-import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DAY, doubled, formatDuration, HOUR, SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";
-import { type Call, complaintIn, kubectl, LONGEST_SILENCE, type Reply, type Target } from "./kubectl.ts";
+import { type Call, complaintIn, kubectl, type Reply, type Target } from "./kubectl.ts";
 import { CONTAINER, type Manifest } from "./manifest.ts";
 import { EVALUATE_FIRST_LINE, readStderr, SCRIPT_LINE } from "./script.ts";
-import { DELETED, type PodState, stateOf } from "./status.ts";
+import { DELETED, disruptionOf, type PodObject, type PodState, stateOf } from "./status.ts";
 
 /** The Pod will do no more. `isLost` when that is because Harness stayed away too long. */
 export class PodEnded extends UserError {
@@ -49,6 +48,8 @@ export class Pod {
   readonly name: string;
   readonly owner: PodOwner;
   readonly #target: Target;
+  /** What to say once it is not found. Kubernetes forgets an eviction together with the Pod. */
+  #gone: PodState = DELETED;
 
   constructor({ name, context, namespace }: PodAddress, owner: PodOwner) {
     this.name = name;
@@ -67,13 +68,14 @@ export class Pod {
 
   /** Waits until its container runs, and returns its node. */
   async untilRunning(signal: AbortSignal): Promise<string> {
-    const watch = ["--watch", `--request-timeout=${LONGEST_SILENCE / SECOND - 5}s`, '--output=jsonpath={@}{"\\n"}'];
+    // Silence ends a watch. With `--request-timeout`, kubectl inside a cluster would not use its service account.
+    const watch = ["--watch", '--output=jsonpath={@}{"\\n"}'];
     for (let attempt = 0; ; attempt++) {
       const isDecided = new AbortController();
       let state: PodState | undefined;
       const read = async (output: Readable): Promise<void> => {
-        for await (const line of createInterface(output)) {
-          if (line.endsWith("}")) state = stateOf(JSON.parse(line));
+        for await (const line of linesOf(output)) {
+          if (line.endsWith("}")) state = this.#stateIn(line);
           if (state?.state === "pending") this.owner.waiting(state.why);
           else if (state) return isDecided.abort();
         }
@@ -83,7 +85,7 @@ export class Pod {
         signal: AbortSignal.any([signal, isDecided.signal]),
       }).catch((error) => (isDecided.signal.aborted ? undefined : Promise.reject(error)));
       if (state?.state === "running") return state.node;
-      this.#throwIfEnded(reply && NOT_FOUND.test(reply.stderr) ? DELETED : state);
+      this.#throwIfEnded(reply && NOT_FOUND.test(reply.stderr) ? this.#gone : state);
       if (reply && !state) await this.#tryLater(reply, attempt, signal);
     }
   }
@@ -143,11 +145,23 @@ export class Pod {
     }
   }
 
+  /** Finds out why Kubernetes is ending it, while that can still be read. */
+  async noteEnding(): Promise<void> {
+    await this.#state();
+  }
+
   /** Undefined when the cluster does not say. */
   async #state(): Promise<PodState | undefined> {
     const reply = await this.#kubectl(["get", "pod", this.name, "--output=json"]);
-    if (reply.ok) return stateOf(JSON.parse(reply.stdout));
-    return NOT_FOUND.test(reply.stderr) ? DELETED : undefined;
+    if (reply.ok) return this.#stateIn(reply.stdout);
+    return NOT_FOUND.test(reply.stderr) ? this.#gone : undefined;
+  }
+
+  #stateIn(json: string): PodState {
+    const pod: PodObject = JSON.parse(json);
+    const why = disruptionOf(pod);
+    if (why) this.#gone = { state: "ended", why };
+    return stateOf(pod);
   }
 
   #throwIfEnded(state: PodState | undefined): void {
@@ -163,6 +177,16 @@ export class Pod {
   #kubectl(args: string[], call?: Call): Promise<Reply> {
     this.owner.requireOwnership();
     return kubectl(this.#target, args, call);
+  }
+}
+
+/** Unlike `readline`, it ends when the stream is destroyed. */
+async function* linesOf(output: Readable): AsyncGenerator<string> {
+  let rest = "";
+  for await (const text of output.setEncoding("utf8")) {
+    const lines = `${rest}${text}`.split("\n");
+    rest = lines.pop() ?? "";
+    yield* lines;
   }
 }
 

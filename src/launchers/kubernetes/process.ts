@@ -93,12 +93,16 @@ export class PodProcess implements StepProcess {
   async #follow(logs: Record<Stream, LogCopy>): Promise<void> {
     const { owner } = this.#pod;
     let isComplete = false;
+    let isEndNoted = false;
     const read = async (output: Readable): Promise<void> => {
       for await (const frame of framesOf(output)) {
         owner.requireOwnership();
         owner.waiting(null);
         if ("stream" in frame) logs[frame.stream].append(frame.bytes);
-        else {
+        else if (frame.report === "ending") {
+          if (!isEndNoted) await this.#pod.noteEnding();
+          isEndNoted = true;
+        } else {
           this.hear(frame.report);
           isComplete = frame.report !== "running";
         }

@@ -32,16 +32,23 @@ export const DELETED = { state: "ended", why: "it was deleted" } satisfies PodSt
 
 const wordsOf = (cause: Cause | undefined): string => [cause?.reason, cause?.message].filter(Boolean).join(": ");
 
+const conditionOf = (status: PodObject["status"], type: string) =>
+  status?.conditions?.find((each) => each.type === type);
+
+/** Why Kubernetes has chosen to end it, as for a drain or a Pod of higher priority. Empty when it has not. */
+export function disruptionOf({ status }: PodObject): string {
+  const disruption = conditionOf(status, "DisruptionTarget");
+  return disruption?.status === "True" ? wordsOf(disruption) : "";
+}
+
 /** A Pod that is being deleted still counts as running until its container has ended: its node may be cut off. */
 export function stateOf({ metadata, spec, status = {} }: PodObject): PodState {
-  const condition = (type: string) => status.conditions?.find((each) => each.type === type);
   const own = status.containerStatuses?.find(({ name }) => name === CONTAINER)?.state;
   const isOver = status.phase === "Failed" || status.phase === "Succeeded" || own?.terminated !== undefined;
   if (!isOver && own?.running) return { state: "running", node: spec?.nodeName ?? "" };
 
   if (isOver || metadata?.deletionTimestamp) {
-    const disruption = condition("DisruptionTarget");
-    const why = wordsOf(status) || (disruption?.status === "True" && wordsOf(disruption));
+    const why = wordsOf(status) || disruptionOf({ status });
     if (why) return { state: "ended", why, isPastDeadline: status.reason === "DeadlineExceeded" };
     if (metadata?.deletionTimestamp) return DELETED;
     const failed =
@@ -50,7 +57,7 @@ export function stateOf({ metadata, spec, status = {} }: PodObject): PodState {
     return { state: "ended", why: `${wordsOf(failed) || status.phase} (exit code ${failed?.exitCode ?? "unknown"})` };
   }
 
-  const scheduled = condition("PodScheduled");
+  const scheduled = conditionOf(status, "PodScheduled");
   const waiting = status.initContainerStatuses?.find(({ state }) => state?.waiting)?.state?.waiting ?? own?.waiting;
   return { state: "pending", why: wordsOf(scheduled?.status === "False" ? scheduled : waiting) || "Pending" };
 }

@@ -31,12 +31,23 @@ export function verdictOn(error: unknown): Verdict {
   return error instanceof PodEnded && error.isLost ? { ...LOST, message } : failure("runner", message);
 }
 
+/** A `Pod` remembers what it has heard, so a run has only one. */
+const pods = new WeakMap<RunContext, Pod>();
+
 /** For a run that has begun to open its Pod. */
-export function podOf(context: RunContext): Pod {
+function podOf(context: RunContext): Pod {
+  const pod = pods.get(context) ?? newPod(context);
+  pods.set(context, pod);
+  return pod;
+}
+
+function newPod(context: RunContext): Pod {
   const { journal, findings, harness, environment } = context;
-  const [opened, life] = [journal.recall<Opened>("pod-opened"), podLifeOf(harness)];
   return new Pod(journal.recall("pod") as PodAddress, {
-    deadline: opened && life ? opened.at + life : null,
+    get deadline() {
+      const [opened, life] = [journal.recall<Opened>("pod-opened"), podLifeOf(harness)];
+      return opened && life ? opened.at + life : null;
+    },
     requireOwnership: () => context.requireOwnership(),
     waiting(why) {
       const pending = why && environment.maskMessage(why);

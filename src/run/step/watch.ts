@@ -86,10 +86,14 @@ async function followToEnd(
       savedAt = step.elapsedMs;
       context.journal.checkpoint();
     }
-    if (step.stopped) {
-      stopping ??= process.stop().then(() => {
-        wasStopped = true;
-      });
+    if (step.stopped && !stopping) {
+      stopping = process.stop();
+      // A failure is thrown below. Left unhandled until then, it would end this whole process.
+      void stopping
+        .catch(() => {})
+        .then(() => {
+          wasStopped = true;
+        });
     }
   }
   await (stopping ?? (step.stopped && process.stop()));

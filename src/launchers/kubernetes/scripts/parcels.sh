@@ -34,8 +34,10 @@ check_out() {
   [ -d "$volume/git" ] || mv "$parcel/git" "$volume/git"
   rm -rf .git "$volume/git/index.lock" "$volume/git/HEAD.lock" "$volume/git/logs"
   echo "gitdir: $volume/git" >.git
-  cp "$parcel/HEAD" "$volume/git/HEAD"
+  # git needs a HEAD, and refuses one that is detached at a commit that has yet to arrive.
+  echo "ref: refs/heads/none" >"$volume/git/HEAD"
   sent=$(in_repository bundle unbundle "$parcel/bundle")
+  cp "$parcel/HEAD" "$volume/git/HEAD"
   sent=${sent%% *}
   in_repository update-ref refs/harness/sent "$sent"
   add_files "$(in_repository write-tree 2>/dev/null || echo "$sent")"

@@ -69,19 +69,21 @@ report_exit() {
 }
 
 # follow ID STDOUT_OFFSET STDERR_OFFSET. Prints frames: "stdout SIZE" or "stderr SIZE" and so many bytes, "running",
-# and at last "exit".
+# and at last "exit". "ending" says that process 1 has been told to end, which it shows by removing the file `followed`.
 follow() {
   enter "$1"
   stdout_sent=$2 stderr_sent=$3 pause=1
   # A follower whose connection broke would otherwise go on.
   echo $$ >follower
+  : >$volume/followed
   while is_running; do
     if read -r pid <follower && [ "$pid" != $$ ]; then return; fi
     send_output
-    echo running
+    if [ -e $volume/followed ]; then echo running; else echo ending; fi
     sleep "0.$((pause / 10))$((pause % 10))"
     pause=$((pause < 25 ? pause * 2 + 1 : 50))
   done
+  rm -f $volume/followed
   code=$(report_exit)
   if has_keeper; then sleep 0.1; fi
   end_processes group_members
