@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { end, history } from "../support/night.ts";
 import { HARNESS } from "../support/programs.ts";
 import { Gate } from "./gate.ts";
-import { eventually, onCluster, sh } from "./support.ts";
+import { AGENT_IMAGE, eventually, onCluster, sh } from "./support.ts";
 
 onCluster("30 MB of output arrives whole and apart from stderr, through a kill of serve", async (box) => {
   const gate = new Gate(box);
@@ -84,7 +84,7 @@ onCluster("a prompt arrives exactly, by each delivery", async (box) => {
   });
   box.configure({
     stdin: job("stdin", "sha256sum"),
-    argv: job("argv", 'printf %s "$1" | sha256sum', "sh", "{{prompt}}"),
+    argv: job("argv", 'printf %s "$1" | sha256sum', "sh", "{prompt_content}"),
     file: job("file", 'sha256sum <"$HARNESS_PROMPT_FILE"'),
   });
 
@@ -92,6 +92,12 @@ onCluster("a prompt arrives exactly, by each delivery", async (box) => {
 
   const answer = `${new Bun.CryptoHasher("sha256").update(prompt).digest("hex")}  -`;
   expect(runs).toMatchObject(Array(3).fill({ outcome: "success", answer }));
+});
+
+onCluster("a step ignores no signal, so that its own tests can interrupt what they start", async (box) => {
+  box.configure({ job: { command: ["grep", "SigIgn", "/proc/self/status"] } }, { image: AGENT_IMAGE });
+
+  expect(await box.json(["run", "job"])).toMatchObject({ answer: "SigIgn:\t0000000000000000" });
 });
 
 onCluster("memory goes from Pod to Pod, and only a success changes it", async (box) => {

@@ -1,6 +1,7 @@
 /** What the verbs say about a runner and its runs. */
 import { expect } from "bun:test";
 import { rmSync } from "node:fs";
+import { Repository } from "../support/repository.ts";
 import { Gate } from "./gate.ts";
 import { eventually, onCluster, sh } from "./support.ts";
 
@@ -54,6 +55,7 @@ onCluster("doctor passes a sound runner, and leaves no Pod", async (box) => {
 });
 
 const neverPull = { spec: { containers: [{ name: "run", imagePullPolicy: "Never" }] } };
+const inWorktree = (box) => ({ job: { command: ["true"], workdir: new Repository(box).path, worktree: true } });
 const dropExec = ["patch", "role", "harness", "--type=json", "-p", '[{"op":"remove","path":"/rules/1"}]'];
 
 for (const [fault, words, runner, spoil] of [
@@ -61,7 +63,7 @@ for (const [fault, words, runner, spoil] of [
   ["context", /elsewhere/, { context: "elsewhere" }],
   ["right", /pods\/exec/, {}, (box) => box.kubectl(dropExec)],
   ["image", /missing:1/, { image: "local.test/missing:1", pod: neverPull }],
-  ["git in the image", /git/, { image: "local.test/pause:1" }],
+  ["git in the image", /git/, {}, (box) => box.configure(inWorktree(box), { image: "local.test/pause:1" })],
   ["agent in the image", /claude/, {}, (box) => box.configure({ job: { harness: "claude-code", prompt: "go" } })],
 ])
   onCluster(`doctor reports a missing ${fault}`, async (box) => {

@@ -1,8 +1,9 @@
 import { expect } from "bun:test";
+import { rmSync } from "node:fs";
 import { end, prints } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { Gate } from "./gate.ts";
-import { onCluster, sh } from "./support.ts";
+import { eventually, onCluster, sh } from "./support.ts";
 
 /** Shell that works until SIGTERM, and leaves a file for each of the two. */
 const working = (more = ":") => `trap 'touch terminated; exit' TERM; touch begun; sleep 600 & ${more}; wait`;
@@ -80,4 +81,18 @@ onCluster("what ignores SIGTERM, or has left the step's group, is ended too", as
   expect(run).toMatchObject({ outcome: "interrupted", reason: "shutdown" });
   expect(repo.workOf(run)).toEqual(["A\tbegun", "A\tdetached"]);
   await box.untilNoPods();
+});
+
+onCluster("a stop that cannot be sent is told in the run, and serve lives on", async (box) => {
+  const gate = new Gate(box);
+  box.configure({ job: { command: sh(`echo begun; ${gate.wait}`) } });
+  await box.serve();
+  await box.run(["trigger", "job"]);
+  await eventually("it is followed", async () => (await box.run(["logs", "job"])).stdout.includes("begun"));
+  rmSync(box.path(".tools/kubectl"));
+
+  await box.run(["stop", "job"]);
+
+  expect((await box.untilRecord(1)).message).toMatch(/kubectl.*could not be deleted/);
+  expect(await box.run(["daemon", "status"])).toMatchObject({ code: 0 });
 });

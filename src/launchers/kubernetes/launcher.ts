@@ -59,7 +59,7 @@ function commandFor(spec: StepSpec, { attempt, tag }: PodHandle): string {
     `mkdir -p ${quoted(spec.cwd)}; cd ${quoted(spec.cwd)}`,
     ...variables.map(([name, value]) => `export ${name}=${quoted(value)}`),
     `command -v -- ${quoted(program)} >/dev/null || { printf '"%s" was not found in the Pod (PATH is %s)\\n' ${quoted(program)} "$PATH" >&2; exit 1; }`,
-    `echo | /bin/sh ${keeper.map(quoted).join(" ")} >/dev/null 2>&1 &`,
-    `echo $! >${folder}/keeper\n`,
+    // With `&` the step would ignore SIGINT, and so would all that it starts. It ends this shell's wait instead.
+    `echo | /bin/sh -c 'echo $$ >${folder}/keeper; kill -KILL $0; exec /bin/sh "$@"' $$ ${keeper.map(quoted).join(" ")} >/dev/null 2>&1\n`,
   ].join("\n");
 }

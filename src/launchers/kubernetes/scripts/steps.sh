@@ -35,8 +35,8 @@ start() {
   [ -e "$parcel/whole" ] || fail "the step's files were cut short on their way to the Pod"
   if ln -s $$ claim 2>/dev/null; then
     (take_in "$parcel")
-    # The command has the user's environment, which is why it gets a shell of its own.
-    LC_ALL=$own_locale sh "$parcel/command"
+    # The command has the user's environment, which is why it gets a shell of its own. The keeper kills that shell.
+    LC_ALL=$own_locale sh "$parcel/command" || [ -s keeper ]
   else
     await_starter
   fi
