@@ -34,9 +34,14 @@ else ${prints({ verdict: "fail", reason: "still wrong" })}; fi`,
 
 /** All that a user can see of how the loop went, less its times and commit ids. */
 export function endingOf(box, repo, run) {
-  const { due_at, started_at, ended_at, duration_ms, ...record } = run;
+  const { due_at, started_at, ended_at, duration_ms, base, tip, repository, ...record } = run;
   return {
     record,
+    hasItsPlace: [
+      repository === repo.path,
+      base === repo.git("rev-parse", "main"),
+      tip === repo.git("rev-parse", run.branch ?? "main"),
+    ],
     steps: box.read("steps").trim().split("\n"),
     commits: repo.git("log", "--format=%s%n%T", `main..${run.branch ?? "main"}`).split("\n"),
     branches: repo.branches(),
