@@ -78,7 +78,7 @@ export async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, 
     ...(harness.context && { context: commandOf(facts, "context", harness.context).map(mask) }),
     ...(harness.onSuccess && { on_success: commandOf(facts, "on_success", harness.onSuccess).map(mask) }),
     ...(runner && {
-      pod: manifestOf(runner, identityOf(harness, { storeFolder: store.folder, runId: RUN_ID, tag: "TAG" })),
+      pod: manifestOf(runner, identityOf(harness, { storeFolder: store.folder, runId: "run", tag: "tag" })),
     }),
   };
   if (!loop) return { ...(await invoke(harness.agent, prompt)), ...details };

@@ -1,9 +1,9 @@
 /** Copying a folder that somebody else has filled: only its files and folders, and only so much. */
 import { constants, type Stats } from "node:fs";
-import { copyFile, lstat, mkdir, open, opendir, utimes } from "node:fs/promises";
+import { copyFile, lstat, mkdir, opendir, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { UserError } from "../text/errors.ts";
-import { MIB } from "./files.ts";
+import { flush, MIB } from "./files.ts";
 
 /** What a file or a folder counts as at the least, which bounds their number too. */
 const BLOCK = 4096;
@@ -48,9 +48,4 @@ export async function copyFolder({ root, entries }: Listing, target: string, { d
     }
   }
   if (durable) for (const path of [...entries.keys(), ""]) await flush(join(target, path));
-}
-
-async function flush(path: string): Promise<void> {
-  const file = await open(path);
-  await file.sync().finally(() => file.close());
 }

@@ -1,4 +1,5 @@
 import { mkdirSync, readFileSync, renameSync, type Stats, statSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { codeOf, messageOf, UserError } from "../text/errors.ts";
 
 export const MIB = 1024 * 1024;
@@ -70,6 +71,12 @@ export function writeAtomically(path: string, text: string): void {
   const draft = `${path}.${process.pid}.tmp`;
   writeFileSync(draft, text, { mode: PRIVATE_FILE });
   renameSync(draft, path);
+}
+
+/** Waits until a file, or a folder's list of files, is on the disk. */
+export async function flush(path: string): Promise<void> {
+  const file = await open(path);
+  await file.sync().finally(() => file.close());
 }
 
 /** Returns a test of whether the path still names the file that it names now. */

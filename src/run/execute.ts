@@ -125,10 +125,11 @@ function wholePrompt(context: RunContext, parts: PromptParts | null): string {
 
 async function runOnce(context: RunContext, prompt: PromptParts | null, tree?: Worktree): Promise<Verdict> {
   const { journal, run } = context;
-  const { name, workdir, check } = context.harness;
+  const { name, workdir, check, runner } = context.harness;
   const cwd = tree?.cwd ?? workdir;
   // After a power cut the agent may have run though the journal does not say so, and it must not run twice.
-  const mayHaveRun = context.outlivedBoot && !journal.step("agent");
+  // A step in a Pod starts only once its entry is safe on the disk.
+  const mayHaveRun = context.outlivedBoot && !runner && !journal.step("agent");
   const { verdict, fullAnswer: answer } = mayHaveRun
     ? { verdict: LOST, fullAnswer: "" }
     : await runTheAgent(context, prompt, cwd);

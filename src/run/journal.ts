@@ -1,8 +1,9 @@
+import { dirname } from "node:path";
 import type { AgentKind } from "../agents/kinds.ts";
 import type { LogPosition } from "../launchers/capped-log.ts";
 import type { StepHandle } from "../launchers/launcher.ts";
 import { livenessHere } from "../launchers/local.ts";
-import { readJson, writeAtomically } from "../platform/files.ts";
+import { flush, readJson, writeAtomically } from "../platform/files.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import type { SessionTotals } from "../store/sessions.ts";
 import { emptyTally, type Tally } from "./step/tally.ts";
@@ -96,6 +97,12 @@ export class Journal {
     this.#beforeSave();
     const progress: Progress = { secrets: this.secrets, steps: this.steps, notes: [...this.notes], memos: this.#memos };
     writeAtomically(this.#path, JSON.stringify(progress));
+  }
+
+  /** Makes what has been saved safe from a power cut. */
+  async flush(): Promise<void> {
+    await flush(this.#path);
+    await flush(dirname(this.#path));
   }
 
   /** Saves progress if it can, and says whether it could. A full disk must not stop a live process from being watched. */

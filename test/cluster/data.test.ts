@@ -100,6 +100,15 @@ onCluster("a step ignores no signal, so that its own tests can interrupt what th
   expect(await box.json(["run", "job"])).toMatchObject({ answer: "SigIgn:\t0000000000000000" });
 });
 
+onCluster("a symlink in the memory does not come home", async (box) => {
+  box.configure({ job: { command: sh('cd "$HARNESS_MEMORY_DIR"; echo kept >file; ln -s /etc link'), memory: true } });
+
+  const run = await box.json(["run", "job"]);
+
+  expect(run).toMatchObject({ outcome: "success", message: expect.stringContaining("link") });
+  expect(readdirSync((await box.json(["describe", "job"])).memory_dir)).toEqual(["file"]);
+});
+
 onCluster("memory goes from Pod to Pod, and only a success changes it", async (box) => {
   const script = `cd "$HARNESS_MEMORY_DIR"; mkdir -p 'a b'; echo $HARNESS_RUN_ID >>'a b/é'; echo $(cat 'a b/é') $(ls)
 [ $HARNESS_RUN_ID = 1 ] && touch old || rm -f old; [ $HARNESS_RUN_ID != 2 ]`;

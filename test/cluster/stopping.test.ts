@@ -1,9 +1,9 @@
 import { expect } from "bun:test";
-import { rmSync } from "node:fs";
+import { renameSync } from "node:fs";
 import { end, prints } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { Gate } from "./gate.ts";
-import { eventually, onCluster, sh } from "./support.ts";
+import { onCluster, sh } from "./support.ts";
 
 /** Shell that works until SIGTERM, and leaves a file for each of the two. */
 const working = (more = ":") => `trap 'touch terminated; exit' TERM; touch begun; sleep 600 & ${more}; wait`;
@@ -83,16 +83,27 @@ onCluster("what ignores SIGTERM, or has left the step's group, is ended too", as
   await box.untilNoPods();
 });
 
-onCluster("a stop that cannot be sent is told in the run, and serve lives on", async (box) => {
+onCluster("a run waits for a kubectl that has gone missing, and its stop is sent once that is back", async (box) => {
   const gate = new Gate(box);
   box.configure({ job: { command: sh(`echo begun; ${gate.wait}`) } });
-  await box.serve();
+  const serve = await box.serve();
   await box.run(["trigger", "job"]);
-  await eventually("it is followed", async () => (await box.run(["logs", "job"])).stdout.includes("begun"));
-  rmSync(box.path(".tools/kubectl"));
+  await gate.untilWaiting();
+  await end(serve, "SIGKILL");
+  renameSync(box.path(".tools/kubectl"), box.path("kubectl"));
 
-  await box.run(["stop", "job"]);
+  await box.serve();
+  await box.untilRecord(1, ({ pending }) => /out of reach.*kubectl.*not found/.test(pending));
+  const stop = box.start(["stop", "job"]);
+  renameSync(box.path("kubectl"), box.path(".tools/kubectl"));
 
-  expect((await box.untilRecord(1)).message).toMatch(/kubectl.*could not be deleted/);
-  expect(await box.run(["daemon", "status"])).toMatchObject({ code: 0 });
+  await stop.done;
+  expect(await box.untilRecord(1)).toMatchObject({ outcome: "cancelled", reason: "operator" });
+  await box.untilNoPods();
+});
+
+onCluster("an agent that ends every `sleep` in its Pod ends nothing of Harness's", async (box) => {
+  box.configure({ job: { command: sh("for turn in 1 2 3 4; do sleep 0.4; killall -q sleep; done; echo done") } });
+
+  expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", answer: "done" });
 });

@@ -98,6 +98,22 @@ describe.each([TOOLS_IMAGE, AGENT_IMAGE])("in %s", (image) => {
     expect(await box.kubectl(["exec", pod.metadata.name, "--", "cat", "/harness/work/library/file"])).toBe("inside\n");
   });
 
+  test.concurrent("a submodule that set-up has checked out may gain ignored files", async () => {
+    await using box = await Fleet.open();
+    const repository = new Repository(box);
+    repository.git("update-index", "--add", "--cacheinfo", `160000,${repository.git("rev-parse", "HEAD")},library`);
+    repository.git("-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "-qm", "a submodule");
+
+    const run = await runIn(box, repository, {
+      worktree_setup: sh(`cd library; git init -q; echo '*.o' >.gitignore; git add .
+        git -c user.name=T -c user.email=t@example.com commit -qm library`),
+      command: sh("echo kept >kept.txt; echo built >library/file.o"),
+    });
+
+    expect(run).toMatchObject({ outcome: "success" });
+    expect(repository.workOf(run)).toEqual(["A\tkept.txt"]);
+  });
+
   test.concurrent("a program that the image lacks fails the run by name", async () => {
     await using box = await Fleet.open();
     box.configure({ job: { command: ["no-such-program"] } }, { image });

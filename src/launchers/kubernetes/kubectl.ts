@@ -1,7 +1,9 @@
 /** Every call to kubectl. None blocks, and none can hang. */
-import { spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
 import { Readable } from "node:stream";
 import { inheritedEnvironment, requireExecutable } from "../../platform/executable.ts";
+import { MIB } from "../../platform/files.ts";
 import { signal } from "../../platform/process-table.ts";
 import { formatDuration, SECOND } from "../../text/duration.ts";
 import { messageOf, UserError } from "../../text/errors.ts";
@@ -10,6 +12,7 @@ import { abridge, oneLine } from "../../text/plain.ts";
 /** A call that has printed nothing for this long is ended. */
 const LONGEST_SILENCE = 30 * SECOND;
 const MOST_STDERR = 8192;
+const MOST_STDOUT = 16 * MIB;
 
 /** Null leaves it to kubectl, for both. */
 export interface Target {
@@ -31,13 +34,26 @@ export interface Reply {
   stderr: string;
 }
 
-/** Throws `UserError` when there is no kubectl. */
+/** A kubectl that cannot be started is a call that failed, like any other: it says nothing of the cluster. */
 export async function kubectl(target: Target, args: string[], call: Call = {}): Promise<Reply> {
   call.signal?.throwIfAborted();
+  return start(target, args).then(
+    (child) => converse(child, call),
+    (error) => ({ ok: false, stdout: "", stderr: messageOf(error) }),
+  );
+}
+
+async function start(target: Target, args: string[]): Promise<ChildProcessWithoutNullStreams> {
   const env = inheritedEnvironment();
   const flags = Object.entries(target).flatMap(([name, value]) => (value === null ? [] : `--${name}=${value}`));
   // Detached, so that a login plugin cannot ask on the terminal, and Ctrl-C there cuts no transfer short.
   const child = spawn(requireExecutable("kubectl", env, "/"), [...flags, ...args], { env, detached: true });
+  // Without a pid, the cause follows as an event.
+  if (child.pid === undefined) await once(child, "spawn");
+  return child;
+}
+
+async function converse(child: ChildProcessWithoutNullStreams, call: Call): Promise<Reply> {
   const end = (): void => {
     if (child.pid && child.exitCode === null && child.signalCode === null) signal(-child.pid, "SIGKILL");
     // A plugin's own child could hold the pipes open.
@@ -57,7 +73,10 @@ export async function kubectl(target: Target, args: string[], call: Call = {}): 
   const input = Readable.from(call.input ?? []);
   input.on("error", (error) => child.emit("error", error)).pipe(child.stdin.on("error", () => {}));
   const collect = async (output: Readable): Promise<void> => {
-    for await (const text of output.setEncoding("utf8")) reply.stdout += text;
+    for await (const text of output.setEncoding("utf8")) {
+      reply.stdout += text;
+      if (reply.stdout.length > MOST_STDOUT) throw new UserError(`kubectl printed over ${MOST_STDOUT / MIB} MiB`);
+    }
   };
 
   call.signal?.addEventListener("abort", end);
@@ -85,16 +104,20 @@ export function complaintIn({ stderr }: Pick<Reply, "stderr">): string {
   return abridge(oneLine(lines.join(" ")) || oneLine(stderr), 600) || "kubectl was cut off";
 }
 
-/** Names what kubectl would choose now, so that a `use-context` in another window cannot lead a run astray. */
+/**
+ * Names what kubectl would choose now, so that a `use-context` in another window cannot lead a run astray.
+ * Throws `UserError` when there is no kubectl.
+ */
 export async function pinned({ context, namespace }: Target): Promise<Target> {
+  const env = inheritedEnvironment();
+  requireExecutable("kubectl", env, "/");
   if (context !== null && namespace !== null) return { context, namespace };
   const query = '--output=jsonpath={.contexts[0].name}{"\\n"}{.contexts[0].context.namespace}';
-  const reply = await kubectl({ context, namespace: null }, ["config", "view", "--minify", query]).catch((error) => {
-    throw new UserError(`${messageOf(error)}. A runner needs it`);
-  });
+  const reply = await kubectl({ context, namespace: null }, ["config", "view", "--minify", query]);
   if (!reply.ok && context !== null) throw new UserError(`kubectl: ${complaintIn(reply)}`);
   // Inside a cluster kubectl needs no config, and goes by the service account.
   if (!reply.ok) return { context, namespace };
   const [current = "", itsNamespace] = reply.stdout.split("\n");
-  return { context: current, namespace: namespace ?? (itsNamespace || null) };
+  const implied = env.KUBERNETES_SERVICE_HOST ? null : "default";
+  return { context: current, namespace: namespace ?? (itsNamespace || implied) };
 }

@@ -11,14 +11,18 @@ import { type PodHandle, PodProcess } from "./process.ts";
 /** A log in the Pod is never cut, as its copy here is. Past this size the program is slowed down. */
 const LARGE_LOG = 256 * MIB;
 
-/** `parcel` is what the step needs in the Pod; see scripts/parcels.sh. The paths in a `StepSpec` are the Pod's, but for its `files`. */
-export function inPod(pod: Pod, parcel: TarSource[] = []): Launcher {
+/**
+ * `parcel` is what the step needs in the Pod; see scripts/parcels.sh. `flush` puts the step's record on the disk, since the
+ * Pod outlives a power cut here. The paths in a `StepSpec` are the Pod's, but for its `files`.
+ */
+export function inPod(pod: Pod, parcel: TarSource[] = [], flush?: () => Promise<void>): Launcher {
   return {
     async start(spec, record) {
       const handle: PodHandle = { pod: pod.name, attempt: crypto.randomUUID(), tag: spec.tag };
       prepareFiles(spec.files);
       // The program has no path on this machine.
       record(handle, "");
+      await flush?.();
       const sources: TarSource[] = [
         { type: "content", target: "run/", content: "" },
         ...parcel,

@@ -42,6 +42,7 @@ export interface PodCall extends Pick<Call, "read"> {
 /** Refusals that waiting will not mend. A full quota is refused as `Forbidden` too, and does pass. */
 const FINAL_REFUSAL =
   /^Error from server \((Forbidden|NotFound|BadRequest|Invalid)\)(?!.*exceeded quota)|^The Pod .* is invalid/m;
+export const isRefusal = (complaint: string): boolean => FINAL_REFUSAL.test(complaint);
 const NOT_FOUND = /\(NotFound\): (pods|namespaces) "/;
 
 export class Pod {
@@ -50,6 +51,8 @@ export class Pod {
   readonly #target: Target;
   /** What to say once it is not found. Kubernetes forgets an eviction together with the Pod. */
   #gone: PodState = DELETED;
+  /** Once given up, it stays so: a step that comes back into reach would be half done. */
+  #givenUp: PodEnded | undefined;
 
   constructor({ name, context, namespace }: PodAddress, owner: PodOwner) {
     this.name = name;
@@ -104,15 +107,17 @@ export class Pod {
     const { limitMs = HOUR } = call;
     let heardAt = Date.now();
     for (let attempt = 0; ; attempt++) {
+      if (this.#givenUp) throw this.#givenUp;
       const signal = limitMs > 0 ? AbortSignal.timeout(limitMs) : undefined;
       const reply = await this.#exec(call, signal).catch((error) => {
         throw signal?.aborted ? new UserError(`pod ${this.name} took more than ${formatDuration(limitMs)}`) : error;
       });
       if (reply.ok) return reply.stdout;
       if (reply.began) [attempt, heardAt] = [0, Date.now()];
+      const why = complaintIn(reply);
       if (Date.now() > (this.owner.deadline ?? heardAt + DAY))
-        throw new PodEnded(`pod ${this.name} is out of reach, and past its deadline: ${complaintIn(reply)}`, true);
-      this.owner.waiting(`out of reach: ${complaintIn(reply)}`);
+        this.#givenUp = new PodEnded(`pod ${this.name} is out of reach, and past its deadline: ${why}`, true);
+      this.owner.waiting(`out of reach: ${why}`);
       await sleep(pauseAfter(attempt));
     }
   }
@@ -140,7 +145,7 @@ export class Pod {
     for (let attempt = 0; ; attempt++) {
       const reply = await this.#kubectl(["delete", "pod", this.name, "--ignore-not-found", "--wait=false"]);
       if (reply.ok) return undefined;
-      if (attempt + 1 >= attempts || FINAL_REFUSAL.test(reply.stderr)) return complaintIn(reply);
+      if (attempt + 1 >= attempts || isRefusal(reply.stderr)) return complaintIn(reply);
       await sleep(pauseAfter(attempt));
     }
   }
@@ -169,7 +174,7 @@ export class Pod {
   }
 
   async #tryLater(reply: Reply, attempt: number, signal: AbortSignal): Promise<void> {
-    if (FINAL_REFUSAL.test(reply.stderr)) throw new PodEnded(complaintIn(reply));
+    if (isRefusal(reply.stderr)) throw new PodEnded(complaintIn(reply));
     this.owner.waiting(complaintIn(reply));
     await sleep(pauseAfter(attempt), undefined, { signal }).catch(() => signal.throwIfAborted());
   }

@@ -1,10 +1,10 @@
 /** What comes home from a Pod after a step. The agent could have written all of it, so none of it is trusted. */
-import { createReadStream, createWriteStream, existsSync, readFileSync, renameSync } from "node:fs";
+import { createReadStream, createWriteStream, existsSync, renameSync } from "node:fs";
 import { join, normalize } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { unpackTar } from "modern-tar/fs";
 import type { Pod } from "../../launchers/kubernetes/pod.ts";
-import { MIB, makePrivateFolder, PRIVATE_FILE } from "../../platform/files.ts";
+import { MIB, makePrivateFolder, PRIVATE_FILE, readText } from "../../platform/files.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import { UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
@@ -47,13 +47,11 @@ export async function bringHome(context: RunContext, pod: Pod, what: Collection,
     if (existsSync(join(parcel, "memory"))) renameSync(join(parcel, "memory"), folder.memory);
   }
 
-  const [before = [], after = []] = ["before", "after"].map((name) =>
-    readFileSync(join(parcel, name), "utf8").split("\n"),
-  );
-  const changes = after.filter((line) => !before.includes(line));
+  const factsIn = (name: string): Set<string> => new Set(readText(join(parcel, name), MIB).split("\n"));
+  const changes = [...factsIn("after").difference(factsIn("before"))];
   return {
     ranOutOfMemory: changes.some((line) => line.startsWith("oom_kill ")),
-    changedSubmodules: changes.flatMap((line) => /^submodule \d+ (.*)/.exec(line)?.[1] ?? []),
+    changedSubmodules: changes.flatMap((line) => /^submodule \w+ (.*)/.exec(line)?.[1] ?? []),
   };
 }
 

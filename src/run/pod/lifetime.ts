@@ -2,7 +2,7 @@
 import type { Runner } from "../../config/model.ts";
 import { pinned } from "../../launchers/kubernetes/kubectl.ts";
 import { manifestOf } from "../../launchers/kubernetes/manifest.ts";
-import { Pod, type PodAddress, PodEnded } from "../../launchers/kubernetes/pod.ts";
+import { isRefusal, Pod, type PodAddress, PodEnded } from "../../launchers/kubernetes/pod.ts";
 import { formatDuration } from "../../text/duration.ts";
 import { messageOf } from "../../text/errors.ts";
 import type { Assignment } from "../assignment.ts";
@@ -74,8 +74,8 @@ export async function openPod(context: RunContext): Promise<{ pod: Pod; home: st
 
 async function start(context: RunContext, runner: Runner): Promise<Opened> {
   const { harness, journal, findings } = context;
-  const manifest = manifestOf(runner, identityOf(harness, factsOf(context)));
   const pod = podOf(context);
+  const manifest = manifestOf(runner, { ...identityOf(harness, factsOf(context)), name: pod.name });
   // Counted afresh by a process that takes over, since the Pod may have started while nobody looked.
   const deadline = performance.now() + runner.startTimeoutMs;
   const ending = new AbortController();
@@ -109,7 +109,8 @@ export async function closePod(context: RunContext, isHome: boolean): Promise<vo
     return;
   }
   const fault = await pod.delete(exists ? DELETE_ATTEMPTS : 1).catch(messageOf);
-  if (fault && exists) journal.notes.add(`pod ${pod.name} could not be deleted: ${fault}`);
+  if (fault && (exists || !isRefusal(fault)))
+    journal.notes.add(`pod ${pod.name}${exists ? "" : ", if it was made,"} could not be deleted: ${fault}`);
 }
 
 /** For a run whose journal is gone. Its Pod's name follows from the record. */

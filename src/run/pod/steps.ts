@@ -57,7 +57,7 @@ export async function confine(context: RunContext, { ownEnv, agent }: OpenStep):
         const { inPod: there, parcel } = outboundOf(folder, given, others);
         const env = Object.fromEntries(Object.entries(spec.env).map(([name, value]) => [name, there(value)]));
         const worktree = harness.worktree ? await sendWorktree(context, scratch) : [];
-        return inPod(pod, [...parcel(), ...worktree, ...earlierSessions(context)])
+        return inPod(pod, [...parcel(), ...worktree, ...earlierSessions(context)], () => context.journal.flush())
           .start({ ...spec, env, argv: spec.argv.map(there), stdin: there(spec.stdin) }, record)
           .catch((error) => Promise.reject(error instanceof PodEnded ? new RunEnded(verdictOn(error)) : error));
       }),
@@ -86,8 +86,7 @@ async function collect(context: RunContext, { name, tree, exit, agent, stopped }
   const kinds = new Set(agent ? agentsOf(harness).flatMap(({ kind }) => (kind === "command" ? [] : kind)) : []);
   if (exit?.code === 0 && kinds.size === 0 && !harness.worktree && !harness.memory) return { fault: null };
   try {
-    const state = [...kinds].flatMap((kind) => NEEDS[kind](variablesOf(context, home), cwdOf(context)).state);
-    const sessions = state.filter((path) => path.startsWith("/") && path.endsWith("/"));
+    const sessions = [...kinds].flatMap((kind) => sessionFoldersOf(context, kind, home));
     const what = { attempt: (tree as PodHandle).attempt, isSetUp: name === "worktree_setup", sessions };
     const { ranOutOfMemory, changedSubmodules } = await withScratch(context, (scratch) =>
       bringHome(context, pod, what, scratch),
@@ -104,6 +103,16 @@ async function collect(context: RunContext, { name, tree, exit, agent, stopped }
     const message = context.environment.maskMessage(`the work could not be brought home: ${messageOf(error)}`);
     return { fault: failure("runner", message), keepsPod: true };
   }
+}
+
+function sessionFoldersOf(context: RunContext, kind: keyof typeof NEEDS, home: string): string[] {
+  let env: Environment = { HOME: home };
+  try {
+    env = variablesOf(context, home);
+  } catch {
+    // The config has lost the env of an adopted run. Its work must still come home.
+  }
+  return NEEDS[kind](env, cwdOf(context)).state.filter((path) => path.startsWith("/") && path.endsWith("/"));
 }
 
 /** Once no step is left that would run in the Pod. It never throws. */

@@ -84,8 +84,8 @@ async function adopt(context: RunContext, request: StepRequest): Promise<StepPro
   if (!step) return undefined;
   const launcher = (await (await enclosureOf(context, request))?.adopter?.(context)) ?? local;
   const { process, started } = await launcher.adopt(step.tree, folder.step(step.name));
-  // After a power cut, the note that it had started may be what was lost.
-  if (started || context.outlivedBoot) return process;
+  // After a power cut, the note that it had started may be what was lost. A Pod keeps its own.
+  if (started || (context.outlivedBoot && launcher === local)) return process;
   journal.steps.splice(journal.steps.indexOf(step), 1);
   // Saved before the step's files are made anew, so that the old entry never describes them.
   journal.save();

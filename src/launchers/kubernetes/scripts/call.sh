@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Calls the function that "$@" names. On stderr it says that it began, that it is still at work, and how it ended.
 echo harness-began >&2
-while sleep 2 >/dev/null 2>&1; do echo >&2; done >/dev/null &
+while nap 2 >/dev/null 2>&1; do echo >&2; done >/dev/null &
 (
   set -e
   "$@"

@@ -67,9 +67,17 @@ facts() {
   grep -hs '^oom_kill ' /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control || :
   [ -d "$volume/git" ] || return 0
   in_repository ls-files --stage 2>/dev/null | sed -n 's/^160000 [^	]*	//p' | while IFS= read -r path; do
-    # shellcheck disable=SC2012 # the listing is only summed up
-    printf 'submodule %s %s\n' "$(ls -lRA --full-time "./$path" 2>/dev/null | cksum | sed 's/ .*//')" "$path"
+    printf 'submodule %s %s\n' "$(describe_submodule "./$path" 2>/dev/null | in_repository hash-object --stdin)" "$path"
   done
+}
+
+# One that set-up has checked out may gain files that it ignores, such as a build's.
+describe_submodule() {
+  if [ -e "$1/.git" ]; then
+    git -C "$1" rev-parse HEAD && git -C "$1" status --porcelain --untracked-files=all && git -C "$1" diff HEAD
+  else
+    ls -lRA --full-time "$1"
+  fi
 }
 
 # collect ID KEEP_IGNORED SESSION_FOLDER..., whose paths are from the root. Prints a tar.

@@ -10,7 +10,7 @@ volume=/harness
 
 # Prints the home folder that steps get. An image that does not know the Pod's user has none that it can write.
 greet() {
-  for tool in "$@" dd grep sed stat tar; do
+  for tool in "$@" dd grep sed sleep stat tar; do
     command -v "$tool" >/dev/null || fail "the image has no $tool"
   done
   if [ "${HOME:-/}" != / ] && [ -w "$HOME" ]; then echo "$HOME"; else mkdir -p $volume/home && echo $volume/home; fi
@@ -19,6 +19,11 @@ greet() {
 fail() {
   echo "$1" >&2
   exit 1
+}
+
+# An agent that clears up with `killall sleep` ends this one too.
+nap() {
+  sleep "$1" || :
 }
 
 enter() {
@@ -45,7 +50,7 @@ start() {
 }
 
 await_starter() {
-  while kill -0 "$(readlink claim)" 2>/dev/null; do sleep 0.1; done
+  while kill -0 "$(readlink claim)" 2>/dev/null; do nap 0.1; done
 }
 
 # adopt ID. Prints "unstarted" for a step that never ran and now never will, or else what `follow` ends with.
@@ -80,12 +85,12 @@ follow() {
     if read -r pid <follower && [ "$pid" != $$ ]; then return; fi
     send_output
     if [ -e $volume/followed ]; then echo running; else echo ending; fi
-    sleep "0.$((pause / 10))$((pause % 10))"
+    nap "0.$((pause / 10))$((pause % 10))"
     pause=$((pause < 25 ? pause * 2 + 1 : 50))
   done
   rm -f $volume/followed
   code=$(report_exit)
-  if has_keeper; then sleep 0.1; fi
+  if has_keeper; then nap 0.1; fi
   end_processes group_members
   if [ -s keeper ]; then send_output; fi
   echo "$code"
@@ -135,6 +140,6 @@ end_processes() {
   while members=$($1) && [ -n "$members" ] && [ $looks -lt 110 ]; do
     if [ $looks = 0 ]; then kill -TERM $members; elif [ $looks -ge 100 ]; then kill -KILL $members; fi 2>/dev/null || :
     looks=$((looks + 1))
-    sleep 0.1
+    nap 0.1
   done
 }

@@ -1,0 +1,71 @@
+/** What may change here while a run is in its Pod. */
+import { expect } from "bun:test";
+import { alterStore, end } from "../support/night.ts";
+import { Repository } from "../support/repository.ts";
+import { streamFixture } from "../support/sandbox.ts";
+import { Gate } from "./gate.ts";
+import { onCluster, output, sh } from "./support.ts";
+
+/** Starts the job under a serve, and kills that once `isReady` has resolved. */
+async function orphan(box, isReady) {
+  const serve = await box.serve();
+  await box.run(["trigger", "job"]);
+  await isReady();
+  await end(serve, "SIGKILL");
+}
+
+onCluster("a run that waits on a quota outlives a reboot here, and starts once there is room", async (box) => {
+  await box.kubectl(["create", "quota", "full", "--hard=pods=0"]);
+  await box.kubectl(["wait", "quota/full", "--for=jsonpath={.status.used.pods}=0"]);
+  box.configure({ job: { command: ["echo", "started"] } });
+  await orphan(box, () => box.untilRecord(1, ({ pending }) => /exceeded quota/.test(pending)));
+  alterStore(box, "UPDATE runs SET started_at = 1");
+
+  await box.kubectl(["delete", "quota", "full"]);
+  await box.serve();
+
+  expect(await box.untilRecord(1)).toMatchObject({ outcome: "success", answer: "started" });
+  await box.untilNoPods();
+});
+
+onCluster("a run stays in its namespace when the context, which named none, is given another", async (box) => {
+  const gate = new Gate(box);
+  box.write(".kube/config", await Bun.file(process.env.KUBECONFIG).text(), 0o600);
+  const config = (...args) => output(["kubectl", `--kubeconfig=${box.path(".kube/config")}`, "config", ...args]);
+  await config("set-context", "--current", "--namespace=");
+  box.configure({ job: { command: sh(gate.wait), retries: 1, retry_delay: 0 } });
+  await orphan(box, () => gate.untilWaiting());
+
+  await config("set-context", "--current", `--namespace=${box.namespace}`);
+  await box.serve();
+  gate.letThrough();
+
+  expect(await box.untilRecord(1)).toMatchObject({ outcome: "success" });
+  expect(gate.arrivals).toEqual([1]);
+});
+
+onCluster("an agent's work comes home though the config has lost its env", async (box) => {
+  const gate = new Gate(box);
+  const repository = new Repository(box);
+  const stream = await Bun.file(streamFixture("claude-success")).text();
+  const claude = `#!/bin/sh\necho kept >kept.txt; ${gate.wait}\ncat <<'END'\n${stream}\nEND\n`;
+  const job = {
+    harness: "claude-code",
+    prompt: "go",
+    auto_accept: true,
+    workdir: repository.path,
+    worktree: true,
+    worktree_setup: sh('printf %s "$SCRIPT" >/tmp/claude; chmod +x /tmp/claude'),
+  };
+  box.configure({ job: { ...job, env: { PATH: "/tmp:/bin", SCRIPT: claude } } });
+  await orphan(box, () => gate.untilWaiting());
+
+  box.configure({ job });
+  await box.serve();
+  gate.letThrough();
+
+  const run = await box.untilRecord(1);
+  expect(run).toMatchObject({ outcome: "success" });
+  expect(repository.workOf(run)).toEqual(["A\tkept.txt"]);
+  await box.untilNoPods();
+});
