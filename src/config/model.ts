@@ -197,8 +197,6 @@ export interface Settings {
 export interface ConfigFile {
   path: string;
   harnesses: Harness[];
-  /** The names of its presets. */
-  presets: string[];
   /** Where each harness that has an `after` says so. One that names another file is checked once both are loaded. */
   afterPlaces: Map<string, Place>;
   problems: Problem[];

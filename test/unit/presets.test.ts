@@ -11,7 +11,7 @@ const only = (toml) => loadClean(toml).harnesses[0];
 const CLAUDE = { harness: "claude-code", model: "opus" };
 
 test("later presets win, tables merge, lists are replaced, and each key's origin is kept", () => {
-  const { harnesses: found, presets: names } = loadClean(
+  const { harnesses: found } = loadClean(
     presets({
       root: { ...CLAUDE, retries: 1, env: { A: "hunter2", B: "b" }, extra_args: ["-a"] },
       mid: { extends: "root", retries: 2, params: { x: "1", y: "2" }, timeout: "5m" },
@@ -19,7 +19,6 @@ test("later presets win, tables merge, lists are replaced, and each key's origin
     }) + harnesses({ job: { extends: ["mid", "last"], prompt: "go", env: { B: "own" }, params: { y: "own" } } }),
   );
 
-  expect(names).toEqual(["root", "mid", "last"]);
   expect(found).toMatchObject([
     { extends: ["mid", "last"], retries: 3, timeoutMs: 300_000, agent: { model: "opus", extraArgs: ["-b"] } },
   ]);
@@ -140,11 +139,10 @@ test.each(["preset", "webhook", "runner", "channel", "ledger"])(
     const {
       harnesses: found,
       path,
-      presets: names,
       settings,
     } = loadClean(`[${name}]\nharness = "command"\ncommand = ["tool"]\n[${name}.env]\nA = "a"`);
     expect(found).toMatchObject([{ name, env: { A: "a" } }]);
-    expect([names, settings.webhooks.tables, skimMain(path).harnesses]).toEqual([[], [], [name]]);
+    expect([settings.webhooks.tables, skimMain(path).harnesses]).toEqual([[], [name]]);
   },
 );
 

@@ -77,7 +77,6 @@ class Load {
   readonly #report = reportTo(this.#problems);
   readonly #sources: string[] = [];
   readonly #afterPlaces = new Map<string, Place>();
-  #presets: string[] = [];
 
   constructor(path: string, drafts: Drafts | undefined) {
     this.#path = path;
@@ -110,7 +109,6 @@ class Load {
       const harness = readHarness(key, entry, context, this.#problems);
       if (harness) this.found.push(harness);
     }
-    this.#presets = presets.names;
     if (this.#afterPlaces.size > 0) this.#checkChains(around.project ?? undefined);
   }
 
@@ -152,7 +150,6 @@ class Load {
     return {
       path: this.#path,
       harnesses: this.found,
-      presets: this.#presets,
       afterPlaces: this.#afterPlaces,
       problems,
       sources: [...this.#sources, ...awaited],

@@ -45,10 +45,6 @@ export class Presets {
     for (const name of this.#declared.keys()) this.#resolve(name, []);
   }
 
-  get names(): string[] {
-    return [...this.#declared.keys()];
-  }
-
   /** Whether a preset has been told of a mistake at this place, which its heirs need not repeat. */
   hasReported = (place: Place): boolean => this.#faulted.size > 0 && this.#faulted.has(addressOf(place));
 
