@@ -40,12 +40,8 @@ export function readRawDiff(locations: Locations, id: number, options?: DiffOpti
 }
 
 /** The diff as text that is safe to show. */
-export async function readDiff(
-  locations: Locations,
-  id: number,
-  options?: DiffOptions,
-): Promise<{ text: string; truncated: boolean }> {
-  const { bytes, truncated } = await readRawDiff(locations, id, options);
+export async function readDiff(locations: Locations, id: number): Promise<{ text: string; truncated: boolean }> {
+  const { bytes, truncated } = await readRawDiff(locations, id);
   return { text: showControls(bytes.toString()), truncated };
 }
 

@@ -4,7 +4,7 @@ import { type Place, type Report, topOf } from "./problem.ts";
 import { exceededLimit, lineOfLongString } from "./size.ts";
 import { isAmongVariables, setsSecret, syntaxRemedy } from "./source-lines.ts";
 
-export const DEEPEST_NESTING = 32;
+const DEEPEST_NESTING = 32;
 
 export type Value = string | number | boolean | Date | Node[] | Table;
 /** A Map, since a key may be called `__proto__`. */

@@ -28,7 +28,7 @@ let namespace: string | undefined;
 
 const bootId = (): string => (boot ||= readProc("sys/kernel/random/boot_id").slice(0, 8));
 
-export function ownNamespace(): string | undefined {
+function ownNamespace(): string | undefined {
   if (LINUX) namespace ??= readProc("self/ns/pid", readlinkSync).replace(/\D/g, "") || undefined;
   return namespace;
 }

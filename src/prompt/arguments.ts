@@ -8,7 +8,7 @@ const SHELLS = new Set(["sh", "ash", "bash", "dash", "fish", "ksh", "zsh"]);
 const TAKES_VALUE = /^([-+]\w*o|--rcfile|--init-file)$/i;
 
 /** The placeholders whose values may be any text at all. */
-export const isFreeText = (name: string): boolean => /^(params\.|prompt$|event\.path$)/.test(name);
+const isFreeText = (name: string): boolean => /^(params\.|prompt$|event\.path$)/.test(name);
 
 /** The first placeholder of free text that stands in the script of `sh -c` or its like, where it would run as code. */
 export function textInScript(argv: readonly string[]): string | undefined {

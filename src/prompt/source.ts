@@ -3,7 +3,7 @@ import { FileError, MIB, readText } from "../platform/files.ts";
 /** Only a template has its placeholders expanded. */
 export type PromptSource = ({ kind: "inline"; text: string } | { kind: "file"; path: string }) & { isTemplate?: true };
 
-export const LONGEST_PROMPT = 8 * MIB;
+const LONGEST_PROMPT = 8 * MIB;
 
 /** The file's text as it is now. Load and spawn both come through here, so they cannot disagree. Throws `FileError`. */
 export function readPromptFile(path: string): string {

@@ -7,13 +7,13 @@ export interface Section {
 
 // Nothing here may vary from run to run, or the provider's prompt cache would never hit.
 
-export const IDENTITY: Section = {
+const IDENTITY: Section = {
   name: "identity",
   order: -100,
   text: "You were started by Harness, which runs AI agents unattended. Nobody is there to answer a question, so finish the task or say what stopped you.",
 };
 
-export function sourceSection(folder: string): Section {
+function sourceSection(folder: string): Section {
   return {
     name: "harness:source",
     order: -99,

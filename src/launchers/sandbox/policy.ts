@@ -38,7 +38,7 @@ export interface Report {
 export const JOB_VARIABLE = "HARNESS_SANDBOX_JOB";
 /** The command's variables travel under this prefix, so that none of them, such as `PATH`, takes effect outside. */
 export const INNER_PREFIX = "HARNESS_SANDBOX_ENV_";
-export const PROXY_VARIABLE = /^(https?|all|no)_proxy$/i;
+const PROXY_VARIABLE = /^(https?|all|no)_proxy$/i;
 
 /** How to start the wrapper. It needs nothing from its working folder, which should be one that no command can write. */
 export function wrapperFor(job: Job, argv: string[], env: Environment): { argv: string[]; env: Environment } {

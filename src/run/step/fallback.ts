@@ -29,7 +29,7 @@ export function nextAgent(lineUp: Agent[], after: number, isHeld: (agent: Agent)
   return after < 0 ? Math.max(free, 0) : free;
 }
 
-export const handsOver = ({ reason }: Verdict): boolean => reason === "usage_limit" || reason === "needs_login";
+const handsOver = ({ reason }: Verdict): boolean => reason === "usage_limit" || reason === "needs_login";
 
 /** Each agent gets a step of its own, and the files as the one before left them. */
 export async function runPart(context: RunContext, part: Part): Promise<AgentResult> {
