@@ -19,7 +19,10 @@ export function abridge(text: string, limit: number): string {
   return `${text.slice(0, half)} […] ${text.slice(-half)}`.toWellFormed();
 }
 
+/** One word for `sh`, which takes every character of it literally. */
+export const shellQuote = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
+
 /** An argv as one would type it in a shell. For display only. */
 export function shellWords(argv: readonly string[]): string {
-  return argv.map((word) => (/^[\w@%+=:,./{}~-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(" ");
+  return argv.map((word) => (/^[\w@%+=:,./{}~-]+$/.test(word) ? word : shellQuote(word))).join(" ");
 }

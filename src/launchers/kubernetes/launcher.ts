@@ -1,7 +1,9 @@
 /** Runs a step in a Pod, under the same keeper as on this machine. */
+
 import { packTar, type TarSource } from "modern-tar/fs";
 import { MIB } from "../../platform/files.ts";
 import { TAG_VARIABLE } from "../../platform/process-tree.ts";
+import { shellQuote } from "../../text/plain.ts";
 import { keeperArgs, prepareFiles } from "../keeper.ts";
 import type { Launcher, StepSpec } from "../launcher.ts";
 import { ROOT } from "./manifest.ts";
@@ -47,8 +49,6 @@ export function inPod(pod: Pod, parcel: TarSource[] = [], flush?: () => Promise<
   };
 }
 
-const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
-
 /** A script that starts the keeper. It travels on stdin and removes itself, so no variable is in any argv or stays on a disk. */
 function commandFor(spec: StepSpec, { attempt, tag }: PodHandle): string {
   const folder = `${ROOT}/steps/${attempt}`;
@@ -60,10 +60,10 @@ function commandFor(spec: StepSpec, { attempt, tag }: PodHandle): string {
   const [program = ""] = spec.argv;
   return [
     `set -e; rm "$0"; : >${files.stdout}; : >${files.stderr}`,
-    `mkdir -p ${quoted(spec.cwd)}; cd ${quoted(spec.cwd)}`,
-    ...variables.map(([name, value]) => `export ${name}=${quoted(value)}`),
-    `command -v -- ${quoted(program)} >/dev/null || { printf '"%s" was not found in the Pod (PATH is %s)\\n' ${quoted(program)} "$PATH" >&2; exit 1; }`,
+    `mkdir -p ${shellQuote(spec.cwd)}; cd ${shellQuote(spec.cwd)}`,
+    ...variables.map(([name, value]) => `export ${name}=${shellQuote(value)}`),
+    `command -v -- ${shellQuote(program)} >/dev/null || { printf '"%s" was not found in the Pod (PATH is %s)\\n' ${shellQuote(program)} "$PATH" >&2; exit 1; }`,
     // With `&` the step would ignore SIGINT, and so would all that it starts. It ends this shell's wait instead.
-    `echo | /bin/sh -c 'echo $$ >${folder}/keeper; kill -KILL $0; exec /bin/sh "$@"' $$ ${keeper.map(quoted).join(" ")} >/dev/null 2>&1\n`,
+    `echo | /bin/sh -c 'echo $$ >${folder}/keeper; kill -KILL $0; exec /bin/sh "$@"' $$ ${keeper.map(shellQuote).join(" ")} >/dev/null 2>&1\n`,
   ].join("\n");
 }

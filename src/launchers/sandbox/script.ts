@@ -1,5 +1,7 @@
 /** The shell script that runs first inside the sandbox. Long arguments would not survive the library's own quoting. */
+
 import { isLoopbackHost, splitPort } from "../../platform/hosts.ts";
+import { shellQuote } from "../../text/plain.ts";
 import { INNER_PREFIX } from "./policy.ts";
 
 export interface Start {
@@ -14,21 +16,19 @@ export interface Start {
   socat?: string;
 }
 
-export const quote = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
-
 export function startScript({ argv, cwd, variables, domains, marker, socat }: Start): string {
   const local = domains.filter((domain) => isLoopbackHost(splitPort(domain).host));
   // The library has private networks bypass the proxy too, and so be out of reach even when they are listed.
   const direct = socat || local.length === 0 ? "localhost,127.0.0.1,::1" : "";
   return [
-    `cd ${quote(cwd)} || exit`,
+    `cd ${shellQuote(cwd)} || exit`,
     ...(socat ? [...Map.groupBy(local, (each) => splitPort(each).port).values()] : []).map(([first = ""]) =>
       forward(first, socat as string),
     ),
-    `echo started >${quote(marker)} || exit`,
+    `echo started >${shellQuote(marker)} || exit`,
     `unset PATH OLDPWD; export NO_PROXY=${direct} no_proxy=${direct}`,
     ...variables.map((name) => `export ${name}="$${INNER_PREFIX}${name}"; unset ${INNER_PREFIX}${name}`),
-    `exec ${argv.map(quote).join(" ")}`,
+    `exec ${argv.map(shellQuote).join(" ")}`,
   ].join("\n");
 }
 
@@ -38,7 +38,7 @@ function forward(address: string, socat: string): string {
   const listen = host === "[::1]" ? `TCP6-LISTEN:${port},bind=${host}` : `TCP4-LISTEN:${port}`;
   const hexPort = Number(port).toString(16).toUpperCase().padStart(4, "0");
   return `( login=\${HTTP_PROXY#*//}; login=\${login%@*}
-  ${quote(socat)} '${listen},fork,reuseaddr' "PROXY:127.0.0.1:${host}:${port},proxyport=\${HTTP_PROXY##*:},proxyauth=srt:\${login#*:}" &
+  ${shellQuote(socat)} '${listen},fork,reuseaddr' "PROXY:127.0.0.1:${host}:${port},proxyport=\${HTTP_PROXY##*:},proxyauth=srt:\${login#*:}" &
   listens() { while read -r _ at _ state _; do case $at$state in *:${hexPort}0A) return; esac; done <"$1"; false; }
   until listens /proc/net/${host === "[::1]" ? "tcp6" : "tcp"}; do kill -0 $! || exit; done
 ) </dev/null >/dev/null 2>&1 || { echo 'port ${port} cannot be forwarded: it is below 1024, or the proxy has it' >&2; exit 1; }`;

@@ -1,4 +1,5 @@
 /** The process that confines one command. It stays outside, holds the proxy, and exits as the command did. */
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { fstatSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
@@ -10,10 +11,11 @@ import { canonical } from "../../platform/paths.ts";
 import { TAG_VARIABLE } from "../../platform/process-tree.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import { messageOf, UserError } from "../../text/errors.ts";
+import { shellQuote } from "../../text/plain.ts";
 import { closeSandbox, openSandbox, type Setting } from "./library.ts";
 import { holdPlaces, releasePlaces } from "./placeholders.ts";
 import { INNER_PREFIX, JOB_VARIABLE, type Job, type Report } from "./policy.ts";
-import { quote, startScript } from "./script.ts";
+import { startScript } from "./script.ts";
 
 const NOT_STARTED = 125;
 const MOST_BLOCKED = 20;
@@ -75,7 +77,7 @@ async function confine(
   // A SIGTERM that ends bubblewrap is a SIGKILL to all inside. So it ignores the signal, and only the command hears it.
   const [deaf, hearing] = tools.bwrap ? ["trap '' TERM;", "/usr/bin/env --default-signal=TERM"] : ["", ""];
   const installs = Object.values(tools).flatMap((path) => [path, join(dirname(path), "../lib")]);
-  const wrapped = await openSandbox(`exec ${hearing} /bin/sh ${quote(script)}`, {
+  const wrapped = await openSandbox(`exec ${hearing} /bin/sh ${shellQuote(script)}`, {
     policy: {
       ...policy,
       read: [...policy.read, own, ...installs],

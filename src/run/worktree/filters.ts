@@ -1,4 +1,5 @@
 import { type Git, orElse } from "../../platform/git.ts";
+import { shellQuote } from "../../text/plain.ts";
 
 /** These run no file of the worktree's. Any other may: `./clean.sh` does, and so does `python -m NAME`. */
 const SAFE_FILTER = /^"?(\/[^\s"]*\/)?git-(lfs|crypt)"? [\w -]*(%f)?$/;
@@ -19,6 +20,6 @@ async function overridesFor(git: Git, cwd: string): Promise<Record<string, strin
     ([, , command = ""]) => !SAFE_FILTER.test(command),
   );
   // As `-c` passes them on.
-  const settings = unsafe.map(([, key = ""]) => `'${key.replaceAll("'", `'\\''`)}='`);
+  const settings = unsafe.map(([, key = ""]) => shellQuote(`${key}=`));
   return settings.length > 0 ? { GIT_CONFIG_PARAMETERS: settings.join(" ") } : {};
 }
