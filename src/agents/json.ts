@@ -1,9 +1,12 @@
 import type { Json } from "./adapter.ts";
 
+export const isObject = (value: unknown): value is Json =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
 export function parseObject(line: string): Json | undefined {
   try {
     const value: unknown = JSON.parse(line);
-    return typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Json) : undefined;
+    return isObject(value) ? value : undefined;
   } catch {
     return undefined;
   }
@@ -13,8 +16,7 @@ export const text = (value: unknown): string => (typeof value === "string" ? val
 
 export const list = (value: unknown): Json[] => (Array.isArray(value) ? value.filter((item) => item !== null) : []);
 
-export const entries = (value: unknown): [string, Json | undefined][] =>
-  typeof value === "object" && value !== null && !Array.isArray(value) ? Object.entries(value) : [];
+export const entries = (value: unknown): [string, Json | undefined][] => (isObject(value) ? Object.entries(value) : []);
 
 /** Content that is a string, or a list of blocks. */
 export const textIn = (content: unknown): string =>

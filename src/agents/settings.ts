@@ -1,10 +1,12 @@
 /** Reading the CLIs' own settings files. */
+
 import { dirname, join } from "node:path";
 import { type ParseError, parse } from "jsonc-parser";
 import type { Environment } from "../platform/executable.ts";
 import { MIB, readText, statOf } from "../platform/files.ts";
 import { home } from "../platform/paths.ts";
 import type { Json } from "./adapter.ts";
+import { isObject } from "./json.ts";
 
 /** A path under the home folder that the CLI will have. */
 export const underHome = (env: Environment, path: string): string => join(env.HOME || home(), path);
@@ -18,8 +20,7 @@ export function foldersUpFrom(folder: string): string[] {
 export function parseJsonc(source: string): Json | undefined {
   const errors: ParseError[] = [];
   const value: unknown = parse(source, errors, { allowTrailingComma: true });
-  const isObject = typeof value === "object" && value !== null && !Array.isArray(value);
-  return isObject && errors.length === 0 ? (value as Json) : undefined;
+  return isObject(value) && errors.length === 0 ? value : undefined;
 }
 
 /** Undefined when there is no such file, or it does not parse: the CLI will have its own say about that. */

@@ -1,4 +1,4 @@
-import { parseObject } from "../agents/json.ts";
+import { isObject, parseObject } from "../agents/json.ts";
 import type { Harness, Profile } from "../config/model.ts";
 import { MIB } from "../platform/files.ts";
 import type { Run } from "../store/run.ts";
@@ -84,7 +84,7 @@ export class Call {
   /** An object whose values are strings, or numbers that stand for them. */
   texts(field: string): Record<string, string> {
     const value = this.#fields[field] ?? {};
-    const entries = typeof value === "object" && !Array.isArray(value) ? Object.entries(value) : undefined;
+    const entries = isObject(value) ? Object.entries(value) : undefined;
     if (entries?.every(([, each]) => typeof each === "string" || Number.isSafeInteger(each)))
       return Object.fromEntries(entries.map(([name, each]) => [name, String(each)]));
     throw new UsageError(`${field} must be an object of strings`);

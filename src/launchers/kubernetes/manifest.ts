@@ -1,5 +1,7 @@
 /** The Pod of a run. It only waits: each step is started in it through `kubectl exec`. */
+
 import { parse, stringify } from "yaml";
+import { isObject } from "../../agents/json.ts";
 import type { Runner } from "../../config/model.ts";
 import { FileError, MIB, readText } from "../../platform/files.ts";
 import { SECOND } from "../../text/duration.ts";
@@ -71,16 +73,13 @@ function readPodFile(path: string): Manifest {
   try {
     // Kubernetes reads YAML 1.1, in which `0400` is octal and `yes` is true.
     const document: unknown = parse(readText(path, MIB), { version: "1.1", logLevel: "error" }) ?? {};
-    if (isMap(document)) return document;
+    if (isObject(document)) return document;
     throw new Error("it is not a map, as a Pod is");
   } catch (error) {
     const [cause] = messageOf(error).split(/:?\n/);
     throw new UserError(error instanceof FileError ? `pod_file ${cause}` : `pod_file ${path}: ${cause}`);
   }
 }
-
-const isMap = (value: unknown): value is Manifest =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** What Harness relies on, to find the Pod and to keep it waiting. */
 const RESERVED =
@@ -90,7 +89,7 @@ const RESERVED =
 function merged(ours: unknown, theirs: unknown, file: string, path = ""): unknown {
   if (RESERVED.test(path) && ours !== theirs)
     throw new UserError(`pod_file ${file} sets ${path.slice(1)}, which is Harness's to set. Take it out`);
-  if (isMap(ours) && isMap(theirs)) {
+  if (isObject(ours) && isObject(theirs)) {
     const changes = Object.entries(theirs).map(([key, value]) => [
       key,
       merged(ours[key], value, file, `${path}.${key}`),
