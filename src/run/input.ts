@@ -23,6 +23,9 @@ export interface Event {
   forge?: Partial<Record<"name" | "action" | "repo" | "number" | "sha" | "url", string>>;
 }
 
+/** A sender chooses its delivery's id, so only one that looks like an id may become part of a prompt or a command. */
+export const PLAIN_ID = /^\w[\w.:-]{0,127}$/;
+
 /** A message to the agent of an earlier run, with all that it takes to go on from there. */
 export interface Reply {
   /** The earlier run. */

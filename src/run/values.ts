@@ -6,7 +6,7 @@ import { expand, type Placeholder, type Values } from "../prompt/placeholders.ts
 import type { RunFolder } from "../store/run-folder.ts";
 import { messageOf } from "../text/errors.ts";
 import { localDay, rfc3339 } from "../text/time.ts";
-import type { RunInput } from "./input.ts";
+import { PLAIN_ID, type RunInput } from "./input.ts";
 import { failure, RunEnded } from "./verdict.ts";
 
 /** As much of a run as its values come from. */
@@ -17,9 +17,6 @@ export interface RunFacts {
   run: { id: number | string; trigger: string; startedAt: number | null };
   findings: { branch?: string | null; model?: string | null };
 }
-
-/** A sender chooses its delivery's id, so only one that looks like an id may become part of a prompt or a command. */
-const PLAIN_ID = /^\w[\w.:-]{0,127}$/;
 
 /** Each declared parameter with its value. Ends the run when one is required and was not given. */
 export function paramsOf({ harness, input }: Pick<RunFacts, "harness" | "input">): [name: string, value: string][] {

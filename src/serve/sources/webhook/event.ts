@@ -4,13 +4,11 @@ import type { Json } from "../../../agents/adapter.ts";
 import { parseObject, text } from "../../../agents/json.ts";
 import { FORGE_SHAPES, type Scheme, type Webhook } from "../../../config/webhook.ts";
 import { sha256 } from "../../../platform/native.ts";
-import type { Event } from "../../../run/input.ts";
+import { type Event, PLAIN_ID } from "../../../run/input.ts";
 import { type Delivery, labelsOf } from "./schemes.ts";
 
 type Forge = NonNullable<Event["forge"]>;
 type Claims = Record<Exclude<keyof Forge, "name">, unknown>;
-
-const ID = /^\w[\w.:-]{0,127}$/;
 
 const CLAIMS: Partial<Record<Scheme, (body: Json) => Claims>> = {
   github: claimsOfGitHub,
@@ -31,7 +29,7 @@ export function arrivalOf(delivery: Delivery, webhook: Webhook, receivedAt: numb
   const claimsOf = CLAIMS[webhook.verify];
   const isNamedInBody = webhook.verify === "standard-webhooks" && webhook.eventHeader === null;
   const name = isNamedInBody ? objectIn(delivery)?.type : labels.name;
-  const id = labels.id === undefined ? randomUUID() : ID.test(labels.id) ? labels.id : sha256(labels.id);
+  const id = labels.id === undefined ? randomUUID() : PLAIN_ID.test(labels.id) ? labels.id : sha256(labels.id);
   const event: Event = { kind: "webhook", source: `webhook.${webhook.name}`, id, receivedAt };
   if (claimsOf) event.forge = wellShaped({ name, ...claimsOf(objectIn(delivery) ?? {}) });
   // GitHub sends a ping when a webhook is added, whatever events it is for.
