@@ -1,10 +1,10 @@
 /**
  * Making and removing a worktree's folder. Each of these can be done again after a crash.
- * A folder may hold work that is nowhere else, so it is removed only by the run that the file beside it names.
+ * A folder may hold work that is nowhere else, so it is removed only by the run that the link beside it names.
  */
-import { existsSync, lstatSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, symlinkSync, unlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { makePrivateFolder, PRIVATE_FILE, readJson } from "../../platform/files.ts";
+import { makePrivateFolder } from "../../platform/files.ts";
 import { type Git, orElse } from "../../platform/git.ts";
 import { canonical } from "../../platform/paths.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
@@ -12,9 +12,14 @@ import { codeOf, UserError } from "../../text/errors.ts";
 import { moveBranch } from "./branch.ts";
 import type { Site } from "./site.ts";
 
+/** A symlink to the owner's tag. Unlike a file it is made in one step, so a kill cannot leave it empty. */
 const claimOn = (path: string): string => `${path}.owner`;
-const owns = ({ path, owner }: Pick<Site, "path" | "owner">): boolean =>
-  owner === null || readJson(claimOn(path)) === owner;
+
+function owns({ path, owner }: Pick<Site, "path" | "owner">): boolean {
+  if (owner === null) return true;
+  const link = claimOn(path);
+  return Boolean(lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink()) && readlinkSync(link) === owner;
+}
 
 /** Takes `preferred` if that is free, or else `usual`, with a suffix if it must. */
 export function claimPath(preferred: string | null, usual: string, owner: string): string {
@@ -29,7 +34,7 @@ export function claimPath(preferred: string | null, usual: string, owner: string
 function claim(path: string, owner: string): boolean {
   if (lstatSync(path, { throwIfNoEntry: false })) return false;
   try {
-    writeFileSync(claimOn(path), JSON.stringify(owner), { flag: "wx", mode: PRIVATE_FILE });
+    symlinkSync(owner, claimOn(path));
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw error;
   }
@@ -38,7 +43,7 @@ function claim(path: string, owner: string): boolean {
 
 /** From here on no run will remove what is at the path. */
 export function releasePath(site: Site): void {
-  if (site.owner !== null && owns(site)) rmSync(claimOn(site.path));
+  if (site.owner !== null && owns(site)) unlinkSync(claimOn(site.path));
 }
 
 /**
