@@ -3,16 +3,25 @@ import { Command } from "@commander-js/extra-typings";
 import { writeAll } from "../../platform/terminal.ts";
 import { VERSION } from "../../version.ts";
 import { declareInstalling } from "./installing.ts";
-import { type Dispatch, examples, kitFor, type Program } from "./kit.ts";
+import { type Dispatch, kitFor, type Program } from "./kit.ts";
 import { declareLooking } from "./looking.ts";
 import { declareResidents } from "./residents.ts";
 import { declareReviewing } from "./reviewing.ts";
 import { declareRunning } from "./running.ts";
 import { declareSettingUp } from "./setting-up.ts";
 
+const INTRODUCTION = `Run AI agent CLIs unattended, on cron schedules or events, from a harness.toml
+and Markdown prompts. For a first night:
+
+  harness init         write a starter config and prompt
+  harness run nightly  try it now
+  harness serve        leave this running overnight
+  harness digest       next morning: what ran, and what it cost
+  harness review       the branches that wait for your decision`;
+
 export function declareVerbs(dispatch: Dispatch): Program {
   const program = new Command("harness")
-    .description("Run AI agent CLIs unattended, on cron schedules, from a harness.toml and Markdown prompts.")
+    .description(INTRODUCTION)
     .option("--config <file>", "the config file (or HARNESS_CONFIG)")
     .option("--socket <file>", "serve's control socket (or HARNESS_SOCKET)")
     .option("--json", "print JSON")
@@ -21,7 +30,6 @@ export function declareVerbs(dispatch: Dispatch): Program {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ writeOut: (text) => writeAll(1, text), writeErr: (text) => writeAll(2, text) })
     .exitOverride()
-    .addHelpText("after", examples("init", "run nightly", "serve", "digest", "review"))
     .addHelpText("after", "\nWith no command, on a terminal, harness opens the dashboard.");
   const kit = kitFor(program, dispatch);
 
