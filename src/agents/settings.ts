@@ -1,5 +1,4 @@
 /** Reading the CLIs' own settings files. */
-
 import { dirname, join } from "node:path";
 import { type ParseError, parse } from "jsonc-parser";
 import type { Environment } from "../platform/executable.ts";

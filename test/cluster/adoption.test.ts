@@ -1,5 +1,6 @@
 /** What may change here while a run is in its Pod. */
 import { expect } from "bun:test";
+import { renameSync } from "node:fs";
 import { alterStore, end } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { streamFixture } from "../support/sandbox.ts";
@@ -67,5 +68,21 @@ onCluster("an agent's work comes home though the config has lost its env", async
   const run = await box.untilRecord(1);
   expect(run).toMatchObject({ outcome: "success" });
   expect(repository.workOf(run)).toEqual(["A\tkept.txt"]);
+  await box.untilNoPods();
+});
+
+onCluster("a run waits for a kubectl that has gone missing, and its stop is sent once that is back", async (box) => {
+  const gate = new Gate(box);
+  box.configure({ job: { command: sh(`echo begun; ${gate.wait}`) } });
+  await orphan(box, () => gate.untilWaiting());
+  renameSync(box.path(".tools/kubectl"), box.path("kubectl"));
+
+  await box.serve();
+  await box.untilRecord(1, ({ pending }) => /out of reach.*kubectl.*not found/.test(pending));
+  const stop = box.start(["stop", "job"]);
+  renameSync(box.path("kubectl"), box.path(".tools/kubectl"));
+
+  await stop.done;
+  expect(await box.untilRecord(1)).toMatchObject({ outcome: "cancelled", reason: "operator" });
   await box.untilNoPods();
 });

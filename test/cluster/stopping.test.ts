@@ -1,5 +1,4 @@
 import { expect } from "bun:test";
-import { renameSync } from "node:fs";
 import { end, prints } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { Gate } from "./gate.ts";
@@ -80,25 +79,6 @@ onCluster("what ignores SIGTERM, or has left the step's group, is ended too", as
   const run = await box.untilRecord(1);
   expect(run).toMatchObject({ outcome: "interrupted", reason: "shutdown" });
   expect(repo.workOf(run)).toEqual(["A\tbegun", "A\tdetached"]);
-  await box.untilNoPods();
-});
-
-onCluster("a run waits for a kubectl that has gone missing, and its stop is sent once that is back", async (box) => {
-  const gate = new Gate(box);
-  box.configure({ job: { command: sh(`echo begun; ${gate.wait}`) } });
-  const serve = await box.serve();
-  await box.run(["trigger", "job"]);
-  await gate.untilWaiting();
-  await end(serve, "SIGKILL");
-  renameSync(box.path(".tools/kubectl"), box.path("kubectl"));
-
-  await box.serve();
-  await box.untilRecord(1, ({ pending }) => /out of reach.*kubectl.*not found/.test(pending));
-  const stop = box.start(["stop", "job"]);
-  renameSync(box.path("kubectl"), box.path(".tools/kubectl"));
-
-  await stop.done;
-  expect(await box.untilRecord(1)).toMatchObject({ outcome: "cancelled", reason: "operator" });
   await box.untilNoPods();
 });
 

@@ -1,5 +1,4 @@
 /** Runs a step in a Pod, under the same keeper as on this machine. */
-
 import { packTar, type TarSource } from "modern-tar/fs";
 import { MIB } from "../../platform/files.ts";
 import { TAG_VARIABLE } from "../../platform/process-tree.ts";

@@ -1,5 +1,4 @@
 /** The Pod of a run. It only waits: each step is started in it through `kubectl exec`. */
-
 import { parse, stringify } from "yaml";
 import { isObject } from "../../agents/json.ts";
 import type { Runner } from "../../config/model.ts";

@@ -105,9 +105,9 @@ export class Pod {
   /** Returns what the function printed. Throws `PodEnded`, or a `UserError` with the function's own words. */
   async call(call: PodCall): Promise<string> {
     const { limitMs = HOUR } = call;
+    if (this.#givenUp) throw this.#givenUp;
     let heardAt = Date.now();
     for (let attempt = 0; ; attempt++) {
-      if (this.#givenUp) throw this.#givenUp;
       const signal = limitMs > 0 ? AbortSignal.timeout(limitMs) : undefined;
       const reply = await this.#exec(call, signal).catch((error) => {
         throw signal?.aborted ? new UserError(`pod ${this.name} took more than ${formatDuration(limitMs)}`) : error;
@@ -115,8 +115,10 @@ export class Pod {
       if (reply.ok) return reply.stdout;
       if (reply.began) [attempt, heardAt] = [0, Date.now()];
       const why = complaintIn(reply);
-      if (Date.now() > (this.owner.deadline ?? heardAt + DAY))
+      if (Date.now() > (this.owner.deadline ?? heardAt + DAY)) {
         this.#givenUp = new PodEnded(`pod ${this.name} is out of reach, and past its deadline: ${why}`, true);
+        throw this.#givenUp;
+      }
       this.owner.waiting(`out of reach: ${why}`);
       await sleep(pauseAfter(attempt));
     }

@@ -1,5 +1,4 @@
 /** The shell script that runs first inside the sandbox. Long arguments would not survive the library's own quoting. */
-
 import { isLoopbackHost, splitPort } from "../../platform/hosts.ts";
 import { shellQuote } from "../../text/plain.ts";
 import { INNER_PREFIX } from "./policy.ts";

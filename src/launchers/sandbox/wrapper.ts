@@ -1,5 +1,4 @@
 /** The process that confines one command. It stays outside, holds the proxy, and exits as the command did. */
-
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { fstatSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
