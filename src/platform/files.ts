@@ -38,7 +38,7 @@ export function readText(path: string, maxBytes: number): string {
   throw new FileError("is not UTF-8 text (is it UTF-16, or another encoding?)", path, "Save it as UTF-8.");
 }
 
-function readRegularFile(path: string, maxBytes: number): Uint8Array {
+export function readRegularFile(path: string, maxBytes: number): Buffer {
   try {
     const stats = statSync(path);
     if (stats.isDirectory()) throw new FileError("is a directory", path, "Name a file.");

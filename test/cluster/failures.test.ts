@@ -1,5 +1,6 @@
 /** What Kubernetes does to a run is told in its own words. */
 import { expect } from "bun:test";
+import { rmSync } from "node:fs";
 import { end, history } from "../support/night.ts";
 import { Gate } from "./gate.ts";
 import { onCluster, sh } from "./support.ts";
@@ -100,3 +101,14 @@ onCluster("a request that no node can meet fails at start_timeout, and not at ti
   expect(Date.parse(run.ended_at) - Date.parse(run.started_at)).toBeGreaterThanOrEqual(10_000);
   await box.untilNoPods();
 });
+
+for (const [what, spoil, words] of [
+  ["no kubeconfig", (box) => rmSync(box.path(".kube/config")), /^kubectl: .*context/],
+  ["a kubectl that cannot start", (box) => box.write("bin/kubectl", "#!/no/such/shell\n", 0o755), /^kubectl: .*ENOENT/],
+])
+  onCluster(`${what} fails the run with its cause, and waits for no Pod`, async (box) => {
+    box.configure({ job: { command: ["true"] } });
+    spoil(box);
+
+    expect(await box.json(["run", "job"])).toMatchObject(failedWith(words));
+  });

@@ -87,3 +87,13 @@ onCluster("an agent that ends every `sleep` in its Pod ends nothing of Harness's
 
   expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", answer: "done" });
 });
+
+onCluster("output arrives whole though the agent keeps killing the commands that send it", async (box) => {
+  const script = "for turn in $(seq 100); do seq 10000; killall -q dd stat; done; exit 0";
+  box.configure({ job: { command: sh(script) } });
+
+  expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success" });
+
+  const turn = Array.from({ length: 10_000 }, (_, index) => `${index + 1}\n`).join("");
+  expect(Bun.hash(box.read(`${box.state}/runs/1/agent.stdout`))).toBe(Bun.hash(turn.repeat(100)));
+});

@@ -1,5 +1,6 @@
 /** What goes into a Pod and comes home, with busybox and with the GNU tools. */
 import { describe, expect, test } from "bun:test";
+import { $ } from "bun";
 import { Repository } from "../support/repository.ts";
 import { AGENT_IMAGE, Fleet, TOOLS_IMAGE } from "./support.ts";
 
@@ -109,6 +110,19 @@ describe.each([TOOLS_IMAGE, AGENT_IMAGE])("in %s", (image) => {
         git -c user.name=T -c user.email=t@example.com commit -qm library`),
       command: sh("echo kept >kept.txt; echo built >library/file.o"),
     });
+
+    expect(run).toMatchObject({ outcome: "success" });
+    expect(repository.workOf(run)).toEqual(["A\tkept.txt"]);
+  });
+
+  test.concurrent("a submodule whose name is not UTF-8 does not keep the work from coming home", async () => {
+    await using box = await Fleet.open();
+    const repository = new Repository(box);
+    const entry = `160000 ${repository.git("rev-parse", "HEAD")}\t"caf\\351"`;
+    await $`echo ${entry} | git update-index --index-info`.cwd(repository.path).env(box.env);
+    repository.git("-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "-qm", "a submodule");
+
+    const run = await runIn(box, repository, { command: sh("echo kept >kept.txt") });
 
     expect(run).toMatchObject({ outcome: "success" });
     expect(repository.workOf(run)).toEqual(["A\tkept.txt"]);

@@ -114,10 +114,11 @@ export async function pinned({ context, namespace }: Target): Promise<Target> {
   if (context !== null && namespace !== null) return { context, namespace };
   const query = '--output=jsonpath={.contexts[0].name}{"\\n"}{.contexts[0].context.namespace}';
   const reply = await kubectl({ context, namespace: null }, ["config", "view", "--minify", query]);
-  if (!reply.ok && context !== null) throw new UserError(`kubectl: ${complaintIn(reply)}`);
   // Inside a cluster kubectl needs no config, and goes by the service account.
-  if (!reply.ok) return { context, namespace };
+  const isInCluster = Boolean(env.KUBERNETES_SERVICE_HOST);
+  if (!reply.ok && isInCluster && context === null) return { context, namespace };
+  if (!reply.ok) throw new UserError(`kubectl: ${complaintIn(reply)}`);
   const [current = "", itsNamespace] = reply.stdout.split("\n");
-  const implied = env.KUBERNETES_SERVICE_HOST ? null : "default";
+  const implied = isInCluster ? null : "default";
   return { context: current, namespace: namespace ?? (itsNamespace || implied) };
 }

@@ -4,7 +4,7 @@ import { join, normalize } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { unpackTar } from "modern-tar/fs";
 import type { Pod } from "../../launchers/kubernetes/pod.ts";
-import { MIB, makePrivateFolder, PRIVATE_FILE, readText } from "../../platform/files.ts";
+import { MIB, makePrivateFolder, PRIVATE_FILE, readRegularFile } from "../../platform/files.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import { UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
@@ -47,7 +47,8 @@ export async function bringHome(context: RunContext, pod: Pod, what: Collection,
     if (existsSync(join(parcel, "memory"))) renameSync(join(parcel, "memory"), folder.memory);
   }
 
-  const factsIn = (name: string): Set<string> => new Set(readText(join(parcel, name), MIB).split("\n"));
+  const factsIn = (name: string): Set<string> =>
+    new Set(readRegularFile(join(parcel, name), MIB).toString().split("\n"));
   const changes = [...factsIn("after").difference(factsIn("before"))];
   return {
     ranOutOfMemory: changes.some((line) => line.startsWith("oom_kill ")),

@@ -97,8 +97,9 @@ follow() {
 }
 
 send_output() {
-  # shellcheck disable=SC2046 # two numbers
-  set -- $(stat -c %s stdout stderr)
+  sizes=$(stat -c %s stdout stderr)
+  # shellcheck disable=SC2086 # two numbers
+  set -- $sizes
   send stdout "$stdout_sent" "$1"
   send stderr "$stderr_sent" "$2"
   stdout_sent=$1 stderr_sent=$2
