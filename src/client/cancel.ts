@@ -1,6 +1,4 @@
-import { cancel, cancelBacklog } from "../queue/commands.ts";
-import { recordOf } from "../queue/review.ts";
-import { requestStop } from "../queue/submit.ts";
+import { cancel, cancelBacklog, cancelOne } from "../queue/commands.ts";
 import type { Transaction } from "../queue/transaction.ts";
 import type { RunEvent } from "../run/assignment.ts";
 import { realHost } from "../serve/host.ts";
@@ -36,16 +34,11 @@ export async function cancelRun(
   { store, catalog }: Workspace,
   name: string | undefined,
   id: number,
-  show: (event: RunEvent) => void,
+  show: (event: RunEvent) => void = () => {},
 ): Promise<Run[]> {
   if (store.runs.get(id)?.harness !== name)
     throw new UserError(`"${name}" has no run ${id}. \`harness runs\` lists them`);
-  return carryOut(new Transactor(store, realHost(store.folder), catalog, show), (tx) => {
-    const run = recordOf(store, id);
-    if (run.endedAt !== null) return [];
-    requestStop(tx, run, "operator");
-    return [run];
-  });
+  return carryOut(new Transactor(store, realHost(store.folder), catalog, show), (tx) => cancelOne(tx, id));
 }
 
 async function carryOut(transactor: Transactor, ask: (tx: Transaction) => Run[]): Promise<Run[]> {

@@ -90,10 +90,15 @@ function namelessFile(): { writer: number; reader: number } {
   return file;
 }
 
-export async function cancelRunsOf({ locations }: Operator, { name }: HarnessView): Promise<void> {
-  const [{ cancelRuns }, { openWorkspace }] = await Promise.all([import("./cancel.ts"), import("./workspace.ts")]);
+/** Cancels the harness's runs, or only the one with that id. */
+export async function cancelRunsOf({ locations }: Operator, name: string, id?: number): Promise<void> {
+  const [{ cancelRun, cancelRuns }, { openWorkspace }] = await Promise.all([
+    import("./cancel.ts"),
+    import("./workspace.ts"),
+  ]);
   const workspace = openWorkspace(locations);
-  await cancelRuns(workspace, name).finally(() => workspace.store.close());
+  const cancelling = id === undefined ? cancelRuns(workspace, name) : cancelRun(workspace, name, id);
+  await cancelling.finally(() => workspace.store.close());
 }
 
 /** Pauses a one-shot, or lifts its pause or hold. Returns what it has become. */

@@ -6,7 +6,7 @@ import type { Run } from "../store/run.ts";
 import { UsageError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { freeAt, liftHolds } from "./holds.ts";
-import { Refused } from "./review.ts";
+import { Refused, recordOf } from "./review.ts";
 import { settle } from "./settle.ts";
 import { type Firing, refusalNow, requestStop, submit } from "./submit.ts";
 import type { Snapshot, Transaction } from "./transaction.ts";
@@ -66,6 +66,14 @@ export function cancel(tx: Transaction, isChosen: (run: Run) => boolean): Run[] 
   const runs = tx.store.runs.active().filter(isChosen);
   for (const run of runs) requestStop(tx, run, "operator");
   return runs;
+}
+
+/** The same for one record, which may be a waiting event. Returns it, unless it has ended already. */
+export function cancelOne(tx: Transaction, id: number): Run[] {
+  const run = recordOf(tx.store, id);
+  if (run.endedAt !== null) return [];
+  requestStop(tx, run, "operator");
+  return [run];
 }
 
 /** Cancels the waiting events, and the runs set for later, of each harness for which `isChosen` holds. Returns them. */

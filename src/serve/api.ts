@@ -1,7 +1,7 @@
 /** The control API: HTTP with JSON on a private unix socket. */
 import { isAbsolute } from "node:path";
 import { isError } from "../config/problem.ts";
-import type { Order } from "../queue/commands.ts";
+import { cancelOne, type Order } from "../queue/commands.ts";
 import { harnessOfRun, reply, rerun } from "../queue/replies.ts";
 import { Refused } from "../queue/review.ts";
 import { readEventFile } from "../run/event-file.ts";
@@ -13,7 +13,7 @@ import { profileViews } from "../view/profile-view.ts";
 import { recentRuns } from "../view/recent-runs.ts";
 import { runView } from "../view/run-view.ts";
 import { bodyOf, Call, NotFound, TooLarge } from "./api-call.ts";
-import { command, projectDown, projectUp, trigger, useProfile } from "./commands.ts";
+import { command, projectDown, projectUp, stopRuns, trigger, useProfile } from "./commands.ts";
 import {
   type ErrorReply,
   LARGEST_SIZE,
@@ -118,6 +118,11 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   async "GET /v1/runs/:id/diff"(call) {
     const { diffOf } = await import("../review/diff.ts");
     return diffView(await diffOf(call.server.store, (await currentRun(call)).id, { stat: call.flag("stat") }));
+  },
+  async "POST /v1/runs/:id/stop"(call) {
+    const { id } = call.run();
+    await stopRuns(call.server, (tx) => cancelOne(tx, id));
+    return runView(call.run());
   },
   async "POST /v1/runs/:id/accept"(call) {
     const { accept } = await import("../review/decide.ts");

@@ -35,7 +35,7 @@ export async function command(server: Server, action: "start" | "stop" | "restar
   else await stopRuns(server, (tx) => queue.restart(tx, runnable(harness)));
 }
 
-async function stopRuns(server: Server, request: (tx: Transaction) => Run[]): Promise<void> {
+export async function stopRuns(server: Server, request: (tx: Transaction) => Run[]): Promise<void> {
   await server.supervisor.untilStopped(await server.transactor.transactSoon(request));
   server.tick();
 }

@@ -7,6 +7,7 @@ import { cancelRunsOf, isServed, runDetached, tellResident, togglePause, trigger
 import { HarnessEdit } from "../config/edit/harness.ts";
 import { makePrivateFolder } from "../platform/files.ts";
 import { abbreviateHome } from "../platform/paths.ts";
+import type { Run } from "../store/run.ts";
 import { UserError } from "../text/errors.ts";
 import { noColour } from "../text/paint.ts";
 import { plural } from "../text/words.ts";
@@ -56,8 +57,20 @@ export function stop(session: Session, view: HarnessView): void {
   else
     app.confirm(`Stop ${count > 1 ? `all ${count} runs of ` : ""}"${view.name}"?`, async () => {
       app.say(`${view.name}: stopping…`);
-      await (isResident ? tellResident(session, view, "stop") : cancelRunsOf(session, view));
+      await (isResident ? tellResident(session, view, "stop") : cancelRunsOf(session, view.name));
       await report(session, `${view.name}: stopped`);
+    });
+}
+
+/** Stops one run, or cancels one waiting event, and leaves the harness's others alone. */
+export function stopRun(session: Session, { id, harness, endedAt }: Run): void {
+  const { app } = session;
+  if (endedAt !== null) app.say(`Run ${id} has ended already`);
+  else
+    app.confirm(`Stop run ${id}?`, async () => {
+      app.say(`Run ${id}: stopping…`);
+      await cancelRunsOf(session, harness, id);
+      app.say(`Run ${id}: stopped`);
     });
 }
 

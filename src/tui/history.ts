@@ -6,6 +6,7 @@ import { paramsOf, triggerOf } from "../view/event-wording.ts";
 import { recentRuns } from "../view/recent-runs.ts";
 import { type RunView, runView } from "../view/run-view.ts";
 import { costOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
+import { stopRun } from "./actions.ts";
 import type { Session } from "./app.ts";
 import { Cursor } from "./cursor.ts";
 import { type Column, grid } from "./grid.ts";
@@ -50,6 +51,11 @@ export class History implements Screen {
         keys: ["enter", "l", "right"],
         label: selected && "log",
         run: () => selected && openRunLog(this.#session, selected.run),
+      },
+      {
+        keys: ["s"],
+        label: selected?.run.endedAt === null && "stop",
+        run: () => selected && stopRun(this.#session, selected.run),
       },
       { keys: ["escape", "q", "left"], label: "back", run: () => this.#session.app.close() },
     ];

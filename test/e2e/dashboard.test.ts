@@ -45,6 +45,26 @@ onTerminal("from no config at all, a harness is created, run and read without le
   expect(after).not.toContain("Harnesses");
 });
 
+onTerminal("s in the history cancels one waiting run, and the one under way goes on", async (box) => {
+  box.script("work", WAITS_FOR_GO);
+  box.config(job({ command: ["work"] }));
+  await box.serve();
+  await box.run(["trigger", "job"]);
+  await box.run(["trigger", "job", "--at", "in 2h"]);
+  const pane = new Pane(box, []);
+  await pane.shows(/› job +running/);
+
+  pane.press("h");
+  await pane.shows(/› 2 .* queued/);
+  pane.press("s");
+  await pane.shows("Stop run 2?");
+  pane.press("y");
+
+  await pane.shows(/› 2 .* cancelled/);
+  box.write("go", "");
+  expect(await box.untilRun("job", (run) => run.id === 1 && run.ended_at)).toMatchObject({ outcome: "success" });
+});
+
 onTerminal("a run started with serve down shows its activity, and outlives the dashboard's terminal", async (box) => {
   box.script("work", WAITS_FOR_GO);
   const config = box.write("elsewhere.toml", job({ command: ["work"] }));

@@ -34,11 +34,17 @@ touch ~/arrived/"$HARNESS_RUN_ID"; until [ -e ~/go ]; do sleep 0.1; done`;
   expect(ninth.body).toMatchObject({ reason: "overlap", message: expect.stringContaining("max_parallel = 8") });
 
   expect(await box.json(["stop", "job", "--run", "3"])).toMatchObject([{ id: 3, outcome: "cancelled" }]);
+  for (const _ of ["stops it", "finds it stopped"])
+    expect(await box.api("POST", "/v1/runs/5/stop")).toMatchObject({
+      status: 200,
+      body: { id: 5, outcome: "cancelled" },
+    });
+  expect((await box.api("POST", "/v1/runs/99/stop")).status).toBe(404);
   box.write("go", "");
   await untilEnded(box, COUNT + 1);
 
   const runs = (await history(box)).slice(0, COUNT);
-  expect(runs.map((run) => run.outcome)).toEqual(IDS.map((id) => (id === 3 ? "cancelled" : "success")));
+  expect(runs.map((run) => run.outcome)).toEqual(IDS.map((id) => (id === 3 || id === 5 ? "cancelled" : "success")));
   for (const { id, branch } of runs) {
     expect(repository.changesOn(branch)).toEqual([`A\tfirst-${id}`, "M\tsrc/app.txt"]);
     expect(repository.git("show", `${branch}:src/app.txt`)).toBe(`${id}`);
