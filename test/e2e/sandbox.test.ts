@@ -161,7 +161,14 @@ touch mine || git commit -qm mine --allow-empty || { git log -1 >/dev/null && ec
 for (const [what, spoil, remedy] of [
   ["missing", (box) => rmSync(box.path(".tools/bwrap")), "apt install bubblewrap"],
   [
-    "refused",
+    "refused by the kernel",
+    (box) => {
+      box.program = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns", ...box.program];
+    },
+    "user.max_user_namespaces",
+  ],
+  [
+    "refused by AppArmor",
     (box) => box.script("bwrap", "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1"),
     "apparmor_restrict_unprivileged_userns",
   ],

@@ -61,11 +61,21 @@ export const BLOCKED = "the sandbox refused";
 export const blockedNote = (addresses: string[]): string =>
   `${BLOCKED} ${addresses.join(", ")}, which sandbox.domains would allow`;
 
+/** By what bubblewrap says. The first that matches holds. */
+const REMEDIES: [RegExp, string][] = [
+  [
+    /namespace.*(ENOSPC|No space left)/,
+    "raise `sysctl user.max_user_namespaces`, which may be 0, or leave the sandbox that Harness itself is in",
+  ],
+  [
+    /namespace|uid.map|RTM_NEWADDR|mount proc|Operation not permitted/i,
+    "on Ubuntu, give it an AppArmor profile or run `sysctl kernel.apparmor_restrict_unprivileged_userns=0`; a container must allow them, and an unmasked /proc",
+  ],
+];
+
 /** Why the sandbox could not be set up, and what to do about it. */
 export function explainFault(fault: string, stderr: string): string {
   const cause = fault || stderr.trim().split("\n").at(-1) || "it ended without saying why";
-  const remedy = /namespace|uid.map|RTM_NEWADDR|mount proc|Operation not permitted/i.test(cause)
-    ? ". bubblewrap needs user namespaces: on Ubuntu, give it an AppArmor profile or run `sysctl kernel.apparmor_restrict_unprivileged_userns=0`; a container must allow them, and an unmasked /proc"
-    : "";
-  return `the sandbox cannot be set up: ${cause}${remedy}`;
+  const [, remedy] = REMEDIES.find(([pattern]) => pattern.test(cause)) ?? [];
+  return `the sandbox cannot be set up: ${cause}${remedy ? `. bubblewrap needs user namespaces: ${remedy}` : ""}`;
 }
