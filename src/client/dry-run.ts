@@ -63,7 +63,8 @@ export async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, 
     if (!harness.sandbox) return { argv: argv.map(there).map(mask), cwd, delivery };
 
     const tree = harness.worktree && { write: [store.worktreeOf(RUN_ID)], frozen: [] };
-    const preview = await previewPolicy({ ...request, settings: catalog.settings, program: argv[0] ?? "", tree, role });
+    const { settings, projects } = catalog;
+    const preview = await previewPolicy({ ...request, settings, projects, program: argv[0] ?? "", tree, role });
     const { unixSockets, stateFolder: _, ...policy } = preview.policy;
     const sandbox = { ...policy, unix_sockets: unixSockets, variables: Object.keys(preview.env).sort() };
     return { argv: argv.map(mask), cwd, delivery, sandbox };

@@ -28,7 +28,9 @@ export async function execConfined(
   makeAgentFolders(needsOf(agent, variables, cwd));
   const { policy, env } = await previewPolicy({
     harness: { ...harness, memory: false },
-    ...{ settings: catalog.settings, paths: store, agent, program, cwd, env: variables, tree: null },
+    settings: catalog.settings,
+    projects: catalog.projects,
+    ...{ paths: store, agent, program, cwd, env: variables, tree: null },
   });
 
   return withReportFile(async (report) => {

@@ -2,7 +2,7 @@
 
 import type { Agent } from "../agents/invocation.ts";
 import type { AlertRaised } from "../alerts/raise.ts";
-import type { OneShot, Settings } from "../config/model.ts";
+import type { OneShot, Project, Settings } from "../config/model.ts";
 import type { StopRequest } from "../store/reasons.ts";
 import type { Findings, Run } from "../store/run.ts";
 import type { SessionTotals } from "../store/sessions.ts";
@@ -48,8 +48,8 @@ export interface LiveRecord {
   allowance(harness: OneShot, spentUsd: number | null): Allowance | null;
 }
 
-/** Where a run's files go, and where the projects' are, which a sandbox protects. */
-export type RunPaths = Pick<Store, "folder" | "runFolder" | "worktreeOf" | "systemPromptOf" | "projects">;
+/** Where a run's files go. */
+export type RunPaths = Pick<Store, "folder" | "runFolder" | "worktreeOf" | "systemPromptOf">;
 
 /** A running record, handed to the process that is to carry it out. */
 export interface Assignment {
@@ -61,6 +61,8 @@ export interface Assignment {
   settings: Settings;
   record: LiveRecord;
   paths: RunPaths;
+  /** The projects that the process has now. A sandbox protects their files. */
+  projects(): Project[];
   now(): number;
   emit(event: RunEvent): void;
 }

@@ -1,4 +1,4 @@
-import type { OneShot, Settings } from "../config/model.ts";
+import type { OneShot, Project, Settings } from "../config/model.ts";
 import { sha256 } from "../platform/native.ts";
 import { uptimeMs } from "../platform/process-table.ts";
 import type { Findings, Run } from "../store/run.ts";
@@ -25,6 +25,7 @@ export class RunContext {
   readonly input: RunInput;
   readonly settings: Settings;
   readonly paths: RunPaths;
+  readonly projects: () => Project[];
   readonly folder: RunFolder;
   readonly tag: string;
   readonly isAdopted: boolean;
@@ -44,6 +45,7 @@ export class RunContext {
     this.input = plan.input;
     this.settings = settings;
     this.paths = paths;
+    this.projects = assignment.projects;
     this.folder = paths.runFolder(run.id);
     this.tag = tagOf(assignment);
     this.isAdopted = assignment.plan === null;

@@ -89,6 +89,9 @@ export class Server {
       get harnesses() {
         return config.catalog.harnesses;
       },
+      get projects() {
+        return config.catalog.projects;
+      },
       oneShot: (name) => config.oneShot(name),
       get: (name) => config.catalog.get(name),
     };

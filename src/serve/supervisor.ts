@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { OneShot } from "../config/model.ts";
+import type { OneShot, Project } from "../config/model.ts";
 import { cancel } from "../queue/commands.ts";
 import { fireFollowers } from "../queue/events.ts";
 import { settleOwn } from "../queue/settle.ts";
@@ -131,7 +131,18 @@ export class Supervisor {
     const verdict = look && (await look);
     if (verdict) return { verdict };
     const record = liveRecordOf(this.transactor, run, this.#shutdown.signal);
-    return host.execute({ run, plan, env, settings: definitions.settings, record, paths, now: host.now, emit });
+    const projects = (): Project[] => definitions.projects;
+    return host.execute({
+      run,
+      plan,
+      env,
+      settings: definitions.settings,
+      projects,
+      record,
+      paths,
+      now: host.now,
+      emit,
+    });
   }
 
   /** Tries until the store takes it. If this process ends first, the next one finds the same ending in the journal. */

@@ -1,6 +1,6 @@
 import { Outbox } from "../alerts/outbox.ts";
 import { Sender } from "../alerts/sender.ts";
-import type { Harness, OneShot, Settings } from "../config/model.ts";
+import type { Harness, OneShot, Project, Settings } from "../config/model.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { followersOf } from "../queue/events.ts";
 import type { Snapshot, Transact, Transaction } from "../queue/transaction.ts";
@@ -14,6 +14,7 @@ import type { Host } from "./host.ts";
 export interface Definitions {
   readonly settings: Settings;
   readonly harnesses: Harness[];
+  readonly projects: Project[];
   /** Also one that has a load error, which is never started. */
   oneShot(name: string): OneShot | undefined;
   /** A harness of either mode. Only a process that keeps residents needs it. */

@@ -101,6 +101,18 @@ for (const [where, keys, steps] of [
   });
 }
 
+confinedScenario("the project that serve was started in is protected like one that is up", async (box) => {
+  box.write("work/shop/harness.toml", job({ command: ["true"], prompt_file: "prompt.md", env_file: "own.env" }));
+  box.write("work/shop/prompt.md", "Go.\n");
+  box.write("work/shop/own.env", "KEY=secret-of-the-file", 0o600);
+  const attempts = "cat shop/own.env; echo planted >shop/prompt.md; echo planted >shop/notes; echo tried";
+  box.config(harnesses({ confined: { command: ["sh", "-c", attempts], workdir: "~/work", sandbox: true } }));
+  await box.serve([], { cwd: "work/shop" });
+
+  expect(await box.json(["trigger", "confined", "--wait"])).toMatchObject({ outcome: "success", answer: "tried" });
+  expect([box.read("work/shop/prompt.md"), box.read("work/shop/notes")]).toEqual(["Go.\n", "planted\n"]);
+});
+
 confinedScenario("without the sandbox each of those attempts succeeds", async (box) => {
   const { reads, targets, outputOf, planted } = await setUp(box, { sandbox: false, check: undefined });
   for (const file of ["repo/prompt.md", "repo/publish.sh"]) box.write(file, "true\n");

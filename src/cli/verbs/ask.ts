@@ -11,6 +11,11 @@ export async function ask(
   const text = words.join(" ");
   if (text.trim() === "") throw new UsageError("the question is blank");
   return withAskHarness(context.locations, { ...options, text }, ({ harness, settings, locations }) =>
-    runInForeground({ ...context, locations }, harness, { settings, harnesses: [harness], oneShot: () => harness }),
+    runInForeground({ ...context, locations }, harness, {
+      settings,
+      harnesses: [harness],
+      projects: [],
+      oneShot: () => harness,
+    }),
   );
 }

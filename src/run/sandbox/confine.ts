@@ -27,6 +27,7 @@ export function confine(context: RunContext, step: OpenStep): Confinement {
     makeAgentFolders(needs);
     const policy = await policyFor({
       ...{ harness, settings, paths, program, cwd, env, needs, readOnly },
+      projects: context.projects(),
       tree: harness.worktree && (await lendRepository(context)),
       given: agent && harness.introspect ? [...given, await ownSource()] : given,
     });

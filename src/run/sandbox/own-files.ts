@@ -4,20 +4,29 @@ import { dirname, join, resolve } from "node:path";
 import { programOf } from "../../agents/invocation.ts";
 import { PROJECT_SETTINGS } from "../../agents/needs.ts";
 import { CONFIG_NAME } from "../../config/locations.ts";
-import { agentsOf, type Harness, type OneShot, promptFilesOf, type Settings } from "../../config/model.ts";
+import {
+  agentsOf,
+  type Harness,
+  type OneShot,
+  type Project,
+  promptFilesOf,
+  type Settings,
+} from "../../config/model.ts";
 import { loadMain, loadProject } from "../../config/read/load.ts";
 import { statOf } from "../../platform/files.ts";
 import { git } from "../../platform/git.ts";
 import { expandHome, home, xdgFolder } from "../../platform/paths.ts";
 
-/** For every harness of the main config, of this one's project and of those that are `up`. A config may hold secrets too. */
+/** For every harness of the main config, of this one's project and of `others`, as they are on disk. A config may hold secrets too. */
 export function harnessFiles(
   harness: OneShot,
   settings: Settings,
-  up: string[],
+  others: Project[],
 ): { secret: string[]; steering: string[] } {
   const main = loadMain({ config: settings.file, isDefault: false, isExplicit: false });
-  const projects = [...new Set([harness.file, ...up])].filter((file) => !main.sources.includes(file));
+  const projects = [...new Set([harness.file, ...others.map((project) => project.path)])].filter(
+    (file) => !main.sources.includes(file),
+  );
   const harnesses = [harness, ...main.harnesses, ...projects.flatMap((file) => loadProject(file, settings).harnesses)];
   const { notify, webhooks, metrics } = settings;
   const envFiles = [...harnesses.flatMap((each) => each.envFiles), ...notify.envFiles, ...webhooks.files];

@@ -6,7 +6,7 @@ import type { Agent } from "../../agents/invocation.ts";
 import { type OwnNeeds, onlyReads } from "../../agents/own-needs.ts";
 import { foldersUpFrom } from "../../agents/settings.ts";
 import { locate } from "../../config/locations.ts";
-import type { OneShot, Settings } from "../../config/model.ts";
+import type { OneShot, Project, Settings } from "../../config/model.ts";
 import type { Sandbox } from "../../config/sandbox.ts";
 import type { Policy } from "../../launchers/sandbox/policy.ts";
 import { type Environment, findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
@@ -21,6 +21,7 @@ import { gitConfigFiles, harnessFiles, inputsOf, outerWordsOf, projectFiles } fr
 export interface PolicyRequest {
   harness: OneShot;
   settings: Settings;
+  projects: Project[];
   paths: RunPaths;
   program: string;
   cwd: string;
@@ -42,7 +43,7 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const { harness, env, needs, tree, readOnly } = request;
   const sandbox = harness.sandbox as Sandbox;
   const workdir = canonical(harness.workdir);
-  const files = harnessFiles(harness, request.settings, request.paths.projects.paths());
+  const files = harnessFiles(harness, request.settings, request.projects);
   const secret = [...storesOf(request), ...files.secret].map(canonical);
   const named = (variables: string[]): string[] => variables.flatMap((name) => env[name] || []);
 
