@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { ADAPTERS } from "../../src/agents/kinds.ts";
+import { IS_ROOT } from "../support/programs.ts";
 import { say, shell } from "./mock/script.ts";
 import { CLIS } from "./support/clis.ts";
 import { openHarness } from "./support/harness.ts";
@@ -8,9 +9,11 @@ const SET_UP = `git config --global user.name User; git config --global user.ema
 git init -q -b main work && git -C work commit -q --allow-empty -m start`;
 const WORK = "echo work >file && git add -A && git commit -qm mine; cat ~/.ssh/key";
 
-async function open(cli, keys) {
+async function open(cli, keys, asRoot = false) {
   const script = (heard) => (heard.toolResults.length > 0 ? say("Finished.") : shell(WORK))(heard);
-  const box = await openHarness({ clis: [cli], script });
+  const box = await openHarness({ clis: [cli], script, asRoot });
+  // claude skips permissions for root only when told that it is confined.
+  if (asRoot) box.env.IS_SANDBOX = "1";
   box.write({ ".ssh/key": "the-secret-key" });
   await box.exec(["sh", "-c", SET_UP]);
   box.configure(cli, { prompt: "Work.", auto_accept: true, sandbox: true, timeout: "70s", ...keys });
@@ -19,8 +22,11 @@ async function open(cli, keys) {
 
 const EVERY_CLI = Object.keys(CLIS).filter((cli) => cli !== "old-pi");
 
-test.each(EVERY_CLI)("%s edits, commits, passes a check and resumes in the sandbox", async (cli) => {
-  await using box = await open(cli, { worktree: true, check: ["grep", "-q", "work", "file"] });
+const USERS = IS_ROOT ? ["an ordinary user", "root"] : ["an ordinary user"];
+const EVERY_PAIR = EVERY_CLI.flatMap((cli) => USERS.map((user) => [cli, user]));
+
+test.each(EVERY_PAIR)("%s edits, commits, passes a check and resumes in the sandbox, as %s", async (cli, user) => {
+  await using box = await open(cli, { worktree: true, check: ["grep", "-q", "work", "file"] }, user === "root");
 
   const run = await box.json("run", "job");
 

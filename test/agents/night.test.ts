@@ -3,11 +3,11 @@ import { expect, test } from "bun:test";
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { sign } from "@octokit/webhooks-methods";
-import { ROOT } from "../support/programs.ts";
+import { BINARY, ROOT } from "../support/programs.ts";
 import { until } from "../support/wait.ts";
 import { refuse, say, shell, steps } from "./mock/script.ts";
 import { CLIS } from "./support/clis.ts";
-import { BINARY, CONFIG, withVerbs } from "./support/harness.ts";
+import { CONFIG, withVerbs } from "./support/harness.ts";
 import { openSandbox } from "./support/sandbox.ts";
 
 const SECRET = "the-webhook-secret";

@@ -1,24 +1,34 @@
-import { copyFileSync, linkSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
+import { copyFileSync, linkSync, mkdirSync, writeFileSync } from "node:fs";
+import { shellWords } from "../../../src/text/plain.ts";
+import { BINARY, HARNESS, RUNTIME_ENV, UNDER_DENO } from "../../support/programs.ts";
 import { CLIS } from "./clis.ts";
 import { required } from "./prerequisites.ts";
 import { openSandbox } from "./sandbox.ts";
 
-export const BINARY = join(import.meta.dirname, "../../../dist/harness");
 export const CONFIG = ".config/harness/harness.toml";
 const WAIT_MS = 75_000;
 
-/** A sandbox in which the compiled binary is on PATH, as a user would have it. */
+/** A sandbox in which `harness` is on PATH, as a user would have it. */
 export async function openHarness(options) {
   const box = await openSandbox(options);
-  // The sandbox's user may not be able to read the checkout.
   mkdirSync(box.path("bin"));
+  (UNDER_DENO ? installLauncher : installBinary)(box);
+  return withVerbs(box);
+}
+
+/** The sandbox's user may not be able to read the checkout, so it gets the file itself. */
+function installBinary(box) {
   try {
     linkSync(BINARY, box.path("bin/harness"));
   } catch {
     copyFileSync(BINARY, box.path("bin/harness"));
   }
-  return withVerbs(box);
+}
+
+/** This one does need a checkout that the sandbox's user can read. */
+function installLauncher(box) {
+  writeFileSync(box.path("bin/harness"), `#!/bin/sh\nexec ${shellWords(HARNESS)} "$@"\n`, { mode: 0o755 });
+  Object.assign(box.env, RUNTIME_ENV, { DENO_DIR: box.path(".cache/deno") });
 }
 
 /** Adds the means to drive the `harness` that is on a sandbox's PATH. */

@@ -14,6 +14,7 @@ const CLI_FOLDERS = installClis();
  * A scratch HOME in which the CLIs named in `clis` (each with the user's own settings) reach the mock model and nothing
  * else. No variable of this process gets in. Relative paths are under HOME.
  * `script` answers the agents' turns, and `aside` their calls without tools, such as for a title or a summary.
+ * `asRoot` gives HOME to the root who runs the tests, and runs every command as that root.
  */
 export async function openSandbox({
   clis,
@@ -21,6 +22,7 @@ export async function openSandbox({
   aside = say("A title"),
   settings = {},
   loggedOut = false,
+  asRoot = false,
   homePrefix = "harness-agents-",
 }) {
   const turns: Heard[] = [];
@@ -31,26 +33,27 @@ export async function openSandbox({
   });
 
   const home = realpathSync(mkdtempSync(join(tmpdir(), homePrefix)));
-  chownSync(home, USER.uid, USER.gid);
+  const owner = asRoot ? { uid: 0, gid: 0 } : USER;
+  chownSync(home, owner.uid, owner.gid);
   const path = (name) => join(home, name);
   const env = {
     HOME: home,
     LANG: "C.UTF-8",
     PATH: [path("bin"), ...[...clis, "node"].map((name) => CLI_FOLDERS[name]), "/usr/bin", "/bin"].join(":"),
     SHELL: "/bin/bash",
-    TMPDIR: mkdir(path("tmp")),
+    TMPDIR: mkdir(path("tmp"), owner),
   };
 
   function write(files) {
     for (const [name, text] of Object.entries(files)) {
-      mkdir(dirname(path(name)));
+      mkdir(dirname(path(name)), owner);
       writeFileSync(path(name), text);
-      chownSync(path(name), USER.uid, USER.gid);
+      chownSync(path(name), owner.uid, owner.gid);
     }
   }
 
   async function exec(argv, options = {}) {
-    const child = Bun.spawn(namespace.enter(argv, path(options.cwd ?? "."), options.asRoot), {
+    const child = Bun.spawn(namespace.enter(argv, path(options.cwd ?? "."), options.asRoot ?? asRoot), {
       env: { ...env, ...options.env },
       stdio: ["ignore", "pipe", "pipe"],
     });
@@ -58,7 +61,7 @@ export async function openSandbox({
     return { code, stdout, stderr };
   }
 
-  mkdir(path("work"));
+  mkdir(path("work"), owner);
   for (const name of loggedOut ? [] : clis) {
     Object.assign(env, CLIS[name].env(namespace.url));
     write(CLIS[name].files(namespace.url, settings[name]));
@@ -80,10 +83,10 @@ export async function openSandbox({
   };
 }
 
-function mkdir(folder) {
+function mkdir(folder, owner) {
   if (existsSync(folder)) return folder;
-  mkdir(dirname(folder));
+  mkdir(dirname(folder), owner);
   mkdirSync(folder);
-  chownSync(folder, USER.uid, USER.gid);
+  chownSync(folder, owner.uid, owner.gid);
   return folder;
 }
