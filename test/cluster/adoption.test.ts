@@ -1,6 +1,6 @@
 /** What may change here while a run is in its Pod. */
 import { expect } from "bun:test";
-import { renameSync } from "node:fs";
+import { renameSync, rmSync } from "node:fs";
 import { alterStore, end } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { streamFixture } from "../support/sandbox.ts";
@@ -84,5 +84,33 @@ onCluster("a run waits for a kubectl that has gone missing, and its stop is sent
 
   await stop.done;
   expect(await box.untilRecord(1)).toMatchObject({ outcome: "cancelled", reason: "operator" });
+  await box.untilNoPods();
+});
+
+onCluster("a run whose journal is gone is lost, and its Pod is deleted", async (box) => {
+  const gate = new Gate(box);
+  box.configure({ job: { command: sh(gate.wait) } });
+  await orphan(box, () => gate.untilWaiting());
+  rmSync(`${box.state}/runs/1/journal.json`);
+
+  await box.serve();
+
+  expect(await box.untilRecord(1)).toMatchObject({ outcome: "interrupted", reason: "lost" });
+  await box.untilNoPods();
+  expect(gate.arrivals).toEqual([1]);
+});
+
+onCluster("a Pod that has passed its deadline while no serve lived makes a lost run", async (box) => {
+  const gate = new Gate(box);
+  box.configure({ job: { command: sh(gate.wait) } });
+  await orphan(box, () => gate.untilWaiting());
+  const pod = `pod/${(await box.pods())[0].metadata.name}`;
+  await box.kubectl(["patch", pod, "--patch", '{"spec": {"activeDeadlineSeconds": 1}}']);
+  await box.kubectl(["wait", pod, "--for=jsonpath={.status.phase}=Failed", "--timeout=120s"]);
+
+  await box.serve();
+
+  const lost = { outcome: "interrupted", reason: "lost", message: expect.stringContaining("DeadlineExceeded") };
+  expect(await box.untilRecord(1)).toMatchObject(lost);
   await box.untilNoPods();
 });

@@ -2,14 +2,17 @@
 import { expect } from "bun:test";
 import { rmSync } from "node:fs";
 import { Repository } from "../support/repository.ts";
+import { Pane } from "../support/tmux.ts";
 import { Gate } from "./gate.ts";
 import { eventually, onCluster, sh } from "./support.ts";
 
-onCluster("list and runs say why a run is pending and then where it is, and logs follows it", async (box) => {
+onCluster("list, runs and the dashboard say why a run is pending and then where it is, and logs follows it", async (box) => {
   const gate = new Gate(box);
   const pod = { spec: { nodeSelector: { [box.namespace]: "yes" } } };
   box.configure({ job: { command: sh(`echo early; ${gate.wait}; echo late`) } }, { pod });
+  const dashboard = new Pane(box, [], { columns: 160 });
   const expectShown = async (text) => {
+    await dashboard.shows(text);
     for (const verb of ["list", "runs"]) expect((await box.run([verb])).stdout).toContain(text);
   };
   await box.serve();
