@@ -12,11 +12,12 @@ import { restoreCommand } from "../view/wording.ts";
 import { branchRun } from "./branch-run.ts";
 import { deleteDueBranches } from "./delete-branches.ts";
 import { merge } from "./merge.ts";
+import { patchIdOf } from "./merged.ts";
 import { hasWork } from "./refresh.ts";
 import { linesOf, Repository, requirePresent } from "./repository.ts";
 
 /** What a decision has done so far, and the commit that it is about. */
-type Outcome = { tip: string | null } & Partial<Pick<DecisionView, "into" | "other_commits">>;
+type Outcome = { tip: string | null; patchId?: string | null } & Partial<Pick<DecisionView, "into" | "other_commits">>;
 
 /** Merges the run's branch into `into`, by default the branch that it started from, and deletes it. */
 export function accept(store: Store, id: number, into?: string): Promise<DecisionView> {
@@ -35,12 +36,13 @@ export function accept(store: Store, id: number, into?: string): Promise<Decisio
     if (target === run.branch) throw new UserError(`${target} is its own branch`);
     const onto = repository.headOf(target);
     if (!onto) throw new UserError(`${run.repository} has no local branch ${target}. Make it, or name one with --into`);
-    if (await repository.contains(onto, tip)) return { tip, into: target };
+    const patchId = await patchIdOf(repository, { ...run, tip });
+    if (await repository.contains(onto, tip)) return { tip, patchId, into: target };
 
     const others = await otherCommits(repository, run, tip, onto);
     const message = `Merge branch '${run.branch}' into ${target}`;
     await merge(repository, { commit: tip, into: target, onto, message });
-    return { tip, into: target, other_commits: others };
+    return { tip, patchId, into: target, other_commits: others };
   });
 }
 
@@ -69,11 +71,11 @@ async function decide(
     const run = branchRun(store, id);
     try {
       requireUndisputed(store, run);
-      const { tip, into = null, other_commits = [] } = await act(run);
+      const { into = null, other_commits = [], ...work } = await act(run);
       const decided = await whenUnlocked(() =>
         store.transaction(() => {
           if (into === null) requireUndisputed(store, branchRun(store, id));
-          return store.runs.update(id, { review, tip, goesWith: id });
+          return store.runs.update(id, { ...work, review, goesWith: id });
         }),
       );
       const branch_kept = (await deleteDueBranches(store)).get(id) ?? null;

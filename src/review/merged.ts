@@ -42,15 +42,9 @@ async function addsNothing(repository: Repository, tip: string, target: string):
 
 /** Whether one of the `candidates` makes the whole change from one of `starts` to `tip`. */
 async function isSquashed(repository: Repository, starts: string[], tip: string, candidates: string): Promise<boolean> {
-  // To diff-tree, each line is a commit, and then the parent to compare it with if not its own.
-  const patchIds = async (commits: string): Promise<string[]> => {
-    const patches = await repository.git([...PATCH, "--stdin"], { input: `${commits}\n`, encoding: "latin1" });
-    const ids = await repository.git(["patch-id", "--stable"], { input: `${patches}\n`, encoding: "latin1" });
-    return linesOf(ids).map((line) => line.split(" ")[0] ?? "");
-  };
-  const theirs = await patchIds(candidates);
+  const theirs = await patchIds(repository, candidates);
   for (const start of starts) {
-    if ((await patchIds(`${tip} ${start}`)).some((id) => theirs.includes(id))) return true;
+    if ((await patchIds(repository, `${tip} ${start}`)).some((id) => theirs.includes(id))) return true;
   }
   return false;
 }
@@ -58,4 +52,16 @@ async function isSquashed(repository: Repository, starts: string[], tip: string,
 async function isRebased(repository: Repository, base: string, tip: string, target: string): Promise<boolean> {
   const commits = linesOf(await repository.git(["cherry", target, tip, base]));
   return commits.length > 0 && commits.every((line) => line.startsWith("-"));
+}
+
+/** The same for two branches that make the same change, wherever they start. Null when git cannot tell. */
+export async function patchIdOf(repository: Repository, { base, tip }: Work): Promise<string | null> {
+  return base && ((await patchIds(repository, `${tip} ${base}`).catch(orElse([])))[0] ?? null);
+}
+
+/** Each line of `commits` is a commit, and then the parent to compare it with if not its own. */
+async function patchIds(repository: Repository, commits: string): Promise<string[]> {
+  const patches = await repository.git([...PATCH, "--stdin"], { input: `${commits}\n`, encoding: "latin1" });
+  const ids = await repository.git(["patch-id", "--stable"], { input: `${patches}\n`, encoding: "latin1" });
+  return linesOf(ids).map((line) => line.split(" ")[0] ?? "");
 }

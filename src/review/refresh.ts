@@ -5,11 +5,11 @@ import type { BranchRun } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 import { deleteDueBranches } from "./delete-branches.ts";
 import { locateOldBranches, type WorkdirOf } from "./format-1.ts";
-import { isMerged } from "./merged.ts";
+import { isMerged, patchIdOf } from "./merged.ts";
 import { linesOf, Repository } from "./repository.ts";
 
 type Waiting = ReturnType<Store["runs"]["waiting"]>[number];
-type Change = Partial<Pick<Waiting, "review" | "tip" | "compared">>;
+type Change = Partial<Pick<Waiting, "review" | "tip" | "compared"> & { patchId: string | null }>;
 
 const LOOKS_AT_ONCE = 4;
 
@@ -66,7 +66,9 @@ async function look(repository: Repository, run: Waiting): Promise<Change | null
   const review = await (head
     ? stateOfBranch(repository, run, head, targets)
     : stateOfDeleted(repository, run, targets));
-  return review === "waiting" ? { compared } : { review, tip: head ?? run.tip };
+  if (review === "waiting") return { compared };
+  const tip = head ?? run.tip;
+  return { review, tip, patchId: review === "accepted" && tip ? await patchIdOf(repository, { ...run, tip }) : null };
 }
 
 async function stateOfBranch(repository: Repository, run: BranchRun, head: string, targets: string[]): Promise<Review> {

@@ -36,6 +36,7 @@ export const hasBranch = (run: Run): run is BranchRun => run.branch !== null && 
 interface ReviewNotes {
   compared: string | null;
   goesWith: number | null;
+  patchId: string | null;
 }
 
 /** Of a record whose branch waits for review, or is kept until one that does is decided. */
