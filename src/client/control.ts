@@ -2,6 +2,7 @@ import { fetchFromSocket } from "../platform/socket.ts";
 import type { ErrorReply } from "../serve/protocol.ts";
 import { SECOND } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
+import type { SourceView } from "../view/source-view.ts";
 
 const TIMEOUT_MS = 30 * SECOND;
 
@@ -32,6 +33,10 @@ export async function askServe<Reply>(
   if (response.ok) return reply as Reply;
   throw new UserError((reply as ErrorReply).error, response.status === 400 || response.status === 404 ? 2 : 1);
 }
+
+/** The sources of events as serve finds them. Undefined when it is not running. */
+export const servedSources = (socket: string, cancel?: AbortSignal): Promise<SourceView[] | undefined> =>
+  askServe(socket, "GET", "/v1/triggers", undefined, cancel);
 
 /** For what only serve can do. */
 export async function tellServe<Reply>(socket: string, route: string, body?: object): Promise<Reply> {

@@ -2,6 +2,7 @@ import type { Locations } from "../config/locations.ts";
 import { Store } from "../store/store.ts";
 import { DAY } from "../text/duration.ts";
 import { type Digest, digestOf } from "../view/digest.ts";
+import { servedSources } from "./control.ts";
 import { refreshReview } from "./refresh-review.ts";
 import { type Survey, survey } from "./survey.ts";
 
@@ -10,6 +11,8 @@ export async function takeDigest(locations: Locations, since?: number): Promise<
   const store = Store.peek(locations.state);
   await refreshReview(locations, store);
   const found = await survey(locations);
+  const { harnesses, status } = found;
+  const sources = (status && harnesses.some((view) => view.events) && (await servedSources(locations.socket))) || [];
   const now = Date.now();
-  return { summary: digestOf(store, found.harnesses, since ?? now - DAY, now), found };
+  return { summary: digestOf(store, { harnesses, sources, now }, since ?? now - DAY), found };
 }

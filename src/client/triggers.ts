@@ -6,7 +6,7 @@ import { contentProblem, stampOf } from "../serve/sources/watch/contents.ts";
 import { scan } from "../serve/sources/watch/scan.ts";
 import type { Store } from "../store/store.ts";
 import { type SourceView, sourceViews } from "../view/source-view.ts";
-import { askServe } from "./control.ts";
+import { servedSources } from "./control.ts";
 import { openWorkspace } from "./workspace.ts";
 
 export interface SourceList {
@@ -17,7 +17,7 @@ export interface SourceList {
 }
 
 export async function listSources(locations: Locations): Promise<SourceList> {
-  const served = await askServe<SourceView[]>(locations.socket, "GET", "/v1/triggers");
+  const served = await servedSources(locations.socket);
   if (served) return { views: served, isServing: true, errors: [] };
   const { catalog, store } = openWorkspace(locations);
   const views = unservedSources(catalog, store, null);

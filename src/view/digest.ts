@@ -1,4 +1,4 @@
-import { adapterOf } from "../agents/kinds.ts";
+import { type AgentKind, adapterOf } from "../agents/kinds.ts";
 import { advice } from "../alerts/raise.ts";
 import { isFailure, type Run } from "../store/run.ts";
 import type { RunGroup } from "../store/runs.ts";
@@ -10,6 +10,7 @@ import { waitingOf } from "./event-wording.ts";
 import type { WaitingEvents } from "./events-view.ts";
 import type { HarnessView } from "./harness-view.ts";
 import { type RunView, runView } from "./run-view.ts";
+import type { SourceView } from "./source-view.ts";
 import { type UndeliveredAlert, undeliveredAlerts } from "./undelivered.ts";
 import { partialHoldOf, tellingRunOf } from "./wording.ts";
 
@@ -19,7 +20,7 @@ const LONG_WAIT = HOUR;
 
 export interface Concern {
   harness: string;
-  kind: "paused" | "held" | "failed" | "prompt_missing" | "stale" | "waiting";
+  kind: "paused" | "held" | "failed" | "prompt_missing" | "stale" | "waiting" | "source";
   message: string;
   /** The run that shows it. */
   run: RunView | null;
@@ -55,7 +56,14 @@ const didNotRun = (group: RunGroup): boolean =>
 const total = (groups: RunGroup[], field: "records" | "count" | "costUsd" | "unpriced"): number =>
   groups.reduce((sum, group) => sum + (group[field] ?? 0), 0);
 
-export function digestOf(store: Store, harnesses: HarnessView[], since: number, now: number): Digest {
+/** How things stand now. */
+export interface Present {
+  harnesses: HarnessView[];
+  sources: SourceView[];
+  now: number;
+}
+
+export function digestOf(store: Store, { harnesses, sources, now }: Present, since: number): Digest {
   // Records from far ahead were made while the clock was wrong, and would otherwise be news until then.
   const groups = store.runs.groupsBetween(since, now + 2 * DAY);
   const latest = (group: RunGroup): RunView => runView(store.runs.get(group.latestId) as Run);
@@ -75,6 +83,7 @@ export function digestOf(store: Store, harnesses: HarnessView[], since: number, 
       ...partialHold(view),
       ...staleness(view, now),
       ...longWait(view, now),
+      ...failingSources(name, sources),
     ];
   });
   const waiting = store.runs.waiting();
@@ -147,13 +156,23 @@ function longWait(view: HarnessView | undefined, now: number): Concern[] {
   return [{ harness: view.name, kind: "waiting", message, run: null, next: advice("describe", view.name) }];
 }
 
+function failingSources(harness: string, sources: SourceView[]): Concern[] {
+  return sources
+    .filter(({ state, harnesses }) => state === "failing" && harnesses.includes(harness))
+    .map(({ source, problem }) => {
+      const message = `has a failing source, ${source}: ${problem}`;
+      return { harness, kind: "source", message, run: null, next: advice("triggers") };
+    });
+}
+
 function concernsOf(harness: string, view: HarnessView | undefined, failed: RunView | null): Concern[] {
   const concern = (kind: Concern["kind"], message: string, next: string | null): Concern[] => [
     { harness, kind, message, run: failed, next },
   ];
   const streak = view?.consecutive_failures ?? 0;
   const why = failed && `${failed.reason}: ${failed.message}`;
-  const login = failed?.reason === "needs_login" && view && adapterOf(view.adapter)?.login;
+  const login =
+    failed?.reason === "needs_login" && view && adapterOf((failed.agent as AgentKind | null) ?? view.adapter)?.login;
 
   if (view?.prompt_missing)
     return concern("prompt_missing", `its prompt file is missing: ${view.prompt_file}`, advice("validate"));

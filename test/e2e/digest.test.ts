@@ -1,4 +1,5 @@
 import { expect } from "bun:test";
+import { rmSync } from "node:fs";
 import { alterStore, claude, prints, result, shell } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
@@ -116,4 +117,17 @@ scenario("the digest counts the branches that wait, and names one only while it 
   await box.run(["reject", String(id)]);
   expect((await box.run(["digest"])).stdout).not.toContain(branch);
   expect((await box.json(["digest"])).review).toEqual({ waiting: 1, harnesses: [{ harness: "job", waiting: 1 }] });
+});
+
+scenario("a source that is failing needs attention", async (box) => {
+  box.write("inbox/.keep", "");
+  box.config(shell("job", "true", 'watch = "~/inbox/*.csv"'));
+  await box.serve();
+  expect((await box.json(["digest"])).attention).toEqual([]);
+
+  rmSync(box.path("inbox"), { recursive: true });
+
+  const concern = await until("it is noticed", async () => (await box.json(["digest"])).attention[0]);
+  expect(concern).toMatchObject({ harness: "job", kind: "source", next: "harness triggers" });
+  expect((await box.run(["digest"])).stdout).toMatch(/! job has a failing source, watch: .*inbox/);
 });
