@@ -11,8 +11,10 @@ const POLL_MS = 100;
 const PATIENCE = 10 * SECOND;
 
 /** How a firing came out, given its last record: a retry that was not let through leaves the failure standing. */
-export function decisiveRun(store: Store, last: Run): Run {
-  return (last.outcome === "skipped" && last.retryOf !== null && store.runs.get(last.retryOf)) || last;
+export function decisiveRun(store: Store, last: Run, passedOver: (skipped: Run) => void): Run {
+  const attempt = last.outcome === "skipped" && last.retryOf !== null && store.runs.get(last.retryOf);
+  if (attempt) passedOver(last);
+  return attempt || last;
 }
 
 /** Calls `look` now and then until the run has ended, and once after. Returns its last record. */

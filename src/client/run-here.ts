@@ -28,8 +28,8 @@ export interface RunHere {
   show(event: RunEvent): void;
   /** Told when the run has to wait for room. */
   queued(run: Run): void;
-  /** Told of each attempt that failed and will be tried again. */
-  retrying(failed: Run, retry: Run): void;
+  /** Told of each record on the way to the result: an attempt that failed, its retry, and that retry's being skipped. */
+  passedOver(run: Run): void;
 }
 
 /** Runs a one-shot in this process, retries included, and returns the record that decides how it went. */
@@ -77,13 +77,13 @@ export async function runHere(request: RunHere): Promise<Run> {
       supervisor.startSoon();
     }
     const retry = store.runs.retryOf(run);
-    if (retry) request.retrying(current(), retry);
+    if (retry) for (const each of [current(), retry]) request.passedOver(each);
     run = retry ?? current();
   }
   // History that cannot be pruned now is pruned by the next run.
   await whenUnlocked(() => pruneHistory(transactor.snapshot(), transactor.transact)).catch(() => {});
   await transactor.idle();
-  return decisiveRun(store, run);
+  return decisiveRun(store, run, request.passedOver);
 }
 
 /** Waits for the adopted runs that are over in all but the record, so that only a live one counts as an overlap. */

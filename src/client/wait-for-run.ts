@@ -7,8 +7,8 @@ import { RunLog } from "./logs/run-log.ts";
 
 export interface RunListener {
   onActivity(activity: Activity): void;
-  /** Is given each attempt that ended and will be tried again. */
-  onRetry(ended: Run): void;
+  /** Is given each attempt that ended and will be tried again, and a retry that was skipped. */
+  passedOver(ended: Run): void;
 }
 
 /** Follows a run that serve carries out, and its retries. Returns the record that says how it came out. */
@@ -20,8 +20,8 @@ export async function waitForRun(stateFolder: string, started: RunView, listener
       for (const activity of log.readActivity()) listener.onActivity(activity);
     });
     const retry = store.runs.retryOf(ended);
-    if (!retry) return decisiveRun(store, ended);
-    listener.onRetry(ended);
+    if (!retry) return decisiveRun(store, ended, listener.passedOver);
+    listener.passedOver(ended);
     run = retry;
   }
 }

@@ -248,3 +248,17 @@ scenario("--event replays a file, here or through serve, and a faulty one makes 
   expect((await box.api("POST", "/v1/harnesses/job/trigger", { event_file: "event.json" })).status).toBe(400);
   expect(await box.json(["runs"])).toHaveLength(2);
 });
+
+scenario("a run by hand names a harness after it that only serve's config has", async (box) => {
+  const first = shell("first", GATE);
+  box.config(first);
+  await box.serve();
+  const run = box.start(["run", "first"]);
+  await atGate(box);
+
+  box.config(first + after("true"));
+  await box.run(["reload"]);
+  box.write("go", "");
+
+  expect((await run.done).stderr).toContain("next was not fired");
+});

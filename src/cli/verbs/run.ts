@@ -1,4 +1,4 @@
-import { askServe } from "../../client/control.ts";
+import { servedSources } from "../../client/control.ts";
 import { pick } from "../../client/names.ts";
 import { enclosingRun, type OrderFlags } from "../../client/order.ts";
 import { type RunHere, runHere } from "../../client/run-here.ts";
@@ -10,8 +10,10 @@ import { followersOf } from "../../queue/events.ts";
 import type { RunEvent } from "../../run/assignment.ts";
 import { readEventFile } from "../../run/event-file.ts";
 import type { Definitions } from "../../serve/transactor.ts";
+import { SECOND } from "../../text/duration.ts";
 import { UsageError } from "../../text/errors.ts";
 import { oneLine } from "../../text/plain.ts";
+import type { SourceView } from "../../view/source-view.ts";
 import type { Context } from "../context.ts";
 import { say, warn, writeInBackground } from "../output.ts";
 import { refuseOnErrors, requireConfig, sayProblems } from "../problems.ts";
@@ -70,22 +72,30 @@ export async function runInForeground(
     interrupt: interrupt.signal,
     show,
     queued: (run) => say(`run ${run.id} is queued, and starts when there is room`),
-    retrying: (...runs) => runs.forEach(sayResult),
+    passedOver: sayResult,
   }).finally(flush);
   const exitCode = finishWith(last, json);
-  if (last.outcome === "success") await sayWhoWaits(locations, definitions, harness);
+  if (last.outcome === "success") await warnOfFollowers(locations, definitions, harness);
   return exitCode;
 }
 
-/** Only serve starts the harnesses that run `after` another. */
-async function sayWhoWaits(
+/** Only serve starts the harnesses that run `after` another, and its config may have some that this process's did not. */
+async function warnOfFollowers(
   { socket }: Context["locations"],
   { harnesses }: Definitions,
   { name }: OneShot,
 ): Promise<void> {
-  const names = followersOf(harnesses, name).map((follower) => follower.name);
-  if (names.length === 0 || (await askServe(socket, "GET", "/v1/status").catch(() => true))) return;
-  warn(
-    `${oneLine(names.join(", "))} ${names.length > 1 ? "are" : "is"} waiting for serve. \`harness serve\` starts it.`,
-  );
+  const fired = followersOf(harnesses, name).map((follower) => follower.name);
+  const sources = await servedSources(socket, AbortSignal.timeout(2 * SECOND)).catch((): SourceView[] => []);
+  if (!sources && fired.length > 0)
+    warn(
+      `${oneLine(fired.join(", "))} ${fired.length > 1 ? "are" : "is"} waiting for serve. \`harness serve\` starts it.`,
+    );
+  const known = sources?.flatMap((each) => (each.source === `after.${name}` ? each.harnesses : [])) ?? [];
+  for (const missed of known.filter((each) => !fired.includes(each)))
+    warn(
+      oneLine(
+        `${missed} was not fired: when this run began, its file had an error or did not have it run after ${name}.`,
+      ),
+    );
 }

@@ -26,7 +26,7 @@ export async function trigger(
   }
   const last = await waitForRun(status.state_dir, started, {
     onActivity: (activity) => showActivity(activity, json),
-    onRetry: sayResult,
+    passedOver: sayResult,
   });
   return finishWith(last, json);
 }
