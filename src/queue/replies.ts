@@ -69,7 +69,7 @@ function submitReply(tx: Transaction, harness: OneShot, holder: Run, reply: Omit
   const waits = holder.review === "waiting" && name !== null;
   if (waits && !harness.worktree)
     throw new Refused(`"${harness.name}" no longer has a worktree, so it cannot continue the branch ${name}`);
-  const publishedTip = holder.outcome === "success" ? tip : null;
+  const publishedTip = holder.outcome === "success" ? tip : (inputOf(holder).reply?.branch?.publishedTip ?? null);
   const branch = waits && repository && base ? { name, repository, base, target, publishedTip } : null;
   const input = JSON.stringify({ ...inputOf(holder), reply: { ...reply, branch } });
   return submit(tx, harness, { trigger: "reply", replyTo: holder.id, input, payloadId: holder.payloadId }, []);

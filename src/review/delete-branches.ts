@@ -27,6 +27,8 @@ async function deleteBranch(store: Store, run: BranchRun): Promise<string | unde
   if (head === undefined) return undefined;
   if (head !== run.tip) return "it has other commits now";
   if (replyUnderWay(store, run)) return "a reply has begun on it";
+  const heir = store.runs.waiting().find((each) => each.repository === run.repository && each.branch === run.branch);
+  if (heir) return `run ${heir.id} has carried it on`;
   const checkout = await repository.checkoutOf(run.branch);
   if (checkout) return `it is checked out in ${checkout.path}`;
   await repository.git(["branch", "--delete", "--force", run.branch]).catch(async (error) => {

@@ -1,8 +1,9 @@
 /** The data that a run works on: its event's payload, and what `context` prints. */
-import { readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { MIB, PRIVATE_FILE, statOf } from "../platform/files.ts";
 import type { RunContext } from "./context.ts";
 import { writeEventFile } from "./event-file.ts";
+import type { Reply } from "./input.ts";
 import { runHelper } from "./step/helper.ts";
 import { commandOf, type RunFacts } from "./values.ts";
 import { failure, RunEnded, type Verdict } from "./verdict.ts";
@@ -18,10 +19,13 @@ const TOO_LONG = failure("context", `context printed more than ${LONGEST_CONTEXT
 const NO_INPUT: Verdict = { outcome: "skipped", reason: "no_input", message: "context printed nothing" };
 
 /** Puts the run's event, if it has one, where its steps read it. */
-export async function saveEvent({ input: { event }, folder, record, journal }: RunContext): Promise<void> {
+export async function saveEvent({ run, input: { event }, folder, record, journal }: RunContext): Promise<void> {
   if (!event) return;
   await journal.once("event", () => {
-    const payload = record.payload() ?? new Uint8Array();
+    const kept = record.payload();
+    if (!kept && run.payloadId !== null)
+      journal.notes.add("its event's payload is no longer kept, and was empty; see keep_runs");
+    const payload = kept ?? new Uint8Array();
     writeFileSync(folder.payload, payload, { mode: PRIVATE_FILE });
     writeEventFile(folder.event, event, payload);
   });
@@ -32,16 +36,16 @@ export function dataSourceOf({
   harness,
   input,
 }: Pick<RunFacts, "harness" | "input">): { origin: string; command: string[] | null } | null {
-  if (input.reply) return null;
   if (harness.context) return { origin: "the output of a command", command: harness.context };
   return input.event?.kind === "after" ? { origin: "the answer of the job that ran before you", command: null } : null;
 }
 
 /** Ends the run when `context` fails, or finds nothing. */
 export async function takeData(context: RunContext): Promise<Data | null> {
-  const { folder, journal, environment } = context;
+  const { folder, journal, environment, input } = context;
   const source = dataSourceOf(context);
   if (!source) return null;
+  if (input.reply) return inheritData(context, input.reply, source.origin);
   const path = source.command ? await runContext(context, source.command) : folder.payload;
   // Masked once, since whoever adopts the run may no longer have the same secrets.
   await journal.once("data", () =>
@@ -51,6 +55,18 @@ export async function takeData(context: RunContext): Promise<Data | null> {
   if (text.trim() !== "") return { origin: source.origin, text };
   if (source.command) throw new RunEnded(NO_INPUT);
   return null;
+}
+
+/** A reply is about the data that the earlier run had, which a fresh agent has never seen. */
+async function inheritData(
+  { folder, journal, paths }: RunContext,
+  { to }: Reply,
+  origin: string,
+): Promise<Data | null> {
+  const earlier = paths.runFolder(to).data;
+  await journal.once("data", () => statOf(earlier) && copyFileSync(earlier, folder.data));
+  const text = statOf(folder.data) ? readFileSync(folder.data, "utf8") : "";
+  return text.trim() === "" ? null : { origin, text };
 }
 
 /** Returns the file that holds its whole output. */

@@ -105,3 +105,44 @@ scenario("a reply is refused while another runs, and where there is nobody to re
     expect(await box.run(["reply", ...args])).toMatchObject({ code, stderr: expect.stringContaining(complaint) });
   }
 });
+
+scenario("a commit that was published is not published again after a reply that failed", async (box) => {
+  new Repository(box);
+  box.stub("claude", `[ $HARNESS_RUN_ID = 2 ] && exit 1; touch file\n${prints(result("Done"))}`);
+  box.stub("publish", "");
+  box.config(claude("job", ...IN_REPO, 'on_success = ["publish"]'));
+
+  await box.run(["run", "job"]);
+  await box.run(["reply", "1", "why?"]);
+  await box.run(["reply", "2", "why?"]);
+
+  expect((await history(box)).map((run) => run.outcome)).toEqual(["success", "failed", "success"]);
+  expect(box.calls("publish")).toHaveLength(1);
+});
+
+scenario("deciding a retry leaves the failed attempt's branch to the reply that has carried it on", async (box) => {
+  const repo = new Repository(box);
+  const byRun = `case $HARNESS_RUN_ID in 1) touch one; exit 1;; 2) touch two; (cd; ${GATE});; esac`;
+  box.stub("claude", `${byRun}\n${prints(result("Done"))}`);
+  box.config(claude("job", ...IN_REPO, "retries = 1", "retry_delay = 0"));
+  const run = box.start(["run", "job"]);
+  await atGate(box);
+  const reply = box.start(["reply", "1", "why did you fail?"]);
+  await box.untilRun("job", ({ id }) => id === 3);
+  box.write("go", "");
+  await Promise.all([run.done, reply.done]);
+
+  await box.run(["reject", "2"]);
+
+  expect((await history(box)).map((each) => each.review)).toEqual(["superseded", "rejected", "waiting"]);
+  expect(repo.changesOn("harness/job/1")).toEqual(["A\tone"]);
+});
+
+scenario("a reply says so when its event's payload is no longer kept", async (box) => {
+  box.stub("claude", prints(result("Done")));
+  box.config(claude("job", "keep_runs = 1"));
+  await box.run(["run", "job", "--event", box.write("event.json", '{"payload": "news"}')]);
+  await box.run(["run", "job"]);
+
+  expect((await box.json(["reply", "1", "why?"])).message).toContain("payload is no longer kept");
+});

@@ -53,8 +53,7 @@ export async function runPart(context: RunContext, part: Part): Promise<AgentRes
     const name = tries === 1 ? part.name : `${part.name}-${tries}`;
     const result = await runOne(context, part, { name, agent, resume }, tries > 1);
     const { verdict } = result;
-    if (resume !== undefined && result.sessionMissing) context.journal.notes.add(NOT_RESUMED);
-    else {
+    if (resume === undefined || !result.sessionMissing) {
       const next = handsOver(verdict) ? await choose(place, verdict.limit) : -1;
       if (next < 0) return result;
       const successor = lineUp[next] as Agent;
@@ -67,6 +66,7 @@ export async function runPart(context: RunContext, part: Part): Promise<AgentRes
       context.journal.notes.add(`${nameOf(agent)} ${fault}, so ${nameOf(successor)} took over`);
       place = next;
     }
+    if (resume !== undefined) context.journal.notes.add(NOT_RESUMED);
     resume = undefined;
   }
 }
