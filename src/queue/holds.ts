@@ -53,6 +53,14 @@ export function heldUntil(harness: OneShot, holds: Hold[], now: number): number 
   return until > now ? until : null;
 }
 
+/** Of the agents that stand in for each other and were held during the run, when the first is free. Null if none was held. */
+export function firstLiftAmongFallbacks({ store }: Transaction, harness: OneShot, { startedAt }: Run): number | null {
+  const holds = store.holds.all();
+  const agents = lineUpsOf(harness).flatMap((lineUp) => (lineUp.length > 1 ? lineUp : []));
+  const lifts = agents.map((agent) => freeAt(harness, agent, holds)).filter((time) => time > (startedAt ?? Infinity));
+  return lifts.length > 0 ? Math.min(...lifts) : null;
+}
+
 /** When to try again, after meeting the limit `strikes` times in a row. */
 function holdEnd(harness: OneShot, stated: number | undefined, strikes: number, now: number): number {
   const { quotaBackoffMs, quotaBackoffMaxMs } = harness;

@@ -11,7 +11,7 @@ import { isFailure, type Run } from "../store/run.ts";
 import { DAY, doubled, formatDuration } from "../text/duration.ts";
 import { plural } from "../text/words.ts";
 import { bookSpend, bookUsage } from "./budget.ts";
-import { freeAt, heldUntil, liftHolds, placeHold } from "./holds.ts";
+import { firstLiftAmongFallbacks, freeAt, heldUntil, liftHolds, placeHold } from "./holds.ts";
 import { dropOldFolders } from "./retention.ts";
 import { offerForReview } from "./review.ts";
 import type { Transaction } from "./transaction.ts";
@@ -60,7 +60,9 @@ function failed(
   if (run.reason === null) return;
   const { retried, counted } = REASONS[run.reason];
   const mayRetry = (retried || mayHaveLostLoginRace(tx, run)) && !wasCancelled;
+  const otherIsFreeAt = harness && run.reason === "needs_login" && firstLiftAmongFallbacks(tx, harness, run);
   if (harness && verdict.limit) limitMet(tx, harness, run, verdict.limit);
+  else if (otherIsFreeAt) loggedOutBesideHold(tx, run, otherIsFreeAt, verdict.login);
   else if (!harness || !counted || verdict.blameless) alertOnly(tx, run);
   else if (mayRetry && run.attempt <= harness.retries) queueRetry(tx, harness, run);
   else firingFailed(tx, harness, run, verdict.login);
@@ -73,15 +75,16 @@ const about = ({ harness, id, reason, answer }: Run): Omit<AlertFacts, "summary"
   answer,
 });
 const logsOf = (run: Run): string => advice("logs", run.harness, "--run", run.id);
+const remedyFor = (run: Run, login?: string): string => (login ? `log in again with: ${login}` : logsOf(run));
 
 /** A run that went wrong in a way that is told of, but neither retried nor counted towards a pause. */
-function alertOnly(tx: Transaction, run: Run): void {
+function alertOnly(tx: Transaction, run: Run, login?: string): void {
   tx.store.standings.update(run.harness, { failing: 1 });
   const what = run.reason === "lost" ? "was lost" : `${run.outcome.replace("_", " ")} (${run.reason})`;
   raise(tx, ["failed"], {
     ...about(run),
     summary: `${run.harness} ${what}${andSoNotRun(tx, run)}: ${run.message}`,
-    next: logsOf(run),
+    next: remedyFor(run, login),
   });
 }
 
@@ -116,7 +119,8 @@ function succeeded(tx: Transaction, harness: OneShot, run: Run, agents: Agent[])
 }
 
 function skipped(tx: Transaction, harness: OneShot, run: Run, isFirst: boolean): void {
-  if (run.reason === "held") makeUpFor(tx, run);
+  // An event has its turn only while no cap is used up, but one may be by the time that its agent is to start.
+  if (run.reason === "held" || (run.reason === "budget" && run.place !== null)) makeUpFor(tx, run);
   if (run.reason === "budget" && isFirst) {
     const summary = `${run.harness} did not run: ${run.message}`;
     raise(tx, ["budget"], { ...about(run), summary, next: advice("digest") });
@@ -135,6 +139,12 @@ function limitMet(tx: Transaction, harness: OneShot, run: Run, limit: Limit): vo
   // A harness whose other agent is logged out is not held, yet it can do nothing until this agent is free.
   const isHeld = heldUntil(harness, holds, tx.now) !== null;
   makeUpFor(tx, run, isHeld ? null : freeAt(harness, limit.agent, holds));
+}
+
+/** A logged-out agent was the last in line only because a limit holds another, so the firing waits for that one. */
+function loggedOutBesideHold(tx: Transaction, run: Run, otherIsFreeAt: number, login?: string): void {
+  alertOnly(tx, run, login);
+  makeUpFor(tx, run, otherIsFreeAt);
 }
 
 /** Sees to a release for a run that a hold has cost. One makes up for any number of plain firings, but each input needs its own. */
@@ -188,7 +198,7 @@ export function handedOver(
   if (limit) placeHold(tx, harness, { ...run, message }, limit, to);
   else {
     const summary = `${run.harness} found ${from} logged out, so ${to} took over: ${message}`;
-    raise(tx, ["failed"], { ...about(run), reason: "needs_login", summary, next: `log in again with: ${login}` });
+    raise(tx, ["failed"], { ...about(run), reason: "needs_login", summary, next: remedyFor(run, login) });
   }
 }
 
@@ -228,7 +238,7 @@ function firingFailed(tx: Transaction, harness: OneShot, run: Run, login?: strin
   standings.update(run.harness, { failures, failing: 1, ...(pauses && { paused: "failures", pausedAt: tx.now }) });
 
   const what = pauses ? `is paused after ${plural(failures, "failure")} in a row` : run.outcome.replace("_", " ");
-  const remedy = login ? `log in again with: ${login}` : logsOf(run);
+  const remedy = remedyFor(run, login);
   raise(tx, [pauses ? "paused" : run.reason === "budget" ? "budget" : "failed", "failed"], {
     ...about(run),
     summary: `${run.harness} ${what} (${run.reason})${andSoNotRun(tx, run)}: ${run.message}`,

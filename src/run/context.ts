@@ -96,6 +96,13 @@ export class RunContext {
       new RunEnded(failure("budget", `${cap} is used up${detail ? `: ${detail}` : ""}`));
     const { maxTokens } = this.harness;
     const allowance = this.allowance();
+    // Other runs have used it up while this one was getting ready, so it is as if it had never had its turn.
+    if (allowance?.period && allowance.leftUsd <= 0 && !this.findings.promptSha256)
+      throw new RunEnded({
+        outcome: "skipped",
+        reason: "budget",
+        message: `${allowance.cap} is used up for ${allowance.period}`,
+      });
     if (allowance && allowance.leftUsd <= 0) throw usedUp(allowance.cap);
     if (maxTokens && tokensUsed(this.journal.steps) >= maxTokens) throw usedUp(`max_tokens = ${maxTokens}`);
     return allowance;

@@ -39,14 +39,13 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
   if (!source) return null;
   const isSentAsItIs = !(source.isTemplate || harness.context || harness.memory || context.input.event);
   const copy = isSentAsItIs ? folder.prompt : folder.promptSource;
-  const digest = await context.journal.once("prompt", () => {
+  // The memo is the digest that the record gets once an agent has started.
+  await context.journal.once("prompt", () => {
     const text = textOf(harness, source);
     writeFileSync(copy, text, { mode: PRIVATE_FILE });
     return sha256(text);
   });
   const data = await takeData(context);
-  // Only now, since a record with a digest is taken to have had an agent.
-  context.findings.promptSha256 = digest;
   return { text: readFileSync(copy, "utf8"), data };
 }
 

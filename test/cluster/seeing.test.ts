@@ -6,33 +6,36 @@ import { Pane } from "../support/tmux.ts";
 import { Gate } from "./gate.ts";
 import { eventually, onCluster, sh } from "./support.ts";
 
-onCluster("list, runs and the dashboard say why a run is pending and then where it is, and logs follows it", async (box) => {
-  const gate = new Gate(box);
-  const pod = { spec: { nodeSelector: { [box.namespace]: "yes" } } };
-  box.configure({ job: { command: sh(`echo early; ${gate.wait}; echo late`) } }, { pod });
-  const dashboard = new Pane(box, [], { columns: 160 });
-  const expectShown = async (text) => {
-    await dashboard.shows(text);
-    for (const verb of ["list", "runs"]) expect((await box.run([verb])).stdout).toContain(text);
-  };
-  await box.serve();
-  await box.run(["trigger", "job"]);
+onCluster(
+  "list, runs and the dashboard say why a run is pending and then where it is, and logs follows it",
+  async (box) => {
+    const gate = new Gate(box);
+    const pod = { spec: { nodeSelector: { [box.namespace]: "yes" } } };
+    box.configure({ job: { command: sh(`echo early; ${gate.wait}; echo late`) } }, { pod });
+    const dashboard = new Pane(box, [], { columns: 160 });
+    const expectShown = async (text) => {
+      await dashboard.shows(text);
+      for (const verb of ["list", "runs"]) expect((await box.run([verb])).stdout).toContain(text);
+    };
+    await box.serve();
+    await box.run(["trigger", "job"]);
 
-  await box.untilRecord(1, (run) => /Unschedulable.*node affinity\/selector/.test(run.pending));
-  await expectShown("Unschedulable");
+    await box.untilRecord(1, (run) => /Unschedulable.*node affinity\/selector/.test(run.pending));
+    await expectShown("Unschedulable");
 
-  await box.kubectl(["label", "node", "node1", `${box.namespace}=yes`]);
-  await gate.untilWaiting();
-  const [{ metadata }] = await box.pods();
-  const run = await box.untilRecord(1, ({ pending }) => pending === null);
-  expect(run).toMatchObject({ outcome: "running", runner: "fleet", location: `pod ${metadata.name} on node1` });
-  await expectShown("node1");
+    await box.kubectl(["label", "node", "node1", `${box.namespace}=yes`]);
+    await gate.untilWaiting();
+    const [{ metadata }] = await box.pods();
+    const run = await box.untilRecord(1, ({ pending }) => pending === null);
+    expect(run).toMatchObject({ outcome: "running", runner: "fleet", location: `pod ${metadata.name} on node1` });
+    await expectShown("node1");
 
-  const logs = box.start(["logs", "job", "--follow"]);
-  await eventually("the first line is shown", () => logs.stdout.includes("early"));
-  gate.letThrough();
-  expect(await logs.done).toMatchObject({ code: 0, stdout: expect.stringMatching(/early\n.*late\n/) });
-});
+    const logs = box.start(["logs", "job", "--follow"]);
+    await eventually("the first line is shown", () => logs.stdout.includes("early"));
+    gate.letThrough();
+    expect(await logs.done).toMatchObject({ code: 0, stdout: expect.stringMatching(/early\n.*late\n/) });
+  },
+);
 
 onCluster("a dry run prints a Pod that the API server takes, and makes none", async (box) => {
   box.configure({ job: { command: ["true"] } }, { pod: { metadata: { labels: { team: "night" } } } });

@@ -114,3 +114,21 @@ scenario("an API key that is merely inherited is named before the run, and unset
   expect(withholds.stderr).toBe("");
   expect(box.calls("claude").map((call) => call.env.ANTHROPIC_API_KEY)).toEqual(["dummy-key-value", undefined]);
 });
+
+scenario("an event whose cap is used up before its agent starts goes back to its place", async (box) => {
+  box.stub("claude", costing(1));
+  const next = claude("next", 'after = "first"', `context = ["sh", "-c", "${GATE}; cat"]`);
+  box.config(`[budget]\ndaily_cost_usd = 1\n${shell("first", "echo news")}${next}${claude("other")}`);
+  await box.serve();
+  await box.run(["trigger", "first"]);
+  await atGate(box);
+
+  await box.run(["run", "other"]);
+  box.write("go", "");
+
+  await box.untilRun("next", (run) => run.message?.startsWith("waiting: [budget] daily_cost_usd"));
+  alterStore(box, "DELETE FROM spend");
+  await box.untilRun("next", (run) => run.outcome === "success");
+  expect(await history(box, "next")).toMatchObject([{ outcome: "skipped", reason: "budget" }, { trigger: "release" }]);
+  expect(box.calls("claude").at(-1).argv.at(-1)).toContain("news");
+});

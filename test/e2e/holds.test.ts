@@ -1,6 +1,7 @@
 import { expect } from "bun:test";
 import { rmSync } from "node:fs";
 import { alerts, alterStore, claude, end, history, notify, prints, result, untilAlert } from "../support/night.ts";
+import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 import { until } from "../support/wait.ts";
 
@@ -123,4 +124,33 @@ scenario("a good run whose answer and tool output quote a limit notice is a succ
 
   expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", answer: NOTICE });
   expect(await box.json(["describe", "job"])).toMatchObject({ state: "idle", held_until: null });
+});
+
+scenario("the branch that a limit cut short does not keep its release back", async (box) => {
+  new Repository(box);
+  box.stub(
+    "claude",
+    `touch file\nif [ $HARNESS_RUN_ID = 1 ]; then ${limit(inSeconds(3600))}; else ${prints(result("done"))}; fi`,
+  );
+  box.config(claude("job", 'workdir = "~/repo"', "worktree = true", "max_unreviewed = 1"));
+  expect(await box.json(["run", "job"])).toMatchObject({ reason: "usage_limit", review: "waiting" });
+
+  alterStore(box, "UPDATE holds SET until = 1");
+  await box.serve();
+
+  expect(await box.untilRun("job", (run) => run.id === 2 && run.ended_at)).toMatchObject({
+    trigger: "release",
+    outcome: "success",
+  });
+});
+
+scenario("a run by hand says that a hold has skipped its retry", async (box) => {
+  box.stub("claude", `if [ $HARNESS_NAME = other ]; then ${limit(inSeconds(3600))}; else exit 1; fi`);
+  box.config(claude("other") + claude("job", "retries = 1", "retry_delay = 0"));
+  await box.run(["run", "other"]);
+
+  expect(await box.run(["run", "job"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/skipped \(held\).*run 3/),
+  });
 });

@@ -239,3 +239,25 @@ scenario("an estimate that proves too high after midnight comes off the day it w
 
   expect(days()).toEqual([1, 5]);
 });
+
+scenario("a run whose agent never started is of no unknown cost", async (box) => {
+  new Repository(box);
+  const failsEarly = ['workdir = "~/repo"', "worktree = true", 'worktree_setup = ["false"]'];
+  box.config(claude("missing", 'executable = "nope"') + claude("unready", ...failsEarly));
+  await Promise.all(["missing", "unready"].map((name) => box.run(["run", name])));
+
+  expect((await box.json(["spend"])).map((row) => row.runs_of_unknown_cost)).toEqual([0, 0]);
+  expect(await box.json(["digest"])).toMatchObject({ totals: { failed: 2 }, spend: { runs_of_unknown_cost: 0 } });
+});
+
+scenario("a change that several runs made counts as accepted once", async (box) => {
+  new Repository(box);
+  box.stub("claude", `[ $HARNESS_RUN_ID = 4 ] && echo other >other || echo bumped >bump\n${costs(0.25)}`);
+  box.config(claude("job", 'workdir = "~/repo"', "worktree = true"));
+  for (let count = 0; count < 4; count++) await box.run(["run", "job"]);
+
+  expect(await box.run(["accept", "1", "4"])).toMatchObject({ code: 0 });
+
+  expect(await box.json(["review"])).toEqual([]);
+  expect(await box.json(["spend"])).toMatchObject([{ accepted: 2, cost_per_accepted_usd: 0.5 }]);
+});

@@ -44,6 +44,8 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
   const { harness, settings } = context;
   const { agent } = call;
   const adapter = adapterOf(agent.kind);
+  const promptSha256 = context.journal.recall<string>("prompt");
+  if (promptSha256 && context.journal.step(call.name)) context.findings.promptSha256 = promptSha256;
   let timezone: string | null = null;
   const step = await runStep(context, {
     ...call,
@@ -65,7 +67,8 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
     },
     started() {
       (context.journal.step(call.name) as Step).tally.timezone = timezone;
-      if (context.findings.promptSha256) context.publish({});
+      // Only now, since a record with a digest is taken to have had an agent.
+      if (promptSha256) context.publish({ promptSha256 });
     },
   });
 
