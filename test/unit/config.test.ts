@@ -85,6 +85,28 @@ describe("what loads but would surprise draws a warning", () => {
     ["$PATH is not expanded", script({ env: { PATH: "/opt/bin:$PATH" } })],
   ])("%s", (words, toml) => void expectOnly("warning", toml, words));
 
+  test.each([
+    ["&&", script({ check: ["npm", "test", "&&", "npm", "run", "lint"] })],
+    [">", script({ command: ["echo", "backup", ">", "~/backup.txt"] })],
+    [";", script({ precondition: ["make", ";", "true"] })],
+    ["|", oneShot({ context: ["find", ".", "-exec", "cat", "{}", ";", "|", "head"] })],
+    ["2>&1", oneShot({ extra_args: ["2>&1"] })],
+    ["||", oneShot({ fallback: { command: ["a", "||", "b"] } })],
+    ["&", harnesses({ job: { argv: ["tool", "&"] } })],
+    [">>", harnesses({ job: { harness: "generic", args: ["-c", "tool", ">>", "log"] } })],
+    ["|", '[notify]\ncommand = ["jq", ".", "|", "mail"]'],
+  ])("the shell operator %s as an item", (operator, toml) => {
+    expectOnly("warning", toml, `"${operator}" is passed on as an argument`);
+  });
+
+  test("but not an operator that a script holds, or that the program itself reads", () => {
+    loadClean(script({ check: ["sh", "-c", "a && b > c"] }));
+    loadClean(script({ check: ["/usr/bin/find", ".", "-exec", "rm", "{}", ";"] }));
+    loadClean(script({ check: ["ssh", "host", "cd", "app", "&&", "make"] }));
+    loadClean(script({ check: ["cut", "-d", "|", "-f1"] }));
+    loadClean(harnesses({ job: { harness: "generic", executable: "tmux", args: ["new", ";", "split-window"] } }));
+  });
+
   test("an env file's doubtful lines are named, and never quoted", () => {
     box.write("keys.env", 'A=hunter#2\nhunter2\nB="two\nlines"\nC=“hunter2”\nPATH=${PATH}:/hunter2\nD=fine # note\n');
     const text = shown(script({ env_file: "keys.env" }));

@@ -6,6 +6,7 @@ import { nearest } from "../../text/suggest.ts";
 import type { Fields } from "../fields.ts";
 import type { AGENT_KEYS } from "../keys.ts";
 import type { Place, Report } from "../problem.ts";
+import { checkArgv, checkOperators } from "./argv.ts";
 import { spellingOf, takes } from "./command.ts";
 
 type AgentFields = Fields<typeof AGENT_KEYS>;
@@ -69,15 +70,8 @@ export function wantsDefaultCommand({ values, has }: AgentFields): boolean {
   return !has("command") || values.command?.length === 0;
 }
 
-/** No shell splits an argv, so `["npm test"]` names a program with a space in it. */
-export function checkProgram([program = ""]: string[], place: Place, report: Report): void {
-  if (!/^[^/\s]+\s/.test(program)) return;
-  const remedy = 'Give each word an item of its own, as in ["npm", "test"], or use ["sh", "-c", "…"].';
-  report.warning(place, "the first item is taken whole as the program's name, spaces included", remedy);
-}
-
 function checkTemplate(template: string[], place: Place, report: Report): void {
-  checkProgram(template, place, report);
+  checkArgv(template, place, report);
   if (template.some((word) => word.includes("{{prompt}}"))) {
     const remedy = "Write {prompt_content} for the text, or rename command to argv, which has {{…}} placeholders.";
     report.warning(place, "{{prompt}} in command becomes the prompt file's path in braces", remedy);
@@ -110,6 +104,8 @@ export function checkAccess(agent: Agent, { has, at }: AgentFields, report: Repo
 export function checkAgent(agent: Agent, fields: AgentFields, report: Report): void {
   const { has, at } = fields;
   checkAccess(agent, fields, report);
+  if (has("extra_args"))
+    checkOperators(agent.kind === "command" ? agent.template : [], agent.extraArgs, at("extra_args"), report);
   if (agent.kind === "command") {
     const { key, model } = spellingOf(agent);
     if (has("model") && !takes(agent, "model")) {

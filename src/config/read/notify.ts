@@ -8,6 +8,7 @@ import { NOTIFY_KEYS } from "../keys.ts";
 import { ALERT_EVENTS, type AlertEvent, type AlertFormat, type Notify } from "../notify.ts";
 import type { Report } from "../problem.ts";
 import { isHttpUrl, URL_VARIABLE } from "../value-types.ts";
+import { checkArgv } from "./argv.ts";
 import { FileChecks } from "./file-checks.ts";
 
 type NotifyFields = Fields<typeof NOTIFY_KEYS>;
@@ -28,6 +29,7 @@ export function readNotify(table: Table | undefined, context: TableContext): Not
   if (table && !has("command") && !has("url") && !has("heartbeat_url"))
     report.warning(context.place, "[notify] has nowhere to send alerts", "Set command or url.");
   if (values.timeout === 0) report.error(at("timeout"), "a notifier must have a time limit", 'Set one, such as "15s".');
+  checkArgv(values.command ?? [], at("command"), report);
 
   const variables = readVariables(fields, report);
   const url = expandUrl("url", fields, variables, report);

@@ -3,7 +3,8 @@ import type { AgentKind } from "../../agents/kinds.ts";
 import { SECOND } from "../../text/duration.ts";
 import type { OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
-import { checkAgent, checkProgram, readAgent, readOptions, wantsDefaultCommand } from "./agent.ts";
+import { checkAgent, readAgent, readOptions, wantsDefaultCommand } from "./agent.ts";
+import { checkArgv } from "./argv.ts";
 import { checkPromptTokens, checkShellScripts } from "./command.ts";
 import type { CommonPart, HarnessContext, HarnessFields } from "./context.ts";
 import { readFallbacks } from "./fallback.ts";
@@ -30,7 +31,7 @@ export function readOneShot(
   if (agent.kind !== "command") checkDelivery(agent, fields, report);
   else if (values.command?.length || wantsDefaultCommand(fields)) checkPromptTokens(agent, fields, report);
   for (const key of ["argv", "precondition", "context", "check", "worktree_setup", "on_success"] as const)
-    checkProgram(values[key] ?? [], at(key), report);
+    checkArgv(values[key] ?? [], at(key), report);
   if (values.system_prompt_file) {
     checkPromptFile("system_prompt_file", values.system_prompt_file, at("system_prompt_file"), context);
   }

@@ -8,7 +8,7 @@ import {
 } from "../../prompt/placeholders.ts";
 import type { Resident } from "../model.ts";
 import type { Report } from "../problem.ts";
-import { checkProgram } from "./agent.ts";
+import { checkArgv, checkOperators } from "./argv.ts";
 import type { CommonPart, HarnessFields } from "./context.ts";
 import { checkProgramName } from "./placeholders.ts";
 
@@ -19,13 +19,15 @@ export function readResident(
   isInProject: boolean,
   report: Report,
 ): Resident {
-  const { values, has } = fields;
+  const { values, has, at } = fields;
   const [program, ...args] = readArgv(common, fields, report);
+  const start = [values.executable ?? program ?? adapterOf(kind)?.executable ?? "sh", ...args];
+  checkOperators(start, values.args ?? [], at("args"), report);
   return {
     ...common,
     mode: "resident",
     kind,
-    argv: [values.executable ?? program ?? adapterOf(kind)?.executable ?? "sh", ...args, ...(values.args ?? [])],
+    argv: [...start, ...(values.args ?? [])],
     enabled: has("enabled") ? values.enabled : isInProject ? true : null,
     restart: values.restart,
     restartDelayMs: values.restart_delay,
@@ -41,7 +43,7 @@ function readArgv(
   if (!argv) return [];
   const absent = Object.fromEntries([...PLACEHOLDERS, ...PROMPT_PLACEHOLDERS].map((each) => [each, null]));
   const known: Values = { ...absent, "harness.name": name, "harness.workdir": workdir };
-  checkProgram(argv, at("argv"), report);
+  checkArgv(argv, at("argv"), report);
   checkProgramName(placeholdersInArgv(argv[0] ?? ""), at("argv"), report);
   if (has("args"))
     report.error(at("args"), "argv is the whole process, so args cannot go with it", "Move them to argv.");
