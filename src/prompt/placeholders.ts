@@ -1,4 +1,5 @@
 /** `{{run.branch}}` and its like, in the user's own templates and commands. `{{x?}}` is empty when `x` has no value. */
+import { distance } from "fastest-levenshtein";
 import { UserError } from "../text/errors.ts";
 
 /** Beside these, each declared parameter is `params.NAME`. */
@@ -54,6 +55,25 @@ export function placeholdersInArgv(text: string): Use[] {
 
 /** The same for any other text. */
 export const placeholdersIn = (text: string): Use[] => placeholdersInArgv(text).filter(({ name }) => !isOfPrompt(name));
+
+/** Each different `{{…}}`, a placeholder or not. */
+export const bracesIn = (text: string): string[] => [...new Set(text.match(/\{\{[^{}]*\}\}/g))];
+
+/**
+ * The one of `names` that braces are plainly a slip for: in case, in the part before the dot, or by leaving out `params.`.
+ * The part after the dot must be right, and a Go template's `{{.name}}` and `{{end}}` are never slips.
+ */
+export function nearMissOf(braces: string, names: readonly string[]): string | undefined {
+  const typed = /^\{\{\s*(\w[\w.:-]*)\s*\??\s*\}\}$/.exec(braces)?.[1]?.toLowerCase();
+  if (!typed || /^(end|else|break|continue)$/.test(typed)) return undefined;
+  const [, group = "", member] = /^([a-z]+)[._:-](.+)$/.exec(typed.replace(/^parameter/, "param")) ?? [];
+  return names.find((name) => {
+    const [ownGroup = "", ownMember] = name.toLowerCase().split(".");
+    if (ownMember === undefined) return typed === ownGroup;
+    if (ownGroup === "params" && typed === ownMember) return true;
+    return member === ownMember && distance(group, ownGroup) <= ownGroup.length / 3;
+  });
+}
 
 /** One pass: what is put in is never looked at again. Throws `UserError` for a value that is needed and absent. */
 export function expand(text: string, values: Values): string {

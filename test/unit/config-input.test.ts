@@ -15,6 +15,9 @@ const webhook = (keys) =>
 const ON_CI = { triggers: ["webhook.ci"] };
 box.write("hook.env", "S=hunter2");
 box.write("wrong.md", "Fix\n{{run.idd}} and {{run.idd}}");
+box.write("fix.md", "Fix {{params.issue}}");
+box.write("slip.md", "Fix {{ issue }}");
+const ISSUE = { params: { issue: "" } };
 box.write("in [box]/.keep", "");
 
 describe("an error", () => {
@@ -73,6 +76,21 @@ describe("a warning", () => {
     ["Rename prompt to prompt_template", oneShot({ prompt: "{{params.a}}", params: { a: "" } })],
     ["Rename command to argv", script({ command: ["tool", "{{event.path}}"], watch: "*.csv" })],
     ["precondition is taken as it stands", script({ precondition: ["tool", "{{params.a}}"], params: { a: "" } })],
+    ["Rename prompt_file to prompt_template_file", job({ prompt_file: "fix.md", ...ISSUE })],
+    ["The placeholder is {{params.issue}}", job({ prompt_file: "slip.md", ...ISSUE })],
+    ["system_prompt_file is taken as it stands", oneShot({ system_prompt_file: "fix.md", ...ISSUE })],
+    ["loop is taken as it stands", oneShot({ loop: { verify: { prompt_file: "fix.md" } }, ...ISSUE })],
+    ["env is taken as it stands", script({ env: { N: "{{params.issue}}" }, ...ISSUE })],
+    ["fallback is taken as it stands", oneShot({ fallback: { command: ["tool", "{{run.id}}"] } })],
+    ["{{run.date}} is not filled in", script({ command: ["touch", "backup-{{run.date}}"] })],
+    ...["issue", "ISSUE?", "param.issue", "Params.issue", "parameters.issue", "params_issue"].map((slip) => [
+      `{{${slip}}} is not a placeholder, and is passed on as it is Did you mean {{params.issue}}?`,
+      template(`Fix {{${slip}}}`, ISSUE),
+    ]),
+    ["Did you mean {{params.issue}}?", job({ prompt_template_file: "slip.md", ...ISSUE })],
+    ["Did you mean {{run.id}}?", script({ on_success: ["tool", "{{run_id}}"] })],
+    ["Did you mean {{event.path}}?", template("{{evnt.path}}", { watch: "*.csv" })],
+    ["Did you mean {{prompt}}?", argv(["tool", "{{PROMPT}}"], { prompt: "go" })],
     ["leaves watch armed", script({ watch: "*.csv", enabled: false })],
     ["all outside operating_hours", script({ schedule: "0 17 * * *", operating_hours: "09:00-17:00" })],
     ["Add {{model}} to argv", argv(["tool"], { prompt: "go", model: "m" })],
@@ -85,6 +103,9 @@ describe("a warning", () => {
 
 test.each([
   oneShot({ prompt: "{{run.nonsense}} {{untrusted x}} {{params.a}} {{event.id}}" }),
+  oneShot({ prompt: "{{ model }} {{ run_id }} {{ user.name }}" }),
+  template("{{.issue}} {{ .Params.issue }} ${{ inputs.issue }} {{ issue.title }} {{literal_open}}issue}}", ISSUE),
+  template("{{ row.id }} {{ name }} {{ date }} {{ event_id }} {{Model}} {{end}}", { params: { end: "" } }),
   webhook('verify = "gitea"') + template("{{event.repo}}", ON_CI),
   script({ schedule: "* * * * *", operating_hours: "Sun 09:00-09:01" }),
   script({ schedule: "0 9 13 * *", operating_hours: "Fri 09:00-17:00" }),

@@ -28,7 +28,7 @@ export function reportCautions(
   checkCodexSandbox(harness, fields, report);
   checkSystemPrompt(harness, fields, report);
   checkCaps(harness, fields, settings, report);
-  checkVerbatim(harness, fields, report);
+  checkVerbatim(harness, fields, context);
   checkSlotsInHours(harness, fields, report);
 }
 

@@ -1,4 +1,5 @@
 import { FileError } from "../../platform/files.ts";
+import { bracesIn } from "../../prompt/placeholders.ts";
 import { readPromptFile } from "../../prompt/source.ts";
 import { type EnvFile, readEnvFile } from "../env-file.ts";
 import type { Place, Report } from "../problem.ts";
@@ -10,11 +11,8 @@ export interface CheckedEnvFile {
 
 /** Checks the files that a config names. One load reads each of them once, however many harnesses share it. */
 export class FileChecks {
-  /** Undefined when the file is usable. */
-  readonly promptFault = oncePerPath((path): undefined => void readPromptFile(path));
-
-  /** Each different `{{…}}` in the file. */
-  readonly bracesInTemplate = oncePerPath((path) => [...new Set(readPromptFile(path).match(/\{\{[^{}]*\}\}/g))]);
+  /** Each different `{{…}}` in a prompt's file, or why the file is of no use. */
+  readonly bracesInPrompt = oncePerPath((path) => bracesIn(readPromptFile(path)));
 
   /** Undefined when the file is missing. */
   readonly envFile = oncePerPath((path): CheckedEnvFile | undefined => {

@@ -2,6 +2,8 @@
 
 import { textInScript } from "../../prompt/arguments.ts";
 import {
+  bracesIn,
+  nearMissOf,
   PLACEHOLDERS,
   PROMPT_PLACEHOLDERS,
   placeholdersIn,
@@ -22,11 +24,14 @@ const FREE_TEXT =
 export function checkPlaceholders(harness: OneShot, { values, at }: HarnessFields, context: HarnessContext): void {
   const { report, files } = context;
   const check = (site: Site, texts: string[]): void => {
-    const uses = texts.flatMap(site === "argv" ? placeholdersInArgv : placeholdersIn);
+    const usesIn = site === "argv" ? placeholdersInArgv : placeholdersIn;
+    const uses = texts.flatMap(usesIn);
     const unique = new Map(uses.map((use) => [`${use.name} ${use.isOptional}`, use]));
     for (const use of unique.values()) checkUse(use, site, harness, { ...context, place: at(site) });
     if (texts.some((text) => /\{\{ *untrusted\s/.test(text)))
       report.error(at(site), "{{untrusted …}} is not a placeholder here", FREE_TEXT);
+    const others = [...new Set(texts.flatMap(bracesIn))].filter((braces) => usesIn(braces).length === 0);
+    if (others.length > 0) checkNearMisses(others, namesAt(site, harness), at(site), report);
   };
   for (const site of ["argv", "context", "on_success"] as const) {
     const argv = values[site];
@@ -37,8 +42,28 @@ export function checkPlaceholders(harness: OneShot, { values, at }: HarnessField
     check(site, args);
   }
   if (values.prompt_template) check("prompt_template", [values.prompt_template]);
-  const braced = values.prompt_template_file && files.bracesInTemplate(values.prompt_template_file);
+  const braced = values.prompt_template_file && files.bracesInPrompt(values.prompt_template_file);
   if (Array.isArray(braced)) check("prompt_template_file", braced);
+}
+
+/** The placeholders that can have a value there. */
+function namesAt(site: Site, harness: OneShot): string[] {
+  const { params, prompt, after, watch, webhooks } = harness;
+  const hasEvents = after.length > 0 || watch !== null || webhooks.length > 0;
+  return [
+    ...Object.keys(params).map((name) => `params.${name}`),
+    ...PLACEHOLDERS.filter((name) => (name.startsWith("event.") ? hasEvents : !remedyForAbsence(name, site, harness))),
+    ...(site === "argv" && prompt ? PROMPT_PLACEHOLDERS : []),
+  ];
+}
+
+function checkNearMisses(others: string[], names: string[], place: Place, report: Report): void {
+  for (const braces of others) {
+    const meant = nearMissOf(braces, names);
+    if (!meant) continue;
+    const remedy = `Did you mean {{${meant}}}? If the braces are meant, write {{literal_open}} for the first two.`;
+    report.warning(place, `${braces.replace(/\s+/g, " ")} is not a placeholder, and is passed on as it is`, remedy);
+  }
 }
 
 export function checkProgramName(uses: Use[], place: Place, report: Report): void {

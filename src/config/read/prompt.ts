@@ -1,3 +1,4 @@
+import { FileError } from "../../platform/files.ts";
 import type { PromptSource } from "../../prompt/source.ts";
 import type { Fields } from "../fields.ts";
 import { PROMPT_KEYS, type ROLE_KEYS } from "../keys.ts";
@@ -5,8 +6,8 @@ import type { Place } from "../problem.ts";
 import type { HarnessContext, HarnessFields } from "./context.ts";
 
 export function checkPromptFile(key: string, path: string, place: Place, { files, report }: HarnessContext): void {
-  const fault = files.promptFault(path);
-  if (fault) report.error(place, `${key} ${fault.message}`, fault.remedy);
+  const fault = files.bracesInPrompt(path);
+  if (fault instanceof FileError) report.error(place, `${key} ${fault.message}`, fault.remedy);
 }
 
 /** The verbatim prompt of a harness or a role. */
