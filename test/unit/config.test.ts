@@ -120,9 +120,34 @@ describe("what loads but would surprise draws a warning", () => {
     ["V=$(pass show key)", "a $"],
     ["V=a\\ b", "a backslash"],
     ["V=~/bin", "the ~"],
+    ['V="at `date`"', "a backtick"],
+    ["V=abc;", "a ;"],
+    ["V=abc && run", "an operator"],
+    ["V=abc\\", "a backslash"],
   ])("the env file line %s", (line, what) => {
     box.write("shell.env", `A='$HOME \\"'\nB="5$" # $HOME\nC=C:\\temp\n${line}`);
     expectOnly("warning", script({ env_file: "shell.env" }), `line 4: ${what} in the value of V is kept as it stands`);
+  });
+
+  test.each([
+    ["V=`hunter2`", "run no command"],
+    ['V="hunter2\\new\\rx"', "gets a carriage return"],
+    ['V="hunter2', "has no closing quote"],
+    ["V='hunter2\nW='x'", "has no closing quote"],
+    ["export V=1 hunter2=2", "takes in the next NAME=value"],
+    ['V="1" W="hunter2"', "goes on after its closing quote"],
+    ["V='hunter2';", "goes on after its closing quote"],
+  ])("the env file line %j, whose value is not shown", (line, words) => {
+    box.write("shell.env", line);
+    const { problems } = expectOnly("warning", script({ env_file: "shell.env" }), words);
+    expect(JSON.stringify(problems)).not.toContain("hunter2");
+  });
+
+  test("but not an ordinary env file", () => {
+    const quoted = ['A="a\\nb\\r\\nc"', "B='x\ny'", 'C="x; D=1" # it\'s E=2', "F='`x` \\r'", 'G=""', 'H="\nx\n"'];
+    const bare = ["I=Jo Smith", "J=https://host/?a=1&b=2", 'K={"a": 1}', "L=-Da=1 -Db=2", "M=a;b # N=1;", "O="];
+    box.write("plain.env", [...quoted, ...bare].join("\n"));
+    loadClean(script({ env_file: "plain.env" }));
   });
 
   test("each key of the Go project that has no use here, and its file still loads", () => {
