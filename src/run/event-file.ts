@@ -49,8 +49,13 @@ function parse(text: string): Envelope {
   const unknown = Object.keys(envelope).find((key) => !KEYS.includes(key));
   if (unknown !== undefined)
     throw new UserError(`${JSON.stringify(unknown)} is not a key of an event. ${didYouMean(unknown, KEYS) ?? advice}`);
-  return envelope as Envelope;
+  const { payload = "" } = envelope as Envelope;
+  return { ...envelope, payload: typeof payload === "string" ? payload : JSON.parse(text, keepDigits).payload };
 }
+
+/** A double would round a 64-bit id, so a number is kept as it was written. */
+const keepDigits = (_key: string, value: unknown, context?: { source?: string }): unknown =>
+  typeof value === "number" && context?.source ? JSON.rawJSON(context.source) : value;
 
 function eventIn(envelope: Envelope, now: number): Event {
   const [source, path, time] = ["source", "path", "received_at"].map((key) => textIn(envelope, key));

@@ -45,6 +45,16 @@ test.each([
   expect(read(text)).toMatchObject(expected);
 });
 
+test.each(['{"id":1234567890123456789,"all":[1.10,1e999,-0]}', "1234567890123456789"])(
+  "the numbers of the payload %s keep every digit, in a sender's body too",
+  (payload) => {
+    expect(read(`{"payload": ${payload}}`).payload).toBe(payload);
+
+    writeEventFile(path, { kind: "webhook", source: "webhook.ci", id: "7", receivedAt: 0 }, Buffer.from(payload));
+    expect(readEventFile(path).payload.toString()).toBe(payload);
+  },
+);
+
 test.each([
   ["", "is not JSON"],
   ["[]", "is not a JSON object"],
