@@ -36,10 +36,15 @@ export function requireExecutable(name: string, env: Environment, cwd: string): 
   throw new UserError(statOf(named) ? `${named} is not an executable file` : `${named} does not exist`);
 }
 
+/** The program that a script's `#!` line names. With CRLF line ends, the CR is part of the name. */
+export function interpreterOf(script: string): string | undefined {
+  const [program, ...args] = /^#![ \t]*([^\n]*)/.exec(headOf(script))?.[1]?.split(/[ \t]+/) ?? [];
+  return program && basename(program) === "env" ? args.find((arg) => !/^-|=/.test(arg)) : program;
+}
+
 /** Says so when a script could not start because the interpreter on its `#!` line is missing. */
 export function missingInterpreter(script: string, env: Environment, cwd: string): string | undefined {
-  const [program, ...args] = /^#![ \t]*([^\n]*)/.exec(headOf(script))?.[1]?.split(/[ \t]+/) ?? [];
-  const needed = program && basename(program) === "env" ? args.find((arg) => !/^-|=/.test(arg)) : program;
+  const needed = interpreterOf(script);
   if (!needed || findExecutable(needed, env, cwd)) return undefined;
   if (needed.endsWith("\r")) return `${script} has CRLF line ends, so its interpreter is not found; save it with LF`;
   const where = needed.includes("/") ? "does not exist" : `was not found on PATH (${pathOf(env)})`;

@@ -52,6 +52,19 @@ scenario("every fault is told at once, each with a remedy, and the exit code is 
   expect(faults.filter((check) => !check.remedy)).toEqual([]);
 });
 
+scenario("a script that cannot start gets the remedy for its own fault", async (box) => {
+  box.write("bin/dos", "#!/bin/sh\r\ntrue\r\n", 0o755);
+  box.write("bin/orphan", "#!/usr/bin/env absent\n", 0o755);
+  box.write("bin/plain", "#!/bin/sh\n", 0o644);
+  box.config('[harness.job]\ncommand = ["dos"]\nprecondition = ["orphan"]\ncheck = ["~/bin/plain"]\n');
+
+  expect((await findings(box, "program")).split("\n")).toEqual(
+    [/CRLF.* → Convert its line ends/, /→ Install the interpreter/, /→ Run `chmod \+x ~\/bin\/plain`/].map((each) =>
+      expect.stringMatching(each),
+    ),
+  );
+});
+
 scenario("with no config, doctor points at init and leaves nothing behind", async (box) => {
   expect(await findings(box, "config")).toMatch(/^error: .* does not exist → `harness init`/);
   expect(box.has(".local")).toBe(false);

@@ -1,8 +1,9 @@
+import { resolve } from "node:path";
 import { programOf } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import { agentsOf, type Harness } from "../../config/model.ts";
 import { type Captured, capture } from "../../platform/capture.ts";
-import { findExecutable, missingInterpreter } from "../../platform/executable.ts";
+import { findExecutable, interpreterOf, missingInterpreter } from "../../platform/executable.ts";
 import { statOf } from "../../platform/files.ts";
 import { abbreviateHome, canonical } from "../../platform/paths.ts";
 import { SECOND } from "../../text/duration.ts";
@@ -15,6 +16,7 @@ interface Use extends HarnessWithEnv {
   isAgent: boolean;
 }
 
+const INSTALL = "Install it, or give its full path in the config.";
 const RESTART = "Start serve from this shell, or run `harness service install` here again; or give the full path.";
 
 /** Whether each program that a harness starts is there, for this shell and for serve, whose PATH is `servePath`. */
@@ -53,10 +55,13 @@ async function checkProgram(use: Use, users: string, servePath: string | undefin
   if (!path && here) return error("program", `${subject} is on this shell's PATH, but not on serve's`, RESTART);
   if (!path) {
     const fault = program.includes("/") ? "is not an executable file" : "is not on PATH";
-    return error("program", `${subject} ${fault}`, "Install it, or give its full path in the config.");
+    const file = resolve(cwd, program);
+    const remedy =
+      program.includes("/") && statOf(file)?.isFile() ? `Run \`chmod +x ${abbreviateHome(file)}\`.` : INSTALL;
+    return error("program", `${subject} ${fault}`, remedy);
   }
   const lacking = missingInterpreter(path, serveEnv, cwd);
-  if (lacking) return error("program", lacking, missingInterpreter(path, env, cwd) ? "Install it." : RESTART);
+  if (lacking) return error("program", lacking, missingInterpreter(path, env, cwd) ? remedyForScript(path) : RESTART);
 
   const version = use.isAgent ? await versionOf(path, { ...use, env: serveEnv }, cwd) : undefined;
   if (version?.ok === false) {
@@ -67,6 +72,11 @@ async function checkProgram(use: Use, users: string, servePath: string | undefin
   const instead = here ? `this shell runs ${abbreviateHome(here)}` : "this shell does not find it";
   return warning("program", `for serve, ${found}; ${instead}`, "Give its full path in the config.");
 }
+
+const remedyForScript = (path: string): string =>
+  interpreterOf(path)?.endsWith("\r")
+    ? "Convert its line ends in your editor, or with dos2unix."
+    : "Install the interpreter, or correct the script's #! line.";
 
 async function versionOf(path: string, { env, mask }: HarnessWithEnv, cwd: string): Promise<Captured> {
   const { ok, output } = await capture([path, "--version"], { env, cwd, timeoutMs: 30 * SECOND });
