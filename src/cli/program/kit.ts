@@ -22,6 +22,14 @@ export interface Kit {
 export const examples = (...lines: string[]): string =>
   `\nExamples:\n${lines.map((line) => `  harness ${line}`).join("\n")}`;
 
+/** For a verb that takes a person's own words, which may begin with a dash. No option has a space in its name. */
+export const FREE_TEXT_OUTPUT = {
+  outputError(text: string, write: (text: string) => void): void {
+    const isSentence = /^error: unknown option '[^\s=']*(?:'\w+)?\s/.test(text);
+    write(isSentence ? `${text}Put -- before text that begins with a dash.\n` : text);
+  },
+};
+
 export function kitFor(program: Program, dispatch: Dispatch): Kit {
   const verb: Kit["verb"] = (name, description, ...usages) =>
     program

@@ -1,4 +1,4 @@
-import type { Kit } from "./kit.ts";
+import { FREE_TEXT_OUTPUT, type Kit } from "./kit.ts";
 import { runNumber, runNumbers } from "./option-values.ts";
 
 export function declareReviewing({ verb, dispatch }: Kit): void {
@@ -27,6 +27,7 @@ export function declareReviewing({ verb, dispatch }: Kit): void {
   verb("reply", "answer a run's agent: it goes on in the same session and branch", '412 "also update the changelog"')
     .argument("<run>", "a run's number", runNumber)
     .argument("<message...>", "what to tell it")
+    .configureOutput(FREE_TEXT_OUTPUT)
     .action((id, words) => dispatch(async (context) => (await import("../verbs/reply.ts")).reply(context, id, words)));
 
   verb("rerun", "run a harness again, here, with an earlier run's input", "412")

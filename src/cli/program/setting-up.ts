@@ -1,6 +1,6 @@
 import { Option } from "@commander-js/extra-typings";
 import { TEMPLATE_NAMES } from "../../starter/template-names.ts";
-import type { Kit } from "./kit.ts";
+import { FREE_TEXT_OUTPUT, type Kit } from "./kit.ts";
 
 export function declareSettingUp({ verb, dispatch }: Kit): void {
   verb("edit", "change a harness in a form or, with no name, add one", "nightly", "")
@@ -17,6 +17,7 @@ export function declareSettingUp({ verb, dispatch }: Kit): void {
 
   verb("ask", "ask your agent about Harness, your config and your runs", '"why did nightly fail?"')
     .argument("<question...>", "what you want to know")
+    .configureOutput(FREE_TEXT_OUTPUT)
     .option("--agent <kind>", "which agent; the first one installed when left out")
     .option("--model <model>", "the model, as that agent names it")
     .action((words, options) =>
