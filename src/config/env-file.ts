@@ -64,7 +64,7 @@ function warningAbout(line: string, number: number, variables: Environment): str
 /** `read` tells a quote that closes on a later line, and so was taken off, from one that never does. */
 function quotingFaultOf(written: string, read: string): string | undefined {
   const quote = /^["']/.exec(written)?.[0];
-  if (!quote) return /^[^#]*\s[A-Za-z_]\w*=/.test(written) ? "takes in the next NAME=value on its line" : undefined;
+  if (!quote) return /^[^#]*\s[A-Z_][A-Z0-9_]*=/.test(written) ? "takes in the next NAME=value on its line" : undefined;
   const quoted = /^("(?:\\.|[^"\\])*"|'[^']*')/s.exec(written)?.[0];
   if (!quoted)
     return read.startsWith(quote) ? "has no closing quote at its end, so it keeps the opening one" : undefined;
@@ -81,7 +81,7 @@ function shellSyntaxIn(written: string): string | undefined {
   if ((isQuoted ? /\\["\\$`]/ : /\\([ "'\\$]|$)/).test(value)) return "a backslash";
   if (/\$[A-Za-z_{(]/.test(value)) return "a $";
   if (value.includes("`")) return "a backtick";
-  if (!isQuoted && /;(\s|$)/.test(value)) return "a ;";
+  if (!isQuoted && /^[^;\s]*;(\s*$|\s+export\s)/.test(value)) return "a ;";
   if (!isQuoted && /\s(&&?|\|\|?)(\s|$)/.test(value)) return "an operator";
   return value.startsWith("~/") ? "the ~" : undefined;
 }

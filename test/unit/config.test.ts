@@ -88,6 +88,7 @@ describe("what loads but would surprise draws a warning", () => {
   test.each([
     ["&&", script({ check: ["npm", "test", "&&", "npm", "run", "lint"] })],
     [">", script({ command: ["echo", "backup", ">", "~/backup.txt"] })],
+    [">", script({ command: ["grep", "-c", "x", "log", ">", "count"] })],
     [";", script({ precondition: ["make", ";", "true"] })],
     ["|", oneShot({ context: ["find", ".", "-exec", "cat", "{}", ";", "|", "head"] })],
     ["2>&1", oneShot({ extra_args: ["2>&1"] })],
@@ -103,6 +104,7 @@ describe("what loads but would surprise draws a warning", () => {
     loadClean(script({ check: ["sh", "-c", "a && b > c"] }));
     loadClean(script({ check: ["/usr/bin/find", ".", "-exec", "rm", "{}", ";"] }));
     loadClean(script({ check: ["ssh", "host", "cd", "app", "&&", "make"] }));
+    loadClean(script({ check: ["grep", "-c", ">", "seqs.fa"] }));
     loadClean(script({ check: ["cut", "-d", "|", "-f1"] }));
     loadClean(harnesses({ job: { harness: "generic", executable: "tmux", args: ["new", ";", "split-window"] } }));
   });
@@ -134,7 +136,7 @@ describe("what loads but would surprise draws a warning", () => {
     ['V="hunter2\\new\\rx"', "gets a carriage return"],
     ['V="hunter2', "has no closing quote"],
     ["V='hunter2\nW='x'", "has no closing quote"],
-    ["export V=1 hunter2=2", "takes in the next NAME=value"],
+    ["export V=1 W=hunter2", "takes in the next NAME=value"],
     ['V="1" W="hunter2"', "goes on after its closing quote"],
     ["V='hunter2';", "goes on after its closing quote"],
   ])("the env file line %j, whose value is not shown", (line, words) => {
@@ -146,7 +148,8 @@ describe("what loads but would surprise draws a warning", () => {
   test("but not an ordinary env file", () => {
     const quoted = ['A="a\\nb\\r\\nc"', "B='x\ny'", 'C="x; D=1" # it\'s E=2', "F='`x` \\r'", 'G=""', 'H="\nx\n"'];
     const bare = ["I=Jo Smith", "J=https://host/?a=1&b=2", 'K={"a": 1}', "L=-Da=1 -Db=2", "M=a;b # N=1;", "O="];
-    box.write("plain.env", [...quoted, ...bare].join("\n"));
+    const lists = ["P=Server=db;Database=app;", "Q=host=db user=app", "R=Mozilla/5.0 (X11; Linux)", "S=a=1; b=2"];
+    box.write("plain.env", [...quoted, ...bare, ...lists].join("\n"));
     loadClean(script({ env_file: "plain.env" }));
   });
 

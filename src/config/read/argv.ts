@@ -20,12 +20,13 @@ export function checkOperators(start: string[], args: string[], place: Place, re
   const operator = args.find((word, at) => OPERATOR.test(word) && !isMeant(word, [...start, ...args.slice(0, at)]));
   if (!operator) return;
   const message = `"${operator}" is passed on as an argument, since no shell reads this list`;
-  report.warning(place, message, 'Write the whole command as ["sh", "-c", "…"].');
+  report.warning(place, message, 'If a shell should act on it, write the whole command as ["sh", "-c", "…"].');
 }
 
-/** Whether the words before an operator show that the program itself reads it. ssh hands it to the remote shell. */
+/** Whether the words before an operator show that the program itself reads it. ssh hands it to the remote shell, and grep looks for it. */
 function isMeant(operator: string, before: string[]): boolean {
   const follows = (...programs: string[]): boolean => before.some((word) => programs.includes(basename(word)));
   if (follows("ssh") || (operator === ";" && follows("find", "fd", "tmux"))) return true;
+  if (/^(e?grep|fgrep|rg)$/.test(basename(before.findLast((word) => !word.startsWith("-")) ?? ""))) return true;
   return /^[|;&]$/.test(operator) && BEFORE_SEPARATOR.test(before.at(-1) ?? "");
 }
