@@ -64,7 +64,10 @@ async function inheritData(
   origin: string,
 ): Promise<Data | null> {
   const earlier = paths.runFolder(to).data;
-  await journal.once("data", () => statOf(earlier) && copyFileSync(earlier, folder.data));
+  await journal.once("data", () => {
+    if (statOf(earlier)) copyFileSync(earlier, folder.data);
+    else journal.notes.add(`the data of run ${to} is no longer kept, so only its own session has it; see keep_runs`);
+  });
   const text = statOf(folder.data) ? readFileSync(folder.data, "utf8") : "";
   return text.trim() === "" ? null : { origin, text };
 }

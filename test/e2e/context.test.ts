@@ -106,6 +106,15 @@ prompt_template = "Sort {{params.n}}."\ncontext = ["gather"]`);
 
   expect(box.calls("gather")).toHaveLength(1);
   expect(box.calls("agent")[1].stdin).toMatch(
-    /^Sort 5\.\n\n## Your earlier answer.*> sorted \\@\.env\n.*See @notes\.\n$/s,
+    /^Sort 5\.\n\n## Input.*\nitems\n.*## Your earlier answer.*> sorted \\@\.env\n.*See @notes\.\n$/s,
   );
+});
+
+scenario("a reply says so when the earlier run's data is gone", async (box) => {
+  box.stub("agent", "echo answer");
+  box.config('[harness.job]\ncommand = ["agent"]\nprompt = "go"\ncontext = ["echo", "items"]\nkeep_runs = 1');
+  await box.run(["run", "job"]);
+  await box.run(["run", "job"]);
+
+  expect((await box.json(["reply", "1", "why?"])).message).toContain("the data of run 1 is no longer kept");
 });
