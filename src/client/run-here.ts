@@ -54,7 +54,13 @@ export async function runHere(request: RunHere): Promise<Run> {
       // An event has gone back to the backlog already.
       if (!unstarted || unstarted.owner === null) continue;
       if (unstarted.input === null) requestStop(tx, unstarted, "replaced");
-      else store.runs.update(each.id, { owner: null, parent: null, runner: null, place: store.backlog.nextPlace() });
+      else
+        store.runs.update(each.id, {
+          owner: null,
+          parent: null,
+          runner: null,
+          place: store.backlog.nextPlace(harness.name),
+        });
     }
     return fire(tx, harness);
   });

@@ -53,11 +53,10 @@ export function heldUntil(harness: OneShot, holds: Hold[], now: number): number 
   return until > now ? until : null;
 }
 
-/** Of the agents that stand in for each other and were held during the run, when the first is free. Null if none was held. */
-export function firstLiftAmongFallbacks({ store }: Transaction, harness: OneShot, { startedAt }: Run): number | null {
+/** Of the agents that have been held at some time after `since`, when the first is free. Null if none has been. */
+export function firstLift({ store }: Transaction, harness: OneShot, agents: Agent[], since: number): number | null {
   const holds = store.holds.all();
-  const agents = lineUpsOf(harness).flatMap((lineUp) => (lineUp.length > 1 ? lineUp : []));
-  const lifts = agents.map((agent) => freeAt(harness, agent, holds)).filter((time) => time > (startedAt ?? Infinity));
+  const lifts = agents.map((agent) => freeAt(harness, agent, holds)).filter((time) => time > since);
   return lifts.length > 0 ? Math.min(...lifts) : null;
 }
 
@@ -117,8 +116,10 @@ export function liftHolds(
   provenAt: number,
 ): void {
   const all = store.holds.all();
-  for (const hold of agents.flatMap((agent) => holdsOn(harness, agent, all)))
-    if (hold.struckAt <= provenAt) store.holds.delete(hold.account);
+  const lifted = agents.flatMap((agent) => holdsOn(harness, agent, all)).filter((hold) => hold.struckAt <= provenAt);
+  for (const hold of lifted) store.holds.delete(hold.account);
+  // A release that was waiting for some other hold fails once more, and waits again.
+  if (lifted.length > 0) for (const name of store.backlog.harnesses()) store.backlog.freeReleasesOf(name);
 }
 
 export const isAlertDue = (hold: Hold, now: number): boolean => hold.until > now && now - hold.alertedAt >= DAY;

@@ -40,15 +40,15 @@ export function replyUnderWay(store: Store, { harness, repository, branch }: Bra
 export function refusalByReview({ store }: Snapshot, harness: OneShot, run: Run): Refusal | null {
   // A reply adds no branch, and its own cannot be decided until it has run.
   if (harness.maxUnreviewed === null || run.replyTo !== null || ["manual", "retry"].includes(run.trigger)) return null;
-  const own = store.runs.waiting().filter((each) => each.harness === harness.name);
-  // The branch that a limit cut short must not keep back the run that is to finish the work.
-  const isMadeUpFor = run.trigger === "release" && own.some((each) => each.reason === "usage_limit");
-  const waiting = own.length;
+  // Branches that were cut short must not keep back the release that is to finish the work.
+  const counts = ({ reason }: Run): boolean =>
+    run.trigger !== "release" || (reason !== "usage_limit" && reason !== "needs_login");
+  const waiting = store.runs.waiting().filter((each) => each.harness === harness.name && counts(each)).length;
   // Each run that is under way may leave a branch too. Of two that have started, the earlier goes on.
   const isAhead = (other: Run): boolean =>
     other.outcome === "running" && other.replyTo === null && (run.outcome === "queued" || other.id < run.id);
   const coming = store.runs.activeOf(harness.name).filter(isAhead).length;
-  if (waiting + coming < harness.maxUnreviewed + Number(isMadeUpFor)) return null;
+  if (waiting + coming < harness.maxUnreviewed) return null;
   const more = coming > 0 ? `, and ${coming} under way` : "";
   return { reason: "unreviewed", message: `${plural(waiting, "run")} of it waiting for \`harness review\`${more}` };
 }

@@ -9,9 +9,10 @@ import { type Limit, STOPPED, type Verdict } from "../run/verdict.ts";
 import { REASONS } from "../store/reasons.ts";
 import { isFailure, type Run } from "../store/run.ts";
 import { DAY, doubled, formatDuration } from "../text/duration.ts";
+import { localTime } from "../text/time.ts";
 import { plural } from "../text/words.ts";
 import { bookSpend, bookUsage } from "./budget.ts";
-import { firstLiftAmongFallbacks, freeAt, heldUntil, liftHolds, placeHold } from "./holds.ts";
+import { firstLift, freeAt, heldUntil, liftHolds, placeHold } from "./holds.ts";
 import { dropOldFolders } from "./retention.ts";
 import { offerForReview } from "./review.ts";
 import type { Transaction } from "./transaction.ts";
@@ -60,11 +61,11 @@ function failed(
   if (run.reason === null) return;
   const { retried, counted } = REASONS[run.reason];
   const mayRetry = (retried || mayHaveLostLoginRace(tx, run)) && !wasCancelled;
-  const otherIsFreeAt = harness && run.reason === "needs_login" && firstLiftAmongFallbacks(tx, harness, run);
+  const otherIsFreeAt = harness && firstLift(tx, harness, verdict.lineUp ?? [], run.startedAt ?? tx.now);
   if (harness && verdict.limit) limitMet(tx, harness, run, verdict.limit);
-  else if (otherIsFreeAt) loggedOutBesideHold(tx, run, otherIsFreeAt, verdict.login);
   else if (!harness || !counted || verdict.blameless) alertOnly(tx, run);
   else if (mayRetry && run.attempt <= harness.retries) queueRetry(tx, harness, run);
+  else if (otherIsFreeAt) loggedOutBesideHold(tx, run, otherIsFreeAt, verdict.login);
   else firingFailed(tx, harness, run, verdict.login);
 }
 
@@ -78,13 +79,13 @@ const logsOf = (run: Run): string => advice("logs", run.harness, "--run", run.id
 const remedyFor = (run: Run, login?: string): string => (login ? `log in again with: ${login}` : logsOf(run));
 
 /** A run that went wrong in a way that is told of, but neither retried nor counted towards a pause. */
-function alertOnly(tx: Transaction, run: Run, login?: string): void {
+function alertOnly(tx: Transaction, run: Run, next = logsOf(run)): void {
   tx.store.standings.update(run.harness, { failing: 1 });
   const what = run.reason === "lost" ? "was lost" : `${run.outcome.replace("_", " ")} (${run.reason})`;
   raise(tx, ["failed"], {
     ...about(run),
     summary: `${run.harness} ${what}${andSoNotRun(tx, run)}: ${run.message}`,
-    next: remedyFor(run, login),
+    next,
   });
 }
 
@@ -104,6 +105,7 @@ function succeeded(tx: Transaction, harness: OneShot, run: Run, agents: Agent[])
   const { failing, paused } = standings.get(run.harness);
   liftHolds(tx, harness, agents, run.startedAt ?? tx.now);
   withdrawCopies(tx, run);
+  if (failing === 1) tx.store.backlog.freeReleasesOf(run.harness);
   const facts = { ...about(run), next: logsOf(run) };
   const recovered = failing === 1 && raise(tx, ["recovered"], { ...facts, summary: `${run.harness} works again` });
   if (!recovered || !isWanted(tx, run.harness, "recovered"))
@@ -119,15 +121,18 @@ function succeeded(tx: Transaction, harness: OneShot, run: Run, agents: Agent[])
 }
 
 function skipped(tx: Transaction, harness: OneShot, run: Run, isFirst: boolean): void {
-  // An event has its turn only while no cap is used up, but one may be by the time that its agent is to start.
-  if (run.reason === "held" || (run.reason === "budget" && run.place !== null)) makeUpFor(tx, run);
+  if (run.reason === "held") makeUpFor(tx, run);
   if (run.reason === "budget" && isFirst) {
     const summary = `${run.harness} did not run: ${run.message}`;
     raise(tx, ["budget"], { ...about(run), summary, next: advice("digest") });
   }
+  const { place, attempt, retryOf } = run;
+  const last = retryOf === null ? undefined : tx.store.runs.get(retryOf);
+  // An event has its turn only while no cap is used up, but one may be by the time that its agent is to start.
+  if (run.reason === "budget" && place !== null)
+    queueAgain(tx, run, { trigger: last ? "retry" : "release", place, attempt, retryOf });
   // A retry that may not start makes the attempt before it the last.
-  const last = run.retryOf === null ? undefined : tx.store.runs.get(run.retryOf);
-  if (last) firingFailed(tx, harness, last);
+  else if (last) firingFailed(tx, harness, last);
 }
 
 /** Holds the account, and sees to it that the firing is run again when the hold lifts. */
@@ -143,18 +148,22 @@ function limitMet(tx: Transaction, harness: OneShot, run: Run, limit: Limit): vo
 
 /** A logged-out agent was the last in line only because a limit holds another, so the firing waits for that one. */
 function loggedOutBesideHold(tx: Transaction, run: Run, otherIsFreeAt: number, login?: string): void {
-  alertOnly(tx, run, login);
+  alertOnly(tx, run, `${remedyFor(run, login)}, then ${advice("resume", run.harness)}`);
   makeUpFor(tx, run, otherIsFreeAt);
 }
 
 /** Sees to a release for a run that a hold has cost. One makes up for any number of plain firings, but each input needs its own. */
 function makeUpFor(tx: Transaction, run: Run, notBefore: number | null = null): void {
   const { standings, backlog } = tx.store;
-  if (run.input === null && notBefore === null) standings.update(run.harness, { owed: 1 });
-  else {
-    withdrawCopies(tx, run);
-    queueAgain(tx, run, { trigger: "release", place: run.place ?? backlog.nextPlace(), notBefore });
-  }
+  const entersLine = run.input !== null || notBefore !== null;
+  withdrawCopies(tx, run);
+  if (run.input === null) standings.update(run.harness, { owed: entersLine ? 0 : 1 });
+  if (!entersLine) return;
+  const message =
+    notBefore === null
+      ? null
+      : `waiting: one agent is logged out, and a usage limit holds another until ${localTime(notBefore)}`;
+  queueAgain(tx, run, { trigger: "release", place: run.place ?? backlog.nextPlace(run.harness), notBefore, message });
 }
 
 /** Ends the waiting records whose work this run has done or taken over, as when it is tried by hand during a limit. */

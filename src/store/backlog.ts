@@ -47,9 +47,19 @@ export class Backlog {
     return this.#db.all(`${SELECT} ${LATER} ORDER BY not_before LIMIT ?`, limit);
   }
 
-  /** A place behind every record that there is. */
-  nextPlace(): number {
-    return (this.#db.get<{ id: number | null }>("SELECT max(id) AS id FROM runs")?.id ?? 0) + 1;
+  /** A place behind every record that there is. A run that was set for later took a place but no new id, so places count too. */
+  nextPlace(harness: string): number {
+    const sql = `SELECT max(last) AS last FROM (
+      SELECT max(id) AS last FROM runs
+      UNION ALL SELECT max(place) FROM runs ${IN_LINE}
+      UNION ALL SELECT max(place) FROM runs INDEXED BY runs_owned WHERE owner IS NOT NULL AND harness = ?)`;
+    return (this.#db.get<{ last: number | null }>(sql, harness, harness)?.last ?? 0) + 1;
+  }
+
+  /** Lets the harness's releases have their turn now, though they were set for the end of a hold. */
+  freeReleasesOf(harness: string): void {
+    const timed = `SELECT id FROM runs ${IN_LINE} AND trigger = 'release' AND not_before IS NOT NULL`;
+    this.#db.run(`UPDATE runs SET not_before = NULL, message = NULL WHERE id IN (${timed})`, harness);
   }
 
   /** The records of the harness's line that have the same work to do as this run. */

@@ -132,3 +132,27 @@ scenario("an event whose cap is used up before its agent starts goes back to its
   expect(await history(box, "next")).toMatchObject([{ outcome: "skipped", reason: "budget" }, { trigger: "release" }]);
   expect(box.calls("claude").at(-1).argv.at(-1)).toContain("news");
 });
+
+scenario("an event's retry that finds the cap used up waits again as the same attempt", async (box) => {
+  box.stub("claude", `if [ $HARNESS_NAME = other ]; then ${costing(1)}; else touch failed; exit 1; fi`);
+  const context = `context = ["sh", "-c", "if [ -e failed ]; then ${GATE}; fi; cat"]`;
+  const next = claude("next", 'after = "first"', "retries = 1", "retry_delay = 0", context);
+  box.config(`[budget]\ndaily_cost_usd = 1\n${shell("first", "echo news")}${next}${claude("other")}`);
+  await box.serve();
+  await box.run(["trigger", "first"]);
+  await atGate(box);
+
+  await box.run(["run", "other"]);
+  box.write("go", "");
+
+  const { id } = await box.untilRun("next", (run) => run.message?.startsWith("waiting:"));
+  expect(await box.json(["describe", "next"])).toMatchObject({ consecutive_failures: 0 });
+  alterStore(box, "DELETE FROM spend");
+  await box.untilRun("next", (run) => run.id === id && run.ended_at);
+  expect((await history(box, "next")).map((run) => `${run.attempt} ${run.outcome}`)).toEqual([
+    "1 failed",
+    "2 skipped",
+    "2 failed",
+  ]);
+  expect(await box.json(["describe", "next"])).toMatchObject({ consecutive_failures: 1 });
+});

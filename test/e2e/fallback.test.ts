@@ -1,18 +1,5 @@
 import { expect } from "bun:test";
-import {
-  alerts,
-  alterStore,
-  atGate,
-  claude,
-  end,
-  GATE,
-  history,
-  notify,
-  prints,
-  result,
-  shell,
-  untilAlert,
-} from "../support/night.ts";
+import { alerts, alterStore, atGate, claude, end, GATE, history, notify, prints, result } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario, streamFixture } from "../support/sandbox.ts";
 import { until } from "../support/wait.ts";
@@ -199,30 +186,6 @@ for (const [keys, complaint] of [
     expect(stderr).toContain(complaint);
   });
 }
-
-scenario("an event that only a logged-out fallback could take waits for the limit to lift", async (box) => {
-  box.stub("claude", `[ -e mended ] && exec cat '${streamFixture("claude-success")}'\n${limit()}`);
-  box.replay("codex", "codex-401", 1);
-  box.config(notify() + shell("first", "echo news") + claude("job", CODEX, 'after = "first"'));
-  const serve = await box.serve();
-
-  await box.run(["trigger", "first", "--wait"]);
-  await box.run(["trigger", "first", "--wait"]);
-  await box.untilRun("job", (run) => run.trigger === "release");
-  expect(await untilAlert(box, "failed", "needs_login")).toMatchObject({
-    next: expect.stringContaining("codex login"),
-  });
-  expect((await box.run(["digest"])).stdout).toContain("→ codex login");
-  expect(box.calls("codex")).toHaveLength(1);
-
-  await end(serve);
-  box.write("mended", "");
-  alterStore(box, "UPDATE holds SET until = 1; UPDATE runs SET not_before = 1 WHERE not_before NOT NULL");
-  await box.serve();
-
-  const outcomes = async () => (await history(box, "job")).map((run) => run.outcome).sort();
-  await until("both events have been worked on", async () => `${await outcomes()}` === "failed,success,success");
-});
 
 scenario(
   "a fallback that takes over a reply gets the earlier run's data, and the run says that it is fresh",

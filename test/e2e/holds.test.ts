@@ -126,19 +126,20 @@ scenario("a good run whose answer and tool output quote a limit notice is a succ
   expect(await box.json(["describe", "job"])).toMatchObject({ state: "idle", held_until: null });
 });
 
-scenario("the branch that a limit cut short does not keep its release back", async (box) => {
+scenario("the branches that limits cut short do not keep their release back", async (box) => {
   new Repository(box);
   box.stub(
     "claude",
-    `touch file\nif [ $HARNESS_RUN_ID = 1 ]; then ${limit(inSeconds(3600))}; else ${prints(result("done"))}; fi`,
+    `touch file\nif [ $HARNESS_RUN_ID -le 2 ]; then ${limit(inSeconds(3600))}; else ${prints(result("done"))}; fi`,
   );
   box.config(claude("job", 'workdir = "~/repo"', "worktree = true", "max_unreviewed = 1"));
-  expect(await box.json(["run", "job"])).toMatchObject({ reason: "usage_limit", review: "waiting" });
+  for (const id of [1, 2])
+    expect(await box.json(["run", "job"])).toMatchObject({ id, reason: "usage_limit", review: "waiting" });
 
   alterStore(box, "UPDATE holds SET until = 1");
   await box.serve();
 
-  expect(await box.untilRun("job", (run) => run.id === 2 && run.ended_at)).toMatchObject({
+  expect(await box.untilRun("job", (run) => run.id === 3 && run.ended_at)).toMatchObject({
     trigger: "release",
     outcome: "success",
   });

@@ -223,3 +223,17 @@ scenario("operating_hours do not keep back the retry of a run by hand", async (b
 
   expect((await box.run(["run", "job"])).code).toBe(0);
 });
+
+scenario("runs set for later that fall due together each keep their place through a retry", async (box) => {
+  box.stub("work", "echo $HARNESS_PARAM_N >>order; [ -e once ] || { touch once; exit 1; }");
+  box.config('[harness.job]\ncommand = ["work"]\nparams = { n = "0" }\nretries = 1\nretry_delay = 0');
+  const serve = await box.serve();
+  for (const n of [1, 2]) await box.run(["trigger", "job", "--set", `n=${n}`, "--at", `in ${n}h`]);
+  await end(serve);
+
+  alterStore(box, "UPDATE runs SET not_before = id");
+  await box.serve();
+
+  await until("all three have run", () => box.read("order").length >= 6);
+  expect(box.read("order")).toBe("1\n1\n2\n");
+});

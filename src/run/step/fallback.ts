@@ -55,6 +55,8 @@ export async function runPart(context: RunContext, part: Part): Promise<AgentRes
     const { verdict } = result;
     if (resume === undefined || !result.sessionMissing) {
       const next = handsOver(verdict) ? await choose(place, verdict.limit) : -1;
+      if (next < 0 && verdict.reason === "needs_login" && lineUp.length > 1)
+        return { ...result, verdict: { ...verdict, lineUp } };
       if (next < 0) return result;
       const successor = lineUp[next] as Agent;
       await journal.once(`${name}-handed-over`, () => {
