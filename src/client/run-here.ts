@@ -59,7 +59,7 @@ export async function runHere(request: RunHere): Promise<Run> {
           owner: null,
           parent: null,
           runner: null,
-          place: store.backlog.nextPlace(harness.name),
+          place: store.backlog.nextPlace(),
         });
     }
     return fire(tx, harness);

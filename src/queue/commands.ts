@@ -129,7 +129,9 @@ export function resume({ store, now }: Snapshot, harness: OneShot): "pause" | "h
   }
   const agents = agentsOf(harness);
   const holds = store.holds.all();
-  if (agents.every((agent) => freeAt(harness, agent, holds) <= now)) return null;
+  // A release may be waiting for a hold that no longer covers the harness, since its `env` or its agents have changed.
+  const wasWaiting = store.backlog.freeReleasesOf(harness.name);
+  if (!wasWaiting && agents.every((agent) => freeAt(harness, agent, holds) <= now)) return null;
   liftHolds({ store }, harness, agents, Infinity);
   return "hold";
 }

@@ -54,6 +54,6 @@ function enterLine(tx: Transaction, harness: OneShot, firing: Firing): Run {
     harness: harness.name,
     outcome: "queued",
     changedAt: tx.now,
-    place: backlog.nextPlace(harness.name),
+    place: backlog.nextPlace(),
   });
 }

@@ -53,11 +53,11 @@ export function heldUntil(harness: OneShot, holds: Hold[], now: number): number 
   return until > now ? until : null;
 }
 
-/** Of the agents that have been held at some time after `since`, when the first is free. Null if none has been. */
-export function firstLift({ store }: Transaction, harness: OneShot, agents: Agent[], since: number): number | null {
+/** When the first of the agents is free. Null unless there are some, and all of them are held now. */
+export function firstLift({ store, now }: Transaction, harness: OneShot, agents: Agent[]): number | null {
   const holds = store.holds.all();
-  const lifts = agents.map((agent) => freeAt(harness, agent, holds)).filter((time) => time > since);
-  return lifts.length > 0 ? Math.min(...lifts) : null;
+  const first = Math.min(...agents.map((agent) => freeAt(harness, agent, holds)));
+  return agents.length > 0 && first > now ? first : null;
 }
 
 /** When to try again, after meeting the limit `strikes` times in a row. */

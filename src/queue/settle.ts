@@ -12,7 +12,7 @@ import { DAY, doubled, formatDuration } from "../text/duration.ts";
 import { localTime } from "../text/time.ts";
 import { plural } from "../text/words.ts";
 import { bookSpend, bookUsage } from "./budget.ts";
-import { firstLift, freeAt, heldUntil, liftHolds, placeHold } from "./holds.ts";
+import { firstLift, liftHolds, placeHold } from "./holds.ts";
 import { dropOldFolders } from "./retention.ts";
 import { offerForReview } from "./review.ts";
 import type { Transaction } from "./transaction.ts";
@@ -61,12 +61,12 @@ function failed(
   if (run.reason === null) return;
   const { retried, counted } = REASONS[run.reason];
   const mayRetry = (retried || mayHaveLostLoginRace(tx, run)) && !wasCancelled;
-  const otherIsFreeAt = harness && firstLift(tx, harness, verdict.lineUp ?? [], run.startedAt ?? tx.now);
-  if (harness && verdict.limit) limitMet(tx, harness, run, verdict.limit);
+  const { limit, login, loggedIn = [] } = verdict;
+  if (harness && limit) limitMet(tx, harness, run, limit, loggedIn);
   else if (!harness || !counted || verdict.blameless) alertOnly(tx, run);
   else if (mayRetry && run.attempt <= harness.retries) queueRetry(tx, harness, run);
-  else if (otherIsFreeAt) loggedOutBesideHold(tx, run, otherIsFreeAt, verdict.login);
-  else firingFailed(tx, harness, run, verdict.login);
+  else if (loggedIn.length > 0) loggedOutBesideHold(tx, harness, run, loggedIn, login);
+  else firingFailed(tx, harness, run, login);
 }
 
 const about = ({ harness, id, reason, answer }: Run): Omit<AlertFacts, "summary" | "next"> => ({
@@ -136,20 +136,17 @@ function skipped(tx: Transaction, harness: OneShot, run: Run, isFirst: boolean):
 }
 
 /** Holds the account, and sees to it that the firing is run again when the hold lifts. */
-function limitMet(tx: Transaction, harness: OneShot, run: Run, limit: Limit): void {
-  const { store } = tx;
+function limitMet(tx: Transaction, harness: OneShot, run: Run, limit: Limit, loggedIn: Agent[]): void {
   placeHold(tx, harness, run, limit);
-  store.standings.update(harness.name, { failing: 1 });
-  const holds = store.holds.all();
-  // A harness whose other agent is logged out is not held, yet it can do nothing until this agent is free.
-  const isHeld = heldUntil(harness, holds, tx.now) !== null;
-  makeUpFor(tx, run, isHeld ? null : freeAt(harness, limit.agent, holds));
+  tx.store.standings.update(harness.name, { failing: 1 });
+  // A harness with a logged-out agent is not held, yet it can do nothing until one of the others is free.
+  makeUpFor(tx, run, firstLift(tx, harness, loggedIn));
 }
 
 /** A logged-out agent was the last in line only because a limit holds another, so the firing waits for that one. */
-function loggedOutBesideHold(tx: Transaction, run: Run, otherIsFreeAt: number, login?: string): void {
+function loggedOutBesideHold(tx: Transaction, harness: OneShot, run: Run, loggedIn: Agent[], login?: string): void {
   alertOnly(tx, run, `${remedyFor(run, login)}, then ${advice("resume", run.harness)}`);
-  makeUpFor(tx, run, otherIsFreeAt);
+  makeUpFor(tx, run, firstLift(tx, harness, loggedIn));
 }
 
 /** Sees to a release for a run that a hold has cost. One makes up for any number of plain firings, but each input needs its own. */
@@ -163,7 +160,7 @@ function makeUpFor(tx: Transaction, run: Run, notBefore: number | null = null): 
     notBefore === null
       ? null
       : `waiting: one agent is logged out, and a usage limit holds another until ${localTime(notBefore)}`;
-  queueAgain(tx, run, { trigger: "release", place: run.place ?? backlog.nextPlace(run.harness), notBefore, message });
+  queueAgain(tx, run, { trigger: "release", place: run.place ?? backlog.nextPlace(), notBefore, message });
 }
 
 /** Ends the waiting records whose work this run has done or taken over, as when it is tried by hand during a limit. */

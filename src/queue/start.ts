@@ -85,7 +85,7 @@ export function headsOf({ backlog }: Store, width: (harness: string) => number):
 function dueHeads({ store, now }: Transaction, free: (harness: string) => number): Turn[] {
   const isDue = (turn: Turn): boolean => (turn.notBefore ?? 0) <= now;
   for (const run of store.backlog.later().filter(isDue))
-    store.runs.update(run.id, { place: store.backlog.nextPlace(run.harness) });
+    store.runs.update(run.id, { place: store.backlog.nextPlace() });
   return headsOf(store, free)
     .filter(isDue)
     .sort((a, b) => (a.place ?? 0) - (b.place ?? 0) || (a.notBefore ?? 0) - (b.notBefore ?? 0));

@@ -63,10 +63,11 @@ async function inheritData(
   { to }: Reply,
   origin: string,
 ): Promise<Data | null> {
-  const earlier = paths.runFolder(to).data;
+  const earlier = paths.runFolder(to);
   await journal.once("data", () => {
-    if (statOf(earlier)) copyFileSync(earlier, folder.data);
-    else journal.notes.add(`the data of run ${to} is no longer kept, so only its own session has it; see keep_runs`);
+    if (statOf(earlier.data)) copyFileSync(earlier.data, folder.data);
+    else if (!statOf(earlier.path))
+      journal.notes.add(`the data of run ${to} is no longer kept, so only its own session has it; see keep_runs`);
   });
   const text = statOf(folder.data) ? readFileSync(folder.data, "utf8") : "";
   return text.trim() === "" ? null : { origin, text };

@@ -25,8 +25,8 @@ export type Verdict = (
   limit?: Limit;
   /** With `needs_login`: how. */
   login?: string;
-  /** With `needs_login`: the agent and its fallbacks, if it has any. */
-  lineUp?: Agent[];
+  /** With either of those, when an agent was found logged out: the ones that were not, of it and its fallbacks. */
+  loggedIn?: Agent[];
   /** With a failure: the disk was full or unwritable, so it says nothing about the harness. */
   blameless?: true;
 };

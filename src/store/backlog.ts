@@ -48,18 +48,22 @@ export class Backlog {
   }
 
   /** A place behind every record that there is. A run that was set for later took a place but no new id, so places count too. */
-  nextPlace(harness: string): number {
-    const sql = `SELECT max(last) AS last FROM (
-      SELECT max(id) AS last FROM runs
-      UNION ALL SELECT max(place) FROM runs ${IN_LINE}
-      UNION ALL SELECT max(place) FROM runs INDEXED BY runs_owned WHERE owner IS NOT NULL AND harness = ?)`;
-    return (this.#db.get<{ last: number | null }>(sql, harness, harness)?.last ?? 0) + 1;
+  nextPlace(): number {
+    const greatest = (sql: string, ...values: string[]): number =>
+      this.#db.get<{ last: number | null }>(sql, ...values)?.last ?? 0;
+    const last = Math.max(
+      greatest("SELECT max(id) AS last FROM runs"),
+      greatest("SELECT max(place) AS last FROM runs INDEXED BY runs_owned WHERE owner IS NOT NULL"),
+      ...this.harnesses().map((name) => greatest(`SELECT max(place) AS last FROM runs ${IN_LINE}`, name)),
+    );
+    return last + 1;
   }
 
-  /** Lets the harness's releases have their turn now, though they were set for the end of a hold. */
-  freeReleasesOf(harness: string): void {
+  /** Lets the harness's releases have their turn now, though they were set for the end of a hold. Returns whether it had any. */
+  freeReleasesOf(harness: string): boolean {
     const timed = `SELECT id FROM runs ${IN_LINE} AND trigger = 'release' AND not_before IS NOT NULL`;
-    this.#db.run(`UPDATE runs SET not_before = NULL, message = NULL WHERE id IN (${timed})`, harness);
+    const sql = `UPDATE runs SET not_before = NULL, message = NULL WHERE id IN (${timed}) RETURNING id`;
+    return this.#db.all(sql, harness).length > 0;
   }
 
   /** The records of the harness's line that have the same work to do as this run. */

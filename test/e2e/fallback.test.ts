@@ -203,3 +203,28 @@ scenario(
     expect(argv.join(" ") + stdin).toMatch(/ISSUE-42.*why\?/s);
   },
 );
+
+scenario(
+  "when the first agent is free again by the time that its fallback meets a limit, the release starts at once",
+  async (box) => {
+    const limited = prints({
+      type: "turn.failed",
+      error: { message: "You've hit your usage limit. Try again later." },
+    });
+    box.stub("claude", `[ -e go ] && exec cat '${streamFixture("claude-success")}'\n${limit()}`);
+    box.stub("codex", `${GATE}; ${limited}; exit 1`);
+    box.config(claude("job", CODEX));
+    await box.serve();
+    await box.run(["trigger", "job"]);
+    await atGate(box);
+
+    await box.run(["resume", "job"]);
+    box.write("go", "");
+
+    expect(await box.untilRun("job", (run) => run.id === 2 && run.ended_at)).toMatchObject({
+      trigger: "release",
+      outcome: "success",
+      agent: "claude-code",
+    });
+  },
+);

@@ -137,3 +137,17 @@ scenario("when the fallback then meets a limit too, there is still one release",
     null,
   ]);
 });
+
+scenario("`resume` frees the release although a new env_file has changed the account", async (box) => {
+  box.stub("claude", LIMITED);
+  box.stub("codex", `[ -n "$CODEX_KEY" ] && ${WORKS}\n${LOGGED_OUT}`);
+  box.config(claude("job", CODEX));
+  await box.run(["run", "job"]);
+
+  box.write("keys.env", "CODEX_KEY=dummy\n", 0o600);
+  box.config(claude("job", CODEX, 'env_file = "~/keys.env"'));
+  await box.run(["resume", "job"]);
+  await box.serve();
+
+  expect(await box.untilRun("job", (run) => run.id === 2 && run.ended_at)).toMatchObject({ outcome: "success" });
+});

@@ -224,16 +224,18 @@ scenario("operating_hours do not keep back the retry of a run by hand", async (b
   expect((await box.run(["run", "job"])).code).toBe(0);
 });
 
-scenario("runs set for later that fall due together each keep their place through a retry", async (box) => {
+scenario("runs set for later that fall due together keep their order, through a retry too", async (box) => {
   box.stub("work", "echo $HARNESS_PARAM_N >>order; [ -e once ] || { touch once; exit 1; }");
-  box.config('[harness.job]\ncommand = ["work"]\nparams = { n = "0" }\nretries = 1\nretry_delay = 0');
+  const keys = 'command = ["work"]\nparams = { n = "0" }\nretries = 1\nretry_delay = 0';
+  box.config(`[budget]\nmax_concurrent = 1\n[harness.a]\n${keys}\n[harness.b]\n${keys}`);
   const serve = await box.serve();
-  for (const n of [1, 2]) await box.run(["trigger", "job", "--set", `n=${n}`, "--at", `in ${n}h`]);
+  for (const [n, name] of ["a", "a", "a", "b"].entries())
+    await box.run(["trigger", name, "--set", `n=${n}`, "--at", `in ${n + 1}h`]);
   await end(serve);
 
   alterStore(box, "UPDATE runs SET not_before = id");
   await box.serve();
 
-  await until("all three have run", () => box.read("order").length >= 6);
-  expect(box.read("order")).toBe("1\n1\n2\n");
+  await until("all have run", () => box.read("order").length >= 10);
+  expect(box.read("order")).toBe("0\n0\n1\n2\n3\n");
 });

@@ -48,6 +48,7 @@ export async function runPart(context: RunContext, part: Part): Promise<AgentRes
   let resume = place === 0 && adapterOf(lineUp[0]?.kind ?? "command")?.resumes ? part.session : undefined;
   if (part.session !== undefined && resume === undefined) context.journal.notes.add(NOT_RESUMED);
 
+  let loggedIn: Agent[] | undefined;
   for (let tries = 1; ; tries++) {
     const agent = lineUp[place] as Agent;
     const name = tries === 1 ? part.name : `${part.name}-${tries}`;
@@ -55,9 +56,8 @@ export async function runPart(context: RunContext, part: Part): Promise<AgentRes
     const { verdict } = result;
     if (resume === undefined || !result.sessionMissing) {
       const next = handsOver(verdict) ? await choose(place, verdict.limit) : -1;
-      if (next < 0 && verdict.reason === "needs_login" && lineUp.length > 1)
-        return { ...result, verdict: { ...verdict, lineUp } };
-      if (next < 0) return result;
+      if (verdict.reason === "needs_login") loggedIn = (loggedIn ?? lineUp).filter((each) => each !== agent);
+      if (next < 0) return loggedIn && handsOver(verdict) ? { ...result, verdict: { ...verdict, loggedIn } } : result;
       const successor = lineUp[next] as Agent;
       await journal.once(`${name}-handed-over`, () => {
         // An agent's error is otherwise shown only as the run's ending, which is now another agent's.
