@@ -37,9 +37,11 @@ inTmux("one can attach to a shell, type, resize, detach, and attach again to the
   await pane.shows(/^42 héllo$/m);
   pane.resize(100, 30);
   await until("it is resized", async () => (await api(box, "GET", "harnesses/shell/screen")).body.rows === 30);
-  enter(pane, "sleep 600");
-  await pane.shows("sleep 600");
-  await until("Ctrl-C reaches the shell", () => pane.press("C-c") ?? /\^C\n>/.test(pane.screen()));
+  enter(pane, "echo blocked$? | cat - /dev/tty");
+  await pane.shows(/^blocked0$/m);
+  // Once, and nothing more until the prompt is back: bash drops a key that comes on the heels of a Ctrl-C.
+  pane.press("C-c");
+  await pane.shows(/^\^C\n>/m);
   enter(pane, "stty size");
   const withoutHint = (screen) => screen.replace("Ctrl-] detaches", "").trimEnd();
   const before = withoutHint(await pane.shows(/^30 100\n>/m));
