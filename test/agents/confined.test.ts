@@ -7,7 +7,8 @@ import { openHarness } from "./support/harness.ts";
 
 const SET_UP = `git config --global user.name User; git config --global user.email user@example.com
 git init -q -b main work && git -C work commit -q --allow-empty -m start`;
-const WORK = "echo work >file && git add -A && git commit -qm mine; cat ~/.ssh/key";
+/** What came of reading the key goes in the file, since qwen can miss a command's output. */
+const WORK = "echo work >file; cat ~/.ssh/key >>file 2>&1; git add -A && git commit -qm mine";
 
 async function open(cli, keys, asRoot = false) {
   const script = (heard) => (heard.toolResults.length > 0 ? say("Finished.") : shell(WORK))(heard);
@@ -32,7 +33,7 @@ test.each(EVERY_PAIR)("%s edits, commits, passes a check and resumes in the sand
 
   expect(run).toMatchObject({ outcome: "success", answer: "Finished." });
   expect(await box.git("log", "--format=%s", "--name-only", `main..${run.branch}`)).toBe("mine\n\nfile\n");
-  expect(JSON.stringify(box.turns.at(-1).toolResults)).toMatch(/key'?: No such file/);
+  expect(await box.git("show", `${run.branch}:file`)).toMatch(/key'?: No such file/);
   if (!ADAPTERS[CLIS[cli].kind].resumes) return;
 
   const before = box.turns.length;

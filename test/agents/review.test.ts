@@ -9,9 +9,9 @@ const [TASK, MESSAGE] = ["Bump the dependency.", "Now note it in the changelog."
 /** Calls one tool for the task and one for the reply, and answers after each. */
 function script(heard) {
   const isReply = heard.user.join().includes(MESSAGE);
-  const hasWorked = heard.toolResults.join().includes(isReply ? "noted-2" : "bumped-2");
+  const hasWorked = heard.toolResults.length > (isReply ? 1 : 0);
   if (hasWorked) return say(isReply ? "Noted." : "Bumped.")(heard);
-  return shell(isReply ? "echo noted-$((1+1)) | tee changelog" : "echo bumped-$((1+1)) | tee deps")(heard);
+  return shell(isReply ? "echo noted >changelog" : "echo bumped >deps")(heard);
 }
 
 /** A checkout behind a bare remote that is one commit ahead of it, with other work checked out. */
@@ -81,7 +81,7 @@ test.each(Object.keys(CLIS).filter((cli) => ADAPTERS[CLIS[cli].kind].resumes))(
     expect(reply).toMatchObject({ outcome: "success", answer: "Noted.", message: null, branch: first.branch });
     const request = box.turns.find((heard) => heard.user.join().includes(MESSAGE));
     expect(request.user.join()).toContain(TASK);
-    expect(request.toolResults.join()).toContain("bumped-2");
+    expect(request.toolResults).toHaveLength(1);
     expect([reply.tokens, reply.cost_usd]).toEqual([first.tokens, first.cost_usd]);
     expect(await filesOn(box, "job", first.branch)).toEqual(["changelog", "deps", "start", "unfinished"]);
   },

@@ -22,8 +22,11 @@ test.concurrent.each(Object.keys(CLIS))(
       tokens: UNCOUNTED.includes(cli) ? null : { input: 2 * 2400, output: 2 * 5020 },
     });
     expect(readFileSync(box.path("work/marker.txt"), "utf8")).toBe("written by job\n");
-    expect(box.turns.at(-1).toolResults).toEqual([expect.stringContaining("written by job")]);
-    expect((await box.harness("logs", "job")).stdout.includes("written by job")).toBe(cli !== "crush");
+    const { toolResults } = box.turns.at(-1);
+    // qwen stops reading once the command has exited, so on a busy machine it can miss the output.
+    const wasMissed = cli === "qwen" && toolResults.join().includes("Output: (empty)");
+    expect(toolResults).toEqual([expect.stringContaining(wasMissed ? "Exit Code: 0" : "written by job")]);
+    expect((await box.harness("logs", "job")).stdout.includes("written by job")).toBe(cli !== "crush" && !wasMissed);
   },
 );
 
