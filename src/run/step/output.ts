@@ -44,6 +44,8 @@ export class StepOutput {
   readonly #rules: OutputRules;
   readonly #room: number;
   #size: number;
+  /** Logs that the last cut could not bring within their room are left alone until they grow. */
+  #sizeAfterCut = 0;
   /** Since when there has been more to read than one slice could take. */
   #behindSince = Infinity;
 
@@ -76,11 +78,12 @@ export class StepOutput {
     const before = this.#size;
     const read = this.#readSlice(false);
     const size = this.#measure();
-    if (read === "nothing" && size === before) return false;
+    const added = read !== "nothing" || size !== before;
+    const isCutDue = size > this.#room && size !== this.#sizeAfterCut && (read !== "part" || this.#isFarBehind);
     // Output that is written between the last read and the cut would be lost, and might be the final event.
-    if (size > this.#room && (read !== "part" || this.#isFarBehind)) this.#process.whilePaused(() => this.#cut(false));
-    this.#context.journal.checkpoint();
-    return true;
+    if (isCutDue) this.#process.whilePaused(() => this.#cut(false));
+    if (added || isCutDue) this.#context.journal.checkpoint();
+    return added;
   }
 
   /** Reads the rest, once the process has ended. */
@@ -129,6 +132,6 @@ export class StepOutput {
     } catch {
       // On a full disk the cut has freed room, but the end could not be put back.
     }
-    this.#measure();
+    this.#sizeAfterCut = this.#measure();
   }
 }
