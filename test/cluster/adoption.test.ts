@@ -5,7 +5,7 @@ import { alterStore, end } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { streamFixture } from "../support/sandbox.ts";
 import { Gate } from "./gate.ts";
-import { onCluster, output, sh } from "./support.ts";
+import { eventually, onCluster, output, sh } from "./support.ts";
 
 /** Starts the job under a serve, and kills that once `isReady` has resolved. */
 async function orphan(box, isReady) {
@@ -17,8 +17,10 @@ async function orphan(box, isReady) {
 
 onCluster("a run that waits on a quota outlives a reboot here, and starts once there is room", async (box) => {
   await box.kubectl(["create", "quota", "full", "--hard=pods=0"]);
-  await box.kubectl(["wait", "quota/full", "--for=jsonpath={.status.used.pods}=0"]);
   box.configure({ job: { command: ["echo", "started"] } });
+  const { pod } = await box.json(["run", "job", "--dry-run"]);
+  const tryPod = () => box.kubectl(["create", "--dry-run=server", "-f", "-"], JSON.stringify(pod)).catch(String);
+  await eventually("the quota is enforced", async () => (await tryPod()).includes("exceeded quota"));
   await orphan(box, () => box.untilRecord(1, ({ pending }) => /exceeded quota/.test(pending)));
   alterStore(box, "UPDATE runs SET started_at = 1");
 

@@ -4,13 +4,30 @@ import { rmSync } from "node:fs";
 import { Repository } from "../support/repository.ts";
 import { Pane } from "../support/tmux.ts";
 import { Gate } from "./gate.ts";
-import { eventually, onCluster, sh } from "./support.ts";
+import { eventually, onCluster, output, sh } from "./support.ts";
+
+/**
+ * A `pod` that no node can take until `release` has put its neighbour on node1. Only the scheduler reads this rule.
+ * A new label on the node would not do: a kubelet that hears of the Pod before the label rejects the Pod.
+ */
+function heldBack({ namespace: run }) {
+  const term = {
+    topologyKey: "kubernetes.io/hostname",
+    namespaces: ["default"],
+    labelSelector: { matchLabels: { run } },
+  };
+  return {
+    pod: { spec: { affinity: { podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } } } },
+    release: () =>
+      output(["kubectl", "run", run, "--image=local.test/pause:1", '--overrides={"spec":{"nodeName":"node1"}}']),
+  };
+}
 
 onCluster(
   "list, runs and the dashboard say why a run is pending and then where it is, and logs follows it",
   async (box) => {
     const gate = new Gate(box);
-    const pod = { spec: { nodeSelector: { [box.namespace]: "yes" } } };
+    const { pod, release } = heldBack(box);
     box.configure({ job: { command: sh(`echo early; ${gate.wait}; echo late`) } }, { pod });
     const dashboard = new Pane(box, [], { columns: 160 });
     const expectShown = async (text) => {
@@ -20,10 +37,10 @@ onCluster(
     await box.serve();
     await box.run(["trigger", "job"]);
 
-    await box.untilRecord(1, (run) => /Unschedulable.*node affinity\/selector/.test(run.pending));
+    await box.untilRecord(1, (run) => /Unschedulable.*pod affinity rules/.test(run.pending));
     await expectShown("Unschedulable");
 
-    await box.kubectl(["label", "node", "node1", `${box.namespace}=yes`]);
+    await release();
     await gate.untilWaiting();
     const [{ metadata }] = await box.pods();
     const run = await box.untilRecord(1, ({ pending }) => pending === null);
@@ -62,12 +79,17 @@ onCluster("doctor passes a sound runner, and leaves no Pod", async (box) => {
 
 const neverPull = { spec: { containers: [{ name: "run", imagePullPolicy: "Never" }] } };
 const inWorktree = (box) => ({ job: { command: ["true"], workdir: new Repository(box).path, worktree: true } });
-const dropExec = ["patch", "role", "harness", "--type=json", "-p", '[{"op":"remove","path":"/rules/1"}]'];
+
+async function dropExec(box) {
+  await box.kubectl(["patch", "role", "harness", "--type=json", "-p", '[{"op":"remove","path":"/rules/1"}]']);
+  const rights = ["auth", "can-i", "--list", `--as=system:serviceaccount:${box.namespace}:harness`];
+  await eventually("the right is gone", async () => !(await box.kubectl(rights)).includes("pods/exec"));
+}
 
 for (const [fault, words, runner, spoil] of [
   ["kubectl", /kubectl/, {}, (box) => rmSync(box.path(".tools/kubectl"))],
   ["context", /elsewhere/, { context: "elsewhere" }],
-  ["right", /pods\/exec/, {}, (box) => box.kubectl(dropExec)],
+  ["right", /pods\/exec/, {}, dropExec],
   ["image", /missing:1/, { image: "local.test/missing:1", pod: neverPull }],
   ["git in the image", /git/, {}, (box) => box.configure(inWorktree(box), { image: "local.test/pause:1" })],
   ["agent in the image", /claude/, {}, (box) => box.configure({ job: { harness: "claude-code", prompt: "go" } })],

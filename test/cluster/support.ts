@@ -79,6 +79,14 @@ export class Fleet extends Sandbox {
     return server.url.origin;
   }
 
+  /** The last that Harness and Kubernetes have to say. Both are gone with the test, and often hold a failure's cause. */
+  async lastWords() {
+    const runs = await this.json(["runs", "--limit", "5"]);
+    const events = await this.kubectl(["events"]);
+    const ends = runs.map(({ id, outcome, pending, message }) => `run ${id}: ${outcome}: ${message ?? pending}`);
+    return [...ends, ...events.trim().split("\n").slice(-15)].join("\n");
+  }
+
   async [Symbol.asyncDispose]() {
     await this.dispose();
     await this.kubectl(["delete", "pods", "--all", "--now", "--wait=false"]);
@@ -89,6 +97,11 @@ export class Fleet extends Sandbox {
 export function onCluster(name, body) {
   test.concurrent(name, async () => {
     await using box = await Fleet.open();
-    await body(box);
+    try {
+      await body(box);
+    } catch (error) {
+      console.error(`${name}:\n${await box.lastWords().catch(String)}`);
+      throw error;
+    }
   });
 }
