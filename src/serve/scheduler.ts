@@ -4,6 +4,7 @@ import { pruneHistory } from "../queue/retention.ts";
 import { SlotTracker } from "../queue/slots.ts";
 import { StaleWatch } from "../queue/stale.ts";
 import { headsOf, widthOf } from "../queue/start.ts";
+import type { Snapshot } from "../queue/transaction.ts";
 import type { Turn } from "../store/backlog.ts";
 import { HOUR, SECOND } from "../text/duration.ts";
 import { refreshReview } from "./review.ts";
@@ -15,6 +16,8 @@ const REVIEW_POLL = 15 * SECOND;
 
 /** All that serve does for one-shots as time passes. It has no timer: its caller brings the time. */
 export class Scheduler {
+  /** Whether the last tick found no open work and no slot due, and so had no need to look at the queue. */
+  isIdle = false;
   readonly #supervisor: Supervisor;
   readonly #slots: SlotTracker;
   readonly #stale: StaleWatch;
@@ -38,23 +41,34 @@ export class Scheduler {
   tick(): number {
     const supervisor = this.#supervisor;
     const { transactor } = supervisor;
-    const { store, host, definitions, transact } = transactor;
-    supervisor.adopt();
-    transactor.outbox.send();
+    const hasOpenWork = transactor.store.hasOpenWork();
+    if (hasOpenWork) {
+      supervisor.adopt();
+      transactor.outbox.send();
+    }
     const snapshot = transactor.snapshot();
     const { now } = snapshot;
+    this.isIdle = !hasOpenWork && now < this.#slots.next;
     this.#slots.tick(now);
-    const holdsEnd = tendHolds(snapshot, transact, (name) => definitions.oneShot(name));
-    supervisor.startDue();
+    const queueNext = this.isIdle ? Infinity : this.#tendQueue(snapshot);
     this.#stale.tick(now);
     // A batch to a tick, so that a long history does not hold up the slots.
-    if (Math.abs(now - this.#prunedAt) >= HOUR && !pruneHistory(snapshot, transact)) this.#prunedAt = now;
+    if (Math.abs(now - this.#prunedAt) >= HOUR && !pruneHistory(snapshot, transactor.transact)) this.#prunedAt = now;
     supervisor.checkRecorded();
+    return Math.min(this.#slots.next, this.#stale.next, queueNext);
+  }
+
+  /** Lifts the holds and starts the runs whose time has come, and returns when to look again. */
+  #tendQueue(snapshot: Snapshot): number {
+    const { store, host, definitions, transact } = this.#supervisor.transactor;
+    const { now } = snapshot;
+    const holdsEnd = tendHolds(snapshot, transact, (name) => definitions.oneShot(name));
+    this.#supervisor.startDue();
     const start = store.runs.nextStart(host.owner) ?? Infinity;
     const heads = headsOf(store, (name) => widthOf(definitions.oneShot(name)));
     this.#recheckReviews(heads, now);
     const backlogStart = Math.min(...heads.map((run) => run.notBefore ?? 0).filter((time) => time > now));
-    return Math.min(this.#slots.next, this.#stale.next, holdsEnd, backlogStart, start > now ? start : now + QUEUE_POLL);
+    return Math.min(holdsEnd, backlogStart, start > now ? start : now + QUEUE_POLL);
   }
 
   /** Events may be waiting on `max_unreviewed`, and only git knows that a branch has been merged by hand. */

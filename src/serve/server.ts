@@ -138,7 +138,7 @@ export class Server {
       const beatsIn = this.#heartbeat.tick(this.config.settings.notify, () => this.store.alerts.markHeartbeat(now()));
       wake = Math.min(wake, now() + beatsIn);
       this.#health.worked();
-      if (this.store.runs.owners().length === 0) nap = NAP.idle;
+      if (this.#scheduler.isIdle || this.store.runs.owners().length === 0) nap = NAP.idle;
     });
     this.#follower.tick();
     // Something above may have asked for a tick of its own.

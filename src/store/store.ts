@@ -20,6 +20,13 @@ import { Totals } from "./totals.ts";
 
 const FILE = "harness.db";
 
+const OPEN_WORK = `SELECT 1 FROM runs INDEXED BY runs_owned WHERE owner IS NOT NULL
+  UNION ALL SELECT 1 FROM runs INDEXED BY runs_backlog WHERE ended_at IS NULL AND owner IS NULL
+  UNION ALL SELECT 1 FROM outbox WHERE given_up = 0
+  UNION ALL SELECT 1 FROM holds
+  UNION ALL SELECT 1 FROM standings WHERE owed = 1
+  LIMIT 1`;
+
 /** Everything that Harness remembers: one SQLite file, and a folder for each run. */
 export class Store {
   readonly folder: string;
@@ -78,6 +85,11 @@ export class Store {
   /** The files of which one changes with each write. */
   files(): string[] {
     return [this.path, `${this.path}-wal`];
+  }
+
+  /** Whether there is an active record, a waiting alert, a hold or an owed release. While there is none, serve asks no more. */
+  hasOpenWork(): boolean {
+    return this.#db.get(OPEN_WORK) !== undefined;
   }
 
   transaction<T>(work: () => T): T {
