@@ -41,13 +41,15 @@ export class Scheduler {
   tick(): number {
     const supervisor = this.#supervisor;
     const { transactor } = supervisor;
-    const hasOpenWork = transactor.store.hasOpenWork();
+    // Most ticks have nothing to do, and this one query spares them all the others.
+    const hasOpenWork = transactor.store.hasOpenWork(transactor.host.now());
     if (hasOpenWork) {
       supervisor.adopt();
       transactor.outbox.send();
     }
     const snapshot = transactor.snapshot();
     const { now } = snapshot;
+    // Before the slots are accounted for, which moves `next` on.
     this.isIdle = !hasOpenWork && now < this.#slots.next;
     this.#slots.tick(now);
     const queueNext = this.isIdle ? Infinity : this.#tendQueue(snapshot);

@@ -138,6 +138,7 @@ export class Server {
       const beatsIn = this.#heartbeat.tick(this.config.settings.notify, () => this.store.alerts.markHeartbeat(now()));
       wake = Math.min(wake, now() + beatsIn);
       this.#health.worked();
+      // An idle scheduler has already seen that no record has an owner.
       if (this.#scheduler.isIdle || this.store.runs.owners().length === 0) nap = NAP.idle;
     });
     this.#follower.tick();

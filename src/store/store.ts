@@ -23,7 +23,7 @@ const FILE = "harness.db";
 const OPEN_WORK = `SELECT 1 FROM runs INDEXED BY runs_owned WHERE owner IS NOT NULL
   UNION ALL SELECT 1 FROM runs INDEXED BY runs_backlog WHERE ended_at IS NULL AND owner IS NULL
   UNION ALL SELECT 1 FROM outbox WHERE given_up = 0
-  UNION ALL SELECT 1 FROM holds
+  UNION ALL SELECT 1 FROM holds WHERE until > ?
   UNION ALL SELECT 1 FROM standings WHERE owed = 1
   LIMIT 1`;
 
@@ -87,9 +87,9 @@ export class Store {
     return [this.path, `${this.path}-wal`];
   }
 
-  /** Whether there is an active record, a waiting alert, a hold or an owed release. While there is none, serve asks no more. */
-  hasOpenWork(): boolean {
-    return this.#db.get(OPEN_WORK) !== undefined;
+  /** Whether there is an active record, a waiting alert, a hold in force or an owed release. */
+  hasOpenWork(now: number): boolean {
+    return this.#db.get(OPEN_WORK, now) !== undefined;
   }
 
   transaction<T>(work: () => T): T {

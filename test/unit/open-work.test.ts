@@ -25,7 +25,7 @@ test.each([
   ["a run that is set for later", (store) => queue(store, { notBefore: 5 }), endRun],
   ["an alert that has yet to arrive", postAlert, (store) => store.alerts.markDelivered(1, 2)],
   ["an alert that has yet to be given up", postAlert, (store) => store.alerts.markFailed(1, { retryAt: null })],
-  ["a hold", (store) => store.holds.put(HOLD), (store) => store.holds.delete("a")],
+  ["a hold", (store) => store.holds.put(HOLD), (store) => store.holds.put({ ...HOLD, until: 1 })],
   [
     "an owed release",
     (store) => store.standings.update("job", { owed: 1 }),
@@ -33,9 +33,9 @@ test.each([
   ],
 ])("%s is open work, and no longer once it is over", (_, begin, end) => {
   const store = new Store("/state", Database.inMemory());
-  expect(store.hasOpenWork()).toBe(false);
+  expect(store.hasOpenWork(1)).toBe(false);
   begin(store);
-  expect(store.hasOpenWork()).toBe(true);
+  expect(store.hasOpenWork(1)).toBe(true);
   end(store);
-  expect(store.hasOpenWork()).toBe(false);
+  expect(store.hasOpenWork(1)).toBe(false);
 });
