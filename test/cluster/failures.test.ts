@@ -3,9 +3,11 @@ import { expect } from "bun:test";
 import { rmSync } from "node:fs";
 import { end, history } from "../support/night.ts";
 import { Gate } from "./gate.ts";
-import { onCluster, sh } from "./support.ts";
+import { eventually, onCluster, sh } from "./support.ts";
 
 const failedWith = (words) => ({ outcome: "failed", reason: "runner", message: expect.stringMatching(words) });
+/** A busy kubelet must have tried the Pod by then, or the run ends before there is a cause to give. */
+const TIME_TO_TRY = "45s";
 const deletePods = (box) => box.kubectl(["delete", "pods", "--all", "--grace-period=1"]);
 
 onCluster("a deleted Pod fails its run, and the retry gets a new one", async (box) => {
@@ -43,6 +45,8 @@ onCluster("an evicted Pod fails its run", async (box) => {
   const run = box.json(["run", "job"]);
   await gate.untilWaiting();
   const [{ metadata }] = await box.pods();
+  // Only then does the Pod linger, so that Harness is sure to find it and read why it ends.
+  await eventually("the step is followed", () => box.kubectl(["exec", metadata.name, "--", "ls", "/harness/followed"]));
 
   await box.kubectl(
     ["create", "--raw", `/api/v1/namespaces/${box.namespace}/pods/${metadata.name}/eviction`, "-f", "-"],
@@ -78,7 +82,7 @@ for (const [what, runner, words] of [
   ["a namespace in which it has no rights", { namespace: "default" }, /forbidden/],
 ])
   onCluster(`${what} fails the run with its cause`, async (box) => {
-    box.configure({ job: { command: ["true"] } }, { start_timeout: "20s", ...runner });
+    box.configure({ job: { command: ["true"] } }, { start_timeout: TIME_TO_TRY, ...runner });
 
     expect(await box.json(["run", "job"])).toMatchObject(failedWith(words));
     await box.untilNoPods();
@@ -86,7 +90,7 @@ for (const [what, runner, words] of [
 
 onCluster("an image that cannot be pulled fails the run with its cause", async (box) => {
   const registry = new URL(box.listen(() => new Response(null, { status: 404 }))).host;
-  box.configure({ job: { command: ["true"] } }, { image: `${registry}/missing:1`, start_timeout: "20s" });
+  box.configure({ job: { command: ["true"] } }, { image: `${registry}/missing:1`, start_timeout: TIME_TO_TRY });
 
   expect(await box.json(["run", "job"])).toMatchObject(failedWith(/(ErrImagePull|ImagePullBackOff).*missing:1/));
   await box.untilNoPods();

@@ -1,8 +1,8 @@
 /** What goes into a Pod and comes home, with busybox and with the GNU tools. */
-import { describe, expect, test } from "bun:test";
+import { describe, expect } from "bun:test";
 import { $ } from "bun";
 import { Repository } from "../support/repository.ts";
-import { AGENT_IMAGE, Fleet, TOOLS_IMAGE } from "./support.ts";
+import { AGENT_IMAGE, onCluster, TOOLS_IMAGE } from "./support.ts";
 
 const sh = (script) => ["sh", "-ec", script];
 
@@ -12,8 +12,7 @@ describe.each([TOOLS_IMAGE, AGENT_IMAGE])("in %s", (image) => {
     return box.json(["run", "job"]);
   }
 
-  test.concurrent("the branch holds all of the agent's work, and nothing of the set-up's", async () => {
-    await using box = await Fleet.open();
+  onCluster("the branch holds all of the agent's work, and nothing of the set-up's", async (box) => {
     const repository = new Repository(box);
     const before = repository.checkout();
     box.write(".config/git/ignore", "*.local\n");
@@ -47,8 +46,7 @@ describe.each([TOOLS_IMAGE, AGENT_IMAGE])("in %s", (image) => {
     expect(repository.checkout()).toEqual(before);
   });
 
-  test.concurrent("text stays text, and a leftover process does not hold the step up", async () => {
-    await using box = await Fleet.open();
+  onCluster("text stays text, and a leftover process does not hold the step up", async (box) => {
     const text = 'it\'s $(a) `b` "c" \\n %s\nsecond line é';
     box.configure(
       {
@@ -67,8 +65,7 @@ describe.each([TOOLS_IMAGE, AGENT_IMAGE])("in %s", (image) => {
     expect(run).toMatchObject({ outcome: "success", answer: `${text}|${text}|none|${text}` });
   });
 
-  test.concurrent("a shallow clone works, from a workdir below its top", async () => {
-    await using box = await Fleet.open();
+  onCluster("a shallow clone works, from a workdir below its top", async (box) => {
     const repository = new Repository(box);
     repository.git("-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "-qm", "second");
     repository.git("clone", "-q", "--depth=1", `file://${repository.path}`, box.path("shallow"));
@@ -83,8 +80,7 @@ describe.each([TOOLS_IMAGE, AGENT_IMAGE])("in %s", (image) => {
     expect(repository.git("-C", box.path("shallow"), "show", `${run.branch}:src/app.txt`)).toBe("1");
   });
 
-  test.concurrent("work that no branch can hold stays in the Pod", async () => {
-    await using box = await Fleet.open();
+  onCluster("work that no branch can hold stays in the Pod", async (box) => {
     const repository = new Repository(box);
     repository.git("update-index", "--add", "--cacheinfo", `160000,${repository.git("rev-parse", "HEAD")},library`);
     repository.git("-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "-qm", "a submodule");
@@ -99,8 +95,7 @@ describe.each([TOOLS_IMAGE, AGENT_IMAGE])("in %s", (image) => {
     expect(await box.kubectl(["exec", pod.metadata.name, "--", "cat", "/harness/work/library/file"])).toBe("inside\n");
   });
 
-  test.concurrent("a submodule that set-up has checked out may gain ignored files", async () => {
-    await using box = await Fleet.open();
+  onCluster("a submodule that set-up has checked out may gain ignored files", async (box) => {
     const repository = new Repository(box);
     repository.git("update-index", "--add", "--cacheinfo", `160000,${repository.git("rev-parse", "HEAD")},library`);
     repository.git("-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "-qm", "a submodule");
@@ -115,8 +110,7 @@ describe.each([TOOLS_IMAGE, AGENT_IMAGE])("in %s", (image) => {
     expect(repository.workOf(run)).toEqual(["A\tkept.txt"]);
   });
 
-  test.concurrent("a submodule whose name is not UTF-8 does not keep the work from coming home", async () => {
-    await using box = await Fleet.open();
+  onCluster("a submodule whose name is not UTF-8 does not keep the work from coming home", async (box) => {
     const repository = new Repository(box);
     const entry = `160000 ${repository.git("rev-parse", "HEAD")}\t"caf\\351"`;
     await $`echo ${entry} | git update-index --index-info`.cwd(repository.path).env(box.env);
@@ -128,8 +122,7 @@ describe.each([TOOLS_IMAGE, AGENT_IMAGE])("in %s", (image) => {
     expect(repository.workOf(run)).toEqual(["A\tkept.txt"]);
   });
 
-  test.concurrent("a program that the image lacks fails the run by name", async () => {
-    await using box = await Fleet.open();
+  onCluster("a program that the image lacks fails the run by name", async (box) => {
     box.configure({ job: { command: ["no-such-program"] } }, { image });
 
     const run = await box.json(["run", "job"]);
