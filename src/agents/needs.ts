@@ -1,8 +1,9 @@
 /** What each CLI needs in order to work inside a sandbox. */
 import { join, resolve } from "node:path";
 import type { Environment } from "../platform/executable.ts";
+import { isObject } from "./json.ts";
 import type { VendorKind } from "./kinds.ts";
-import { underHome } from "./settings.ts";
+import { readSettings, underHome } from "./settings.ts";
 
 /** Paths are absolute, and one that ends in a slash is a folder. */
 export interface Needs {
@@ -19,6 +20,8 @@ export interface Needs {
   state: string[];
   /** What lies in `state`, and yet would be run or obeyed later. */
   frozen?: string[];
+  /** The file of a subscription's login that a refresh inside the sandbox would spend without saving the new one. */
+  fragileLogin?: string;
 }
 
 /** The names under which the CLIs look for settings in a project. */
@@ -72,6 +75,7 @@ export const NEEDS: Record<VendorKind, (env: Environment, cwd: string) => Needs>
       settings: within(folder, "config.toml"),
       read: within(folder, "AGENTS.md AGENTS.override.md hooks.json rules prompts skills agents plugins packages"),
       state: within(folder, "sessions/ auth.json"),
+      fragileLogin: within(folder, "auth.json").find((path) => isObject(readSettings(path)?.tokens)),
     };
   },
 
@@ -122,6 +126,9 @@ export const NEEDS: Record<VendorKind, (env: Environment, cwd: string) => Needs>
         "auth.json AGENTS.md SYSTEM.md APPEND_SYSTEM.md mcp.json extensions skills prompts bin git npm",
       ),
       state: within(folder, "sessions/"),
+      fragileLogin: within(folder, "auth.json").find((path) =>
+        Object.values(readSettings(path) ?? {}).some((login) => isObject(login) && login.type === "oauth"),
+      ),
     };
   },
 

@@ -15,6 +15,10 @@ import { lendRepository, takeBackCommits } from "../worktree/private-repository.
 import { isReadOnly, makeAgentFolders, policyFor } from "./policy.ts";
 import { variablesInside } from "./variables.ts";
 
+const fragileLoginMessage = (path: string): string =>
+  `the subscription's login in ${path} cannot be refreshed inside the sandbox, and trying would log you out. ` +
+  "Log in with an API key, or set sandbox = false";
+
 export function confine(context: RunContext, step: OpenStep): Confinement {
   const { harness, settings, paths } = context;
   const { agent } = step;
@@ -24,6 +28,7 @@ export function confine(context: RunContext, step: OpenStep): Confinement {
   const readOnly = agent !== undefined && isReadOnly(agent, step.env.HARNESS_ROLE);
 
   const launcherFor: Confinement["launcherFor"] = async ({ argv: [program = ""], env, given }) => {
+    if (needs?.fragileLogin) throw new RunEnded(failure("sandbox", fragileLoginMessage(needs.fragileLogin)));
     makeAgentFolders(needs);
     const policy = await policyFor({
       ...{ harness, settings, paths, program, cwd, env, needs, readOnly },
