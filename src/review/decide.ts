@@ -12,18 +12,22 @@ import { restoreCommand } from "../view/wording.ts";
 import { branchRun } from "./branch-run.ts";
 import { deleteDueBranches } from "./delete-branches.ts";
 import { merge } from "./merge.ts";
-import { patchIdOf } from "./merged.ts";
+import { patchIdOf, wouldBeLost } from "./merged.ts";
 import { hasWork } from "./refresh.ts";
 import { linesOf, Repository, requirePresent } from "./repository.ts";
 
 /** What a decision has done so far, and the commit that it is about. */
-type Outcome = { tip: string | null; patchId?: string | null } & Partial<Pick<DecisionView, "into" | "other_commits">>;
+type Outcome = { tip: string | null; patchId?: string | null; hasMerged?: boolean } & Partial<
+  Pick<DecisionView, "into" | "other_commits">
+>;
 
 /** Merges the run's branch into `into`, by default the branch that it started from, and deletes it. */
 export function accept(store: Store, id: number, into?: string): Promise<DecisionView> {
   return decide(store, id, "accepted", async (run) => {
-    if (run.review === "accepted" && into === undefined) return { tip: run.tip };
     const repository = await Repository.open(run.repository);
+    // The store only knows that the branch was merged once. That merge may have been undone since.
+    if (run.review === "accepted" && into === undefined && !(await wouldBeLost(repository, run)))
+      return { tip: run.tip };
     const tip = repository.headOf(run.branch) ?? (run.review === "accepted" ? run.tip : null);
     if (!tip) {
       const remedy = run.tip ? `. To get it back: ${restoreCommand(run.repository, run.branch, run.tip)}` : "";
@@ -42,7 +46,7 @@ export function accept(store: Store, id: number, into?: string): Promise<Decisio
     const others = await otherCommits(repository, run, tip, onto);
     const message = `Merge branch '${run.branch}' into ${target}`;
     await merge(repository, { commit: tip, into: target, onto, message });
-    return { tip, patchId, into: target, other_commits: others };
+    return { tip, patchId, into: target, other_commits: others, hasMerged: true };
   });
 }
 
@@ -71,15 +75,15 @@ async function decide(
     const run = branchRun(store, id);
     try {
       requireUndisputed(store, run);
-      const { into = null, other_commits = [], ...work } = await act(run);
+      const { into = null, other_commits = [], hasMerged = false, ...work } = await act(run);
       const decided = await whenUnlocked(() =>
         store.transaction(() => {
           if (into === null) requireUndisputed(store, branchRun(store, id));
-          return store.runs.update(id, { ...work, review, goesWith: id });
+          return store.runs.update(id, { ...work, review, goesWith: id, target: into ?? run.target });
         }),
       );
       const branch_kept = (await deleteDueBranches(store)).get(id) ?? null;
-      return { run: runView(decided), repeated: run.review === review, into, other_commits, branch_kept };
+      return { run: runView(decided), repeated: run.review === review && !hasMerged, into, other_commits, branch_kept };
     } catch (error) {
       throw error instanceof UserError ? new Refused(`run ${id} is not ${review}: ${error.message}`) : error;
     }

@@ -3,6 +3,7 @@ import { replyUnderWay } from "../queue/review.ts";
 import type { BranchRun } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 import { messageOf } from "../text/errors.ts";
+import { wouldBeLost } from "./merged.ts";
 import { Repository } from "./repository.ts";
 
 /** Deletes the branches whose time has come. Returns, by run, why one is still there. */
@@ -26,6 +27,7 @@ async function deleteBranch(store: Store, run: BranchRun): Promise<string | unde
   const head = repository.headOf(run.branch);
   if (head === undefined) return undefined;
   if (head !== run.tip) return "it has other commits now";
+  if (run.review === "accepted" && (await wouldBeLost(repository, run))) return "its target no longer has its work";
   if (replyUnderWay(store, run)) return "a reply has begun on it";
   const heir = store.runs.waiting().find((each) => each.repository === run.repository && each.branch === run.branch);
   if (heir) return `run ${heir.id} has carried it on`;

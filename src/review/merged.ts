@@ -1,5 +1,6 @@
 /** Telling that a branch's work has reached another branch, however it got there. */
 import { orElse } from "../platform/git.ts";
+import type { BranchRun } from "../store/runs.ts";
 import { linesOf, type Repository } from "./repository.ts";
 
 /** The commits after `base`, up to `tip`. */
@@ -32,6 +33,17 @@ export async function isMerged(repository: Repository, work: Work, target: strin
     (await isSquashed(repository, [...new Set([base, fork])], tip, candidates)) ||
     (await isRebased(repository, base, tip, target))
   );
+}
+
+/** Whether the branch is still there, with work that its target lacks. */
+export async function wouldBeLost(repository: Repository, { branch, base, target }: BranchRun): Promise<boolean> {
+  const tip = repository.headOf(branch);
+  if (tip === undefined) return false;
+  const into = target ?? repository.currentBranch;
+  for (const head of into === undefined || into === branch ? [] : repository.headsLike(into)) {
+    if (await isMerged(repository, { base, tip }, head)) return false;
+  }
+  return true;
 }
 
 /** Holds, whatever the copy was joined with, until the same lines are edited again. A git before 2.38 cannot tell. */

@@ -163,6 +163,18 @@ scenario("branches of format 1 are listed where the repository has them", async 
   expect((await box.run(["accept", "1", "--into", "main"])).stdout).toBe("run 1 accepted, merged into main\n");
 });
 
+scenario("accept merges a branch whose merge by hand was undone, and does not just delete it", async (box) => {
+  const repo = new Reviewed(box).tidy();
+  const { branch, tip } = await repo.night(ownFile);
+  repo.git("merge", "-q", branch);
+  expect(await repo.states()).toEqual(["accepted"]);
+  repo.git("reset", "-q", "--hard", "HEAD~1");
+
+  expect((await box.run(["accept", "1"])).stdout).toBe("run 1 accepted, merged into main\n");
+
+  expect([repo.git("rev-parse", "main"), repo.branches()]).toEqual([tip, ["main"]]);
+});
+
 scenario("max_unreviewed skips firings until a branch is merged by hand, with nobody looking", async (box) => {
   const repo = new Reviewed(box, 'max_unreviewed = 1\nschedule = "@every 1s"');
   box.script("agent", `${ownFile}; echo >> ~/nights`);
