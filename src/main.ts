@@ -11,9 +11,9 @@ if (real && real !== import.meta.url) {
   process.exit(await relaunch(real));
 }
 
-// The wrapper of a sandboxed step, which is no verb. See launchers/sandbox/policy.ts.
+// The wrapper of a sandboxed step, which is no verb. See sandbox/wrapper/policy.ts.
 if (process.argv[2] === "--confine") {
-  const { runWrapper } = await import("./launchers/sandbox/wrapper.ts");
+  const { runWrapper } = await import("./sandbox/wrapper/wrapper.ts");
   process.exit(await runWrapper(process.argv.slice(3)));
 }
 

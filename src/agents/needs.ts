@@ -1,7 +1,8 @@
 /** What each CLI needs in order to work inside a sandbox. */
+
 import { join, resolve } from "node:path";
 import type { Environment } from "../platform/executable.ts";
-import { isObject } from "./json.ts";
+import { entries, isObject, text } from "./json.ts";
 import type { VendorKind } from "./kinds.ts";
 import { readSettings, underHome } from "./settings.ts";
 
@@ -127,7 +128,7 @@ export const NEEDS: Record<VendorKind, (env: Environment, cwd: string) => Needs>
       ),
       state: within(folder, "sessions/"),
       fragileLogin: within(folder, "auth.json").find((path) =>
-        Object.values(readSettings(path) ?? {}).some((login) => isObject(login) && login.type === "oauth"),
+        entries(readSettings(path)).some(([, login]) => text(login?.type) === "oauth"),
       ),
     };
   },

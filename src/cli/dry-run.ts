@@ -1,9 +1,9 @@
 import { type DryInvocation, type DryRun, dryRunOf } from "../client/dry-run.ts";
 import type { Workspace } from "../client/workspace.ts";
 import type { OneShot } from "../config/model.ts";
-import { asYaml } from "../launchers/kubernetes/manifest.ts";
+import { asYaml } from "../kubernetes/manifest.ts";
+import type { RunInput } from "../model/input.ts";
 import { abbreviateHome } from "../platform/paths.ts";
-import type { RunInput } from "../run/input.ts";
 import { abridge, plain, shellWords } from "../text/plain.ts";
 import { type Context, EXIT } from "./context.ts";
 import { paint, print, printJson } from "./output.ts";

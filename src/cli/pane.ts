@@ -1,9 +1,9 @@
 /** serve's output: what is armed, then one line for each event. */
 import type { Locations } from "../config/locations.ts";
+import type { Run } from "../model/run.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import { problemView } from "../serve/protocol.ts";
 import type { ServeEvent, Server } from "../serve/server.ts";
-import type { Run } from "../store/run.ts";
 import { messageOf } from "../text/errors.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import { localClock, localDay, rfc3339 } from "../text/time.ts";

@@ -1,6 +1,6 @@
+import type { Outcome, Run } from "../model/run.ts";
 import type { Activity } from "../run/activity.ts";
 import type { RunEvent } from "../run/assignment.ts";
-import type { Outcome, Run } from "../store/run.ts";
 import { oneLine } from "../text/plain.ts";
 import { runView } from "../view/run-view.ts";
 import { activityLines, resultOf } from "../view/wording.ts";

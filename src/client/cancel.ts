@@ -1,11 +1,11 @@
+import type { Run } from "../model/run.ts";
 import { cancel, cancelBacklog, cancelOne } from "../queue/commands.ts";
 import type { Transaction } from "../queue/transaction.ts";
 import type { RunEvent } from "../run/assignment.ts";
-import { realHost } from "../serve/host.ts";
-import { Supervisor } from "../serve/supervisor.ts";
-import { Transactor } from "../serve/transactor.ts";
-import type { Run } from "../store/run.ts";
 import { UserError } from "../text/errors.ts";
+import { realHost } from "../worker/host.ts";
+import { Transactor } from "../worker/transactor.ts";
+import { Worker } from "../worker/worker.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface CancelOptions {
@@ -42,7 +42,7 @@ export async function cancelRun(
 }
 
 async function carryOut(transactor: Transactor, ask: (tx: Transaction) => Run[]): Promise<Run[]> {
-  const ended = await new Supervisor(transactor).untilStopped(transactor.transact(ask));
+  const ended = await new Worker(transactor).untilStopped(transactor.transact(ask));
   await transactor.idle();
   return ended;
 }

@@ -1,5 +1,5 @@
-import { orElse } from "../platform/git.ts";
-import { gitAt } from "../review/repository.ts";
+import { orElse } from "../git/git.ts";
+import { gitAt } from "../git/repository.ts";
 import type { DiffPart } from "../view/diff.ts";
 
 export interface DiffStyle {

@@ -1,23 +1,23 @@
 import { resolve } from "node:path";
 import type { Agent, Invocation } from "../agents/invocation.ts";
 import type { OneShot } from "../config/model.ts";
-import { type Manifest, manifestOf, ROOT } from "../launchers/kubernetes/manifest.ts";
-import type { Policy } from "../launchers/sandbox/policy.ts";
-import { git } from "../platform/git.ts";
+import { git } from "../git/git.ts";
+import { identityOf, podCwdOf } from "../kubernetes/address.ts";
+import { type Manifest, manifestOf, ROOT } from "../kubernetes/manifest.ts";
+import { outboundOf } from "../kubernetes/outbound.ts";
+import type { RunInput } from "../model/input.ts";
 import { allowanceOf } from "../queue/budget.ts";
 import { dataSourceOf } from "../run/data.ts";
 import { environmentOf } from "../run/environment.ts";
-import type { RunInput } from "../run/input.ts";
 import { ROLE_NAMES, type RoleName } from "../run/loop/briefing.ts";
 import { briefingFor } from "../run/loop/role.ts";
-import { identityOf, podCwdOf } from "../run/pod/address.ts";
-import { outboundOf } from "../run/pod/outbound.ts";
 import { composePrompt, textOf, toldOfMemory } from "../run/prompts.ts";
-import { previewPolicy } from "../run/sandbox/preview.ts";
 import { buildInvocation } from "../run/step/invocation.ts";
 import { commandOf, inputVariablesOf, type RunFacts, valuesOf } from "../run/values.ts";
 import { freeBranch } from "../run/worktree/branch.ts";
 import { prefixOf } from "../run/worktree/site.ts";
+import { previewPolicy } from "../sandbox/preview.ts";
+import type { Policy } from "../sandbox/wrapper/policy.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** What would be spawned for one agent, with secrets masked. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Run } from "../model/run.ts";
 import { isInPod, liveStep } from "../run/journal.ts";
 import { isOwnerDead } from "../store/owner.ts";
-import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
 import { SECOND } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";

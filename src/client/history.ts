@@ -1,5 +1,5 @@
 import { currentProjectFile, type Locations } from "../config/locations.ts";
-import type { Outcome } from "../store/run.ts";
+import type { Outcome } from "../model/run.ts";
 import { Store } from "../store/store.ts";
 import { type RecentRuns, recentRuns } from "../view/recent-runs.ts";
 import { type RunView, runView } from "../view/run-view.ts";

@@ -2,9 +2,9 @@ import { lstatSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { ADAPTERS, installedAgents, VENDOR_KINDS, type VendorKind } from "../agents/kinds.ts";
 import type { Locations } from "../config/locations.ts";
+import { git } from "../git/git.ts";
 import { findExecutable, inheritedEnvironment } from "../platform/executable.ts";
 import { makePrivateFolder, PRIVATE_FILE } from "../platform/files.ts";
-import { git } from "../platform/git.ts";
 import { abbreviateHome, canonical, home, isWithin } from "../platform/paths.ts";
 import { type Starter, starter, wantsSandbox } from "../starter/starter.ts";
 import type { TemplateName } from "../starter/template-names.ts";
@@ -31,7 +31,7 @@ async function defaultBranchOf(cwd: string): Promise<string | undefined> {
 /** Why a harness in this folder cannot have a sandbox here. Undefined when it can. */
 async function obstacleToSandbox(workdir: string): Promise<string | undefined> {
   if (isWithin(canonical(home()), canonical(workdir))) return "its workdir holds your home folder";
-  return (await import("../launchers/sandbox/probe.ts")).sandboxFault();
+  return (await import("../sandbox/wrapper/probe.ts")).sandboxFault();
 }
 
 /** Writes a first config and its prompt, for the agent that is installed and the checkout that the user is in. */

@@ -1,6 +1,6 @@
 import { currentProjectFile, type Locations } from "../config/locations.ts";
 import { skimMain, skimProject } from "../config/read/skim.ts";
-import type { Run } from "../store/run.ts";
+import type { Run } from "../model/run.ts";
 import { Store } from "../store/store.ts";
 
 /** The names that a verb typed here would accept, found within the time of a keystroke. It never throws. */

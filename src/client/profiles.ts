@@ -1,6 +1,6 @@
 import type { Locations } from "../config/locations.ts";
 import { isError, type Problem } from "../config/problem.ts";
-import { activeProfile } from "../serve/residents/policy.ts";
+import { activeProfile } from "../residents/policy.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { type ProfileView, profileViews } from "../view/profile-view.ts";
 import { askServe, tellServe } from "./control.ts";

@@ -1,5 +1,5 @@
+import type { Scope } from "../changes/refresh.ts";
 import type { Locations } from "../config/locations.ts";
-import type { Scope } from "../review/refresh.ts";
 import type { Store } from "../store/store.ts";
 
 /**
@@ -12,6 +12,6 @@ export async function refreshReview(locations: Locations, store: Store, scope?: 
   if (!hasUnlocated && runs.waiting().length + runs.withBranchToDelete().length === 0) return [];
   const workspace = hasUnlocated ? (await import("./workspace.ts")).openWorkspace(locations) : undefined;
   workspace?.store.close();
-  const { refresh } = await import("../review/refresh.ts");
+  const { refresh } = await import("../changes/refresh.ts");
   return refresh(store, (harness) => workspace?.catalog.get(harness)?.workdir, scope);
 }

@@ -1,9 +1,10 @@
 /** The morning review. It works on the store and the repositories, so it needs no serve, and no sound config. */
+
+import { accept, reject } from "../changes/decide.ts";
+import { type DiffOptions, diffOf } from "../changes/diff.ts";
+import { leftWorktrees } from "../changes/left-worktrees.ts";
 import type { Locations } from "../config/locations.ts";
 import { recordOf } from "../queue/review.ts";
-import { accept, reject } from "../review/decide.ts";
-import { type DiffOptions, diffOf } from "../review/diff.ts";
-import { leftWorktrees } from "../review/left-worktrees.ts";
 import { Store } from "../store/store.ts";
 import type { DecisionView } from "../view/decision-view.ts";
 import { type Diff, showControls } from "../view/diff.ts";

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OneShot } from "../config/model.ts";
+import type { Run } from "../model/run.ts";
 import { trigger } from "../queue/commands.ts";
 import { pruneHistory } from "../queue/retention.ts";
 import { takeOver } from "../queue/start.ts";
@@ -7,12 +8,11 @@ import { requestStop } from "../queue/submit.ts";
 import type { Transaction } from "../queue/transaction.ts";
 import type { RunEvent } from "../run/assignment.ts";
 import { liveStep } from "../run/journal.ts";
-import { realHost } from "../serve/host.ts";
-import { Supervisor } from "../serve/supervisor.ts";
-import { type Definitions, Transactor } from "../serve/transactor.ts";
 import { whenUnlocked } from "../store/faults.ts";
-import type { Run } from "../store/run.ts";
 import { Store } from "../store/store.ts";
+import { realHost } from "../worker/host.ts";
+import { type Definitions, Transactor } from "../worker/transactor.ts";
+import { Worker } from "../worker/worker.ts";
 import { decisiveRun } from "./follow.ts";
 
 const POLL_MS = 200;
@@ -37,15 +37,15 @@ export async function runHere(request: RunHere): Promise<Run> {
   const { stateFolder, harness, definitions, interrupt, fire = trigger } = request;
   const store = await whenUnlocked(() => Store.open(stateFolder, { keepsTime: true }));
   const transactor = new Transactor(store, realHost(stateFolder), definitions, request.show);
-  const supervisor = new Supervisor(transactor);
+  const worker = new Worker(transactor);
   const shutDown = new Promise<void>((resolve) =>
-    interrupt.addEventListener("abort", () => resolve(supervisor.shutDown())),
+    interrupt.addEventListener("abort", () => resolve(worker.shutDown())),
   );
   const isOrphan = (run: Run): boolean => run.harness === harness.name && run.outcome === "running" && !!run.hasFolder;
   // Only those that are in the way, since an interrupt ends all that this process has adopted.
   const isCrowded = (): boolean => store.runs.activeOf(harness.name).length >= harness.maxParallel;
-  const adoptOrphans = (): Promise<Run[]> => whenUnlocked(() => (isCrowded() ? supervisor.adopt(isOrphan) : []));
-  await settleOrphans(supervisor, await adoptOrphans());
+  const adoptOrphans = (): Promise<Run[]> => whenUnlocked(() => (isCrowded() ? worker.adopt(isOrphan) : []));
+  await settleOrphans(worker, await adoptOrphans());
 
   let run = await transactor.transactSoon((tx) => {
     // What a dead process left unstarted would otherwise block this harness until the next serve.
@@ -65,11 +65,11 @@ export async function runHere(request: RunHere): Promise<Run> {
     return fire(tx, harness);
   });
   const current = (): Run => store.runs.current(run) ?? run;
-  if (!interrupt.aborted) await whenUnlocked(() => supervisor.startDue());
+  if (!interrupt.aborted) await whenUnlocked(() => worker.startDue());
   if (current().outcome === "queued" && !interrupt.aborted) request.queued(run);
 
   for (run = current(); run.endedAt === null; ) {
-    const carriedOut = supervisor.ended(run.id);
+    const carriedOut = worker.ended(run.id);
     if (carriedOut) await carriedOut;
     else if (interrupt.aborted) {
       await shutDown;
@@ -80,7 +80,7 @@ export async function runHere(request: RunHere): Promise<Run> {
     } else {
       await sleep(POLL_MS);
       await adoptOrphans().catch(() => {});
-      supervisor.startSoon();
+      worker.startSoon();
     }
     const retry = store.runs.retryOf(run);
     if (retry) for (const each of [current(), retry]) request.passedOver(each);
@@ -93,11 +93,11 @@ export async function runHere(request: RunHere): Promise<Run> {
 }
 
 /** Waits for the adopted runs that are over in all but the record, so that only a live one counts as an overlap. */
-async function settleOrphans(supervisor: Supervisor, adopted: Run[]): Promise<void> {
-  const { store, host } = supervisor.transactor;
+async function settleOrphans(worker: Worker, adopted: Run[]): Promise<void> {
+  const { store, host } = worker.transactor;
   for (const run of adopted) {
     const step = liveStep(store.runFolder(run.id));
     const overdue = step && step.limitMs > 0 && step.elapsedMs + host.now() - step.seenAt >= step.limitMs;
-    if (!step || overdue || step.stopped || run.stopRequest) await supervisor.ended(run.id);
+    if (!step || overdue || step.stopped || run.stopRequest) await worker.ended(run.id);
   }
 }

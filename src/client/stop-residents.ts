@@ -1,5 +1,5 @@
 import type { Locations } from "../config/locations.ts";
-import { activeProfile, wishFor } from "../serve/residents/policy.ts";
+import { activeProfile, wishFor } from "../residents/policy.ts";
 import { Store } from "../store/store.ts";
 import { type HarnessView, harnessViews } from "../view/harness-view.ts";
 import { askServe, harnessRoute, tellServe } from "./control.ts";

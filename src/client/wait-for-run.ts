@@ -1,5 +1,5 @@
+import type { Run } from "../model/run.ts";
 import type { Activity } from "../run/activity.ts";
-import type { Run } from "../store/run.ts";
 import { Store } from "../store/store.ts";
 import type { RunView } from "../view/run-view.ts";
 import { decisiveRun, followRun } from "./follow.ts";

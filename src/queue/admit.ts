@@ -2,10 +2,10 @@
 
 import { advice } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
+import type { SkipReason } from "../model/reasons.ts";
+import { isByHand, type Run, type Trigger } from "../model/run.ts";
 import type { Allowance } from "../run/assignment.ts";
 import { isOpen, nextChange } from "../schedule/hours.ts";
-import type { SkipReason } from "../store/reasons.ts";
-import { isByHand, type Run, type Trigger } from "../store/run.ts";
 import type { Standing } from "../store/standings.ts";
 import { localDay, localTime } from "../text/time.ts";
 import { plural } from "../text/words.ts";

@@ -1,6 +1,6 @@
 import type { Caps, OneShot } from "../config/model.ts";
+import type { Run } from "../model/run.ts";
 import type { Allowance, RunReport } from "../run/assignment.ts";
-import type { Run } from "../store/run.ts";
 import { localDay, localDayBefore } from "../text/time.ts";
 import { formatUsd } from "../text/words.ts";
 import type { Snapshot } from "./transaction.ts";

@@ -1,8 +1,8 @@
 /** What a user can do to a one-shot. The verbs, the control API and the dashboard all end up here. */
 import { agentsOf, type OneShot } from "../config/model.ts";
-import type { Event, RunInput } from "../run/input.ts";
+import type { Event, RunInput } from "../model/input.ts";
+import type { Run } from "../model/run.ts";
 import { STOPPED } from "../run/verdict.ts";
-import type { Run } from "../store/run.ts";
 import { UsageError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { freeAt, liftHolds } from "./holds.ts";

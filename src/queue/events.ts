@@ -1,8 +1,8 @@
 /** An event is a queued record with an input. It waits in its harness's line for as long as it must, and is never dropped. */
 import { advice, raise } from "../alerts/raise.ts";
 import type { Harness, OneShot } from "../config/model.ts";
-import type { Event, RunInput } from "../run/input.ts";
-import type { Run } from "../store/run.ts";
+import type { Event, RunInput } from "../model/input.ts";
+import type { Run } from "../model/run.ts";
 import { overlapOf } from "./admit.ts";
 import { type Firing, forgo, requestStop } from "./submit.ts";
 import type { Transaction } from "./transaction.ts";

@@ -1,10 +1,10 @@
 import type { Agent } from "../agents/invocation.ts";
 import { type AlertEvents, advice, raise } from "../alerts/raise.ts";
 import { lineUpsOf, type OneShot } from "../config/model.ts";
+import type { Run } from "../model/run.ts";
 import { sha256 } from "../platform/native.ts";
 import type { Limit } from "../run/verdict.ts";
 import type { Hold } from "../store/holds.ts";
-import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
 import { DAY, doubled, HOUR, MINUTE } from "../text/duration.ts";
 import { localTime } from "../text/time.ts";

@@ -1,7 +1,7 @@
 /** This machine is one pool of places for runs, and each runner is another. */
 import type { Settings } from "../config/model.ts";
 import { LOCAL_POOL } from "../config/runner.ts";
-import type { Run } from "../store/run.ts";
+import type { Run } from "../model/run.ts";
 
 export const poolOf = ({ runner }: Pick<Run, "runner">): string => runner ?? LOCAL_POOL;
 

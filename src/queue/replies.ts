@@ -2,8 +2,8 @@
 import type { AgentKind } from "../agents/kinds.ts";
 import { advice } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
-import { inputOf, type Reply } from "../run/input.ts";
-import type { Run } from "../store/run.ts";
+import { inputOf, type Reply } from "../model/input.ts";
+import type { Run } from "../model/run.ts";
 import { hasBranch } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 import { UsageError } from "../text/errors.ts";

@@ -1,6 +1,6 @@
 /** What the store forgets, and when. */
 import type { OneShot } from "../config/model.ts";
-import type { Run } from "../store/run.ts";
+import type { Run } from "../model/run.ts";
 import { DAY } from "../text/duration.ts";
 import { localDay } from "../text/time.ts";
 import type { Snapshot, Transact, Transaction } from "./transaction.ts";

@@ -1,7 +1,7 @@
 /** What the queue knows of the morning review: which branches wait, and when too many do. */
 import type { OneShot } from "../config/model.ts";
-import { inputOf } from "../run/input.ts";
-import type { Run } from "../store/run.ts";
+import { inputOf } from "../model/input.ts";
+import type { Run } from "../model/run.ts";
 import { type BranchRun, hasBranch } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 import { UserError } from "../text/errors.ts";

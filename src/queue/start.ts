@@ -1,11 +1,11 @@
 /** Which queued records start, and who owns the active ones. */
 import { advice, raise } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
-import { inputOf } from "../run/input.ts";
+import { inputOf } from "../model/input.ts";
+import { isByHand, type Run } from "../model/run.ts";
 import { type Plan, planFor } from "../run/plan.ts";
 import { STOPPED, type Verdict } from "../run/verdict.ts";
 import type { Turn } from "../store/backlog.ts";
-import { isByHand, type Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
 import { localDay } from "../text/time.ts";
 import { Room } from "./pools.ts";

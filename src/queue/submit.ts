@@ -1,8 +1,8 @@
 /** Every run is first a queued record. These make that record, or end it unstarted. */
 import type { OneShot } from "../config/model.ts";
+import type { StopRequest } from "../model/reasons.ts";
+import { isByHand, type Run, type Trigger } from "../model/run.ts";
 import { STOPPED, type Verdict } from "../run/verdict.ts";
-import type { StopRequest } from "../store/reasons.ts";
-import { isByHand, type Run, type Trigger } from "../store/run.ts";
 import { localDay } from "../text/time.ts";
 import { overlapOf, type Refusal, refusalBy } from "./admit.ts";
 import { periodAllowance } from "./budget.ts";

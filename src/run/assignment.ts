@@ -3,8 +3,8 @@
 import type { Agent } from "../agents/invocation.ts";
 import type { AlertRaised } from "../alerts/raise.ts";
 import type { OneShot, Project, Settings } from "../config/model.ts";
-import type { StopRequest } from "../store/reasons.ts";
-import type { Findings, Run } from "../store/run.ts";
+import type { StopRequest } from "../model/reasons.ts";
+import type { Findings, Run } from "../model/run.ts";
 import type { SessionTotals } from "../store/sessions.ts";
 import type { CostPart } from "../store/spend.ts";
 import type { Store } from "../store/store.ts";

@@ -1,15 +1,16 @@
 import type { OneShot, Project, Settings } from "../config/model.ts";
+import type { RunInput } from "../model/input.ts";
+import type { Findings, Run } from "../model/run.ts";
 import { sha256 } from "../platform/native.ts";
 import { uptimeMs } from "../platform/process-table.ts";
-import type { Findings, Run } from "../store/run.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import { UserError } from "../text/errors.ts";
 import { ACTIVITY_SHARE, type Activity, ActivityWriter } from "./activity.ts";
 import type { Allowance, Assignment, LiveRecord, RunPaths } from "./assignment.ts";
-import type { RunInput } from "./input.ts";
 import { Journal, type Progress } from "./journal.ts";
 import type { Plan } from "./plan.ts";
 import { RunEnvironment } from "./run-environment.ts";
+import type { Enclosure } from "./step/enclosure.ts";
 import { tokensUsed, usageOf } from "./step/usage.ts";
 import { failure, RunEnded, STOPPED, type Verdict } from "./verdict.ts";
 
@@ -34,6 +35,8 @@ export class RunContext {
   readonly findings: Partial<Findings>;
   readonly record: LiveRecord;
   readonly now: () => number;
+  /** Where its inner steps go, when that is a sandbox or a Pod. */
+  enclosure?: Enclosure;
   readonly #assignment: Assignment;
   readonly #activity: ActivityWriter;
 

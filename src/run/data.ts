@@ -1,9 +1,9 @@
 /** The data that a run works on: its event's payload, and what `context` prints. */
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
+import type { Reply } from "../model/input.ts";
 import { MIB, PRIVATE_FILE, statOf } from "../platform/files.ts";
 import type { RunContext } from "./context.ts";
 import { writeEventFile } from "./event-file.ts";
-import type { Reply } from "./input.ts";
 import { runHelper } from "./step/helper.ts";
 import { commandOf, type RunFacts } from "./values.ts";
 import { failure, RunEnded, type Verdict } from "./verdict.ts";

@@ -1,8 +1,8 @@
 import { readEnvFile } from "../config/env-file.ts";
 import type { Harness } from "../config/model.ts";
+import { GIT_LOCATION_VARIABLES } from "../git/git.ts";
 import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
 import { FileError } from "../platform/files.ts";
-import { GIT_LOCATION_VARIABLES } from "../platform/git.ts";
 import { type Mask, maskOf, SHORTEST_SECRET } from "../platform/mask.ts";
 import { UserError } from "../text/errors.ts";
 

@@ -1,10 +1,10 @@
 /** An event and its payload as one JSON object: what a run finds in `HARNESS_EVENT_FILE`, and what `--event` replays. */
 import { FORGE_SHAPES } from "../config/webhook.ts";
+import type { Event } from "../model/input.ts";
 import { FileError, MIB, readText, writeAtomically } from "../platform/files.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { rfc3339 } from "../text/time.ts";
-import type { Event } from "./input.ts";
 
 const KINDS = ["webhook", "after", "watch", "at"] as const;
 const KEYS = ["source", "kind", "id", "received_at", "path", ...Object.keys(FORGE_SHAPES), "payload", "payload_base64"];

@@ -1,5 +1,6 @@
 /** The one path of a run: precondition → read prompt → context → worktree → agent → commit → check → on_success. */
 
+import type { Runner } from "../config/model.ts";
 import { makePrivateFolder, statOf } from "../platform/files.ts";
 import { endTagged } from "../platform/process-tree.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
@@ -16,19 +17,27 @@ import { type Plan, readPlan, writePlan } from "./plan.ts";
 import { composePrompt, keepPrompt, type PromptParts, takePrompt, toldOfMemory } from "./prompts.ts";
 import { lineUpForReply, promptWithReply } from "./reply.ts";
 import type { AgentResult } from "./step/agent.ts";
+import type { Enclosure } from "./step/enclosure.ts";
 import { provenAgents, runPart } from "./step/fallback.ts";
 import { runHelper } from "./step/helper.ts";
-import { enclosureOf } from "./step/step.ts";
 import { costPartsOf, sessionsOf, usageOf } from "./step/usage.ts";
 import { paramsOf } from "./values.ts";
 import { failure, LOST, RunEnded, STOPPED, type Verdict } from "./verdict.ts";
 import type { Worktree } from "./worktree/worktree.ts";
 
+/** The sandbox and Kubernetes are built on `run/`, so they are handed to it. */
+export interface Enclosures {
+  open(context: RunContext): Promise<Enclosure | undefined>;
+  /** Deletes the Pod of a run that cannot be carried on. */
+  deletePod(assignment: Assignment, runner: Runner): Promise<void>;
+}
+
 /** Carries out a new run, or the rest of an adopted one. It never rejects. */
-export async function execute(assignment: Assignment): Promise<RunReport> {
+export async function execute(assignment: Assignment, enclosures: Enclosures): Promise<RunReport> {
   let context: RunContext;
   try {
-    context = await (assignment.plan ? begin(assignment, assignment.plan) : resume(assignment));
+    context = await (assignment.plan ? begin(assignment, assignment.plan) : resume(assignment, enclosures));
+    context.enclosure = await enclosures.open(context);
   } catch (error) {
     if (error instanceof RunEnded) return { verdict: error.verdict };
     return { verdict: { ...failure("spawn", `cannot write the run's folder: ${messageOf(error)}`), blameless: true } };
@@ -70,13 +79,13 @@ async function begin(assignment: Assignment, plan: Plan): Promise<RunContext> {
 }
 
 /** Without its journal nobody can say how far the run got, so whatever is left of it is ended. */
-async function resume(assignment: Assignment): Promise<RunContext> {
+async function resume(assignment: Assignment, enclosures: Enclosures): Promise<RunContext> {
   const folder = assignment.paths.runFolder(assignment.run.id);
   const [plan, progress] = [readPlan(folder), readJournal(folder)];
   if (!plan || !progress) {
     const wasRunning = await endTagged(tagOf(assignment));
     const runner = plan?.harness.runner ?? assignment.settings.runners.get(assignment.run.runner ?? "");
-    if (runner) await (await import("./pod/lifetime.ts")).deletePodOf(assignment, runner);
+    if (runner) await enclosures.deletePod(assignment, runner);
     const message = `its journal is gone or damaged${wasRunning ? ", so what still ran of it was ended" : ""}`;
     throw new RunEnded({ ...LOST, message });
   }
@@ -97,9 +106,7 @@ async function proceed(context: RunContext): Promise<Verdict> {
     if (exitCode === 1) return { outcome: "skipped", reason: "precondition", message: verdict.message };
     if (exitCode !== 0) return verdict;
   }
-  const verdict = await work(context, await takePrompt(context)).finally(async () =>
-    (await enclosureOf(context))?.close?.(context),
-  );
+  const verdict = await work(context, await takePrompt(context)).finally(() => context.enclosure?.close?.());
   if (verdict.outcome !== "success") return verdict;
   const published = onSuccess ? await runOnSuccess(context, onSuccess) : verdict;
   if (published.outcome !== "success") return published;

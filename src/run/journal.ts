@@ -1,11 +1,11 @@
 import { dirname } from "node:path";
 import type { AgentKind } from "../agents/kinds.ts";
-import type { LogPosition } from "../launchers/capped-log.ts";
-import type { StepHandle } from "../launchers/launcher.ts";
-import { livenessHere } from "../launchers/local.ts";
 import { flush, readJson, writeAtomically } from "../platform/files.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import type { SessionTotals } from "../store/sessions.ts";
+import type { LogPosition } from "./launch/capped-log.ts";
+import type { StepHandle } from "./launch/launcher.ts";
+import { livenessHere } from "./launch/local.ts";
 import { emptyTally, type Tally } from "./step/tally.ts";
 import type { Verdict } from "./verdict.ts";
 

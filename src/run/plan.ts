@@ -1,8 +1,8 @@
 import type { OneShot, Role } from "../config/model.ts";
+import type { RunInput } from "../model/input.ts";
 import { readJson, writeAtomically } from "../platform/files.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import { HOUR, MINUTE } from "../text/duration.ts";
-import type { RunInput } from "./input.ts";
 
 /** Format 1 had no plan: the harness stood in the journal. */
 const PLAN_VERSION = 2;

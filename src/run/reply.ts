@@ -1,8 +1,8 @@
 /** How a reply reaches the agent: in its old session, or else together with all that the session knew. */
 import type { Agent } from "../agents/invocation.ts";
+import type { Reply } from "../model/input.ts";
 import { withoutMentions } from "../prompt/sections.ts";
 import type { RunContext } from "./context.ts";
-import type { Reply } from "./input.ts";
 import { NOT_RESUMED, type Part } from "./step/fallback.ts";
 
 /** The line-up with the agent that finished the earlier run first, and its session where that can be continued. */

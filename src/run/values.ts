@@ -1,12 +1,12 @@
 /** What a run's input comes to, as placeholders and as variables. A dry run has the same. */
 import type { OneShot } from "../config/model.ts";
+import { PLAIN_ID, type RunInput } from "../model/input.ts";
 import type { Environment } from "../platform/executable.ts";
 import { refuseNewOptions } from "../prompt/arguments.ts";
 import { expand, type Placeholder, type Values } from "../prompt/placeholders.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import { messageOf } from "../text/errors.ts";
 import { localDay, rfc3339 } from "../text/time.ts";
-import { PLAIN_ID, type RunInput } from "./input.ts";
 import { failure, RunEnded } from "./verdict.ts";
 
 /** As much of a run as its values come from. */

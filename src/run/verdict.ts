@@ -1,5 +1,5 @@
 import type { Agent } from "../agents/invocation.ts";
-import type { FailureReason, SkipReason, StopRequest } from "../store/reasons.ts";
+import type { FailureReason, SkipReason, StopRequest } from "../model/reasons.ts";
 import { formatDuration } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
 

@@ -1,10 +1,10 @@
 import { isObject, parseObject } from "../agents/json.ts";
 import type { Harness, Profile } from "../config/model.ts";
+import type { Run } from "../model/run.ts";
 import { MIB } from "../platform/files.ts";
-import type { Run } from "../store/run.ts";
+import type { Keeper } from "../residents/keeper.ts";
 import { UsageError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
-import type { Keeper } from "./residents/keeper.ts";
 import type { Server } from "./server.ts";
 
 export class NotFound extends UsageError {}

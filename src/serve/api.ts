@@ -1,30 +1,22 @@
 /** The control API: HTTP with JSON on a private unix socket. */
 import { isAbsolute } from "node:path";
 import { isError } from "../config/problem.ts";
+import type { Run } from "../model/run.ts";
 import { cancelOne, type Order } from "../queue/commands.ts";
 import { harnessOfRun, reply, rerun } from "../queue/replies.ts";
 import { Refused } from "../queue/review.ts";
 import { readEventFile } from "../run/event-file.ts";
-import type { Run } from "../store/run.ts";
 import { codeOf, messageOf, UsageError, UserError } from "../text/errors.ts";
 import { diffView } from "../view/diff.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { profileViews } from "../view/profile-view.ts";
 import { recentRuns } from "../view/recent-runs.ts";
 import { runView } from "../view/run-view.ts";
+import { LARGEST_SIZE, type ScreenView, SMALLEST_SIZE, type Viewport } from "../view/screen-view.ts";
+import { refreshReview } from "../worker/review.ts";
 import { bodyOf, Call, NotFound, TooLarge } from "./api-call.ts";
 import { command, projectDown, projectUp, stopRuns, trigger, useProfile } from "./commands.ts";
-import {
-  type ErrorReply,
-  LARGEST_SIZE,
-  type Overview,
-  problemView,
-  type ScreenView,
-  SMALLEST_SIZE,
-  type Validation,
-  type Viewport,
-} from "./protocol.ts";
-import { refreshReview } from "./review.ts";
+import { type ErrorReply, type Overview, problemView, type Validation } from "./protocol.ts";
 import type { Server } from "./server.ts";
 
 const commanding =
@@ -116,7 +108,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   },
   "GET /v1/runs/:id": async (call) => runView(await currentRun(call)),
   async "GET /v1/runs/:id/diff"(call) {
-    const { diffOf } = await import("../review/diff.ts");
+    const { diffOf } = await import("../changes/diff.ts");
     return diffView(await diffOf(call.server.store, (await currentRun(call)).id, { stat: call.flag("stat") }));
   },
   async "POST /v1/runs/:id/stop"(call) {
@@ -125,12 +117,12 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     return runView(call.run());
   },
   async "POST /v1/runs/:id/accept"(call) {
-    const { accept } = await import("../review/decide.ts");
+    const { accept } = await import("../changes/decide.ts");
     const into = call.has("into") ? call.text("into") : undefined;
     return accept(call.server.store, (await currentRun(call)).id, into);
   },
   async "POST /v1/runs/:id/reject"(call) {
-    const { reject } = await import("../review/decide.ts");
+    const { reject } = await import("../changes/decide.ts");
     return reject(call.server.store, (await currentRun(call)).id);
   },
   async "POST /v1/runs/:id/reply"(call) {

@@ -4,14 +4,14 @@ import { Catalog } from "../config/catalog.ts";
 import type { Harness, OneShot, Profile } from "../config/model.ts";
 import { headline, isError } from "../config/problem.ts";
 import { loadProject } from "../config/read/load.ts";
+import type { Run } from "../model/run.ts";
 import { canonical } from "../platform/paths.ts";
 import * as queue from "../queue/commands.ts";
 import { submit } from "../queue/submit.ts";
 import type { Transaction } from "../queue/transaction.ts";
+import { runsByDefault } from "../residents/policy.ts";
 import { whenUnlocked } from "../store/faults.ts";
-import type { Run } from "../store/run.ts";
 import { UsageError } from "../text/errors.ts";
-import { runsByDefault } from "./residents/policy.ts";
 import type { Server } from "./server.ts";
 
 function runnable(harness: Harness): OneShot {
@@ -36,7 +36,7 @@ export async function command(server: Server, action: "start" | "stop" | "restar
 }
 
 export async function stopRuns(server: Server, request: (tx: Transaction) => Run[]): Promise<void> {
-  await server.supervisor.untilStopped(await server.transactor.transactSoon(request));
+  await server.worker.untilStopped(await server.transactor.transactSoon(request));
   server.tick();
 }
 

@@ -1,9 +1,9 @@
+import type { LiveConfig } from "../config/live-config.ts";
 import type { Problem } from "../config/problem.ts";
 import { collectSoon } from "../platform/native.ts";
 import { SECOND } from "../text/duration.ts";
 import { ConfigNews } from "./config-news.ts";
 import { ConfigWatcher } from "./config-watcher.ts";
-import type { LiveConfig } from "./live-config.ts";
 
 /** Folder watches miss some changes (a network disk, a folder made later), so the files are compared now and then too. */
 const RECHECK = 10 * SECOND;

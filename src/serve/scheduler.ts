@@ -7,8 +7,8 @@ import { headsOf, widthOf } from "../queue/start.ts";
 import type { Snapshot } from "../queue/transaction.ts";
 import type { Turn } from "../store/backlog.ts";
 import { HOUR, SECOND } from "../text/duration.ts";
-import { refreshReview } from "./review.ts";
-import type { Supervisor } from "./supervisor.ts";
+import { refreshReview } from "../worker/review.ts";
+import type { Worker } from "../worker/worker.ts";
 
 /** How often to look while a queued run waits for room that another process may free. */
 const QUEUE_POLL = SECOND / 2;
@@ -18,33 +18,33 @@ const REVIEW_POLL = 15 * SECOND;
 export class Scheduler {
   /** Whether the last tick found no open work and no slot due, and so had no need to look at the queue. */
   isIdle = false;
-  readonly #supervisor: Supervisor;
+  readonly #worker: Worker;
   readonly #slots: SlotTracker;
   readonly #stale: StaleWatch;
   #prunedAt = -Infinity;
   #reviewedAt = -Infinity;
 
-  constructor(supervisor: Supervisor) {
-    this.#supervisor = supervisor;
-    this.#slots = new SlotTracker(supervisor.transactor.transact);
-    this.#stale = new StaleWatch(supervisor.transactor.transact);
+  constructor(worker: Worker) {
+    this.#worker = worker;
+    this.#slots = new SlotTracker(worker.transactor.transact);
+    this.#stale = new StaleWatch(worker.transactor.transact);
   }
 
   /** Puts a config in force. What was due under the old one is accounted for first. */
   arm(harnesses: OneShot[], mayReturn: (name: string) => boolean): void {
-    this.#slots.tick(this.#supervisor.transactor.host.now());
+    this.#slots.tick(this.#worker.transactor.host.now());
     this.#slots.arm(harnesses, mayReturn);
     this.#stale.arm(harnesses);
   }
 
   /** Does what is due, and returns when something next will be. Throws when the store cannot be written. */
   tick(): number {
-    const supervisor = this.#supervisor;
-    const { transactor } = supervisor;
+    const worker = this.#worker;
+    const { transactor } = worker;
     // Most ticks have nothing to do, and this one query spares them all the others.
     const hasOpenWork = transactor.store.hasOpenWork(transactor.host.now());
     if (hasOpenWork) {
-      supervisor.adopt();
+      worker.adopt();
       transactor.outbox.send();
     }
     const snapshot = transactor.snapshot();
@@ -56,16 +56,16 @@ export class Scheduler {
     this.#stale.tick(now);
     // A batch to a tick, so that a long history does not hold up the slots.
     if (Math.abs(now - this.#prunedAt) >= HOUR && !pruneHistory(snapshot, transactor.transact)) this.#prunedAt = now;
-    supervisor.checkRecorded();
+    worker.checkRecorded();
     return Math.min(this.#slots.next, this.#stale.next, queueNext);
   }
 
   /** Lifts the holds and starts the runs whose time has come, and returns when to look again. */
   #tendQueue(snapshot: Snapshot): number {
-    const { store, host, definitions, transact } = this.#supervisor.transactor;
+    const { store, host, definitions, transact } = this.#worker.transactor;
     const { now } = snapshot;
     const holdsEnd = tendHolds(snapshot, transact, (name) => definitions.oneShot(name));
-    this.#supervisor.startDue();
+    this.#worker.startDue();
     const start = store.runs.nextStart(host.owner) ?? Infinity;
     const heads = headsOf(store, (name) => widthOf(definitions.oneShot(name)));
     this.#recheckReviews(heads, now);
@@ -75,13 +75,13 @@ export class Scheduler {
 
   /** Events may be waiting on `max_unreviewed`, and only git knows that a branch has been merged by hand. */
   #recheckReviews(heads: Turn[], now: number): void {
-    const { transactor } = this.#supervisor;
+    const { transactor } = this.#worker;
     const isLimited = (run: Turn): boolean => !!transactor.definitions.oneShot(run.harness)?.maxUnreviewed;
     if (Math.abs(now - this.#reviewedAt) < REVIEW_POLL || !heads.some(isLimited)) return;
     this.#reviewedAt = now;
     // What fails now is tried again at the next look.
     refreshReview(transactor).then(
-      () => this.#supervisor.startSoon(),
+      () => this.#worker.startSoon(),
       () => {},
     );
   }

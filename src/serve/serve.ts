@@ -1,9 +1,9 @@
 import type { Catalog } from "../config/catalog.ts";
+import { LiveConfig } from "../config/live-config.ts";
 import { currentProjectFile, type Locations } from "../config/locations.ts";
 import { isTerminal } from "../platform/terminal.ts";
 import type { Store } from "../store/store.ts";
-import { realHost } from "./host.ts";
-import { LiveConfig } from "./live-config.ts";
+import { realHost } from "../worker/host.ts";
 import { type ServeEvent, Server } from "./server.ts";
 import { Startup } from "./startup.ts";
 

@@ -1,18 +1,22 @@
 import { join } from "node:path";
 import { Heartbeat } from "../alerts/heartbeat.ts";
 import { advice, raise } from "../alerts/raise.ts";
+import type { LiveConfig } from "../config/live-config.ts";
 import type { Locations } from "../config/locations.ts";
 import type { Harness, OneShot } from "../config/model.ts";
 import { headline, isError, type Problem } from "../config/problem.ts";
+import type { Run } from "../model/run.ts";
 import { sameFileAs, statOf } from "../platform/files.ts";
 import { cancelBacklog } from "../queue/commands.ts";
 import { forgetRemoved } from "../queue/retention.ts";
 import { REMOVED } from "../queue/start.ts";
 import { submit } from "../queue/submit.ts";
+import { Residents } from "../residents/residents.ts";
 import type { RunEvent } from "../run/assignment.ts";
 import { localZone } from "../schedule/zone.ts";
+import type { Port } from "../sources/port.ts";
+import { Sources } from "../sources/sources.ts";
 import { SERVE_LOCK } from "../store/migrate.ts";
-import type { Run } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
 import { MINUTE, SECOND } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
@@ -20,17 +24,13 @@ import { rfc3339 } from "../text/time.ts";
 import { plural } from "../text/words.ts";
 import { VERSION } from "../version.ts";
 import { type HarnessView, harnessViews } from "../view/harness-view.ts";
+import type { Host } from "../worker/host.ts";
+import { type Definitions, Transactor } from "../worker/transactor.ts";
+import { Worker } from "../worker/worker.ts";
 import { ConfigFollower } from "./config-follower.ts";
-import type { Host } from "./host.ts";
-import type { LiveConfig } from "./live-config.ts";
-import type { Port } from "./port.ts";
 import { problemView, type ServeStatus } from "./protocol.ts";
-import { Residents } from "./residents/residents.ts";
 import { Scheduler } from "./scheduler.ts";
-import { Sources } from "./sources/sources.ts";
 import { StoreHealth } from "./store-health.ts";
-import { Supervisor } from "./supervisor.ts";
-import { type Definitions, Transactor } from "./transactor.ts";
 
 /** Timers do not count time asleep, and other processes change the store or die, so serve never waits longer than this. */
 const NAP = { busy: SECOND, idle: 5 * SECOND };
@@ -55,7 +55,7 @@ export class Server {
   readonly store: Store;
   readonly config: LiveConfig;
   readonly transactor: Transactor;
-  readonly supervisor: Supervisor;
+  readonly worker: Worker;
   readonly residents: Residents;
   readonly sources: Sources;
   /** Resolves when serve has nothing more to do. Rejects when it had to stop by itself. */
@@ -96,12 +96,12 @@ export class Server {
       get: (name) => config.catalog.get(name),
     };
     this.transactor = new Transactor(store, host, definitions, emit);
-    this.supervisor = new Supervisor(this.transactor, { takesBacklog: true });
+    this.worker = new Worker(this.transactor, { takesBacklog: true });
     this.residents = new Residents({ transactor: this.transactor, wake: () => this.tick() });
     this.sources = new Sources({ config, transactor: this.transactor, wake: () => this.tick() });
     this.stopped = this.#ending.promise;
     this.#follower = new ConfigFollower(config, () => this.reload({ asked: false }));
-    this.#scheduler = new Scheduler(this.supervisor);
+    this.#scheduler = new Scheduler(this.worker);
     const { sender } = this.transactor;
     const notify = () => config.settings.notify;
     this.#health = new StoreHealth({ folder: store.folder, sender, notify, now: host.now, emit });
@@ -172,7 +172,7 @@ export class Server {
     const runs = running > 0 ? `; ${keepRuns ? "leaving" : "ending"} ${plural(running, "run")}` : "";
     this.#parts.emit({ type: "info", message: `stopping${runs}` });
     const metrics = this.#metricsPort?.then((port) => port.close());
-    Promise.all([metrics, this.sources.close(), this.residents.close(), keepRuns || this.supervisor.shutDown()])
+    Promise.all([metrics, this.sources.close(), this.residents.close(), keepRuns || this.worker.shutDown()])
       .then(() => this.transactor.idle())
       .then(() => (fault ? this.#ending.reject(fault) : this.#ending.resolve()), this.#ending.reject);
   }
@@ -253,7 +253,7 @@ export class Server {
     const autostarts = this.#oneShots().filter((harness) => harness.autostart ?? members.includes(harness.name));
     // First, so that earlier alerts keep their order, and an earlier serve's run counts as an overlap.
     this.transactor.outbox.send();
-    this.supervisor.adopt();
+    this.worker.adopt();
     this.transactor.transact((tx) => {
       for (const harness of autostarts) submit(tx, harness, { trigger: "autostart" });
     });

@@ -1,6 +1,6 @@
 import { LOCAL_POOL } from "../config/runner.ts";
+import type { Outcome, Run } from "../model/run.ts";
 import { columnOf, type Database, selecting } from "./database.ts";
-import type { Outcome, Run } from "./run.ts";
 
 const FIELDS = selecting(`id, harness, trigger, outcome, reason, message, attempt, retryOf, count, dueAt, notBefore,
   startedAt, endedAt, changedAt, exitCode, answer, costUsd, inputTokens, outputTokens, sessionId, promptSha256, branch,

@@ -1,5 +1,5 @@
+import type { Run } from "../model/run.ts";
 import type { Database } from "./database.ts";
-import type { Run } from "./run.ts";
 import { SELECT } from "./runs.ts";
 
 /** How many delivery ids are remembered for each webhook. */

@@ -1,6 +1,6 @@
+import type { Run } from "../model/run.ts";
 import { HOUR, MINUTE, SECOND } from "../text/duration.ts";
 import type { Database } from "./database.ts";
-import type { Run } from "./run.ts";
 
 /** The bounds by which late starts are counted. Stored counts go by them, so they cannot change. */
 export const DELAY_BOUNDS_MS = [10, 100, SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR];

@@ -1,6 +1,5 @@
 import { truncateToWidth } from "@earendil-works/pi-tui";
 import { harnessRoute } from "../client/control.ts";
-import type { ScreenView } from "../serve/protocol.ts";
 import { formatDuration, SECOND } from "../text/duration.ts";
 import { abridge, oneLine, plain } from "../text/plain.ts";
 import { localTime, relativeTime } from "../text/time.ts";
@@ -8,6 +7,7 @@ import { plural } from "../text/words.ts";
 import { declaredParamsOf, waitingOf, whenOf } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import type { RunView } from "../view/run-view.ts";
+import type { ScreenView } from "../view/screen-view.ts";
 import { activeRunsOf, resultOf, tellingRunOf, uptimeOf, whatOf } from "../view/wording.ts";
 import type { Session } from "./app.ts";
 import { workdirOf } from "./harness-columns.ts";

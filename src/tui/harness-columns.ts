@@ -1,6 +1,6 @@
 import { basename } from "node:path";
+import type { Outcome } from "../model/run.ts";
 import { abbreviateHome } from "../platform/paths.ts";
-import type { Outcome } from "../store/run.ts";
 import { oneLine } from "../text/plain.ts";
 import type { Cell } from "../text/table.ts";
 import { formatUsd } from "../text/words.ts";

@@ -1,5 +1,5 @@
 import { Input } from "@earendil-works/pi-tui";
-import type { Outcome } from "../store/run.ts";
+import type { Outcome } from "../model/run.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
 import { sourcesOf } from "../view/event-wording.ts";

@@ -1,4 +1,4 @@
-import type { Run } from "../store/run.ts";
+import type { Run } from "../model/run.ts";
 import { formatDuration } from "../text/duration.ts";
 import { oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";

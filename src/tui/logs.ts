@@ -1,5 +1,5 @@
+import type { Run } from "../model/run.ts";
 import { MIB } from "../platform/files.ts";
-import type { Run } from "../store/run.ts";
 import { oneLine, plain, shellWords } from "../text/plain.ts";
 import { runView } from "../view/run-view.ts";
 import { resultOf } from "../view/wording.ts";

@@ -1,6 +1,6 @@
 import { type AgentKind, adapterOf } from "../agents/kinds.ts";
 import { advice } from "../alerts/raise.ts";
-import { isFailure, type Run } from "../store/run.ts";
+import { isFailure, type Run } from "../model/run.ts";
 import type { RunGroup } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 import { DAY, formatDuration, HOUR } from "../text/duration.ts";

@@ -1,5 +1,5 @@
 import type { OneShot } from "../config/model.ts";
-import type { Run } from "../store/run.ts";
+import type { Run } from "../model/run.ts";
 import type { Store } from "../store/store.ts";
 import { rfc3339 } from "../text/time.ts";
 import { type RunView, runView } from "./run-view.ts";

@@ -1,9 +1,9 @@
 /** When a one-shot runs next, as far as that can be known beforehand. */
 import type { OneShot } from "../config/model.ts";
+import type { Run } from "../model/run.ts";
 import { isOpen, nextChange } from "../schedule/hours.ts";
 import { parseSchedule, signatureOf } from "../schedule/parse.ts";
 import type { Schedule } from "../schedule/schedule.ts";
-import type { Run } from "../store/run.ts";
 import type { Standing } from "../store/standings.ts";
 import type { Store } from "../store/store.ts";
 import type { BacklogSummary } from "./events-view.ts";

@@ -1,4 +1,4 @@
-import type { Run } from "../store/run.ts";
+import type { Run } from "../model/run.ts";
 
 /** Whether the run was skipped because its `precondition` or its `context` found nothing to do. */
 export const foundNothing = ({ outcome, reason }: Pick<Run, "outcome" | "reason">): boolean =>

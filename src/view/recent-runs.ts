@@ -1,4 +1,4 @@
-import type { Run } from "../store/run.ts";
+import type { Run } from "../model/run.ts";
 import type { RunFilter } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 

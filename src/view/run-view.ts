@@ -1,6 +1,6 @@
-import { inputOf } from "../run/input.ts";
+import { inputOf } from "../model/input.ts";
+import type { Run } from "../model/run.ts";
 import { isOwnerDead } from "../store/owner.ts";
-import type { Run } from "../store/run.ts";
 import { rfc3339 } from "../text/time.ts";
 
 /** A record as JSON. Part of the public contract. */

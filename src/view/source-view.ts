@@ -1,8 +1,8 @@
 import type { Catalog } from "../config/catalog.ts";
 import type { OneShot } from "../config/model.ts";
 import { urlOf, type Webhook } from "../config/webhook.ts";
-import { inputOf } from "../run/input.ts";
-import type { Outcome } from "../store/run.ts";
+import { inputOf } from "../model/input.ts";
+import type { Outcome } from "../model/run.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
 import { rfc3339 } from "../text/time.ts";

@@ -1,7 +1,8 @@
 /** Harnesses, runs and activity in words, for the command line and the dashboard alike. All of it is safe to print. */
+
+import type { Outcome } from "../model/run.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import type { Activity } from "../run/activity.ts";
-import type { Outcome } from "../store/run.ts";
 import { formatDuration, SECOND } from "../text/duration.ts";
 import type { Paint, Tone } from "../text/paint.ts";
 import { abridge, oneLine, plain, shellWords } from "../text/plain.ts";

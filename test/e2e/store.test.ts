@@ -1,7 +1,7 @@
 import { Database } from "bun:sqlite";
 import { expect } from "bun:test";
 import { cpSync, readFileSync } from "node:fs";
-import { OUTCOMES } from "../../src/store/run.ts";
+import { OUTCOMES } from "../../src/model/run.ts";
 import { MIGRATIONS, SCHEMA_VERSION } from "../../src/store/schema.ts";
 import { Store } from "../../src/store/store.ts";
 import { alterStore, history, notify, shell, untilAlert } from "../support/night.ts";

@@ -2,18 +2,18 @@ import { pause, resume, trigger } from "../../src/queue/commands.ts";
 import { nextAgent } from "../../src/run/step/fallback.ts";
 import { LOST, STOPPED } from "../../src/run/verdict.ts";
 import { Scheduler } from "../../src/serve/scheduler.ts";
-import { Supervisor } from "../../src/serve/supervisor.ts";
-import { Transactor } from "../../src/serve/transactor.ts";
 import { Database } from "../../src/store/database.ts";
 import { Store } from "../../src/store/store.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/text/duration.ts";
+import { Transactor } from "../../src/worker/transactor.ts";
+import { Worker } from "../../src/worker/worker.ts";
 import { Auditor } from "./auditor.ts";
 import { Fleet } from "./fleet.ts";
 
 /** The least time that passes between two ticks. It keeps the polling of a queue cheap, and makes serve a little late. */
 const STRIDE = 25 * SECOND;
 
-/** A machine with a fake clock and fake agents, on which the real Scheduler, Supervisor and Store run. */
+/** A machine with a fake clock and fake agents, on which the real Scheduler, Worker and Store run. */
 export class World {
   store = new Store("/simulated/state", Database.inMemory());
   auditor = new Auditor();
@@ -78,7 +78,7 @@ export class World {
       const busy = [...this.#agents.values()].flatMap(({ run }) => this.#catalog.get(run.harness) ?? []);
       const harness = busy[0] ?? this.#random.pick(this.#catalog.harnesses);
       for (let times = this.#random.pick([1, 1, 4]); times > 0; times--) this.#transact((tx) => trigger(tx, harness));
-      this.#serve.supervisor.startDue();
+      this.#serve.worker.startDue();
     },
     "pause or resume": () => {
       const harness = this.#random.pick(this.#catalog.harnesses.slice(0, 5));
@@ -89,7 +89,7 @@ export class World {
   };
 
   #transact(work) {
-    return this.#serve.supervisor.transactor.transact(work);
+    return this.#serve.worker.transactor.transact(work);
   }
 
   #count(name) {
@@ -142,10 +142,10 @@ export class World {
       if (event.type === "error") throw new Error(event.message);
     });
     transactor.deletesFolders = false;
-    const supervisor = new Supervisor(transactor, { takesBacklog: true });
-    this.#serve = { supervisor, scheduler: new Scheduler(supervisor) };
+    const worker = new Worker(transactor, { takesBacklog: true });
+    this.#serve = { worker, scheduler: new Scheduler(worker) };
     this.#arm();
-    supervisor.adopt();
+    worker.adopt();
   }
 
   #arm() {
@@ -194,7 +194,7 @@ export class World {
       if (result.verdict.limit && (await this.#handOver(agent, result.verdict))) continue;
       this.#agents.delete(id);
       agent.resolve(result);
-      await this.#serve.supervisor.ended(id);
+      await this.#serve.worker.ended(id);
     }
   }
 
@@ -213,7 +213,7 @@ export class World {
   }
 
   async #shutDown() {
-    const stopped = this.#serve.supervisor.shutDown();
+    const stopped = this.#serve.worker.shutDown();
     await this.#reap();
     await stopped;
   }

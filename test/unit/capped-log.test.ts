@@ -2,7 +2,7 @@ import { afterAll, expect, test } from "bun:test";
 import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import fc from "fast-check";
-import { CappedLog } from "../../src/launchers/capped-log.ts";
+import { CappedLog } from "../../src/run/launch/capped-log.ts";
 
 const folder = mkdtempSync(`${tmpdir()}/capped-`);
 const path = `${folder}/log`;

@@ -3,10 +3,10 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
-import { framesOf } from "../../src/launchers/kubernetes/frames.ts";
-import { LogCopy } from "../../src/launchers/kubernetes/log-copy.ts";
-import { manifestOf } from "../../src/launchers/kubernetes/manifest.ts";
-import { stateOf } from "../../src/launchers/kubernetes/status.ts";
+import { framesOf } from "../../src/kubernetes/frames.ts";
+import { LogCopy } from "../../src/kubernetes/log-copy.ts";
+import { manifestOf } from "../../src/kubernetes/manifest.ts";
+import { stateOf } from "../../src/kubernetes/status.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "harness-kubernetes-"));
 afterAll(() => rmSync(folder, { recursive: true }));

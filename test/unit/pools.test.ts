@@ -6,11 +6,11 @@ import { submitEvent } from "../../src/queue/events.ts";
 import { settleOwn } from "../../src/queue/settle.ts";
 import { markBegun, nextInBacklog, startDue } from "../../src/queue/start.ts";
 import { failure, SUCCESS } from "../../src/run/verdict.ts";
-import { Transactor } from "../../src/serve/transactor.ts";
 import { Database } from "../../src/store/database.ts";
 import { Store } from "../../src/store/store.ts";
 import { DAY, MINUTE } from "../../src/text/duration.ts";
 import { harnessViews } from "../../src/view/harness-view.ts";
+import { Transactor } from "../../src/worker/transactor.ts";
 import { loader } from "../support/config.ts";
 import { harnesses } from "../support/toml.ts";
 

@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
-import { realHost } from "../../src/serve/host.ts";
-import { LiveConfig } from "../../src/serve/live-config.ts";
-import { afterExit, NO_STREAK } from "../../src/serve/residents/policy.ts";
+import { LiveConfig } from "../../src/config/live-config.ts";
+import { afterExit, NO_STREAK } from "../../src/residents/policy.ts";
 import { Server } from "../../src/serve/server.ts";
 import { Store } from "../../src/store/store.ts";
 import { MINUTE, SECOND } from "../../src/text/duration.ts";
+import { realHost } from "../../src/worker/host.ts";
 import { resident } from "../support/residents.ts";
 import { scenario } from "../support/sandbox.ts";
 import { until } from "../support/wait.ts";

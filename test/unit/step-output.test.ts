@@ -1,7 +1,7 @@
 import { afterAll, expect, spyOn, test } from "bun:test";
 import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { CappedLog } from "../../src/launchers/capped-log.ts";
+import { CappedLog } from "../../src/run/launch/capped-log.ts";
 import { StepOutput } from "../../src/run/step/output.ts";
 
 const folder = mkdtempSync(`${tmpdir()}/step-output-`);

@@ -1,5 +1,5 @@
 import { Option } from "@commander-js/extra-typings";
-import { OUTCOMES } from "../../store/run.ts";
+import { OUTCOMES } from "../../model/run.ts";
 import type { Kit } from "./kit.ts";
 import { since, time, wholeNumber } from "./option-values.ts";
 

@@ -2,7 +2,7 @@ import { execConfined } from "../../client/exec.ts";
 import { pick } from "../../client/names.ts";
 import { openWorkspace } from "../../client/workspace.ts";
 import { isError } from "../../config/problem.ts";
-import { blockedNote } from "../../launchers/sandbox/policy.ts";
+import { blockedNote } from "../../sandbox/wrapper/policy.ts";
 import type { Context } from "../context.ts";
 import { warn } from "../output.ts";
 import { refuseOnErrors, requireConfig } from "../problems.ts";

@@ -1,9 +1,9 @@
 import { prepareToFollow } from "../../client/earlier-run.ts";
 import { openWorkspace } from "../../client/workspace.ts";
 import type { OneShot } from "../../config/model.ts";
+import type { Run } from "../../model/run.ts";
 import * as queue from "../../queue/replies.ts";
 import type { Transaction } from "../../queue/transaction.ts";
-import type { Run } from "../../store/run.ts";
 import type { Context } from "../context.ts";
 import { refuseOnErrors } from "../problems.ts";
 import { runInForeground } from "./run.ts";

@@ -1,8 +1,8 @@
 import type { Locations } from "../../config/locations.ts";
 import { isTerminal, writeAll } from "../../platform/terminal.ts";
-import type { ScreenView } from "../../serve/protocol.ts";
 import { UsageError, UserError } from "../../text/errors.ts";
 import { shellWords } from "../../text/plain.ts";
+import type { ScreenView } from "../../view/screen-view.ts";
 import { askServe, harnessRoute, NOT_RUNNING } from "../control.ts";
 import { ENTER, LEAVE } from "./painter.ts";
 import { type EndReason, Viewer } from "./viewer.ts";

@@ -1,5 +1,5 @@
 import type { Size } from "../../platform/pty.ts";
-import { INPUT_MODES, type ScreenView } from "../../serve/protocol.ts";
+import { INPUT_MODES, type ScreenView } from "../../view/screen-view.ts";
 
 const set = (modes: readonly number[], isSet: boolean): string =>
   modes.map((mode) => `\x1b[?${mode}${isSet ? "h" : "l"}`).join("");

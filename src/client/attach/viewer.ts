@@ -1,8 +1,8 @@
 import type { Size } from "../../platform/pty.ts";
 import { writeAll } from "../../platform/terminal.ts";
-import { FIRST_SIZE, LARGEST_SIZE, type ScreenView, SMALLEST_SIZE } from "../../serve/protocol.ts";
 import { SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";
+import { FIRST_SIZE, LARGEST_SIZE, type ScreenView, SMALLEST_SIZE } from "../../view/screen-view.ts";
 import { askServe, harnessRoute } from "../control.ts";
 import { Painter } from "./painter.ts";
 

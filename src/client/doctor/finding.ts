@@ -1,6 +1,6 @@
 import type { Harness } from "../../config/model.ts";
 import type { Environment } from "../../platform/executable.ts";
-import type { Mask } from "../../run/environment.ts";
+import type { Mask } from "../../platform/mask.ts";
 
 export type Topic =
   | "config"

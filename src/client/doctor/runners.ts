@@ -1,9 +1,9 @@
 /** Each runner that a harness uses: kubectl, the cluster, the rights, and a real Pod of the image. */
 import { programOf } from "../../agents/invocation.ts";
 import { agentsOf, type OneShot, type Runner } from "../../config/model.ts";
-import { complaintIn, kubectl, pinned, type Target } from "../../launchers/kubernetes/kubectl.ts";
-import { manifestOf } from "../../launchers/kubernetes/manifest.ts";
-import { Pod } from "../../launchers/kubernetes/pod.ts";
+import { complaintIn, kubectl, pinned, type Target } from "../../kubernetes/kubectl.ts";
+import { manifestOf } from "../../kubernetes/manifest.ts";
+import { Pod } from "../../kubernetes/pod.ts";
 import { findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
 import { formatDuration, MINUTE } from "../../text/duration.ts";
 import { messageOf, UserError } from "../../text/errors.ts";

@@ -1,4 +1,4 @@
-import { sandboxFault } from "../../launchers/sandbox/probe.ts";
+import { sandboxFault } from "../../sandbox/wrapper/probe.ts";
 import { error, type Finding, type HarnessWithEnv, named, ok } from "./finding.ts";
 
 export async function checkSandbox(harnesses: HarnessWithEnv[], servePath: string | undefined): Promise<Finding[]> {

@@ -46,6 +46,6 @@ async function tryListening({ listen, tls }: Webhooks): Promise<string | null> {
     await listener.close();
     return null;
   } catch (fault) {
-    return (await import("../../serve/port.ts")).cannotListen("webhooks", listen, fault);
+    return (await import("../../sources/port.ts")).cannotListen("webhooks", listen, fault);
   }
 }

@@ -1,4 +1,4 @@
-import { leftWorktrees } from "../../review/left-worktrees.ts";
+import { leftWorktrees } from "../../changes/left-worktrees.ts";
 import type { Store } from "../../store/store.ts";
 import { type Finding, warning } from "./finding.ts";
 

@@ -1,7 +1,7 @@
 import type { Locations } from "../../config/locations.ts";
+import type { Run } from "../../model/run.ts";
 import { statOf } from "../../platform/files.ts";
 import { recordOf } from "../../queue/review.ts";
-import type { Run } from "../../store/run.ts";
 import { Store } from "../../store/store.ts";
 import { UsageError, UserError } from "../../text/errors.ts";
 import { recordedName } from "../history.ts";

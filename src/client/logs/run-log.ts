@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
+import type { Run } from "../../model/run.ts";
 import { statOf } from "../../platform/files.ts";
 import { LineReader } from "../../platform/line-reader.ts";
 import { type Activity, ActivityReader } from "../../run/activity.ts";
 import { readJournal } from "../../run/journal.ts";
-import type { Run } from "../../store/run.ts";
 import type { RunFolder } from "../../store/run-folder.ts";
 import type { Store } from "../../store/store.ts";
 import { UserError } from "../../text/errors.ts";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { Role } from "../../config/model.ts";
-import { REASONS } from "../../store/reasons.ts";
+import { REASONS } from "../../model/reasons.ts";
 import { formatUsd } from "../../text/words.ts";
 import { saveAnswer } from "../answer.ts";
 import type { RunContext } from "../context.ts";

@@ -1,9 +1,8 @@
 /** A sandbox or a Pod, in which a run's inner steps go. */
 import type { Agent } from "../../agents/invocation.ts";
-import type { Launcher } from "../../launchers/launcher.ts";
 import type { Environment } from "../../platform/executable.ts";
-import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
+import type { Launcher } from "../launch/launcher.ts";
 
 /** A step as it would run on this machine. */
 export interface OpenStep {
@@ -24,11 +23,11 @@ export interface Confinement {
 
 export interface Enclosure {
   /** Before a step starts. */
-  confine(context: RunContext, step: OpenStep): Confinement | Promise<Confinement>;
+  confine(step: OpenStep): Confinement | Promise<Confinement>;
   /** What takes over a step from another watcher, where that is not the local launcher. */
-  adopter?(context: RunContext): Promise<Launcher>;
+  adopter?(): Promise<Launcher>;
   /** Takes in what an ended step did. Throws `RunEnded` when the enclosure has failed. */
-  release(context: RunContext, step: Step): Promise<void>;
+  release(step: Step): Promise<void>;
   /** After the last inner step. It never throws. */
-  close?(context: RunContext): Promise<void>;
+  close?(): Promise<void>;
 }

@@ -1,4 +1,4 @@
-import type { FailureReason } from "../../store/reasons.ts";
+import type { FailureReason } from "../../model/reasons.ts";
 import { formatDuration, HOUR } from "../../text/duration.ts";
 import { shellWords } from "../../text/plain.ts";
 import type { RunContext } from "../context.ts";

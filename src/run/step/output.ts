@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { CappedLog } from "../../launchers/capped-log.ts";
-import type { StepProcess } from "../../launchers/launcher.ts";
 import { MIB, statOf } from "../../platform/files.ts";
 import { ACTIVITY_SHARE } from "../activity.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
+import type { CappedLog } from "../launch/capped-log.ts";
+import type { StepProcess } from "../launch/launcher.ts";
 import type { Verdict } from "../verdict.ts";
 import type { Transcript } from "./transcript.ts";
 

@@ -1,11 +1,11 @@
 import type { Agent } from "../../agents/invocation.ts";
-import type { StepHandle, StepProcess } from "../../launchers/launcher.ts";
-import { local } from "../../launchers/local.ts";
+import type { FailureReason } from "../../model/reasons.ts";
 import { type Environment, missingInterpreter } from "../../platform/executable.ts";
-import type { FailureReason } from "../../store/reasons.ts";
 import { messageOf, UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
+import type { StepHandle, StepProcess } from "../launch/launcher.ts";
+import { local } from "../launch/local.ts";
 import { failure, RunEnded } from "../verdict.ts";
 import type { Enclosure } from "./enclosure.ts";
 import { logRoomFor } from "./output.ts";
@@ -61,7 +61,7 @@ export async function runStep(context: RunContext, request: StepRequest): Promis
   }
 
   const step = journal.step(name) as EndedStep;
-  await (await enclosureOf(context, request))?.release(context, step);
+  await enclosureOf(context, request)?.release(step);
   // The shell's statuses for "could not execute".
   if (step.exit.code === 126 || step.exit.code === 127) {
     const fault = missingInterpreter(step.program, environment.variables(cwd), cwd);
@@ -70,19 +70,15 @@ export async function runStep(context: RunContext, request: StepRequest): Promis
   return step;
 }
 
-/** Loaded only for a step that has one. */
-export function enclosureOf({ harness }: RunContext, { isOuter = false } = {}): Promise<Enclosure> | undefined {
-  if (isOuter) return undefined;
-  if (harness.runner) return import("../pod/steps.ts");
-  return harness.sandbox ? import("../sandbox/confine.ts") : undefined;
-}
+const enclosureOf = ({ enclosure }: RunContext, { isOuter }: StepRequest): Enclosure | undefined =>
+  isOuter ? undefined : enclosure;
 
 /** The process of a step that the journal has. A step that never started is struck from it, to be started afresh. */
 async function adopt(context: RunContext, request: StepRequest): Promise<StepProcess | undefined> {
   const { journal, folder } = context;
   const step = journal.step(request.name);
   if (!step) return undefined;
-  const launcher = (await (await enclosureOf(context, request))?.adopter?.(context)) ?? local;
+  const launcher = (await enclosureOf(context, request)?.adopter?.()) ?? local;
   const { process, started } = await launcher.adopt(step.tree, folder.step(step.name));
   // After a power cut, the note that it had started may be what was lost. A Pod keeps its own.
   if (started || (context.outlivedBoot && launcher === local)) return process;
@@ -98,8 +94,8 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
   if (stop) throw new RunEnded(stop);
   try {
     const open = { cwd: request.cwd, env: { ...context.environment.variables(request.cwd), ...request.env } };
-    const enclosure = await enclosureOf(context, request);
-    const confinement = await enclosure?.confine(context, { ...open, ownEnv: request.env, agent: request.runs });
+    const enclosure = enclosureOf(context, request);
+    const confinement = await enclosure?.confine({ ...open, ownEnv: request.env, agent: request.runs });
     const { cwd, env: base } = confinement ?? open;
     const { argv, env, stdin = "/dev/null", given = [] } = await request.prepare(base, cwd);
     const place = { files: context.folder.step(name), tag: `${context.tag}/${name}` };

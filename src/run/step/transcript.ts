@@ -3,9 +3,9 @@ import { errorEvent } from "../../agents/faults.ts";
 import { parseObject } from "../../agents/json.ts";
 import { statedReset } from "../../agents/reset-time.ts";
 import { CUT, LineReader } from "../../platform/line-reader.ts";
+import type { Mask } from "../../platform/mask.ts";
 import { abridge } from "../../text/plain.ts";
 import { type Activity, abridgeResult } from "../activity.ts";
-import type { Mask } from "../environment.ts";
 import { lastWords } from "./judge.ts";
 import { addUsage, answerOf, type Complaint, emptyTally, setTotal, type Tally } from "./tally.ts";
 

@@ -1,7 +1,7 @@
 /** What a run's steps have used, added up from the journal. */
 import type { Tokens } from "../../agents/adapter.ts";
 import { isNone } from "../../agents/tokens.ts";
-import type { Findings } from "../../store/run.ts";
+import type { Findings } from "../../model/run.ts";
 import type { SessionTotals } from "../../store/sessions.ts";
 import type { CostPart } from "../../store/spend.ts";
 import type { Step } from "../journal.ts";

@@ -1,8 +1,8 @@
 import type { Adapter } from "../../agents/adapter.ts";
-import type { StepProcess } from "../../launchers/launcher.ts";
 import { formatDuration, SECOND } from "../../text/duration.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
+import type { StepProcess } from "../launch/launcher.ts";
 import { failure, LOST, type Verdict } from "../verdict.ts";
 import { type MeterRules, meter } from "./meter.ts";
 import { type OutputRules, StepOutput } from "./output.ts";

@@ -1,6 +1,6 @@
 /** Naming and moving a run's branch. Each move can be done again after a crash. */
 import { dirname } from "node:path";
-import type { Git } from "../../platform/git.ts";
+import type { Git } from "../../git/git.ts";
 import { breakLock, commitOf, isAncestor, type LocalBranch, localBranches } from "./refs.ts";
 import type { Site } from "./site.ts";
 

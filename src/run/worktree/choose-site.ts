@@ -1,8 +1,8 @@
+import type { Git } from "../../git/git.ts";
+import type { Reply } from "../../model/input.ts";
 import { statOf } from "../../platform/files.ts";
-import type { Git } from "../../platform/git.ts";
 import { UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
-import type { Reply } from "../input.ts";
 import { checkoutsOf, freeBranch } from "./branch.ts";
 import { claimPath } from "./folder.ts";
 import { commitOf, localBranches } from "./refs.ts";

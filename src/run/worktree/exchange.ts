@@ -1,7 +1,7 @@
 /** What it takes to let a step work in another repository, in a sandbox or a Pod, and to take its commits back. */
 import { rmSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { type Git, orElse } from "../../platform/git.ts";
+import { type Git, orElse } from "../../git/git.ts";
 import type { RunContext } from "../context.ts";
 import { Files } from "./files.ts";
 import { savingGit } from "./git.ts";

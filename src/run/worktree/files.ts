@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { type Git, type GitOptions, orElse } from "../../git/git.ts";
 import type { Environment } from "../../platform/executable.ts";
-import { type Git, type GitOptions, orElse } from "../../platform/git.ts";
 import type { Site } from "./site.ts";
 
 /** One file's difference between two trees. Each side is `MODE ID`, and all zeros where the file is absent. */

@@ -1,4 +1,4 @@
-import { type Git, orElse } from "../../platform/git.ts";
+import { type Git, orElse } from "../../git/git.ts";
 import { shellQuote } from "../../text/plain.ts";
 
 /** These run no file of the worktree's. Any other may: `./clean.sh` does, and so does `python -m NAME`. */

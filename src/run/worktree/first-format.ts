@@ -1,6 +1,7 @@
 /** The memos of a run that began under format 1, brought up to today's forms. Today's pass through as they are. */
+
+import type { Git } from "../../git/git.ts";
 import { statOf } from "../../platform/files.ts";
-import type { Git } from "../../platform/git.ts";
 import { UserError } from "../../text/errors.ts";
 import type { FinishedBranch } from "./branch.ts";
 import { commitOf } from "./refs.ts";

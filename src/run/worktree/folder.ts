@@ -4,8 +4,8 @@
  */
 import { existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, symlinkSync, unlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { type Git, orElse } from "../../git/git.ts";
 import { makePrivateFolder } from "../../platform/files.ts";
-import { type Git, orElse } from "../../platform/git.ts";
 import { canonical } from "../../platform/paths.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import { codeOf, UserError } from "../../text/errors.ts";

@@ -1,7 +1,7 @@
 /** git under a run's deadline. Like a step, each command gets the harness's `timeout` afresh. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { isEnclosed } from "../../config/model.ts";
-import { commandIn, type Git, GitError, git } from "../../platform/git.ts";
+import { commandIn, type Git, GitError, git } from "../../git/git.ts";
 import { endTagged } from "../../platform/process-tree.ts";
 import { formatDuration, HOUR, SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";

@@ -1,5 +1,5 @@
 /** The commits that an agent makes in a worktree. */
-import { orElse } from "../../platform/git.ts";
+import { orElse } from "../../git/git.ts";
 import type { Change, Files } from "./files.ts";
 
 /** What HEAD has been switched between, the latest first. A side is a branch's name, or a commit's id if detached. */

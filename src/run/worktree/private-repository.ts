@@ -4,9 +4,8 @@
  */
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Policy } from "../../launchers/sandbox/policy.ts";
+import { GitError } from "../../git/git.ts";
 import { makePrivateFolder } from "../../platform/files.ts";
-import { GitError } from "../../platform/git.ts";
 import { canonical } from "../../platform/paths.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import type { RunContext } from "../context.ts";
@@ -32,7 +31,7 @@ const TRUSTED = ["config", "commondir", "objects/info/"];
 const MOST_TIPS = 50;
 
 /** Makes the private repository anew, and points the worktree at it. Returns what the step may write of the two. */
-export async function lendRepository(context: RunContext): Promise<Pick<Policy, "write" | "frozen">> {
+export async function lendRepository(context: RunContext): Promise<{ write: string[]; frozen: string[] }> {
   const worktree = worktreeOf(context);
   const { site, real, gitFolder } = worktree;
   const folder = privateRepositoryOf(context);

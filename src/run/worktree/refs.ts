@@ -1,8 +1,8 @@
 /** Small questions about a repository's commits and refs. */
 import { rmSync } from "node:fs";
 import { resolve } from "node:path";
+import { type Git, orElse } from "../../git/git.ts";
 import { statOf } from "../../platform/files.ts";
-import { type Git, orElse } from "../../platform/git.ts";
 
 /** Null when `revision` names no commit. */
 export const commitOf = (git: Git, cwd: string, revision: string): Promise<string | null> =>

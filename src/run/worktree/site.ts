@@ -1,5 +1,5 @@
+import { type Git, orElse } from "../../git/git.ts";
 import { inheritedEnvironment, requireExecutable } from "../../platform/executable.ts";
-import { type Git, orElse } from "../../platform/git.ts";
 import { messageOf, UserError } from "../../text/errors.ts";
 
 /** Where a run's worktree is to be. Decided, and written down, before anything is made. */

@@ -1,5 +1,5 @@
 /** What `worktree_base` stands for at this moment. */
-import { type Git, GitError, orElse } from "../../platform/git.ts";
+import { type Git, GitError, orElse } from "../../git/git.ts";
 import { UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
 import { failure, RunEnded } from "../verdict.ts";

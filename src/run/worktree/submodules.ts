@@ -1,7 +1,7 @@
 /** Finding work inside submodules, which no commit of the repository around them can hold. */
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { type Git, orElse } from "../../platform/git.ts";
+import { type Git, orElse } from "../../git/git.ts";
 import { sha256 } from "../../platform/native.ts";
 import type { Site } from "./site.ts";
 

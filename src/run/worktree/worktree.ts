@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Git, identityFlags, orElse } from "../../platform/git.ts";
+import { type Git, identityFlags, orElse } from "../../git/git.ts";
 import { UserError } from "../../text/errors.ts";
 import { moveBranch } from "./branch.ts";
 import { type Change, Files } from "./files.ts";

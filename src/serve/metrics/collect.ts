@@ -1,9 +1,9 @@
 /** The metrics, read from the store at each scrape, so that they include the runs of every process. */
 import type { OneShot } from "../../config/model.ts";
+import { OUTCOMES } from "../../model/run.ts";
 import { heldUntil } from "../../queue/holds.ts";
 import { poolOf, poolSizes, Room } from "../../queue/pools.ts";
 import type { Snapshot } from "../../queue/transaction.ts";
-import { OUTCOMES } from "../../store/run.ts";
 import { DELAY_BOUNDS_MS, type SlotDelays } from "../../store/totals.ts";
 import { SECOND } from "../../text/duration.ts";
 import { localDay } from "../../text/time.ts";

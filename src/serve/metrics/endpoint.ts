@@ -1,8 +1,8 @@
 /** `GET /metrics`, on the control socket and on `metrics_listen`. Loaded only when one of them is used. */
 import { bearerTokenOf, matchesSecret } from "../../platform/credentials.ts";
 import type { HttpAnswer, HttpRequest } from "../../platform/http-listener.ts";
-import { Port } from "../port.ts";
-import type { Transactor } from "../transactor.ts";
+import { Port } from "../../sources/port.ts";
+import type { Transactor } from "../../worker/transactor.ts";
 import { collect } from "./collect.ts";
 import { CONTENT_TYPE, exposition } from "./exposition.ts";
 

@@ -1,7 +1,7 @@
 import type { LiveSurvey } from "../../client/live-survey.ts";
 import { type Operator, replyDetached } from "../../client/operate.ts";
 import { acceptRun, listWaiting, rejectRun } from "../../client/review.ts";
-import type { Run } from "../../store/run.ts";
+import type { Run } from "../../model/run.ts";
 import { messageOf } from "../../text/errors.ts";
 import { type RunView, runView } from "../../view/run-view.ts";
 import { decisionLines } from "../../view/wording.ts";

@@ -1,0 +1,105 @@
+import { statOf } from "../platform/files.ts";
+import { Catalog } from "./catalog.ts";
+import type { Locations } from "./locations.ts";
+import type { ConfigFile, OneShot, Project, Settings } from "./model.ts";
+import { isError, type Problem } from "./problem.ts";
+import { loadMain, loadProject } from "./read/load.ts";
+
+/** The config that serve runs on: for each file, the last version that loaded. */
+export class LiveConfig {
+  /** What is in force. */
+  catalog: Catalog;
+  /** What is on disk, as of the last load. */
+  latest: Catalog;
+  readonly #locations: Locations;
+  readonly #registered: () => string[];
+  readonly #keepGoing: boolean;
+  #here: string | undefined;
+  /** The name of the project that was last taken down. */
+  #released: string | undefined;
+
+  /** `here` is the project that serve was started in, which is served whether or not it is registered. */
+  constructor(locations: Locations, registered: () => string[], keepGoing: boolean, here?: string) {
+    this.#locations = locations;
+    this.#registered = registered;
+    this.#here = here;
+    this.#keepGoing = keepGoing;
+    this.latest = this.#load();
+    const projects = this.latest.projects.map((project) => this.#inForce(project, { ...project, harnesses: [] }));
+    this.catalog = new Catalog(this.latest.main, projects);
+  }
+
+  get settings(): Settings {
+    return this.catalog.settings;
+  }
+
+  get problems(): Problem[] {
+    return this.latest.problems;
+  }
+
+  oneShot(name: string): OneShot | undefined {
+    return this.catalog.oneShot(name);
+  }
+
+  /** While its file is broken, a harness that is not in force may only be waiting for that to be mended. */
+  mayReturn(name: string): boolean {
+    const [project, own] = name.split("/");
+    if (this.catalog.get(name)?.error === null || (own !== undefined && project === this.#released)) return false;
+    // A broken project may not even have a readable name.
+    const files = own === undefined ? [this.latest.main] : this.latest.projects;
+    return files.some((file) => file.problems.some(isError));
+  }
+
+  /** Whether a file that serve has, and that is there and sound, no longer declares a one-shot of this name. */
+  isRemoved(name: string, { fromEmptyFile }: { fromEmptyFile: boolean }): boolean {
+    const { main, projects } = this.latest;
+    const file = name.includes("/") ? projects.find((project) => name.startsWith(`${project.name}/`)) : main;
+    if (!file || (file.harnesses.length === 0 && !fromEmptyFile)) return false;
+    return !this.latest.oneShot(name) && !file.problems.some(isError) && statOf(file.path) !== undefined;
+  }
+
+  /** Lets the next reload drop a project that is no longer registered, even the one that serve was started in. */
+  release(project: Project): void {
+    if (project.path === this.#here) this.#here = undefined;
+    this.#released = project.name;
+  }
+
+  reload(): void {
+    const previous = this.catalog;
+    this.latest = this.#load();
+    const projects = this.latest.projects.map((project) =>
+      this.#inForce(
+        project,
+        previous.projects.find((each) => each.path === project.path) ?? { ...project, harnesses: [] },
+      ),
+    );
+    this.catalog = new Catalog(this.#inForce(this.latest.main, previous.main), projects);
+  }
+
+  #load(): Catalog {
+    const main = loadMain(this.#locations);
+    const paths = new Set([...this.#registered(), ...(this.#here ? [this.#here] : [])]);
+    return new Catalog(
+      main,
+      [...paths].map((path) => loadProject(path, main.settings)),
+    );
+  }
+
+  /** A file with errors leaves the last good one in force. With `--keep-going`, its sound harnesses are taken all the same. */
+  #inForce<File extends ConfigFile>(loaded: File, previous: File): File {
+    const errors = loaded.problems.filter(isError);
+    if (errors.length === 0) return loaded;
+    if (!this.#keepGoing) return previous;
+
+    const lastGood = new Map(
+      previous.harnesses.filter((harness) => harness.error === null).map((harness) => [harness.name, harness]),
+    );
+    const harnesses = loaded.harnesses.map((harness) =>
+      harness.error === null ? harness : (lastGood.get(harness.name) ?? harness),
+    );
+    if (errors.every((error) => error.harness !== null)) return { ...loaded, harnesses };
+    // After a fault outside any harness, what seems to be gone may only be unreadable, and so may the settings.
+    for (const harness of harnesses) lastGood.delete(harness.name);
+    return { ...previous, harnesses: [...harnesses, ...lastGood.values()] };
+  }
+}

@@ -1,0 +1,136 @@
+import { spawn } from "node:child_process";
+import { type Environment, inheritedEnvironment, requireExecutable } from "../platform/executable.ts";
+import { MIB } from "../platform/files.ts";
+import { identify } from "../platform/process-table.ts";
+import { endTree, TAG_VARIABLE } from "../platform/process-tree.ts";
+import { HOUR } from "../text/duration.ts";
+import { UserError } from "../text/errors.ts";
+import { oneLine } from "../text/plain.ts";
+
+/** Set by git for its hooks. Inherited, they would point every command at the user's own checkout. */
+export const GIT_LOCATION_VARIABLES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+
+/** These change what a pathspec matches. */
+const PATHSPEC_VARIABLE = /^GIT_\w+_PATHSPECS$/;
+
+const MOST_OUTPUT = 256 * MIB;
+const MOST_SAID = 4000;
+
+const SETTINGS = [
+  // Nothing may prompt, sign or run a hook while nobody is there.
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=false",
+  "commit.gpgSign=false",
+  "core.safecrlf=false",
+  // A worktree has every file of its own repository, and submodules are left to the user.
+  "core.sparseCheckout=false",
+  "submodule.recurse=false",
+];
+
+/** No password is asked for, whether on a terminal or in a window, by git, ssh or Git Credential Manager. */
+const NO_PROMPTS = {
+  GIT_TERMINAL_PROMPT: "0",
+  // Empty, it overrides `core.askPass` too.
+  GIT_ASKPASS: "",
+  // For an ssh older than 8.4, which does not know the next.
+  SSH_ASKPASS: "false",
+  SSH_ASKPASS_REQUIRE: "never",
+  GCM_INTERACTIVE: "never",
+};
+
+export interface GitOptions {
+  cwd: string;
+  env?: Environment;
+  input?: string;
+  /** Of the input and output. File names that are not UTF-8 survive a round trip in `latin1`. */
+  encoding?: "utf8" | "latin1";
+  /** Marks git and all that it starts, so that they can be found after a crash. */
+  tag?: string;
+  /** Ends git and all that it started, and rejects with the reason. An hour, when left out. */
+  signal?: AbortSignal;
+  /** Once the output is longer than this, git is ended and what was read is the result. */
+  maxLength?: number;
+}
+
+/** git ran, and failed. */
+export class GitError extends UserError {
+  /** Null when it was killed. */
+  readonly status: number | null;
+  readonly stdout: string;
+
+  constructor(message: string, status: number | null = null, stdout = "") {
+    super(message);
+    this.status = status;
+    this.stdout = stdout;
+  }
+}
+
+/** For `catch`: a value in place of a failure of git's own. Being stopped is no such failure. */
+export const orElse =
+  <T>(value: T) =>
+  (error: unknown): T => {
+    if (error instanceof GitError) return value;
+    throw error;
+  };
+
+export type Git = typeof git;
+
+/** git's stdout, less its last newline. Throws `GitError` with git's own words. */
+export async function git(args: string[], options: GitOptions): Promise<string> {
+  const { cwd, input = "", encoding = "utf8", tag = crypto.randomUUID(), signal = AbortSignal.timeout(HOUR) } = options;
+  const inherited = Object.entries(inheritedEnvironment()).filter(
+    ([name]) => !GIT_LOCATION_VARIABLES.includes(name) && !PATHSPEC_VARIABLE.test(name),
+  );
+  const own = { LC_ALL: "C", ...NO_PROMPTS, [TAG_VARIABLE]: tag };
+  const env = { ...Object.fromEntries(inherited), ...options.env, ...own };
+  const argv = [...SETTINGS.flatMap((setting) => ["-c", setting]), ...args];
+  // Detached, so that Ctrl-C in the pane does not kill the commit that saves the run's work.
+  const child = spawn(requireExecutable("git", env, cwd), argv, { cwd, env, detached: true });
+  const leader = child.pid === undefined ? undefined : identify(child.pid);
+  child.stdin?.on("error", () => {}).end(input, encoding);
+
+  const { promise: exited, resolve, reject } = Promise.withResolvers<number | null>();
+  const abort = (): void => reject(signal.reason);
+  let [stdout, stderr] = ["", ""];
+  const hasEnough = (): boolean => stdout.length > (options.maxLength ?? Infinity);
+  child.once("error", reject).once("close", resolve);
+  child.stdout?.setEncoding(encoding).on("data", (text: string) => {
+    if (hasEnough()) return;
+    if (stdout.length < MOST_OUTPUT) stdout += text;
+    else reject(new UserError(`git ${commandIn(args)} printed over ${MOST_OUTPUT / MIB} MiB`));
+    if (hasEnough()) reject();
+  });
+  child.stderr?.setEncoding("utf8").on("data", (text: string) => {
+    stderr = (stderr + text).slice(-16 * MOST_SAID);
+  });
+  signal.addEventListener("abort", abort);
+  const code = await exited
+    .catch(async (error) => {
+      if (leader) await endTree({ leader, tag });
+      if (!hasEnough()) throw error;
+      return null;
+    })
+    .finally(() => signal.removeEventListener("abort", abort));
+  if (hasEnough()) return stdout;
+  if (code === 0) return stdout.replace(/\n$/, "");
+  const said = oneLine(withoutCredentials(stderr)).slice(-MOST_SAID);
+  throw new GitError(
+    `git ${commandIn(args)} failed: ${said || (code === null ? "it was killed" : `status ${code}`)}`,
+    code,
+    stdout,
+  );
+}
+
+/** The word that says what git is to do, which follows git's own options. */
+export const commandIn = (args: string[]): string =>
+  args.find((word, index) => !word.startsWith("-") && args[index - 1] !== "-c") ?? "";
+
+/** The options with which git can commit: none if the user has an identity, or else Harness's own. */
+export function identityFlags(run: (args: string[]) => Promise<string>): Promise<string[]> {
+  const fallback = ["-c", "user.name=Harness", "-c", "user.email=harness@localhost"];
+  return run(["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"]).then(() => [], orElse(fallback));
+}
+
+/** A token may stand in a URL as the password, as the user or in the query. */
+const withoutCredentials = (text: string): string =>
+  text.replace(/:\/\/\S*@/g, "://").replace(/(:\/\/[^\s?]*)\?[^\s']*/g, "$1");

@@ -1,0 +1,19 @@
+import type { Agent } from "../agents/invocation.ts";
+import { needsOf } from "../agents/own-needs.ts";
+import type { Environment } from "../platform/executable.ts";
+import { isReadOnly, type PolicyRequest, policyFor } from "./policy.ts";
+import { variablesInside } from "./variables.ts";
+import type { Policy } from "./wrapper/policy.ts";
+
+export type PreviewRequest = Omit<PolicyRequest, "needs" | "readOnly" | "given"> & { agent: Agent; role?: string };
+
+/** The policy of an agent's step outside any run, and its variables. It writes nothing. */
+export async function previewPolicy(request: PreviewRequest): Promise<{ policy: Policy; env: Environment }> {
+  const { harness, agent, cwd } = request;
+  const needs = needsOf(agent, request.env, cwd);
+  const env = variablesInside(harness, request.env, needs);
+  return {
+    env,
+    policy: await policyFor({ ...request, env, needs, readOnly: isReadOnly(agent, request.role), given: [] }),
+  };
+}

@@ -1,0 +1,32 @@
+import { delimiter, isAbsolute } from "node:path";
+import type { OwnNeeds } from "../agents/own-needs.ts";
+import { readEnvFile } from "../config/env-file.ts";
+import type { OneShot } from "../config/model.ts";
+import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
+import { canonical } from "../platform/paths.ts";
+
+/** What programs need in order to run at all, and what Harness sets for every step. */
+const BASICS = new Set(
+  `PATH HOME USER LOGNAME SHELL PWD TERM COLORTERM NO_COLOR TZ LANG LANGUAGE
+  XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS
+  GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL
+  HARNESS_NAME HARNESS_RUN_ID HARNESS_RUN_TRIGGER`.split(/\s+/),
+);
+
+/** A step's variables, less those that it only inherited and has no claim to. */
+export function variablesInside(harness: OneShot, env: Environment, needs: OwnNeeds | undefined): Environment {
+  const inherited = inheritedEnvironment();
+  const files = harness.envFiles.map((path) => readEnvFile(path)?.variables ?? {});
+  const named = new Set([...(harness.sandbox?.passEnv ?? []), ...[harness.env, ...files].flatMap(Object.keys)]);
+  const passes = (name: string): boolean =>
+    env[name] !== inherited[name] ||
+    named.has(name) ||
+    BASICS.has(name) ||
+    /^LC_/.test(name) ||
+    !!needs?.inherits(name);
+  const inside = Object.fromEntries(Object.entries(env).filter(([name]) => passes(name)));
+  // A symlink on the way to a folder, such as fnm makes for each shell, may be hidden.
+  const folders = env.PATH?.split(delimiter).map((folder) => (isAbsolute(folder) ? canonical(folder) : folder));
+  // A workdir below the top of its repository is a mount of its own, at which git would stop looking.
+  return { GIT_DISCOVERY_ACROSS_FILESYSTEM: "1", ...inside, ...(folders && { PATH: folders.join(delimiter) }) };
+}

@@ -1,0 +1,118 @@
+import { advice, raise } from "../../alerts/raise.ts";
+import type { OneShot } from "../../config/model.ts";
+import type { Webhook } from "../../config/webhook.ts";
+import type { HttpAnswer, HttpRequest } from "../../platform/http-listener.ts";
+import { submitEvent } from "../../queue/events.ts";
+import type { Transaction } from "../../queue/transaction.ts";
+import { MINUTE, SECOND } from "../../text/duration.ts";
+import { messageOf } from "../../text/errors.ts";
+import type { Refusal } from "../../view/source-view.ts";
+import type { SourceParts } from "../parts.ts";
+import { type Arrival, arrivalOf } from "./event.ts";
+import { RateLimit } from "./rate-limit.ts";
+import { doubtAbout } from "./schemes.ts";
+
+const NOT_FOUND: HttpAnswer = { status: 404, json: { error: "not found" } };
+/** All that a sender is told. The reason is for the user. */
+const ERRORS = {
+  401: "not authorized",
+  404: "no harness is triggered by this webhook",
+  413: "the body is too large",
+  429: "too many events; try again later",
+  503: "the event cannot be stored; try again later",
+};
+/** The least time between two reports of one status for a webhook, since anyone can cause some of them. */
+const REPORT_EVERY = MINUTE;
+const RETRY_AFTER = 30 * SECOND;
+
+type Refused = { status: keyof typeof ERRORS; reason: string; waitMs?: number };
+type Accepted = { runs: number[]; duplicate: boolean };
+
+/** Answers `POST /hooks/NAME`, and nothing else. Each request is judged by the config in force when its body has come. */
+export class Receiver {
+  /** The last of each webhook. */
+  readonly refusals = new Map<string, Refusal>();
+  readonly #parts: SourceParts;
+  readonly #limits = new Map<string, RateLimit>();
+  readonly #reportedAt = new Map<string, number>();
+
+  constructor(parts: SourceParts) {
+    this.#parts = parts;
+  }
+
+  readonly answer = async (request: HttpRequest): Promise<HttpAnswer> => {
+    const webhook = this.#webhook(/^\/hooks\/([^/]+)\/?$/.exec(request.path)?.[1]);
+    if (!webhook) return NOT_FOUND;
+    if (request.method !== "POST") return { status: 405, headers: { allow: "POST" }, json: { error: "use POST" } };
+    const result = await this.#receive(request, webhook).catch(
+      (error): Refused => ({ status: 503, reason: `it cannot be stored: ${messageOf(error)}` }),
+    );
+    if ("runs" in result) return { status: 202, json: result };
+
+    const { status, waitMs = RETRY_AFTER } = result;
+    this.#report(webhook.name, result);
+    const headers = status >= 429 ? { "retry-after": String(Math.ceil(waitMs / SECOND)) } : undefined;
+    return { status, headers, json: { error: ERRORS[status] } };
+  };
+
+  #webhook(name: string | undefined): Webhook | undefined {
+    return this.#parts.config.settings.webhooks.tables.find((each) => each.name === name && each.enabled);
+  }
+
+  async #receive(request: HttpRequest, { name, maxBodyBytes }: Webhook): Promise<Accepted | Refused> {
+    const { transactor, wake } = this.#parts;
+    const body = await request.body(maxBodyBytes);
+    if (body === "too large") return { status: 413, reason: `its body is over max_body (${maxBodyBytes} bytes)` };
+    if (body === "no room") return { status: 503, reason: "too many large bodies are arriving at once" };
+    const webhook = this.#webhook(name);
+    if (!webhook) return { status: 404, reason: "the webhook has just been turned off" };
+
+    const delivery = { header: request.header, body };
+    const doubt = doubtAbout(delivery, webhook);
+    if (doubt) return { status: 401, reason: doubt };
+    const arrival = arrivalOf(delivery, webhook, transactor.host.now());
+    if (!arrival.isWanted) return { runs: [], duplicate: false };
+
+    const result = await transactor.transactSoon((tx) => this.#store(tx, webhook, arrival, body));
+    if ("runs" in result && !result.duplicate) wake();
+    return result;
+  }
+
+  /** The delivery's id and its runs are stored together, so that no crash can part them. Only a new event uses up the rate. */
+  #store(tx: Transaction, webhook: Webhook, { event, hasOwnId }: Arrival, body: Buffer): Accepted | Refused {
+    const { name, rateLimit } = webhook;
+    const earlier = tx.store.sources.runsOfDelivery(name, event.id);
+    if (earlier) return { runs: earlier, duplicate: true };
+
+    const harnesses = this.#parts.config.catalog.harnesses.filter(
+      (harness): harness is OneShot => harness.mode === "oneshot" && harness.webhooks.includes(name),
+    );
+    if (harnesses.length === 0) return { status: 404, reason: `no harness has triggers = ["${event.source}"]` };
+    const limit = this.#limits.get(name) ?? new RateLimit();
+    const waitMs = limit.waitMs(rateLimit, performance.now());
+    if (waitMs > 0) return { status: 429, reason: "it is over rate_limit", waitMs };
+    const records = submitEvent(tx, harnesses, event, body);
+    if (records === "full") return { status: 429, reason: "a harness has max_queued events waiting already" };
+
+    const runs = records.map((run) => run.id);
+    if (hasOwnId) tx.store.sources.addDelivery(name, event.id, event.receivedAt, runs);
+    limit.take(rateLimit, performance.now());
+    this.#limits.set(name, limit);
+    return { runs, duplicate: false };
+  }
+
+  #report(name: string, { status, reason }: Refused): void {
+    const { transactor } = this.#parts;
+    this.refusals.set(name, { at: transactor.host.now(), status, reason });
+    const topic = `${name} ${status}`;
+    if (performance.now() - (this.#reportedAt.get(topic) ?? -Infinity) < REPORT_EVERY) return;
+    this.#reportedAt.set(topic, performance.now());
+
+    const summary = `webhook.${name} refused a request with ${status}: ${reason}`;
+    const warn = (): void => transactor.emit({ type: "warning", message: summary });
+    const facts = { harness: null, reason: `webhook.${name}`, summary, next: advice("triggers") };
+    // That event was genuine, and many senders never try again.
+    if (status === 429) transactor.transactSoon((tx) => raise(tx, ["missed", "failed"], facts)).catch(warn);
+    else warn();
+  }
+}

@@ -1,0 +1,36 @@
+import { type Deliver, deliver } from "../alerts/deliver.ts";
+import type { Assignment, RunReport } from "../run/assignment.ts";
+import type { Enclosures } from "../run/execute.ts";
+import { execute } from "../run/execute.ts";
+import { becomeOwner, isOwnerAbsent } from "../store/owner.ts";
+
+/** The world outside the store: the one clock, processes and notifiers. A simulation supplies its own. */
+export interface Host {
+  now(): number;
+  /** This process. */
+  owner: string;
+  /** Whether that process is dead or suspended, so that its runs need another owner. */
+  isAbsent(owner: string | null): boolean;
+  /** Never rejects. */
+  execute(assignment: Assignment): Promise<RunReport>;
+  deliver: Deliver;
+}
+
+/** Each has heavy libraries, and is loaded only for a run that needs it. */
+const ENCLOSURES: Enclosures = {
+  async open(context) {
+    if (context.harness.runner) return (await import("../kubernetes/steps.ts")).podFor(context);
+    return context.harness.sandbox ? (await import("../sandbox/confine.ts")).sandboxFor(context) : undefined;
+  },
+  deletePod: async (assignment, runner) => (await import("../kubernetes/lifetime.ts")).deletePodOf(assignment, runner),
+};
+
+export function realHost(stateFolder: string): Host {
+  return {
+    now: Date.now,
+    owner: becomeOwner(stateFolder),
+    isAbsent: (owner) => isOwnerAbsent(owner, stateFolder),
+    execute: (assignment) => execute(assignment, ENCLOSURES),
+    deliver,
+  };
+}

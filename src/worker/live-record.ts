@@ -1,0 +1,79 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Findings, Run } from "../model/run.ts";
+import { allowanceOf, bookSpend, runAllowance } from "../queue/budget.ts";
+import { covers, freeAt } from "../queue/holds.ts";
+import { handedOver } from "../queue/settle.ts";
+import { markBegun } from "../queue/start.ts";
+import type { Transaction } from "../queue/transaction.ts";
+import type { LiveRecord } from "../run/assignment.ts";
+import type { Transactor } from "./transactor.ts";
+
+/** A run's way to its own record. A store that is locked, full or damaged must not keep a live process from being watched. */
+export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSignal): LiveRecord {
+  const { store, host, definitions } = transactor;
+  let latest: Run | undefined = run;
+  let unreported: Partial<Findings> | undefined;
+
+  const read = (): Run | undefined => {
+    latest = orElse(() => store.runs.get(run.id), latest);
+    return latest;
+  };
+  const isOwned = (): boolean => read()?.owner === host.owner;
+  /** False when the store refused. A record that is no longer this process's is left alone. */
+  const write = (change: (tx: Transaction, current: Run) => void): boolean => {
+    try {
+      transactor.transact((tx) => isOwned() && change(tx, latest as Run));
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  const report = (findings: Partial<Findings>): void => {
+    const written = write((tx, current) =>
+      store.runs.update(run.id, { ...findings, costUsd: bookSpend(tx, current, findings.costUsd) }),
+    );
+    unreported = written ? undefined : findings;
+  };
+  const stopRequest: LiveRecord["stopRequest"] = () => {
+    // This is asked several times a second, which makes it the place to try a refused report again.
+    if (unreported) report(unreported);
+    return read()?.stopRequest ?? (shutdown.aborted ? "shutdown" : null);
+  };
+  /** Tries until the store takes it. False when the run was asked to stop first. */
+  const insist = async (change: Parameters<typeof write>[0]): Promise<boolean> => {
+    while (!write(change)) {
+      if (stopRequest()) return false;
+      await sleep(100);
+    }
+    return true;
+  };
+
+  return {
+    isOwned,
+    report,
+    stopRequest,
+    markBegun: () => insist(markBegun),
+    isHeld(agent, justMet) {
+      const harness = definitions.oneShot(run.harness);
+      if (!harness) return false;
+      const holds = orElse(() => store.holds.all(), []);
+      return freeAt(harness, agent, holds) > host.now() || (!!justMet && covers(harness, justMet, agent));
+    },
+    async handOver(...what) {
+      const harness = definitions.oneShot(run.harness);
+      if (harness) await insist((tx, current) => handedOver(tx, harness, current, ...what));
+    },
+    payload: () => (run.payloadId === null ? undefined : store.payloads.get(run.payloadId)),
+    sessionTotals: (id) => orElse(() => store.sessions.get(id), undefined),
+    allowance: (harness, spentUsd) =>
+      orElse(() => allowanceOf(transactor.snapshot(), harness, spentUsd), runAllowance(harness, spentUsd)),
+  };
+}
+
+function orElse<T>(read: () => T, whenItFails: T): T {
+  try {
+    return read();
+  } catch {
+    return whenItFails;
+  }
+}
