@@ -1,23 +1,11 @@
-import { Store } from "../../src/store/store.ts";
 import { Reviewed, wrapGit } from "../support/review.ts";
 import { harness, withBoxes } from "./fleet.ts";
 import { report, timeCommands } from "./measure.ts";
 
-/** Branches of one commit each, off main, and the records that runs would have left. */
-function fillReview(box, count) {
+/** Waiting branches of one commit each, off main. */
+async function fillReview(box, count) {
   const repo = new Reviewed(box).tidy();
-  const base = repo.git("rev-parse", "main");
-  const store = Store.open(box.state);
-  for (let id = 1; id <= count; id++) {
-    const branch = `harness/job/${id}`;
-    repo.git("switch", "-qc", branch, base);
-    const tip = repo.commit({ [`${id}.txt`]: "work\n" });
-    const [work, now] = [{ branch, repository: repo.path, base, tip, target: "main" }, Date.now()];
-    const ending = { outcome: "success", answer: "Done.", review: "waiting", endedAt: now, changedAt: now };
-    store.runs.insert({ harness: "job", trigger: "schedule", ...work, ...ending });
-  }
-  store.close();
-  repo.git("switch", "-q", "main");
+  for (let id = 1; id <= count; id++) await repo.night(`echo work >${id}.txt; echo Done.`);
   return repo;
 }
 
@@ -29,7 +17,7 @@ async function gitProcesses(box) {
 
 export const review = () =>
   withBoxes(["", ""], async (...boxes) => {
-    const repos = [fillReview(boxes[0], 200), fillReview(boxes[1], 10)];
+    const repos = [await fillReview(boxes[0], 200), await fillReview(boxes[1], 10)];
     const [many, few] = timeCommands(boxes.map((box) => harness(box, "review")));
     report("`review`, 200 branches, nothing changed", "ms", many, ["10", few], "≤ 2×", (ratio) => ratio <= 2);
 

@@ -1,5 +1,4 @@
-import { DatabaseSync } from "node:sqlite";
-import { Store } from "../../src/store/store.ts";
+import { fillHistory } from "../support/store.ts";
 import { fleetConfig, harness, withBoxes } from "./fleet.ts";
 import { report, rssMb, timeCommands } from "./measure.ts";
 
@@ -29,22 +28,10 @@ export const schedules = () =>
     );
   });
 
-/** A run every 30 s up to now, over 20 harnesses, one in ten a failure. A million reach back 347 days. */
-function fillHistory(box, count) {
-  Store.open(box.state).close();
-  const db = new DatabaseSync(`${box.state}/harness.db`);
-  db.prepare(
-    `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?1),
-                    t(i, at) AS (SELECT i, CAST(?2 - (?1 - i) * 30000 AS INTEGER) FROM n)
-     INSERT INTO runs (harness, trigger, outcome, reason, due_at, started_at, ended_at, changed_at, answer, cost_usd)
-     SELECT 'job-' || (i % 20), 'schedule', iif(i % 11, 'success', 'failed'), iif(i % 11, NULL, 'exit'),
-            at - 9000, at - 9000, at, at, 'Nothing needs attention today.', 0.04 FROM t`,
-  ).run(count, Date.now());
-  db.close();
-}
-
 export const history = () =>
   withBoxes([fleetConfig(20), fleetConfig(20)], async (...boxes) => {
+    // A verb that writes makes the store.
+    for (const box of boxes) await box.run(["resume", "--all"]);
     fillHistory(boxes[0], 1_000_000);
     fillHistory(boxes[1], 1000);
     for (const verb of ["list", "runs", "digest"]) {

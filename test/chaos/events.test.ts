@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { mkdirSync, utimesSync } from "node:fs";
-import { queryStore } from "../support/night.ts";
 import { seeded } from "../support/random.ts";
 import { inSandbox } from "../support/sandbox.ts";
+import { storedRuns, storeIntegrity } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 import { Sender, untilEnded, webhookTable } from "../support/webhooks.ts";
 
@@ -99,11 +99,11 @@ async function survivesKills(box) {
   expect(deliveries.accepted.size).toBe(WEBHOOKS);
   for (const link of ["first", "second", "third"]) expect(notesOf(link)).toEqual([...deliveries.accepted.keys()]);
   expect(notesOf("files")).toEqual([...files, "last"]);
-  const outcomes = queryStore(box, "SELECT outcome, count(*) AS count FROM runs GROUP BY outcome");
-  expect(outcomes).toEqual([{ outcome: "success", count: runs + 1 }]);
-  const firstRuns = queryStore(box, "SELECT id FROM runs WHERE harness = 'first' ORDER BY id");
+  const records = storedRuns(box);
+  expect([records.length, records.filter((run) => run.outcome !== "success")]).toEqual([runs + 1, []]);
+  const firstRuns = records.filter((run) => run.harness === "first");
   expect([...deliveries.accepted.values()]).toEqual(firstRuns.map((run) => [run.id]));
-  expect(queryStore(box, "PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
+  expect(storeIntegrity(box)).toBe("ok");
   const { repeats, unanswered } = deliveries;
   return { kills: KILLS, webhooks: WEBHOOKS, repeats, unanswered, files: files.length, runs, adoptions };
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { queryStore } from "../support/night.ts";
 import { inSandbox } from "../support/sandbox.ts";
+import { storedRuns } from "../support/store.ts";
 import { killServeAfterWrite, STRACE } from "../support/strace.ts";
 import { endingOf, prepareTwoTicks, TWO_TICKS } from "../support/two-ticks.ts";
 
@@ -9,7 +9,7 @@ const runLoop = (fatalWrite) =>
   inSandbox(async (box) => {
     const repo = prepareTwoTicks(box);
     box.config(TWO_TICKS.replace("prompt", "enabled = true\nprompt"));
-    const hasEnded = () => box.has("steps") && queryStore(box, "SELECT 1 FROM runs WHERE ended_at NOT NULL").length > 0;
+    const hasEnded = () => box.has("steps") && storedRuns(box).some((run) => run.ended_at);
     // Writes that come before the run's folder, such as that of serve.pid, are not the run's.
     let writes = 0;
     const isFatal = () => box.has(`${box.state}/runs/1`) && ++writes === fatalWrite;

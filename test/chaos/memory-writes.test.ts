@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { readdirSync } from "node:fs";
-import { queryStore } from "../support/night.ts";
 import { inSandbox } from "../support/sandbox.ts";
+import { storedRuns } from "../support/store.ts";
 import { killServeAfterWrite, STRACE } from "../support/strace.ts";
 
 const note = (word) => `["sh", "-c", 'echo ${word} | tee -a "$HARNESS_MEMORY_DIR/seen"']`;
@@ -20,7 +20,7 @@ const runJob = (status, fatalWrite) =>
     box.write(`${memory}/current/seen`, "earlier\n");
     box.config(`${job(status)}enabled = true`);
     const hasBegun = () => box.has(`${box.state}/runs/1`);
-    const hasEnded = () => hasBegun() && queryStore(box, "SELECT 1 FROM runs WHERE ended_at NOT NULL").length > 0;
+    const hasEnded = () => hasBegun() && storedRuns(box).some((run) => run.ended_at);
     let writes = 0;
     const killed = await killServeAfterWrite(box, () => hasBegun() && ++writes === fatalWrite, hasEnded);
     if (killed) {

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
-import { atGate, claude, GATE, history, prints, queryStore, result, shell } from "../support/night.ts";
+import { atGate, claude, GATE, history, prints, result, shell } from "../support/night.ts";
 import { binaryOf, hasCommit } from "../support/released.ts";
 import { inSandbox } from "../support/sandbox.ts";
+import { storeFormat } from "../support/store.ts";
 import { isAlive, until } from "../support/wait.ts";
 
 /** The last commit whose store is of format 1. */
@@ -29,7 +30,7 @@ test.skipIf(isAbsent)(
       expect((await box.run(["serve"])).code).toBe(1);
       expect(await box.json(["daemon", "status"])).toMatchObject({ serving: true, pid: serve.pid, running: 1 });
       expect((await box.run(["daemon", "stop", "--keep-runs"])).code).toBe(0);
-      expect(queryStore(box, "PRAGMA user_version")).toEqual([{ user_version: 1 }]);
+      expect(storeFormat(box)).toBe(1);
       expect([(await serve.done).code, isAlive(agent)]).toEqual([0, true]);
 
       const upgraded = await box.serve();

@@ -1,7 +1,8 @@
 import { expect } from "bun:test";
 import { listen } from "../support/listener.ts";
-import { alerts, alterStore, end, notify, shell } from "../support/night.ts";
+import { alerts, end, notify, shell } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime, refuseToStore } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
 /** A receiver that refuses everything until `isUp` is set. `got` is what it took. */
@@ -17,8 +18,7 @@ function receiver(box) {
 
 const undelivered = async (box) => (await box.json(["digest"])).undelivered_alerts;
 const untilDelivered = (box) => until("no alert waits", async () => (await undelivered(box)).length === 0);
-const endCooldowns = (box) => alterStore(box, "UPDATE cooldowns SET sent_at = sent_at - 900000");
-const makeRetriesDue = (box) => alterStore(box, "UPDATE outbox SET failed = json_set(failed, '$.retryAt', 1)");
+const endCooldowns = (box) => passTime(box, "15m");
 
 scenario("an alert that meets a 429 is sent after its Retry-After, and by that route only", async (box) => {
   const { url, requests } = listen(box, () =>
@@ -90,15 +90,17 @@ scenario("an alert that is always refused holds up no other, and is given up aft
   for (const name of ["a", "b"]) await box.run(["run", name]);
   expect(alerts(box)).toMatchObject([{ harness: "b" }]);
 
-  alterStore(
-    box,
-    `UPDATE outbox SET payload = json_set(payload, '$.time', '2020-01-01T00:00:00Z'), failed = json_set(failed, '$.count', 290)`,
-  );
-  makeRetriesDue(box);
+  const tries = async () => (await undelivered(box))[0].tries;
+  while ((await tries()) < 10) {
+    passTime(box, "5m");
+    await box.run(["run", "b"]);
+  }
+  const triesInTheDay = await tries();
+  passTime(box, "1d");
   const { stderr } = await box.run(["run", "b"]);
 
   expect(stderr).toContain("the failed alert was given up: the notify command ended with status 1");
-  expect(await undelivered(box)).toMatchObject([{ tries: 291, retry_at: null }]);
+  expect(await undelivered(box)).toMatchObject([{ tries: triesInTheDay + 1, retry_at: null }]);
 });
 
 scenario("a route that hangs holds up no other", async (box) => {
@@ -112,30 +114,11 @@ scenario("a route that hangs holds up no other", async (box) => {
   expect(await undelivered(box)).toEqual([]);
 });
 
-scenario("an alert that a store of format 1 left unsent goes by every route", async (box) => {
-  const { url, requests } = listen(box);
-  box.config(notify(`url = "${url}"`) + shell("job", "true"));
-  await box.run(["run", "job"]);
-  const old = {
-    event: "failed",
-    time: "2026-03-08T03:30:00.000Z",
-    harness: "job",
-    summary: "old",
-    text: "harness: old",
-  };
-  alterStore(box, `INSERT INTO outbox (owner, payload) VALUES ('gone', '${JSON.stringify(old)}')`);
-
-  await box.serve();
-
-  await until("both have it", () => requests.length === 1 && alerts(box).length === 1);
-  expect(alerts(box)).toMatchObject([{ branch: null, text: "harness: old\nRaised: 2026-03-08 03:30:00" }]);
-});
-
 scenario("an alert about a store that cannot be written is tried again from memory", async (box) => {
   const hook = receiver(box);
   box.config(`[notify]\nurl = "${hook.url}"\n${shell("job", "true", 'schedule = "@every 1s"')}`);
   await box.serve();
-  alterStore(box, "CREATE TRIGGER full BEFORE INSERT ON runs BEGIN SELECT raise(ABORT, 'disk is full'); END");
+  refuseToStore(box, "run");
   await until("it has been refused", () => hook.requests.length > 0);
 
   hook.isUp = true;

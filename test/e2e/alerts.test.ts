@@ -3,11 +3,11 @@ import { readFileSync } from "node:fs";
 import { listen } from "../support/listener.ts";
 import {
   alerts,
-  alterStore,
   atGate,
   claude,
   end,
   GATE,
+  history,
   notify,
   prints,
   result,
@@ -17,6 +17,7 @@ import {
 import { ROOT } from "../support/programs.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime, refuseToStore } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
 const WORDS = `"quoted" $(touch owned) \`touch owned\` <!channel> & \\ \x1b[31mred\x1b]0;title\x07`;
@@ -83,7 +84,7 @@ scenario("a harness that flaps goes quiet, and its recovery is told once the coo
 
   await runWith(box, 1, 0, 1, 0, 1, 0);
   expect(events(box)).toEqual(["failed", "recovered", "failed"]);
-  alterStore(box, "UPDATE cooldowns SET sent_at = sent_at - 900000");
+  passTime(box, "15m");
   await runWith(box, 0, 0);
 
   expect(events(box)).toEqual(["failed", "recovered", "failed", "recovered"]);
@@ -233,10 +234,10 @@ scenario("a harness with no success since it was first seen is stale, once, unti
   await end(await box.serve());
   expect(await concerns()).toEqual([]);
 
-  alterStore(box, "UPDATE freshness SET since = since - 3 * 86400000");
+  passTime(box, "3d");
   expect(await concerns()).toEqual([["stale", "is stale: no success for 3d"]]);
   await end(await box.serve());
-  alterStore(box, "DELETE FROM cooldowns");
+  passTime(box, "15m");
   await end(await box.serve());
   await box.run(["run", "job"]);
 
@@ -244,7 +245,10 @@ scenario("a harness with no success since it was first seen is stale, once, unti
     { event: "stale", summary: "job has had no success since it was first seen, 3d ago" },
     { event: "recovered" },
   ]);
-  alterStore(box, "DELETE FROM runs");
+  box.config(`[daemon]\nhistory = "1d"\n${box.read(box.configPath)}`);
+  passTime(box, "36h");
+  await box.serve();
+  await until("the success is pruned", async () => (await history(box)).length === 0);
   expect(await concerns()).toEqual([]);
 });
 
@@ -261,12 +265,12 @@ scenario("the heartbeat is sent only while the store takes writes", async (box) 
   const { url, requests } = listen(box);
   box.config(notify(`heartbeat_url = "${url}"`) + shell("job", "true"));
   await box.run(["run", "job"]);
-  alterStore(box, "CREATE TRIGGER full BEFORE INSERT ON heartbeat BEGIN SELECT raise(ABORT, 'disk is full'); END");
+  const mend = refuseToStore(box, "heartbeat");
 
   await box.serve();
   await untilAlert(box, "failed");
   expect(requests).toEqual([]);
-  alterStore(box, "DROP TRIGGER full");
+  mend();
 
   await until("it beats", () => requests.length > 0);
   expect(requests).toMatchObject([{ method: "GET", url }]);

@@ -1,18 +1,7 @@
 import { expect } from "bun:test";
-import {
-  alerts,
-  alterStore,
-  atGate,
-  claude,
-  end,
-  GATE,
-  history,
-  notify,
-  prints,
-  result,
-  shell,
-} from "../support/night.ts";
+import { alerts, atGate, claude, end, GATE, history, notify, prints, result, shell } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime } from "../support/store.ts";
 import { isAlive, until } from "../support/wait.ts";
 
 const costing = (usd) => prints(result("done", { total_cost_usd: usd }));
@@ -42,7 +31,7 @@ scenario("a daily cap tells claude what is left, then refuses even a manual run 
   expect(codes).toEqual([0, 0, 75, 75, 0]);
   expect(box.calls("claude").slice(0, 2).map(budgetOf)).toEqual(["0.9", "0.4"]);
   expect(alerts(box)).toMatchObject([{ event: "budget", summary: expect.stringContaining("daily_cost_usd of $1.00") }]);
-  alterStore(box, "UPDATE spend SET day = date(day, '-1 day')");
+  passTime(box, "1d");
   expect((await box.run(["run", "job"])).code).toBe(0);
 });
 
@@ -127,7 +116,7 @@ scenario("an event whose cap is used up before its agent starts goes back to its
   box.write("go", "");
 
   await box.untilRun("next", (run) => run.message?.startsWith("waiting: [budget] daily_cost_usd"));
-  alterStore(box, "DELETE FROM spend");
+  passTime(box, "1d");
   await box.untilRun("next", (run) => run.outcome === "success");
   expect(await history(box, "next")).toMatchObject([{ outcome: "skipped", reason: "budget" }, { trigger: "release" }]);
   expect(box.calls("claude").at(-1).argv.at(-1)).toContain("news");
@@ -147,7 +136,7 @@ scenario("an event's retry that finds the cap used up waits again as the same at
 
   const { id } = await box.untilRun("next", (run) => run.message?.startsWith("waiting:"));
   expect(await box.json(["describe", "next"])).toMatchObject({ consecutive_failures: 0 });
-  alterStore(box, "DELETE FROM spend");
+  passTime(box, "1d");
   await box.untilRun("next", (run) => run.id === id && run.ended_at);
   expect((await history(box, "next")).map((run) => `${run.attempt} ${run.outcome}`)).toEqual([
     "1 failed",

@@ -1,33 +1,20 @@
 import { expect } from "bun:test";
 import { renameSync } from "node:fs";
-import {
-  alerts,
-  alterStore,
-  end,
-  history,
-  notify,
-  PULSE,
-  queryStore,
-  shell,
-  untilAlert,
-  untilPulses,
-} from "../support/night.ts";
+import { alerts, end, history, notify, PULSE, shell, untilAlert, untilPulses } from "../support/night.ts";
 import { optionalProgram } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime, schedulePositions, storedRuns } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
-const HOUR = 3_600_000;
-const TWO_YEARS = 730 * 24 * HOUR;
+const TWO_YEARS = "730d";
 const FAKETIME = process.platform === "linux" && optionalProgram("faketime");
 
 /** Leaves the store as a serve would have whose clock was that far ahead. */
-async function serveAhead(box, ms) {
+async function serveAhead(box, duration) {
   const serve = await box.serve();
   await untilPulses(box, 1);
   await end(serve);
-  const later = (...columns) => columns.map((column) => `${column} = ${column} + ${ms}`).join(", ");
-  alterStore(box, `UPDATE slots SET ${later("anchor", "decided")}`);
-  alterStore(box, `UPDATE runs SET ${later("due_at", "started_at", "ended_at", "changed_at")}`);
+  passTime(box, `-${duration}`);
 }
 
 const clockWarnings = async (box) =>
@@ -50,7 +37,7 @@ scenario(
     const early = await box.untilRun("early");
 
     setClock("+730d");
-    await until("serve has seen the future", () => queryStore(box, "SELECT * FROM runs WHERE outcome = 'missed'")[0]);
+    await until("serve has seen the future", () => storedRuns(box).some((run) => run.outcome === "missed"));
     await untilPulses(box, 2);
     setClock("+0");
 
@@ -80,21 +67,21 @@ scenario(
 
 scenario("a clock that is set back by hours is alerted, and no slot runs a second time", async (box) => {
   box.config(notify() + PULSE);
-  await serveAhead(box, 3 * HOUR);
-  const [slots, runs] = [queryStore(box, "SELECT * FROM slots"), await history(box)];
+  await serveAhead(box, "3h");
+  const [slots, runs] = [schedulePositions(box), await history(box)];
 
   const serve = await box.serve();
   await untilAlert(box, "failed", "clock");
 
   expect(await clockWarnings(box)).toHaveLength(1);
   await end(serve);
-  expect([queryStore(box, "SELECT * FROM slots"), await history(box)]).toEqual([slots, runs]);
+  expect([schedulePositions(box), await history(box)]).toEqual([slots, runs]);
 });
 
 scenario("a `harness run` whose clock is two years past the last record prunes no history", async (box) => {
   box.config(`[daemon]\nhistory = "30d"\n${shell("job", "true")}`);
   await box.run(["run", "job"]);
-  alterStore(box, `UPDATE runs SET changed_at = changed_at - ${TWO_YEARS}`);
+  passTime(box, TWO_YEARS);
 
   await box.run(["run", "job"]);
 

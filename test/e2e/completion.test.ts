@@ -1,5 +1,4 @@
 import { expect } from "bun:test";
-import { Store } from "../../src/store/store.ts";
 import { scenario } from "../support/sandbox.ts";
 
 /** What is offered for the last word of the line. */
@@ -50,9 +49,7 @@ harness = "generic"
   box.write(".config/harness/more/.swap.toml", '[harness.hidden]\ncommand = ["true"]\n');
   box.write("far/harness.toml", '[project]\nname = "registered"\n[harness.job]\ncommand = ["true"]\n');
   box.write("app/harness.toml", '[harness.own]\ncommand = ["true"]\n');
-  const store = Store.open(box.state);
-  store.projects.add(box.path("far/harness.toml"));
-  store.close();
+  await box.run(["up"], { cwd: "far" });
 
   const listed = (await box.json(["list"], { cwd: "app" })).map((harness) => harness.name);
 

@@ -1,12 +1,12 @@
 import { expect } from "bun:test";
 import { rmSync } from "node:fs";
-import { alterStore, claude, prints, result, shell } from "../support/night.ts";
+import { claude, prints, result, shell } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
 async function haveANight(box) {
-  box.stub("claude", prints(result("Three \x1b[31missues\nneed triage.", { total_cost_usd: 0.4 })));
   box.replay("codex", "codex-success");
   const unpriced = '[harness.unpriced]\nharness = "codex"\nprompt = "go"\n';
   box.config(
@@ -15,12 +15,15 @@ async function haveANight(box) {
       shell("broken", "echo no such table >&2; exit 3") +
       shell("quiet", "true", 'precondition = ["false"]'),
   );
+  box.stub("claude", prints(result("Two days ago.", { total_cost_usd: 1.6 })));
+  await box.run(["run", "triage"]);
+  passTime(box, "2d");
+  box.stub("claude", prints(result("Three \x1b[31missues\nneed triage.", { total_cost_usd: 0.4 })));
   await Promise.all(
     ["triage", "unpriced", "broken", "quiet"].map(async (name) => {
       for (let times = name === "unpriced" ? 1 : 2; times > 0; times--) await box.run(["run", name]);
     }),
   );
-  alterStore(box, "INSERT INTO spend VALUES (date('now', '-2 days'), 'triage', 1.6)");
 }
 
 scenario("the digest gives what needs attention, answers, what did not run and spend, in that order", async (box) => {
@@ -54,7 +57,7 @@ scenario("the digest gives what needs attention, answers, what did not run and s
 scenario("a failure needs attention until a success follows it, however long ago it was", async (box) => {
   box.config(shell("job", "test -e mended"));
   await box.run(["run", "job"]);
-  alterStore(box, "UPDATE runs SET changed_at = changed_at - 3 * 86400000");
+  passTime(box, "3d");
 
   expect(await box.json(["digest"])).toMatchObject({ totals: { failed: 0 }, attention: [{ harness: "job" }] });
   expect((await box.json(["digest", "--since", "4d"])).totals.failed).toBe(1);
@@ -104,10 +107,13 @@ scenario("the digest says that all is well only while serve is up with a sound c
 
 scenario("the digest counts the branches that wait, and names one only while it does", async (box) => {
   const repository = new Repository(box);
-  box.config(shell("job", "echo x >new-$HARNESS_RUN_ID", `workdir = "${repository.path}"`, "worktree = true"));
+  const answer = { type: "item.completed", item: { type: "agent_message", text: "done" } };
+  const usage = { input_tokens: 1e6, output_tokens: 0 };
+  box.stub("codex", `echo x >new-$HARNESS_RUN_ID\n${prints(answer, { type: "turn.completed", usage })}`);
+  box.config(`[budget.prices.mine]\ninput_per_mtok = 1\noutput_per_mtok = 1
+[harness.job]\nharness = "codex"\nmodel = "mine"\nprompt = "go"\nworkdir = "${repository.path}"\nworktree = true`);
   await box.run(["run", "job"]);
   const { id, branch } = await box.json(["run", "job"]);
-  alterStore(box, "UPDATE runs SET cost_usd = 1, cost_estimated = 1");
 
   const { stdout } = await box.run(["digest"]);
   expect(stdout).toMatch(/2 branches wait for review\n +job ×2\n +→ harness review\n/);

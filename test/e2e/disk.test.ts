@@ -1,20 +1,9 @@
 import { expect } from "bun:test";
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import {
-  alerts,
-  alterStore,
-  atGate,
-  claude,
-  GATE,
-  history,
-  notify,
-  prints,
-  result,
-  shell,
-  untilAlert,
-} from "../support/night.ts";
+import { alerts, atGate, claude, GATE, history, notify, prints, result, shell, untilAlert } from "../support/night.ts";
 import { HARNESS } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
 const MIB = 1024 * 1024;
@@ -88,11 +77,13 @@ scenario(
 
 scenario("keep_runs bounds the folders and history the records", async (box) => {
   box.config(`[daemon]\nhistory = "7d"\n${shell("job", "true", "keep_runs = 2")}`);
-  for (let times = 0; times < 3; times++) await box.run(["run", "job"]);
+  for (let times = 0; times < 2; times++) await box.run(["run", "job"]);
+  passTime(box, "2d");
+  await box.run(["run", "job"]);
   expect(readdirSync(`${box.state}/runs`).sort()).toEqual(["2", "3"]);
   expect(await history(box)).toHaveLength(3);
 
-  alterStore(box, "UPDATE runs SET changed_at = changed_at - iif(id < 3, 8, 6) * 86400000");
+  passTime(box, "6d");
   await box.serve();
 
   await until("the old records are gone", async () => (await history(box)).length === 1);

@@ -1,7 +1,8 @@
 import { expect } from "bun:test";
 import { onTerminal } from "../support/dashboard.ts";
-import { alterStore, claude, history, prints, result, shell } from "../support/night.ts";
+import { claude, history, prints, result, shell } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime, queueEvents } from "../support/store.ts";
 import { Pane } from "../support/tmux.ts";
 import { until } from "../support/wait.ts";
 
@@ -21,7 +22,7 @@ scenario("waiting events show with their source and their reason, and need atten
   expect(await printed(box, "list")).toMatch(/^next +paused .* after first +2 queued$/m);
   expect(await printed(box, "digest")).toMatch(/Still to run\n +… next has 2 events waiting for \d+s: it is paused/);
 
-  alterStore(box, "UPDATE runs SET changed_at = changed_at - 2 * 3600000");
+  passTime(box, "2h");
   const digest = await printed(box, "digest");
   expect(digest).toContain("! next has 2 events waiting for 2h: it is paused");
   expect(digest).not.toContain("Still to run");
@@ -30,11 +31,7 @@ scenario("waiting events show with their source and their reason, and need atten
 scenario("thousands of waiting events hide neither the history nor the last log", async (box) => {
   box.config(CHAIN);
   await box.run(["run", "next"]);
-  alterStore(
-    box,
-    `WITH RECURSIVE n(i) AS (SELECT 2 UNION SELECT i + 1 FROM n WHERE i <= 3000)
-     INSERT INTO runs (harness, trigger, outcome, changed_at, place) SELECT 'next', 'after', 'queued', unixepoch() * 1000, i FROM n`,
-  );
+  queueEvents(box, "next", 3000);
 
   const { stdout, stderr } = await box.run(["runs", "--limit", "3", "--json"]);
 
@@ -55,7 +52,7 @@ scenario("a run set for later is the next run, and then the last one, though its
   expect(await box.json(["describe", "job"])).toMatchObject({ next_run: later.due_at, events: { later: [{ id: 1 }] } });
   expect(await printed(box, "describe", "job")).toMatch(/^params +n=0$.*^set for later .* run 1 · 'n=a b'$/ms);
 
-  alterStore(box, "UPDATE runs SET not_before = 1 WHERE id = 1");
+  passTime(box, "3h");
   await box.run(["reload"]);
   await box.untilRun("job", (run) => run.outcome === "failed");
 

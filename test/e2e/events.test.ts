@@ -1,20 +1,9 @@
 import { expect } from "bun:test";
 import { rmSync } from "node:fs";
-import {
-  alerts,
-  alterStore,
-  atGate,
-  claude,
-  end,
-  GATE,
-  history,
-  notify,
-  prints,
-  result,
-  shell,
-} from "../support/night.ts";
+import { alerts, atGate, claude, end, GATE, history, notify, prints, result, shell } from "../support/night.ts";
 import { HARNESS } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
 const FIRST = shell("first", "echo answer $HARNESS_RUN_ID");
@@ -62,7 +51,7 @@ scenario(
     await settled(box, ["usage_limit", "queued", "queued"]);
 
     rmSync(box.path("limited"));
-    alterStore(box, "UPDATE holds SET until = 1");
+    passTime(box, "1h");
     await box.run(["reload"]);
 
     await settled(box, ["success", "success"], "last");
@@ -81,7 +70,7 @@ scenario("an event's retry keeps its input and its place, and neither blocks a r
 
   box.write("mended", "");
   expect((await box.json(["run", "next"])).outcome).toBe("success");
-  alterStore(box, "UPDATE runs SET not_before = 1 WHERE not_before NOT NULL");
+  passTime(box, "1h");
   await box.run(["reload"]);
 
   await settled(box, ["exit", "success", "success", "success"]);
@@ -182,7 +171,7 @@ scenario("a run set for later survives a restart, keeps its parameters and block
 
   await box.serve();
   await box.untilRun("job", (run) => run.id > later.id && run.answer === "nobody" && run.params.who === "nobody");
-  alterStore(box, `UPDATE runs SET not_before = 1 WHERE id = ${later.id}`);
+  passTime(box, "2h");
 
   expect(await box.untilRun("job", (run) => run.id === later.id && run.ended_at)).toMatchObject({ answer: "a b=c" });
 });

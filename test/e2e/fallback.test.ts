@@ -1,7 +1,8 @@
 import { expect } from "bun:test";
-import { alerts, alterStore, atGate, claude, end, GATE, history, notify, prints, result } from "../support/night.ts";
+import { alerts, atGate, claude, end, GATE, history, notify, prints, result } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario, streamFixture } from "../support/sandbox.ts";
+import { passTime } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
 const IN_AN_HOUR = Math.round(Date.now() / 1000) + 3600;
@@ -38,7 +39,7 @@ scenario("a fallback finishes the same run, the limit still holds other jobs, an
   expect((await states(box)).other).toBe("held");
   expect(await output("doctor")).toMatch(/job is partly held by a usage limit: claude-code until .*\n.*resume job/);
 
-  alterStore(box, "UPDATE holds SET until = 1");
+  passTime(box, "2h");
   await box.serve();
   await box.run(["reload"]);
   expect(await history(box)).toHaveLength(2);
@@ -46,17 +47,16 @@ scenario("a fallback finishes the same run, the limit still holds other jobs, an
 
 scenario("a harness is held only when all its agents are, and is released with the first that is free", async (box) => {
   box.stub("claude", limit());
-  box.stub(
-    "codex",
-    `[ -e mended ] && exec cat '${streamFixture("codex-success")}'; cat '${streamFixture("codex-quota")}'`,
-  );
+  const limited = prints({ type: "turn.failed", error: { message: "You've hit your usage limit. Try again later." } });
+  box.stub("codex", `[ -e mended ] && exec cat '${streamFixture("codex-success")}'; ${limited}`);
   box.config(claude("job", CODEX));
 
   expect(await box.json(["run", "job"])).toMatchObject({ reason: "usage_limit", agent: "codex" });
   expect(await states(box)).toEqual({ job: "held" });
 
   box.write("mended", "");
-  alterStore(box, "UPDATE holds SET until = 1 WHERE adapter = 'codex'");
+  // Past the end of codex's hold, and short of claude's.
+  passTime(box, "20m");
   await box.serve();
   expect(await box.untilRun("job", (run) => run.trigger === "release" && run.ended_at)).toMatchObject({
     outcome: "success",
@@ -155,7 +155,7 @@ scenario("quota_group says who is held together, and quota_backoff for how long"
   await box.run(["run", "job"]);
   expect(await states(box)).toEqual({ job: "held", mate: "held", alone: "idle" });
   expect(await hours()).toBe(2);
-  alterStore(box, "UPDATE holds SET until = 1");
+  passTime(box, "2h");
   await box.run(["run", "job"]);
   expect(await hours()).toBe(3);
 });

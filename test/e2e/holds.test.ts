@@ -1,8 +1,9 @@
 import { expect } from "bun:test";
 import { rmSync } from "node:fs";
-import { alerts, alterStore, claude, end, history, notify, prints, result, untilAlert } from "../support/night.ts";
+import { alerts, claude, end, history, notify, prints, result, untilAlert } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
 const NOTICE = "You've hit your limit · resets 3pm (UTC)";
@@ -47,7 +48,7 @@ scenario(
 
     rmSync(box.path("limited"));
     box.config(notify() + job + claude("sibling") + claude("idle"));
-    alterStore(box, "UPDATE holds SET until = until - 3600000");
+    passTime(box, "1h");
     await box.serve();
     for (const name of ["job", "sibling"]) await box.untilRun(name, (run) => run.outcome === "success");
 
@@ -81,7 +82,7 @@ scenario("a limit with no stated reset holds for 15 minutes, and for twice that 
   for (const minutes of [15, 30]) {
     const run = await box.json(["run", "job"]);
     expect((await heldUntil(box)) - Date.parse(run.ended_at)).toBe(minutes * 60_000);
-    alterStore(box, "UPDATE holds SET until = until - 3600000");
+    passTime(box, "1h");
   }
 });
 
@@ -102,10 +103,7 @@ scenario("a hold is alerted again each day that it lasts, and `resume` lifts it"
   box.stub("claude", limit(inSeconds(3 * 86_400)));
   box.config(notify() + claude("job"));
   await box.run(["run", "job"]);
-  alterStore(
-    box,
-    "UPDATE holds SET alerted_at = alerted_at - 86400000; UPDATE cooldowns SET sent_at = sent_at - 86400000",
-  );
+  passTime(box, "1d");
 
   await box.serve();
   await until("the reminder comes", () => alerts(box).length === 2);
@@ -136,7 +134,7 @@ scenario("the branches that limits cut short do not keep their release back", as
   for (const id of [1, 2])
     expect(await box.json(["run", "job"])).toMatchObject({ id, reason: "usage_limit", review: "waiting" });
 
-  alterStore(box, "UPDATE holds SET until = 1");
+  passTime(box, "2h");
   await box.serve();
 
   expect(await box.untilRun("job", (run) => run.id === 3 && run.ended_at)).toMatchObject({

@@ -1,20 +1,9 @@
 import { expect } from "bun:test";
 import { rmSync } from "node:fs";
-import {
-  alerts,
-  alterStore,
-  atGate,
-  end,
-  GATE,
-  history,
-  notify,
-  PULSE,
-  shell,
-  starts,
-  untilPulses,
-} from "../support/night.ts";
+import { alerts, atGate, end, GATE, history, notify, PULSE, shell, starts, untilPulses } from "../support/night.ts";
 import { HARNESS, inNamespaces } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
+import { declareRunsLost } from "../support/store.ts";
 import { STRACE, traced } from "../support/strace.ts";
 import { isAlive, until } from "../support/wait.ts";
 
@@ -89,7 +78,7 @@ scenario("a record that has ended is not rewritten by the process that ran it", 
   box.config(CONFIG);
   const run = box.start(["run", "job"]);
   await atGate(box);
-  alterStore(box, "UPDATE runs SET outcome = 'interrupted', reason = 'lost', ended_at = started_at");
+  declareRunsLost(box);
   const before = await history(box);
 
   box.write("go", "");

@@ -1,20 +1,10 @@
 /** A usage limit holds the first agent, and its fallback is logged out. */
+
 import { expect } from "bun:test";
-import {
-  alterStore,
-  atGate,
-  claude,
-  end,
-  GATE,
-  history,
-  notify,
-  prints,
-  result,
-  shell,
-  untilAlert,
-} from "../support/night.ts";
+import { atGate, claude, end, GATE, history, notify, prints, result, shell, untilAlert } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario, streamFixture } from "../support/sandbox.ts";
+import { passTime } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
 const IN_A_WEEK = Math.round(Date.now() / 1000) + 7 * 86400;
@@ -26,7 +16,6 @@ const LIMITED_UNTIL_MENDED = `[ -e ~/mended ] && exec cat '${streamFixture("clau
 const CODEX = 'fallback = { harness = "codex" }';
 const WORKS = `exec cat '${streamFixture("codex-success")}'`;
 const LOGGED_OUT = `cat '${streamFixture("codex-401")}'; exit 1`;
-const TIME_PASSES = "UPDATE holds SET until = 1; UPDATE runs SET not_before = 1 WHERE not_before NOT NULL";
 
 scenario("an event that only a logged-out fallback could take waits for the limit to lift", async (box) => {
   box.stub("claude", LIMITED_UNTIL_MENDED);
@@ -45,7 +34,7 @@ scenario("an event that only a logged-out fallback could take waits for the limi
 
   await end(serve);
   box.write("mended", "");
-  alterStore(box, TIME_PASSES);
+  passTime(box, "8d");
   await box.serve();
 
   const outcomes = async () => (await history(box, "job")).map((run) => run.outcome).sort();
@@ -110,7 +99,7 @@ scenario("the branch that was cut short does not keep its release back", async (
   expect(await box.json(["run", "job"])).toMatchObject({ reason: "needs_login", review: "waiting" });
 
   box.write("mended", "");
-  alterStore(box, TIME_PASSES);
+  passTime(box, "8d");
   await box.serve();
 
   expect(await box.untilRun("job", (run) => run.id === 2 && run.ended_at)).toMatchObject({ outcome: "success" });
@@ -126,7 +115,7 @@ scenario("when the fallback then meets a limit too, there is still one release",
   await box.run(["run", "job"]);
 
   box.write("mended", "");
-  alterStore(box, TIME_PASSES);
+  passTime(box, "8d");
   await box.serve();
   await box.untilRun("job", (run) => run.outcome === "success");
 

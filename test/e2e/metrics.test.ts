@@ -2,9 +2,10 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { exposition } from "../../src/serve/metrics/exposition.ts";
 import { listen } from "../support/listener.ts";
-import { alterStore, end, queryStore } from "../support/night.ts";
+import { end } from "../support/night.ts";
 import { optionalProgram, ROOT } from "../support/programs.ts";
 import { scenario, streamFixture } from "../support/sandbox.ts";
+import { storedRuns } from "../support/store.ts";
 import { harnesses } from "../support/toml.ts";
 import { until } from "../support/wait.ts";
 import { freePort } from "../support/webhooks.ts";
@@ -47,7 +48,9 @@ scenario("the metrics tell what happened, in any process, and outlast a restart 
 
   const text = await fromSocket(box);
   const before = samplesIn(text);
-  const slots = queryStore(box, "SELECT started_at - due_at AS ms FROM runs WHERE trigger = 'schedule' AND started_at");
+  const slots = storedRuns(box)
+    .filter((run) => run.trigger === "schedule" && run.started_at)
+    .map((run) => ({ ms: run.started_at - run.due_at }));
   expect(good.cost_usd).toBeGreaterThan(0);
   expect(before).toMatchObject({
     'harness_runs_total{harness="good",outcome="success"}': 1,
@@ -75,10 +78,9 @@ scenario("the metrics tell what happened, in any process, and outlast a restart 
   expect([...documented].map(([, name, type]) => `${name} ${type}`)).toEqual(text.match(/(?<=^# TYPE ).*/gm));
 
   await end(first);
-  alterStore(box, "UPDATE runs SET changed_at = changed_at - 2 * 86400000 WHERE harness = 'good'");
-  box.config(`[daemon]\nhistory = "1d"\n${box.read(box.configPath)}`);
+  box.config(`[daemon]\nhistory = "1s"\n${box.read(box.configPath)}`);
   await box.serve();
-  await until("it is forgotten", () => queryStore(box, "SELECT id FROM runs WHERE harness = 'good'").length === 0);
+  await until("it is forgotten", () => storedRuns(box).every((run) => run.harness !== "good"));
   const ofGood = (samples) => Object.entries(samples).filter(([series]) => series.includes('"good"'));
   expect(ofGood(samplesIn(await fromSocket(box)))).toEqual(ofGood(before));
 });

@@ -1,12 +1,15 @@
 import { expect } from "bun:test";
 import { cpSync, readFileSync, statSync } from "node:fs";
-import { alterStore, history, holdLock, queryStore, shell } from "../support/night.ts";
+import { listen } from "../support/listener.ts";
+import { alerts, history, notify, shell } from "../support/night.ts";
 import { ROOT } from "../support/programs.ts";
+import { Reviewed } from "../support/review.ts";
 import { scenario } from "../support/sandbox.ts";
+import { alterStore, holdLock, queryStore, storeFormat } from "../support/store.ts";
 import { endingOf, prepareTwoTicks } from "../support/two-ticks.ts";
+import { until } from "../support/wait.ts";
 
 const STORES = `${ROOT}/test/fixtures/stores`;
-const formatOf = (box) => queryStore(box, "PRAGMA user_version")[0].user_version;
 
 function installEnded(box) {
   cpSync(`${STORES}/v1`, box.state, { recursive: true });
@@ -68,9 +71,9 @@ scenario("verbs that start together migrate a store once, after a private backup
   const listings = await Promise.all([1, 2, 3].map(() => history(box)));
 
   expect(listings.map((runs) => runs.length)).toEqual([32, 32, 32]);
-  expect(formatOf(box)).toBeGreaterThan(1);
+  expect(storeFormat(box)).toBeGreaterThan(1);
   const backup = "harness.db.format-1";
-  expect(queryStore(box, "PRAGMA user_version", backup)).toEqual([{ user_version: 1 }]);
+  expect(storeFormat(box, backup)).toBe(1);
   expect(queryStore(box, "SELECT * FROM runs", backup)).toEqual(records);
   expect(statSync(`${box.state}/${backup}`).mode & 0o777).toBe(0o600);
 });
@@ -86,7 +89,7 @@ scenario("while an older serve holds the store, no verb migrates it, and each sa
     });
   }
 
-  expect([formatOf(box), box.has("ran")]).toEqual([1, false]);
+  expect([storeFormat(box), box.has("ran")]).toEqual([1, false]);
   release();
   expect(await history(box)).toHaveLength(32);
 });
@@ -98,5 +101,53 @@ scenario("a Tab completes names beside a store of format 1, and does not migrate
 
   expect([code, stderr]).toEqual([0, ""]);
   expect(stdout).toContain("nightly");
-  expect([formatOf(box), box.has(`${box.state}/harness.db.format-1`)]).toEqual([1, false]);
+  expect([storeFormat(box), box.has(`${box.state}/harness.db.format-1`)]).toEqual([1, false]);
+});
+
+/** A store of format 1 that has only what this SQL puts in it. */
+function installWith(box, sql) {
+  cpSync(`${STORES}/v1/harness.db`, `${box.state}/harness.db`);
+  const tables = queryStore(box, "SELECT name FROM sqlite_schema WHERE type = 'table'");
+  alterStore(box, `${tables.map(({ name }) => `DELETE FROM ${name};`).join(" ")} ${sql}`);
+}
+
+scenario("an alert that a store of format 1 left unsent goes by every route", async (box) => {
+  const { url, requests } = listen(box);
+  box.config(notify(`url = "${url}"`) + shell("job", "true"));
+  const old = {
+    event: "failed",
+    time: "2026-03-08T03:30:00.000Z",
+    harness: "job",
+    summary: "old",
+    text: "harness: old",
+  };
+  installWith(box, `INSERT INTO outbox (owner, payload) VALUES ('gone', '${JSON.stringify(old)}')`);
+
+  await box.serve();
+
+  await until("both have it", () => requests.length === 1 && alerts(box).length === 1);
+  expect(alerts(box)).toMatchObject([{ branch: null, text: "harness: old\nRaised: 2026-03-08 03:30:00" }]);
+});
+
+scenario("branches of format 1 are listed where the repository has them", async (box) => {
+  const repo = new Reviewed(box).tidy();
+  const now = Date.now();
+  const rows = [1, 2, 3].map(
+    (id) => `(${id}, 'job', 'manual', 'success', ${now}, ${now}, ${now}, 'harness/job/${id}')`,
+  );
+  installWith(
+    box,
+    `INSERT INTO runs (id, harness, trigger, outcome, started_at, ended_at, changed_at, branch) VALUES ${rows}`,
+  );
+  for (const id of [1, 3]) {
+    repo.git("switch", "-qc", `harness/job/${id}`, "main");
+    repo.commit({ [`${id}.txt`]: `${id}\n` }, `job: run ${id}`);
+  }
+  repo.git("switch", "-q", "main");
+  repo.git("merge", "-q", "harness/job/3");
+
+  expect(await repo.states()).toEqual(["waiting", null, "accepted"]);
+  expect((await box.run(["diff", "1", "--stat"])).stdout).toMatch(/^ 1.txt .*\n 1 file changed/);
+  expect((await box.run(["accept", "1"])).stderr).toContain("Name one with --into");
+  expect((await box.run(["accept", "1", "--into", "main"])).stdout).toBe("run 1 accepted, merged into main\n");
 });

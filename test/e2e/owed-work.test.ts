@@ -1,16 +1,16 @@
 /** Work with an input of its own is done once: neither dropped nor doubled by a hold, a run by hand or a cap. */
+
 import { expect } from "bun:test";
 import {
   alerts,
-  alterStore,
   atGate,
   claude,
   end,
   GATE,
+  history,
   notify,
   PULSE,
   prints,
-  queryStore,
   result,
   shell,
   untilPulses,
@@ -18,6 +18,7 @@ import {
 import { HARNESS } from "../support/programs.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario, streamFixture } from "../support/sandbox.ts";
+import { passTime, storedRuns } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
 const IN_AN_HOUR = Math.round(Date.now() / 1000) + 3600;
@@ -30,19 +31,18 @@ const ISSUE = 'params = { issue = "" }';
 const SLOW_RETRY = 'retries = 1\nretry_delay = "1h"';
 const IN_WORKTREE = 'workdir = "~/repo"\nworktree = true';
 
-const records = (box) => queryStore(box, "SELECT trigger, outcome, reason, input, not_before FROM runs ORDER BY id");
-const outcomes = (box) => records(box).map((run) => run.reason ?? run.outcome);
+const outcomes = (box) => storedRuns(box).map((run) => run.reason ?? run.outcome);
 const untilOutcomes = (box, ...wanted) => until(`the outcomes ${wanted}`, () => outcomes(box).join() === wanted.join());
-const liftHolds = (box) => alterStore(box, "UPDATE holds SET until = 1");
+const liftHolds = (box) => passTime(box, "2h");
 
 scenario("a retry that meets a hold is released with its parameters", async (box) => {
   box.stub("claude", `[ $HARNESS_NAME = other ] && { ${LIMIT}; }; [ -e mended ] || exit 3; ${OK}`);
-  box.config(claude("job", 'params = { issue = "none" }', SLOW_RETRY) + claude("other"));
+  box.config(claude("job", 'params = { issue = "none" }', 'retries = 1\nretry_delay = "10m"') + claude("other"));
   await box.serve();
   await box.run(["trigger", "job", "--set", "issue=7"]);
-  await until("the retry", () => records(box).length === 2);
+  await until("the retry", () => storedRuns(box).length === 2);
   await box.run(["run", "other"]);
-  alterStore(box, "UPDATE runs SET not_before = 1 WHERE id = 2");
+  passTime(box, "10m");
   await until("the retry to be held", () => outcomes(box)[1] === "held");
 
   box.write("mended", "");
@@ -54,16 +54,16 @@ scenario("a retry that meets a hold is released with its parameters", async (box
 scenario("trying by hand during a limit leaves one release, which a success withdraws", async (box) => {
   box.stub("claude", `[ -e mended ] || { ${LIMIT}; }; ${OK}`);
   box.config(claude("job", 'params = { issue = "", label = "" }'));
-  const waiting = () => records(box).filter((run) => run.outcome === "queued");
+  const waiting = async () => (await history(box)).filter((run) => run.outcome === "queued");
 
   await box.run(["run", "job", "--set", "issue=7", "--set", "label=a"]);
   await box.run(["run", "job", "--set", "label=a", "--set", "issue=7"]);
   await box.run(["run", "job", "--set", "issue=8", "--set", "label=a"]);
-  expect(waiting()).toHaveLength(2);
+  expect(await waiting()).toHaveLength(2);
 
   box.write("mended", "");
   await box.run(["run", "job", "--set", "issue=7", "--set", "label=a"]);
-  expect(waiting().map((run) => JSON.parse(run.input).params.issue)).toEqual(["8"]);
+  expect((await waiting()).map((run) => run.params.issue)).toEqual(["8"]);
 });
 
 scenario("the release of a reply does not wait for the review of its own branch", async (box) => {
@@ -77,14 +77,14 @@ scenario("the release of a reply does not wait for the review of its own branch"
   await box.serve();
 
   await untilOutcomes(box, "success", "usage_limit", "success");
-  expect(records(box)[2].trigger).toBe("release");
+  expect(storedRuns(box)[2].trigger).toBe("release");
 });
 
 scenario("a run by hand leaves alone the retry of other parameters", async (box) => {
   box.config(shell("job", "[ $HARNESS_PARAM_ISSUE = 2 ]", ISSUE, SLOW_RETRY));
   await box.serve();
   await box.run(["trigger", "job", "--set", "issue=1"]);
-  await until("the retry", () => records(box).length === 2);
+  await until("the retry", () => storedRuns(box).length === 2);
 
   await box.run(["trigger", "job", "--set", "issue=2", "--wait"]);
 
@@ -110,12 +110,12 @@ scenario("`harness run` leaves to the next serve what a stopped one had queued w
 scenario("with its own agent logged out, a harness's release waits for the fallback's limit", async (box) => {
   box.replay("claude", "claude-401", 1);
   box.stub("codex", `cat '${streamFixture("codex-quota")}'`);
-  box.config(claude("job", 'fallback = { harness = "codex" }'));
+  box.config(`${claude("job", 'fallback = { harness = "codex" }')}[harness.other]\nharness = "codex"\nprompt = "go"`);
 
   await box.run(["run", "job"]);
 
-  const [{ until: liftsAt }] = queryStore(box, "SELECT until FROM holds");
-  expect(records(box)[1]).toMatchObject({ trigger: "release", outcome: "queued", not_before: liftsAt });
+  const liftsAt = Date.parse((await box.json(["describe", "other"])).held_until);
+  expect(storedRuns(box)[1]).toMatchObject({ trigger: "release", outcome: "queued", notBefore: liftsAt });
 });
 
 scenario(
@@ -187,14 +187,10 @@ scenario("an event's retry that was set under a clock far ahead is due once the 
   box.config(PULSE + shell("first", "true") + job);
   const serve = await box.serve();
   await box.run(["run", "first"]);
-  await until("the retry", () => records(box).some((run) => run.trigger === "retry"));
+  await until("the retry", () => storedRuns(box).some((run) => run.trigger === "retry"));
   await untilPulses(box, 1);
   await end(serve);
-  const ahead = (column) => `${column} = ${column} + ${730 * 86_400_000}`;
-  alterStore(
-    box,
-    `UPDATE slots SET ${ahead("decided")}; UPDATE runs SET ${ahead("changed_at")}, ${ahead("not_before")}`,
-  );
+  passTime(box, "-730d");
   box.write("mended", "");
 
   await box.serve();
@@ -208,7 +204,7 @@ scenario("runs set for later that are due together start in the order of their t
   await box.run(["trigger", "job", "--at", "in 3h", "--set", "issue=late"]);
   await box.run(["trigger", "job", "--at", "in 2h", "--set", "issue=early"]);
   await end(serve);
-  alterStore(box, "UPDATE runs SET not_before = not_before - 4 * 3600000");
+  passTime(box, "4h");
 
   await box.serve();
 
@@ -233,7 +229,7 @@ scenario("runs set for later that fall due together keep their order, through a 
     await box.run(["trigger", name, "--set", `n=${n}`, "--at", `in ${n + 1}h`]);
   await end(serve);
 
-  alterStore(box, "UPDATE runs SET not_before = id");
+  passTime(box, "5h");
   await box.serve();
 
   await until("all have run", () => box.read("order").length >= 10);

@@ -1,7 +1,8 @@
 import { expect } from "bun:test";
-import { alterStore, atGate, claude, GATE, history, prints, result, shell } from "../support/night.ts";
+import { atGate, claude, GATE, history, prints, result, shell } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime } from "../support/store.ts";
 
 const IN_REPO = ['workdir = "~/repo"', "worktree = true"];
 const WORKS = `touch file-$HARNESS_RUN_ID\n${prints(result("I added a file", { session_id: "s-1" }))}`;
@@ -69,7 +70,7 @@ scenario("a reply that meets a usage limit keeps its message, and runs when the 
   await box.serve();
   await box.run(["reload"]);
   expect((await history(box))[2]).toMatchObject({ trigger: "release", outcome: "queued", reply_to: 1 });
-  alterStore(box, "UPDATE holds SET until = 1");
+  passTime(box, "1h");
 
   expect(await box.untilRun("job", (run) => run.id === 3 && run.ended_at)).toMatchObject({ outcome: "success" });
   expect(box.calls("claude").map(({ argv }) => argv.at(-1))).toEqual(["go", "go on", "go on"]);

@@ -1,6 +1,7 @@
 import { expect } from "bun:test";
-import { alerts, alterStore, atGate, claude, end, GATE, history, notify, shell, untilAlert } from "../support/night.ts";
+import { alerts, atGate, claude, end, GATE, history, notify, shell, untilAlert } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime } from "../support/store.ts";
 
 scenario(
   "each attempt is a run of its own, the delay doubles, and only the last is alerted and counted",
@@ -40,7 +41,7 @@ for (const signal of ["SIGKILL", "SIGTERM"]) {
     await box.run(["trigger", "job"]);
     await box.untilRun("job", (run) => run.trigger === "retry");
     await end(serve, signal);
-    alterStore(box, "UPDATE runs SET not_before = not_before - 3600000");
+    passTime(box, "1h");
 
     await box.serve();
 
@@ -98,7 +99,7 @@ scenario(
 scenario("one firing a day gets through a pause for failures, and its success lifts the pause", async (box) => {
   box.config(shell("job", "test -e mended", 'schedule = "@every 1s"', "pause_after = 1"));
   await box.run(["run", "job"]);
-  const nextDay = () => alterStore(box, "UPDATE standings SET paused_at = paused_at - 86400000");
+  const nextDay = () => passTime(box, "1d");
   nextDay();
 
   await box.serve();
@@ -114,7 +115,7 @@ scenario("one firing a day gets through a pause for failures, and its success li
 scenario("a pause by hand needs no serve, lets only a manual run through, and outlasts its success", async (box) => {
   box.config(shell("job", "true", 'schedule = "@every 1s"'));
   await box.run(["pause", "--all"]);
-  alterStore(box, "UPDATE standings SET paused_at = paused_at - 86400000");
+  passTime(box, "1d");
 
   expect((await box.run(["run", "job"])).code).toBe(0);
   await box.serve();

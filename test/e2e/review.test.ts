@@ -1,22 +1,16 @@
 import { expect } from "bun:test";
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { abridgeResult } from "../../src/run/activity.ts";
-import { Store } from "../../src/store/store.ts";
 import { atGate, GATE } from "../support/night.ts";
 import { HARNESS } from "../support/programs.ts";
 import { Reviewed, wrapGit } from "../support/review.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
 const COMMIT = "git add -A; git -c user.name=A -c user.email=a@example.com commit -qm step";
 const ownFile = 'echo "$HARNESS_RUN_ID" > "$HARNESS_RUN_ID.txt"';
 const waitingIds = async (box, ...args) => (await box.json(["review", ...args])).map((run) => run.id);
-
-function inStore(box, change) {
-  const store = Store.open(box.state);
-  change(store);
-  store.close();
-}
 
 scenario("review lists every branch, a failed run's too, and Tab and logs take their numbers", async (box) => {
   const repo = new Reviewed(box, '[harness.2]\ncommand = ["echo", "named two"]');
@@ -140,27 +134,13 @@ scenario("a waiting run outlasts keep_runs and history", async (box) => {
   await repo.night(`${ownFile}; echo first answer`);
   for (let run = 2; run <= 3; run++) await repo.night("true");
   expect([1, 2].map((id) => box.has(`${box.state}/runs/${id}`))).toEqual([true, false]);
-  inStore(box, ({ runs }) => [1, 2].map((id) => runs.update(id, { changedAt: Date.now() - 2 * 86_400_000 })));
+  passTime(box, "2d");
 
   await box.serve();
 
-  await until("the history is pruned", async () => (await repo.states()).length === 2);
+  await until("the history is pruned", async () => (await repo.states()).length === 1);
   expect(await waitingIds(box)).toEqual([1]);
   expect((await box.run(["logs", "1"])).stdout).toContain("first answer");
-});
-
-scenario("branches of format 1 are listed where the repository has them", async (box) => {
-  const repo = new Reviewed(box);
-  for (let run = 1; run <= 3; run++) await repo.night(ownFile);
-  const unknown = { repository: null, base: null, tip: null, target: null, review: null };
-  inStore(box, ({ runs }) => [1, 2, 3].map((id) => runs.update(id, unknown)));
-  repo.git("branch", "-D", "harness/job/2");
-  repo.git("merge", "-q", "harness/job/3");
-
-  expect(await repo.states()).toEqual(["waiting", null, "accepted"]);
-  expect((await box.run(["diff", "1", "--stat"])).stdout).toMatch(/^ 1.txt .*\n 1 file changed/);
-  expect((await box.run(["accept", "1"])).stderr).toContain("Name one with --into");
-  expect((await box.run(["accept", "1", "--into", "main"])).stdout).toBe("run 1 accepted, merged into main\n");
 });
 
 scenario("accept merges a branch whose merge by hand was undone, and does not just delete it", async (box) => {

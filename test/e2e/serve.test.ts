@@ -1,7 +1,8 @@
 import { expect } from "bun:test";
 import { expectAccounted } from "../simulation/auditor.ts";
-import { atGate, end, GATE, history, queryStore, shell } from "../support/night.ts";
+import { atGate, end, GATE, history, shell } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
+import { schedulePositions } from "../support/store.ts";
 import { Pane, TMUX } from "../support/tmux.ts";
 import { harnesses, job } from "../support/toml.ts";
 import { isAlive, until } from "../support/wait.ts";
@@ -36,11 +37,11 @@ scenario("each slot has exactly one account, however often list and reload come 
   await box.run(["daemon", "stop"]);
 
   const records = (await history(box)).map((run) => ({ ...run, dueAt: Date.parse(run.due_at) }));
-  const [{ decided }] = queryStore(box, "SELECT decided FROM slots");
+  const [{ accountedTo }] = schedulePositions(box);
   const first = records[0].dueAt;
   expectAccounted(
     records,
-    Array.from({ length: (decided - first) / 1000 + 1 }, (_, index) => first + index * 1000),
+    Array.from({ length: (accountedTo - first) / 1000 + 1 }, (_, index) => first + index * 1000),
   );
 });
 

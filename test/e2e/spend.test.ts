@@ -1,7 +1,8 @@
 import { expect } from "bun:test";
-import { alterStore, claude, end, GATE, prints, queryStore, result, shell } from "../support/night.ts";
+import { claude, end, GATE, prints, result, shell } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
 const costs = (usd) => prints(result("done", { total_cost_usd: usd, session_id: "one" }));
@@ -78,9 +79,9 @@ scenario("runs that continue one session are each charged for their own part", a
   for (let times = 0; times < 3; times++) expect((await box.json(["run", "job"])).cost_usd).toBe(1);
 });
 
-for (const [key, words, firstDay] of [
-  ["weekly_cost_usd", "this week", "date('now', '-6 days', 'weekday 1')"],
-  ["monthly_cost_usd", "this month", "date('now', 'start of month')"],
+for (const [key, words, daysIn] of [
+  ["weekly_cost_usd", "this week", (today) => (today.getUTCDay() + 6) % 7],
+  ["monthly_cost_usd", "this month", (today) => today.getUTCDate() - 1],
 ]) {
   for (const isShared of [false, true]) {
     scenario(`${isShared ? "[budget] " : ""}${key} counts from the first day of ${words}`, async (box) => {
@@ -91,11 +92,11 @@ for (const [key, words, firstDay] of [
       );
       await box.run(["run", "job"]);
 
-      alterStore(box, `UPDATE spend SET day = ${firstDay}`);
+      passTime(box, `${daysIn(new Date())}d`);
       const skipped = await box.json(["run", "job"]);
       expect(skipped).toMatchObject({ reason: "budget", message: expect.stringContaining(`used up for ${words}`) });
       expect((await box.json(["run", "script"])).outcome).toBe("success");
-      alterStore(box, "UPDATE spend SET day = date(day, '-1 day')");
+      passTime(box, "1d");
       expect((await box.json(["run", "job"])).outcome).toBe("success");
     });
   }
@@ -108,24 +109,26 @@ scenario("max_runs_per_day counts the starts that got past the precondition", as
   expect([await reason(), await reason()]).toEqual(["precondition", "precondition"]);
   box.write("ready", "");
   expect([await reason(), await reason(), await reason()]).toEqual(["exit", "exit", "budget"]);
-  alterStore(box, "UPDATE starts SET day = date(day, '-1 day')");
+  passTime(box, "1d");
   expect(await reason()).toBe("exit");
 });
 
 scenario(
   "spend adds up by harness, agent, model and day, and charges each agent of a run its own part",
   async (box) => {
-    box.stub("claude", `if [ $HARNESS_NAME = mixed ]; then ${LIMITED}; else ${costs(2)}; fi`);
+    new Repository(box);
+    box.stub("claude", `if [ $HARNESS_NAME = mixed ]; then ${LIMITED}; else touch work; ${costs(2)}; fi`);
     box.stub("codex", codexUses({ input_tokens: 1e6, output_tokens: 0 }));
     const fallback = 'fallback = { harness = "codex", model = "mine" }';
     box.config(
       `[budget.prices."mine"]\ninput_per_mtok = 1\noutput_per_mtok = 1\n${codex("unpriced", "other")}` +
-        claude("plain", 'model = "opus"') +
+        claude("plain", 'model = "opus"', 'workdir = "~/repo"', "worktree = true") +
         claude("mixed", 'model = "opus"', fallback),
     );
-    for (const name of ["plain", "plain", "plain", "mixed", "unpriced"]) await box.run(["run", name]);
-    alterStore(box, "UPDATE runs SET ended_at = ended_at - 40 * 86400000 WHERE id = 1");
-    alterStore(box, "UPDATE runs SET review = 'accepted' WHERE id = 2");
+    await box.run(["run", "plain"]);
+    passTime(box, "40d");
+    for (const name of ["plain", "plain", "mixed", "unpriced"]) await box.run(["run", name]);
+    await box.run(["accept", "2"]);
     const by = async (key) => (await box.json(["spend", "--by", key])).map((row) => [row.key, row.cost_usd, row.runs]);
 
     expect(await box.json(["spend"])).toEqual([
@@ -226,18 +229,20 @@ scenario("the roles of a loop that continue one session are each charged for the
 });
 
 scenario("an estimate that proves too high after midnight comes off the day it was booked to", async (box) => {
-  box.stub("claude", `${prints(turn("a", { input_tokens: 1e6, output_tokens: 0 }))}\n${GATE}\n${costs(1)}`);
-  box.config(claude("job"));
-  const days = () => queryStore(box, "SELECT usd FROM spend ORDER BY day").map((day) => day.usd);
+  const overestimated = `${prints(turn("a", { input_tokens: 1e6, output_tokens: 0 }))}\n${GATE}\n${costs(1)}`;
+  box.stub("claude", `cd; if [ $HARNESS_RUN_ID = 1 ]; then ${overestimated}; else ${costs(5)}; fi`);
+  new Repository(box);
+  box.config(claude("job", 'workdir = "~/repo"', "worktree = true", "max_parallel = 2"));
+  const days = async () => (await box.json(["digest"])).spend.days.flatMap((day) => day.cost_usd ?? []);
   const running = box.start(["run", "job"]);
-  await until("the estimate is booked", () => box.has("started") && days()[0] === 3);
-  alterStore(box, "UPDATE spend SET day = date(day, '-1 day'); UPDATE runs SET started_at = started_at - 86400000");
-  alterStore(box, "INSERT INTO spend (day, harness, usd) VALUES (date('now'), 'job', 5)");
+  await until("the estimate is booked", async () => box.has("started") && (await days())[0] === 3);
+  passTime(box, "1d");
+  expect((await box.json(["run", "job"])).cost_usd).toBe(5);
 
   box.write("go", "");
   await running.done;
 
-  expect(days()).toEqual([1, 5]);
+  expect(await days()).toEqual([1, 5]);
 });
 
 scenario("a run whose agent never started is of no unknown cost", async (box) => {

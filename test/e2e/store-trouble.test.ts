@@ -2,13 +2,11 @@ import { expect } from "bun:test";
 import { chmodSync, chownSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import {
   alerts,
-  alterStore,
   atGate,
   end,
   freeze,
   GATE,
   history,
-  holdLock,
   notify,
   PULSE,
   shell,
@@ -18,6 +16,7 @@ import {
 import { HARNESS, IS_ROOT, inNamespaces, unprivileged } from "../support/programs.ts";
 import { resident, staying, untilGone, untilStarts } from "../support/residents.ts";
 import { scenario } from "../support/sandbox.ts";
+import { alterStore, holdLock, passTime } from "../support/store.ts";
 import { isAlive, until } from "../support/wait.ts";
 
 const OWN_MOUNTS = inNamespaces("--mount");
@@ -122,7 +121,8 @@ scenario("a store that is damaged under serve is alerted as damaged, and serve c
 
   await freeze(box, serve);
   // The change makes serve drop the pages that it has cached, and the checkpoint moves them all into the file.
-  alterStore(box, "UPDATE slots SET anchor = anchor + 1; PRAGMA wal_checkpoint(TRUNCATE)");
+  passTime(box, "1s");
+  alterStore(box, "PRAGMA wal_checkpoint(TRUNCATE)");
   const path = `${box.state}/harness.db`;
   writeFileSync(path, readFileSync(path).fill("x", 4096), { flag: "r+" });
   serve.kill("SIGCONT");

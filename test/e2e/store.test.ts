@@ -4,9 +4,10 @@ import { cpSync, readFileSync } from "node:fs";
 import { OUTCOMES } from "../../src/model/run.ts";
 import { MIGRATIONS, SCHEMA_VERSION } from "../../src/store/schema.ts";
 import { Store } from "../../src/store/store.ts";
-import { alterStore, history, notify, shell, untilAlert } from "../support/night.ts";
+import { history, notify, shell, untilAlert } from "../support/night.ts";
 import { ROOT } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
+import { alterStore } from "../support/store.ts";
 
 const install = (box, version) => cpSync(`${ROOT}/test/fixtures/stores/v${version}`, box.state, { recursive: true });
 const definitionsOf = (db) => db.query("SELECT type, name, sql FROM sqlite_schema ORDER BY name").all();

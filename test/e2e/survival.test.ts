@@ -1,19 +1,8 @@
 import { expect } from "bun:test";
 import { rmSync } from "node:fs";
-import {
-  alterStore,
-  atGate,
-  claude,
-  end,
-  GATE,
-  history,
-  notify,
-  prints,
-  result,
-  shell,
-  untilAlert,
-} from "../support/night.ts";
+import { atGate, claude, end, GATE, history, notify, prints, result, shell, untilAlert } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime } from "../support/store.ts";
 import { isAlive, until } from "../support/wait.ts";
 
 const ANSWERS = `${GATE}\n${prints(result("all done", { total_cost_usd: 0.25 }))}`;
@@ -104,15 +93,15 @@ scenario("a run whose folder is gone is lost, and is not started again", async (
   expect(box.read("started").trim().split("\n")).toHaveLength(1);
 });
 
-for (const [when, startedAt, outcome] of [
-  ["a restart of serve", "started_at", "success"],
-  ["a reboot, which may have lost the note that it had begun", "1", "interrupted"],
+for (const [when, away, outcome] of [
+  ["a restart of serve", "0s", "success"],
+  ["a reboot, which may have lost the note that it had begun", "3650d", "interrupted"],
 ]) {
   scenario(`a run that had got as far as its precondition ends as ${outcome} after ${when}`, async (box) => {
     box.config(shell("job", "touch ran", `precondition = ["sh", "-c", "${GATE}"]`));
     await orphan(box, "harness run");
     box.write("go", "");
-    alterStore(box, `UPDATE runs SET started_at = ${startedAt}`);
+    passTime(box, away);
 
     await box.serve();
 
@@ -234,8 +223,7 @@ scenario("after three days away each job has one missed record or one catch-up, 
   const jobs = [job("a", true), job("b", true), job("c", true), job("d", false), job("e", false)];
   box.config(`[budget]\nmax_concurrent = 2\n${notify()}${jobs.join("")}`);
   await end(await box.serve());
-  const away = 3 * 86_400_000 + 600_000;
-  alterStore(box, `UPDATE slots SET anchor = anchor - ${away}, decided = decided - ${away}`);
+  passTime(box, `${3 * 24 * 60 + 10}m`);
 
   await box.serve();
   await atGate(box);

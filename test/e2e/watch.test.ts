@@ -3,8 +3,9 @@ import { appendFileSync, chmodSync, mkdirSync, rmSync, symlinkSync, truncateSync
 import { basename } from "node:path";
 import { unprivileged } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
+import { storedRuns } from "../support/store.ts";
 import { until } from "../support/wait.ts";
-import { storedEvents, untilEnded } from "../support/webhooks.ts";
+import { untilEnded } from "../support/webhooks.ts";
 
 function setUp(box, { glob = "~/inbox/*.csv", more = "", body = "" } = {}) {
   box.stub("job", body);
@@ -56,7 +57,7 @@ scenario("a file that is still being written fires only when it has been still f
   }
 
   await until("it has run whole", () => ran(box).includes("slow.tsv: abcdef"));
-  expect(storedEvents(box).at(-1).receivedAt - lastWrite).toBeGreaterThanOrEqual(1990);
+  expect(storedRuns(box).at(-1).event.receivedAt - lastWrite).toBeGreaterThanOrEqual(1990);
 });
 
 scenario("files that came while serve was down fire oldest first, and past max_queued they wait", async (box) => {
@@ -70,8 +71,8 @@ scenario("files that came while serve was down fire oldest first, and past max_q
   expect(await box.json(["triggers"])).toMatchObject([{ state: "stopped", last_event: null }]);
 
   await box.serve();
-  await until("the first waits", () => storedEvents(box).length > 0);
-  expect(storedEvents(box)).toHaveLength(1);
+  await until("the first waits", () => storedRuns(box).length > 0);
+  expect(storedRuns(box)).toHaveLength(1);
   await box.run(["resume", "intake"]);
 
   await untilEnded(box, 4);

@@ -4,11 +4,11 @@ import { readdirSync, readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { sign } from "@octokit/webhooks-methods";
 import { Webhook } from "standardwebhooks";
-import { queryStore } from "../support/night.ts";
 import { optionalProgram } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
+import { refuseToStore, storedRuns } from "../support/store.ts";
 import { until } from "../support/wait.ts";
-import { freePort, SECRET, Sender, storedEvents, untilEnded, webhookTable } from "../support/webhooks.ts";
+import { freePort, SECRET, Sender, untilEnded, webhookTable } from "../support/webhooks.ts";
 
 const job = (name, hooks, more = "") =>
   `[harness.${name}]\ncommand = ["job"]\ntriggers = ${JSON.stringify(hooks.map((hook) => `webhook.${hook}`))}\n${more}\n`;
@@ -196,9 +196,9 @@ scenario("a full queue is a 429 and a failing store a 503, and neither spends th
   expect((await sender.github("ci", "two", { id: "two" })).status).toBe(429);
   await box.run(["resume", "build"]);
   await untilEnded(box, 1);
-  queryStore(box, "CREATE TRIGGER full BEFORE INSERT ON deliveries BEGIN SELECT RAISE(ABORT, 'disk is full'); END");
+  const mend = refuseToStore(box, "delivery");
   expect((await sender.github("ci", "two", { id: "two" })).status).toBe(503);
-  queryStore(box, "DROP TRIGGER full");
+  mend();
   expect((await sender.github("ci", "two", { id: "two" })).json.duplicate).toBe(false);
 
   await untilEnded(box, 2);
@@ -291,7 +291,7 @@ scenario("a forge's fields reach the event, and a sender's free text does not", 
 
   await sender.github("ci", JSON.stringify(body), { event: "issues", id: "--now $(delete it)" });
 
-  const [{ id, forge }] = storedEvents(box);
+  const { id, forge } = storedRuns(box)[0].event;
   expect(forge).toEqual({ name: "issues", action: "opened", repo: "a/b", number: "7" });
   expect(id).toMatch(/^[\da-f]{64}$/);
 });

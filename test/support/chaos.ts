@@ -1,9 +1,9 @@
 import { expect } from "bun:test";
 import { expectAccounted } from "../simulation/auditor.ts";
-import { queryStore } from "./night.ts";
 import { seeded } from "./random.ts";
 import { Repository } from "./repository.ts";
 import { streamFixture } from "./sandbox.ts";
+import { schedulePositions, storedRuns, storeIntegrity } from "./store.ts";
 import { processesIn, until } from "./wait.ts";
 
 const CONFIG = `
@@ -99,10 +99,12 @@ export async function survivesKills(box, kills, seed) {
   const adoptions = await killRepeatedly(box, kills, seed);
   await serveToTheEnd(box);
 
-  expect(queryStore(box, "PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
+  expect(storeIntegrity(box)).toBe("ok");
   expect(repo.checkout()).toEqual(checkout);
-  const records = queryStore(box, "SELECT *, due_at AS dueAt FROM runs ORDER BY id");
-  expect(records.filter((run) => run.ended_at === null && !(run.outcome === "queued" && run.retry_of))).toEqual([]);
+  const records = storedRuns(box).map((run) => ({ ...run, dueAt: run.due_at }));
+  expect(
+    records.filter((run) => run.ended_at === null && !(run.outcome === "queued" && run.trigger === "retry")),
+  ).toEqual([]);
   const runs = auditRuns(box, repo, records);
   const slots = auditSlots(box, records);
   return { kills, adoptions, ...runs, ...slots, unaccounted: runs.unaccounted + slots.unaccounted };
@@ -132,8 +134,8 @@ async function serveToTheEnd(box) {
   const since = Date.now();
   const unfinished = () => [
     // A run of `replaced` does not end by itself.
-    ...queryStore(box, "SELECT * FROM runs WHERE outcome = 'running' AND harness != 'replaced'"),
-    ...queryStore(box, `SELECT * FROM slots WHERE decided < ${since}`),
+    ...storedRuns(box).filter((run) => run.outcome === "running" && run.harness !== "replaced"),
+    ...schedulePositions(box).filter(({ accountedTo }) => accountedTo < since),
   ];
   await until(
     () => `serve has dealt with these: ${JSON.stringify(unfinished())}`,
@@ -177,11 +179,11 @@ function auditRuns(box, repo, records) {
 /** Each harness's records, laid end to end, must cover its slots. */
 function auditSlots(box, records) {
   const figures = { slots: 0, unaccounted: 0 };
-  const positions = queryStore(box, "SELECT * FROM slots");
+  const positions = schedulePositions(box);
   expect(positions).toHaveLength(Object.keys(EXPECTED).length);
-  for (const { harness, signature, anchor, decided } of positions) {
-    const first = (signature.includes("@every") ? anchor : anchor - (anchor % 1000)) + 1000;
-    const due = Array.from({ length: (decided - first) / 1000 + 1 }, (_, index) => first + index * 1000);
+  for (const { harness, schedule, countsFrom, accountedTo } of positions) {
+    const first = (schedule.includes("@every") ? countsFrom : countsFrom - (countsFrom % 1000)) + 1000;
+    const due = Array.from({ length: (accountedTo - first) / 1000 + 1 }, (_, index) => first + index * 1000);
     const own = records.filter((run) => run.harness === harness && run.trigger === "schedule");
     const uncovered = due.length - own.reduce((sum, run) => sum + run.count, 0);
     if (uncovered === 0) expectAccounted(own, due);

@@ -1,7 +1,11 @@
 /** Pieces for tests of unattended runs: what stub agents print, and what a notifier hears. */
-import { Database } from "bun:sqlite";
+
 import { $ } from "bun";
+import { holdLock } from "./store.ts";
 import { until } from "./wait.ts";
+
+// For test/cluster/adoption.test.ts alone.
+export { alterStore } from "./store.ts";
 
 /** Shell that prints each object as a line of JSON. */
 export const prints = (...lines) =>
@@ -49,27 +53,6 @@ export const history = async (box, ...name) => (await box.json(["runs", ...name,
 export async function end(started, signal = "SIGTERM") {
   started.kill(signal);
   return await started.done;
-}
-
-/** Runs SQL on the store, which is how a test makes days pass. */
-export function alterStore(box, sql) {
-  using db = new Database(`${box.state}/harness.db`);
-  db.run(`PRAGMA busy_timeout = 10000; ${sql}`);
-}
-
-/** Reads the store, which is much cheaper than a verb, and works while serve is in trouble. */
-export function queryStore(box, sql, file = "harness.db") {
-  using db = new Database(`${box.state}/${file}`, { readwrite: true });
-  db.run("PRAGMA busy_timeout = 10000");
-  return db.query(sql).all();
-}
-
-/** Takes the write lock of a SQLite file, and returns the function that gives it back. */
-export function holdLock(box, file = "harness.db") {
-  const db = new Database(`${box.state}/${file}`);
-  db.run("PRAGMA busy_timeout = 10000; BEGIN EXCLUSIVE");
-  box.onDispose(() => db.close());
-  return () => db.close();
 }
 
 /** Stops the process with SIGSTOP, at a moment when it does not hold the store's lock. */

@@ -1,5 +1,5 @@
 import { sign } from "@octokit/webhooks-methods";
-import { queryStore } from "./night.ts";
+import { storedRuns } from "./store.ts";
 import { until } from "./wait.ts";
 
 /** The one in GitHub's documentation. */
@@ -72,18 +72,13 @@ export class Sender {
   }
 }
 
-/** The events in the store, oldest first. */
-export const storedEvents = (box) =>
-  queryStore(box, "SELECT input FROM runs ORDER BY id").map((run) => JSON.parse(run.input).event);
-
 /** Waits until that many records have ended, and no other is left. */
 export const untilEnded = (box, count, timeoutMs = undefined) =>
   until(
-    () =>
-      `${count} runs have ended: ${JSON.stringify(queryStore(box, "SELECT id, harness, outcome, message FROM runs LIMIT 50"))}`,
+    () => `${count} runs have ended: ${JSON.stringify(storedRuns(box).slice(0, 50))}`,
     () => {
-      const [{ total, ended }] = queryStore(box, "SELECT count(*) AS total, count(ended_at) AS ended FROM runs");
-      return ended >= count && ended === total;
+      const runs = storedRuns(box);
+      return runs.length >= count && runs.every((run) => run.ended_at !== null);
     },
     timeoutMs,
   );
