@@ -7,9 +7,6 @@ import { CLIS } from "./clis.ts";
 import { installClis } from "./install.ts";
 import { openNamespace, USER } from "./namespace.ts";
 
-// At import, where no test's time limit covers a first install.
-const CLI_FOLDERS = installClis();
-
 /**
  * A scratch HOME in which the CLIs named in `clis` (each with the user's own settings) reach the mock model and nothing
  * else. No variable of this process gets in. Relative paths are under HOME.
@@ -25,6 +22,7 @@ export async function openSandbox({
   asRoot = false,
   homePrefix = "harness-agents-",
 }) {
+  const folders = installClis(clis);
   const turns: Heard[] = [];
   const namespace = await openNamespace((heard) => {
     const isTurn = heard.tools.length > 0;
@@ -39,7 +37,7 @@ export async function openSandbox({
   const env = {
     HOME: home,
     LANG: "C.UTF-8",
-    PATH: [path("bin"), ...[...clis, "node"].map((name) => CLI_FOLDERS[name]), "/usr/bin", "/bin"].join(":"),
+    PATH: [path("bin"), ...[...clis, "node"].map((name) => folders[name]), "/usr/bin", "/bin"].join(":"),
     SHELL: "/bin/bash",
     TMPDIR: mkdir(path("tmp"), owner),
   };
