@@ -40,7 +40,7 @@ const embedVendorFiles = (target: string): Bun.BunPlugin => ({
       ? embed("seccompHelper", `seccomp/${target.includes("arm64") ? "arm64" : "x64"}/apply-seccomp`)
       : 'export const seccompHelper = "";';
     const contents = `${seccomp}\n${embed("javaAgent", "java-proxy-agent/srt-proxy-agent.jar")}`;
-    build.onLoad({ filter: /\/sandbox\/vendor-files\.ts$/ }, () => ({ loader: "js", contents }));
+    build.onLoad({ filter: /\/vendor-files\.ts$/ }, () => ({ loader: "js", contents }));
   },
 });
 
