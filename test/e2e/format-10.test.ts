@@ -1,0 +1,61 @@
+/** A store that the binary of commit 9086b8c left, with work in every form, opens whole. */
+import { expect } from "bun:test";
+import { install } from "../support/format-10/fixture.ts";
+import { expectWorkDoneOnce, furnish } from "../support/format-10/work.ts";
+import { history } from "../support/night.ts";
+import { scenario } from "../support/sandbox.ts";
+
+function installed(box) {
+  const sender = furnish(box);
+  return { sender, ...install(box) };
+}
+
+/** The message of a run that has not ended says what it waits for, which a later version may word otherwise. */
+const lasting = ({ message, ...run }) => (run.ended_at ? { ...run, message } : run);
+
+scenario("a store of format 10 shows the same runs, harnesses, spend and undelivered alerts", async (box) => {
+  const { shown } = installed(box);
+
+  expect(await history(box)).toMatchObject(shown.runs.map(lasting));
+  expect(await box.json(["list"])).toMatchObject(shown.harnesses);
+  expect(await box.json(["spend"])).toMatchObject(shown.spend);
+  expect((await box.json(["digest"])).undelivered_alerts).toMatchObject(shown.undelivered);
+});
+
+scenario("a store of format 10 shows the same logs, prompts, review list and diffs", async (box) => {
+  const { shown } = installed(box);
+  const printed = async (...args) => (await box.run(args)).stdout;
+
+  for (const [id, log] of Object.entries(shown.logs)) expect(await printed("logs", id)).toBe(log);
+  for (const [id, prompt] of Object.entries(shown.prompts)) expect(await printed("logs", id, "--prompt")).toBe(prompt);
+  expect(await box.json(["review"])).toMatchObject(shown.review.map((id) => shown.runs.find((run) => run.id === id)));
+  for (const [id, diff] of Object.entries(shown.diffs)) expect(await box.json(["diff", id])).toMatchObject(diff);
+});
+
+scenario("serve does each live and waiting piece of work in a store of format 10 once, with its input", async (box) => {
+  const { sender, shown } = installed(box);
+
+  const serve = await sender.serve(box);
+
+  await expectWorkDoneOnce(box, sender, serve, shown, ["live-command"]);
+});
+
+scenario("a branch of format 10 is accepted, and the branch that it superseded goes with it", async (box) => {
+  const { repo, shown } = installed(box);
+  const [failed, retry] = shown.runs.filter((run) => run.harness === "mended");
+  expect(repo.branches()).toEqual(expect.arrayContaining([failed.branch, retry.branch]));
+
+  expect(await box.json(["accept", `${retry.id}`])).toMatchObject([{ into: "main", run: { review: "accepted" } }]);
+
+  expect(repo.git("show", `main:run-${retry.id}.txt`)).toBe("mended");
+  expect(repo.branches().filter((branch) => branch.includes("mended"))).toEqual([]);
+});
+
+scenario("a run that failed under format 10 is run again with its parameters and its payload", async (box) => {
+  const { shown } = installed(box);
+  const { id } = shown.runs.find((run) => run.harness === "broken");
+
+  expect(await box.json(["rerun", `${id}`])).toMatchObject({ outcome: "success", params: { item: "a b=c" } });
+
+  expect(box.read("begun")).toBe("broken a b=c what broke it\n");
+});
