@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { atGate, claude, GATE, history, prints, result, shell } from "../support/night.ts";
+import { expectWorkDoneOnce, FORMAT_10, furnish, leaveWork, stillToDo } from "../support/format-10/work.ts";
+import { atGate, claude, GATE, history, prints, result, shell, starts } from "../support/night.ts";
 import { binaryOf, hasCommit } from "../support/released.ts";
 import { inSandbox } from "../support/sandbox.ts";
 import { storeFormat } from "../support/store.ts";
@@ -7,8 +8,9 @@ import { isAlive, until } from "../support/wait.ts";
 
 /** The last commit whose store is of format 1. */
 const RELEASED = "dbcc578";
-const isAbsent = !hasCommit(RELEASED);
-if (isAbsent) console.warn(`\nSKIPPING the test of an upgrade, which needs commit ${RELEASED} in git's history\n`);
+const isAbsent = ![RELEASED, FORMAT_10].every(hasCommit);
+if (isAbsent)
+  console.warn(`\nSKIPPING the tests of upgrades, which need ${RELEASED} and ${FORMAT_10} in git's history\n`);
 
 test.skipIf(isAbsent)(
   "an upgrade from the released serve in mid-run gives one success with its cost, and the whole history",
@@ -48,3 +50,31 @@ test.skipIf(isAbsent)(
     }),
   300_000,
 );
+
+for (const [how, stop] of [
+  ["stopped with --keep-runs", async (box) => expect((await box.run(["daemon", "stop", "--keep-runs"])).code).toBe(0)],
+  ["killed", (_box, serve) => serve.kill("SIGKILL")],
+]) {
+  test.skipIf(isAbsent)(
+    `after a serve of format 10 is ${how} among live and waiting work, this one does each piece once`,
+    () =>
+      inSandbox(async (box) => {
+        const program = [await binaryOf(FORMAT_10)];
+        const sender = furnish(box);
+        const released = await leaveWork(box, sender, program);
+        const left = await stillToDo(box, program);
+
+        await stop(box, released);
+        await released.done;
+        const serve = await sender.serve(box);
+
+        const live = left.runs.filter((run) => run.outcome === "running");
+        for (const { id } of live)
+          await until(`run ${id} is adopted`, () => serve.stdout.includes(`adopted run ${id},`));
+        expect([live.length, starts(box).filter(isAlive).length, box.read("begun")]).toEqual([4, 4, ""]);
+        box.write("go", "");
+        await expectWorkDoneOnce(box, sender, serve, left);
+      }),
+    300_000,
+  );
+}
