@@ -71,6 +71,10 @@ export interface Assignment {
 export interface RunReport {
   verdict: Verdict;
   findings?: Partial<Findings>;
+  /** Whether no agent or command had done any work, one had, or `on_success` had begun too. Left out, it is unknown. */
+  progress?: "none" | "work" | "publishing";
+  /** The end of a failed check's output, masked. */
+  checkOutput?: string;
   /** The agents that did their part, which shows that no limit holds them. */
   provenAgents?: Agent[];
   /** By id, the totals of each session whose CLI counts from the session's start. */

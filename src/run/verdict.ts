@@ -29,6 +29,10 @@ export type Verdict = (
   loggedIn?: Agent[];
   /** With a failure: the disk was full or unwritable, so it says nothing about the harness. */
   blameless?: true;
+  /** With a failure: any task of the harness would have met it, as with a lost login or a missing prompt file or program. */
+  outsideFault?: true;
+  /** With `budget`: the cap was one on a day, a week or a month, and not on this run alone. */
+  sharedCap?: true;
 };
 
 export const SUCCESS: Verdict = { outcome: "success", reason: null, message: null };

@@ -28,8 +28,13 @@ export function formatOf(handle: DatabaseSync): number {
   return format;
 }
 
-export function applyMigrations(handle: DatabaseSync, from: number): void {
-  handle.exec(`${MIGRATIONS.slice(from).join("\n")}\nPRAGMA user_version = ${SCHEMA_VERSION}`);
+/** `folder` is the state folder, or null for a new store, which has no files to convert. */
+export function applyMigrations(handle: DatabaseSync, from: number, folder: string | null = null): void {
+  for (const migration of MIGRATIONS.slice(from)) {
+    if (typeof migration === "string") handle.exec(migration);
+    else migration(handle, folder);
+  }
+  handle.exec(`PRAGMA user_version = ${SCHEMA_VERSION}`);
 }
 
 /** Builds the file aside and links it into place, so that of many first users none sees it half made. */
@@ -60,7 +65,7 @@ export function migrate(handle: DatabaseSync, path: string): void {
     const isServed = isLockedByOther(join(dirname(path), SERVE_LOCK));
     if (format < SCHEMA_VERSION && !isServed) {
       backUp(path, format);
-      applyMigrations(handle, format);
+      applyMigrations(handle, format, dirname(path));
     }
     handle.exec("COMMIT");
     if (isServed && tries === 0) {

@@ -1,3 +1,4 @@
+import type { DatabaseSync } from "node:sqlite";
 import { ALERTS } from "./migrations/alerts.ts";
 import { EVENTS } from "./migrations/events.ts";
 import { FIRST } from "./migrations/first.ts";
@@ -9,8 +10,22 @@ import { SOURCES } from "./migrations/sources.ts";
 import { SPEND } from "./migrations/spend.ts";
 import { TOTALS } from "./migrations/totals.ts";
 
+/** SQL, or a function that may also convert files in the state folder. A kill may have such a function run twice. */
+export type Migration = string | ((handle: DatabaseSync, folder: string | null) => void);
+
 /** Each takes a store from one format to the next. One that has been released never changes. */
-export const MIGRATIONS = [FIRST, SPEND, ALERTS, REVIEW, EVENTS, SOURCES, SANDBOX, RUNNERS, PARALLEL, TOTALS];
+export const MIGRATIONS: Migration[] = [
+  FIRST,
+  SPEND,
+  ALERTS,
+  REVIEW,
+  EVENTS,
+  SOURCES,
+  SANDBOX,
+  RUNNERS,
+  PARALLEL,
+  TOTALS,
+];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -1,0 +1,36 @@
+/** Something that was said to or by a task's agent. */
+export interface Message {
+  from: "user" | "agent" | "forge" | "check";
+  text: string;
+}
+
+/** All that a later run of a task needs in order to go on from an earlier one. */
+export interface Continuation {
+  /** The earlier run. */
+  from: number;
+  /** `interruption` is a shutdown, a reboot, a cap or an outside fault. */
+  why: "message" | "retry" | "limit" | "interruption";
+  /** The earlier run's message, which says what went wrong. */
+  ending: string | null;
+  /** What this run is to act on, in order: the user's reply, the end of a failed check's output. */
+  messages: Message[];
+  /** The user's replies before those, for an agent whose session cannot be resumed. */
+  earlierMessages: Message[];
+  /** The agent that finished the earlier run; null where that was not recorded. */
+  agent: { kind: string; model: string | null } | null;
+  sessionId: string | null;
+  answer: string | null;
+  /** How many ticks a loop had made. */
+  ticks: number | null;
+  /** Where its worktree was. Some CLIs can resume a session only at the same path. */
+  worktreePath: string | null;
+  /** Its branch, to be continued. Null when it left none or that has been decided, and a new one is started. */
+  branch: {
+    name: string;
+    repository: string;
+    base: string;
+    target: string | null;
+    /** The commit that `on_success` has been run for, if any. */
+    publishedTip: string | null;
+  } | null;
+}
