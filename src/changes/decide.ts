@@ -1,7 +1,7 @@
 /** Accepting and rejecting. Each goes merge, record, delete, and a repeat takes up wherever a kill left off. */
 import { join } from "node:path";
 import { linesOf, Repository, requirePresent } from "../git/repository.ts";
-import { takeTurn } from "../platform/take-turns.ts";
+import { takeTurn } from "../platform/lock.ts";
 import { Refused, replyUnderWay } from "../queue/review.ts";
 import { whenUnlocked } from "../store/faults.ts";
 import type { BranchRun } from "../store/runs.ts";

@@ -1,6 +1,7 @@
-/** Locks that last until this process ends, however it ends. SQLite takes them, since the runtimes offer no other way. */
+/** Locks that a process gives up when it ends, however it ends. SQLite takes them, since the runtimes offer no other way. */
 import { closeSync, existsSync, openSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../text/errors.ts";
 import { PRIVATE_FILE } from "./files.ts";
 
@@ -12,9 +13,8 @@ const SHARED = "BEGIN; SELECT * FROM sqlite_schema";
 
 export const isLockError = (error: unknown): boolean => /database is locked/.test(messageOf(error));
 
-/** False when another process has it. Any number of processes can hold a `shared` one together. */
+/** Held until this process ends. False when another process has it. Any number of processes can hold a `shared` one together. */
 export function acquireLock(path: string, { shared = false } = {}): boolean {
-  if (!existsSync(path)) closeSync(openSync(path, "a", PRIVATE_FILE));
   // The wait lets one of two simultaneous claimants win, where each would otherwise see the other and give up.
   const handle = held.get(path) ?? tryLock(path, `PRAGMA busy_timeout = 200; ${shared ? SHARED : EXCLUSIVE}`);
   if (handle) held.set(path, handle);
@@ -28,7 +28,21 @@ export function isLockedByOther(path: string): boolean {
   return handle === undefined;
 }
 
+/** Runs `work` when no other work, in any process, has the file locked. */
+export async function takeTurn<T>(path: string, work: () => Promise<T>): Promise<T> {
+  for (; ; await sleep(10 + 40 * Math.random())) {
+    const handle = tryLock(path, EXCLUSIVE);
+    if (!handle) continue;
+    try {
+      return await work();
+    } finally {
+      handle.close();
+    }
+  }
+}
+
 function tryLock(path: string, sql: string): DatabaseSync | undefined {
+  if (!existsSync(path)) closeSync(openSync(path, "a", PRIVATE_FILE));
   const handle = new DatabaseSync(path);
   try {
     handle.exec(sql);

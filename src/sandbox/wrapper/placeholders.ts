@@ -5,9 +5,9 @@
 import { existsSync, mkdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { makePrivateFolder, readJson, statOf, writeAtomically } from "../../platform/files.ts";
+import { takeTurn } from "../../platform/lock.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { livenessOf, type ProcessId, thisProcess } from "../../platform/process-table.ts";
-import { takeTurn } from "../../platform/take-turns.ts";
 
 interface List {
   /** In the order in which they were made. A folder ends in a slash. */
