@@ -1,6 +1,6 @@
 /** A merge that happens whole or not at all: the commit is made with no checkout, and the branch is then moved up to it. */
-import { GitError, identityFlags, orElse } from "../git/git.ts";
-import { gitAt, type Repository, requirePresent } from "../git/repository.ts";
+import { GitError, gitAt, identityFlags, orElse } from "../git/git.ts";
+import { type Repository, requirePresent } from "../git/repository.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 
 export interface Merge {
@@ -35,7 +35,7 @@ async function mergeCommit(repository: Repository, request: Merge): Promise<stri
     .catch((error) => {
       throw error instanceof GitError ? explained(error, request) : error;
     });
-  const identity = await identityFlags((args) => repository.git(args));
+  const identity = await identityFlags(repository.git);
   const parents = ["-p", onto, "-p", commit];
   return repository.git([...identity, "commit-tree", tree.replace("\0", ""), ...parents], { input: `${message}\n` });
 }
@@ -56,11 +56,12 @@ function explained(error: GitError, { into }: Merge): UserError {
 
 /** git checks every file before it touches one. The flags overrule any config that would stash, squash or overwrite. */
 async function fastForward(checkout: string, commit: string): Promise<void> {
+  const git = gitAt(checkout);
   // Harness turns sparse checkouts off for its own worktrees, in the last of these values. This checkout is the user's.
-  const values = await gitAt(checkout, ["config", "--type=bool", "--get-all", "core.sparseCheckout"]).catch(orElse(""));
+  const values = await git(["config", "--type=bool", "--get-all", "core.sparseCheckout"]).catch(orElse(""));
   const sparse = ["-c", `core.sparseCheckout=${values.split("\n").at(-2) ?? false}`];
   const flags = ["--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--quiet"];
-  await gitAt(checkout, [...sparse, "merge", ...flags, commit]).catch((error) => {
+  await git([...sparse, "merge", ...flags, commit]).catch((error) => {
     throw new UserError(
       `in ${checkout}, git says: ${messageOf(error).replace(/^git \S+ failed: (error: |fatal: )?/, "")}`,
     );

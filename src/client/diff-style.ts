@@ -1,5 +1,4 @@
-import { orElse } from "../git/git.ts";
-import { gitAt } from "../git/repository.ts";
+import { gitAt, orElse } from "../git/git.ts";
 import type { DiffPart } from "../view/diff.ts";
 
 export interface DiffStyle {
@@ -11,7 +10,7 @@ export interface DiffStyle {
 
 /** How the user has git show a diff on a terminal. git cannot be left to do it, since it would pass on a file's escapes. */
 export async function diffStyle(repository: string): Promise<DiffStyle> {
-  const ask = (...args: string[]): Promise<string> => gitAt(repository, args).catch(orElse(""));
+  const ask = (...args: string[]): Promise<string> => gitAt(repository)(args).catch(orElse(""));
   const colour = (part: DiffPart, usual: string): Promise<string> =>
     ask("config", "--get-color", `color.diff.${part}`, usual);
   const [forDiff, isColoured, meta, frag, old, added] = await Promise.all([

@@ -1,11 +1,13 @@
 import { spawn } from "node:child_process";
+import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Environment, inheritedEnvironment, requireExecutable } from "../platform/executable.ts";
 import { MIB } from "../platform/files.ts";
 import { identify } from "../platform/process-table.ts";
 import { endTree, TAG_VARIABLE } from "../platform/process-tree.ts";
-import { HOUR } from "../text/duration.ts";
+import { formatDuration, HOUR } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
-import { oneLine } from "../text/plain.ts";
+import { oneLine, shellQuote } from "../text/plain.ts";
 
 /** Set by git for its hooks. Inherited, they would point every command at the user's own checkout. */
 export const GIT_LOCATION_VARIABLES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
@@ -15,6 +17,15 @@ const PATHSPEC_VARIABLE = /^GIT_\w+_PATHSPECS$/;
 
 const MOST_OUTPUT = 256 * MIB;
 const MOST_SAID = 4000;
+const POLL_MS = 250;
+
+/** How git fails when it meets a run's worktree or ref half made or half removed, or a lock that all refs share. */
+const NEIGHBOUR_AT_WORK =
+  /bad object (worktrees|refs\/harness)\/|\/worktrees\/[^/]+\/commondir|Invalid path '[^']*\/worktrees|could not create directory of '[^']*worktrees|(packed-refs|shallow)\.lock/;
+const ATTEMPTS = 5;
+
+/** These run no file of the worktree's. Any other may: `./clean.sh` does, and so does `python -m NAME`. */
+const SAFE_FILTER = /^"?(\/[^\s"]*\/)?git-(lfs|crypt)"? [\w -]*(%f)?$/;
 
 const SETTINGS = [
   // Nothing may prompt, sign or run a hook while nobody is there.
@@ -44,13 +55,29 @@ export interface GitOptions {
   input?: string;
   /** Of the input and output. File names that are not UTF-8 survive a round trip in `latin1`. */
   encoding?: "utf8" | "latin1";
-  /** Marks git and all that it starts, so that they can be found after a crash. */
-  tag?: string;
-  /** Ends git and all that it started, and rejects with the reason. An hour, when left out. */
-  signal?: AbortSignal;
   /** Once the output is longer than this, git is ended and what was read is the result. */
   maxLength?: number;
 }
+
+/** What holds for every command of one user of git, such as a run. */
+export interface GitRules {
+  /** Marks git and all that it starts, so that they can be found after a crash. */
+  tag?: string;
+  /** Throws when no command may start. */
+  permit?(): void;
+  /** Asked while a command runs. An error ends git and all that it started, and is thrown. */
+  reasonToEnd(command: string, elapsedMs: number): Error | undefined;
+  /** A repository whose files a sandboxed step could write. Its filters are off, so one that is `required` fails git. */
+  untrusted?: string;
+}
+
+/** git's stdout, less its last newline. Throws `GitError` with git's own words. */
+export interface Git {
+  (args: string[], options: GitOptions): Promise<string>;
+  in(cwd: string, env?: Environment): GitInFolder;
+}
+
+export type GitInFolder = (args: string[], options?: Partial<GitOptions>) => Promise<string>;
 
 /** git ran, and failed. */
 export class GitError extends UserError {
@@ -73,11 +100,54 @@ export const orElse =
     throw error;
   };
 
-export type Git = typeof git;
+export const overdue = (command: string, limitMs: number): UserError =>
+  new UserError(`git ${command} took more than ${formatDuration(limitMs)}`);
 
-/** git's stdout, less its last newline. Throws `GitError` with git's own words. */
-export async function git(args: string[], options: GitOptions): Promise<string> {
-  const { cwd, input = "", encoding = "utf8", tag = crypto.randomUUID(), signal = AbortSignal.timeout(HOUR) } = options;
+export const within = (limitMs: number): GitRules => ({
+  reasonToEnd: (command, elapsedMs) => (elapsedMs >= limitMs ? overdue(command, limitMs) : undefined),
+});
+
+export function gitUnder({ untrusted, ...rules }: GitRules): Git {
+  let overrides: Promise<Environment> | undefined;
+  const run = async (args: string[], options: GitOptions): Promise<string> => {
+    if (untrusted) overrides ??= filtersTurnedOff(gitUnder(rules).in(untrusted));
+    const env = { ...options.env, ...(await overrides) };
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await runOnce(args, { ...options, env }, rules);
+      } catch (error) {
+        if (attempt === ATTEMPTS || !(error instanceof GitError && NEIGHBOUR_AT_WORK.test(error.message))) throw error;
+        await sleep(attempt * POLL_MS);
+      }
+    }
+  };
+  const inFolder: Git["in"] = (cwd, env) => (args, options) =>
+    run(args, { cwd, ...options, env: { ...env, ...options?.env } });
+  return Object.assign(run, { in: inFolder });
+}
+
+export const git = gitUnder(within(HOUR));
+
+/** git at the top of a checkout. An empty mount point must not be taken for part of a repository around it. */
+export const gitAt = (path: string, base = git): GitInFolder =>
+  base.in(path, { GIT_CEILING_DIRECTORIES: dirname(path) });
+
+async function filtersTurnedOff(git: GitInFolder): Promise<Environment> {
+  const listed = await git(["config", "-z", "--get-regexp", "^filter\\..*\\.(clean|smudge|process)$"]).catch(
+    orElse(""),
+  );
+  const unsafe = [...listed.matchAll(/([^\n\0]+)\n([^\0]*)\0/g)].filter(
+    ([, , command = ""]) => !SAFE_FILTER.test(command),
+  );
+  // As `-c` passes them on.
+  const settings = unsafe.map(([, key = ""]) => shellQuote(`${key}=`));
+  return settings.length > 0 ? { GIT_CONFIG_PARAMETERS: settings.join(" ") } : {};
+}
+
+async function runOnce(args: string[], options: GitOptions, rules: GitRules): Promise<string> {
+  rules.permit?.();
+  const { cwd, input = "", encoding = "utf8" } = options;
+  const { tag = crypto.randomUUID() } = rules;
   const inherited = Object.entries(inheritedEnvironment()).filter(
     ([name]) => !GIT_LOCATION_VARIABLES.includes(name) && !PATHSPEC_VARIABLE.test(name),
   );
@@ -90,7 +160,6 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
   child.stdin?.on("error", () => {}).end(input, encoding);
 
   const { promise: exited, resolve, reject } = Promise.withResolvers<number | null>();
-  const abort = (): void => reject(signal.reason);
   let [stdout, stderr] = ["", ""];
   const hasEnough = (): boolean => stdout.length > (options.maxLength ?? Infinity);
   child.once("error", reject).once("close", resolve);
@@ -103,14 +172,19 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
   child.stderr?.setEncoding("utf8").on("data", (text: string) => {
     stderr = (stderr + text).slice(-16 * MOST_SAID);
   });
-  signal.addEventListener("abort", abort);
+  // Counting looks leaves out the time that the machine sleeps.
+  let looks = 0;
+  const timer = setInterval(() => {
+    const reason = rules.reasonToEnd(commandIn(args), ++looks * POLL_MS);
+    if (reason) reject(reason);
+  }, POLL_MS);
   const code = await exited
     .catch(async (error) => {
       if (leader) await endTree({ leader, tag });
       if (!hasEnough()) throw error;
       return null;
     })
-    .finally(() => signal.removeEventListener("abort", abort));
+    .finally(() => clearInterval(timer));
   if (hasEnough()) return stdout;
   if (code === 0) return stdout.replace(/\n$/, "");
   const said = oneLine(withoutCredentials(stderr)).slice(-MOST_SAID);
@@ -122,13 +196,13 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
 }
 
 /** The word that says what git is to do, which follows git's own options. */
-export const commandIn = (args: string[]): string =>
+const commandIn = (args: string[]): string =>
   args.find((word, index) => !word.startsWith("-") && args[index - 1] !== "-c") ?? "";
 
 /** The options with which git can commit: none if the user has an identity, or else Harness's own. */
-export function identityFlags(run: (args: string[]) => Promise<string>): Promise<string[]> {
+export function identityFlags(git: GitInFolder): Promise<string[]> {
   const fallback = ["-c", "user.name=Harness", "-c", "user.email=harness@localhost"];
-  return run(["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"]).then(() => [], orElse(fallback));
+  return git(["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"]).then(() => [], orElse(fallback));
 }
 
 /** A token may stand in a URL as the password, as the user or in the query. */

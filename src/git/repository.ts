@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { statOf } from "../platform/files.ts";
 import { SECOND } from "../text/duration.ts";
 import { messageOf, UserError } from "../text/errors.ts";
-import { GitError, type GitOptions, git } from "./git.ts";
+import { GitError, type GitInFolder, gitAt, gitUnder, within } from "./git.ts";
 
 /** A network disk that has gone away must not hold up a listing for long. */
 const LONGEST_LOOK = 20 * SECOND;
@@ -32,20 +32,17 @@ interface Ref {
   isCheckedOut: boolean;
 }
 
-/** git at the top of a checkout. An empty mount point must not be taken for part of a repository around it. */
-export function gitAt(path: string, args: string[], options: Partial<GitOptions> = {}): Promise<string> {
-  return git(args, { ...options, cwd: path, env: { GIT_CEILING_DIRECTORIES: dirname(path), ...options.env } });
-}
-
 /** A user's repository, with its branches as they were when it was opened. */
 export class Repository {
   readonly path: string;
+  readonly git: GitInFolder;
   readonly #refs: Map<string, Ref>;
   /** Such as `refs/remotes/origin/`. */
   readonly #remotes: string[];
 
   private constructor(path: string, refs: Map<string, Ref>) {
     this.path = path;
+    this.git = gitAt(path);
     this.#refs = refs;
     this.#remotes = [...new Set([...refs.keys()].flatMap((name) => /^refs\/remotes\/[^/]+\//.exec(name)?.[0] ?? []))];
   }
@@ -54,21 +51,15 @@ export class Repository {
   static async open(path: string): Promise<Repository> {
     if (!statOf(path)) throw new UserError(`cannot reach the repository ${path}: there is no such folder`);
     const format = "--format=%(refname)%09%(objectname)%09%(upstream)%09%(HEAD)";
-    const signal = AbortSignal.timeout(LONGEST_LOOK);
-    const listing = await gitAt(path, ["for-each-ref", format, "refs/heads", "refs/remotes"], { signal }).catch(
-      (error) => {
-        throw new UserError(`cannot reach the repository ${path}: ${messageOf(error)}`);
-      },
-    );
+    const git = gitAt(path, gitUnder(within(LONGEST_LOOK)));
+    const listing = await git(["for-each-ref", format, "refs/heads", "refs/remotes"]).catch((error) => {
+      throw new UserError(`cannot reach the repository ${path}: ${messageOf(error)}`);
+    });
     const refs = linesOf(listing).map((line): [string, Ref] => {
       const [name = "", commit = "", upstream = "", mark] = line.split("\t");
       return [name, { commit, upstream, isCheckedOut: mark === "*" }];
     });
     return new Repository(path, new Map(refs));
-  }
-
-  git(args: string[], options?: Partial<GitOptions>): Promise<string> {
-    return gitAt(this.path, args, options);
   }
 
   /** For a command that says no with status 1, which gives null. Any other failure is no answer, and throws. */
@@ -108,7 +99,7 @@ export class Repository {
       const isOnIt = facts.includes(`branch ${ref}`);
       if (!isOnIt && !facts.includes("detached")) continue;
       const path = await this.#topOf(first.slice("worktree ".length));
-      const folder = await gitAt(path, ["rev-parse", "--absolute-git-dir"]).catch(() => undefined);
+      const folder = await gitAt(path)(["rev-parse", "--absolute-git-dir"]).catch(() => undefined);
       const files = (names: string[]): string[] => names.filter((name) => folder && statOf(join(folder, name)));
       const returnsTo = files(RETURN_FILES).map((name) => readFileSync(join(folder ?? "", name), "utf8").trim());
       if (!isOnIt && !returnsTo.includes(ref) && !returnsTo.includes(branch)) continue;

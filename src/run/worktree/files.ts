@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { type Git, type GitOptions, orElse } from "../../git/git.ts";
+import { type Git, type GitInFolder, orElse } from "../../git/git.ts";
 import type { Environment } from "../../platform/executable.ts";
 import type { Site } from "./site.ts";
 
@@ -17,24 +17,14 @@ export interface Change {
  * an agent does to the real index or to `.git` can hide a change or lead it to another repository.
  */
 export class Files {
-  readonly #git: Git;
+  readonly git: GitInFolder;
   readonly #site: Site;
   readonly #gitFolder: string;
 
   constructor(git: Git, site: Site, gitFolder: string) {
-    this.#git = git;
     this.#site = site;
     this.#gitFolder = gitFolder;
-  }
-
-  git(args: string[], options: Partial<GitOptions> = {}): Promise<string> {
-    const env = {
-      GIT_DIR: this.#gitFolder,
-      GIT_WORK_TREE: this.#site.path,
-      GIT_INDEX_FILE: this.#index,
-      ...options.env,
-    };
-    return this.#git(args, { cwd: this.#site.path, ...options, env });
+    this.git = git.in(site.path, { GIT_DIR: gitFolder, GIT_WORK_TREE: site.path, GIT_INDEX_FILE: this.#index });
   }
 
   /** One for each process, since a git that a crashed Harness started may still be writing to its own. */

@@ -162,7 +162,7 @@ export class Worktree {
   async commit(tree: string, parents: string[], message: string): Promise<string> {
     const [first, ...others] = parents;
     if (first && others.length === 0 && tree === (await this.#treeOf(first))) return first;
-    const identity = await identityFlags((args) => this.files.git(args));
+    const identity = await identityFlags(this.files.git);
     const links = parents.flatMap((parent) => ["-p", parent]);
     return this.files.git([...identity, "commit-tree", tree, ...links], { input: message });
   }
