@@ -1,6 +1,6 @@
 import * as pi from "@earendil-works/pi-tui";
-import type { LiveSurvey } from "../client/live-survey.ts";
-import type { Operator } from "../client/operate.ts";
+import type { LiveSurvey } from "../commands/client/live-survey.ts";
+import type { Operator } from "../commands/client/operate.ts";
 import { SECOND } from "../text/duration.ts";
 import { messageOf } from "../text/errors.ts";
 import type { Tone } from "../text/paint.ts";

@@ -1,5 +1,5 @@
 import { truncateToWidth } from "@earendil-works/pi-tui";
-import { harnessRoute } from "../client/control.ts";
+import { harnessRoute } from "../commands/client/control.ts";
 import { formatDuration, SECOND } from "../text/duration.ts";
 import { abridge, oneLine, plain } from "../text/plain.ts";
 import { localTime, relativeTime } from "../text/time.ts";

@@ -1,6 +1,6 @@
 /** What stands above the list: the totals, and every reason why what the list shows may not happen. */
-import type { LiveSurvey } from "../client/live-survey.ts";
-import type { Survey } from "../client/survey.ts";
+import type { LiveSurvey } from "../commands/client/live-survey.ts";
+import type { Survey } from "../commands/client/survey.ts";
 import { headline } from "../config/problem.ts";
 import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";

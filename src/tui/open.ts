@@ -1,13 +1,14 @@
 /** The two ways into the full-screen interface. */
-import { LiveSurvey } from "../client/live-survey.ts";
-import type { Operator } from "../client/operate.ts";
+import { LiveSurvey } from "../commands/client/live-survey.ts";
 import type { HarnessEdit } from "../config/edit/harness.ts";
+import type { Locations } from "../config/locations.ts";
 import { App } from "./app.ts";
 import { Form } from "./form/form.ts";
 import { Home } from "./home.ts";
 import { Branches } from "./review/branches.ts";
 
-export function openDashboard(operator: Operator): Promise<void> {
+export function openDashboard(locations: Locations): Promise<void> {
+  const operator = { locations };
   const app = new App();
   const live = new LiveSurvey(operator.locations);
   return app.run(new Home({ ...operator, app, live, branches: new Branches(operator, live) }));

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { problemLines } from "../../src/cli/problems.ts";
+import { problemLines } from "../../src/commands/print/problems.ts";
 import { noColour } from "../../src/text/paint.ts";
 import { loader, oneShot, script } from "../support/config.ts";
 import { harnesses, job } from "../support/toml.ts";

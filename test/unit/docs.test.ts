@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { declareVerbs } from "../../src/cli/program/program.ts";
+import { declareVerbs } from "../../src/commands/program/program.ts";
 import { ROOT } from "../support/programs.ts";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");

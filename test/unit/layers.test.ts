@@ -39,13 +39,16 @@ test("no file imports itself by way of others", () => {
   expect(edges).toEqual([]);
 });
 
-test("the command line opens no store", () => {
-  expect(IMPORTS.filter(([file, specifier]) => layerOf(file) === "cli" && specifier.endsWith("/store.ts"))).toEqual([]);
+test("parsing the command line and printing open no store", () => {
+  const imports = IMPORTS.filter(([file]) => /^commands\/(program|print)\//.test(file));
+
+  expect(imports).not.toEqual([]);
+  expect(imports.filter(([, specifier]) => specifier.endsWith("/store.ts"))).toEqual([]);
 });
 
 test.each([
   ["toml-eslint-parser", "config"],
-  ["@commander-js/extra-typings", "cli"],
+  ["@commander-js/extra-typings", "commands"],
   ["croner", "schedule"],
 ])("only one layer imports %s", (library, layer) => {
   const importers = IMPORTS.filter(([, specifier]) => specifier === library).map(([file]) => layerOf(file));

@@ -1,5 +1,5 @@
 import type { TUI } from "@earendil-works/pi-tui";
-import { remarksOnRenaming } from "../../client/rename.ts";
+import { remarksOnRenaming } from "../../commands/client/rename.ts";
 import { literalOf } from "../../config/edit/entry.ts";
 import type { HarnessEdit, Remark, Trial, VariableTable } from "../../config/edit/harness.ts";
 import type { Literal } from "../../config/edit/spelling.ts";

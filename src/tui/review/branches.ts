@@ -1,6 +1,6 @@
-import type { LiveSurvey } from "../../client/live-survey.ts";
-import { type Operator, replyDetached } from "../../client/operate.ts";
-import { acceptRun, listWaiting, rejectRun } from "../../client/review.ts";
+import type { LiveSurvey } from "../../commands/client/live-survey.ts";
+import { type Operator, replyDetached } from "../../commands/client/operate.ts";
+import { acceptRun, listWaiting, rejectRun } from "../../commands/client/review.ts";
 import type { Run } from "../../model/run.ts";
 import { messageOf } from "../../text/errors.ts";
 import { type RunView, runView } from "../../view/run-view.ts";

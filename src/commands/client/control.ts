@@ -1,0 +1,46 @@
+import { fetchFromSocket } from "../../platform/socket.ts";
+import type { ErrorReply } from "../../serve/protocol.ts";
+import { SECOND } from "../../text/duration.ts";
+import { UserError } from "../../text/errors.ts";
+import type { SourceView } from "../../view/source-view.ts";
+
+const TIMEOUT_MS = 30 * SECOND;
+
+export const NOT_RUNNING = "serve is not running. Start it with `harness serve`";
+
+/** `/v1/harnesses/NAME`, with the slash of a project's harness escaped. */
+export const harnessRoute = (name: string): string => `/v1/harnesses/${encodeURIComponent(name)}`;
+
+/** The control API's reply, or undefined when serve is not running. A refusal is thrown as a `UserError`. */
+export async function askServe<Reply>(
+  socket: string,
+  method: "GET" | "POST",
+  route: string,
+  body?: object,
+  cancel?: AbortSignal,
+): Promise<Reply | undefined> {
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  const init = {
+    method,
+    body: body && JSON.stringify(body),
+    signal: cancel ? AbortSignal.any([cancel, timeout]) : timeout,
+  };
+  const response = await fetchFromSocket(socket, route, init).catch(() => {
+    throw new UserError(`serve is not answering on ${socket}; is it suspended?`);
+  });
+  if (!response) return undefined;
+  const reply: unknown = await response.json();
+  if (response.ok) return reply as Reply;
+  throw new UserError((reply as ErrorReply).error, response.status === 400 || response.status === 404 ? 2 : 1);
+}
+
+/** The sources of events as serve finds them. Undefined when it is not running. */
+export const servedSources = (socket: string, cancel?: AbortSignal): Promise<SourceView[] | undefined> =>
+  askServe(socket, "GET", "/v1/triggers", undefined, cancel);
+
+/** For what only serve can do. */
+export async function tellServe<Reply>(socket: string, route: string, body?: object): Promise<Reply> {
+  const reply = await askServe<Reply>(socket, "POST", route, body);
+  if (reply === undefined) throw new UserError(NOT_RUNNING);
+  return reply;
+}

@@ -1,0 +1,58 @@
+import { locate } from "../../config/locations.ts";
+import { oneLine } from "../../text/plain.ts";
+import { knownNames, knownRuns } from "../client/known-names.ts";
+import { print } from "../print/output.ts";
+import { EXIT } from "../program/context.ts";
+import type { Program, Shell } from "../program/kit.ts";
+import { type Choice, configAmong, type Expectation, expectationAt } from "./expectation.ts";
+import { quoted, readLine } from "./typed-line.ts";
+
+/** The reply that has the shell complete a path itself. No harness's name starts with a slash. */
+const FILES = "/files";
+
+/** Answers a script of `completions/`, a choice to a line. */
+export function complete(program: Program, shell: Shell, request: string[]): number {
+  print(shell === "bash" ? forBash(program, request) : described(program, request));
+  return EXIT.ok;
+}
+
+/** zsh and fish send their words, then match and quote for themselves, and show what follows a tab as help. */
+function described(program: Program, words: string[]): string[] {
+  const choices = choicesAfter(program, words);
+  return choices?.map(({ value, description }) => (description ? `${value}\t${description}` : value)) ?? [FILES];
+}
+
+/** bash sends the line up to the cursor and the end of it that a reply replaces: less than a word, after `=` or `:`. */
+function forBash(program: Program, [line = "", replaced = ""]: string[]): string[] {
+  const { words } = readLine(line);
+  const kept = readLine(line.slice(0, line.length - replaced.length));
+  const replies = choicesAfter(program, words.slice(1))
+    ?.filter(({ value }) => value.startsWith(words.at(-1) ?? ""))
+    .map(({ value }) => quoted(value.slice(kept.words.at(-1)?.length), kept.quote));
+  // Readline closes the open quote, unless the reply already ends in that character.
+  const closed = (reply: string): string => (kept.quote && reply.endsWith(kept.quote) ? reply + kept.quote : reply);
+  return replies?.map(closed) ?? [FILES];
+}
+
+/** Undefined where a path is expected. */
+function choicesAfter(program: Program, words: string[]): Choice[] | undefined {
+  const before = words.slice(0, -1);
+  const { choices, lookUp, prefix = "" } = expectationAt(program, before, words.at(-1) ?? "");
+  if (lookUp === "files") return undefined;
+  const all = [...choices, ...(lookUp ? lookedUp(lookUp, before) : [])];
+  return [...new Map(all.map((choice) => [choice.value, { ...choice, value: prefix + choice.value }])).values()];
+}
+
+function lookedUp(kind: Exclude<Expectation["lookUp"], "files" | undefined>, before: string[]): Choice[] {
+  const locations = locate({ config: configAmong(before) });
+  if (kind === "harnesses" || kind === "profiles") return knownNames(locations)[kind].map((value) => ({ value }));
+  return knownRuns(locations, { onlyWaiting: kind === "waiting runs" })
+    .map(({ id, harness, outcome, diffstat, answer }) => ({
+      value: String(id),
+      description: oneLine(`${harness}: ${outcome}, ${diffstat ?? answer ?? ""}`)
+        .replace(/,$/, "")
+        .slice(0, 80)
+        .toWellFormed(),
+    }))
+    .filter(({ value }) => !before.includes(value));
+}

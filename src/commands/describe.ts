@@ -1,0 +1,115 @@
+import { abbreviateHome } from "../platform/paths.ts";
+import { abridge, oneLine, plain, shellWords } from "../text/plain.ts";
+import { localTime, relativeTime } from "../text/time.ts";
+import { formatUsd } from "../text/words.ts";
+import { declaredParamsOf, paramsOf, sourcesOf, waitingOf } from "../view/event-wording.ts";
+import type { HarnessView } from "../view/harness-view.ts";
+import { inheritedLine } from "../view/preset-wording.ts";
+import type { RunView } from "../view/run-view.ts";
+import {
+  activeRunsOf,
+  partialHoldOf,
+  resultOf,
+  STATE_TONES,
+  stateInWords,
+  tellingRunOf,
+  whatOf,
+} from "../view/wording.ts";
+import { pick } from "./client/names.ts";
+import { survey } from "./client/survey.ts";
+import { sayCaveats } from "./print/caveats.ts";
+import { paint, print, printJson } from "./print/output.ts";
+import { facts } from "./print/table.ts";
+import { type Context, EXIT } from "./program/context.ts";
+
+export async function describe({ locations, json }: Context, name: string): Promise<number> {
+  const found = await survey(locations);
+  try {
+    const view = pick(name, found.harnesses, found.project?.name);
+    for (const field of ["last_run", "last_real_run"] as const) {
+      const run = view[field];
+      if (run?.review === "waiting")
+        view[field] = await (await import("./client/review.ts")).readRun(locations, run.id);
+    }
+    if (json) printJson(view);
+    else print(facts([...stateFacts(view), ...configFacts(view), ...timeFacts(view), ...historyFacts(view)]));
+    return EXIT.ok;
+  } finally {
+    sayCaveats(found);
+  }
+}
+
+type Facts = Parameters<typeof facts>[0];
+
+const when = (time: string | null | undefined): string | null | undefined =>
+  time && `${localTime(Date.parse(time))} (${relativeTime(Date.parse(time), Date.now())})`;
+
+function stateFacts(view: HarnessView): Facts {
+  return [
+    ["name", oneLine(view.name)],
+    ["description", view.description && oneLine(view.description)],
+    ["state", paint(STATE_TONES[view.state], stateInWords(view)) + (view.pid ? ` (pid ${view.pid})` : "")],
+    ["since", when(view.since)],
+    ["changed", view.needs_restart && paint("yellow", "the config has changed; `harness restart` applies that")],
+    ["last exit", view.last_exit && oneLine(view.last_exit)],
+    ["error", view.error && paint("red", oneLine(view.error))],
+  ];
+}
+
+function configFacts(view: HarnessView): Facts {
+  const prompt = view.prompt_is_template ? "template" : "prompt";
+  return [
+    ["adapter", `${view.adapter}, ${view.mode === "oneshot" ? "one-shot" : "resident"}`],
+    ["model", view.model && oneLine(view.model)],
+    [prompt, view.prompt && plain(abridge(view.prompt.trim(), 2000))],
+    [`${prompt} file`, view.prompt_file && paint(view.prompt_missing ? "red" : null, whatOf(view))],
+    ["command", view.command && oneLine(shellWords(view.command))],
+    ["params", declaredParamsOf(view)],
+    ["context", view.context && oneLine(shellWords(view.context))],
+    ["memory", view.memory_dir && oneLine(abbreviateHome(view.memory_dir))],
+    ["workdir", oneLine(abbreviateHome(view.workdir))],
+    ["declared in", oneLine(abbreviateHome(view.file))],
+    ["extends", oneLine(view.extends?.join(", ") ?? "")],
+    [
+      "inherits",
+      Object.entries(view.inherited ?? {})
+        .map(inheritedLine)
+        .join("\n"),
+    ],
+  ];
+}
+
+function timeFacts(view: HarnessView): Facts {
+  const { events, operating_hours: hours, closed_until } = view;
+  const laterLine = (run: RunView): string =>
+    [when(run.due_at), `run ${run.id}`, paramsOf(run)].filter(Boolean).join(" · ");
+  return [
+    ["schedule", view.schedule && `${view.schedule_words} (${oneLine(view.schedule)})`],
+    ["sources", sourcesOf(view)],
+    ["hours", hours && `${oneLine(hours)}${closed_until ? `; closed until ${when(closed_until)}` : ""}`],
+    ["parallel", (view.max_parallel ?? 1) > 1 && `up to ${view.max_parallel} runs at once`],
+    ["next run", when(view.next_run)],
+    ["held until", when(view.held_until)],
+    ["partly held", partialHoldOf(view)],
+    ["queued", events?.waiting && paint("yellow", waitingOf(events.waiting, Date.now()))],
+    ["set for later", events?.later.map(laterLine).join("\n")],
+  ];
+}
+
+function historyFacts(view: HarnessView): Facts {
+  const ended = (run: RunView | null): string | null => run && `${when(run.ended_at)}\n${resultOf(run, paint)}`;
+  const last = tellingRunOf(view);
+  return [
+    [
+      "now",
+      activeRunsOf(view)
+        .map((run) => resultOf(run, paint))
+        .join("\n"),
+    ],
+    ["last skip", view.last_real_run && ended(view.last_run)],
+    ["last run", ended(last)],
+    ["last answer", last?.answer && plain(abridge(last.answer, 1000))],
+    ["failures", view.consecutive_failures > 0 && `${view.consecutive_failures} in a row`],
+    ["spent today", view.cost_today_usd !== null && formatUsd(view.cost_today_usd)],
+  ];
+}

@@ -1,0 +1,51 @@
+/** Whether events can arrive: the port can be had, the watched files can be read, and the links of a chain are there. */
+import type { Catalog } from "../../config/catalog.ts";
+import type { Webhooks } from "../../config/webhook.ts";
+import type { ServeStatus } from "../../serve/protocol.ts";
+import type { Store } from "../../store/store.ts";
+import { localTime } from "../../text/time.ts";
+import { plural } from "../../text/words.ts";
+import { type SourceView, subjectOf } from "../../view/source-view.ts";
+import { askServe } from "../client/control.ts";
+import { unservedSources } from "../client/triggers.ts";
+import { error, type Finding, ok, warning } from "./finding.ts";
+
+const REMEDIES: Record<SourceView["kind"], string> = {
+  webhook: "Check [server] webhook_listen and its TLS files, and the harnesses' triggers.",
+  watch: "Mend that, or change watch. A file that is owed a run fires once it can be read.",
+  after: "Mend that harness, or change after.",
+};
+
+export async function checkSources(catalog: Catalog, store: Store, serve: ServeStatus | null): Promise<Finding[]> {
+  const views = await sourcesOf(catalog, store, serve);
+  const findings = views.flatMap((view) => {
+    const { kind, problem, last_refusal: refusal, last_event: last } = view;
+    const subject = subjectOf(view);
+    if (problem) return error("sources", `${subject}: ${problem}`, REMEDIES[kind]);
+    if (!refusal || (last && Date.parse(last.received_at) > Date.parse(refusal.at))) return [];
+    const message = `${subject} refused its last request, at ${localTime(Date.parse(refusal.at))}: ${refusal.reason}`;
+    return warning("sources", message, "If that was your sender, mend the cause and have it send again.");
+  });
+  if (findings.length > 0 || views.length === 0) return findings;
+  return [ok("sources", `nothing is wrong with ${plural(views.length, "source")} of events`)];
+}
+
+async function sourcesOf(catalog: Catalog, store: Store, serve: ServeStatus | null): Promise<SourceView[]> {
+  if (!serve) return unservedSources(catalog, store, await tryListening(catalog.settings.webhooks));
+  // An older serve has no sources, and is a finding of its own.
+  const served = await askServe<SourceView[]>(serve.socket, "GET", "/v1/triggers").catch(() => undefined);
+  return served ?? [];
+}
+
+/** Opens the port for a moment, as serve would. Returns why it could not. */
+async function tryListening({ listen, tls }: Webhooks): Promise<string | null> {
+  if (!listen) return null;
+  const { HttpListener } = await import("../../platform/http-listener.ts");
+  try {
+    const listener = await HttpListener.open(listen, tls, async () => ({ status: 503, json: {} }));
+    await listener.close();
+    return null;
+  } catch (fault) {
+    return (await import("../../sources/port.ts")).cannotListen("webhooks", listen, fault);
+  }
+}

@@ -1,0 +1,27 @@
+import { HarnessEdit } from "../config/edit/harness.ts";
+import { abbreviateHome } from "../platform/paths.ts";
+import { UsageError } from "../text/errors.ts";
+import { oneLine } from "../text/plain.ts";
+import { pick } from "./client/names.ts";
+import { openWorkspace } from "./client/workspace.ts";
+import { printJson, say } from "./print/output.ts";
+import { refuseOnErrors } from "./print/problems.ts";
+import { type Context, EXIT, hasScreen } from "./program/context.ts";
+
+export async function edit({ locations, json, loadScreens }: Context, name: string | undefined): Promise<number> {
+  const { catalog, project } = openWorkspace(locations);
+  // If the file does not parse, say that, rather than that there is no such harness.
+  if (catalog.harnesses.length === 0 && name !== undefined) refuseOnErrors(catalog.problems);
+  const target =
+    name === undefined
+      ? HarnessEdit.ofNew(locations)
+      : HarnessEdit.of(locations, pick(name, catalog.harnesses, project?.name));
+  const file = oneLine(abbreviateHome(target.file));
+  if (!hasScreen()) throw new UsageError(`the form needs a terminal. Without one, edit ${file}`);
+
+  const saved = await (await loadScreens()).openForm(target);
+  if (json) printJson({ saved: saved ?? null, file: target.file });
+  else if (saved === undefined) say("Nothing was changed.");
+  else say(`Saved "${oneLine(saved)}" in ${file}.${target.isWatched ? "" : " `harness reload` applies it."}`);
+  return EXIT.ok;
+}

@@ -1,0 +1,106 @@
+/** The config and prompt that `harness init` writes. */
+import { dirname, join } from "node:path";
+import type { VendorKind } from "../../agents/kinds.ts";
+import { statOf } from "../../platform/files.ts";
+import { abbreviateHome } from "../../platform/paths.ts";
+import { shellWords } from "../../text/plain.ts";
+import { fillBlanks } from "../../text/words.ts";
+import { sandboxLines } from "./sandbox-lines.ts";
+import type { TemplateName } from "./template-names.ts";
+import fixTestsPrompt from "./templates/fix-tests.md" with { type: "text" };
+import fixTestsConfig from "./templates/fix-tests.tmpl" with { type: "text" };
+import pipelinePrompt from "./templates/pipeline.md" with { type: "text" };
+import pipelineConfig from "./templates/pipeline.tmpl" with { type: "text" };
+import pullRequestPrompt from "./templates/pull-request.md" with { type: "text" };
+import pullRequestConfig from "./templates/pull-request.tmpl" with { type: "text" };
+import scheduledPrompt from "./templates/scheduled.md" with { type: "text" };
+import scheduledConfig from "./templates/scheduled.tmpl" with { type: "text" };
+import selfImprovementPrompt from "./templates/self-improvement.md" with { type: "text" };
+import selfImprovementConfig from "./templates/self-improvement.tmpl" with { type: "text" };
+import triagePrompt from "./templates/triage.md" with { type: "text" };
+import triageConfig from "./templates/triage.tmpl" with { type: "text" };
+import untrustedText from "./templates/untrusted-text.md" with { type: "text" };
+
+interface Template {
+  /** The one to run first. */
+  harness: string;
+  config: string;
+  prompt: string;
+  /** The harness that has the prompt, where that is another. */
+  prompted?: string;
+}
+
+const TEMPLATES: Record<TemplateName, Template> = {
+  scheduled: { harness: "nightly", config: scheduledConfig, prompt: scheduledPrompt },
+  "fix-tests": { harness: "fix-tests", config: fixTestsConfig, prompt: fixTestsPrompt },
+  "pull-request": { harness: "deps", config: pullRequestConfig, prompt: pullRequestPrompt },
+  "self-improvement": { harness: "self-improvement", config: selfImprovementConfig, prompt: selfImprovementPrompt },
+  triage: { harness: "triage", config: triageConfig, prompt: triagePrompt },
+  pipeline: { harness: "collect", config: pipelineConfig, prompt: pipelinePrompt, prompted: "summarise" },
+};
+
+const NPM = ["registry.npmjs.org"];
+
+/** How a project is tested, and where its packages come from, by the first of these files that it has. */
+const TOOLCHAINS: { marker: string; test: string[]; setup?: string[]; hosts: string[] }[] = [
+  { marker: "package-lock.json", test: ["npm", "test"], setup: ["npm", "ci"], hosts: NPM },
+  { marker: "pnpm-lock.yaml", test: ["pnpm", "test"], setup: ["pnpm", "install", "--frozen-lockfile"], hosts: NPM },
+  { marker: "yarn.lock", test: ["yarn", "test"], setup: ["yarn", "install"], hosts: [...NPM, "registry.yarnpkg.com"] },
+  { marker: "bun.lock", test: ["bun", "run", "test"], setup: ["bun", "install", "--frozen-lockfile"], hosts: NPM },
+  { marker: "package.json", test: ["npm", "test"], setup: ["npm", "install"], hosts: NPM },
+  { marker: "Cargo.toml", test: ["cargo", "test"], hosts: ["index.crates.io", "static.crates.io"] },
+  { marker: "go.mod", test: ["go", "test", "./..."], hosts: ["proxy.golang.org", "sum.golang.org"] },
+  { marker: "pyproject.toml", test: ["python3", "-m", "pytest"], hosts: ["pypi.org", "files.pythonhosted.org"] },
+];
+
+/** Whether the template's agent has `auto_accept`, and so is to be confined where that is possible. */
+export const wantsSandbox = (template: TemplateName): boolean => TEMPLATES[template].config.includes("<<sandbox>>");
+
+export interface StarterOptions {
+  template: TemplateName;
+  configPath: string;
+  agent: VendorKind;
+  /** The git checkout that the user is in, if any. */
+  repository: string | undefined;
+  /** The branch of `origin` that pull requests go to. */
+  defaultBranch: string;
+  hasSandbox: boolean;
+}
+
+export interface Starter {
+  harness: string;
+  /** Whether the test command is one that the repository is known to have. */
+  knowsTests: boolean;
+  files: { path: string; text: string }[];
+}
+
+export function starter(options: StarterOptions): Starter {
+  const { template, configPath, agent, repository, defaultBranch, hasSandbox } = options;
+  const { harness, config, prompt, prompted = harness } = TEMPLATES[template];
+  const toolchain = TOOLCHAINS.find(({ marker }) => repository && statOf(join(repository, marker)));
+  const test = toolchain?.test ?? ["make", "test"];
+  // JSON's strings and arrays are TOML's too.
+  const list = (words: string[]): string => `[${words.map((word) => JSON.stringify(word)).join(", ")}]`;
+  const blanks: Record<string, string> = {
+    agent: JSON.stringify(agent),
+    workdir: JSON.stringify(repository ? abbreviateHome(repository) : "."),
+    branch: JSON.stringify(defaultBranch),
+    base: JSON.stringify(`origin/${defaultBranch}`),
+    check: list(test),
+    precondition: list(["sh", "-c", `! ${shellWords(test)}`]),
+    setup: toolchain?.setup ? `worktree_setup = ${list(toolchain.setup)}` : '# worktree_setup = ["make", "deps"]',
+    sandbox: sandboxLines(hasSandbox, (config.includes("<<check>>") && toolchain?.hosts) || []),
+    config: JSON.stringify(configPath),
+  };
+  return {
+    harness,
+    knowsTests: toolchain !== undefined,
+    files: [
+      { path: configPath, text: fillBlanks(config, blanks) },
+      {
+        path: join(dirname(configPath), "prompts", `${prompted}.md`),
+        text: `${prompt}\n${untrustedText}`,
+      },
+    ],
+  };
+}

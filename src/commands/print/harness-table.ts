@@ -1,0 +1,78 @@
+import { terminalWidth } from "../../platform/terminal.ts";
+import { oneLine } from "../../text/plain.ts";
+import { truncate } from "../../text/width.ts";
+import { whenOf } from "../../view/event-wording.ts";
+import type { HarnessView } from "../../view/harness-view.ts";
+import {
+  activeRunsOf,
+  lastOf,
+  nextOf,
+  OUTCOME_LOOKS,
+  STATE_TONES,
+  stateInWords,
+  tellingRunOf,
+  whatOf,
+  whereOf,
+} from "../../view/wording.ts";
+import { paint } from "./output.ts";
+import { type Column, table } from "./table.ts";
+
+/** Off a terminal nothing else is cut, and one long prompt would pad every row. */
+const WIDEST_PROMPT = 80;
+
+const DESCRIPTION: Column<HarnessView> = {
+  title: "DESCRIPTION",
+  minWidth: 11,
+  optional: true,
+  cell: (view) => ({ text: oneLine(view.description ?? ""), tone: "dim" }),
+};
+
+const MOST_PLACES = 5;
+
+export function harnessTable(harnesses: HarnessView[], now: number): string[] {
+  const [header = "", ...rows] = bareTable(harnesses, now);
+  return [header, ...harnesses.flatMap((view, index) => [rows[index] ?? "", ...placesOf(view)])];
+}
+
+/** Under a harness's row: where its runs on a runner are, those that are pending first. */
+function placesOf(view: HarnessView): string[] {
+  const runs = activeRunsOf(view)
+    .filter(whereOf)
+    .sort((a, b) => Number(!a.pending) - Number(!b.pending));
+  const lines = runs.slice(0, MOST_PLACES).map((run) => `run ${run.id}: ${whereOf(run)}`);
+  if (runs.length > MOST_PLACES) lines.push(`and ${runs.length - MOST_PLACES} more`);
+  return lines.map((line) => paint("dim", truncate(`  ${line}`, terminalWidth() ?? Infinity)));
+}
+
+function bareTable(harnesses: HarnessView[], now: number): string[] {
+  return table<HarnessView>(
+    [
+      { title: "NAME", minWidth: 14, cell: (view) => view.name },
+      {
+        title: "STATE",
+        cell: (view) =>
+          view.error ? { text: "broken", tone: "red" } : { text: stateInWords(view), tone: STATE_TONES[view.state] },
+      },
+      {
+        title: "WHAT",
+        minWidth: 12,
+        cell: (view) => ({
+          text: view.prompt_file ? whatOf(view) : truncate(whatOf(view), WIDEST_PROMPT),
+          tone: view.prompt_missing ? "red" : null,
+          keep: view.prompt_file ? "end" : "start",
+        }),
+      },
+      { title: "SCHEDULE", minWidth: 11, cell: whenOf },
+      { title: "NEXT", cell: (view) => nextOf(view, now) },
+      {
+        title: "LAST",
+        cell(view) {
+          const run = tellingRunOf(view);
+          return { text: lastOf(view, now), tone: run && OUTCOME_LOOKS[run.outcome].tone };
+        },
+      },
+      ...(harnesses.some((view) => view.description) ? [DESCRIPTION] : []),
+    ],
+    harnesses,
+  );
+}

@@ -1,0 +1,38 @@
+import type { Outcome, Run } from "../../model/run.ts";
+import type { Activity } from "../../run/activity.ts";
+import type { RunEvent } from "../../run/assignment.ts";
+import { oneLine } from "../../text/plain.ts";
+import { runView } from "../../view/run-view.ts";
+import { activityLines, resultOf } from "../../view/wording.ts";
+import { EXIT } from "../program/context.ts";
+import { paint, paintMessage, print, printJson, say, warn } from "./output.ts";
+
+const EXIT_CODES: Partial<Record<Outcome, number>> = {
+  success: EXIT.ok,
+  skipped: EXIT.skipped,
+  timed_out: EXIT.timedOut,
+  cancelled: EXIT.cancelled,
+  interrupted: EXIT.cancelled,
+};
+
+export function showActivity(activity: Activity, json: boolean): void {
+  if (!json) print(activityLines(activity, paint));
+}
+
+export function sayResult(run: Run): void {
+  say(resultOf(runView(run), paintMessage));
+}
+
+/** For the events that are not about one's own run. */
+export function sayNews(event: RunEvent): void {
+  if (event.type === "info") say(oneLine(event.message));
+  else if (event.type === "warning" || event.type === "error") warn(`${event.type}: ${oneLine(event.message)}`);
+}
+
+/** Shows how a run that was waited for came out, and returns the exit code for it. */
+export function finishWith(run: Run, json: boolean): number {
+  if (json) printJson(runView(run));
+  if (run.outcome !== "success") sayResult(run);
+  else if (!json) print(resultOf(runView(run), paint));
+  return EXIT_CODES[run.outcome] ?? EXIT.failure;
+}

@@ -1,0 +1,58 @@
+import { abbreviateHome } from "../platform/paths.ts";
+import { terminalWidth } from "../platform/terminal.ts";
+import { oneLine } from "../text/plain.ts";
+import { relativeTime } from "../text/time.ts";
+import { truncate } from "../text/width.ts";
+import type { RunView } from "../view/run-view.ts";
+import { changesOf, costOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
+import { listWaiting } from "./client/review.ts";
+import { paint, print, printJson, say, warn } from "./print/output.ts";
+import { table } from "./print/table.ts";
+import { type Context, EXIT } from "./program/context.ts";
+
+/** Off a terminal, where no width limits it. */
+const LONGEST_NOTE = 200;
+
+export async function review({ locations, json }: Context, name: string | undefined): Promise<number> {
+  const { runs, unreachable, leftWorktrees } = await listWaiting(locations, name);
+  if (json) printJson(runs);
+  else if (runs.length === 0) say("Nothing waits for review.");
+  else {
+    const [header = "", ...rows] = reviewTable(runs);
+    print([header, ...runs.flatMap((run, index) => [rows[index] ?? "", ...notesOn(run)])]);
+    say("\nSee one with `harness diff RUN`; then `accept`, `reject` or `reply`.");
+  }
+  for (const path of unreachable)
+    warn(`${shown(path)} cannot be reached, so its runs are listed as they were last seen.`);
+  for (const path of leftWorktrees)
+    warn(`The worktree ${shown(path)} belongs to no live run. Take what you need from it, then delete it.`);
+  return EXIT.ok;
+}
+
+const shown = (path: string): string => oneLine(abbreviateHome(path));
+
+function reviewTable(runs: RunView[]): string[] {
+  const now = Date.now();
+  return table<RunView>(
+    [
+      { title: "RUN", cell: (run) => String(run.id) },
+      { title: "HARNESS", minWidth: 10, cell: (run) => oneLine(run.harness) },
+      {
+        title: "OUTCOME",
+        minWidth: 9,
+        cell: (run) => ({ text: outcomeOf(run), tone: OUTCOME_LOOKS[run.outcome].tone }),
+      },
+      { title: "REPOSITORY", minWidth: 12, cell: (run) => ({ text: shown(run.repository ?? ""), keep: "end" }) },
+      { title: "CHANGES", cell: changesOf },
+      { title: "COST", cell: costOf },
+      { title: "ENDED", priority: 1, cell: (run) => relativeTime(Date.parse(run.ended_at ?? ""), now) },
+    ],
+    runs,
+  );
+}
+
+/** Under each row: what went wrong, and how the answer begins. */
+function notesOn({ message, answer }: RunView): string[] {
+  const notes = [message && oneLine(message), answer && `“${oneLine(answer)}”`];
+  return notes.flatMap((note) => (note ? paint("dim", truncate(`     ${note}`, terminalWidth() ?? LONGEST_NOTE)) : []));
+}

@@ -1,0 +1,102 @@
+import { resolve } from "node:path";
+import type { Agent, Invocation } from "../../agents/invocation.ts";
+import type { OneShot } from "../../config/model.ts";
+import { git } from "../../git/git.ts";
+import { identityOf, podCwdOf } from "../../kubernetes/address.ts";
+import { type Manifest, manifestOf, ROOT } from "../../kubernetes/manifest.ts";
+import { outboundOf } from "../../kubernetes/outbound.ts";
+import type { RunInput } from "../../model/input.ts";
+import { allowanceOf } from "../../queue/budget.ts";
+import { dataSourceOf } from "../../run/data.ts";
+import { environmentOf } from "../../run/environment.ts";
+import { ROLE_NAMES, type RoleName } from "../../run/loop/briefing.ts";
+import { briefingFor } from "../../run/loop/role.ts";
+import { composePrompt, textOf, toldOfMemory } from "../../run/prompts.ts";
+import { buildInvocation } from "../../run/step/invocation.ts";
+import { commandOf, inputVariablesOf, type RunFacts, valuesOf } from "../../run/values.ts";
+import { freeBranch } from "../../run/worktree/branch.ts";
+import { prefixOf } from "../../run/worktree/site.ts";
+import { previewPolicy } from "../../sandbox/preview.ts";
+import type { Policy } from "../../sandbox/wrapper/policy.ts";
+import type { Workspace } from "../client/workspace.ts";
+
+/** What would be spawned for one agent, with secrets masked. */
+export interface DryInvocation extends Pick<Invocation, "argv" | "delivery"> {
+  cwd: string;
+  /** What it could touch, and the names of the variables that it would get. */
+  sandbox?: Omit<Policy, "unixSockets" | "stateFolder"> & { unix_sockets: boolean; variables: string[] };
+}
+
+export interface DryRun extends DryInvocation {
+  /** A loop has one for each role, and shows its first role's as its own. */
+  roles?: (DryInvocation & { role: RoleName })[];
+  /** Where it is not simply what the user wrote. */
+  prompt?: string;
+  context?: string[];
+  on_success?: string[];
+  /** With a runner: the Pod that would be created. */
+  pod?: Manifest;
+}
+
+/** Stands where a real run has its number. */
+const RUN_ID = "RUN";
+/** Stands where a real run has its data, since a dry run starts nothing. */
+const DATA = "…";
+
+export async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, input: RunInput = {}): Promise<DryRun> {
+  const { loop, workdir, runner } = harness;
+  const facts: RunFacts = {
+    ...{ harness, input, folder: store.runFolder(RUN_ID) },
+    run: { id: RUN_ID, trigger: "manual", startedAt: Date.now() },
+    findings: { branch: harness.worktree && freeBranch(harness.name, RUN_ID, []) },
+  };
+  const { variables, declared, mask } = environmentOf(harness);
+  const env = { ...(runner ? { HOME: `${ROOT}/home`, ...declared } : variables), ...inputVariablesOf(facts) };
+  const allowance = allowanceOf({ store, settings: catalog.settings, now: Date.now() }, harness, 0);
+  const prefix = harness.worktree ? await prefixOf(git, workdir).catch(() => "") : "";
+  const cwd = runner ? podCwdOf(prefix) : harness.worktree ? resolve(store.worktreeOf(RUN_ID), prefix) : workdir;
+  const there = runner ? outboundOf(facts.folder, []).inPod : (text: string): string => text;
+  const invoke = async (agent: Agent, text: string | null, role?: RoleName): Promise<DryInvocation> => {
+    const prompt = text === null ? null : { text, path: facts.folder.prompt };
+    const request = { harness, agent, runId: RUN_ID, cwd, env, prompt, allowance, paths: store };
+    const { argv, delivery } = await buildInvocation({ ...request, values: valuesOf(facts) });
+    if (!harness.sandbox) return { argv: argv.map(there).map(mask), cwd, delivery };
+
+    const tree = harness.worktree && { write: [store.worktreeOf(RUN_ID)], frozen: [] };
+    const { settings, projects } = catalog;
+    const preview = await previewPolicy({ ...request, settings, projects, program: argv[0] ?? "", tree, role });
+    const { unixSockets, stateFolder: _, ...policy } = preview.policy;
+    const sandbox = { ...policy, unix_sockets: unixSockets, variables: Object.keys(preview.env).sort() };
+    return { argv: argv.map(mask), cwd, delivery, sandbox };
+  };
+
+  const written = harness.prompt && textOf(harness, harness.prompt);
+  const source = dataSourceOf(facts);
+  const goal = written && composePrompt(facts, { text: written, data: source && { ...source, text: DATA } });
+  const prompt = goal && toldOfMemory(facts, goal);
+  const details = {
+    ...(prompt && prompt !== written && { prompt: mask(there(prompt)) }),
+    ...(harness.context && { context: commandOf(facts, "context", harness.context).map(mask) }),
+    ...(harness.onSuccess && { on_success: commandOf(facts, "on_success", harness.onSuccess).map(mask) }),
+    ...(runner && {
+      pod: manifestOf(runner, identityOf(harness, { storeFolder: store.folder, runId: "run", tag: "tag" })),
+    }),
+  };
+  if (!loop) return { ...(await invoke(harness.agent, prompt)), ...details };
+
+  const situation = { loop, goal: goal ?? "", tick: 1, base: "HEAD", feedback: [] };
+  const roles = [];
+  for (const role of ROLE_NAMES) {
+    const own = loop[role];
+    if (!own) continue;
+    const briefing = briefingFor(
+      { ...facts, findings: { ...facts.findings, model: own.agent.model } },
+      role,
+      own,
+      situation,
+    );
+    roles.push({ role, ...(await invoke(own.agent, briefing, role)) });
+  }
+  const [{ role: _, ...first }] = roles as [(typeof roles)[number]];
+  return { ...first, roles, ...details };
+}

@@ -1,0 +1,72 @@
+import { terminalWidth } from "../platform/terminal.ts";
+import { formatDuration } from "../text/duration.ts";
+import { abridge, oneLine } from "../text/plain.ts";
+import { localTime } from "../text/time.ts";
+import { truncate } from "../text/width.ts";
+import { paramsOf, triggerOf } from "../view/event-wording.ts";
+import type { RunView } from "../view/run-view.ts";
+import { branchOf, costOf, OUTCOME_LOOKS, outcomeOf, whereOf } from "../view/wording.ts";
+import { listRuns, type RunFilter } from "./client/history.ts";
+import { paint, print, printJson, say } from "./print/output.ts";
+import { table } from "./print/table.ts";
+import { type Context, EXIT } from "./program/context.ts";
+
+export async function runs(
+  { locations, json }: Context,
+  name: string | undefined,
+  options: RunFilter,
+): Promise<number> {
+  const { runs: views, hasOlder, hasMoreWaiting } = await listRuns(locations, name, options);
+  if (json) printJson(views);
+  else if (views.length === 0) say(`No runs${options.since || options.outcome ? " match" : " yet"}.`);
+  else {
+    const [header = "", ...rows] = runTable(views);
+    print([header, ...views.flatMap((view, index) => [rows[index] ?? "", ...notesOn(view)])]);
+  }
+  if (hasOlder) say(`There are more than these ${views.length}; --limit shows them.`);
+  if (hasMoreWaiting) say("More events are waiting; --outcome queued lists them.");
+  return EXIT.ok;
+}
+
+function runTable(views: RunView[]): string[] {
+  const when = (run: RunView): string =>
+    localTime(Date.parse(run.started_at ?? run.due_at ?? run.ended_at ?? "") || Date.now()).slice(5);
+  return table<RunView>(
+    [
+      { title: "RUN", cell: (run) => String(run.id) },
+      { title: "HARNESS", minWidth: 10, cell: (run) => oneLine(run.harness) },
+      { title: "WHEN", cell: when },
+      { title: "TRIGGER", minWidth: 9, cell: triggerOf },
+      { title: "OUTCOME", cell: (run) => ({ text: outcomeOf(run), tone: OUTCOME_LOOKS[run.outcome].tone }) },
+      { title: "TOOK", cell: (run) => (run.duration_ms === null ? "" : formatDuration(run.duration_ms)) },
+      { title: "COST", cell: costOrUnknown },
+    ],
+    views,
+  );
+}
+
+/** `?` where an agent was given a prompt and did not say what it cost. */
+function costOrUnknown(run: RunView): string {
+  return costOf(run) || (run.prompt_sha256 && run.reason !== "spawn" && run.reason !== "prompt" ? "?" : "");
+}
+
+/** Under each row: why, what it said, where its work is and what became of that. */
+function notesOn(run: RunView): string[] {
+  const message = run.message && oneLine(run.message);
+  const answer = run.answer && oneLine(run.answer);
+  const notes = [
+    run.reply_to !== null && `a reply to run ${run.reply_to}`,
+    paramsOf(run),
+    whereOf(run),
+    message,
+    answer && !message?.includes(answer) && `“${abridge(answer, 300)}”`,
+    branchNote(run),
+  ];
+  return notes.flatMap((note) => (note ? paint("dim", truncate(`     ${note}`, terminalWidth() ?? Infinity)) : []));
+}
+
+/** The review state comes first here, where the end of a long line is cut off. */
+function branchNote(run: RunView): string | null {
+  const branch = branchOf({ ...run, review: null });
+  return branch && run.review ? `${run.review}: ${branch}` : branch;
+}

@@ -1,0 +1,60 @@
+import { abbreviateHome } from "../platform/paths.ts";
+import type { Tone } from "../text/paint.ts";
+import { oneLine } from "../text/plain.ts";
+import { relativeTime } from "../text/time.ts";
+import { type SourceView, subjectOf } from "../view/source-view.ts";
+import { OUTCOME_LOOKS } from "../view/wording.ts";
+import { listSources } from "./client/triggers.ts";
+import { NOT_SERVING } from "./print/caveats.ts";
+import { print, printJson, say, warn } from "./print/output.ts";
+import { sayProblems } from "./print/problems.ts";
+import { type Column, table } from "./print/table.ts";
+import { type Context, EXIT } from "./program/context.ts";
+
+const TONES: Record<SourceView["state"], Tone | null> = { ready: "green", failing: "red", off: "dim", stopped: null };
+
+const ago = (time: string): string => relativeTime(Date.parse(time), Date.now());
+
+const COLUMNS: Column<SourceView>[] = [
+  { title: "SOURCE", minWidth: 12, cell: (view) => oneLine(view.source) },
+  { title: "STATE", cell: ({ state }) => ({ text: state, tone: TONES[state] }) },
+  { title: "FIRES", minWidth: 12, cell: (view) => oneLine(view.harnesses.join(", ")) },
+  { title: "WHAT", minWidth: 16, cell: (view) => oneLine(abbreviateHome(view.what)) },
+  {
+    title: "LAST EVENT",
+    cell({ last_event: last }) {
+      if (!last) return "none";
+      const { mark, tone } = OUTCOME_LOOKS[last.outcome];
+      return { text: `${mark} ${ago(last.received_at)}, run ${last.run_id}`, tone };
+    },
+  },
+];
+
+const DESCRIPTION: Column<SourceView> = {
+  title: "DESCRIPTION",
+  minWidth: 11,
+  cell: (view) => oneLine(view.description ?? ""),
+};
+
+export async function triggers({ locations, json }: Context): Promise<number> {
+  const { views, isServing, errors } = await listSources(locations);
+  sayProblems(errors);
+  if (json) printJson(views);
+  else if (views.length === 0) say("There are no sources of events. after, watch and [webhook.NAME] declare them.");
+  else {
+    const columns = views.some((view) => view.description) ? [...COLUMNS, DESCRIPTION] : COLUMNS;
+    const notes = views.flatMap(notesOn).map(oneLine);
+    print([...table(columns, views), ...(notes.length > 0 ? ["", ...notes] : [])]);
+  }
+  if (!isServing) warn(NOT_SERVING);
+  return EXIT.ok;
+}
+
+function notesOn(view: SourceView): string[] {
+  const { problem, last_refusal: refusal } = view;
+  const subject = subjectOf(view);
+  return [
+    problem && `${subject}: ${problem}`,
+    refusal && `${subject} refused a request ${ago(refusal.at)}, with ${refusal.status}: ${refusal.reason}`,
+  ].filter((note) => typeof note === "string");
+}

@@ -1,0 +1,22 @@
+import { isError } from "../config/problem.ts";
+import { problemView, type Validation } from "../serve/protocol.ts";
+import { plural } from "../text/words.ts";
+import { openWorkspace } from "./client/workspace.ts";
+import { paint, print, printJson, say } from "./print/output.ts";
+import { requireConfig, sayProblems } from "./print/problems.ts";
+import { type Context, EXIT } from "./program/context.ts";
+
+export function validate({ locations, json }: Context): number {
+  const { catalog } = openWorkspace(locations);
+  requireConfig(locations, catalog);
+  const { problems, harnesses } = catalog;
+  const errors = problems.filter(isError).length;
+  if (json) printJson({ ok: errors === 0, problems: problems.map(problemView) } satisfies Validation);
+  else {
+    sayProblems(problems);
+    const warnings = problems.length > errors ? `, ${plural(problems.length - errors, "warning")}` : "";
+    if (errors > 0) say(`${plural(errors, "error")}${warnings}`);
+    else print(`${paint("green", "ok")}: ${plural(harnesses.length, "harness")}${warnings}`);
+  }
+  return errors === 0 ? EXIT.ok : EXIT.usage;
+}
