@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { inputOf } from "../model/input.ts";
 import type { Run } from "../model/run.ts";
 import { statOf } from "../platform/files.ts";
+import { replyOf } from "../queue/review.ts";
 import type { Store } from "../store/store.ts";
 
 /** The worktrees in the state folder that belong to no live run. They may hold work, so Harness never deletes them. */
@@ -22,5 +22,5 @@ export function leftWorktrees(store: Store): string[] {
 /** A run that is still making its worktree may not have recorded where. */
 function mayOwn(run: Run, name: string): boolean {
   if (run.worktreePath !== null) return basename(run.worktreePath) === name;
-  return Number.parseInt(name, 10) === run.id || basename(inputOf(run).reply?.worktreePath ?? "") === name;
+  return Number.parseInt(name, 10) === run.id || basename(replyOf(run)?.worktreePath ?? "") === name;
 }

@@ -11,6 +11,7 @@ import { type PodHandle, PodProcess } from "./process.ts";
 
 /** A log in the Pod is never cut, as its copy here is. Past this size the program is slowed down. */
 const LARGE_LOG = 256 * MIB;
+export const NOT_IN_POD = "was not found in the Pod";
 
 /**
  * `parcel` is what the step needs in the Pod; see scripts/parcels.sh. `flush` puts the step's record on the disk, since the
@@ -61,7 +62,7 @@ function commandFor(spec: StepSpec, { attempt, tag }: PodHandle): string {
     `set -e; rm "$0"; : >${files.stdout}; : >${files.stderr}`,
     `mkdir -p ${shellQuote(spec.cwd)}; cd ${shellQuote(spec.cwd)}`,
     ...variables.map(([name, value]) => `export ${name}=${shellQuote(value)}`),
-    `command -v -- ${shellQuote(program)} >/dev/null || { printf '"%s" was not found in the Pod (PATH is %s)\\n' ${shellQuote(program)} "$PATH" >&2; exit 1; }`,
+    `command -v -- ${shellQuote(program)} >/dev/null || { printf '"%s" ${NOT_IN_POD} (PATH is %s)\\n' ${shellQuote(program)} "$PATH" >&2; exit 1; }`,
     // With `&` the step would ignore SIGINT, and so would all that it starts. It ends this shell's wait instead.
     `echo | /bin/sh -c 'echo $$ >${folder}/keeper; kill -KILL $0; exec /bin/sh "$@"' $$ ${keeper.map(shellQuote).join(" ")} >/dev/null 2>&1\n`,
   ].join("\n");

@@ -1,8 +1,9 @@
 /** A run's Pod is made for its first inner step, and deleted once its work is home. */
+
 import type { Runner } from "../config/model.ts";
 import type { Assignment } from "../run/assignment.ts";
 import { type RunContext, tagOf } from "../run/context.ts";
-import { failure, LOST, RunEnded, type Verdict } from "../run/verdict.ts";
+import { failure, LOST, RunEnded, type Verdict, verdictOnError } from "../run/verdict.ts";
 import { formatDuration } from "../text/duration.ts";
 import { messageOf } from "../text/errors.ts";
 import { identityOf, type PodFacts, podLifeOf, podNameOf } from "./address.ts";
@@ -26,9 +27,9 @@ const factsOf = ({ paths, run, tag }: RunContext): PodFacts => ({ storeFolder: p
 
 /** How a run ends when its Pod, or the way to it, has failed. */
 export function verdictOn(error: unknown): Verdict {
-  if (error instanceof RunEnded) return error.verdict;
-  const message = messageOf(error);
-  return error instanceof PodEnded && error.isLost ? { ...LOST, message } : failure("runner", message);
+  if (error instanceof PodEnded && error.isLost) return { ...LOST, message: error.message };
+  const verdict = verdictOnError(error, "runner");
+  return /"kubectl" was not found/.test(verdict.message ?? "") ? { ...verdict, outsideFault: true } : verdict;
 }
 
 /** A `Pod` remembers what it has heard, so a run has only one. */

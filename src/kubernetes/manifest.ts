@@ -1,10 +1,11 @@
 /** The Pod of a run. It only waits: each step is started in it through `kubectl exec`. */
+
 import { parse, stringify } from "yaml";
 import { isObject } from "../agents/json.ts";
 import type { Runner } from "../config/model.ts";
 import { FileError, MIB, readText } from "../platform/files.ts";
 import { SECOND } from "../text/duration.ts";
-import { messageOf, UserError } from "../text/errors.ts";
+import { messageOf, SetUpError } from "../text/errors.ts";
 
 export const CONTAINER = "run";
 /** The Pod's own volume, which holds all that Harness puts there. The scripts know it too. */
@@ -76,7 +77,7 @@ function readPodFile(path: string): Manifest {
     throw new Error("it is not a map, as a Pod is");
   } catch (error) {
     const [cause] = messageOf(error).split(/:?\n/);
-    throw new UserError(error instanceof FileError ? `pod_file ${cause}` : `pod_file ${path}: ${cause}`);
+    throw new SetUpError(error instanceof FileError ? `pod_file ${cause}` : `pod_file ${path}: ${cause}`);
   }
 }
 
@@ -87,7 +88,7 @@ const RESERVED =
 /** Maps merge, and null removes a key. An item of a list merges with the item of the same `name`, or else is added. */
 function merged(ours: unknown, theirs: unknown, file: string, path = ""): unknown {
   if (RESERVED.test(path) && ours !== theirs)
-    throw new UserError(`pod_file ${file} sets ${path.slice(1)}, which is Harness's to set. Take it out`);
+    throw new SetUpError(`pod_file ${file} sets ${path.slice(1)}, which is Harness's to set. Take it out`);
   if (isObject(ours) && isObject(theirs)) {
     const changes = Object.entries(theirs).map(([key, value]) => [
       key,

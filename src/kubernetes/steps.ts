@@ -13,10 +13,10 @@ import { isInPod, type Step } from "../run/journal.ts";
 import type { Confinement, Enclosure, OpenStep } from "../run/step/enclosure.ts";
 import { failure, RunEnded, type Verdict } from "../run/verdict.ts";
 import { worktreeOf } from "../run/worktree/exchange.ts";
-import { messageOf } from "../text/errors.ts";
+import { messageOf, SetUpError } from "../text/errors.ts";
 import { podCwdOf } from "./address.ts";
 import { bringHome } from "./inbound.ts";
-import { inPod } from "./launcher.ts";
+import { inPod, NOT_IN_POD } from "./launcher.ts";
 import { closePod, openPod, verdictOn } from "./lifetime.ts";
 import { outboundOf } from "./outbound.ts";
 import { PodEnded } from "./pod.ts";
@@ -64,15 +64,18 @@ async function confine(context: RunContext, { ownEnv, agent }: OpenStep): Promis
         const worktree = harness.worktree ? await sendWorktree(context, scratch) : [];
         return inPod(pod, [...parcel(), ...worktree, ...earlierSessions(context)], () => context.journal.flush())
           .start({ ...spec, env, argv: spec.argv.map(there), stdin: there(spec.stdin) }, record)
-          .catch((error) => Promise.reject(error instanceof PodEnded ? new RunEnded(verdictOn(error)) : error));
+          .catch((error) => {
+            if (error instanceof PodEnded) throw new RunEnded(verdictOn(error));
+            throw messageOf(error).includes(NOT_IN_POD) ? new SetUpError(messageOf(error)) : error;
+          });
       }),
   });
   return { env: { ...variablesOf(context, home), ...ownEnv }, cwd: cwdOf(context), launcherFor };
 }
 
-/** A reply's first step takes along the sessions of the run that it answers. */
-function earlierSessions({ run, paths, journal }: RunContext): TarSource[] {
-  const source = run.replyTo !== null && !journal.steps.some(isInPod) && paths.runFolder(run.replyTo).sessions;
+/** A continuing run's first step takes along the sessions of the earlier run. */
+function earlierSessions({ continuation, paths, journal }: RunContext): TarSource[] {
+  const source = continuation && !journal.steps.some(isInPod) && paths.runFolder(continuation.from).sessions;
   return source && statOf(source) ? [{ type: "file", source, target: "sessions.tar" }] : [];
 }
 

@@ -5,7 +5,6 @@ export interface RunInput {
   /** Those that were given by hand. The rest have their defaults. */
   params?: Record<string, string>;
   event?: Event;
-  reply?: Reply;
 }
 
 /** Something that happened and fires a run. Its payload is kept apart, as bytes. */
@@ -24,27 +23,5 @@ export interface Event {
 
 /** A sender chooses its delivery's id, so only one that looks like an id may become part of a prompt or a command. */
 export const PLAIN_ID = /^\w[\w.:-]{0,127}$/;
-
-/** A message to the agent of an earlier run, with all that it takes to go on from there. */
-export interface Reply {
-  /** The earlier run. */
-  to: number;
-  message: string;
-  /** The agent that finished it; null where that was not recorded. */
-  agent: { kind: string; model: string | null } | null;
-  sessionId: string | null;
-  answer: string | null;
-  /** Where its worktree was. Some CLIs can resume a session only at the same path. */
-  worktreePath: string | null;
-  /** Its branch, to be continued. Null when it left none or that has been decided, and a new one is started. */
-  branch: {
-    name: string;
-    repository: string;
-    base: string;
-    target: string | null;
-    /** The commit that `on_success` has been run for, if any. */
-    publishedTip: string | null;
-  } | null;
-}
 
 export const inputOf = ({ input }: Pick<Run, "input">): RunInput => (input === null ? {} : JSON.parse(input));

@@ -1,6 +1,6 @@
 import { accessSync, closeSync, constants, openSync, readSync } from "node:fs";
 import { basename, delimiter, resolve } from "node:path";
-import { UserError } from "../text/errors.ts";
+import { SetUpError } from "../text/errors.ts";
 import { statOf } from "./files.ts";
 
 export type Environment = Record<string, string>;
@@ -28,12 +28,12 @@ export function findExecutable(name: string, env: Environment, cwd: string): str
 
 /** The program's path, or an error that tells apart what `spawn` reports alike: no folder, no program, no permission. */
 export function requireExecutable(name: string, env: Environment, cwd: string): string {
-  if (!statOf(cwd)?.isDirectory()) throw new UserError(`workdir does not exist or is not a folder: ${cwd}`);
+  if (!statOf(cwd)?.isDirectory()) throw new SetUpError(`workdir does not exist or is not a folder: ${cwd}`);
   const path = findExecutable(name, env, cwd);
   if (path) return path;
-  if (!name.includes("/")) throw new UserError(`"${name}" was not found on PATH (${pathOf(env)})`);
+  if (!name.includes("/")) throw new SetUpError(`"${name}" was not found on PATH (${pathOf(env)})`);
   const named = resolve(cwd, name);
-  throw new UserError(statOf(named) ? `${named} is not an executable file` : `${named} does not exist`);
+  throw new SetUpError(statOf(named) ? `${named} is not an executable file` : `${named} does not exist`);
 }
 
 /** The program that a script's `#!` line names. With CRLF line ends, the CR is part of the name. */

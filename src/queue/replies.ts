@@ -1,14 +1,15 @@
 /** Firings that start from an earlier run: a reply to it, and running it again. */
+
 import type { AgentKind } from "../agents/kinds.ts";
 import { advice } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
-import { inputOf, type Reply } from "../model/input.ts";
+import { inputOf } from "../model/input.ts";
 import type { Run } from "../model/run.ts";
 import { hasBranch } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 import { UsageError } from "../text/errors.ts";
 import { inputFor } from "./commands.ts";
-import { Refused, recordOf, replyUnderWay } from "./review.ts";
+import { Refused, type Reply, recordOf, replyOf, replyUnderWay } from "./review.ts";
 import { submit } from "./submit.ts";
 import type { Transaction } from "./transaction.ts";
 
@@ -39,7 +40,7 @@ export function reply(tx: Transaction, harness: OneShot, id: number, message: st
 /** Queues a run by hand with the input of run `id`. */
 export function rerun(tx: Transaction, harness: OneShot, id: number): Run {
   const earlier = endedRun(tx, id);
-  const { reply, params } = inputOf(earlier);
+  const [reply, { params }] = [replyOf(earlier), inputOf(earlier)];
   const { input, payloadId } = earlier;
   if (!reply) {
     if (payloadId !== null && !tx.store.payloads.get(payloadId))
@@ -69,7 +70,7 @@ function submitReply(tx: Transaction, harness: OneShot, holder: Run, reply: Omit
   const waits = holder.review === "waiting" && name !== null;
   if (waits && !harness.worktree)
     throw new Refused(`"${harness.name}" no longer has a worktree, so it cannot continue the branch ${name}`);
-  const publishedTip = holder.outcome === "success" ? tip : (inputOf(holder).reply?.branch?.publishedTip ?? null);
+  const publishedTip = holder.outcome === "success" ? tip : (replyOf(holder)?.branch?.publishedTip ?? null);
   const branch = waits && repository && base ? { name, repository, base, target, publishedTip } : null;
   const input = JSON.stringify({ ...inputOf(holder), reply: { ...reply, branch } });
   return submit(tx, harness, { trigger: "reply", replyTo: holder.id, input, payloadId: holder.payloadId }, []);

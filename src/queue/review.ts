@@ -1,5 +1,7 @@
 /** What the queue knows of the morning review: which branches wait, and when too many do. */
+
 import type { OneShot } from "../config/model.ts";
+import type { Continuation } from "../model/continuation.ts";
 import { inputOf } from "../model/input.ts";
 import type { Run } from "../model/run.ts";
 import { type BranchRun, hasBranch } from "../store/runs.ts";
@@ -13,7 +15,7 @@ import type { Snapshot, Transaction } from "./transaction.ts";
 export function offerForReview({ store }: Transaction, run: Run): Run {
   if (!hasBranch(run)) return run;
   const attempts = run.outcome === "success" ? earlierAttempts(store, run) : [];
-  const isReply = inputOf(run).reply !== undefined;
+  const isReply = replyOf(run) !== undefined;
   for (const older of isReply || attempts.length > 0 ? store.runs.waiting() : []) {
     const isContinued = older.repository === run.repository && older.branch === run.branch;
     if (!isContinued && !attempts.includes(older.id)) continue;
@@ -31,7 +33,7 @@ function earlierAttempts(store: Store, run: Run): number[] {
 /** The reply that is queued or running on this run's branch, if one is. */
 export function replyUnderWay(store: Store, { harness, repository, branch }: BranchRun): Run | undefined {
   return [...store.runs.activeOf(harness), ...store.backlog.repliesOf(harness)].find((active) => {
-    const continued = inputOf(active).reply?.branch;
+    const continued = replyOf(active)?.branch;
     return continued?.repository === repository && continued.name === branch;
   });
 }
@@ -60,4 +62,19 @@ export function recordOf(store: Store, id: number): Run {
   const run = store.runs.get(id);
   if (!run) throw new UserError(`there is no run ${id}. \`harness runs\` lists them`);
   return run;
+}
+
+export type Reply = { to: number; message: string } & Pick<
+  Continuation,
+  "agent" | "sessionId" | "answer" | "worktreePath" | "branch"
+>;
+
+export const replyOf = (run: Run): Reply | undefined => (inputOf(run) as { reply?: Reply }).reply;
+
+export function continuationOf(run: Run): Continuation | null {
+  const reply = replyOf(run);
+  if (!reply) return null;
+  const { to, message, ...earlier } = reply;
+  const messages = [{ from: "user" as const, text: message }];
+  return { ...earlier, from: to, why: "message", ending: null, messages, earlierMessages: [], ticks: null };
 }

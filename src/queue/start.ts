@@ -1,4 +1,5 @@
 /** Which queued records start, and who owns the active ones. */
+
 import { advice, raise } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
 import { inputOf } from "../model/input.ts";
@@ -9,7 +10,7 @@ import type { Turn } from "../store/backlog.ts";
 import type { Store } from "../store/store.ts";
 import { localDay } from "../text/time.ts";
 import { Room } from "./pools.ts";
-import { refusalByReview } from "./review.ts";
+import { continuationOf, refusalByReview } from "./review.ts";
 import { settle } from "./settle.ts";
 import { refusalNow } from "./submit.ts";
 import type { Transaction } from "./transaction.ts";
@@ -141,7 +142,7 @@ function start(tx: Transaction, queued: Run, harness: OneShot): { run: Run; plan
     params: Object.keys(params).length > 0 ? JSON.stringify(params) : null,
   });
   tx.emit({ type: "run", run });
-  return { run, plan: planFor(harness, input) };
+  return { run, plan: planFor(harness, input, continuationOf(queued)) };
 }
 
 /** Notes that a running record has its plan on disk. From here on it counts as having run. */

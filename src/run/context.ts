@@ -1,4 +1,5 @@
 import type { OneShot, Project, Settings } from "../config/model.ts";
+import type { Continuation } from "../model/continuation.ts";
 import type { RunInput } from "../model/input.ts";
 import type { Findings, Run } from "../model/run.ts";
 import { sha256 } from "../platform/native.ts";
@@ -7,12 +8,12 @@ import type { RunFolder } from "../store/run-folder.ts";
 import { UserError } from "../text/errors.ts";
 import { ACTIVITY_SHARE, type Activity, ActivityWriter } from "./activity.ts";
 import type { Allowance, Assignment, LiveRecord, RunPaths } from "./assignment.ts";
-import { Journal, type Progress } from "./journal.ts";
+import { didWork, Journal, type Progress } from "./journal.ts";
 import type { Plan } from "./plan.ts";
 import { RunEnvironment } from "./run-environment.ts";
 import type { Enclosure } from "./step/enclosure.ts";
 import { tokensUsed, usageOf } from "./step/usage.ts";
-import { failure, RunEnded, STOPPED, type Verdict } from "./verdict.ts";
+import { overCap, RunEnded, STOPPED, type Verdict } from "./verdict.ts";
 
 /** Marks every process of the run. It follows from the record, so they can be found even when the run's folder is gone. */
 export function tagOf({ run, paths }: Assignment): string {
@@ -24,6 +25,7 @@ export class RunContext {
   readonly run: Run;
   readonly harness: OneShot;
   readonly input: RunInput;
+  readonly continuation: Continuation | null;
   readonly settings: Settings;
   readonly paths: RunPaths;
   readonly projects: () => Project[];
@@ -46,6 +48,7 @@ export class RunContext {
     this.run = run;
     this.harness = plan.harness;
     this.input = plan.input;
+    this.continuation = plan.continuation;
     this.settings = settings;
     this.paths = paths;
     this.projects = assignment.projects;
@@ -64,6 +67,11 @@ export class RunContext {
   /** Whether the machine has gone down since the run began, which may have cost its files their last writes. */
   get outlivedBoot(): boolean {
     return this.isAdopted && (this.run.startedAt ?? 0) < this.now() - uptimeMs();
+  }
+
+  /** Whether its worktree has been changed by this task, which may then be the cause of a fault in there. */
+  get hasOwnFiles(): boolean {
+    return this.harness.worktree !== null && (!!this.continuation?.branch || this.journal.steps.some(didWork));
   }
 
   /** Adds to the run's readable log. */
@@ -95,8 +103,8 @@ export class RunContext {
 
   /** As `allowance`, but ends the run when no dollars or no tokens are left. `detail` is added to the message. */
   requireAllowance(detail?: string): Allowance | null {
-    const usedUp = (cap: string): RunEnded =>
-      new RunEnded(failure("budget", `${cap} is used up${detail ? `: ${detail}` : ""}`));
+    const usedUp = (cap: string, period?: string): RunEnded =>
+      new RunEnded(overCap(`${cap} is used up${detail ? `: ${detail}` : ""}`, period));
     const { maxTokens } = this.harness;
     const allowance = this.allowance();
     // Other runs have used it up while this one was getting ready, so it is as if it had never had its turn.
@@ -105,8 +113,9 @@ export class RunContext {
         outcome: "skipped",
         reason: "budget",
         message: `${allowance.cap} is used up for ${allowance.period}`,
+        sharedCap: true,
       });
-    if (allowance && allowance.leftUsd <= 0) throw usedUp(allowance.cap);
+    if (allowance && allowance.leftUsd <= 0) throw usedUp(allowance.cap, allowance.period);
     if (maxTokens && tokensUsed(this.journal.steps) >= maxTokens) throw usedUp(`max_tokens = ${maxTokens}`);
     return allowance;
   }

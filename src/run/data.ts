@@ -1,6 +1,5 @@
 /** The data that a run works on: its event's payload, and what `context` prints. */
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
-import type { Reply } from "../model/input.ts";
 import { MIB, PRIVATE_FILE, statOf } from "../platform/files.ts";
 import type { RunContext } from "./context.ts";
 import { writeEventFile } from "./event-file.ts";
@@ -42,10 +41,14 @@ export function dataSourceOf({
 
 /** Ends the run when `context` fails, or finds nothing. */
 export async function takeData(context: RunContext): Promise<Data | null> {
-  const { folder, journal, environment, input } = context;
+  const { folder, journal, environment, continuation, paths } = context;
   const source = dataSourceOf(context);
   if (!source) return null;
-  if (input.reply) return inheritData(context, input.reply, source.origin);
+  if (continuation) {
+    const hadData = (): boolean => statOf(paths.runFolder(continuation.from).data) !== undefined;
+    if (continuation.why === "message" || (await journal.once("inherits-data", hadData)))
+      return inheritData(context, continuation.from, source.origin);
+  }
   const path = source.command ? await runContext(context, source.command) : folder.payload;
   // Masked once, since whoever adopts the run may no longer have the same secrets.
   await journal.once("data", () =>
@@ -57,17 +60,13 @@ export async function takeData(context: RunContext): Promise<Data | null> {
   return null;
 }
 
-/** A reply is about the data that the earlier run had, which a fresh agent has never seen. */
-async function inheritData(
-  { folder, journal, paths }: RunContext,
-  { to }: Reply,
-  origin: string,
-): Promise<Data | null> {
-  const earlier = paths.runFolder(to);
+/** A continuing run is about the data that the earlier run had, which a fresh agent has never seen. */
+async function inheritData({ folder, journal, paths }: RunContext, from: number, origin: string): Promise<Data | null> {
+  const earlier = paths.runFolder(from);
   await journal.once("data", () => {
     if (statOf(earlier.data)) copyFileSync(earlier.data, folder.data);
     else if (!statOf(earlier.path))
-      journal.notes.add(`the data of run ${to} is no longer kept, so only its own session has it; see keep_runs`);
+      journal.notes.add(`the data of run ${from} is no longer kept, so only its own session has it; see keep_runs`);
   });
   const text = statOf(folder.data) ? readFileSync(folder.data, "utf8") : "";
   return text.trim() === "" ? null : { origin, text };

@@ -4,7 +4,7 @@ import { GIT_LOCATION_VARIABLES } from "../git/git.ts";
 import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
 import { FileError } from "../platform/files.ts";
 import { type Mask, maskOf, SHORTEST_SECRET } from "../platform/mask.ts";
-import { UserError } from "../text/errors.ts";
+import { SetUpError } from "../text/errors.ts";
 
 export { type Mask, maskOf };
 
@@ -48,7 +48,7 @@ export function environmentOf(harness: Harness): ChildEnvironment {
       if (!file) missingFiles.push(path);
       return Object.entries(file?.variables ?? {});
     } catch (error) {
-      throw error instanceof FileError ? new UserError(`env_file ${error.message}`) : error;
+      throw error instanceof FileError ? new SetUpError(`env_file ${error.message}`) : error;
     }
   });
   declared.push(...Object.entries(harness.env));

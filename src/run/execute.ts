@@ -9,20 +9,20 @@ import { abridge } from "../text/plain.ts";
 import { answerToPassOn, saveAnswer } from "./answer.ts";
 import type { Assignment, RunReport } from "./assignment.ts";
 import { RunContext, tagOf } from "./context.ts";
+import { lineUpToContinue, newsOf, withHistory } from "./continuing.ts";
 import { saveEvent } from "./data.ts";
-import { readJournal } from "./journal.ts";
+import { didWork, readJournal, type Step } from "./journal.ts";
 import { copyMemory, discardMemoryCopy, keepMemory } from "./memory.ts";
 import { runOnSuccess } from "./on-success.ts";
 import { type Plan, readPlan, writePlan } from "./plan.ts";
 import { composePrompt, keepPrompt, type PromptParts, takePrompt, toldOfMemory } from "./prompts.ts";
-import { lineUpForReply, promptWithReply } from "./reply.ts";
 import type { AgentResult } from "./step/agent.ts";
 import type { Enclosure } from "./step/enclosure.ts";
 import { provenAgents, runPart } from "./step/fallback.ts";
 import { runHelper } from "./step/helper.ts";
 import { costPartsOf, sessionsOf, usageOf } from "./step/usage.ts";
 import { paramsOf } from "./values.ts";
-import { failure, LOST, RunEnded, STOPPED, type Verdict } from "./verdict.ts";
+import { LOST, outsideFault, RunEnded, STOPPED, type Verdict, verdictOnError } from "./verdict.ts";
 import type { Worktree } from "./worktree/worktree.ts";
 
 /** The sandbox and Kubernetes are built on `run/`, so they are handed to it. */
@@ -39,21 +39,25 @@ export async function execute(assignment: Assignment, enclosures: Enclosures): P
     context = await (assignment.plan ? begin(assignment, assignment.plan) : resume(assignment, enclosures));
     context.enclosure = await enclosures.open(context);
   } catch (error) {
-    if (error instanceof RunEnded) return { verdict: error.verdict };
-    return { verdict: { ...failure("spawn", `cannot write the run's folder: ${messageOf(error)}`), blameless: true } };
+    const progress = assignment.plan ? "none" : undefined;
+    if (error instanceof RunEnded) return { verdict: error.verdict, progress };
+    const verdict = outsideFault("spawn", `cannot write the run's folder: ${messageOf(error)}`);
+    return { verdict: { ...verdict, blameless: true }, progress };
   }
 
   const { journal, environment, findings, run } = context;
-  let verdict = await proceed(context).catch((error) =>
-    error instanceof RunEnded ? error.verdict : failure("spawn", messageOf(error)),
-  );
-  if (verdict.outcome === "failed" && !verdict.limit && !journal.checkpoint())
-    verdict = { ...verdict, message: `the disk is full or cannot be written, and ${verdict.message}`, blameless: true };
+  let verdict = await proceed(context).catch((error) => verdictOnError(error, "spawn"));
+  if (verdict.outcome === "failed" && !verdict.limit && !journal.checkpoint()) {
+    const message = `the disk is full or cannot be written, and ${verdict.message}`;
+    verdict = { ...verdict, message, blameless: true, outsideFault: true };
+  }
   await discardMemoryCopy(context);
 
   const lastExit = journal.steps.at(-1)?.exit;
   const message = [verdict.message, ...journal.notes].filter(Boolean).join(". Note: ");
   return {
+    progress: progressOf(context, verdict),
+    checkOutput: failedCheckOutput(journal.steps),
     costParts: costPartsOf(journal.steps),
     sessions: [...sessionsOf(journal.steps)],
     provenAgents: provenAgents(context),
@@ -62,6 +66,25 @@ export async function execute(assignment: Assignment, enclosures: Enclosures): P
     fullAnswer: () => answerToPassOn(context),
     endedAt: lastExit?.unwatched ? Math.max(lastExit.at, run.startedAt ?? 0) : undefined,
   };
+}
+
+function progressOf({ journal, outlivedBoot }: RunContext, { reason }: Verdict): RunReport["progress"] {
+  const publishing = journal.step("on_success");
+  if (publishing && !publishing.didNothing) return "publishing";
+  // After a power cut the journal may lack a step that ran: the agent, or on_success after the last step's exit.
+  const last = journal.steps.at(-1);
+  if (outlivedBoot && (!journal.steps.some(({ agent }) => agent) || (reason === "lost" && last?.exit?.code === 0)))
+    return undefined;
+  return journal.steps.some(didWork) ? "work" : "none";
+}
+
+const CHECK_OUTPUT_KEPT = 3000;
+
+function failedCheckOutput(steps: Step[]): string | undefined {
+  const check = steps.findLast(({ name }) => /^(\d+-)?check$/.test(name));
+  if (!check || check.exit?.code === 0 || (check.stopped && (check.stopped as Verdict).reason !== "check")) return;
+  const ends = [check.tally.stdout, check.tally.stderr].map((text) => text.slice(-CHECK_OUTPUT_KEPT).trim());
+  return ends.filter(Boolean).join("\n") || undefined;
 }
 
 /** Puts the plan on disk, and only then says so in the record. A kill before that leaves a run that is simply queued again. */
@@ -101,7 +124,7 @@ async function proceed(context: RunContext): Promise<Verdict> {
   await saveEvent(context);
   await copyMemory(context);
   // A reply is itself the reason to run.
-  if (precondition && !context.input.reply) {
+  if (precondition && context.continuation?.why !== "message") {
     const { verdict, exitCode } = await runHelper(context, { key: "precondition", argv: precondition, cwd: workdir });
     if (exitCode === 1) return { outcome: "skipped", reason: "precondition", message: verdict.message };
     if (exitCode !== 0) return verdict;
@@ -121,13 +144,7 @@ async function work(context: RunContext, prompt: PromptParts | null): Promise<Ve
   if (!loop) return inWorktree(context, (tree) => runOnce(context, prompt, tree));
 
   const { runLoop } = await import("./loop/loop.ts");
-  return inWorktree(context, (tree) => runLoop(context, wholePrompt(context, prompt), tree));
-}
-
-/** All that an agent with no earlier session needs to know of its task. */
-function wholePrompt(context: RunContext, parts: PromptParts | null): string {
-  const text = parts ? composePrompt(context, parts) : "";
-  return context.input.reply ? promptWithReply(text, context.input.reply) : text;
+  return inWorktree(context, (tree) => runLoop(context, loop, prompt ? composePrompt(context, prompt) : "", tree));
 }
 
 async function runOnce(context: RunContext, prompt: PromptParts | null, tree?: Worktree): Promise<Verdict> {
@@ -152,11 +169,12 @@ async function runOnce(context: RunContext, prompt: PromptParts | null, tree?: W
 
 function runTheAgent(context: RunContext, prompt: PromptParts | null, cwd: string): Promise<AgentResult> {
   const { journal, harness, folder } = context;
-  const { reply } = context.input;
+  // A command that takes no prompt can be told nothing.
+  const continuation = prompt && context.continuation;
   const lineUp = [harness.agent, ...harness.fallbacks];
   const followsOtherSteps = journal.steps.length > 0;
   return runPart(context, {
-    ...(reply ? lineUpForReply(context, lineUp, reply, cwd) : { lineUp }),
+    ...(continuation ? lineUpToContinue(context, lineUp, continuation, cwd) : { lineUp }),
     name: "agent",
     cwd,
     heading: (agent) => (followsOtherSteps ? agent.kind : undefined),
@@ -166,9 +184,10 @@ function runTheAgent(context: RunContext, prompt: PromptParts | null, cwd: strin
       return harness.timeoutMs && Math.max(1, harness.timeoutMs - used);
     },
     prompt: (step, continuesSession) => {
-      if (!prompt && !reply) return null;
-      const text = reply && continuesSession ? reply.message : wholePrompt(context, prompt);
-      return keepPrompt(reply ? folder.step(step).prompt : folder.prompt, toldOfMemory(context, text));
+      if (!prompt) return null;
+      if (!continuation) return keepPrompt(folder.prompt, toldOfMemory(context, composePrompt(context, prompt)));
+      const text = continuesSession ? newsOf(continuation) : withHistory(composePrompt(context, prompt), continuation);
+      return keepPrompt(folder.step(step).prompt, toldOfMemory(context, text));
     },
   });
 }

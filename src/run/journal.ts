@@ -35,6 +35,8 @@ export interface Step {
   costIncomplete?: boolean;
   /** Why Harness cut it short. `lingered` is no fault: the agent had said its last. */
   stopped: Verdict | "lingered" | null;
+  /** Set once it is known to have had no effect: its program never ran, or its agent was turned away at once. */
+  didNothing?: true;
   /** Null while it runs. A null `code` is a process that left none. */
   exit: { code: number | null; at: number; unwatched: boolean } | null;
 }
@@ -56,6 +58,8 @@ export function readJournal(folder: RunFolder): Progress | undefined {
   for (const step of stored.steps) step.tally = { ...emptyTally(), ...step.tally };
   return stored;
 }
+
+export const didWork = ({ agent, didNothing }: Step): boolean => agent !== undefined && !didNothing;
 
 export const isInPod = ({ tree }: Step): boolean => "pod" in tree;
 

@@ -1,4 +1,5 @@
 /** `memory = true`: a run works on a copy of its harness's memory, and only a success makes that copy the memory. */
+
 import { existsSync, renameSync } from "node:fs";
 import { unlink } from "node:fs/promises";
 import { join } from "node:path";
@@ -9,7 +10,7 @@ import { MemoryFolder } from "../store/memory-folder.ts";
 import { messageOf } from "../text/errors.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import type { RunContext } from "./context.ts";
-import { failure, RunEnded } from "./verdict.ts";
+import { failure, outsideFault, RunEnded } from "./verdict.ts";
 
 const LARGEST_MEMORY = 64 * MIB;
 
@@ -31,7 +32,7 @@ export async function copyMemory(context: RunContext): Promise<void> {
     renameSync(asideOf(context), folder.memory);
   } catch (error) {
     throw new RunEnded(
-      failure("memory", `cannot copy the memory${latest ? ` in ${latest}` : ""}: ${messageOf(error)}`),
+      outsideFault("memory", `cannot copy the memory${latest ? ` in ${latest}` : ""}: ${messageOf(error)}`),
     );
   }
 }

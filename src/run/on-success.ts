@@ -6,8 +6,8 @@ import { LOST, SUCCESS, type Verdict } from "./verdict.ts";
 
 /** The last step of a good run. It runs in `workdir`, once the branch is in place, and starts at most once. */
 export async function runOnSuccess(context: RunContext, template: string[]): Promise<Verdict> {
-  const { harness, findings, input, journal } = context;
-  const hasNewWork = findings.branch && findings.tip !== input.reply?.branch?.publishedTip;
+  const { harness, findings, continuation, journal } = context;
+  const hasNewWork = findings.branch && findings.tip !== continuation?.branch?.publishedTip;
   if (harness.worktree && !hasNewWork) return SUCCESS;
   // After a power cut it may have run though the journal does not say so.
   if (context.outlivedBoot && !journal.step("on_success")) return LOST;

@@ -1,4 +1,5 @@
 import type { OneShot, Role } from "../config/model.ts";
+import type { Continuation } from "../model/continuation.ts";
 import type { RunInput } from "../model/input.ts";
 import { readJson, writeAtomically } from "../platform/files.ts";
 import type { RunFolder } from "../store/run-folder.ts";
@@ -16,11 +17,13 @@ export interface Plan {
   /** The harness as it was configured, with its agents. `env` has its names, but not its values. */
   harness: OneShot;
   input: RunInput;
+  /** Null for a run that starts afresh. */
+  continuation: Continuation | null;
 }
 
-export function planFor(harness: OneShot, input: RunInput): Plan {
+export function planFor(harness: OneShot, { params, event }: RunInput, continuation: Continuation | null): Plan {
   const env = Object.fromEntries(Object.keys(harness.env).map((name) => [name, ""]));
-  return { version: PLAN_VERSION, harness: { ...harness, env, inherited: {} }, input };
+  return { version: PLAN_VERSION, harness: { ...harness, env, inherited: {} }, input: { params, event }, continuation };
 }
 
 export function writePlan(folder: RunFolder, plan: Plan): void {
@@ -32,7 +35,7 @@ export function readPlan(folder: RunFolder): Plan | undefined {
   const stored = readJson<Plan>(folder.plan);
   if (stored?.version === PLAN_VERSION) return { ...stored, harness: { ...ON_THIS_MACHINE, ...stored.harness } };
   const harness = readJson<{ harness?: FirstHarness }>(folder.journal)?.harness;
-  return harness && planFor(fromFirstFormat(harness), {});
+  return harness && planFor(fromFirstFormat(harness), {}, null);
 }
 
 /** A harness as format 1 stored it, which lacks the fields that are filled in below. */

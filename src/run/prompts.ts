@@ -1,4 +1,5 @@
 /** Reading a harness's prompts at the moment that they are needed, and making of them what an agent is told. */
+
 import { readFileSync, writeFileSync } from "node:fs";
 import type { Task } from "../agents/invocation.ts";
 import type { OneShot } from "../config/model.ts";
@@ -10,7 +11,7 @@ import { type PromptSource, readPrompt } from "../prompt/source.ts";
 import type { RunContext } from "./context.ts";
 import { type Data, takeData } from "./data.ts";
 import { failingAsPrompt, type RunFacts, valuesOf } from "./values.ts";
-import { failure, RunEnded } from "./verdict.ts";
+import { failure, outsideFault, RunEnded } from "./verdict.ts";
 
 /** What a run's prompt is made of. It is put together only for an agent, once the branch and the model are known. */
 export interface PromptParts {
@@ -28,7 +29,7 @@ export function textOf(harness: OneShot, source: PromptSource, key = keyOf(sourc
     return readPrompt(source);
   } catch (error) {
     if (!(error instanceof FileError)) throw error;
-    throw new RunEnded(failure("prompt", `harness "${harness.name}": ${key} ${error.message}`));
+    throw new RunEnded(outsideFault("prompt", `harness "${harness.name}": ${key} ${error.message}`));
   }
 }
 

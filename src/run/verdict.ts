@@ -1,7 +1,8 @@
 import type { Agent } from "../agents/invocation.ts";
 import type { FailureReason, SkipReason, StopRequest } from "../model/reasons.ts";
+import { FileError } from "../platform/files.ts";
 import { formatDuration } from "../text/duration.ts";
-import { UserError } from "../text/errors.ts";
+import { messageOf, SetUpError, UserError } from "../text/errors.ts";
 
 /** A usage limit that an agent met. */
 export interface Limit {
@@ -38,6 +39,26 @@ export type Verdict = (
 export const SUCCESS: Verdict = { outcome: "success", reason: null, message: null };
 
 export const failure = (reason: FailureReason, message: string): Verdict => ({ outcome: "failed", reason, message });
+
+export const outsideFault = (reason: FailureReason, message: string): Verdict => ({
+  ...failure(reason, message),
+  outsideFault: true,
+});
+
+/** `period` is that of the cap; undefined for a cap on one run. */
+export const overCap = (message: string, period?: string): Verdict => ({
+  ...failure("budget", message),
+  ...(period !== undefined && { sharedCap: true }),
+});
+
+export const DISK_FULL = /ENOSPC|EDQUOT|No space left on device|Disk quota exceeded/;
+
+/** How a run ends on something that was thrown. */
+export function verdictOnError(error: unknown, reason: FailureReason, message = messageOf(error)): Verdict {
+  if (error instanceof RunEnded) return error.verdict;
+  const isOutside = error instanceof SetUpError || error instanceof FileError || DISK_FULL.test(message);
+  return (isOutside ? outsideFault : failure)(reason, message);
+}
 
 export const timedOut = (timeoutMs: number): Verdict => ({
   outcome: "timed_out",

@@ -7,7 +7,7 @@ import { ownSource } from "../prompt/own-source.ts";
 import type { RunContext } from "../run/context.ts";
 import type { Step } from "../run/journal.ts";
 import type { Confinement, Enclosure, OpenStep } from "../run/step/enclosure.ts";
-import { failure, RunEnded } from "../run/verdict.ts";
+import { failure, outsideFault, RunEnded } from "../run/verdict.ts";
 import { lendRepository, takeBackCommits } from "../run/worktree/private-repository.ts";
 import { messageOf } from "../text/errors.ts";
 import { isReadOnly, makeAgentFolders, policyFor } from "./policy.ts";
@@ -34,7 +34,7 @@ function confine(context: RunContext, step: OpenStep): Confinement {
   const readOnly = agent !== undefined && isReadOnly(agent, step.env.HARNESS_ROLE);
 
   const launcherFor: Confinement["launcherFor"] = async ({ argv: [program = ""], env, given }) => {
-    if (needs?.fragileLogin) throw new RunEnded(failure("sandbox", fragileLoginMessage(needs.fragileLogin)));
+    if (needs?.fragileLogin) throw new RunEnded(outsideFault("sandbox", fragileLoginMessage(needs.fragileLogin)));
     makeAgentFolders(needs);
     const policy = await policyFor({
       ...{ harness, settings, paths, program, cwd, env, needs, readOnly },
@@ -49,13 +49,16 @@ function confine(context: RunContext, step: OpenStep): Confinement {
     cwd,
     launcherFor: (command) =>
       launcherFor(command).catch((error) => {
-        throw error instanceof RunEnded ? error : new RunEnded(failure("sandbox", explainFault(messageOf(error), "")));
+        if (error instanceof RunEnded) throw error;
+        const verdict = context.hasOwnFiles ? failure : outsideFault;
+        throw new RunEnded(verdict("sandbox", explainFault(messageOf(error), "")));
       }),
   };
 }
 
 /** Takes in what an ended step did. Throws `RunEnded` when its sandbox never stood. */
-async function release(context: RunContext, { name, tally, stopped, exit }: Step): Promise<void> {
+async function release(context: RunContext, step: Step): Promise<void> {
+  const { name, tally, stopped, exit } = step;
   const { folder, blocked, fault } = readReport(reportFileOf(context.folder.step(name)));
   noteBlocked(context, blocked);
   await context.journal.once(`${name}-released`, async () => {
@@ -63,8 +66,11 @@ async function release(context: RunContext, { name, tally, stopped, exit }: Step
     await releasePlaces(context.paths.folder).catch(() => {});
     if (context.harness.worktree) await takeBackCommits(context);
   });
-  if (fault !== undefined && !stopped && exit?.code)
-    throw new RunEnded(failure("sandbox", explainFault(fault, tally.stderr)));
+  if (fault === undefined || stopped || !exit?.code) return;
+  step.didNothing = true;
+  const message = explainFault(fault, tally.stderr);
+  // The task's own prompt or parameters may be more than the wrapper can be handed.
+  throw new RunEnded((/E2BIG|list too long/i.test(message) ? failure : outsideFault)("sandbox", message));
 }
 
 function noteBlocked({ findings, journal, environment }: RunContext, addresses: string[]): void {

@@ -15,6 +15,9 @@ export class UsageError extends UserError {
   }
 }
 
+/** Something that must be on this machine is missing or unusable: a program, a folder, a repository. */
+export class SetUpError extends UserError {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

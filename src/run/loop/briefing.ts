@@ -34,6 +34,8 @@ export interface Situation {
   /** The commit that the run started from. */
   base: string;
   feedback: Feedback[];
+  /** For the implementer's first tick in a continuing run: why the loop goes on. */
+  news?: string;
 }
 
 const TICKS_RECALLED = 5;
@@ -41,7 +43,7 @@ const TICKS_RECALLED = 5;
 export function briefing(
   role: RoleName,
   instructions: string,
-  { loop, goal, tick, base, feedback }: Situation,
+  { loop, goal, tick, base, feedback, news }: Situation,
 ): string {
   // The verifier is not shown the implementer's account of its own work.
   const shown = feedback.filter(
@@ -54,6 +56,7 @@ export function briefing(
     instructions.trim(),
     `## Goal\n\n${goal.trimEnd()}`,
     `## Where things stand\n\n${[`This is tick ${tick} of at most ${loop.maxTicks}. \`git diff ${base}\` shows the work so far.`, ...limitsOf(loop)].join("\n")}`,
+    ...(news && role === "implement" ? [`## Why you run again\n\n${news}`] : []),
     `## Feedback so far\n\n${quoted.length > 0 ? [caution, ...quoted].join("\n\n") : "None yet."}`,
     `## Your answer\n\n${ANSWER_FORMS[role]}`,
   ].join("\n\n")}\n`;

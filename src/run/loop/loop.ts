@@ -2,28 +2,34 @@
  * A goal, worked on in ticks: implement → blast radius → check → verify → orchestrate.
  * Every effect is a step or a `journal.once`, so after a crash this same code replays to where it was and goes on.
  */
+
 import { type Loop, promptFilesOf, type Role } from "../../config/model.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
 import { plural } from "../../text/words.ts";
 import type { RunContext } from "../context.ts";
+import { newsOf, withEarlierReplies, withHistory } from "../continuing.ts";
 import { runHelper } from "../step/helper.ts";
 import { failure, RunEnded, SUCCESS, timedOut, type Verdict } from "../verdict.ts";
 import type { Worktree } from "../worktree/worktree.ts";
 import { type Assessment, assessmentIn, directionIn } from "./answers.ts";
 import { breachOf } from "./blast-radius.ts";
 import type { Feedback, Situation } from "./briefing.ts";
-import { endsRun, type RoleAnswer, runRole, timeLeft } from "./role.ts";
+import { endsRun, firstTickOf, type RoleAnswer, runRole, timeLeft } from "./role.ts";
 
-export async function runLoop(context: RunContext, goal: string, tree: Worktree): Promise<Verdict> {
-  const loop = context.harness.loop as Loop;
+export async function runLoop(context: RunContext, loop: Loop, prompt: string, tree: Worktree): Promise<Verdict> {
+  const { continuation } = context;
+  const first = firstTickOf(context, loop);
+  const isReply = continuation?.why === "message";
+  const goal = continuation ? (isReply ? withHistory : withEarlierReplies)(prompt, continuation) : prompt;
   const feedback: Feedback[] = [];
   let unchanged = 0;
   let shortfall = "";
 
-  for (let number = 1; number <= loop.maxTicks; number++) {
+  for (let number = first; number <= loop.maxTicks; number++) {
     await context.journal.once(`${number}-begun`, () => void context.requireAllowance(shortfall));
     context.publish({ ticks: number });
-    const tick = new Tick(context, tree, { loop, goal, tick: number, base: tree.base, feedback });
+    const news = continuation && !isReply && number === first ? newsOf(continuation) : undefined;
+    const tick = new Tick(context, tree, { loop, goal, tick: number, base: tree.base, feedback, news });
 
     const { changed, verdict } = await tick.implement();
     unchanged = changed ? 0 : unchanged + 1;

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
-import type { Role } from "../../config/model.ts";
+import type { Loop, Role } from "../../config/model.ts";
 import { REASONS } from "../../model/reasons.ts";
 import { formatUsd } from "../../text/words.ts";
 import { saveAnswer } from "../answer.ts";
 import type { RunContext } from "../context.ts";
+import { lineUpToContinue } from "../continuing.ts";
 import { filledIn, keepPrompt, textOf, toldOfMemory } from "../prompts.ts";
-import { lineUpForReply } from "../reply.ts";
 import { runPart } from "../step/fallback.ts";
 import { usageOf } from "../step/usage.ts";
 import type { RunFacts } from "../values.ts";
@@ -13,6 +13,13 @@ import { RunEnded, timedOut, type Verdict } from "../verdict.ts";
 import { BUILT_IN, briefing, type RoleName, type Situation } from "./briefing.ts";
 
 export const endsRun = ({ reason }: Verdict): boolean => reason !== null && REASONS[reason].endsLoop;
+
+/** A reply has all the ticks afresh. Any other continuing run has those that are left, and at least one. */
+export function firstTickOf({ continuation }: RunContext, { maxTicks }: Loop): number {
+  if (!continuation?.ticks || continuation.why === "message") return 1;
+  // An interrupted tick is made again. One that a usage limit stopped was never counted.
+  return Math.min(continuation.ticks + (continuation.why === "interruption" ? 0 : 1), maxTicks);
+}
 
 export function briefingFor(facts: RunFacts, name: RoleName, { instructions }: Role, situation: Situation): string {
   const own = instructions && filledIn(facts, instructions, textOf(facts.harness, instructions));
@@ -49,9 +56,9 @@ export async function runRole(
   const { costUsd } = usageOf(context.journal.steps);
   const soFar = costUsd === null ? "" : ` · ${formatUsd(costUsd)} so far`;
   const lineUp = [role.agent, ...role.fallbacks];
-  const reply = tick === 1 && name === "implement" && context.input.reply;
+  const continuation = name === "implement" && tick === firstTickOf(context, loop) && context.continuation;
   const result = await runPart(context, {
-    ...(reply ? lineUpForReply(context, lineUp, reply, cwd) : { lineUp }),
+    ...(continuation ? lineUpToContinue(context, lineUp, continuation, cwd) : { lineUp }),
     name: step,
     isReview: name !== "implement",
     heading: (agent) => `tick ${tick}/${loop.maxTicks} · ${name} · ${agent.kind}${soFar}`,

@@ -4,6 +4,7 @@ import { type Agent, continuesSession, type Task, UndeliverablePrompt } from "..
 import { adapterOf } from "../../agents/kinds.ts";
 import type { Environment } from "../../platform/executable.ts";
 import { makePrivateFolder, writeAtomically } from "../../platform/files.ts";
+import { oneLine } from "../../text/plain.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
 import { valuesOf } from "../values.ts";
@@ -82,15 +83,23 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
   const verdict = verdictOf(step, agent, harness.allowDenials);
   const complaints = `${tally.error?.message ?? ""}\n${tally.stderr}\n${tally.stdout}`;
   const mayHaveMissed = call.resume !== undefined && verdict.outcome === "failed" && !tally.usedTools;
+  const sessionMissing = mayHaveMissed && adapter?.resumes?.missing.test(complaints) === true;
+  // Some CLIs give their refusal in the form of an answer.
+  const hasOwnAnswer = !verdict.message?.includes(oneLine(answer)) && !tally.error?.message.includes(answer);
+  const isTurnedAway = verdict.reason === "needs_login" || verdict.reason === "usage_limit";
+  if (sessionMissing || (isTurnedAway && !tally.usedTools && !hasOwnAnswer)) step.didNothing = true;
+  // A CLI that stops itself was given the tightest cap.
+  const allowance = verdict.reason === "budget" && !step.stopped ? context.allowance() : null;
   return {
     verdict: {
       ...verdict,
-      ...(verdict.reason === "needs_login" && { login: adapter?.login }),
+      ...(allowance?.period && allowance.leftUsd <= 0 && { sharedCap: true }),
+      ...(verdict.reason === "needs_login" && { login: adapter?.login, outsideFault: true }),
       ...(verdict.reason === "usage_limit" && { limit: limitOf(tally, agent) }),
     },
     answer,
     fullAnswer: wholeAnswer(tally, context.folder.step(call.name).stdout, { adapter, mask: context.environment.mask }),
-    sessionMissing: mayHaveMissed && adapter?.resumes?.missing.test(complaints) === true,
+    sessionMissing,
   };
 }
 

@@ -1,7 +1,8 @@
 /** What a step costs as it goes, and the caps on that. */
+
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
-import { failure, type Verdict } from "../verdict.ts";
+import { failure, overCap, type Verdict } from "../verdict.ts";
 import type { Pricer } from "./prices.ts";
 import { sessionsOf, tokensOf, tokensUsed, total, usageOf } from "./usage.ts";
 
@@ -32,7 +33,7 @@ export function meter(context: RunContext, step: Step, rules: MeterRules): void 
 function passedCap(context: RunContext, step: Step, { maxTurns }: MeterRules): Verdict | null {
   const { maxTokens } = context.harness;
   const allowance = step.costUsd ? context.allowance() : null;
-  if (allowance && allowance.leftUsd < 0) return failure("budget", `stopped on passing ${allowance.cap}`);
+  if (allowance && allowance.leftUsd < 0) return overCap(`stopped on passing ${allowance.cap}`, allowance.period);
   if (maxTokens && step.agent && tokensUsed(context.journal.steps) > maxTokens)
     return failure("budget", `stopped on passing max_tokens = ${maxTokens}`);
   return maxTurns && step.tally.turns > maxTurns ? failure("max_turns", `stopped at max_turns = ${maxTurns}`) : null;

@@ -1,12 +1,14 @@
 import type { Agent } from "../../agents/invocation.ts";
 import type { FailureReason } from "../../model/reasons.ts";
 import { type Environment, missingInterpreter } from "../../platform/executable.ts";
-import { messageOf, UserError } from "../../text/errors.ts";
+import { statOf } from "../../platform/files.ts";
+import { canonical, isWithin } from "../../platform/paths.ts";
+import { messageOf, SetUpError, UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
 import type { StepHandle, StepProcess } from "../launch/launcher.ts";
 import { local } from "../launch/local.ts";
-import { failure, RunEnded } from "../verdict.ts";
+import { failure, outsideFault, RunEnded, verdictOnError } from "../verdict.ts";
 import type { Enclosure } from "./enclosure.ts";
 import { logRoomFor } from "./output.ts";
 import { emptyTally } from "./tally.ts";
@@ -65,7 +67,11 @@ export async function runStep(context: RunContext, request: StepRequest): Promis
   // The shell's statuses for "could not execute".
   if (step.exit.code === 126 || step.exit.code === 127) {
     const fault = missingInterpreter(step.program, environment.variables(cwd), cwd);
-    if (fault) throw new RunEnded(failure(unstartable, fault));
+    if (fault) {
+      step.didNothing = true;
+      const isOwn = context.hasOwnFiles && !request.isOuter && isWithin(step.program, canonical(cwd));
+      throw new RunEnded((isOwn ? failure : outsideFault)(unstartable, fault));
+    }
   }
   return step;
 }
@@ -92,12 +98,14 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
   const { name, heading } = request;
   const stop = context.requestedStop();
   if (stop) throw new RunEnded(stop);
+  let program = "";
   try {
     const open = { cwd: request.cwd, env: { ...context.environment.variables(request.cwd), ...request.env } };
     const enclosure = enclosureOf(context, request);
     const confinement = await enclosure?.confine({ ...open, ownEnv: request.env, agent: request.runs });
     const { cwd, env: base } = confinement ?? open;
     const { argv, env, stdin = "/dev/null", given = [] } = await request.prepare(base, cwd);
+    program = argv[0] ?? "";
     const place = { files: context.folder.step(name), tag: `${context.tag}/${name}` };
     const spec = {
       argv,
@@ -109,14 +117,19 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
     };
     const launcher = confinement ? await confinement.launcherFor({ ...spec, given }) : local;
     context.requireOwnership();
-    const process = await launcher.start(spec, (handle, program) => record(context, request, handle, program));
+    const process = await launcher.start(spec, (handle, path) => record(context, request, handle, path));
     if (heading) context.show({ type: "step", text: heading });
     request.started?.();
     return process;
   } catch (error) {
     // A Pod finds that it cannot start a step only after that is in the journal.
     if (context.journal.step(name)) context.journal.steps.pop();
-    throw error instanceof RunEnded ? error : new RunEnded(failure(request.unstartable, messageOf(error)));
+    // The task's own work may have removed a script of the worktree's, or the folder itself.
+    const isOfWorktree = !request.isOuter && (/^[^/]+\//.test(program) || !statOf(request.cwd));
+    const isOwn = error instanceof SetUpError && isOfWorktree && context.hasOwnFiles;
+    throw new RunEnded(
+      isOwn ? failure(request.unstartable, error.message) : verdictOnError(error, request.unstartable),
+    );
   }
 }
 

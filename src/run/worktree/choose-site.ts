@@ -1,5 +1,5 @@
 import type { Git } from "../../git/git.ts";
-import type { Reply } from "../../model/input.ts";
+import type { Continuation } from "../../model/continuation.ts";
 import { statOf } from "../../platform/files.ts";
 import { UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
@@ -13,11 +13,11 @@ type Line = Pick<Site, "branch" | "start" | "target" | "earlierBase">;
 
 /** Throws a `UserError` that says why the run cannot have a worktree. */
 export async function chooseSite(git: Git, context: RunContext): Promise<Site> {
-  const { harness, run, paths, tag, input } = context;
+  const { harness, run, paths, tag, continuation } = context;
   const checkout = await checkoutOf(git, harness.workdir);
-  const earlierPath = input.reply?.worktreePath ?? null;
-  const line = input.reply?.branch
-    ? await earlierBranch(git, checkout.repository, input.reply.branch, earlierPath)
+  const earlierPath = continuation?.worktreePath ?? null;
+  const line = continuation?.branch
+    ? await earlierBranch(git, checkout.repository, continuation.branch, earlierPath)
     : await newBranch(git, checkout.repository, context);
   const path = claimPath(earlierPath, paths.worktreeOf(run.id), tag);
   return { ...checkout, ...line, path, owner: tag, sandboxed: Boolean(harness.sandbox) };
@@ -32,7 +32,7 @@ async function newBranch(git: Git, repository: string, context: RunContext): Pro
 async function earlierBranch(
   git: Git,
   repository: string,
-  { name, base, target, repository: home }: NonNullable<Reply["branch"]>,
+  { name, base, target, repository: home }: NonNullable<Continuation["branch"]>,
   earlierPath: string | null,
 ): Promise<Line> {
   const refusal = (why: string): Error => new UserError(`the branch ${name} cannot be continued: ${why}`);

@@ -1,5 +1,5 @@
 import { statOf } from "../../platform/files.ts";
-import { messageOf } from "../../text/errors.ts";
+import { messageOf, SetUpError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
 import { runHelper } from "../step/helper.ts";
 import { failure, RunEnded, type Verdict } from "../verdict.ts";
@@ -59,7 +59,8 @@ async function create(context: RunContext, site: Site): Promise<string> {
     context.requireOwnership();
     await removeWorktree(saving, site);
     if (!site.earlierBase) await moveBranch(saving, site, null).catch(() => {});
-    throw error;
+    // A checkout that fills the disk only names the file that it could not write.
+    throw /unable to write|out of diskspace/.test(messageOf(error)) ? new SetUpError(messageOf(error)) : error;
   });
 }
 

@@ -1,6 +1,6 @@
-import { type Git, orElse } from "../../git/git.ts";
+import { type Git, GitError, orElse } from "../../git/git.ts";
 import { inheritedEnvironment, requireExecutable } from "../../platform/executable.ts";
-import { messageOf, UserError } from "../../text/errors.ts";
+import { SetUpError } from "../../text/errors.ts";
 
 /** Where a run's worktree is to be. Decided, and written down, before anything is made. */
 export interface Site extends Checkout, StartingPoint {
@@ -31,16 +31,17 @@ export interface StartingPoint {
 export const prefixOf = (git: Git, workdir: string): Promise<string> =>
   git(["rev-parse", "--show-prefix"], { cwd: workdir });
 
-/** Throws a `UserError` that says why the workdir cannot have a worktree. */
+/** Throws a `SetUpError` that says why the workdir cannot have a worktree. */
 export async function checkoutOf(git: Git, workdir: string): Promise<Checkout> {
   requireExecutable("git", inheritedEnvironment(), workdir);
   const repository = await git(["rev-parse", "--show-toplevel"], { cwd: workdir }).catch((error) => {
-    const outside = /not a git repository/.test(messageOf(error));
-    throw outside ? new UserError(`a worktree needs a git repository, and workdir is not in one: ${workdir}`) : error;
+    if (!(error instanceof GitError)) throw error;
+    const outside = `a worktree needs a git repository, and workdir is not in one: ${workdir}`;
+    throw new SetUpError(/not a git repository/.test(error.message) ? outside : error.message);
   });
   const prefix = await prefixOf(git, workdir);
   if (prefix && (await git(["check-ignore", "."], { cwd: workdir }).catch(orElse("")))) {
-    throw new UserError(`git ignores workdir in ${repository}, so a worktree would keep nothing done in ${workdir}`);
+    throw new SetUpError(`git ignores workdir in ${repository}, so a worktree would keep nothing done in ${workdir}`);
   }
   return { repository, prefix };
 }

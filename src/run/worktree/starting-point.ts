@@ -1,6 +1,7 @@
 /** What `worktree_base` stands for at this moment. */
+
 import { type Git, GitError, orElse } from "../../git/git.ts";
-import { UserError } from "../../text/errors.ts";
+import { SetUpError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
 import { failure, RunEnded } from "../verdict.ts";
 import { breakLock, commitOf, localBranches } from "./refs.ts";
@@ -30,7 +31,7 @@ export async function startingPoint(git: Git, cwd: string, context: RunContext):
 
   const start = await commitOf(git, cwd, wanted);
   if (start) return { start, target: /^refs\/heads\/(.+)/.exec(ref)?.[1] ?? null };
-  throw new UserError(
+  throw new SetUpError(
     wanted === "HEAD"
       ? `a worktree needs a commit to start from, and ${cwd} has none yet`
       : `worktree_base ${wanted} is no branch, tag or commit of ${cwd}, nor a branch of one of its remotes`,

@@ -1,0 +1,61 @@
+/** How a later run of a task reaches its agent: in the old session, or else together with all that the session knew. */
+import type { Agent } from "../agents/invocation.ts";
+import type { Continuation, Message } from "../model/continuation.ts";
+import { fenced, withoutMentions } from "../prompt/sections.ts";
+import type { RunContext } from "./context.ts";
+import { NOT_RESUMED, type Part } from "./step/fallback.ts";
+
+/** The line-up with the agent that finished the earlier run first, and its session where that can be continued. */
+export function lineUpToContinue(
+  context: RunContext,
+  lineUp: Agent[],
+  { agent: earlier, sessionId, worktreePath }: Continuation,
+  cwd: string,
+): Pick<Part, "lineUp" | "session"> {
+  const ofKind = lineUp.filter(({ kind }) => kind === (earlier ?? lineUp[0])?.kind);
+  const agent = ofKind.find(({ model }) => model === earlier?.model) ?? ofKind[0];
+  const isSamePlace = worktreePath === null || `${cwd}/`.startsWith(`${worktreePath}/`);
+  if (agent && sessionId !== null && isSamePlace)
+    return { lineUp: [agent, ...lineUp.filter((each) => each !== agent)], session: sessionId };
+  context.journal.notes.add(NOT_RESUMED);
+  return { lineUp };
+}
+
+const GO_ON = "Look at where the work stands, and finish the task without repeating what is done.";
+const OPENINGS = {
+  retry: "Your last attempt at this task failed. Find the cause, mend it, and finish the task.",
+  limit: `A usage limit stopped you, and has now lifted. ${GO_ON}`,
+  interruption: `You were interrupted, through no fault of yours. ${GO_ON}`,
+};
+
+const ORIGINS = {
+  agent: "what you said earlier",
+  forge: "what was said on the forge",
+  check: "the end of the failed check's output",
+};
+
+const said = ({ from, text }: Message): string => (from === "user" ? text : fenced(ORIGINS[from], text));
+
+/** What the earlier session has yet to be told. A reply is the user's own words, and nothing else. */
+export function newsOf({ why, ending, messages }: Continuation): string {
+  const opening = why === "message" ? [] : [OPENINGS[why]];
+  // It may quote what a program printed.
+  const cause = why === "retry" && ending ? [fenced("what went wrong", ending)] : [];
+  return [...opening, ...cause, ...messages.map(said)].join("\n\n");
+}
+
+const section = (heading: string, body: string): string => (body ? `\n## ${heading}\n\n${body}\n` : "");
+
+/** The task as the user has put it so far. */
+export const withEarlierReplies = (prompt: string, { earlierMessages }: Continuation): string =>
+  `${prompt.trimEnd()}\n${section("The user's earlier replies", earlierMessages.map(said).join("\n\n"))}`;
+
+/** For an agent that does not have the earlier conversation. */
+export function withHistory(prompt: string, continuation: Continuation): string {
+  const quoted = withoutMentions(continuation.answer ?? "(no answer)").replace(/^/gm, "> ");
+  return [
+    withEarlierReplies(prompt, continuation),
+    section("Your earlier answer", `You have worked on this before, and answered:\n\n${quoted}`),
+    section(continuation.why === "message" ? "The user's reply" : "Why you run again", newsOf(continuation)),
+  ].join("");
+}
