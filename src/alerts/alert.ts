@@ -25,9 +25,8 @@ export interface Alert {
   text: string;
 }
 
-const NO_DETAILS = { run_id: null, reason: null, answer: null, branch: null, cost_usd: null, workdir: null };
-
-export type AlertFacts = Pick<Alert, "harness" | "summary" | "next"> & Partial<Pick<Alert, keyof typeof NO_DETAILS>>;
+type Details = Pick<Alert, "run_id" | "reason" | "answer" | "branch" | "cost_usd" | "workdir">;
+export type AlertFacts = Pick<Alert, "harness" | "summary" | "next"> & Partial<Details>;
 
 export function alertOf(event: AlertEvent, facts: AlertFacts, now: number): Alert {
   const { harness, next, run_id = null, reason = null, answer = null } = facts;
@@ -44,9 +43,4 @@ export function alertOf(event: AlertEvent, facts: AlertFacts, now: number): Aler
   return { event, time: rfc3339(now), harness, run_id, reason, summary, answer, branch, cost_usd, workdir, next, text };
 }
 
-/** A stored alert. One of format 1 lacks some of the details. */
-export function parseAlert(payload: string): Alert {
-  const stored = JSON.parse(payload) as Alert;
-  const missing = Object.entries(NO_DETAILS).filter(([field]) => !(field in stored));
-  return { ...stored, ...Object.fromEntries(missing) };
-}
+export const parseAlert = (payload: string): Alert => JSON.parse(payload);

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { hostname } from "node:os";
-import type { AlertFormat, Notify, Route } from "../config/notify.ts";
+import type { Notify, Route } from "../config/notify.ts";
 import { inheritedEnvironment, requireExecutable } from "../platform/executable.ts";
 import { HIDDEN, maskOf } from "../platform/mask.ts";
 import { signal } from "../platform/process-table.ts";
@@ -8,23 +8,8 @@ import { formatDuration } from "../text/duration.ts";
 import { messageOf } from "../text/errors.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import type { Alert } from "./alert.ts";
-import { discord } from "./formats/discord.ts";
-import { ntfy } from "./formats/ntfy.ts";
-import { type Formatter, jsonPost } from "./formats/post.ts";
-import { slack } from "./formats/slack.ts";
-import { telegram } from "./formats/telegram.ts";
+import { FORMATTERS, jsonOf } from "./formats.ts";
 import { type Failure, LONGEST_COMPLAINT, request } from "./http.ts";
-
-/** `message` is what notifiers that were written for the Go project read. */
-const jsonOf = (alert: Alert): Alert & { message: string } => ({ ...alert, message: alert.text });
-
-const FORMATTERS: Record<AlertFormat, Formatter> = {
-  json: (alert, url) => jsonPost(url, jsonOf(alert)),
-  slack,
-  discord,
-  ntfy,
-  telegram,
-};
 
 /** Tries the alert once, by one route. Resolves to what went wrong, in words that are safe to store, and never rejects. */
 export type Deliver = (alert: Alert, route: Route, notify: Notify) => Promise<Failure | undefined>;

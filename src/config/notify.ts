@@ -14,7 +14,7 @@ export type AlertEvent = (typeof ALERT_EVENTS)[number];
 export const ALERT_FORMATS = ["json", "slack", "discord", "ntfy", "telegram"] as const;
 export type AlertFormat = (typeof ALERT_FORMATS)[number];
 
-const ROUTES = ["command", "url"] as const;
+export const ROUTES = ["command", "url"] as const;
 export type Route = (typeof ROUTES)[number];
 
 export const routesOf = (notify: Notify): Route[] => ROUTES.filter((route) => notify[route] !== null);

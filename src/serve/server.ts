@@ -102,9 +102,8 @@ export class Server {
     this.stopped = this.#ending.promise;
     this.#follower = new ConfigFollower(config, () => this.reload({ asked: false }));
     this.#scheduler = new Scheduler(this.worker);
-    const { sender } = this.transactor;
     const notify = () => config.settings.notify;
-    this.#health = new StoreHealth({ folder: store.folder, sender, notify, now: host.now, emit });
+    this.#health = new StoreHealth({ folder: store.folder, notify, now: host.now, emit });
     this.#startedAt = host.now();
     this.#filesInPlace = [store.path, join(store.folder, SERVE_LOCK)].filter(statOf).map(sameFileAs);
   }
@@ -173,7 +172,7 @@ export class Server {
     this.#parts.emit({ type: "info", message: `stopping${runs}` });
     const metrics = this.#metricsPort?.then((port) => port.close());
     Promise.all([metrics, this.sources.close(), this.residents.close(), keepRuns || this.worker.shutDown()])
-      .then(() => this.transactor.idle())
+      .then(() => Promise.all([this.transactor.idle(), this.#health.close()]))
       .then(() => (fault ? this.#ending.reject(fault) : this.#ending.resolve()), this.#ending.reject);
   }
 

@@ -1,8 +1,6 @@
 /** Getting hold of what serve needs: the lock on the state folder, the socket and the store. */
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { deliver } from "../alerts/deliver.ts";
-import { Sender } from "../alerts/sender.ts";
 import type { Locations } from "../config/locations.ts";
 import { loadMain } from "../config/read/load.ts";
 import { makePrivateFolder, PRIVATE_FILE } from "../platform/files.ts";
@@ -25,7 +23,6 @@ export class Startup {
   server: Server | undefined;
   readonly #locations: Locations;
   readonly #health: StoreHealth;
-  readonly #sender: Sender;
   readonly #stopping = Promise.withResolvers<void>();
   #isStopping = false;
   #removeSocket: (() => void) | undefined;
@@ -33,8 +30,7 @@ export class Startup {
   constructor(locations: Locations, emit: (event: RunEvent) => void) {
     const notify = () => loadMain(locations).settings.notify;
     this.#locations = locations;
-    this.#sender = new Sender({ notify, deliver, now: Date.now, emit });
-    this.#health = new StoreHealth({ folder: locations.state, sender: this.#sender, notify, now: Date.now, emit });
+    this.#health = new StoreHealth({ folder: locations.state, notify, now: Date.now, emit });
   }
 
   /**
@@ -56,7 +52,7 @@ export class Startup {
         const { mayPass } = diagnose(error);
         if (mayPass || isClaimed) this.#health.failed(error);
         if (mayPass) continue;
-        if (isClaimed) await this.#sender.close();
+        if (isClaimed) await this.#health.close();
         throw error;
       }
     }

@@ -1,26 +1,32 @@
 import { alertOf } from "../alerts/alert.ts";
+import { deliver } from "../alerts/deliver.ts";
+import { Outbox, type OutboxNews } from "../alerts/outbox.ts";
 import { type AlertRaised, advice, isCoolingDown } from "../alerts/raise.ts";
-import type { Sender } from "../alerts/sender.ts";
 import type { Settings } from "../config/model.ts";
 import { routesOf } from "../config/notify.ts";
 import { isLockError } from "../platform/lock.ts";
+import { Alerts } from "../store/alerts.ts";
 import { diagnose, LOCK_PATIENCE } from "../store/faults.ts";
 import { messageOf } from "../text/errors.ts";
 
+/** The one owner of the alerts about the store. */
+const OWNER = "serve";
+
 export interface HealthParts {
   folder: string;
-  sender: Sender;
   notify(): Settings["notify"];
   now(): number;
-  emit(event: AlertRaised): void;
+  emit(event: AlertRaised | OutboxNews): void;
 }
 
-/** Whether the store takes writes. Each change of that is an alert, which cannot go through the store and so waits in memory. */
+/** Whether the store takes writes. Each change of that is an alert, which waits in an outbox in memory. */
 export class StoreHealth {
   /** Why it does not. */
   error: string | null = null;
   readonly #parts: HealthParts;
   readonly #sentAt = new Map<string, number>();
+  /** Made for the first alert, which most serves never raise. */
+  #inMemory: { alerts: Alerts; outbox: Outbox } | undefined;
   #failingSince = Infinity;
   #remedy = "";
 
@@ -48,7 +54,7 @@ export class StoreHealth {
   }
 
   alert(event: "failed" | "recovered", summary: string, next: string): void {
-    const { sender, notify, emit } = this.#parts;
+    const { notify, emit } = this.#parts;
     const now = this.#parts.now();
     const alert = alertOf(event, { harness: null, reason: "store", summary, next }, now);
     emit({ type: "alert", alert });
@@ -57,6 +63,21 @@ export class StoreHealth {
     if (event === "recovered") this.#sentAt.clear();
     this.#sentAt.set(next, now);
     if (!notify().events.includes(event)) return;
-    for (const route of routesOf(notify())) sender.send(route, { alert, raisedAt: now, failed: null });
+    this.#inMemory ??= this.#openOutbox();
+    const { alerts, outbox } = this.#inMemory;
+    for (const route of routesOf(notify())) alerts.post(OWNER, route, JSON.stringify(alert), null);
+    outbox.send();
+  }
+
+  /** Resolves when the alerts that are due have been tried. */
+  async close(): Promise<void> {
+    await this.#inMemory?.outbox.close();
+  }
+
+  #openOutbox(): { alerts: Alerts; outbox: Outbox } {
+    const { now, notify, emit } = this.#parts;
+    const alerts = Alerts.inMemory();
+    const host = { owner: OWNER, now, isAbsent: () => false, deliver };
+    return { alerts, outbox: new Outbox({ alerts, host, notify, emit }) };
   }
 }

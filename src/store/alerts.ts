@@ -1,5 +1,5 @@
 import type { Route } from "../config/notify.ts";
-import type { Database } from "./database.ts";
+import { Database } from "./database.ts";
 
 /** How many of the alerts that were given up are kept to be shown. */
 const GIVEN_UP_KEPT = 100;
@@ -21,8 +21,7 @@ export interface UnsentAlert {
   /** The process that is delivering it. */
   owner: string;
   payload: string;
-  /** Null in a row of format 1, which stands for every route. */
-  route: Route | null;
+  route: Route;
   failed: FailedTries | null;
 }
 
@@ -50,6 +49,11 @@ export class Alerts {
 
   constructor(db: Database) {
     this.#db = db;
+  }
+
+  /** For the alerts about a store that cannot be written. They last as long as this process. */
+  static inMemory(): Alerts {
+    return new Alerts(Database.inMemory());
   }
 
   lastSent(harness: string, topic: string): number | undefined {
@@ -88,34 +92,34 @@ export class Alerts {
     return this.#db.all<Row>(`${SELECT} ORDER BY id`).map(parsed);
   }
 
-  get(id: number): UnsentAlert | undefined {
-    return this.#db.all<Row>(`${SELECT} WHERE id = ?`, id).map(parsed)[0];
-  }
-
   /** Every process that has an alert waiting. */
   owners(): string[] {
     const sql = "SELECT DISTINCT owner FROM outbox WHERE given_up = 0";
     return this.#db.all<{ owner: string }>(sql).map((row) => row.owner);
   }
 
-  /** Of the owner's waiting alerts, oldest first. */
-  idsOf(owner: string): number[] {
-    const sql = "SELECT id FROM outbox WHERE given_up = 0 AND owner = ? ORDER BY id";
-    return this.#db.all<{ id: number }>(sql, owner).map((row) => row.id);
+  /** The owner's alerts that wait on the route, oldest first. Each is read when it is asked for, so later ones are included. */
+  *waiting(owner: string, route: Route): Generator<UnsentAlert> {
+    const sql = `${SELECT} WHERE given_up = 0 AND owner = ? AND route = ? AND id > ? ORDER BY id LIMIT 1`;
+    const after = (id: number): Row | undefined => this.#db.get(sql, owner, route, id);
+    for (let row = after(0); row; row = after(row.id)) yield parsed(row);
   }
 
-  /** A row of format 1 becomes one for each of `routes`. */
-  handOver(from: string, to: string, routes: Route[]): void {
-    this.#db.transaction(() => {
-      for (const { id, payload } of this.#db.all<Row>(
-        `${SELECT} WHERE owner = ? AND route IS NULL ORDER BY id`,
-        from,
-      )) {
-        for (const route of routes) this.post(to, route, payload, null);
-        this.#db.run("DELETE FROM outbox WHERE id = ?", id);
-      }
-      this.#db.run("UPDATE outbox SET owner = ? WHERE owner = ?", to, from);
-    });
+  /** How each of those has fared so far. */
+  tries(owner: string, route: Route): (FailedTries | null)[] {
+    const sql = "SELECT DISTINCT failed FROM outbox WHERE given_up = 0 AND owner = ? AND route = ?";
+    return this.#db.all<Pick<Row, "failed">>(sql, owner, route).map((row) => JSON.parse(row.failed ?? "null"));
+  }
+
+  /** The owner's alerts that must go for no more than `most` to wait on a route: the oldest, and successes before any other. */
+  surplus(owner: string, most: number): UnsentAlert[] {
+    const ranked = `SELECT id, row_number() OVER (PARTITION BY route ORDER BY payload ->> 'event' = 'success', id DESC) AS rank
+      FROM outbox WHERE given_up = 0 AND owner = ?`;
+    return this.#db.all<Row>(`${SELECT} JOIN (${ranked}) USING (id) WHERE rank > ?`, owner, most).map(parsed);
+  }
+
+  handOver(from: string, to: string): void {
+    this.#db.run("UPDATE outbox SET owner = ? WHERE owner = ?", to, from);
   }
 
   /** Starts its cooldown afresh. */
@@ -134,7 +138,8 @@ export class Alerts {
   markFailed(id: number, failed: FailedTries): void {
     const givenUp = failed.retryAt === null;
     this.#db.transaction(() => {
-      this.#db.run("UPDATE outbox SET failed = ?, given_up = ? WHERE id = ?", JSON.stringify(failed), givenUp, id);
+      const update = "UPDATE outbox SET failed = ?, given_up = ? WHERE id = ? AND given_up = 0";
+      this.#db.run(update, JSON.stringify(failed), givenUp, id);
       if (!givenUp) return;
       // An alert that never arrived holds back no other.
       this.#db.run(

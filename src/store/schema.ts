@@ -4,6 +4,7 @@ import { EVENTS } from "./migrations/events.ts";
 import { FIRST } from "./migrations/first.ts";
 import { PARALLEL } from "./migrations/parallel.ts";
 import { REVIEW } from "./migrations/review.ts";
+import { ROUTES } from "./migrations/routes.ts";
 import { RUNNERS } from "./migrations/runners.ts";
 import { SANDBOX } from "./migrations/sandbox.ts";
 import { SOURCES } from "./migrations/sources.ts";
@@ -25,6 +26,7 @@ export const MIGRATIONS: Migration[] = [
   RUNNERS,
   PARALLEL,
   TOTALS,
+  ROUTES,
 ];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */

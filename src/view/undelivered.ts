@@ -8,7 +8,7 @@ import { plural } from "../text/words.ts";
 /** An alert that has not arrived by one route, as JSON. Part of the public contract. */
 export interface UndeliveredAlert {
   alert: Alert;
-  route: Route | null;
+  route: Route;
   tries: number;
   /** Why not, in the receiver's words where it gave any. */
   error: string;

@@ -1,5 +1,4 @@
 import { Outbox } from "../alerts/outbox.ts";
-import { Sender } from "../alerts/sender.ts";
 import type { Harness, OneShot, Project, Settings } from "../config/model.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { followersOf } from "../queue/events.ts";
@@ -27,7 +26,6 @@ export class Transactor {
   readonly host: Host;
   readonly definitions: Definitions;
   readonly emit: (event: RunEvent) => void;
-  readonly sender: Sender;
   readonly outbox: Outbox;
   /** Turned off when the state folder may have become another store's. */
   deletesFolders = true;
@@ -39,8 +37,7 @@ export class Transactor {
     this.definitions = definitions;
     this.emit = emit;
     const notify = () => definitions.settings.notify;
-    this.sender = new Sender({ notify, deliver: host.deliver, now: host.now, emit });
-    this.outbox = new Outbox({ store, sender: this.sender, host, notify });
+    this.outbox = new Outbox({ alerts: store.alerts, host, notify, emit });
   }
 
   snapshot(): Snapshot {

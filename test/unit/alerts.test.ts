@@ -1,17 +1,17 @@
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
 import { alertOf } from "../../src/alerts/alert.ts";
-import { discord } from "../../src/alerts/formats/discord.ts";
-import { ntfy } from "../../src/alerts/formats/ntfy.ts";
-import { slack } from "../../src/alerts/formats/slack.ts";
-import { telegram } from "../../src/alerts/formats/telegram.ts";
+import { FORMATTERS } from "../../src/alerts/formats.ts";
+import { MOST_WAITING, Outbox } from "../../src/alerts/outbox.ts";
 import { afterFailure, backoffLeft } from "../../src/alerts/retry.ts";
-import { MOST_WAITING, RouteQueue } from "../../src/alerts/route-queue.ts";
 import { loadMain } from "../../src/config/read/load.ts";
+import { Alerts } from "../../src/store/alerts.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/text/duration.ts";
+import { until } from "../support/wait.ts";
 
 const alert = (event = "failed") => alertOf(event, { harness: "job", summary: "it failed", next: "nothing" }, 0);
 
 test.each(["&", "`", "語", "🔑"])("every format keeps a long text of %s within its receiver's limit", (character) => {
+  const { slack, discord, telegram, ntfy } = FORMATTERS;
   const body = (format) => format({ ...alert(), text: character.repeat(5000) }, new URL("http://localhost")).body;
 
   expect(JSON.parse(body(slack)).text.length).toBeLessThanOrEqual(4000);
@@ -39,13 +39,40 @@ test("neither a long sleep nor a clock that is set back costs an alert its retri
   expect(backoffLeft(failed, 3 * DAY - HOUR)).toBe(0);
 });
 
-test("a route that is full gives up a success before a failure, and says so", () => {
+/** An outbox whose one route is `deliver`. `told` is what it logs. */
+function outboxWith(deliver) {
+  const alerts = Alerts.inMemory();
   const told = [];
-  const emit = ({ message }) => told.push(message);
-  const queue = new RouteQueue({ now: () => 0, deliver: () => new Promise(() => {}), emit });
+  const host = { owner: "me", now: () => 0, isAbsent: () => false, deliver };
+  const outbox = new Outbox({ alerts, host, notify: () => ({}), emit: ({ message }) => told.push(message) });
+  const send = (event) => {
+    alerts.post("me", "url", JSON.stringify(alert(event)), null);
+    outbox.send();
+  };
+  return { alerts, outbox, told, send };
+}
 
-  for (let index = 0; index < MOST_WAITING + 2; index++)
-    queue.add({ alert: alert(index === 5 ? "success" : "failed"), raisedAt: 0, failed: null });
+test("an alert whose arrival the store cannot take for a while is not sent again", async () => {
+  const sent = [];
+  const { alerts, outbox, send } = outboxWith(async ({ event }) => void sent.push(event));
+  const write = spyOn(alerts, "markDelivered").mockImplementation(() => {
+    throw new Error("database or disk is full");
+  });
+
+  send("failed");
+  await until("the write has failed", () => write.mock.calls.length > 0);
+  outbox.send();
+  send("recovered");
+  write.mockRestore();
+
+  await until("no alert waits", () => alerts.outbox().length === 0);
+  expect(sent).toEqual(["failed", "recovered"]);
+});
+
+test("a route that is full gives up a success before a failure, and says so", () => {
+  const { told, send } = outboxWith(() => new Promise(() => {}));
+
+  for (let index = 0; index < MOST_WAITING + 2; index++) send(index === 5 ? "success" : "failed");
 
   expect(told).toEqual(
     ["success", "failed"].map((event) => `the ${event} alert was given up: more than 1000 alerts were waiting`),
