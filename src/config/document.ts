@@ -1,10 +1,12 @@
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
 import type { Json } from "../agents/adapter.ts";
+import { MIB, readText } from "../platform/files.ts";
 import { type Place, type Report, topOf } from "./problem.ts";
-import { exceededLimit, lineOfLongString } from "./size.ts";
 import { isAmongVariables, setsSecret, syntaxRemedy } from "./source-lines.ts";
 
 const DEEPEST_NESTING = 32;
+/** Room for 10,000 harnesses. The parser takes a kilobyte of memory for each value, however short. */
+const LARGEST_FILE = 2 * MIB;
 
 export type Value = string | number | boolean | Date | Node[] | Table;
 /** A Map, since a key may be called `__proto__`. */
@@ -21,30 +23,31 @@ export interface Entry extends Node {
 
 class TooDeep extends Error {}
 
+/** Throws `FileError`. */
+export function readConfigText(path: string): string {
+  const remedy =
+    "A long prompt goes in a prompt_file, and harnesses may go in the files of a [server] harness_d folder.";
+  return readText(path, LARGEST_FILE, remedy);
+}
+
 /** A TOML text as a tree that knows where each key and value stands. Undefined, after a report, when it is not TOML. */
 export function parseDocument(file: string, text: string, report: Report): Table | undefined {
-  const exceeded = exceededLimit(text);
-  if (exceeded) {
-    const remedy = "Shorten it, or move harnesses to files in a [server] harness_d folder.";
-    report.error({ ...topOf(file), line: exceeded.line }, `the file is over the limit of ${exceeded.limit}`, remedy);
-    return undefined;
-  }
   const lines = text.split("\n");
   try {
     return new TreeBuilder(file, lines).build(parseTOML(text, { tomlVersion: "1.1" }));
   } catch (error) {
-    const longString = error instanceof RangeError && lineOfLongString(text);
     if (error instanceof ParseError) {
       const { lineNumber: line, column, message } = error;
       const source = lines[line - 1] ?? "";
       const excerpt = setsSecret(source) || isAmongVariables(lines, line) ? null : source;
       const place = { file, line, column: column + 1, width: 1, excerpt };
       report.error(place, `not valid TOML: ${message}`, syntaxRemedy(message, source));
-    } else if (longString) {
-      const place = { ...topOf(file), line: longString };
-      report.error(place, "this string is too long for a config file", "A long prompt goes in a prompt_file.");
-    } else if (error instanceof TooDeep || error instanceof RangeError) {
+    } else if (error instanceof TooDeep) {
       report.error(topOf(file), `values nest more than ${DEEPEST_NESTING} deep`, "Flatten them.");
+    } else if (error instanceof RangeError) {
+      // The parser overflows the stack on either, since it passes a string's characters as the arguments of one call.
+      const message = `a value is too long for a config file, or values nest more than ${DEEPEST_NESTING} deep`;
+      report.error(topOf(file), message, "A long prompt goes in a prompt_file.");
     } else throw error;
     return undefined;
   }

@@ -26,9 +26,17 @@ export function statOf(path: string): Stats | undefined {
   }
 }
 
+/** Differs once any of the files has changed. Both times count: a tool may set `mtime` back, and Deno gives `ctime` in whole seconds. */
+export function fingerprintOf(paths: string[]): string {
+  return paths
+    .map(statOf)
+    .map((stats) => (stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs} ${stats.mtimeMs}` : "missing"))
+    .join();
+}
+
 /** A hand-written UTF-8 file, without its BOM and with LF line ends. Throws `FileError`. */
-export function readText(path: string, maxBytes: number): string {
-  const bytes = readRegularFile(path, maxBytes);
+export function readText(path: string, maxBytes: number, ifTooLarge?: string): string {
+  const bytes = readRegularFile(path, maxBytes, ifTooLarge);
   try {
     const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
     if (!text.includes("\0")) return text.replaceAll("\r\n", "\n");
@@ -38,12 +46,12 @@ export function readText(path: string, maxBytes: number): string {
   throw new FileError("is not UTF-8 text (is it UTF-16, or another encoding?)", path, "Save it as UTF-8.");
 }
 
-export function readRegularFile(path: string, maxBytes: number): Buffer {
+export function readRegularFile(path: string, maxBytes: number, ifTooLarge = "Shorten it."): Buffer {
   try {
     const stats = statSync(path);
     if (stats.isDirectory()) throw new FileError("is a directory", path, "Name a file.");
     if (!stats.isFile()) throw new FileError("is not a regular file", path, "Name a regular file.");
-    if (stats.size > maxBytes) throw new FileError(`is over the limit of ${maxBytes / MIB} MiB`, path, "Shorten it.");
+    if (stats.size > maxBytes) throw new FileError(`is over the limit of ${maxBytes / MIB} MiB`, path, ifTooLarge);
     return readFileSync(path);
   } catch (error) {
     if (error instanceof FileError) throw error;

@@ -1,4 +1,4 @@
-/** Hiding secrets in text, in one pass over it however many they are. */
+/** Hiding secrets in text. */
 import { plain } from "../text/plain.ts";
 import { CUT } from "./line-reader.ts";
 
@@ -21,10 +21,10 @@ type Search = (text: string) => Span[];
 export function maskOf(values: string[]): Mask {
   // Output is read by the line.
   const forms = values.flatMap((value) => [value, ...value.split("\n").map((line) => line.trim())]);
-  const secrets = new Set(forms.filter((form) => form.length >= SHORTEST_SECRET));
-  if (secrets.size === 0) return (text) => text;
+  const secrets = [...new Set(forms)].filter((form) => form.length >= SHORTEST_SECRET);
+  if (secrets.length === 0) return (text) => text;
 
-  const [whole, fragments] = [searchForWhole(secrets), searchAtCuts([...secrets])];
+  const [whole, fragments] = [searchForWhole(secrets), searchAtCuts(secrets)];
   const search: Search = (text) => (text.includes(CUT) ? whole(text).concat(fragments(text)) : whole(text));
   const hide: Mask = (text) => hideSpans(text, searchThroughJson(text, search, DEEPEST_JSON));
   return (text) => {
@@ -49,31 +49,13 @@ function hideSpans(text: string, spans: Span[]): string {
   return masked + text.slice(done);
 }
 
-/** A rolling hash of the last `SHORTEST_SECRET` characters: each is shifted out of the 24 bits by the eighth after it. */
-const roll = (hash: number, code: number): number => ((hash << 3) ^ code) & 0xffffff;
-const SIEVE_MASK = 0xfff;
-
-function searchForWhole(secrets: Set<string>): Search {
-  const lengthsByOpening = new Map<number, Set<number>>();
-  // Much quicker to ask than the map, and it rules out nearly every place in the text.
-  const mayOpen = new Uint8Array(SIEVE_MASK + 1);
-  for (const secret of secrets) {
-    let hash = 0;
-    for (let at = 0; at < SHORTEST_SECRET; at++) hash = roll(hash, secret.charCodeAt(at));
-    lengthsByOpening.set(hash, (lengthsByOpening.get(hash) ?? new Set<number>()).add(secret.length));
-    mayOpen[hash & SIEVE_MASK] = 1;
-  }
+function searchForWhole(secrets: string[]): Search {
   return (text) => {
     const spans: Span[] = [];
-    for (let at = 0, hash = 0; at < text.length; at++) {
-      hash = roll(hash, text.charCodeAt(at));
-      const lengths = mayOpen[hash & SIEVE_MASK] && lengthsByOpening.get(hash);
-      const start = at + 1 - SHORTEST_SECRET;
-      if (!lengths || start < 0) continue;
-      for (const length of lengths) {
-        const candidate = text.slice(start, start + length);
-        if (secrets.has(candidate)) spans.push([start, start + candidate.length]);
-      }
+    for (const secret of secrets) {
+      // A secret may overlap itself.
+      for (let at = text.indexOf(secret); at >= 0; at = text.indexOf(secret, at + 1))
+        spans.push([at, at + secret.length]);
     }
     return spans;
   };

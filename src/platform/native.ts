@@ -6,10 +6,6 @@ export function sha256(text: string): string {
   return process.getBuiltinModule("node:crypto").createHash("sha256").update(text).digest("hex");
 }
 
-/** The runtime's own TOML parser, where it has one. It is many times faster than ours, but keeps no places. */
-export const nativeToml: ((text: string) => unknown) | undefined =
-  typeof Bun === "undefined" ? undefined : Bun.TOML.parse;
-
 /** Collects garbage once the current work is done. An idle process would otherwise keep what loading a config left. */
 export function collectSoon(): void {
   if (typeof Bun !== "undefined") setTimeout(() => Bun.gc(true), 100).unref();

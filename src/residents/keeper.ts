@@ -7,7 +7,7 @@ import { messageOf } from "../text/errors.ts";
 import { localTime } from "../text/time.ts";
 import type { Transactor } from "../worker/transactor.ts";
 import { Display } from "./display.ts";
-import type { Exit, Life } from "./life.ts";
+import { beginLife, type Exit, type Life } from "./life.ts";
 import { afterExit, MOST_FAILED_RESTARTS, NO_STREAK, STEADY } from "./policy.ts";
 
 export interface ResidentParts {
@@ -165,7 +165,7 @@ export class Keeper {
     this.#launched = { at: now, as: launchOf(resident) };
     let life: Life;
     try {
-      life = await (await import("./life.ts")).beginLife(resident, {
+      life = await beginLife(resident, {
         size: await this.display.prepare(definitions.settings.scrollback),
         log: { paths: store.residentLogs(resident.name), maxBytes: definitions.settings.maxLogBytes },
         onData: (bytes) => this.display.show(bytes),

@@ -1,5 +1,6 @@
 import type { Catalog } from "../config/catalog.ts";
 import type { Profile, Resident } from "../config/model.ts";
+import { endSession } from "../platform/session.ts";
 import { whenUnlocked } from "../store/faults.ts";
 import type { Store } from "../store/store.ts";
 import { UsageError, UserError } from "../text/errors.ts";
@@ -31,8 +32,7 @@ export class Residents {
     for (const name of residents.names()) {
       const { tree } = residents.get(name);
       if (!tree) continue;
-      const ended = import("../platform/session.ts").then(({ endSession }) => endSession(tree));
-      this.#letGo(name, ended, () => residents.update(name, { tree: null }));
+      this.#letGo(name, endSession(tree), () => residents.update(name, { tree: null }));
     }
   }
 

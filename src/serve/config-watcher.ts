@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { statOf } from "../platform/files.ts";
+import { fingerprintOf, statOf } from "../platform/files.ts";
 import { canonical } from "../platform/paths.ts";
 import { watchFolders } from "../platform/watch-folders.ts";
 
@@ -34,7 +34,7 @@ export class ConfigWatcher {
     ]);
     this.#stopWatching = watchFolders([...new Set(folders)], () => this.check());
     // Taken first, so that a save is either seen below or differs from it.
-    const fingerprint = this.#fingerprint();
+    const fingerprint = fingerprintOf(this.#paths);
     // A save during the load may not have been read.
     const isRecent = (time = 0): boolean => time >= readAt - CLOCK_SLACK_MS && time <= Date.now() + CLOCK_SLACK_MS;
     const raced = paths.map(statOf).some((stats) => isRecent(stats?.ctimeMs) || isRecent(stats?.mtimeMs));
@@ -44,20 +44,12 @@ export class ConfigWatcher {
 
   check(): void {
     if (this.#timer) return;
-    const seen = this.#fingerprint();
+    const seen = fingerprintOf(this.#paths);
     if (seen === this.#loaded) return;
     this.#timer = setTimeout(() => {
       this.#timer = undefined;
-      if (this.#fingerprint() === seen) this.#onChange();
+      if (fingerprintOf(this.#paths) === seen) this.#onChange();
       else this.check();
     }, SETTLE_MS);
-  }
-
-  /** Either time alone misses changes: a tool may set `mtime` back, and Deno gives `ctime` in whole seconds. */
-  #fingerprint(): string {
-    return this.#paths
-      .map(statOf)
-      .map((stats) => (stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs} ${stats.mtimeMs}` : "missing"))
-      .join();
   }
 }

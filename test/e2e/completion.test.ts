@@ -1,5 +1,7 @@
 import { expect } from "bun:test";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { scenario } from "../support/sandbox.ts";
+import { until } from "../support/wait.ts";
 
 /** What is offered for the last word of the line. */
 async function offered(box, line, options) {
@@ -55,6 +57,33 @@ harness = "generic"
 
   expect(listed).toHaveLength(6);
   expect((await offered(box, "run ", { cwd: "app" })).sort()).toEqual([...listed, "own"].sort());
+});
+
+scenario("names come from a cache until a file that they came from changes", async (box) => {
+  const job = (name) => `[harness.${name}]\ncommand = ["true"]\n`;
+  const cache = `${box.state}/names.json`;
+  const untilCached = (name) =>
+    until(`${name} is cached`, async () => {
+      expect(await offered(box, "run ")).toContain(name);
+      return existsSync(cache) && readFileSync(cache, "utf8").includes(`"${name}"`);
+    });
+  box.config(`[server]\nharness_d = "~/d"\n${job("main")}`);
+  box.write("d/a.toml", job("one"));
+  await box.run(["run", "main"]);
+
+  await untilCached("one");
+  writeFileSync(cache, readFileSync(cache, "utf8").replace('"one"', '"remembered"'));
+  expect(await offered(box, "run ")).toEqual(["main", "remembered"]);
+
+  box.write("d/a.toml", job("two"));
+  await untilCached("two");
+  box.write("d/b.toml", job("added"));
+  await untilCached("added");
+  box.write("app/harness.toml", job("own"));
+  expect(await offered(box, "run ", { cwd: "app" })).toEqual(["main", "two", "added", "own", "app/own"]);
+
+  writeFileSync(cache, "{ damaged");
+  expect(await offered(box, "run ")).toEqual(["main", "two", "added"]);
 });
 
 scenario("a broken config or store offers no names, and says nothing", async (box) => {

@@ -48,39 +48,34 @@ scenario("past the first 20, bad lines of an env file and unknown keys are count
   expect(problems[41]).toMatchObject({ line: 24, message: "9980 more unknown keys in this table" });
 });
 
-const TOO_MANY_ITEMS = "the file is over the limit of 500,000 keys, values and comments";
+const TOO_LARGE = expect.stringContaining("the config file is over the limit of 2 MiB");
+const TOO_DEEP = [{ severity: "error", message: expect.stringContaining("values nest more than 32 deep") }];
 
-for (const [what, text, line, message] of [
-  ["a million-item array", () => `unset_env = [${'"a",'.repeat(1_000_000)}]`, 3, TOO_MANY_ITEMS],
-  ["a million nested arrays", () => `a = ${"[".repeat(1_000_000)}`, 3, TOO_MANY_ITEMS],
-  ["a key of a million parts", () => `${"a.".repeat(1_000_000)}a = 1`, 3, TOO_MANY_ITEMS],
-  ["a million comments", () => "#\n".repeat(1_000_000), 500_001, "the file is over the limit of 500,000 lines"],
-]) {
-  scenario(`${what} is refused at the limit, and Tab offers nothing from that file`, async (box) => {
-    expect(await problemsOf(box, JOB + text())).toMatchObject([{ severity: "error", line, message }]);
-    expect(await namesOffered(box)).toEqual([]);
-  });
-}
+scenario("a file that is over the limit is refused, and Tab offers nothing from it", async (box) => {
+  const toml = `${JOB}unset_env = [${'"a",'.repeat(1_000_000)}]`;
+
+  expect(await problemsOf(box, toml)).toMatchObject([{ severity: "error", message: TOO_LARGE }]);
+  expect(await namesOffered(box)).toEqual([]);
+});
+
+// In turn, since each takes up to a gigabyte.
+scenario("the densest files under the limit are read or refused with an error", async (box) => {
+  for (const [text, problems] of [
+    [`unset_env = [${"1,".repeat(1_000_000)}]`, [{ line: 3, message: "unset_env must be a list of strings" }]],
+    [`a = ${"[".repeat(1_000_000)}`, [{ message: expect.stringContaining("not valid TOML") }]],
+    [`a = ${"[".repeat(1_000_000)}${"]".repeat(1_000_000)}`, TOO_DEEP],
+    [`${"a.".repeat(1_000_000)}a = 1`, TOO_DEEP],
+    ["#\n".repeat(1_000_000), []],
+  ]) {
+    expect(await problemsOf(box, JOB + text)).toMatchObject(problems);
+  }
+});
 
 scenario("a drop-in that is over the limit is named, and the other files still load", async (box) => {
   const file = box.write("d/big.toml", `[harness.big]\ncommand = [${'"a",'.repeat(1_000_000)}]`);
 
-  expect(await problemsOf(box, `${JOB}[server]\nharness_d = "~/d"`)).toMatchObject([{ file, message: TOO_MANY_ITEMS }]);
+  expect(await problemsOf(box, `${JOB}[server]\nharness_d = "~/d"`)).toMatchObject([{ file, message: TOO_LARGE }]);
   expect(await namesOffered(box)).toEqual(["job"]);
-});
-
-scenario("punctuation inside strings and comments does not count toward the limit", async (box) => {
-  const marks = "[".repeat(90_000);
-  const values = [
-    `"\\"${marks}"`,
-    `'${marks}\\'`,
-    `"""\n"\\"""${marks}\n""""`,
-    `'''\n''${marks}\n''''`,
-    `"" # ${marks}`,
-  ];
-  const toml = numbered(30, (index) => `[harness.j${index}]\ncommand = ["true"]\ndescription = ${values[index % 5]}\n`);
-
-  expect(await problemsOf(box, toml)).toEqual([]);
 });
 
 scenario("10,000 schedules that share a large prompt and a large env file load", async (box) => {

@@ -224,8 +224,10 @@ test("defaults and durations load as documented", () => {
 });
 
 test("what is too big or too deep is refused by its limit", () => {
-  expectOnly("error", "#".repeat(16 * 1024 * 1024 + 1), "over the limit of 16 MiB");
-  expectOnly("error", oneShot({ prompt: "x".repeat(9_000_000) }), "A long prompt goes in a prompt_file");
+  expectOnly("error", "#".repeat(2 * 1024 * 1024 + 1), "over the limit of 2 MiB");
+  for (const length of [2_000_000, 9_000_000]) {
+    expectOnly("error", oneShot({ prompt: "x".repeat(length) }), "A long prompt goes in a prompt_file");
+  }
   for (const depth of [40, 50_000]) {
     expectOnly("error", `a = ${"[".repeat(depth)}${"]".repeat(depth)}`, "nest more than 32 deep");
   }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
+import { configNames } from "../../src/config/names.ts";
 import { loadProject } from "../../src/config/read/load.ts";
-import { skimMain } from "../../src/config/read/skim.ts";
 import { loader } from "../support/config.ts";
 import { harnesses } from "../support/toml.ts";
 
@@ -133,19 +133,21 @@ test("[defaults] with a harness key is still a resident, with a warning that poi
   expect(config.harnesses).toMatchObject([{ name: "defaults", mode: "resident" }]);
 });
 
+const offeredFrom = async (config) => (await configNames({ config, state: "/nowhere" }, [])).harnesses;
+
 test.each(["preset", "webhook", "runner", "channel", "ledger"])(
   "a bare [%s] with a harness key is a harness",
-  (name) => {
+  async (name) => {
     const {
       harnesses: found,
       path,
       settings,
     } = loadClean(`[${name}]\nharness = "command"\ncommand = ["tool"]\n[${name}.env]\nA = "a"`);
     expect(found).toMatchObject([{ name, env: { A: "a" } }]);
-    expect([settings.webhooks.tables, skimMain(path).harnesses]).toEqual([[], [name]]);
+    expect([settings.webhooks.tables, await offeredFrom(path)]).toEqual([[], [name]]);
   },
 );
 
-test("Tab offers no preset", () => {
-  expect(skimMain(loadClean(heir(CLAUDE, {})).path).harnesses).toEqual(["job"]);
+test("Tab offers no preset", async () => {
+  expect(await offeredFrom(loadClean(heir(CLAUDE, {})).path)).toEqual(["job"]);
 });

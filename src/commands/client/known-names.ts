@@ -1,20 +1,17 @@
 import { currentProjectFile, type Locations } from "../../config/locations.ts";
-import { skimMain, skimProject } from "../../config/read/skim.ts";
+import { configNames } from "../../config/names.ts";
 import type { Run } from "../../model/run.ts";
 import { Store } from "../../store/store.ts";
 
 /** The names that a verb typed here would accept, found within the time of a keystroke. It never throws. */
-export function knownNames(locations: Locations): { harnesses: string[]; profiles: string[] } {
-  const { harnesses, profiles } = skimMain(locations.config);
+export async function knownNames(locations: Locations): Promise<{ harnesses: string[]; profiles: string[] }> {
   const current = currentProjectFile(locations);
   const registered = fromStore(locations, (store) => store.projects.paths());
-  const inProjects = [...new Set([...registered, ...(current ? [current] : [])])].flatMap((path) => {
-    const project = skimProject(path);
-    return [
-      ...(path === current ? project.harnesses : []),
-      ...project.harnesses.map((key) => `${project.name}/${key}`),
-    ];
-  });
+  const paths = [...new Set([...registered, ...(current ? [current] : [])])];
+  const { harnesses, profiles, projects } = await configNames(locations, paths);
+  const inProjects = projects.flatMap((names, index) =>
+    paths[index] === current ? [...names.map((name) => name.slice(name.indexOf("/") + 1)), ...names] : names,
+  );
   const isTypable = (name: string): boolean => /^\P{Cc}+$/u.test(name);
   return { harnesses: [...harnesses, ...inProjects].filter(isTypable), profiles: profiles.filter(isTypable) };
 }

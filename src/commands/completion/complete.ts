@@ -11,22 +11,22 @@ import { quoted, readLine } from "./typed-line.ts";
 const FILES = "/files";
 
 /** Answers a script of `completions/`, a choice to a line. */
-export function complete(program: Program, shell: Shell, request: string[]): number {
-  print(shell === "bash" ? forBash(program, request) : described(program, request));
+export async function complete(program: Program, shell: Shell, request: string[]): Promise<number> {
+  print(await (shell === "bash" ? forBash(program, request) : described(program, request)));
   return EXIT.ok;
 }
 
 /** zsh and fish send their words, then match and quote for themselves, and show what follows a tab as help. */
-function described(program: Program, words: string[]): string[] {
-  const choices = choicesAfter(program, words);
+async function described(program: Program, words: string[]): Promise<string[]> {
+  const choices = await choicesAfter(program, words);
   return choices?.map(({ value, description }) => (description ? `${value}\t${description}` : value)) ?? [FILES];
 }
 
 /** bash sends the line up to the cursor and the end of it that a reply replaces: less than a word, after `=` or `:`. */
-function forBash(program: Program, [line = "", replaced = ""]: string[]): string[] {
+async function forBash(program: Program, [line = "", replaced = ""]: string[]): Promise<string[]> {
   const { words } = readLine(line);
   const kept = readLine(line.slice(0, line.length - replaced.length));
-  const replies = choicesAfter(program, words.slice(1))
+  const replies = (await choicesAfter(program, words.slice(1)))
     ?.filter(({ value }) => value.startsWith(words.at(-1) ?? ""))
     .map(({ value }) => quoted(value.slice(kept.words.at(-1)?.length), kept.quote));
   // Readline closes the open quote, unless the reply already ends in that character.
@@ -35,17 +35,21 @@ function forBash(program: Program, [line = "", replaced = ""]: string[]): string
 }
 
 /** Undefined where a path is expected. */
-function choicesAfter(program: Program, words: string[]): Choice[] | undefined {
+async function choicesAfter(program: Program, words: string[]): Promise<Choice[] | undefined> {
   const before = words.slice(0, -1);
   const { choices, lookUp, prefix = "" } = expectationAt(program, before, words.at(-1) ?? "");
   if (lookUp === "files") return undefined;
-  const all = [...choices, ...(lookUp ? lookedUp(lookUp, before) : [])];
+  const all = [...choices, ...(lookUp ? await lookedUp(lookUp, before) : [])];
   return [...new Map(all.map((choice) => [choice.value, { ...choice, value: prefix + choice.value }])).values()];
 }
 
-function lookedUp(kind: Exclude<Expectation["lookUp"], "files" | undefined>, before: string[]): Choice[] {
+async function lookedUp(
+  kind: Exclude<Expectation["lookUp"], "files" | undefined>,
+  before: string[],
+): Promise<Choice[]> {
   const locations = locate({ config: configAmong(before) });
-  if (kind === "harnesses" || kind === "profiles") return knownNames(locations)[kind].map((value) => ({ value }));
+  if (kind === "harnesses" || kind === "profiles")
+    return (await knownNames(locations))[kind].map((value) => ({ value }));
   return knownRuns(locations, { onlyWaiting: kind === "waiting runs" })
     .map(({ id, harness, outcome, diffstat, answer }) => ({
       value: String(id),

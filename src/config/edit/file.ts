@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { makePrivateFolder, PRIVATE_FILE, statOf } from "../../platform/files.ts";
 import { abbreviateHome, canonical } from "../../platform/paths.ts";
 import { codeOf, messageOf, UserError } from "../../text/errors.ts";
-import { readConfigText } from "../config-files.ts";
+import { readConfigText } from "../document.ts";
 
 export class ChangedOnDisk extends UserError {}
 

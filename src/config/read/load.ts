@@ -1,10 +1,10 @@
-import { basename, dirname } from "node:path";
+import { readdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { FileError, missingRemedy, statOf } from "../../platform/files.ts";
 import { canonical, home } from "../../platform/paths.ts";
 import { codeOf } from "../../text/errors.ts";
 import { chainProblems, followersIn, projectOf } from "../chains.ts";
-import { dropInsOf, readConfigText } from "../config-files.ts";
-import { parseDocument, type Table } from "../document.ts";
+import { parseDocument, readConfigText, type Table } from "../document.ts";
 import { type Fields, readFields, type TableContext } from "../fields.ts";
 import { FOREIGN_SERVER_KEYS, FOREIGN_TABLES } from "../foreign-keys.ts";
 import { PROJECT_KEYS, SERVER_KEYS, TOP_KEYS } from "../keys.ts";
@@ -125,7 +125,10 @@ class Load {
     this.#sources.push(folder);
     try {
       const main = canonical(this.#path);
-      return dropInsOf(folder).filter((path) => canonical(path) !== main);
+      // Editors keep lock and swap files under names that start with a dot.
+      const names = readdirSync(folder).filter((name) => name.endsWith(".toml") && !name.startsWith("."));
+      const paths = names.sort().map((name) => join(folder, name));
+      return paths.filter((path) => canonical(path) !== main);
     } catch (error) {
       const fault = codeOf(error) === "ENOENT" ? "does not exist" : `is not a readable folder (${codeOf(error)})`;
       this.#report.error(
