@@ -9,7 +9,7 @@ import type { Place, Problem } from "./problem.ts";
 import type { Sandbox } from "./sandbox.ts";
 import type { Webhooks } from "./webhook.ts";
 
-// All of this is plain data with absolute paths and durations in milliseconds. A run keeps its harness as JSON.
+// All of this is plain data with absolute paths and durations in milliseconds. A run keeps a part as JSON: see run/plan.ts.
 
 export type Harness = OneShot | Resident;
 
@@ -105,7 +105,8 @@ export interface OneShot extends Common {
 }
 
 /** Whether its inner steps are kept from this machine, so that what they write is not to be trusted. */
-export const isEnclosed = ({ sandbox, runner }: OneShot): boolean => sandbox !== null || runner !== null;
+export const isEnclosed = ({ sandbox, runner }: Pick<OneShot, "sandbox" | "runner">): boolean =>
+  sandbox !== null || runner !== null;
 
 /** A Kubernetes cluster, and the Pod that a run gets there. */
 export interface Runner {
@@ -218,17 +219,18 @@ export function kindOf(harness: Harness): Kind {
 }
 
 /** For each part that an agent plays in a run of the harness: its agent, then the fallbacks. */
-export function lineUpsOf(harness: OneShot): Agent[][] {
+export function lineUpsOf(harness: Pick<OneShot, "agent" | "fallbacks" | "loop">): Agent[][] {
   const { loop } = harness;
   const parts = loop ? [loop.implement, loop.verify, loop.orchestrate] : [harness];
   return parts.flatMap((part) => (part ? [[part.agent, ...part.fallbacks]] : []));
 }
 
 /** Every agent that a run of the harness may start. */
-export const agentsOf = (harness: OneShot): Agent[] => lineUpsOf(harness).flat();
+export const agentsOf = (harness: Pick<OneShot, "agent" | "fallbacks" | "loop">): Agent[] => lineUpsOf(harness).flat();
 
 /** Every file that a run of the harness reads a prompt from. */
-export function promptFilesOf({ prompt, loop, systemPromptFile }: OneShot): string[] {
+export function promptFilesOf(harness: Pick<OneShot, "prompt" | "loop" | "systemPromptFile">): string[] {
+  const { prompt, loop, systemPromptFile } = harness;
   const sources = [prompt, ...[loop?.implement, loop?.verify, loop?.orchestrate].map((role) => role?.instructions)];
   return [
     ...sources.flatMap((source) => (source?.kind === "file" ? source.path : [])),

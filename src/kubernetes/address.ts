@@ -1,8 +1,8 @@
 /** Which Pod is a run's, and where in it the run works. */
 
 import { join } from "node:path";
-import type { OneShot } from "../config/model.ts";
 import { sha256 } from "../platform/native.ts";
+import type { PlannedHarness } from "../run/plan.ts";
 import { DAY } from "../text/duration.ts";
 import { type PodIdentity, ROOT } from "./manifest.ts";
 
@@ -22,12 +22,12 @@ export const podNameOf = ({ storeFolder, runId, tag }: PodFacts): string =>
 export const podCwdOf = (prefix: string): string => join(ROOT, "work", prefix).replace(/\/$/, "");
 
 /** The longest that the run's steps in the Pod may take, and a day in which to fetch their work. Null with no `timeout`. */
-export function podLifeOf({ timeoutMs, worktree, check, loop }: OneShot): number | null {
+export function podLifeOf({ timeoutMs, worktree, check, loop }: PlannedHarness): number | null {
   const timedParts = 1 + (worktree?.setup ? 1 : 0) + (check && !loop ? 1 : 0);
   return timeoutMs === 0 ? null : timedParts * timeoutMs + DAY;
 }
 
-export function identityOf(harness: OneShot, facts: PodFacts): PodIdentity {
+export function identityOf(harness: PlannedHarness, facts: PodFacts): PodIdentity {
   return {
     name: podNameOf(facts),
     labels: { "harness/store": storeIdOf(facts.storeFolder), "harness/run": String(facts.runId) },

@@ -1,6 +1,7 @@
-import type { Caps, OneShot } from "../config/model.ts";
+import type { Caps } from "../config/model.ts";
 import type { Run } from "../model/run.ts";
 import type { Allowance, RunReport } from "../run/assignment.ts";
+import type { PlannedHarness } from "../run/plan.ts";
 import { localDay, localDayBefore } from "../text/time.ts";
 import { formatUsd } from "../text/words.ts";
 import type { Snapshot } from "./transaction.ts";
@@ -24,11 +25,11 @@ const PERIODS: { name: keyof Caps; words: string; days(now: number): [string, st
 ];
 
 /** What a run that has cost `spentUsd` may still spend, under all its caps. */
-export function allowanceOf(snapshot: Snapshot, harness: OneShot, spentUsd: number | null): Allowance | null {
+export function allowanceOf(snapshot: Snapshot, harness: PlannedHarness, spentUsd: number | null): Allowance | null {
   return tightest(runAllowance(harness, spentUsd), periodAllowance(snapshot, harness));
 }
 
-export function runAllowance(harness: OneShot, spentUsd: number | null): Allowance | null {
+export function runAllowance(harness: PlannedHarness, spentUsd: number | null): Allowance | null {
   return allowance("max_cost_usd", harness.maxCostUsd, () => spentUsd);
 }
 
@@ -43,7 +44,7 @@ function allowance(key: string, capUsd: number | null, spent: () => number | nul
 }
 
 /** Under the caps on a day, a week and a month: the harness's own, and those on all harnesses together. */
-export function periodAllowance({ store, settings, now }: Snapshot, harness: OneShot): Allowance | null {
+export function periodAllowance({ store, settings, now }: Snapshot, harness: PlannedHarness): Allowance | null {
   // A plain script is not presumed to spend anything, so no cap on cost has a reason to stop it.
   if (harness.agent.kind === "command" && harness.prompt === null) return null;
   const allowances = PERIODS.flatMap(({ name, words, days }) => {

@@ -2,14 +2,14 @@
 
 import type { Agent } from "../agents/invocation.ts";
 import type { AlertRaised } from "../alerts/raise.ts";
-import type { OneShot, Project, Settings } from "../config/model.ts";
+import type { Project, Settings } from "../config/model.ts";
 import type { StopRequest } from "../model/reasons.ts";
 import type { Findings, Run } from "../model/run.ts";
 import type { SessionTotals } from "../store/sessions.ts";
 import type { CostPart } from "../store/spend.ts";
 import type { Store } from "../store/store.ts";
 import type { Activity } from "./activity.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan, PlannedHarness } from "./plan.ts";
 import type { Limit, Verdict } from "./verdict.ts";
 
 /** What a process that runs harnesses has to tell whoever is looking. */
@@ -45,7 +45,7 @@ export interface LiveRecord {
   /** The payload of the run's event; undefined when it has none. Unlike the rest, it throws when the store cannot be read. */
   payload(): Uint8Array | undefined;
   sessionTotals(id: string): SessionTotals | undefined;
-  allowance(harness: OneShot, spentUsd: number | null): Allowance | null;
+  allowance(harness: PlannedHarness, spentUsd: number | null): Allowance | null;
 }
 
 /** Where a run's files go. */
@@ -57,7 +57,7 @@ export interface Assignment {
   /** Null for an adopted run, which goes by the plan in its folder. */
   plan: Plan | null;
   /** The harness's `env` as the config has it now. Its values are never stored. */
-  env: OneShot["env"];
+  env: PlannedHarness["env"];
   settings: Settings;
   record: LiveRecord;
   paths: RunPaths;

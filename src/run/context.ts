@@ -1,4 +1,4 @@
-import type { OneShot, Project, Settings } from "../config/model.ts";
+import type { Project, Settings } from "../config/model.ts";
 import type { Continuation } from "../model/continuation.ts";
 import type { RunInput } from "../model/input.ts";
 import type { Findings, Run } from "../model/run.ts";
@@ -9,7 +9,7 @@ import { UserError } from "../text/errors.ts";
 import { ACTIVITY_SHARE, type Activity, ActivityWriter } from "./activity.ts";
 import type { Allowance, Assignment, LiveRecord, RunPaths } from "./assignment.ts";
 import { didWork, Journal, type Progress } from "./journal.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan, PlannedHarness } from "./plan.ts";
 import { RunEnvironment } from "./run-environment.ts";
 import type { Enclosure } from "./step/enclosure.ts";
 import { tokensUsed, usageOf } from "./step/usage.ts";
@@ -23,7 +23,7 @@ export function tagOf({ run, paths }: Assignment): string {
 /** What the steps of one run share. */
 export class RunContext {
   readonly run: Run;
-  readonly harness: OneShot;
+  readonly harness: PlannedHarness;
   readonly input: RunInput;
   readonly continuation: Continuation | null;
   readonly settings: Settings;

@@ -5,6 +5,7 @@ import { type Environment, inheritedEnvironment } from "../platform/executable.t
 import { FileError } from "../platform/files.ts";
 import { type Mask, maskOf, SHORTEST_SECRET } from "../platform/mask.ts";
 import { SetUpError } from "../text/errors.ts";
+import type { PlannedHarness } from "./plan.ts";
 
 export { type Mask, maskOf };
 
@@ -33,11 +34,8 @@ export interface ChildEnvironment {
 }
 
 /** Inherited less `unset_env`, then each `env_file` as it is now, then `env`. Throws `UserError` for an unusable file. */
-export function environmentOf(harness: Harness): ChildEnvironment {
-  const withheld = [
-    ...harness.unsetEnv,
-    ...(harness.mode === "oneshot" && harness.worktree ? GIT_LOCATION_VARIABLES : []),
-  ];
+export function environmentOf(harness: Harness | PlannedHarness): ChildEnvironment {
+  const withheld = [...harness.unsetEnv, ...("worktree" in harness && harness.worktree ? GIT_LOCATION_VARIABLES : [])];
   const inherited = Object.entries(inheritedEnvironment()).filter(
     ([name]) => !withheld.includes(name) && !INPUT_VARIABLES.test(name),
   );
@@ -63,7 +61,10 @@ export function environmentOf(harness: Harness): ChildEnvironment {
   };
 }
 
-export function secretsAmong(variables: [name: string, value: string][], { plainEnv }: Harness): string[] {
+export function secretsAmong(
+  variables: [name: string, value: string][],
+  { plainEnv }: Pick<Harness, "plainEnv">,
+): string[] {
   const isPlain = (name: string): boolean =>
     NEVER_SECRET.has(name) || NEVER_SECRET_FAMILIES.test(name) || plainEnv.includes(name);
   return variables.flatMap(([name, value]) => (value.length < SHORTEST_SECRET || isPlain(name) ? [] : value));

@@ -1,7 +1,7 @@
 /** The one path of a run: precondition → read prompt → context → worktree → agent → commit → check → on_success. */
 
 import type { Runner } from "../config/model.ts";
-import { makePrivateFolder, statOf } from "../platform/files.ts";
+import { makePrivateFolder, statOf, writeAtomically } from "../platform/files.ts";
 import { endTagged } from "../platform/process-tree.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { messageOf } from "../text/errors.ts";
@@ -11,10 +11,11 @@ import type { Assignment, RunReport } from "./assignment.ts";
 import { RunContext, tagOf } from "./context.ts";
 import { lineUpToContinue, newsOf, withHistory } from "./continuing.ts";
 import { saveEvent } from "./data.ts";
-import { didWork, readJournal, type Step } from "./journal.ts";
+import { didWork, isInPod, liveStep, readJournal, type Step } from "./journal.ts";
+import { local } from "./launch/local.ts";
 import { copyMemory, discardMemoryCopy, keepMemory } from "./memory.ts";
 import { runOnSuccess } from "./on-success.ts";
-import { type Plan, readPlan, writePlan } from "./plan.ts";
+import { type Plan, readPlan } from "./plan.ts";
 import { composePrompt, keepPrompt, type PromptParts, takePrompt, toldOfMemory } from "./prompts.ts";
 import type { AgentResult } from "./step/agent.ts";
 import type { Enclosure } from "./step/enclosure.ts";
@@ -96,24 +97,24 @@ async function begin(assignment: Assignment, plan: Plan): Promise<RunContext> {
   makePrivateFolder(folder.path);
   const context = new RunContext(assignment, plan);
   context.journal.save();
-  writePlan(folder, plan);
+  writeAtomically(folder.plan, JSON.stringify(plan));
   if (await record.markBegun()) return context;
   throw new RunEnded(context.requestedStop() ?? STOPPED.shutdown);
 }
 
-/** Without its journal nobody can say how far the run got, so whatever is left of it is ended. */
+/** Without its plan and its journal nobody can say how far the run got, so whatever is left of it is ended. */
 async function resume(assignment: Assignment, enclosures: Enclosures): Promise<RunContext> {
   const folder = assignment.paths.runFolder(assignment.run.id);
   const [plan, progress] = [readPlan(folder), readJournal(folder)];
   if (!plan || !progress) {
-    const wasRunning = await endTagged(tagOf(assignment));
+    const step = liveStep(folder);
+    if (step && !isInPod(step)) await (await local.adopt(step.tree, folder.step(step.name))).process.stop();
+    const wasRunning = (await endTagged(tagOf(assignment))) || step !== undefined;
     const runner = plan?.harness.runner ?? assignment.settings.runners.get(assignment.run.runner ?? "");
     if (runner) await enclosures.deletePod(assignment, runner);
-    const message = `its journal is gone or damaged${wasRunning ? ", so what still ran of it was ended" : ""}`;
+    const message = `its ${progress ? "plan cannot be read" : "journal is gone or damaged"}${wasRunning ? ", so what still ran of it was ended" : ""}`;
     throw new RunEnded({ ...LOST, message });
   }
-  // The next save of a format-1 journal drops the harness that it held.
-  if (!statOf(folder.plan)) writePlan(folder, plan);
   return new RunContext(assignment, plan, progress);
 }
 

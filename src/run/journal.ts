@@ -6,7 +6,7 @@ import type { SessionTotals } from "../store/sessions.ts";
 import type { LogPosition } from "./launch/capped-log.ts";
 import type { StepHandle } from "./launch/launcher.ts";
 import { livenessHere } from "./launch/local.ts";
-import { emptyTally, type Tally } from "./step/tally.ts";
+import type { Tally } from "./step/tally.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** One process of a run, as its watcher last saw it. */
@@ -41,7 +41,7 @@ export interface Step {
   exit: { code: number | null; at: number; unwatched: boolean } | null;
 }
 
-/** The journal as it is stored. The version in the run's plan covers this form too. */
+/** The journal as it is stored. A change to this form needs a migration. */
 export interface Progress {
   /** A digest of each secret that its processes were given, by which a later watcher knows that it can mask them. */
   secrets: string[];
@@ -53,10 +53,7 @@ export interface Progress {
 
 export function readJournal(folder: RunFolder): Progress | undefined {
   const stored = readJson<Progress>(folder.journal);
-  if (!Array.isArray(stored?.steps)) return undefined;
-  // An older version kept fewer facts in a tally.
-  for (const step of stored.steps) step.tally = { ...emptyTally(), ...step.tally };
-  return stored;
+  return Array.isArray(stored?.steps) ? stored : undefined;
 }
 
 export const didWork = ({ agent, didNothing }: Step): boolean => agent !== undefined && !didNothing;

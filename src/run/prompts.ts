@@ -2,7 +2,6 @@
 
 import { readFileSync, writeFileSync } from "node:fs";
 import type { Task } from "../agents/invocation.ts";
-import type { OneShot } from "../config/model.ts";
 import { FileError, PRIVATE_FILE } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
 import { expand } from "../prompt/placeholders.ts";
@@ -10,6 +9,7 @@ import { withData, withMemory } from "../prompt/sections.ts";
 import { type PromptSource, readPrompt } from "../prompt/source.ts";
 import type { RunContext } from "./context.ts";
 import { type Data, takeData } from "./data.ts";
+import type { PlannedHarness } from "./plan.ts";
 import { failingAsPrompt, type RunFacts, valuesOf } from "./values.ts";
 import { failure, outsideFault, RunEnded } from "./verdict.ts";
 
@@ -24,7 +24,7 @@ const keyOf = ({ kind, isTemplate }: PromptSource): string =>
   `prompt${isTemplate ? "_template" : ""}${kind === "file" ? "_file" : ""}`;
 
 /** The source's text as it is now. A file that has become unusable ends the run. */
-export function textOf(harness: OneShot, source: PromptSource, key = keyOf(source)): string {
+export function textOf(harness: PlannedHarness, source: PromptSource, key = keyOf(source)): string {
   try {
     return readPrompt(source);
   } catch (error) {

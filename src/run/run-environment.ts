@@ -72,7 +72,6 @@ export class RunEnvironment {
     this.#read = environmentOf({ ...this.#plan.harness, env });
     const digestsOf = (values: string[]): Set<string> =>
       new Set(values.map((value) => sha256(`${run.startedAt} ${value}`)));
-    // A journal of format 1 has digests of plain values too.
     this.#knowsSecrets = new Set(earlier).isSubsetOf(digestsOf(this.#read.values));
     for (const digest of digestsOf(this.#read.secrets).difference(new Set(earlier))) earlier.push(digest);
     for (const path of this.#read.missingFiles)

@@ -1,5 +1,5 @@
 /** What a run's input comes to, as placeholders and as variables. A dry run has the same. */
-import type { OneShot } from "../config/model.ts";
+
 import { PLAIN_ID, type RunInput } from "../model/input.ts";
 import type { Environment } from "../platform/executable.ts";
 import { refuseNewOptions } from "../prompt/arguments.ts";
@@ -7,11 +7,12 @@ import { expand, type Placeholder, type Values } from "../prompt/placeholders.ts
 import type { RunFolder } from "../store/run-folder.ts";
 import { messageOf } from "../text/errors.ts";
 import { localDay, rfc3339 } from "../text/time.ts";
+import type { PlannedHarness } from "./plan.ts";
 import { failure, RunEnded } from "./verdict.ts";
 
 /** As much of a run as its values come from. */
 export interface RunFacts {
-  harness: OneShot;
+  harness: PlannedHarness;
   input: RunInput;
   folder: RunFolder;
   run: { id: number | string; trigger: string; startedAt: number | null };

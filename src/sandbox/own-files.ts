@@ -1,18 +1,20 @@
 /** The files that steer what runs outside a sandbox: Harness's own, those of git, and a project's settings. */
+
 import { readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { programOf } from "../agents/invocation.ts";
 import { PROJECT_SETTINGS } from "../agents/needs.ts";
 import { CONFIG_NAME } from "../config/locations.ts";
-import { agentsOf, type Harness, type OneShot, type Project, promptFilesOf, type Settings } from "../config/model.ts";
+import { agentsOf, type Harness, type Project, promptFilesOf, type Settings } from "../config/model.ts";
 import { loadMain, loadProject } from "../config/read/load.ts";
 import { git } from "../git/git.ts";
 import { statOf } from "../platform/files.ts";
 import { expandHome, home, xdgFolder } from "../platform/paths.ts";
+import type { PlannedHarness } from "../run/plan.ts";
 
 /** For every harness of the main config, of this one's project and of `others`, as they are on disk. A config may hold secrets too. */
 export function harnessFiles(
-  harness: OneShot,
+  harness: PlannedHarness,
   settings: Settings,
   others: Project[],
 ): { secret: string[]; steering: string[] } {
@@ -28,7 +30,7 @@ export function harnessFiles(
     secret: [...envFiles, main.path, ...main.harnesses.map((each) => each.file)],
     steering: [
       ...[...projects, ...main.sources, ...envFiles],
-      ...harnesses.flatMap((each) => (each.mode === "oneshot" ? inputsOf(each) : [])),
+      ...harnesses.flatMap((each) => ("agent" in each ? inputsOf(each) : [])),
       ...harnesses.flatMap((each) => filesIn(unconfinedWords(each), each.workdir)),
       ...filesIn(notify.command ?? [], notify.cwd),
     ],
@@ -36,16 +38,16 @@ export function harnessFiles(
 }
 
 /** The files that its agents are given. */
-export const inputsOf = (harness: OneShot): string[] => [
+export const inputsOf = (harness: PlannedHarness): string[] => [
   ...promptFilesOf(harness),
   ...agentsOf(harness).flatMap((agent) => agent.mcpConfig ?? []),
 ];
 
-export const outerWordsOf = ({ precondition, context, onSuccess }: OneShot): string[] =>
+export const outerWordsOf = ({ precondition, context, onSuccess }: PlannedHarness): string[] =>
   [precondition, context, onSuccess].flatMap((argv) => argv ?? []);
 
-function unconfinedWords(harness: Harness): string[] {
-  if (harness.mode === "resident") return harness.argv;
+function unconfinedWords(harness: Harness | PlannedHarness): string[] {
+  if ("argv" in harness) return harness.argv;
   if (harness.sandbox) return outerWordsOf(harness);
   const agents = agentsOf(harness).flatMap((agent) => (agent.kind === "command" ? agent.template : programOf(agent)));
   return [...outerWordsOf(harness), ...(harness.worktree?.setup ?? []), ...agents, ...(harness.check ?? [])];

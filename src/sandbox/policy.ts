@@ -1,4 +1,5 @@
 /** Works out what one step may touch. */
+
 import { lstatSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, isAbsolute, resolve } from "node:path";
@@ -6,20 +7,21 @@ import type { Agent } from "../agents/invocation.ts";
 import { type OwnNeeds, onlyReads } from "../agents/own-needs.ts";
 import { foldersUpFrom } from "../agents/settings.ts";
 import { locate } from "../config/locations.ts";
-import type { OneShot, Project, Settings } from "../config/model.ts";
+import type { Project, Settings } from "../config/model.ts";
 import type { Sandbox } from "../config/sandbox.ts";
 import { git } from "../git/git.ts";
 import { type Environment, findExecutable, inheritedEnvironment } from "../platform/executable.ts";
 import { makePrivateFolder, statOf } from "../platform/files.ts";
 import { canonical, home, isWithin, xdgFolder } from "../platform/paths.ts";
 import type { RunPaths } from "../run/assignment.ts";
+import type { PlannedHarness } from "../run/plan.ts";
 import { UserError } from "../text/errors.ts";
 import { installsOf } from "./installs.ts";
 import { gitConfigFiles, harnessFiles, inputsOf, outerWordsOf, projectFiles } from "./own-files.ts";
 import type { Policy } from "./wrapper/policy.ts";
 
 export interface PolicyRequest {
-  harness: OneShot;
+  harness: PlannedHarness;
   settings: Settings;
   projects: Project[];
   paths: RunPaths;

@@ -1,9 +1,9 @@
 import { delimiter, isAbsolute } from "node:path";
 import type { OwnNeeds } from "../agents/own-needs.ts";
 import { readEnvFile } from "../config/env-file.ts";
-import type { OneShot } from "../config/model.ts";
 import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
 import { canonical } from "../platform/paths.ts";
+import type { PlannedHarness } from "../run/plan.ts";
 
 /** What programs need in order to run at all, and what Harness sets for every step. */
 const BASICS = new Set(
@@ -14,7 +14,7 @@ const BASICS = new Set(
 );
 
 /** A step's variables, less those that it only inherited and has no claim to. */
-export function variablesInside(harness: OneShot, env: Environment, needs: OwnNeeds | undefined): Environment {
+export function variablesInside(harness: PlannedHarness, env: Environment, needs: OwnNeeds | undefined): Environment {
   const inherited = inheritedEnvironment();
   const files = harness.envFiles.map((path) => readEnvFile(path)?.variables ?? {});
   const named = new Set([...(harness.sandbox?.passEnv ?? []), ...[harness.env, ...files].flatMap(Object.keys)]);

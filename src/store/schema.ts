@@ -3,6 +3,7 @@ import { ALERTS } from "./migrations/alerts.ts";
 import { EVENTS } from "./migrations/events.ts";
 import { FIRST } from "./migrations/first.ts";
 import { PARALLEL } from "./migrations/parallel.ts";
+import { convertPlans } from "./migrations/plans.ts";
 import { REVIEW } from "./migrations/review.ts";
 import { ROUTES } from "./migrations/routes.ts";
 import { RUNNERS } from "./migrations/runners.ts";
@@ -26,6 +27,7 @@ export const MIGRATIONS: Migration[] = [
   RUNNERS,
   PARALLEL,
   TOTALS,
+  convertPlans,
   ROUTES,
 ];
 

@@ -13,7 +13,7 @@ if (isAbsent)
   console.warn(`\nSKIPPING the tests of upgrades, which need ${RELEASED} and ${FORMAT_10} in git's history\n`);
 
 test.skipIf(isAbsent)(
-  "an upgrade from the released serve in mid-run gives one success with its cost, and the whole history",
+  "an upgrade from a serve of format 1 in mid-run ends that run and its agent, and keeps the whole history",
   () =>
     inSandbox(async (box) => {
       const old = { program: [await binaryOf(RELEASED)] };
@@ -37,16 +37,11 @@ test.skipIf(isAbsent)(
 
       const upgraded = await box.serve();
       await until("the run is adopted", () => upgraded.stdout.includes("adopted run 3"));
-      box.write("go", "");
 
       await box.untilRun("job");
       expect(earlier).toMatchObject([{ outcome: "success" }, { outcome: "failed" }]);
-      expect(await history(box)).toMatchObject([
-        ...earlier,
-        { outcome: "success", answer: "all done", cost_usd: 0.25 },
-      ]);
-      expect([box.calls("claude").length, box.calls("check").length]).toEqual([1, 1]);
-      expect((await box.json(["describe", "job"])).cost_today_usd).toBe(0.25);
+      expect(await history(box)).toMatchObject([...earlier, { outcome: "interrupted", reason: "lost" }]);
+      expect([isAlive(agent), box.calls("claude").length, box.calls("check").length]).toEqual([false, 1, 0]);
     }),
   300_000,
 );

@@ -1,5 +1,6 @@
 /** A store that the binary of commit 9086b8c left, with work in every form, opens whole. */
 import { expect } from "bun:test";
+import { convertPlans } from "../../src/store/migrations/plans.ts";
 import { install } from "../support/format-10/fixture.ts";
 import { expectWorkDoneOnce, furnish } from "../support/format-10/work.ts";
 import { history } from "../support/night.ts";
@@ -58,4 +59,22 @@ scenario("a run that failed under format 10 is run again with its parameters and
   expect(await box.json(["rerun", `${id}`])).toMatchObject({ outcome: "success", params: { item: "a b=c" } });
 
   expect(box.read("begun")).toBe("broken a b=c what broke it\n");
+});
+
+scenario("converting the plans of format 10 a second time, as after a kill, changes nothing more", async (box) => {
+  installed(box);
+  const plans = () =>
+    [...new Bun.Glob("runs/*/plan.json").scanSync(box.state)].sort().map((path) => box.read(`${box.state}/${path}`));
+
+  convertPlans(null, box.state);
+  const once = plans();
+  convertPlans(null, box.state);
+
+  expect(plans()).toEqual(once);
+  expect(JSON.parse(box.read(`${box.state}/runs/4/plan.json`)).continuation).toMatchObject({
+    from: 3,
+    sessionId: "of-chat",
+    messages: [{ from: "user", text: "Please shorten" }],
+    branch: { name: "harness/chat/3" },
+  });
 });

@@ -6,7 +6,7 @@ import { ROOT } from "../support/programs.ts";
 import { Reviewed } from "../support/review.ts";
 import { scenario } from "../support/sandbox.ts";
 import { alterStore, holdLock, queryStore, storeFormat } from "../support/store.ts";
-import { endingOf, prepareTwoTicks } from "../support/two-ticks.ts";
+import { prepareTwoTicks } from "../support/two-ticks.ts";
 import { until } from "../support/wait.ts";
 
 const STORES = `${ROOT}/test/fixtures/stores`;
@@ -46,20 +46,19 @@ function installLive(box) {
 }
 
 scenario(
-  "the live plain run and the loop in mid-tick of a store of format 1 come to their true endings",
+  "the live runs of a store of format 1 end as lost, with their work kept and no step made again",
   async (box) => {
     const repo = installLive(box);
 
     await box.serve();
 
     const [job, goal] = [await box.untilRun("job", (run) => run.id === 2 && run.ended_at), await box.untilRun("goal")];
-    expect(job).toMatchObject({ outcome: "success", answer: "all done", cost_usd: 0.25 });
-    expect((await box.run(["logs", "job"])).stdout.match(/npm test/g)).toHaveLength(1);
-    const { record, steps, worktrees } = endingOf(box, repo, goal);
-    expect(record).toMatchObject({ outcome: "success", message: "it is fixed", ticks: 2, cost_usd: 0.5 });
-    expect([steps.sort(), worktrees]).toEqual([["check", "check of job", "verify 2"], []]);
-    expect(repo.git("log", "--format=%s", "main..harness/goal/3")).toBe("goal: run 3, tick 2\ngoal: run 3, tick 1");
-    expect(repo.git("show", "harness/goal/3:src/app.txt")).toBe("attempt 2");
+    expect([job, goal]).toMatchObject(Array(2).fill({ outcome: "interrupted", reason: "lost" }));
+    expect((await box.run(["logs", "2", "--raw"])).stdout).toContain("all done");
+    expect(box.has("steps")).toBe(false);
+    expect(repo.git("log", "--format=%s", "main..harness/goal/3")).toBe("goal: run 3, tick 1");
+    expect(box.read(`${box.state}/worktrees/3/src/app.txt`)).toBe("attempt 2\n");
+    expect((await box.run(["doctor"])).stdout).toContain("worktrees/3");
     expect(await history(box)).toHaveLength(3);
   },
 );

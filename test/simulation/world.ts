@@ -157,7 +157,7 @@ export class World {
     const { run, plan, env, settings, record } = assignment;
     if (!plan) this.#count("adoption");
     else {
-      const harness = { ...plan.harness, env };
+      const harness = { ...this.#catalog.oneShot(run.harness), ...plan.harness, env };
       record.markBegun();
       const lineUp = [harness.agent, ...harness.fallbacks];
       const agent = lineUp[nextAgent(lineUp, -1, record.isHeld)];

@@ -175,9 +175,8 @@ class Tick {
 
   async #restore(after: string): Promise<void> {
     const { baseline } = this.#tree;
-    const submodules = await this.#once(`restored-after-${after}`, () => this.#tree.restore(this.#snapshot));
-    // What a check leaves in a submodule is not the next implementer's doing. Format 1 noted nothing here.
-    baseline.submodules = submodules ?? baseline.submodules;
+    // What a check leaves in a submodule is not the next implementer's doing.
+    baseline.submodules = await this.#once(`restored-after-${after}`, () => this.#tree.restore(this.#snapshot));
   }
 
   #announce(by: string, ok: boolean, text: string): Promise<void> {

@@ -1,15 +1,16 @@
 import { type Agent, type Invocation, invocationOf, type Task, takesSystemPrompt } from "../../agents/invocation.ts";
 import { topLevelStrings } from "../../config/document.ts";
-import { isEnclosed, type OneShot } from "../../config/model.ts";
+import { isEnclosed } from "../../config/model.ts";
 import { refuseNewOptions } from "../../prompt/arguments.ts";
 import { ownSource } from "../../prompt/own-source.ts";
 import { systemPrompt } from "../../prompt/system-prompt.ts";
 import type { Allowance, RunPaths } from "../assignment.ts";
+import type { PlannedHarness } from "../plan.ts";
 import { textOf } from "../prompts.ts";
 import { failingAsPrompt } from "../values.ts";
 
 export interface InvocationRequest extends Pick<Task, "runId" | "cwd" | "env" | "prompt" | "resume" | "values"> {
-  harness: OneShot;
+  harness: PlannedHarness;
   agent: Agent;
   allowance: Allowance | null;
   paths: RunPaths;
@@ -40,7 +41,7 @@ export async function buildInvocation(request: InvocationRequest): Promise<Invoc
 }
 
 /** What to append to this agent's system prompt; "" when that is nothing, or it has no channel for it. */
-async function systemPromptFor(harness: OneShot, agent: Agent): Promise<string> {
+async function systemPromptFor(harness: PlannedHarness, agent: Agent): Promise<string> {
   if (!takesSystemPrompt(agent)) return "";
   const path = harness.systemPromptFile;
   return systemPrompt({

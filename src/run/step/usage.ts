@@ -59,8 +59,6 @@ export function usageOf(steps: Step[]): Usage {
 /** What each agent and model cost. */
 export function costPartsOf(steps: Step[]): CostPart[] {
   const charged = steps.filter((step) => step.costUsd !== null || hasUnknownCost(step));
-  // A journal of format 1 does not say whose its steps were, and the parts must add up to the whole.
-  if (charged.some((step) => !step.agent)) return [];
   const byAgent = Map.groupBy(charged, ({ agent, tally }) => `${agent?.kind} ${agent?.model ?? tally.model}`);
   return [...byAgent.values()].flatMap((own) => {
     const { agent, tally } = own[0] as Step;

@@ -16,7 +16,6 @@ import type { Site } from "./site.ts";
 const claimOn = (path: string): string => `${path}.owner`;
 
 function owns({ path, owner }: Pick<Site, "path" | "owner">): boolean {
-  if (owner === null) return true;
   const link = claimOn(path);
   return Boolean(lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink()) && readlinkSync(link) === owner;
 }
@@ -43,7 +42,7 @@ function claim(path: string, owner: string): boolean {
 
 /** From here on no run will remove what is at the path. */
 export function releasePath(site: Site): void {
-  if (site.owner !== null && owns(site)) unlinkSync(claimOn(site.path));
+  if (owns(site)) unlinkSync(claimOn(site.path));
 }
 
 /**
@@ -53,8 +52,7 @@ export function releasePath(site: Site): void {
 export async function createWorktree(git: Git, site: Site): Promise<string> {
   const { repository, path, branch, start } = site;
   // An attempt that failed gave up the claim, and may have been killed before that was recorded.
-  if (site.owner !== null && !owns(site) && !claim(path, site.owner))
-    throw new UserError(`something else is at ${path}`);
+  if (!owns(site) && !claim(path, site.owner)) throw new UserError(`something else is at ${path}`);
   await removeWorktree(git, site);
   if (!site.earlierBase) await moveBranch(git, site, start);
   makePrivateFolder(dirname(path));

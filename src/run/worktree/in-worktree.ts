@@ -5,7 +5,6 @@ import { runHelper } from "../step/helper.ts";
 import { failure, RunEnded, type Verdict } from "../verdict.ts";
 import { diffstatOf, finishBranch, freeBranch, type Kept, moveBranch } from "./branch.ts";
 import { chooseSite } from "./choose-site.ts";
-import { baselineFrom, finishedFrom, refuseStrangersFolder, siteFrom } from "./first-format.ts";
 import { createWorktree, releasePath, removeWorktree } from "./folder.ts";
 import { endEarlierGit, savingGit, setUpGit } from "./git.ts";
 import { removePrivateRepository } from "./private-repository.ts";
@@ -16,13 +15,13 @@ import { Worktree } from "./worktree.ts";
 
 type Work = (tree: Worktree) => Promise<Verdict>;
 
-/** What is known when the work in a worktree is over. Format 1 noted no `base` and no `usedBranch`. */
-type WorkDone = Partial<Kept> & { verdict: Verdict; tip: string; findings: RunContext["findings"] };
+/** What is known when the work in a worktree is over. */
+type WorkDone = Kept & { verdict: Verdict; findings: RunContext["findings"] };
 
 /** Does `work` in a fresh worktree. Afterwards the folder is gone, and the branch is at the worktree's `tip`. */
 export async function inWorktree(context: RunContext, work: Work): Promise<Verdict> {
   await endEarlierGit(context);
-  const site = siteFrom(await context.journal.once("site", () => chooseSite(setUpGit(context), context)));
+  const site = await context.journal.once("site", () => chooseSite(setUpGit(context), context));
   try {
     return await atSite(context, site, work);
   } finally {
@@ -49,12 +48,11 @@ async function atSite(context: RunContext, site: Site, work: Work): Promise<Verd
       throw new RunEnded(withRemarks(failure("spawn", `${messageOf(error)}${left}`), remarks));
     });
   Object.assign(context.findings, done.findings, place);
-  return withRemarks(done.verdict, await clearUp(context, site, { base: site.start, usedBranch: true, ...done }));
+  return withRemarks(done.verdict, await clearUp(context, site, done));
 }
 
 async function create(context: RunContext, site: Site): Promise<string> {
   const saving = savingGit(context);
-  await refuseStrangersFolder(saving, site);
   return createWorktree(setUpGit(context), site).catch(async (error) => {
     context.requireOwnership();
     await removeWorktree(saving, site);
@@ -68,10 +66,9 @@ async function toEnd(context: RunContext, tree: Worktree, gitFolder: string, wor
   const { harness, journal, environment } = context;
   const ending = await orVerdict(async () => {
     await runSetup(context, tree.cwd);
-    const memo = await journal.once("baseline", () =>
+    tree.baseline = await journal.once("baseline", () =>
       new Worktree(setUpGit(context), tree.site, gitFolder).takeBaseline(),
     );
-    tree.baseline = baselineFrom(memo, tree.site);
     tree.tip = tree.baseline.head;
     context.publish({ base: tree.base });
     return work(tree).catch((error) => keepUnfinished(context, tree, error));
@@ -121,10 +118,9 @@ async function reportAsItStands(context: RunContext, tree: Worktree): Promise<st
 async function clearUp(context: RunContext, site: Site, kept: Kept): Promise<string[]> {
   const { harness, run, journal, findings } = context;
   const git = savingGit(context);
-  const memo = await journal.once("branch", () =>
+  const finished = await journal.once("branch", () =>
     finishBranch(git, site, kept, (taken) => freeBranch(harness.name, run.id, taken)),
   );
-  const finished = finishedFrom(memo, site);
   Object.assign(findings, { base: kept.base, tip: finished && kept.tip, branch: null, diffstat: null }, finished);
 
   const remarks: string[] = [];

@@ -8,8 +8,8 @@ export interface Site extends Checkout, StartingPoint {
   /** The base of an earlier run's branch, which this run continues. Null when the branch is new. */
   earlierBase: string | null;
   path: string;
-  /** What the claim on `path` says while it is this run's. Null in format 1, which made no claims. */
-  owner: string | null;
+  /** What the claim on `path` says while it is this run's. */
+  owner: string;
   /** Whether its steps are confined. Nothing in the folder may then make git run a program. */
   sandboxed?: boolean;
 }

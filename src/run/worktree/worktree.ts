@@ -19,9 +19,6 @@ export interface Baseline {
   submodules: SubmoduleWork;
 }
 
-/** Stands in a baseline for a submodule that held something already, it is not known what. */
-export const UNKNOWN_WORK = "unknown";
-
 /** Ends the message of a commit that has more than one parent. */
 export const JOINED =
   "The agent moved between lines of history. The branch has the files as it left them, and its last commit joins those lines";
@@ -138,7 +135,7 @@ export class Worktree {
   async #workIn(snapshot: string): Promise<string> {
     const { head, snapshot: before, submodules } = this.baseline;
     for (const [path, work] of Object.entries(await this.#submoduleWork(snapshot))) {
-      if (submodules[path] !== work && submodules[path] !== UNKNOWN_WORK)
+      if (submodules[path] !== work)
         throw new UserError(`the agent changed the submodule ${path}, which the branch cannot hold`);
     }
     return this.files.withChanges(head, await this.files.changes(before, snapshot));
