@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { didYouMeanKey } from "../text/suggest.ts";
 import { plural } from "../text/words.ts";
 import type { Entry, Table } from "./document.ts";
+import { type ForeignKeys, IGNORED_REMEDY } from "./foreign-keys.ts";
 import { MAX_LISTED, type Place, type Report } from "./problem.ts";
 import type { ValueType } from "./value-types.ts";
 
@@ -18,12 +19,6 @@ export interface Key<T = unknown> {
   /** The keys of the table that it holds, or of each table in it. */
   keys?: Keys;
   each?: Keys;
-}
-
-/** A key of another dialect. It is either ignored with a warning, or an error. */
-export interface ForeignKey {
-  isIgnored: boolean;
-  remedy: string;
 }
 
 export type Keys = Record<string, Key>;
@@ -59,7 +54,7 @@ export function readFields<K extends Keys>(
   keys: K,
   table: Table | undefined,
   { place, report }: TableContext,
-  foreign: Record<string, ForeignKey> = {},
+  { ignored, refused = {} }: ForeignKeys = { ignored: [] },
 ): Fields<K> {
   // A harness sets few of its many keys, so the defaults are looked up and not copied.
   const values: Record<string, unknown> = Object.create(defaultsOf(keys));
@@ -76,10 +71,10 @@ export function readFields<K extends Keys>(
       if (value !== undefined) values[name] = value;
       else
         report.error(at(name), `${name} must be ${type.expected}`, type.remedy?.(entry.value) ?? "Change the value.");
-    } else if (Object.hasOwn(foreign, name)) {
-      const { isIgnored, remedy } = foreign[name] as ForeignKey;
-      if (isIgnored) report.warning(placeOfStray(name, entry), `${name} has no effect here`, remedy);
-      else report.error(placeOfStray(name, entry), `${name} is not supported`, remedy);
+    } else if (ignored.includes(name)) {
+      report.warning(placeOfStray(name, entry), `${name} has no effect here`, IGNORED_REMEDY);
+    } else if (Object.hasOwn(refused, name)) {
+      report.error(placeOfStray(name, entry), `${name} is not supported`, refused[name] as string);
     } else unknown.push([name, entry]);
   }
   reportUnknown(unknown, keys, report);

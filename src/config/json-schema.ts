@@ -1,4 +1,5 @@
 import type { Key, Keys } from "./fields.ts";
+import { IGNORED_REMEDY } from "./foreign-keys.ts";
 import { FOREIGN_KEYS, HARNESS_KEYS, RESERVED_TABLES, TOP_KEYS } from "./keys.ts";
 
 type Schema = Record<string, unknown>;
@@ -45,6 +46,6 @@ function tableOf(keys: Keys): Schema {
 }
 
 function ignoredIn(keys: Keys): Schema {
-  const ignored = Object.entries(FOREIGN_KEYS.get(keys) ?? {}).filter(([, { isIgnored }]) => isIgnored);
-  return Object.fromEntries(ignored.map(([name, { remedy }]) => [name, { description: remedy, deprecated: true }]));
+  const ignored = FOREIGN_KEYS.get(keys)?.ignored ?? [];
+  return Object.fromEntries(ignored.map((name) => [name, { description: IGNORED_REMEDY, deprecated: true }]));
 }

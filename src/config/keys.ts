@@ -1,13 +1,6 @@
 import { KINDS } from "../agents/kinds.ts";
-import type { ForeignKey, Keys } from "./fields.ts";
-import {
-  FOREIGN_BUDGET_KEYS,
-  FOREIGN_DAEMON_KEYS,
-  FOREIGN_EVENTS,
-  FOREIGN_HARNESS_KEYS,
-  FOREIGN_SERVER_KEYS,
-  FOREIGN_TABLES,
-} from "./foreign-keys.ts";
+import type { Keys } from "./fields.ts";
+import { FOREIGN, FOREIGN_EVENTS, type ForeignKeys } from "./foreign-keys.ts";
 import { METRICS_KEYS } from "./metrics.ts";
 import { ALERT_EVENTS, ALERT_FORMATS } from "./notify.ts";
 import { RUNNER_KEYS } from "./runner.ts";
@@ -303,10 +296,10 @@ export const TOP_KEYS = {
 export const RESERVED_TABLES = ["harness", "server", "daemon", "budget", "notify", "profile", "project"];
 
 /** What each table also takes, or refuses by name, of the Go project's dialect. */
-export const FOREIGN_KEYS = new Map<Keys, Record<string, ForeignKey>>([
-  [TOP_KEYS, FOREIGN_TABLES],
-  [HARNESS_KEYS, FOREIGN_HARNESS_KEYS],
-  [SERVER_KEYS, FOREIGN_SERVER_KEYS],
-  [DAEMON_KEYS, FOREIGN_DAEMON_KEYS],
-  [BUDGET_KEYS, FOREIGN_BUDGET_KEYS],
+export const FOREIGN_KEYS = new Map<Keys, ForeignKeys>([
+  [TOP_KEYS, FOREIGN.top],
+  [HARNESS_KEYS, FOREIGN.harness],
+  [SERVER_KEYS, FOREIGN.server],
+  [DAEMON_KEYS, FOREIGN.daemon],
+  [BUDGET_KEYS, FOREIGN.budget],
 ]);

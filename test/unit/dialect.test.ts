@@ -131,6 +131,9 @@ describe("what means something else draws a warning", () => {
 
 test("docs/migrating.md has each key and event", () => {
   const page = readFileSync(`${ROOT}/docs/migrating.md`, "utf8");
-  const names = [...FOREIGN_KEYS.values(), FOREIGN_EVENTS].flatMap(Object.keys);
+  const names = [
+    ...[...FOREIGN_KEYS.values()].flatMap(({ ignored, refused = {} }) => [...ignored, ...Object.keys(refused)]),
+    ...Object.keys(FOREIGN_EVENTS),
+  ];
   expect(names.filter((name) => !new RegExp(`[\`[.]${name}[\`\\].]`).test(page))).toEqual([]);
 });

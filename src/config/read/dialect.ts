@@ -2,7 +2,7 @@
 import { nearest } from "../../text/suggest.ts";
 import type { Entry, Table } from "../document.ts";
 import type { Key, TableContext } from "../fields.ts";
-import { FOREIGN_SERVER_KEYS } from "../foreign-keys.ts";
+import { FOREIGN } from "../foreign-keys.ts";
 import { HARNESS_KEYS, PROMPT_KEYS, RESERVED_TABLES, TOP_KEYS } from "../keys.ts";
 import type { Report } from "../problem.ts";
 
@@ -76,6 +76,6 @@ function looksOurs(name: string, entry: Entry, alone: boolean): boolean {
   const meant = nearest(name, Object.keys(TOP_KEYS)) as keyof typeof TOP_KEYS | undefined;
   if (!meant) return false;
   const { keys }: Key = TOP_KEYS[meant];
-  const known = Object.keys({ ...keys, ...FOREIGN_SERVER_KEYS });
+  const known = [...Object.keys(keys ?? {}), ...FOREIGN.server.ignored];
   return alone || !keys || members.size === 0 || [...members.keys()].some((key) => nearest(key, known));
 }

@@ -3,7 +3,7 @@ import { statOf } from "../../platform/files.ts";
 import { placeholdersIn } from "../../prompt/placeholders.ts";
 import type { Entry } from "../document.ts";
 import { type Key, readFields, SOUNDS_SHARED, USE_A_PRESET } from "../fields.ts";
-import { FOREIGN_HARNESS_KEYS } from "../foreign-keys.ts";
+import { FOREIGN } from "../foreign-keys.ts";
 import { HARNESS_KEYS } from "../keys.ts";
 import type { Harness, Settings } from "../model.ts";
 import { isError, type Place, type Problem, type Report, reportTo } from "../problem.ts";
@@ -62,7 +62,7 @@ export function readHarness(key: string, entry: Entry, around: FileContext, prob
 
 function read(name: string, { table, inherited }: Extended, around: FileContext, context: HarnessContext): Harness {
   const { place, report } = context;
-  const fields = readFields(HARNESS_KEYS, table, context, FOREIGN_HARNESS_KEYS);
+  const fields = readFields(HARNESS_KEYS, table, context, FOREIGN.harness);
   const { values, has, at } = fields;
   const common: CommonPart = {
     name,

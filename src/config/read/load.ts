@@ -6,7 +6,7 @@ import { codeOf } from "../../text/errors.ts";
 import { chainProblems, followersIn, projectOf } from "../chains.ts";
 import { parseDocument, readConfigText, type Table } from "../document.ts";
 import { type Fields, readFields, type TableContext } from "../fields.ts";
-import { FOREIGN_SERVER_KEYS, FOREIGN_TABLES } from "../foreign-keys.ts";
+import { FOREIGN } from "../foreign-keys.ts";
 import { PROJECT_KEYS, SERVER_KEYS, TOP_KEYS } from "../keys.ts";
 import type { Locations } from "../locations.ts";
 import {
@@ -39,7 +39,7 @@ export function loadMain(at: Pick<Locations, "config" | "isDefault" | "isExplici
   const load = new Load(at.config, drafts);
   const absent = !at.isExplicit && !statOf(at.config) && !drafts?.has(at.config);
   const { top, context } = load.file(at.config, MAIN_TABLES, absent);
-  const server = readFields(SERVER_KEYS, top.values.server, context, FOREIGN_SERVER_KEYS);
+  const server = readFields(SERVER_KEYS, top.values.server, context, FOREIGN.server);
   const settings = readSettings(top, server, context);
   const folder = server.values.harness_d;
   const dropIns = (folder ? load.dropIns(folder, server.at("harness_d")) : []).map(
@@ -87,7 +87,7 @@ class Load {
     this.#sources.push(path);
     const root = (!absent && this.#parse(path)) || new Map();
     const context = { place: topOf(path), report: this.#report };
-    return { top: readFields(TOP_KEYS, inDialect(root, allowed, context), context, FOREIGN_TABLES), context };
+    return { top: readFields(TOP_KEYS, inDialect(root, allowed, context), context, FOREIGN.top), context };
   }
 
   /** A harness may extend a preset, or run after a harness, of any of the files. */

@@ -1,7 +1,7 @@
 import { MIB } from "../../platform/files.ts";
 import type { Table } from "../document.ts";
 import { type Fields, readFields, type TableContext } from "../fields.ts";
-import { FOREIGN_BUDGET_KEYS, FOREIGN_DAEMON_KEYS } from "../foreign-keys.ts";
+import { FOREIGN } from "../foreign-keys.ts";
 import { BUDGET_KEYS, DAEMON_KEYS, PRICE_KEYS, type SERVER_KEYS, type TOP_KEYS } from "../keys.ts";
 import type { Caps, Price, Settings } from "../model.ts";
 import { readMetrics } from "./metrics.ts";
@@ -15,8 +15,8 @@ export function readSettings(
   context: TableContext,
 ): Settings {
   const within = (name: keyof typeof TOP_KEYS): TableContext => ({ ...context, place: top.at(name) });
-  const daemon = readFields(DAEMON_KEYS, top.values.daemon, within("daemon"), FOREIGN_DAEMON_KEYS).values;
-  const budget = readFields(BUDGET_KEYS, top.values.budget, within("budget"), FOREIGN_BUDGET_KEYS).values;
+  const daemon = readFields(DAEMON_KEYS, top.values.daemon, within("daemon"), FOREIGN.daemon).values;
+  const budget = readFields(BUDGET_KEYS, top.values.budget, within("budget"), FOREIGN.budget).values;
   return {
     file: context.place.file,
     watchConfig: daemon.watch_config,
