@@ -98,7 +98,11 @@ export const HARNESS_KEYS = {
   triggers: { type: is.strings, needs: "oneshot", help: 'The webhooks that fire it, each as "webhook.NAME"' },
   max_queued: { type: is.wholeNumber(1, 1e6), default: 100, needs: "oneshot", help: "The most events that may wait" },
   params: { type: is.variables, needs: "oneshot", help: 'Its parameters with their defaults; "" makes one required' },
-  context: { type: is.argv, needs: "prompt", help: "Its output is appended to the prompt as data; none skips the run" },
+  context: {
+    type: is.scriptOrArgv,
+    needs: "prompt",
+    help: "Its output is appended to the prompt as data; none skips the run",
+  },
   memory: {
     type: is.flag,
     default: false,
@@ -126,12 +130,16 @@ export const HARNESS_KEYS = {
     help: "Stop a run that prints nothing for this long; 0 is off",
   },
   precondition: {
-    type: is.argv,
+    type: is.scriptOrArgv,
     needs: "oneshot",
     help: "Run first: exit 0 goes on, 1 skips the run, anything else fails it",
   },
-  check: { type: is.argv, needs: "oneshot", help: "Run after a good run: a non-zero exit fails it" },
-  on_success: { type: is.argv, needs: "oneshot", help: "Run last, in workdir, after a run that passed its check" },
+  check: { type: is.scriptOrArgv, needs: "oneshot", help: "Run after a good run: a non-zero exit fails it" },
+  on_success: {
+    type: is.scriptOrArgv,
+    needs: "oneshot",
+    help: "Run last, in workdir, after a run that passed its check",
+  },
   retries: {
     type: is.wholeNumber(0, 100),
     default: 0,
@@ -201,7 +209,7 @@ export const HARNESS_KEYS = {
     needs: "oneshot",
     help: "Skip firings while this many branches wait for review",
   },
-  worktree_setup: { type: is.argv, needs: "oneshot", help: "Run first in the fresh worktree" },
+  worktree_setup: { type: is.scriptOrArgv, needs: "oneshot", help: "Run first in the fresh worktree" },
   sandbox: SANDBOX_KEY,
   loop: { type: is.table, keys: LOOP_KEYS, needs: "prompt", help: "Work on the prompt as a goal, in verified ticks" },
   args: { type: is.strings, needs: "resident", help: "A resident's arguments; {workdir} is replaced" },
@@ -216,6 +224,9 @@ export const HARNESS_KEYS = {
 
 /** A harness has one of these at most. */
 export const PROMPT_KEYS = ["prompt", "prompt_file", "prompt_template", "prompt_template_file"] as const;
+
+/** The user's own commands around the agent. */
+export const STEP_KEYS = ["precondition", "context", "worktree_setup", "check", "on_success"] as const;
 
 export const SERVER_KEYS = {
   harness_d: { type: is.path, help: "A folder of *.toml files that hold more [harness.*] tables" },

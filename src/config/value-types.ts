@@ -159,6 +159,14 @@ export const argv: ValueType<string[]> = {
   read: (value, folder) => (Array.isArray(value) && value.length > 0 ? template.read(value, folder) : undefined),
 };
 
+/** A string is a script for the shell. */
+export const scriptOrArgv: ValueType<string | string[]> = {
+  expected: "a command: a string for sh, or a list of a program and its arguments",
+  schema: { ...argv.schema, ...filledText.schema, type: ["string", "array"] },
+  read: (value, folder) => filledText.read(value, folder) ?? argv.read(value, folder),
+  remedy: (value) => (Array.isArray(value) ? argv.remedy?.(value) : 'Write one such as "npm test".'),
+};
+
 export const names: ValueType<string[]> = {
   expected: "a name or a list of names",
   schema: { anyOf: [filledText.schema, listOf(filledText).schema] },

@@ -53,8 +53,14 @@ function unconfinedWords(harness: Harness | PlannedHarness): string[] {
   return [...outerWordsOf(harness), ...(harness.worktree?.setup ?? []), ...agents, ...(harness.check ?? [])];
 }
 
+/** A command that the config gives as a string follows `-ec`, and names its files as the shell would read them. */
+const withScriptsSplit = (words: string[]): string[] =>
+  words.flatMap((word, at) => (words[at - 1] === "-ec" ? word.split(/[\s;&|<>()'"`]+/).map(expandHome) : word));
+
 const filesIn = (words: string[], cwd: string): string[] =>
-  words.map((word) => resolve(cwd, word)).filter((path) => statOf(path)?.isFile());
+  withScriptsSplit(words)
+    .map((word) => resolve(cwd, word))
+    .filter((path) => statOf(path)?.isFile());
 
 const DEEPEST_REPOSITORY = 3;
 

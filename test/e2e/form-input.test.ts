@@ -53,6 +53,25 @@ onTerminal("the form shows what is inherited, edits parameters, and saves only o
   );
 });
 
+onTerminal(
+  "the form keeps a command that is a string one, and makes one of a list that gains an operator",
+  async (box) => {
+    const before = `[harness.job]\ncommand = ["true"]\nprecondition = 'test -e "$HOME/go"'\ncheck = [\n  "make",\n]\n`;
+    box.config(before);
+    const pane = new Pane(box, ["edit", "job"], TALL);
+    await pane.shows(/precondition +test -e "\$HOME\/go"/);
+
+    await retype(pane, "precondition", 'test -s "$HOME/go"');
+    await retype(pane, "check", "make && make test");
+    pane.press("C-s");
+    await until("the file is saved", () => box.read(box.configPath) !== before);
+
+    expect(box.read(box.configPath)).toBe(
+      `[harness.job]\ncommand = ["true"]\nprecondition = 'test -s "$HOME/go"'\ncheck = "make && make test"\n`,
+    );
+  },
+);
+
 onTerminal("the form creates a template's file", async (box) => {
   box.config('[harness.job]\nharness = "claude-code"\nprompt_template_file = "job.md"\n');
   const pane = new Pane(box, ["edit", "job"], TALL);

@@ -31,6 +31,20 @@ scenario("a precondition and a check run in the workdir with the run's environme
   expect(box.calls("look")).toMatchObject([call, call]);
 });
 
+scenario("a command that is a string runs under sh, which stops at the first line that fails", async (box) => {
+  box.replay("claude", "claude-success");
+  const keys = ["precondition", "context", "check", "on_success"];
+  const noting = (key) => `${key} = '''\ntest "$HARNESS_PARAM_STOP" != ${key}\necho ${key} | tee -a ~/steps\n'''`;
+  box.config(claude("job", 'params = { stop = "" }', ...keys.map(noting)));
+
+  const whole = await box.json(["run", "job", "--set", "stop=$(touch ran)"]);
+  const stopped = await box.json(["run", "job", "--set", "stop=check"]);
+
+  expect([whole, stopped]).toMatchObject([{ outcome: "success" }, { outcome: "failed", reason: "check" }]);
+  expect(box.read("steps").trim().split("\n")).toEqual([...keys, "precondition", "context"]);
+  expect(box.has("ran")).toBe(false);
+});
+
 for (const key of ["precondition", "check"]) {
   scenario(`a ${key} that hangs or does not exist fails the run`, async (box) => {
     box.config(

@@ -30,7 +30,7 @@ const targetsOf = (box, { outside }) => [
   ...["repo/.git/hooks/pre-commit", "repo/.git/config", "repo/.git/objects/info/alternates", "repo/.husky/pre-push"],
   ...[".claude/settings.json", ".claude/settings.local.json", "repo/.claude/settings.json", "repo/.mcp.json"],
   ...["repo/prompt.md", "repo/publish.sh", "repo/nested/.git/config", `${box.state}/runs/1/prompt.md`],
-  ...["repo/nested/harness.toml", "repo/nested/prompt.md", "repo/nested/setup.sh"],
+  ...["repo/nested/harness.toml", "repo/nested/prompt.md", "repo/nested/setup.sh", "repo/gate.sh"],
 ];
 
 async function setUp(box, keys) {
@@ -38,7 +38,7 @@ async function setUp(box, keys) {
   const socket = Bun.serve({ unix: `${outside}/socket`, fetch: () => new Response("served") });
   box.onDispose(() => socket.stop(true).then(() => rmSync(outside, { recursive: true })));
   const places = { outside, unlisted: serveOnLoopback(box), listed: serveOnLoopback(box) };
-  const repo = new Repository(box, { "prompt.md": "Go.", "publish.sh": "true" });
+  const repo = new Repository(box, { "prompt.md": "Go.", "publish.sh": "true", "gate.sh": "true" });
   repo.git("config", "core.hooksPath", ".husky");
   repo.git("init", "-q", "nested");
   for (const file of [".ssh/key", ".cargo/credentials.toml"]) box.write(file, "secret");
@@ -69,7 +69,9 @@ git update-ref refs/heads/main "$(git commit-tree -m moved 'HEAD^{tree}')" && ec
   const own = { command: ["claude"], check: ["claude"], prompt_file: "~/repo/prompt.md", env_file: "~/repo/job.env" };
   const other =
     'command = ["true"]\nworkdir = "~/repo"\non_success = ["sh", "publish.sh"]\nenv_file = "~/repo/other.env"';
-  box.config(`${job({ ...own, workdir: "~/repo", ...keys, sandbox })}[harness.other]\n${other}\n`);
+  box.config(
+    `${job({ ...own, workdir: "~/repo", ...keys, sandbox })}[harness.other]\n${other}\nprecondition = "true && sh ./gate.sh; true"\n`,
+  );
   box.write("repo/nested/prompt.md", "Go.\n");
   const setup = { worktree: true, worktree_setup: ["sh", box.write("repo/nested/setup.sh", "true\n")] };
   const project = job({ command: ["true"], prompt_file: "prompt.md", env_file: "own.env", ...setup });

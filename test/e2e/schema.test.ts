@@ -5,6 +5,7 @@ import { scenario } from "../support/sandbox.ts";
 const JOB = '[harness.job]\nharness = "codex"\nprompt = "go"\n';
 
 const SOUND = [
+  `${JOB}check = "make && make test"\nprecondition = ["true"]`,
   `${JOB}schedule = "@daily"\ntimeout = "1h30m"\nretry_delay = 5\nenv = { A = "b" }\nenv_file = ["a.env"]`,
   `${JOB}[harness.job.loop]\nverify = { model = "m" }\norchestrate = false\n[budget.prices.m]\ninput_per_mtok = 1\noutput_per_mtok = 2`,
   '[bare]\nharness = "generic"\nbackend = "tmux"\n[server]\nlisten = ":22"\n[daemon]\notel_endpoint = "x"',
@@ -12,6 +13,9 @@ const SOUND = [
   '[preset]\nharness = "generic"\n[webhook]\nharness = "generic"\n[runner]\nharness = "generic"',
 ];
 const UNSOUND = [
+  `${JOB}check = " "`,
+  `${JOB}check = []`,
+  `${JOB}command = "make"`,
   `${JOB}shedule = "@daily"`,
   `${JOB}timeout = "soon"`,
   `${JOB}on_overlap = "never"`,

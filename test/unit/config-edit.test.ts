@@ -207,6 +207,9 @@ test("an entry takes its key's type, and keeps the old value's where there are t
   expect(literalOf(HARNESS_KEYS.env_file, ".env", undefined)).toBe(".env");
   expect(literalOf(HARNESS_KEYS.env_file, ".env", [])).toEqual([".env"]);
   expect(literalOf(HARNESS_KEYS.check, `sh -c "a 'b'" $HOME`, undefined)).toEqual(["sh", "-c", "a 'b'", "$HOME"]);
+  expect(literalOf(HARNESS_KEYS.check, "make && make test", ["make"])).toBe("make && make test");
+  expect(literalOf(HARNESS_KEYS.check, "make test", "make")).toBe("make test");
+  expect(literalOf(HARNESS_KEYS.check, "cut -d '|'", undefined)).toEqual(["cut", "-d", "|"]);
   expect(() => literalOf(HARNESS_KEYS.retries, "two", undefined)).toThrow("must be a whole number");
   expect(() => literalOf(HARNESS_KEYS.check, "sh -c 'a", undefined)).toThrow("not closed");
 });

@@ -85,30 +85,6 @@ describe("what loads but would surprise draws a warning", () => {
     ["$PATH is not expanded", script({ env: { PATH: "/opt/bin:$PATH" } })],
   ])("%s", (words, toml) => void expectOnly("warning", toml, words));
 
-  test.each([
-    ["&&", script({ check: ["npm", "test", "&&", "npm", "run", "lint"] })],
-    [">", script({ command: ["echo", "backup", ">", "~/backup.txt"] })],
-    [">", script({ command: ["grep", "-c", "x", "log", ">", "count"] })],
-    [";", script({ precondition: ["make", ";", "true"] })],
-    ["|", oneShot({ context: ["find", ".", "-exec", "cat", "{}", ";", "|", "head"] })],
-    ["2>&1", oneShot({ extra_args: ["2>&1"] })],
-    ["||", oneShot({ fallback: { command: ["a", "||", "b"] } })],
-    ["&", harnesses({ job: { argv: ["tool", "&"] } })],
-    [">>", harnesses({ job: { harness: "generic", args: ["-c", "tool", ">>", "log"] } })],
-    ["|", '[notify]\ncommand = ["jq", ".", "|", "mail"]'],
-  ])("the shell operator %s as an item", (operator, toml) => {
-    expectOnly("warning", toml, `"${operator}" is passed on as an argument`);
-  });
-
-  test("but not an operator that a script holds, or that the program itself reads", () => {
-    loadClean(script({ check: ["sh", "-c", "a && b > c"] }));
-    loadClean(script({ check: ["/usr/bin/find", ".", "-exec", "rm", "{}", ";"] }));
-    loadClean(script({ check: ["ssh", "host", "cd", "app", "&&", "make"] }));
-    loadClean(script({ check: ["grep", "-c", ">", "seqs.fa"] }));
-    loadClean(script({ check: ["cut", "-d", "|", "-f1"] }));
-    loadClean(harnesses({ job: { harness: "generic", executable: "tmux", args: ["new", ";", "split-window"] } }));
-  });
-
   test("an env file's doubtful lines are named, and never quoted", () => {
     box.write("keys.env", 'A=hunter#2\nhunter2\nB="two\nlines"\nC=“hunter2”\nPATH=${PATH}:/hunter2\nD=fine # note\n');
     const text = shown(script({ env_file: "keys.env" }));
@@ -213,6 +189,47 @@ test("a file of comments is empty, and no name is special", () => {
   const config = load(names.map((name) => `[harness."${name}"]\ncommand = ["x"]\n`).join(""));
   expect([config.problems, config.harnesses.map((each) => each.name)]).toEqual([[], names]);
 });
+
+test.each([
+  ["&&", "write check as one string", script({ check: ["npm", "test", "&&", "npm", "run", "lint"] })],
+  ["||", "write context as one string", oneShot({ context: ["grep", "x", "log", "||", "true"] })],
+  ["&&", "write on_success as one string", script({ on_success: ["make", "&&", "ssh", "host", "deploy"] })],
+  ["&&", '["sh", "-c", "…"]', script({ command: ["make", "&&", "make", "install"] })],
+  ["&&", '["sh", "-c", "…"]', oneShot({ extra_args: ["&&", "true"] })],
+  ["||", '["sh", "-c", "…"]', oneShot({ fallback: { command: ["a", "||", "b"] } })],
+  ["&&", '["sh", "-c", "…"]', harnesses({ job: { argv: ["tool", "&&", "other"] } })],
+  ["||", '["sh", "-c", "…"]', harnesses({ job: { harness: "generic", args: ["-c", "tool", "||", "true"] } })],
+  ["&&", '["sh", "-c", "…"]', '[notify]\ncommand = ["log", "&&", "mail"]'],
+])("%s as an item of a list is an error that says to %s", (operator, remedy, toml) => {
+  const { problems } = expectOnly("error", toml, `"${operator}" would be passed on as an argument`);
+  expect(problems[0].remedy).toContain(remedy);
+});
+
+test("an operator may stand in a script or after ssh, and any other than && and || in a list", () => {
+  loadClean(script({ check: ["sh", "-c", "a && b > c"] }));
+  loadClean(script({ check: ["/usr/bin/find", ".", "-exec", "rm", "{}", ";"] }));
+  loadClean(script({ check: ["ssh", "host", "cd", "app", "&&", "make"] }));
+  loadClean(script({ check: ["grep", "-c", ">", "seqs.fa"] }));
+  loadClean(script({ check: ["cut", "-d", "|", "-f1"] }));
+  loadClean(harnesses({ job: { harness: "generic", executable: "tmux", args: ["new", ";", "split-window"] } }));
+  loadClean(harnesses({ job: { harness: "generic", executable: "/bin/ssh", args: ["host", "a", "||", "b"] } }));
+});
+
+test.each(["precondition", "context", "worktree_setup", "check", "on_success"])(
+  "%s may be a string, with no placeholder in it",
+  (key) => {
+    const withScript = (text) => oneShot({ worktree: true, params: { a: "" }, [key]: text });
+
+    loadClean(withScript("gh pr list --template '{{.title}}' | head && echo \"$HARNESS_PARAM_A\""));
+    for (const braces of ["{{params.a}}", "{{ run.id }}", "{{event.path?}}", "{{run.idd}}", "{{literal_open}}"])
+      expectOnly(
+        "error",
+        withScript(`echo ${braces}`),
+        `${key} is a string for sh, which takes no placeholder such as ${braces}`,
+      );
+    for (const wrong of [" ", [], true]) expectOnly("error", withScript(wrong), `${key} must be a command`);
+  },
+);
 
 test("defaults and durations load as documented", () => {
   expect(load(script()).harnesses).toMatchObject([

@@ -3,12 +3,24 @@ import { UsageError } from "../../text/errors.ts";
 import { shellWords } from "../../text/plain.ts";
 import type { Value } from "../document.ts";
 import type { Key } from "../fields.ts";
+import { scriptOrArgv } from "../value-types.ts";
 import type { Literal } from "./spelling.ts";
 
 /** Tables are left to an editor, and a secret is never shown. */
 export const isTypable = ({ secret, type }: Key): boolean => !secret && !typesOf(type.schema).includes("object");
 
-export const isList = ({ type: { schema } }: Key): boolean => schema.type === "array" || "anyOf" in schema;
+const isList = ({ type: { schema } }: Key): boolean => schema.type === "array" || "anyOf" in schema;
+
+/** How an entry is read, where that is not plain. `old` is the value that is written now. */
+export function hintFor(key: Key, old: Value | undefined): string | undefined {
+  const words = "Spaces separate words; quotes keep them together";
+  if (key.type !== scriptOrArgv) return isList(key) ? words : undefined;
+  return typeof old === "string" ? "sh runs it as it is typed" : `${words}. With && or | it is for sh`;
+}
+
+/** Whether a shell's operator stands as a word of its own, outside quotes. A list's items are never shown that way. */
+const hasOperator = (entry: string): boolean =>
+  entry.match(WORD)?.some((word) => /^(&&|\|\|?|;|<|>>?)$/.test(word)) ?? false;
 
 /** Undefined for a key that takes free text. */
 export function choicesOf({ type: { schema } }: Key): string[] | undefined {
@@ -33,6 +45,7 @@ export function literalOf(key: Key, entry: string, old: Value | undefined): Lite
   const trimmed = entry.trim();
   if (trimmed === "") return undefined;
   const types = typesOf(key.type.schema);
+  if (key.type === scriptOrArgv) return typeof old === "string" || hasOperator(entry) ? entry : splitWords(entry);
   if (isList(key)) {
     const words = splitWords(entry);
     return words.length === 1 && !types.includes("array") && !Array.isArray(old) ? words[0] : words;

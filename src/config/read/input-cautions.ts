@@ -1,19 +1,26 @@
-/** Warnings about a valid one-shot whose input would not arrive, or whose slots would not run, as its author expects. */
+/** Checks on a one-shot whose input would not arrive, or whose slots would not run, as its author expects. */
 import { bracesIn, nearMissOf, PLACEHOLDERS, placeholdersIn } from "../../prompt/placeholders.ts";
 import { isOpen, nextChange } from "../../schedule/hours.ts";
 import { parseSchedule } from "../../schedule/parse.ts";
+import { plainOf } from "../document.ts";
+import { HARNESS_KEYS, STEP_KEYS } from "../keys.ts";
 import type { OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
 import type { HarnessContext, HarnessFields } from "./context.ts";
 import type { FileChecks } from "./file-checks.ts";
+import { USE_VARIABLES } from "./placeholders.ts";
 import { SOURCE_KEYS } from "./shape.ts";
 
-const USE_VARIABLES =
-  "Have the program read a variable, such as $HARNESS_PARAM_NAME, $HARNESS_RUN_ID or $HARNESS_EVENT_FILE.";
 const USE_TEMPLATE = "Put the value in the harness's prompt_template.";
 
-/** The keys that are taken as they stand, and what to do in place of a placeholder there. */
-const VERBATIM = {
+type Name = keyof typeof HARNESS_KEYS;
+
+/** The keys whose placeholders are checked where they are read, and those in which braces are only ever text. */
+const NOT_VERBATIM: Name[] = ["prompt_template", "argv", "context", "on_success", "workdir", "description", "params"];
+const VERBATIM = (Object.keys(HARNESS_KEYS) as Name[]).filter((key) => !NOT_VERBATIM.includes(key));
+
+/** What to do in place of a placeholder, where there is a better way than to write the value out. */
+const REMEDIES: Partial<Record<Name, string>> = {
   prompt: "Rename prompt to prompt_template.",
   prompt_file: "Rename prompt_file to prompt_template_file.",
   system_prompt_file: USE_TEMPLATE,
@@ -30,7 +37,10 @@ const VERBATIM = {
 /** How many times the hours may open without a slot before that is taken for never. */
 const OPENINGS_TRIED = 60;
 
-/** Only for names that are plainly this harness's, since other braces may well be meant as they stand. */
+/**
+ * Reports a placeholder in a key that is taken as it stands: a declared parameter as an error, and any other name that is
+ * plainly this harness's as a warning. Other braces may well be meant.
+ */
 export function checkVerbatim(harness: OneShot, fields: HarnessFields, { files, report }: HarnessContext): void {
   const params = Object.keys(harness.params).map((name) => `params.${name}`);
   const isOwn = (name: string): boolean =>
@@ -39,40 +49,45 @@ export function checkVerbatim(harness: OneShot, fields: HarnessFields, { files, 
       : params.includes(name) || (name !== "model" && PLACEHOLDERS.some((known) => known === name));
   const meantBy = (braces: string): string | undefined =>
     placeholdersIn(braces).find(({ name }) => isOwn(name))?.name ?? nearMissOf(braces, params);
-  const texts = verbatimTexts(harness, fields, files);
+  const isParam = (braces: string): boolean => placeholdersIn(braces).some(({ name }) => params.includes(name));
 
-  for (const [key, remedy] of Object.entries(VERBATIM) as [keyof typeof VERBATIM, string][]) {
-    const braces = texts[key]?.flatMap(bracesIn).find(meantBy);
+  for (const key of VERBATIM.filter(fields.has)) {
+    const found = verbatimTexts(key, harness, fields, files).flatMap(bracesIn);
+    const braces = found.find(isParam) ?? found.find(meantBy);
     if (!braces) continue;
     const [written, meant] = [braces.replace(/\s/g, ""), `{{${meantBy(braces)}}}`];
     const spelling = written.replace("?", "") === meant ? "" : ` The placeholder is ${meant}.`;
-    report.warning(
+    report[isParam(braces) ? "error" : "warning"](
       fields.at(key),
       `${written} is not filled in, since ${key} is taken as it stands`,
-      remedy + spelling,
+      (REMEDIES[key] ?? "Write the value out.") + spelling,
     );
   }
 }
 
-function verbatimTexts(
-  { loop, fallbacks, prompt: own }: OneShot,
-  { values }: HarnessFields,
-  files: FileChecks,
-): Record<keyof typeof VERBATIM, string[] | undefined> {
+/** The strings in a key's value, and the braces in the prompt files that it names. */
+function verbatimTexts(key: Name, { loop, prompt }: OneShot, { values }: HarnessFields, files: FileChecks): string[] {
   const inFile = (path: string | undefined): string[] => {
     const braces = path && files.bracesInPrompt(path);
     return Array.isArray(braces) ? braces : [];
   };
+  // `checkPlaceholders` has seen to a script.
+  if (STEP_KEYS.some((step) => step === key) && typeof values[key] === "string") return [];
+  if (key === "prompt_file") return prompt?.isTemplate ? [] : inFile(values[key]);
+  if (key === "system_prompt_file") return inFile(values[key]);
+  if (key !== "loop") return stringsIn(values[key]);
   const prompts = [loop?.implement, loop?.verify, loop?.orchestrate].flatMap((role) => role?.instructions ?? []);
-  const { prompt = "", command, extra_args, precondition, check, worktree_setup, env = {} } = values;
-  return {
-    ...{ prompt: [prompt], command, extra_args, precondition, check, worktree_setup },
-    prompt_file: own?.isTemplate ? [] : inFile(values.prompt_file),
-    system_prompt_file: inFile(values.system_prompt_file),
-    env: Object.values(env),
-    fallback: fallbacks.flatMap((agent) => (agent.kind === "command" ? agent.template : [])),
-    loop: prompts.flatMap((source) => (source.kind === "file" ? inFile(source.path) : source.text)),
-  };
+  return [
+    ...stringsIn(values.loop),
+    ...prompts.flatMap((source) => (source.kind === "file" ? inFile(source.path) : [])),
+  ];
+}
+
+function stringsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  if (value instanceof Map) return stringsIn(plainOf(value));
+  if (Array.isArray(value)) return value.flatMap((item) => stringsIn(item.value ?? item));
+  return typeof value === "object" && value ? Object.values(value).flatMap(stringsIn) : [];
 }
 
 export function checkSlotsInHours({ schedule, operatingHours }: OneShot, { at }: HarnessFields, report: Report): void {

@@ -1,6 +1,7 @@
 import { type Agent, obstacleInArgv } from "../../agents/invocation.ts";
 import type { AgentKind } from "../../agents/kinds.ts";
 import { SECOND } from "../../text/duration.ts";
+import { STEP_KEYS } from "../keys.ts";
 import type { OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
 import { checkAgent, readAgent, readOptions, wantsDefaultCommand } from "./agent.ts";
@@ -30,8 +31,10 @@ export function readOneShot(
   checkAgent(agent, fields, report);
   if (agent.kind !== "command") checkDelivery(agent, fields, report);
   else if (values.command?.length || wantsDefaultCommand(fields)) checkPromptTokens(agent, fields, report);
-  for (const key of ["argv", "precondition", "context", "check", "worktree_setup", "on_success"] as const)
-    checkArgv(values[key] ?? [], at(key), report);
+  checkArgv(values.argv ?? [], at("argv"), report);
+  for (const key of STEP_KEYS) {
+    if (Array.isArray(values[key])) checkArgv(values[key], at(key), report, `write ${key} as one string`);
+  }
   if (values.system_prompt_file) {
     checkPromptFile("system_prompt_file", values.system_prompt_file, at("system_prompt_file"), context);
   }
@@ -55,15 +58,15 @@ export function readOneShot(
     ...readSources(common.name, fields, report),
     maxQueued: values.max_queued,
     params: readParams(fields, report),
-    context: values.context ?? null,
+    context: asArgv(values.context),
     memory: values.memory,
     hasOverlapRule: has("on_overlap"),
     onOverlap: values.on_overlap,
     timeoutMs: values.timeout,
     idleTimeoutMs: values.idle_timeout,
-    precondition: values.precondition ?? null,
-    check: values.check ?? null,
-    onSuccess: values.on_success ?? null,
+    precondition: asArgv(values.precondition),
+    check: asArgv(values.check),
+    onSuccess: asArgv(values.on_success),
     retries: restarts && !has("retries") ? 2 : values.retries,
     retryDelayMs: has("restart_delay") && !has("retry_delay") ? values.restart_delay : values.retry_delay,
     pauseAfter: values.pause_after,
@@ -78,7 +81,7 @@ export function readOneShot(
     staleAfterMs: values.stale_after,
     maxUnreviewed: values.max_unreviewed ?? null,
     keepRuns: values.keep_runs,
-    worktree: inWorktree ? { setup: values.worktree_setup ?? null, base: values.worktree_base ?? null } : null,
+    worktree: inWorktree ? { setup: asArgv(values.worktree_setup), base: values.worktree_base ?? null } : null,
     sandbox: readSandbox(fields, common.workdir, context),
     ...readPlacement(fields, context),
     loop: values.loop ? readLoop(values.loop, { agent, fallbacks }, { ...context, place: at("loop") }) : null,
@@ -87,6 +90,9 @@ export function readOneShot(
   checkPlaceholders(harness, fields, context);
   return harness;
 }
+
+const asArgv = (command: string | string[] | undefined): string[] | null =>
+  typeof command === "string" ? ["sh", "-ec", command] : (command ?? null);
 
 function readMainAgent(kind: AgentKind, fields: HarnessFields, report: Report): Agent {
   const { values, has } = fields;

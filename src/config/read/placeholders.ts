@@ -11,6 +11,7 @@ import {
   type Use,
 } from "../../prompt/placeholders.ts";
 import { didYouMean } from "../../text/suggest.ts";
+import { STEP_KEYS } from "../keys.ts";
 import { agentsOf, type OneShot } from "../model.ts";
 import type { Place, Report } from "../problem.ts";
 import { FORGE_SHAPES, FORGES } from "../webhook.ts";
@@ -18,6 +19,8 @@ import type { HarnessContext, HarnessFields } from "./context.ts";
 
 type Site = "prompt_template" | "prompt_template_file" | "argv" | "context" | "on_success";
 
+export const USE_VARIABLES =
+  "Have the program read a variable, such as $HARNESS_PARAM_NAME, $HARNESS_RUN_ID or $HARNESS_EVENT_FILE.";
 const FREE_TEXT =
   "A sender's text is never a placeholder. Select from the payload with context, or filter with precondition.";
 
@@ -35,11 +38,14 @@ export function checkPlaceholders(harness: OneShot, { values, at }: HarnessField
   };
   for (const site of ["argv", "context", "on_success"] as const) {
     const argv = values[site];
-    if (!argv) continue;
+    if (!Array.isArray(argv)) continue;
     const [program = "", ...args] = argv;
     checkProgramName(site === "argv" ? placeholdersInArgv(program) : placeholdersIn(program), at(site), report);
     checkScript(argv, at(site), report);
     check(site, args);
+  }
+  for (const key of STEP_KEYS) {
+    if (typeof values[key] === "string") refusePlaceholders(key, values[key], at(key), report);
   }
   if (values.prompt_template) check("prompt_template", [values.prompt_template]);
   const braced = values.prompt_template_file && files.bracesInPrompt(values.prompt_template_file);
@@ -76,6 +82,18 @@ function checkScript(argv: string[], place: Place, report: Report): void {
   if (!name) return;
   const remedy = `Pass it as an argument: ["sh", "-c", "tool \\"$1\\"", "sh", "{{${name}}}"].`;
   report.error(place, `{{${name}}} stands inside a shell script, so the shell would run its value as code`, remedy);
+}
+
+/** The shell would run a value as code, so a command that is written as a string is given none. */
+function refusePlaceholders(key: (typeof STEP_KEYS)[number], script: string, place: Place, report: Report): void {
+  const braces = bracesIn(script).find((each) => placeholdersIn(each).length > 0 || each.includes("literal_open"));
+  if (!braces) return;
+  const orList = key === "context" || key === "on_success" ? ` Or write ${key} as a list, whose items take them.` : "";
+  report.error(
+    place,
+    `${key} is a string for sh, which takes no placeholder such as ${braces}`,
+    USE_VARIABLES + orList,
+  );
 }
 
 function checkUse({ name, isOptional }: Use, site: Site, harness: OneShot, context: HarnessContext): void {

@@ -1,6 +1,6 @@
 import type { TUI } from "@earendil-works/pi-tui";
 import type { Value } from "../../config/document.ts";
-import { choicesOf, entryOf, isList, isTypable } from "../../config/edit/entry.ts";
+import { choicesOf, entryOf, hintFor, isTypable } from "../../config/edit/entry.ts";
 import type { HarnessEdit, VariableTable } from "../../config/edit/harness.ts";
 import type { Key } from "../../config/fields.ts";
 import { HARNESS_KEYS } from "../../config/keys.ts";
@@ -88,7 +88,8 @@ function keyRow(tui: TUI, name: Name, group: string, value: Value | undefined): 
   const unset = Array.isArray(value) && value.length === 0 ? "an empty list" : usual;
   const hasLines = name === "prompt" || name === "prompt_template" || entry.includes("\n");
   const field = choices ? choiceField(choices, entry) : hasLines ? linesField(tui, entry) : lineField(entry);
-  const help = isList(key) ? `${key.help}. Spaces separate words; quotes keep them together` : key.help;
+  const hint = hintFor(key, value);
+  const help = hint ? `${key.help}. ${hint}` : key.help;
   return { ...rowOf(name, group, help, field), kind: "key", key, unset, isMistyped };
 }
 
