@@ -38,7 +38,7 @@ async function setUp(box, keys) {
   const socket = Bun.serve({ unix: `${outside}/socket`, fetch: () => new Response("served") });
   box.onDispose(() => socket.stop(true).then(() => rmSync(outside, { recursive: true })));
   const places = { outside, unlisted: serveOnLoopback(box), listed: serveOnLoopback(box) };
-  const repo = new Repository(box, { "prompt.md": "Go.", "publish.sh": "true", "gate.sh": "true" });
+  const repo = new Repository(box, { "prompt.md": "Go.", "publish.sh": "true", "gate.sh": "true\n" });
   repo.git("config", "core.hooksPath", ".husky");
   repo.git("init", "-q", "nested");
   for (const file of [".ssh/key", ".cargo/credentials.toml"]) box.write(file, "secret");
