@@ -17,6 +17,6 @@ if (process.argv[2] === "--confine") {
   process.exit(await runWrapper(process.argv.slice(3)));
 }
 
-const { runCommandLine } = await import("./commands/program/command-line.ts");
+const { runCommandLine } = await import("./commands/program/program.ts");
 // Exits outright: a run that serve leaves behind is a child that would keep this process alive.
 process.exit(await runCommandLine(process.argv.slice(2), () => import("./tui/open.ts")));

@@ -1,17 +1,23 @@
+import { accept, reject } from "../changes/decide.ts";
+import type { Locations } from "../config/locations.ts";
 import { UserError } from "../text/errors.ts";
 import { plain } from "../text/plain.ts";
 import type { DecisionView } from "../view/decision-view.ts";
 import { decisionLines } from "../view/wording.ts";
-import { acceptRun, rejectRun } from "./client/review.ts";
+import { withRun } from "./client/history.ts";
 import { paintMessage, print, printJson, say } from "./print/output.ts";
-import { type Context, EXIT } from "./program/context.ts";
+import { runNumbers } from "./program/option-values.ts";
+import { type Context, EXIT, type Kit } from "./program/verb.ts";
 
-export function accept(context: Context, ids: number[], { into }: { into?: string }): Promise<number> {
-  return decideEach(context, ids, (id) => acceptRun(context.locations, id, into));
-}
+export function declare({ verb, act }: Kit): void {
+  verb("accept", "merge a run's branch, and delete it", "42 43", "42 --into release")
+    .argument("<run...>", "runs' numbers", runNumbers)
+    .option("--into <branch>", "instead of the branch that it started from")
+    .action(act((context, ids, { into }) => decideEach(context, ids, (id) => acceptRun(context.locations, id, into))));
 
-export function reject(context: Context, ids: number[]): Promise<number> {
-  return decideEach(context, ids, (id) => rejectRun(context.locations, id));
+  verb("reject", "delete a run's branch", "42 43")
+    .argument("<run...>", "runs' numbers", runNumbers)
+    .action(act((context, ids) => decideEach(context, ids, (id) => rejectRun(context.locations, id))));
 }
 
 /** One that is refused does not keep the rest from being decided. */
@@ -33,4 +39,12 @@ async function decideEach(
   }
   if (json) printJson(decisions);
   return decisions.length === ids.length ? EXIT.ok : EXIT.failure;
+}
+
+export function acceptRun(locations: Locations, id: number, into?: string): Promise<DecisionView> {
+  return withRun(locations, id, (store) => accept(store, id, into));
+}
+
+export function rejectRun(locations: Locations, id: number): Promise<DecisionView> {
+  return withRun(locations, id, (store) => reject(store, id));
 }

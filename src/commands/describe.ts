@@ -20,7 +20,11 @@ import { survey } from "./client/survey.ts";
 import { sayCaveats } from "./print/caveats.ts";
 import { paint, print, printJson } from "./print/output.ts";
 import { facts } from "./print/table.ts";
-import { type Context, EXIT } from "./program/context.ts";
+import { type Context, EXIT, type Kit } from "./program/verb.ts";
+
+export function declare({ verb, act }: Kit): void {
+  verb("describe", "one harness in full", "nightly").argument("<name>", "a harness").action(act(describe));
+}
 
 export async function describe({ locations, json }: Context, name: string): Promise<number> {
   const found = await survey(locations);
@@ -29,7 +33,7 @@ export async function describe({ locations, json }: Context, name: string): Prom
     for (const field of ["last_run", "last_real_run"] as const) {
       const run = view[field];
       if (run?.review === "waiting")
-        view[field] = await (await import("./client/review.ts")).readRun(locations, run.id);
+        view[field] = await (await import("./client/history.ts")).readRun(locations, run.id);
     }
     if (json) printJson(view);
     else print(facts([...stateFacts(view), ...configFacts(view), ...timeFacts(view), ...historyFacts(view)]));

@@ -1,26 +1,42 @@
 import { terminalWidth } from "../platform/terminal.ts";
+import { Store } from "../store/store.ts";
+import { DAY } from "../text/duration.ts";
 import type { Tone } from "../text/paint.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import { localTime, localWeekday, relativeTime } from "../text/time.ts";
 import { padTo, truncate, widthOf } from "../text/width.ts";
 import { formatUsd, plural } from "../text/words.ts";
-import type { Concern, Digest } from "../view/digest.ts";
+import { type Concern, type Digest, digestOf } from "../view/digest.ts";
 import { paramsOf, waitingOf } from "../view/event-wording.ts";
 import type { RunView } from "../view/run-view.ts";
 import { byRoute } from "../view/undelivered.ts";
 import { branchOf, costOf, OUTCOME_LOOKS } from "../view/wording.ts";
-import { takeDigest } from "./client/digest.ts";
-import type { Survey } from "./client/survey.ts";
+import { servedSources } from "./client/control.ts";
+import { refreshReview } from "./client/refresh-review.ts";
+import { type Survey, survey } from "./client/survey.ts";
 import { sayCaveats } from "./print/caveats.ts";
 import { paint, print, printJson } from "./print/output.ts";
-import { type Context, EXIT } from "./program/context.ts";
+import { since } from "./program/option-values.ts";
+import { type Context, EXIT, type Kit } from "./program/verb.ts";
 
 const BAR_WIDTH = 24;
 /** Of each route's undelivered alerts, the newest so many. */
 const ALERTS_SHOWN = 3;
 
+export function declare({ verb, act }: Kit): void {
+  verb("digest", "the last 24 hours: what needs attention, answers, spend", "", "--since 3d")
+    .option("--since <when>", "a duration ago, or a time", since)
+    .action(act(digest));
+}
+
 export async function digest({ locations, json }: Context, options: { since?: number }): Promise<number> {
-  const { summary, found } = await takeDigest(locations, options.since);
+  const store = Store.peek(locations.state);
+  await refreshReview(locations, store);
+  const found = await survey(locations);
+  const { harnesses, status } = found;
+  const sources = (status && harnesses.some((view) => view.events) && (await servedSources(locations.socket))) || [];
+  const now = Date.now();
+  const summary = digestOf(store, { harnesses, sources, now }, options.since ?? now - DAY);
   sayCaveats(found);
   if (json) printJson({ ...summary, serving: found.status !== null, problems: found.problems });
   else
@@ -28,9 +44,9 @@ export async function digest({ locations, json }: Context, options: { since?: nu
       headingOf(summary),
       ...attention(summary, isHealthy(found)),
       ...review(summary),
-      ...answers(summary, Date.now()),
+      ...answers(summary, now),
       ...notRun(summary),
-      ...toCome(summary, Date.now()),
+      ...toCome(summary, now),
       ...spend(summary),
     ]);
   return EXIT.ok;

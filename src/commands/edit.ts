@@ -6,7 +6,13 @@ import { pick } from "./client/names.ts";
 import { openWorkspace } from "./client/workspace.ts";
 import { printJson, say } from "./print/output.ts";
 import { refuseOnErrors } from "./print/problems.ts";
-import { type Context, EXIT, hasScreen } from "./program/context.ts";
+import { type Context, EXIT, hasScreen, type Kit } from "./program/verb.ts";
+
+export function declare({ verb, act }: Kit): void {
+  verb("edit", "change a harness in a form or, with no name, add one", "nightly", "")
+    .argument("[name]", "a harness")
+    .action(act(edit));
+}
 
 export async function edit({ locations, json, loadScreens }: Context, name: string | undefined): Promise<number> {
   const { catalog, project } = openWorkspace(locations);

@@ -1,11 +1,29 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { needsOf } from "../agents/own-needs.ts";
+import { agentsOf, type Harness } from "../config/model.ts";
 import { isError } from "../config/problem.ts";
-import { blockedNote } from "../sandbox/wrapper/policy.ts";
-import { execConfined } from "./client/exec.ts";
+import { requireExecutable } from "../platform/executable.ts";
+import { canonical } from "../platform/paths.ts";
+import { environmentOf } from "../run/environment.ts";
+import { makeAgentFolders } from "../sandbox/policy.ts";
+import { previewPolicy } from "../sandbox/preview.ts";
+import { spellForInside } from "../sandbox/wrapper/launcher.ts";
+import { blockedNote, explainFault, readReport, wrapperFor } from "../sandbox/wrapper/policy.ts";
+import { withReportFile } from "../sandbox/wrapper/probe.ts";
+import { UsageError, UserError } from "../text/errors.ts";
 import { pick } from "./client/names.ts";
-import { openWorkspace } from "./client/workspace.ts";
+import { openWorkspace, type Workspace } from "./client/workspace.ts";
 import { warn } from "./print/output.ts";
 import { refuseOnErrors, requireConfig } from "./print/problems.ts";
-import type { Context } from "./program/context.ts";
+import type { Context, Kit } from "./program/verb.ts";
+
+export function declare({ verb, act }: Kit): void {
+  verb("exec", "run a command in a harness's sandbox", "nightly -- npm test")
+    .argument("<name>", "a harness")
+    .argument("<command...>", "a program and its arguments, after --")
+    .action(act(exec));
+}
 
 export async function exec({ locations }: Context, name: string, command: string[]): Promise<number> {
   const workspace = openWorkspace(locations);
@@ -14,7 +32,39 @@ export async function exec({ locations }: Context, name: string, command: string
   refuseOnErrors(catalog.main.problems);
   const harness = pick(name, catalog.harnesses, project?.name);
   refuseOnErrors(catalog.problems.filter((problem) => isError(problem) && problem.harness === harness.name));
-  const { exitCode, blocked } = await execConfined(workspace, harness, command);
-  if (blocked.length > 0) warn(blockedNote(blocked));
-  return exitCode;
+  return execConfined(workspace, harness, command);
+}
+
+/** Runs a command in `workdir` under the policy of the harness's first agent, on this process's own input and output. */
+async function execConfined(
+  { catalog, store }: Workspace,
+  harness: Harness,
+  [name = "", ...args]: string[],
+): Promise<number> {
+  if (harness.mode === "resident" || !harness.sandbox)
+    throw new UsageError(`"${harness.name}" has no sandbox. Set sandbox = true in a one-shot`);
+  const cwd = canonical(harness.workdir);
+  const variables = { ...environmentOf(harness).variables, PWD: cwd, HARNESS_NAME: harness.name };
+  const program = requireExecutable(name, variables, cwd);
+  const [agent = harness.agent] = agentsOf(harness);
+  makeAgentFolders(needsOf(agent, variables, cwd));
+  const { policy, env } = await previewPolicy({
+    harness: { ...harness, memory: false },
+    settings: catalog.settings,
+    projects: catalog.projects,
+    ...{ paths: store, agent, program, cwd, env: variables, tree: null },
+  });
+
+  return withReportFile(async (report) => {
+    const wrapper = wrapperFor({ policy, cwd, report, endsAtOnce: true }, [spellForInside(program), ...args], env);
+    const [own = "", ...ownArgs] = wrapper.argv;
+    const child = spawn(own, ownArgs, { env: wrapper.env, cwd: "/", stdio: "inherit" });
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
+      process.on(signal, () => child.pid && process.kill(child.pid, "SIGTERM"));
+    const [code] = await once(child, "exit");
+    const { fault, blocked } = readReport(report);
+    if (fault !== undefined) throw new UserError(explainFault(fault, "see above; `harness doctor` has a remedy"));
+    if (blocked.length > 0) warn(blockedNote(blocked));
+    return code ?? 1;
+  });
 }

@@ -1,10 +1,13 @@
+import type { OneShot } from "../config/model.ts";
+import { pause, resume } from "../queue/commands.ts";
+import { Store } from "../store/store.ts";
 import { UsageError } from "../text/errors.ts";
+import { type HarnessView, harnessViews } from "../view/harness-view.ts";
 import { pick } from "./client/names.ts";
-import { changePauses, type PauseChange } from "./client/pause.ts";
-import { openWorkspace } from "./client/workspace.ts";
+import { openWorkspace, type Workspace } from "./client/workspace.ts";
 import { print, printJson } from "./print/output.ts";
 import { refuseOnErrors } from "./print/problems.ts";
-import { type AllOption, type Context, EXIT, targetOf } from "./program/context.ts";
+import { type Context, EXIT, type Kit, targetOf } from "./program/verb.ts";
 
 const WORDS: Record<PauseChange["change"], string> = {
   paused: "paused",
@@ -13,12 +16,14 @@ const WORDS: Record<PauseChange["change"], string> = {
   none: "was not paused",
 };
 
-export function pause(context: Context, name: string | undefined, options: AllOption): number {
-  return change(context, targetOf(name, options), "pause");
-}
+export function declare({ oneOrAll, act }: Kit): void {
+  oneOrAll("pause", "keep a schedule from firing").action(
+    act((context, name, options) => change(context, targetOf(name, options), "pause")),
+  );
 
-export function resume(context: Context, name: string | undefined, options: AllOption): number {
-  return change(context, targetOf(name, options), "resume");
+  oneOrAll("resume", "lift a pause, or a usage-limit hold").action(
+    act((context, name, options) => change(context, targetOf(name, options), "resume")),
+  );
 }
 
 function change({ locations, json }: Context, name: string | undefined, action: "pause" | "resume"): number {
@@ -38,4 +43,37 @@ function change({ locations, json }: Context, name: string | undefined, action: 
   if (json) printJson(changes.map(({ view }) => view));
   else print(changes.map(line));
   return EXIT.ok;
+}
+
+interface PauseChange {
+  view: HarnessView;
+  /** `lifted hold` is what resuming does to a harness that is held and not paused. */
+  change: "paused" | "resumed" | "lifted hold" | "none";
+}
+
+/** `toggle` lifts a pause or a hold where there is one, and else pauses. */
+export function changePauses(
+  { store: { folder }, catalog: { settings } }: Workspace,
+  harnesses: OneShot[],
+  action: "pause" | "resume" | "toggle",
+): PauseChange[] {
+  // The workspace's store is only in memory where there is none yet.
+  const store = Store.open(folder);
+  const snapshot = { store, settings, now: Date.now() };
+  const change = (harness: OneShot): PauseChange["change"] => {
+    const lifted = action !== "pause" && resume(snapshot, harness);
+    if (lifted) return lifted === "pause" ? "resumed" : "lifted hold";
+    if (action === "resume") return "none";
+    pause(snapshot, harness);
+    return "paused";
+  };
+  try {
+    const changes = store.transaction(() => harnesses.map(change));
+    return harnessViews(harnesses, store, snapshot.now).map((view, index) => ({
+      view,
+      change: changes[index] ?? "none",
+    }));
+  } finally {
+    store.close();
+  }
 }

@@ -1,10 +1,15 @@
-import { reloadServe } from "./client/daemon.ts";
+import type { Validation } from "../serve/protocol.ts";
+import { tellServe } from "./client/control.ts";
 import { print, printJson, say } from "./print/output.ts";
 import { sayProblems } from "./print/problems.ts";
-import { type Context, EXIT } from "./program/context.ts";
+import { type Context, EXIT, type Kit } from "./program/verb.ts";
+
+export function declare({ verb, act }: Kit): void {
+  verb("reload", "have serve read the config again", "").action(act(reload));
+}
 
 export async function reload({ locations, json }: Context): Promise<number> {
-  const result = await reloadServe(locations);
+  const result = await tellServe<Validation>(locations.socket, "/v1/reload");
   if (json) printJson(result);
   else {
     sayProblems(result.problems);

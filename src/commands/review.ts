@@ -1,17 +1,26 @@
+import { leftWorktrees } from "../changes/left-worktrees.ts";
+import type { Locations } from "../config/locations.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import { terminalWidth } from "../platform/terminal.ts";
 import { oneLine } from "../text/plain.ts";
 import { relativeTime } from "../text/time.ts";
 import { truncate } from "../text/width.ts";
-import type { RunView } from "../view/run-view.ts";
+import { type RunView, runView } from "../view/run-view.ts";
 import { changesOf, costOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
-import { listWaiting } from "./client/review.ts";
+import { recordedName, withStore } from "./client/history.ts";
+import { refreshReview } from "./client/refresh-review.ts";
 import { paint, print, printJson, say, warn } from "./print/output.ts";
 import { table } from "./print/table.ts";
-import { type Context, EXIT } from "./program/context.ts";
+import { type Context, EXIT, type Kit } from "./program/verb.ts";
 
 /** Off a terminal, where no width limits it. */
 const LONGEST_NOTE = 200;
+
+export function declare({ verb, act }: Kit): void {
+  verb("review", "the branches that wait for you, oldest first", "", "deps")
+    .argument("[name]", "a harness")
+    .action(act(review));
+}
 
 export async function review({ locations, json }: Context, name: string | undefined): Promise<number> {
   const { runs, unreachable, leftWorktrees } = await listWaiting(locations, name);
@@ -55,4 +64,23 @@ function reviewTable(runs: RunView[]): string[] {
 function notesOn({ message, answer }: RunView): string[] {
   const notes = [message && oneLine(message), answer && `“${oneLine(answer)}”`];
   return notes.flatMap((note) => (note ? paint("dim", truncate(`     ${note}`, terminalWidth() ?? LONGEST_NOTE)) : []));
+}
+
+interface Waiting {
+  /** Oldest first. */
+  runs: RunView[];
+  /** The repositories that cannot be reached now. Their runs are listed as they were last seen. */
+  unreachable: string[];
+  /** Folders that belong to no live run. */
+  leftWorktrees: string[];
+}
+
+/** The runs whose branches wait, of one harness or of all. */
+export function listWaiting(locations: Locations, name?: string): Promise<Waiting> {
+  return withStore(locations, async (store) => {
+    const harness = name === undefined ? undefined : await recordedName(name, store, locations);
+    const unreachable = await refreshReview(locations, store, { harness });
+    const runs = store.runs.waiting().filter((run) => harness === undefined || run.harness === harness);
+    return { runs: runs.map(runView), unreachable, leftWorktrees: leftWorktrees(store) };
+  });
 }

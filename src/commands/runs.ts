@@ -1,22 +1,41 @@
+import { Option } from "@commander-js/extra-typings";
+import { OUTCOMES, type Outcome } from "../model/run.ts";
 import { terminalWidth } from "../platform/terminal.ts";
+import { Store } from "../store/store.ts";
 import { formatDuration } from "../text/duration.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
 import { truncate } from "../text/width.ts";
 import { paramsOf, triggerOf } from "../view/event-wording.ts";
-import type { RunView } from "../view/run-view.ts";
+import { recentRuns } from "../view/recent-runs.ts";
+import { type RunView, runView } from "../view/run-view.ts";
 import { branchOf, costOf, OUTCOME_LOOKS, outcomeOf, whereOf } from "../view/wording.ts";
-import { listRuns, type RunFilter } from "./client/history.ts";
+import { recordedName } from "./client/history.ts";
+import { refreshReview } from "./client/refresh-review.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { table } from "./print/table.ts";
-import { type Context, EXIT } from "./program/context.ts";
+import { since, wholeNumber } from "./program/option-values.ts";
+import { type Context, EXIT, type Kit } from "./program/verb.ts";
 
-export async function runs(
+export function declare({ verb, act }: Kit): void {
+  verb("runs", "the history, newest first", "nightly", "--outcome failed --since 7d")
+    .argument("[name]", "a harness")
+    .option("--since <when>", "a duration ago, or a time", since)
+    .addOption(new Option("--outcome <outcome>", "only these").choices(OUTCOMES))
+    .option("--limit <count>", "how many", wholeNumber(1), 20)
+    .action(act(runs));
+}
+
+async function runs(
   { locations, json }: Context,
   name: string | undefined,
-  options: RunFilter,
+  options: { since?: number; outcome?: Outcome; limit: number },
 ): Promise<number> {
-  const { runs: views, hasOlder, hasMoreWaiting } = await listRuns(locations, name, options);
+  const store = Store.peek(locations.state);
+  const harness = name === undefined ? undefined : await recordedName(name, store, locations);
+  await refreshReview(locations, store, { harness });
+  const { runs: records, hasOlder, hasMoreWaiting } = recentRuns(store, { ...options, harness });
+  const views = records.map(runView);
   if (json) printJson(views);
   else if (views.length === 0) say(`No runs${options.since || options.outcome ? " match" : " yet"}.`);
   else {

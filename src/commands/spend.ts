@@ -1,14 +1,29 @@
+import { Option } from "@commander-js/extra-typings";
+import type { Locations } from "../config/locations.ts";
 import type { SpendKey } from "../store/spend.ts";
+import { Store } from "../store/store.ts";
 import { DAY } from "../text/duration.ts";
 import { oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
 import { formatUsd, plural } from "../text/words.ts";
-import { type SpendView, spendSince } from "./client/spend.ts";
+import { refreshReview } from "./client/refresh-review.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { type Column, table } from "./print/table.ts";
-import { type Context, EXIT } from "./program/context.ts";
+import { since } from "./program/option-values.ts";
+import { type Context, EXIT, type Kit } from "./program/verb.ts";
 
 const BAR_WIDTH = 20;
+
+export function declare({ verb, act }: Kit): void {
+  verb("spend", "what the runs have cost, and what came of it", "", "--since 7d --by model")
+    .option("--since <when>", "a duration ago, or a time; 30 days when left out", since)
+    .addOption(
+      new Option("--by <key>", "what to add up by")
+        .choices(["harness", "agent", "model", "day"] as const)
+        .default("harness" as const),
+    )
+    .action(act(spend));
+}
 
 export async function spend({ locations, json }: Context, options: { since?: number; by: SpendKey }): Promise<number> {
   const { since = Date.now() - 30 * DAY, by } = options;
@@ -38,4 +53,31 @@ function columnsFor(rows: SpendView[], by: SpendKey): Column<SpendView>[] {
     { title: "RUNS", cell: runs },
     ...(rows.some((row) => row.accepted > 0) ? [{ title: "ACCEPTED", cell: accepted }] : []),
   ];
+}
+
+/** One row of `harness spend` as JSON. Part of the public contract. */
+interface SpendView {
+  /** Null for runs whose agent or model was not recorded. */
+  key: string | null;
+  /** Null when no run's cost is known. */
+  cost_usd: number | null;
+  runs: number;
+  runs_of_unknown_cost: number;
+  accepted: number;
+  /** All of the row's cost, failed and rejected runs' too, over its accepted changes. */
+  cost_per_accepted_usd: number | null;
+}
+
+async function spendSince(locations: Locations, since: number, by: SpendKey): Promise<SpendView[]> {
+  const store = Store.peek(locations.state);
+  await refreshReview(locations, store);
+  const rounded = (usd: number): number => Number(usd.toFixed(9));
+  return store.spend.breakdown(since, by).map(({ key, costUsd, runs, unpriced, accepted }) => ({
+    key,
+    cost_usd: costUsd && rounded(costUsd),
+    runs,
+    runs_of_unknown_cost: unpriced,
+    accepted,
+    cost_per_accepted_usd: costUsd !== null && accepted > 0 ? rounded(costUsd / accepted) : null,
+  }));
 }

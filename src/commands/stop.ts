@@ -1,15 +1,39 @@
+import { Option } from "@commander-js/extra-typings";
+import type { Locations } from "../config/locations.ts";
+import type { Run } from "../model/run.ts";
+import { cancel, cancelBacklog, cancelOne } from "../queue/commands.ts";
+import type { Transaction } from "../queue/transaction.ts";
+import { activeProfile, wishFor } from "../residents/policy.ts";
+import type { RunEvent } from "../run/assignment.ts";
+import { Store } from "../store/store.ts";
+import { UserError } from "../text/errors.ts";
 import { oneLine, shellWords } from "../text/plain.ts";
 import { plural } from "../text/words.ts";
+import { type HarnessView, harnessViews } from "../view/harness-view.ts";
 import { runView } from "../view/run-view.ts";
 import { resultOf } from "../view/wording.ts";
-import { cancelRun, cancelRuns, leftAfterStop } from "./client/cancel.ts";
+import { realHost } from "../worker/host.ts";
+import { Transactor } from "../worker/transactor.ts";
+import { Worker } from "../worker/worker.ts";
+import { askServe, harnessRoute, tellServe } from "./client/control.ts";
 import { recordedName } from "./client/history.ts";
-import { stopResidents } from "./client/stop-residents.ts";
-import { openWorkspace } from "./client/workspace.ts";
+import { openWorkspace, type Workspace } from "./client/workspace.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { sayNews } from "./print/run-result.ts";
 import { stateLine } from "./print/state-line.ts";
-import { type AllOption, type Context, EXIT, targetOf } from "./program/context.ts";
+import { wholeNumber } from "./program/option-values.ts";
+import { type AllOption, type Context, EXIT, type Kit, targetOf } from "./program/verb.ts";
+
+export function declare({ oneOrAll, act }: Kit): void {
+  oneOrAll("stop", "cancel a one-shot's runs, or stop a resident")
+    .addOption(
+      new Option("--run <run>", "only this run, or this waiting event")
+        .argParser(wholeNumber(1))
+        .conflicts(["all", "queued"]),
+    )
+    .option("--queued", "also cancel its waiting events, and its runs that are set for later")
+    .action(act(stop));
+}
 
 export async function stop(
   { locations, json }: Context,
@@ -40,4 +64,78 @@ export async function stop(
   if (harness && isArmed)
     say(`Its schedule stays armed; \`${shellWords(["harness", "pause", harness])}\` keeps it from firing.`);
   return EXIT.ok;
+}
+
+interface CancelOptions {
+  /** Also the events that wait, and the runs that are set for later. */
+  queued?: boolean;
+  show?(event: RunEvent): void;
+}
+
+/** Cancels a harness's runs, or with no name all runs, and returns their records once they have ended. It needs no serve. */
+export async function cancelRuns(
+  { store, catalog }: Workspace,
+  name: string | undefined,
+  { queued = false, show = () => {} }: CancelOptions = {},
+): Promise<Run[]> {
+  const isChosen = (harness: string): boolean => name === undefined || harness === name;
+  const names = [...store.runs.active().map((run) => run.harness), ...(queued ? store.backlog.harnesses() : [])];
+  if (!names.some(isChosen)) return [];
+  return carryOut(new Transactor(store, realHost(store.folder), catalog, show), (tx) => [
+    ...cancel(tx, (run) => isChosen(run.harness)),
+    ...(queued ? cancelBacklog(tx, isChosen) : []),
+  ]);
+}
+
+/** Cancels one record of the harness, which may be a waiting event, and returns it once it has ended. */
+export async function cancelRun(
+  { store, catalog }: Workspace,
+  name: string | undefined,
+  id: number,
+  show: (event: RunEvent) => void = () => {},
+): Promise<Run[]> {
+  if (store.runs.get(id)?.harness !== name)
+    throw new UserError(`"${name}" has no run ${id}. \`harness runs\` lists them`);
+  return carryOut(new Transactor(store, realHost(store.folder), catalog, show), (tx) => cancelOne(tx, id));
+}
+
+async function carryOut(transactor: Transactor, ask: (tx: Transaction) => Run[]): Promise<Run[]> {
+  const ended = await new Worker(transactor).untilStopped(transactor.transact(ask));
+  await transactor.idle();
+  return ended;
+}
+
+/** What `stop` has left that will start the harness again, or with no name any harness. */
+function leftAfterStop({ store, catalog }: Workspace, name: string | undefined): { queued: number; isArmed: boolean } {
+  const { backlog, standings } = store;
+  const names = name === undefined ? backlog.harnesses() : [name];
+  const later = backlog.later().filter((run) => names.includes(run.harness));
+  return {
+    queued: names.reduce((sum, each) => sum + backlog.countOf(each), later.length),
+    isArmed: name !== undefined && !!catalog.oneShot(name)?.schedule && standings.get(name).paused === null,
+  };
+}
+
+/** Stops the resident of that name, if there is one, or else all. With serve down, it keeps the next serve from starting them. */
+async function stopResidents(
+  { socket }: Locations,
+  { catalog, store }: Workspace,
+  name: string | undefined,
+): Promise<HarnessView[]> {
+  const isChosen = (harness: { name: string }): boolean => name === undefined || harness.name === name;
+  // A one-shot's run can be cancelled even while serve hangs.
+  if (name !== undefined && catalog.oneShot(name) && !store.residents.names().includes(name)) return [];
+
+  const served = await askServe<HarnessView[]>(socket, "GET", "/v1/harnesses");
+  if (served) {
+    const chosen = served.filter((view) => view.mode === "resident" && view.error === null && isChosen(view));
+    return Promise.all(chosen.map((view) => tellServe<HarnessView>(socket, `${harnessRoute(view.name)}/stop`)));
+  }
+  const residents = catalog.harnesses.filter((harness) => harness.mode === "resident").filter(isChosen);
+  const profile = activeProfile(catalog.main.profiles, store.residents.chosenProfile());
+  // The workspace's store is only in memory where there is none yet.
+  const lasting = residents.length > 0 ? Store.open(store.folder) : store;
+  for (const resident of residents)
+    lasting.residents.update(resident.name, { wish: wishFor("stop", resident, profile), state: "stopped" });
+  return harnessViews(residents, lasting, Date.now());
 }

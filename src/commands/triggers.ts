@@ -1,15 +1,23 @@
+import type { Catalog } from "../config/catalog.ts";
+import type { Locations } from "../config/locations.ts";
+import { isError } from "../config/problem.ts";
 import { abbreviateHome } from "../platform/paths.ts";
+import { problemView } from "../serve/protocol.ts";
+import { contentProblem, stampOf } from "../sources/watch/contents.ts";
+import { scan } from "../sources/watch/scan.ts";
+import type { Store } from "../store/store.ts";
 import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
 import { relativeTime } from "../text/time.ts";
-import { type SourceView, subjectOf } from "../view/source-view.ts";
+import { type SourceView, sourceViews, subjectOf } from "../view/source-view.ts";
 import { OUTCOME_LOOKS } from "../view/wording.ts";
-import { listSources } from "./client/triggers.ts";
+import { servedSources } from "./client/control.ts";
+import { openWorkspace } from "./client/workspace.ts";
 import { NOT_SERVING } from "./print/caveats.ts";
 import { print, printJson, say, warn } from "./print/output.ts";
 import { sayProblems } from "./print/problems.ts";
 import { type Column, table } from "./print/table.ts";
-import { type Context, EXIT } from "./program/context.ts";
+import { type Context, EXIT, type Kit } from "./program/verb.ts";
 
 const TONES: Record<SourceView["state"], Tone | null> = { ready: "green", failing: "red", off: "dim", stopped: null };
 
@@ -36,9 +44,13 @@ const DESCRIPTION: Column<SourceView> = {
   cell: (view) => oneLine(view.description ?? ""),
 };
 
+export function declare({ verb, act }: Kit): void {
+  verb("triggers", "the sources of events, their state and their last event", "", "--json").action(act(triggers));
+}
+
 export async function triggers({ locations, json }: Context): Promise<number> {
-  const { views, isServing, errors } = await listSources(locations);
-  sayProblems(errors);
+  const served = await servedSources(locations.socket);
+  const views = served ?? sourcesOnDisk(locations);
   if (json) printJson(views);
   else if (views.length === 0) say("There are no sources of events. after, watch and [webhook.NAME] declare them.");
   else {
@@ -46,7 +58,7 @@ export async function triggers({ locations, json }: Context): Promise<number> {
     const notes = views.flatMap(notesOn).map(oneLine);
     print([...table(columns, views), ...(notes.length > 0 ? ["", ...notes] : [])]);
   }
-  if (!isServing) warn(NOT_SERVING);
+  if (!served) warn(NOT_SERVING);
   return EXIT.ok;
 }
 
@@ -57,4 +69,25 @@ function notesOn(view: SourceView): string[] {
     problem && `${subject}: ${problem}`,
     refusal && `${subject} refused a request ${ago(refusal.at)}, with ${refusal.status}: ${refusal.reason}`,
   ].filter((note) => typeof note === "string");
+}
+
+function sourcesOnDisk(locations: Locations): SourceView[] {
+  const { catalog, store } = openWorkspace(locations);
+  sayProblems(catalog.problems.filter(isError).map(problemView));
+  return unservedSources(catalog, store, null);
+}
+
+/** The sources as a serve that started now would find them. */
+export function unservedSources(catalog: Catalog, store: Store, listenerProblem: string | null): SourceView[] {
+  return sourceViews(catalog, store, {
+    isServing: false,
+    listenerProblem,
+    refusals: new Map(),
+    problemsOfWatch({ name, watch }) {
+      const { files, unseen } = scan(watch);
+      const stamps = store.sources.watches().has(name) ? store.sources.stampsOf(name) : undefined;
+      const owed = [...files].filter(([path, stats]) => stamps && stamps.get(path) !== stampOf(stats));
+      return [...unseen.values(), ...owed.flatMap(([path, stats]) => contentProblem(path, stats, store.folder) ?? [])];
+    },
+  });
 }

@@ -4,7 +4,11 @@ import { plural } from "../text/words.ts";
 import { openWorkspace } from "./client/workspace.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { requireConfig, sayProblems } from "./print/problems.ts";
-import { type Context, EXIT } from "./program/context.ts";
+import { type Context, EXIT, type Kit } from "./program/verb.ts";
+
+export function declare({ verb, act }: Kit): void {
+  verb("validate", "check the config and report every problem", "", "--config other.toml --json").action(act(validate));
+}
 
 export function validate({ locations, json }: Context): number {
   const { catalog } = openWorkspace(locations);

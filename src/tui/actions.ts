@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { dirname } from "node:path";
+import { attachTo } from "../commands/attach/attach.ts";
 import { askServe } from "../commands/client/control.ts";
 import { cancelRunsOf, isServed, runDetached, tellResident, togglePause, trigger } from "../commands/client/operate.ts";
 import { HarnessEdit } from "../config/edit/harness.ts";
@@ -82,7 +83,6 @@ export async function pause(session: Session, view: HarnessView): Promise<void> 
 /** Attaches to a running resident. For any other harness, opens the log. */
 export async function enter(session: Session, view: HarnessView): Promise<void> {
   if (!isAttachable(view)) return showLog(session, view);
-  const { attachTo } = await import("../commands/attach/terminal.ts");
   await session.app.releaseTerminal(() => attachTo(session.locations, view.name));
 }
 

@@ -1,5 +1,4 @@
 import * as pi from "@earendil-works/pi-tui";
-import type { LiveSurvey } from "../commands/client/live-survey.ts";
 import type { Operator } from "../commands/client/operate.ts";
 import { SECOND } from "../text/duration.ts";
 import { messageOf } from "../text/errors.ts";
@@ -7,6 +6,7 @@ import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
 import { footer, keyOf } from "./keys.ts";
 import { fill, firstLines, indent, paint, wrap } from "./layout.ts";
+import type { LiveSurvey } from "./live-survey.ts";
 import type { Branches } from "./review/branches.ts";
 import type { Binding, Screen } from "./screen.ts";
 

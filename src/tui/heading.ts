@@ -1,5 +1,5 @@
 /** What stands above the list: the totals, and every reason why what the list shows may not happen. */
-import type { LiveSurvey } from "../commands/client/live-survey.ts";
+
 import type { Survey } from "../commands/client/survey.ts";
 import { headline } from "../config/problem.ts";
 import type { Tone } from "../text/paint.ts";
@@ -8,6 +8,7 @@ import { localDay } from "../text/time.ts";
 import { formatUsd, plural } from "../text/words.ts";
 import { OUTCOME_LOOKS, runningCountOf } from "../view/wording.ts";
 import { DOT, firstLines, indent, paint, spread, wrap } from "./layout.ts";
+import type { LiveSurvey } from "./live-survey.ts";
 
 export function heading({ survey, store, fault }: LiveSurvey, waiting: number, width: number): string[] {
   const spent = store?.spend.total(localDay(Date.now())) ?? null;

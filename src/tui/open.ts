@@ -1,10 +1,11 @@
 /** The two ways into the full-screen interface. */
-import { LiveSurvey } from "../commands/client/live-survey.ts";
+
 import type { HarnessEdit } from "../config/edit/harness.ts";
 import type { Locations } from "../config/locations.ts";
 import { App } from "./app.ts";
 import { Form } from "./form/form.ts";
 import { Home } from "./home.ts";
+import { LiveSurvey } from "./live-survey.ts";
 import { Branches } from "./review/branches.ts";
 
 export function openDashboard(locations: Locations): Promise<void> {

@@ -1,6 +1,6 @@
 import { expect } from "bun:test";
 import { rmSync } from "node:fs";
-import { TEMPLATE_NAMES } from "../../src/commands/init/template-names.ts";
+import { TEMPLATE_NAMES } from "../../src/commands/init/starter.ts";
 import { shellWords } from "../../src/text/plain.ts";
 import { confinedScenario } from "../support/confined.ts";
 import { stubIssues } from "../support/gh.ts";

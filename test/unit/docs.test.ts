@@ -1,14 +1,14 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { declareVerbs } from "../../src/commands/program/program.ts";
+import { wholeProgram } from "../../src/commands/program/program.ts";
 import { ROOT } from "../support/programs.ts";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const PAGES = [...new Bun.Glob("docs/*.md").scanSync(ROOT)];
 
-test("the command line's page has every verb, with its flags on the same row", () => {
-  const program = declareVerbs(async () => {});
+test("the command line's page has every verb, with its flags on the same row", async () => {
+  const program = await wholeProgram();
   const rows = read("docs/cli.md").split("\n");
 
   const missing = program

@@ -1,5 +1,6 @@
+import type { Locations } from "../../config/locations.ts";
 import { fetchFromSocket } from "../../platform/socket.ts";
-import type { ErrorReply } from "../../serve/protocol.ts";
+import type { ErrorReply, ServeStatus } from "../../serve/protocol.ts";
 import { SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";
 import type { SourceView } from "../../view/source-view.ts";
@@ -43,4 +44,9 @@ export async function tellServe<Reply>(socket: string, route: string, body?: obj
   const reply = await askServe<Reply>(socket, "POST", route, body);
   if (reply === undefined) throw new UserError(NOT_RUNNING);
   return reply;
+}
+
+/** Undefined when serve is not running. */
+export function serveStatus({ socket }: Locations): Promise<ServeStatus | undefined> {
+  return askServe(socket, "GET", "/v1/status");
 }

@@ -1,29 +1,9 @@
 import { currentProjectFile, type Locations } from "../../config/locations.ts";
-import type { Outcome } from "../../model/run.ts";
+import { recordOf } from "../../queue/review.ts";
 import { Store } from "../../store/store.ts";
-import { type RecentRuns, recentRuns } from "../../view/recent-runs.ts";
 import { type RunView, runView } from "../../view/run-view.ts";
 import { meaningsOf, noSuchHarness } from "./names.ts";
 import { refreshReview } from "./refresh-review.ts";
-
-export interface RunFilter {
-  since?: number;
-  outcome?: Outcome;
-  limit: number;
-}
-
-/** The runs of one harness, or of all when there is no name, newest first. */
-export async function listRuns(
-  locations: Locations,
-  name: string | undefined,
-  filter: RunFilter,
-): Promise<Omit<RecentRuns, "runs"> & { runs: RunView[] }> {
-  const store = Store.peek(locations.state);
-  const harness = name === undefined ? undefined : await recordedName(name, store, locations);
-  await refreshReview(locations, store, { harness });
-  const recent = recentRuns(store, { ...filter, harness });
-  return { ...recent, runs: recent.runs.map(runView) };
-}
 
 /** The harness that a typed name means. One that has a history is found even when the config is broken or lacks it. */
 export async function recordedName(name: string, store: Store, locations: Locations): Promise<string> {
@@ -35,4 +15,22 @@ export async function recordedName(name: string, store: Store, locations: Locati
   const found = meaningsOf(name, project?.name).find((meaning) => catalog.get(meaning) || isOnRecord(meaning));
   if (found === undefined) throw noSuchHarness(name, catalog.harnesses);
   return found;
+}
+
+/** Brings the run's state up to date first, since its branch may have been merged or deleted by hand. */
+export function withRun<T>(locations: Locations, id: number, work: (store: Store) => Promise<T>): Promise<T> {
+  return withStore(locations, async (store) => {
+    await refreshReview(locations, store, { id });
+    return work(store);
+  });
+}
+
+export function withStore<T>(locations: Locations, work: (store: Store) => Promise<T>): Promise<T> {
+  const store = Store.peek(locations.state);
+  return work(store).finally(() => store.close());
+}
+
+/** A run, with its review state up to date. */
+export function readRun(locations: Locations, id: number): Promise<RunView> {
+  return withRun(locations, id, async (store) => runView(recordOf(store, id)));
 }

@@ -93,7 +93,7 @@ function namelessFile(): { writer: number; reader: number } {
 /** Cancels the harness's runs, or only the one with that id. */
 export async function cancelRunsOf({ locations }: Operator, name: string, id?: number): Promise<void> {
   const [{ cancelRun, cancelRuns }, { openWorkspace }] = await Promise.all([
-    import("./cancel.ts"),
+    import("../stop.ts"),
     import("./workspace.ts"),
   ]);
   const workspace = openWorkspace(locations);
@@ -103,7 +103,7 @@ export async function cancelRunsOf({ locations }: Operator, name: string, id?: n
 
 /** Pauses a one-shot, or lifts its pause or hold. Returns what it has become. */
 export async function togglePause({ locations }: Operator, { name }: HarnessView): Promise<"paused" | "resumed"> {
-  const [{ changePauses }, { openWorkspace }] = await Promise.all([import("./pause.ts"), import("./workspace.ts")]);
+  const [{ changePauses }, { openWorkspace }] = await Promise.all([import("../pause.ts"), import("./workspace.ts")]);
   const workspace = openWorkspace(locations);
   workspace.store.close();
   const harness = workspace.catalog.oneShot(name);

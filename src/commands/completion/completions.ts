@@ -1,12 +1,82 @@
+import { Argument } from "@commander-js/extra-typings";
 import zsh from "../../../completions/_harness" with { type: "text" };
 import bash from "../../../completions/harness.bash" with { type: "text" };
 import fish from "../../../completions/harness.fish" with { type: "text" };
+import { locate } from "../../config/locations.ts";
+import { oneLine } from "../../text/plain.ts";
+import { knownNames, knownRuns } from "../client/known-names.ts";
 import { print } from "../print/output.ts";
-import { EXIT } from "../program/context.ts";
-import type { Shell } from "../program/kit.ts";
+import { EXIT, type Kit, type Program } from "../program/verb.ts";
+import { type Choice, configAmong, type Expectation, expectationAt } from "./expectation.ts";
+import { quoted, readLine } from "./typed-line.ts";
+
+const SHELLS = ["bash", "zsh", "fish"] as const;
+type Shell = (typeof SHELLS)[number];
+
+export function declare({ program, verb, act }: Kit): void {
+  verb("completions", "print the Tab completion script for a shell", "fish > ~/.config/fish/completions/harness.fish")
+    .addArgument(new Argument("<shell>", "which one").choices(SHELLS))
+    .action(act((_, shell) => completions(shell)));
+
+  program
+    .command("__complete", { hidden: true })
+    .addArgument(new Argument("<shell>").choices(SHELLS))
+    .argument("[request...]")
+    .action(act((_, shell, request) => complete(program, shell, request)));
+}
 
 /** The scripts know no verb or flag: at each Tab they ask `harness __complete`. */
 export function completions(shell: Shell): number {
   print({ bash, zsh, fish }[shell].trimEnd());
   return EXIT.ok;
+}
+
+/** The reply that has the shell complete a path itself. No harness's name starts with a slash. */
+const FILES = "/files";
+
+/** Answers a script of `completions/`, a choice to a line. */
+function complete(program: Program, shell: Shell, request: string[]): number {
+  print(shell === "bash" ? forBash(program, request) : described(program, request));
+  return EXIT.ok;
+}
+
+/** zsh and fish send their words, then match and quote for themselves, and show what follows a tab as help. */
+function described(program: Program, words: string[]): string[] {
+  const choices = choicesAfter(program, words);
+  return choices?.map(({ value, description }) => (description ? `${value}\t${description}` : value)) ?? [FILES];
+}
+
+/** bash sends the line up to the cursor and the end of it that a reply replaces: less than a word, after `=` or `:`. */
+function forBash(program: Program, [line = "", replaced = ""]: string[]): string[] {
+  const { words } = readLine(line);
+  const kept = readLine(line.slice(0, line.length - replaced.length));
+  const replies = choicesAfter(program, words.slice(1))
+    ?.filter(({ value }) => value.startsWith(words.at(-1) ?? ""))
+    .map(({ value }) => quoted(value.slice(kept.words.at(-1)?.length), kept.quote));
+  // Readline closes the open quote, unless the reply already ends in that character.
+  const closed = (reply: string): string => (kept.quote && reply.endsWith(kept.quote) ? reply + kept.quote : reply);
+  return replies?.map(closed) ?? [FILES];
+}
+
+/** Undefined where a path is expected. */
+function choicesAfter(program: Program, words: string[]): Choice[] | undefined {
+  const before = words.slice(0, -1);
+  const { choices, lookUp, prefix = "" } = expectationAt(program, before, words.at(-1) ?? "");
+  if (lookUp === "files") return undefined;
+  const all = [...choices, ...(lookUp ? lookedUp(lookUp, before) : [])];
+  return [...new Map(all.map((choice) => [choice.value, { ...choice, value: prefix + choice.value }])).values()];
+}
+
+function lookedUp(kind: Exclude<Expectation["lookUp"], "files" | undefined>, before: string[]): Choice[] {
+  const locations = locate({ config: configAmong(before) });
+  if (kind === "harnesses" || kind === "profiles") return knownNames(locations)[kind].map((value) => ({ value }));
+  return knownRuns(locations, { onlyWaiting: kind === "waiting runs" })
+    .map(({ id, harness, outcome, diffstat, answer }) => ({
+      value: String(id),
+      description: oneLine(`${harness}: ${outcome}, ${diffstat ?? answer ?? ""}`)
+        .replace(/,$/, "")
+        .slice(0, 80)
+        .toWellFormed(),
+    }))
+    .filter(({ value }) => !before.includes(value));
 }

@@ -2,7 +2,7 @@
 
 type Quote = "" | "'" | '"';
 
-export interface TypedLine {
+interface TypedLine {
   /** Unquoted. The last is the one at the cursor, and may be empty. */
   words: string[];
   /** The quote that is still open at the cursor. */

@@ -1,12 +1,32 @@
+import { leftWorktrees } from "../../changes/left-worktrees.ts";
+import { readEnvFile } from "../../config/env-file.ts";
+import type { Locations } from "../../config/locations.ts";
+import type { Harness } from "../../config/model.ts";
+import { environmentOf } from "../../run/environment.ts";
+import { sandboxFault } from "../../sandbox/wrapper/probe.ts";
+import type { Store } from "../../store/store.ts";
+import { UserError } from "../../text/errors.ts";
 import { oneLine, plain } from "../../text/plain.ts";
 import { plural } from "../../text/words.ts";
+import { survey } from "../client/survey.ts";
+import { openWorkspace } from "../client/workspace.ts";
 import { paint, print, printJson, say } from "../print/output.ts";
-import { type Context, EXIT } from "../program/context.ts";
-import { runChecks } from "./checks.ts";
-import type { Finding } from "./finding.ts";
+import { type Context, EXIT, type Kit } from "../program/verb.ts";
+import { checkAlerts, checkOutbox } from "./alerts.ts";
+import { error, type Finding, type HarnessWithEnv, named, ok, runsHere, warning } from "./finding.ts";
+import { checkPrograms } from "./programs.ts";
+import { checkBrakes, checkClock, checkConfig, checkLinger, checkServe } from "./serving.ts";
+import { checkSources } from "./sources.ts";
+import { checkAccounts, checkRoot, checkSecrets, checkWorkdirs } from "./surroundings.ts";
 
 const TONES = { ok: "green", warning: "yellow", error: "red" } as const;
 const COLUMN = 9;
+
+export function declare({ verb, act }: Kit): void {
+  verb("doctor", "check what could spoil a run, and say how to mend it", "", "--notify")
+    .option("--notify", "also send a test alert")
+    .action(act(doctor));
+}
 
 export async function doctor({ locations, json }: Context, options: { notify?: boolean }): Promise<number> {
   const checks = await runChecks(locations, options);
@@ -22,4 +42,57 @@ export async function doctor({ locations, json }: Context, options: { notify?: b
 function linesOf({ status, topic, message, remedy }: Finding): string[] {
   const headline = paint(TONES[status], status.padEnd(COLUMN)) + paint("dim", topic.padEnd(COLUMN)) + oneLine(message);
   return remedy === null ? [headline] : [headline, `${" ".repeat(2 * COLUMN)}→ ${plain(remedy)}`];
+}
+
+/** Looks at everything that could spoil tonight's runs, without starting one. */
+async function runChecks(locations: Locations, { notify = false }): Promise<Finding[]> {
+  const { catalog, store } = openWorkspace(locations);
+  const clock = checkClock(store.slots.latestDecided(), Date.now());
+  const harnesses = catalog.harnesses.filter((harness) => harness.error === null).map(withEnv);
+  const found = await survey(locations).catch((fault) => {
+    if (fault instanceof UserError) return error("serve", fault.message, "Resume it, or end it and start it again.");
+    throw fault;
+  });
+  const servePath = "topic" in found ? undefined : found.status?.path;
+  const onRunners = harnesses.flatMap(({ harness }) =>
+    harness.mode === "oneshot" && harness.runner ? { harness, runner: harness.runner } : [],
+  );
+  const findings = [
+    ...checkConfig(catalog, locations),
+    ...("topic" in found ? [found] : [...checkServe(found), ...checkBrakes(found.harnesses)]),
+    ...(await checkLinger(locations)),
+    ...clock,
+    ...(await checkPrograms(harnesses, servePath)),
+    ...(await checkSandbox(harnesses, servePath)),
+    ...(onRunners.length > 0 ? await (await import("./runners.ts")).checkRunners(onRunners, servePath) : []),
+    ...checkAccounts(harnesses.filter(runsHere)),
+    ...checkRoot(harnesses.filter(runsHere), process.getuid?.()),
+    ...checkWorkdirs(harnesses),
+    ...("topic" in found ? [] : await checkSources(catalog, store, found.status)),
+    ...checkLeftWorktrees(store),
+    ...checkSecrets(harnesses, catalog.settings),
+    ...(await checkAlerts(catalog.settings, servePath, notify)),
+    ...checkOutbox(store, Date.now()),
+  ];
+  store.close();
+  return findings;
+}
+
+function withEnv(harness: Harness): HarnessWithEnv {
+  const sources = [harness.env, ...harness.envFiles.map((path) => readEnvFile(path)?.variables ?? {})];
+  const { variables, mask } = environmentOf(harness);
+  return { harness, env: variables, mask, declared: new Set(sources.flatMap(Object.keys)) };
+}
+
+async function checkSandbox(harnesses: HarnessWithEnv[], servePath: string | undefined): Promise<Finding[]> {
+  const users = harnesses.filter(({ harness }) => harness.mode === "oneshot" && harness.sandbox);
+  if (users.length === 0) return [];
+  const fault = await sandboxFault(servePath);
+  if (!fault) return [ok("sandbox", `the sandbox (for ${named(users)}) runs a confined command`)];
+  return [error("sandbox", fault, `Until that is mended, every run of ${named(users)} fails.`)];
+}
+
+function checkLeftWorktrees(store: Store): Finding[] {
+  const remedy = "Take what you need from it, delete it, and run `git worktree prune` in its repository.";
+  return leftWorktrees(store).map((path) => warning("workdir", `the worktree ${path} belongs to no live run`, remedy));
 }

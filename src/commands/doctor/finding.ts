@@ -2,7 +2,7 @@ import type { Harness } from "../../config/model.ts";
 import type { Environment } from "../../platform/executable.ts";
 import type { Mask } from "../../platform/mask.ts";
 
-export type Topic =
+type Topic =
   | "config"
   | "serve"
   | "program"

@@ -9,7 +9,7 @@ import { formatDuration, MINUTE } from "../../text/duration.ts";
 import { messageOf, UserError } from "../../text/errors.ts";
 import { error, type Finding, named, ok, perGroup, warning } from "./finding.ts";
 
-export interface RunnerUse {
+interface RunnerUse {
   harness: OneShot;
   runner: Runner;
 }

@@ -4,16 +4,21 @@ import { advice } from "../../alerts/raise.ts";
 import type { Catalog } from "../../config/catalog.ts";
 import type { Locations } from "../../config/locations.ts";
 import { headline, isError } from "../../config/problem.ts";
+import { capture } from "../../platform/capture.ts";
+import { inheritedEnvironment } from "../../platform/executable.ts";
 import { statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
+import { systemd } from "../../platform/service/systemd.ts";
 import { LONGEST_WAIT, NOTABLE_SETBACK } from "../../queue/clock-change.ts";
 import { diagnose } from "../../store/faults.ts";
+import { oneLine } from "../../text/plain.ts";
 import { localTime } from "../../text/time.ts";
 import { plural } from "../../text/words.ts";
 import { VERSION } from "../../version.ts";
 import type { HarnessView } from "../../view/harness-view.ts";
 import { partialHoldOf } from "../../view/wording.ts";
 import type { Survey } from "../client/survey.ts";
+import { serviceFor } from "../service.ts";
 import { error, type Finding, ok, warning } from "./finding.ts";
 
 export function checkConfig({ problems, harnesses, files }: Catalog, { config }: Locations): Finding[] {
@@ -81,4 +86,18 @@ export function checkBrakes(views: HarnessView[]): Finding[] {
     ].filter((finding) => finding !== false);
   });
   return findings.length > 0 || views.length === 0 ? findings : [ok("brakes", "nothing is paused or held")];
+}
+
+/** Unless its user lingers, systemd ends the unit, and every run with it, at the last logout. */
+export async function checkLinger(locations: Locations): Promise<Finding[]> {
+  if (!statOf(systemd.fileOf(serviceFor(locations).name))) return [];
+  const { ok: answered, output } = await capture(
+    ["loginctl", "show-user", `${process.getuid?.()}`, "--property=Linger", "--value"],
+    { env: inheritedEnvironment(), cwd: "/", timeoutMs: 10_000 },
+  );
+  if (answered && output === "yes") return [ok("serve", "the service starts at boot, and goes on after logout")];
+  const message = answered
+    ? "the service stops when you log out, and does not start at boot"
+    : `the service may stop when you log out; loginctl could not say: ${oneLine(output)}`;
+  return [warning("serve", message, "loginctl enable-linger")];
 }

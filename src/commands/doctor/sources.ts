@@ -7,7 +7,7 @@ import { localTime } from "../../text/time.ts";
 import { plural } from "../../text/words.ts";
 import { type SourceView, subjectOf } from "../../view/source-view.ts";
 import { askServe } from "../client/control.ts";
-import { unservedSources } from "../client/triggers.ts";
+import { unservedSources } from "../triggers.ts";
 import { error, type Finding, ok, warning } from "./finding.ts";
 
 const REMEDIES: Record<SourceView["kind"], string> = {

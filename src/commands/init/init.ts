@@ -1,31 +1,125 @@
-import { abbreviateHome } from "../../platform/paths.ts";
+import { lstatSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { Option } from "@commander-js/extra-typings";
+import { ADAPTERS, installedAgents, VENDOR_KINDS, type VendorKind } from "../../agents/kinds.ts";
+import type { Locations } from "../../config/locations.ts";
+import { git } from "../../git/git.ts";
+import { findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
+import { makePrivateFolder, PRIVATE_FILE } from "../../platform/files.ts";
+import { abbreviateHome, canonical, home, isWithin } from "../../platform/paths.ts";
+import { UserError } from "../../text/errors.ts";
 import { plain, shellWords } from "../../text/plain.ts";
 import { paint, print, printJson, warn } from "../print/output.ts";
-import { type Context, EXIT } from "../program/context.ts";
-import type { TemplateName } from "./template-names.ts";
-import { writeStarter } from "./write.ts";
+import { type Context, EXIT, type Kit } from "../program/verb.ts";
+import { type Starter, starter, TEMPLATE_NAMES, type TemplateName, wantsSandbox } from "./starter.ts";
 
-export async function init({ locations, json }: Context, { template }: { template: TemplateName }): Promise<number> {
-  const { harness, agent, files, warnings } = await writeStarter(locations, template);
-  for (const warning of warnings) warn(warning);
+export function declare({ verb, act }: Kit): void {
+  verb("init", "write a starter config and prompt", "", "--template fix-tests")
+    .addOption(new Option("--template <template>", "which starter").choices(TEMPLATE_NAMES).default(TEMPLATE_NAMES[0]))
+    .action(act(init));
+}
+
+/** Writes a first config and its prompt, for the agent that is installed and the checkout that the user is in. */
+async function init({ locations, json }: Context, { template }: { template: TemplateName }): Promise<number> {
+  const { config } = locations;
+  const installed = installedAgents();
+  const agent = installed[0] ?? (VENDOR_KINDS[0] as VendorKind);
+  const repository = await repositoryAt(process.cwd());
+  const opensPulls = template === "pull-request";
+  const found = opensPulls && repository ? await defaultBranchOf(repository) : undefined;
+  const defaultBranch = found ?? "main";
+  const workdir = (template !== "self-improvement" && repository) || dirname(config);
+  const obstacle = wantsSandbox(template) ? await obstacleToSandbox(workdir) : undefined;
+  const {
+    harness,
+    knowsTests,
+    files: texts,
+  } = starter({
+    ...{ template, configPath: config, agent, repository, defaultBranch },
+    hasSandbox: obstacle === undefined,
+  });
+  writeNewFiles(texts);
+
+  if (installed.length === 0) {
+    const programs = Object.values(ADAPTERS).map((adapter) => adapter.executable);
+    warn(
+      `No agent was found on PATH (${programs.join(", ")}), so the config names ${agent}. Install one before the first run.`,
+    );
+  }
+  if (obstacle) warn(`The agent may run any command as you, since a sandbox cannot be used: ${obstacle}`);
+  const runsTests = opensPulls || template === "fix-tests";
+  const testKeys = opensPulls ? "check" : "check and precondition";
+  if (runsTests && !repository)
+    warn("This is not a git checkout. Set workdir and check in the config to those of one.");
+  else if (runsTests && !knowsTests)
+    warn(`The config guesses \`make test\`. Set ${testKeys} to how this project is tested.`);
+  if (opensPulls && !found)
+    warn("The config guesses that pull requests go to main at origin. See worktree_base and on_success.");
+  if ((template === "triage" || template === "pipeline") && !repository)
+    warn("This is not a git checkout. Set workdir in the config to one.");
+  const jobOfGh = opensPulls ? "opens the pull requests" : template === "triage" && "lists the issues";
+  if (jobOfGh && !findExecutable("gh", inheritedEnvironment(), process.cwd()))
+    warn(`gh, which ${jobOfGh}, was not found on PATH. Install it, and run \`gh auth login\`.`);
+  if (template === "self-improvement" && !(await repositoryAt(dirname(config)))) {
+    warn(
+      `The loop proposes its changes on a branch, so first make ${abbreviateHome(dirname(config))} a git repository and commit your prompts.`,
+    );
+  }
+
+  const files = texts.map(({ path }) => path);
   if (json) printJson({ template, harness, agent, files });
-  else {
-    const command = (...words: string[]): string =>
-      shellWords(["harness", ...(locations.isDefault ? [] : ["--config", locations.config]), ...words]);
-    const steps = [
-      [command("run", harness), template === "pipeline" ? "try the first step; serve runs the rest" : "try it now"],
-      [command("serve"), "keep it on schedule; leave this in tmux"],
-      template === "pull-request"
-        ? [command("review"), "see the branches that wait"]
-        : [command("digest"), "see what happened"],
-    ] as const;
-    const width = Math.max(...steps.map(([line]) => line.length));
+  else
     print([
       ...files.map((path) => `Wrote ${plain(abbreviateHome(path))}`),
       "",
-      `Read and edit both, then:`,
-      ...steps.map(([line, why]) => `  ${plain(line.padEnd(width))}  ${paint("dim", `# ${why}`)}`),
+      ...nextSteps(locations, template, harness),
     ]);
-  }
   return EXIT.ok;
+}
+
+function nextSteps(locations: Locations, template: TemplateName, harness: string): string[] {
+  const command = (...words: string[]): string =>
+    shellWords(["harness", ...(locations.isDefault ? [] : ["--config", locations.config]), ...words]);
+  const steps = [
+    [command("run", harness), template === "pipeline" ? "try the first step; serve runs the rest" : "try it now"],
+    [command("serve"), "keep it on schedule; leave this in tmux"],
+    template === "pull-request"
+      ? [command("review"), "see the branches that wait"]
+      : [command("digest"), "see what happened"],
+  ] as const;
+  const width = Math.max(...steps.map(([line]) => line.length));
+  return [
+    "Read and edit both, then:",
+    ...steps.map(([line, why]) => `  ${plain(line.padEnd(width))}  ${paint("dim", `# ${why}`)}`),
+  ];
+}
+
+const repositoryAt = (cwd: string): Promise<string | undefined> =>
+  git(["rev-parse", "--show-toplevel"], { cwd }).catch(() => undefined);
+
+/** As the checkout last heard it. One that was not cloned has no `origin/HEAD`, so the usual names are tried. */
+async function defaultBranchOf(cwd: string): Promise<string | undefined> {
+  const refs = ["HEAD", "main", "master"].map((name) => `refs/remotes/origin/${name}`);
+  const format = "--format=%(if)%(symref)%(then)%(symref:lstrip=3)%(else)%(refname:lstrip=3)%(end)";
+  return (await git(["for-each-ref", "--count=1", format, ...refs], { cwd })) || undefined;
+}
+
+/** Why a harness in this folder cannot have a sandbox here. Undefined when it can. */
+async function obstacleToSandbox(workdir: string): Promise<string | undefined> {
+  if (isWithin(canonical(home()), canonical(workdir))) return "its workdir holds your home folder";
+  return (await import("../../sandbox/wrapper/probe.ts")).sandboxFault();
+}
+
+/** Writes none of them if any exists. */
+function writeNewFiles(files: Starter["files"]): void {
+  const taken = files.find(({ path }) => lstatSync(path, { throwIfNoEntry: false }));
+  if (taken) {
+    throw new UserError(
+      `${abbreviateHome(taken.path)} already exists, so nothing was written. --config names another place to start`,
+    );
+  }
+  for (const { path, text } of files) {
+    makePrivateFolder(dirname(path));
+    writeFileSync(path, text, { flag: "wx", mode: PRIVATE_FILE });
+  }
 }

@@ -1,12 +1,11 @@
 /** The config and prompt that `harness init` writes. */
+
 import { dirname, join } from "node:path";
 import type { VendorKind } from "../../agents/kinds.ts";
 import { statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { shellWords } from "../../text/plain.ts";
 import { fillBlanks } from "../../text/words.ts";
-import { sandboxLines } from "./sandbox-lines.ts";
-import type { TemplateName } from "./template-names.ts";
 import fixTestsPrompt from "./templates/fix-tests.md" with { type: "text" };
 import fixTestsConfig from "./templates/fix-tests.tmpl" with { type: "text" };
 import pipelinePrompt from "./templates/pipeline.md" with { type: "text" };
@@ -20,6 +19,16 @@ import selfImprovementConfig from "./templates/self-improvement.tmpl" with { typ
 import triagePrompt from "./templates/triage.md" with { type: "text" };
 import triageConfig from "./templates/triage.tmpl" with { type: "text" };
 import untrustedText from "./templates/untrusted-text.md" with { type: "text" };
+
+export const TEMPLATE_NAMES = [
+  "scheduled",
+  "fix-tests",
+  "pull-request",
+  "self-improvement",
+  "triage",
+  "pipeline",
+] as const;
+export type TemplateName = (typeof TEMPLATE_NAMES)[number];
 
 interface Template {
   /** The one to run first. */
@@ -56,7 +65,7 @@ const TOOLCHAINS: { marker: string; test: string[]; setup?: string[]; hosts: str
 /** Whether the template's agent has `auto_accept`, and so is to be confined where that is possible. */
 export const wantsSandbox = (template: TemplateName): boolean => TEMPLATES[template].config.includes("<<sandbox>>");
 
-export interface StarterOptions {
+interface StarterOptions {
   template: TemplateName;
   configPath: string;
   agent: VendorKind;
@@ -103,4 +112,12 @@ export function starter(options: StarterOptions): Starter {
       },
     ],
   };
+}
+
+/** `sandbox` in a template whose agent has `auto_accept`: on where it works, and otherwise a comment to take up later. */
+function sandboxLines(works: boolean, domains: string[]): string {
+  const line = `sandbox = { domains = [${domains.map((host) => JSON.stringify(host)).join(", ")}] }`;
+  return works
+    ? `# Keeps the agent to its worktree, and off the network but for its own hosts and these. Add any other that it needs.\n${line}`
+    : `# Without this, the agent may run any command as you. \`harness doctor\` says what it needs on this machine.\n# ${line}`;
 }

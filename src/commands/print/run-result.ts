@@ -4,7 +4,7 @@ import type { RunEvent } from "../../run/assignment.ts";
 import { oneLine } from "../../text/plain.ts";
 import { runView } from "../../view/run-view.ts";
 import { activityLines, resultOf } from "../../view/wording.ts";
-import { EXIT } from "../program/context.ts";
+import { EXIT } from "../program/verb.ts";
 import { paint, paintMessage, print, printJson, say, warn } from "./output.ts";
 
 const EXIT_CODES: Partial<Record<Outcome, number>> = {

@@ -1,7 +1,7 @@
 import { oneLine } from "../../text/plain.ts";
 import type { HarnessView } from "../../view/harness-view.ts";
 import { activeRunsOf, resultOf, STATE_TONES } from "../../view/wording.ts";
-import { EXIT } from "../program/context.ts";
+import { EXIT } from "../program/verb.ts";
 import { paint, print, printJson } from "./output.ts";
 
 /** How a harness stands just after it was started or stopped. */

@@ -46,3 +46,10 @@ export function since(text: string): number {
     throw new InvalidArgumentError("Give a duration such as 12h or 7d, or a time such as 2026-03-08T09:00.");
   return parsed;
 }
+
+/** Collects each `NAME=VALUE`. */
+export function assignment(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined || value === undefined) throw new InvalidArgumentError("Give NAME=VALUE, such as issue=123.");
+  return { ...earlier, [name]: value };
+}

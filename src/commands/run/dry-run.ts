@@ -3,9 +3,10 @@ import type { Agent, Invocation } from "../../agents/invocation.ts";
 import type { OneShot } from "../../config/model.ts";
 import { git } from "../../git/git.ts";
 import { identityOf, podCwdOf } from "../../kubernetes/address.ts";
-import { type Manifest, manifestOf, ROOT } from "../../kubernetes/manifest.ts";
+import { asYaml, type Manifest, manifestOf, ROOT } from "../../kubernetes/manifest.ts";
 import { outboundOf } from "../../kubernetes/outbound.ts";
 import type { RunInput } from "../../model/input.ts";
+import { abbreviateHome } from "../../platform/paths.ts";
 import { allowanceOf } from "../../queue/budget.ts";
 import { dataSourceOf } from "../../run/data.ts";
 import { environmentOf } from "../../run/environment.ts";
@@ -18,16 +19,20 @@ import { freeBranch } from "../../run/worktree/branch.ts";
 import { prefixOf } from "../../run/worktree/site.ts";
 import { previewPolicy } from "../../sandbox/preview.ts";
 import type { Policy } from "../../sandbox/wrapper/policy.ts";
+import { abridge, plain, shellWords } from "../../text/plain.ts";
 import type { Workspace } from "../client/workspace.ts";
+import { paint, print, printJson } from "../print/output.ts";
+import { facts } from "../print/table.ts";
+import { type Context, EXIT } from "../program/verb.ts";
 
 /** What would be spawned for one agent, with secrets masked. */
-export interface DryInvocation extends Pick<Invocation, "argv" | "delivery"> {
+interface DryInvocation extends Pick<Invocation, "argv" | "delivery"> {
   cwd: string;
   /** What it could touch, and the names of the variables that it would get. */
   sandbox?: Omit<Policy, "unixSockets" | "stateFolder"> & { unix_sockets: boolean; variables: string[] };
 }
 
-export interface DryRun extends DryInvocation {
+interface DryRun extends DryInvocation {
   /** A loop has one for each role, and shows its first role's as its own. */
   roles?: (DryInvocation & { role: RoleName })[];
   /** Where it is not simply what the user wrote. */
@@ -43,7 +48,7 @@ const RUN_ID = "RUN";
 /** Stands where a real run has its data, since a dry run starts nothing. */
 const DATA = "…";
 
-export async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, input: RunInput = {}): Promise<DryRun> {
+async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, input: RunInput = {}): Promise<DryRun> {
   const { loop, workdir, runner } = harness;
   const facts: RunFacts = {
     ...{ harness, input, folder: store.runFolder(RUN_ID) },
@@ -99,4 +104,60 @@ export async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, 
   }
   const [{ role: _, ...first }] = roles as [(typeof roles)[number]];
   return { ...first, roles, ...details };
+}
+
+type Row = [label: string, value: string];
+
+export async function dryRun(
+  { json }: Context,
+  workspace: Workspace,
+  harness: OneShot,
+  input?: RunInput,
+): Promise<number> {
+  const dry = await dryRunOf(workspace, harness, input);
+  if (json) printJson(dry);
+  else print([...stepLines(dry), ...section("pod", dry.pod && asYaml(dry.pod)), ...section("prompt", dry.prompt)]);
+  return EXIT.ok;
+}
+
+const heading = (text: string): string => paint("bold", `── ${text}`);
+
+const section = (title: string, text: string | undefined): string[] =>
+  text ? [heading(title), plain(text).trimEnd()] : [];
+
+function stepLines(dry: DryRun): string[] {
+  const [before, after] = [commandRow("context", dry.context), commandRow("on_success", dry.on_success)];
+  if (!dry.roles) return facts([...before, ...rowsOf(dry), ...after]);
+  // Three whole briefings would bury the flags; --json has them.
+  const short = (argv: string[]): string[] => argv.map((word) => abridge(word.replaceAll("\n", " "), 160));
+  const roles = dry.roles.flatMap((each) => [
+    heading(each.role),
+    ...facts(rowsOf({ ...each, argv: short(each.argv) })),
+  ]);
+  return [...facts([...before, ...after]), ...roles];
+}
+
+const commandRow = (label: string, argv: string[] | undefined): Row[] =>
+  argv ? [[label, plain(shellWords(argv))]] : [];
+
+function rowsOf({ argv, cwd, delivery, sandbox }: DryInvocation): Row[] {
+  return [
+    ...commandRow("argv", argv),
+    ["cwd", plain(cwd)],
+    ["delivery", delivery ?? "none: there is no prompt"],
+    ...(sandbox ? policyRows(sandbox) : []),
+  ];
+}
+
+function policyRows(policy: NonNullable<DryInvocation["sandbox"]>): Row[] {
+  const list = (items: string[]): string => plain(shellWords(items.map(abbreviateHome))) || "none";
+  return [
+    ["hidden", list(policy.hidden)],
+    ["readable", list(policy.read)],
+    ["writable", list(policy.write)],
+    ["read-only", list(policy.frozen)],
+    ["domains", list(policy.domains)],
+    ["unix sockets", policy.unix_sockets ? "allowed" : "refused"],
+    ["variables", list(policy.variables)],
+  ];
 }

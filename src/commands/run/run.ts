@@ -16,8 +16,18 @@ import { openWorkspace, type Workspace } from "../client/workspace.ts";
 import { say, warn, writeInBackground } from "../print/output.ts";
 import { refuseOnErrors, requireConfig, sayProblems } from "../print/problems.ts";
 import { finishWith, sayNews, sayResult, showActivity } from "../print/run-result.ts";
-import type { Context } from "../program/context.ts";
+import { assignment } from "../program/option-values.ts";
+import type { Context, Kit } from "../program/verb.ts";
 import { type RunHere, runHere } from "./run-here.ts";
+
+export function declare({ verb, act }: Kit): void {
+  verb("run", "run a one-shot now, here, and show its activity", "nightly", "nightly --dry-run")
+    .argument("<name>", "a harness")
+    .option("--set <name=value>", "give a parameter its value; may be repeated", assignment)
+    .option("--event <file>", "replay the event in this file")
+    .option("--dry-run", "print the argv, cwd and prompt delivery instead")
+    .action(act(run));
+}
 
 export async function run(context: Context, name: string, options: OrderFlags & { dryRun?: boolean }): Promise<number> {
   const workspace = openWorkspace(context.locations);
@@ -34,7 +44,7 @@ export async function run(context: Context, name: string, options: OrderFlags & 
   const order = { params: options.set, replay, parent: enclosingRun() };
   const input = inputFor(harness, order);
   if (!options.dryRun) return runInForeground(context, harness, catalog, (tx) => trigger(tx, harness, order));
-  const { dryRun } = await import("./print-dry-run.ts");
+  const { dryRun } = await import("./dry-run.ts");
   return dryRun(context, workspace, harness, input);
 }
 

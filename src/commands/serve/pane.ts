@@ -10,6 +10,7 @@ import { localClock, localDay, rfc3339 } from "../../text/time.ts";
 import { paramsOf, triggerOf } from "../../view/event-wording.ts";
 import { runView } from "../../view/run-view.ts";
 import { activityLines, resultOf } from "../../view/wording.ts";
+import { harnessTable } from "../print/harness-table.ts";
 import { paint, print, printJsonLine } from "../print/output.ts";
 import { problemLines } from "../print/problems.ts";
 import { quietPolls } from "./quiet-polls.ts";
@@ -17,7 +18,7 @@ import { quietPolls } from "./quiet-polls.ts";
 const LISTED = 200;
 const LASTING_REFUSALS: Run["reason"][] = ["paused", "held", "budget", "outside_hours"];
 
-export interface Pane {
+interface Pane {
   open(server: Server): void;
   show(event: ServeEvent): void;
 }
@@ -59,8 +60,7 @@ export const jsonPane: Pane = onceSettled({
   },
 });
 
-export async function readablePane(locations: Locations): Promise<Pane> {
-  const { harnessTable } = await import("../print/harness-table.ts");
+export function readablePane(locations: Locations): Pane {
   let day = localDay(Date.now());
   const isRepeat = repeatedRefusals();
   let isParallel = (_harness: string): boolean => false;

@@ -1,31 +1,58 @@
-import type { Catalog } from "../../config/catalog.ts";
-import { waitAtMost } from "../../platform/wait.ts";
-import { runServe } from "../../serve/serve.ts";
-import { SECOND } from "../../text/duration.ts";
-import { writeInBackground } from "../print/output.ts";
-import { refuseOnErrors, requireConfig } from "../print/problems.ts";
-import { type Context, EXIT } from "../program/context.ts";
-import { jsonPane, readablePane } from "./pane.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { identify, isAlive } from "../../platform/process-table.ts";
+import type { ServeStatus } from "../../serve/protocol.ts";
+import { oneLine } from "../../text/plain.ts";
+import { localTime, relativeTime } from "../../text/time.ts";
+import { serveStatus, tellServe } from "../client/control.ts";
+import { print, printJson, say } from "../print/output.ts";
+import { sayProblems } from "../print/problems.ts";
+import { facts } from "../print/table.ts";
+import { type Context, EXIT, type Kit } from "../program/verb.ts";
 
-export async function serve(
-  { locations, json }: Context,
-  { keepRuns = false, keepGoing = false }: { keepRuns?: boolean; keepGoing?: boolean },
-): Promise<number> {
-  const pane = json ? jsonPane : await readablePane(locations);
-  const checkConfig = (catalog: Catalog, here: string | undefined): void => {
-    if (keepGoing) return;
-    requireConfig(locations, catalog);
-    // A registered project that is broken is reported, but never keeps the rest from starting.
-    const asked = catalog.files.filter((file) => file === catalog.main || file.path === here);
-    refuseOnErrors(asked.flatMap((file) => file.problems));
-  };
+export function declare({ verb, act }: Kit): void {
+  const command = verb("serve", "keep the schedules and residents going, in the foreground", "", "--json --keep-going")
+    .alias("daemon")
+    .option("--keep-runs", "leave one-shots running when serve stops, for the next serve to adopt")
+    .option("--keep-going", "start the sound harnesses even if the config has errors")
+    .action(act(async (context, options) => (await import("./foreground.ts")).serve(context, options)));
+  command.command("status").description("say whether serve is running; exits 1 if not").action(act(showStatus));
+  command
+    .command("stop")
+    .description("stop serve, and wait until it has gone")
+    .option("--keep-runs", "leave one-shots running, for the next serve to adopt")
+    // The parent has the same flag, and parses it first.
+    .action(act((context) => stopServe(context, command.opts())));
+}
 
-  const flush = await writeInBackground();
-  try {
-    await runServe({ locations, keepRuns, keepGoing, checkConfig, opened: pane.open, show: pane.show });
-  } finally {
-    // A pane that is still frozen must not keep serve from ending.
-    await waitAtMost(2 * SECOND, flush());
+async function showStatus({ locations, json }: Context): Promise<number> {
+  const status = await serveStatus(locations);
+  if (json) printJson({ serving: status !== undefined, ...status });
+  else if (!status) say("serve is not running.");
+  else {
+    const started = Date.parse(status.started_at);
+    print(
+      facts([
+        ["serve", `running, pid ${status.pid}, version ${status.version}`],
+        ["since", `${localTime(started)} (${relativeTime(started, Date.now())})`],
+        ["harnesses", `${status.harnesses}, ${status.running} running`],
+        ["config", status.config],
+        ["projects", status.projects.join("\n")],
+        ["state", status.state_dir],
+        ["socket", status.socket],
+        ["store error", status.store_error && oneLine(status.store_error)],
+      ]),
+    );
+    sayProblems(status.problems);
   }
+  return status ? EXIT.ok : EXIT.failure;
+}
+
+/** Returns once serve has exited, so that another can start straight away. */
+async function stopServe({ locations, json }: Context, options: { keepRuns?: boolean }): Promise<number> {
+  const { pid } = await tellServe<ServeStatus>(locations.socket, "/v1/shutdown", { keep_runs: options.keepRuns });
+  const serve = identify(pid);
+  while (serve && isAlive(serve)) await sleep(20);
+  if (json) printJson({ serving: false, pid });
+  else print(`serve (pid ${pid}) has stopped`);
   return EXIT.ok;
 }

@@ -1,9 +1,9 @@
 import type { TUI } from "@earendil-works/pi-tui";
-import { remarksOnRenaming } from "../../commands/client/rename.ts";
 import { literalOf } from "../../config/edit/entry.ts";
 import type { HarnessEdit, Remark, Trial, VariableTable } from "../../config/edit/harness.ts";
 import type { Literal } from "../../config/edit/spelling.ts";
 import { messageOf } from "../../text/errors.ts";
+import { remarksOnRenaming } from "./rename.ts";
 import { formRows, isChanged, newVariableRow, type Row, variableRow } from "./rows.ts";
 
 /** What has been typed into a form, and what saving it would come to. */

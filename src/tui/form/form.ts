@@ -1,4 +1,4 @@
-import { serveStatus } from "../../commands/client/daemon.ts";
+import { serveStatus } from "../../commands/client/control.ts";
 import { ChangedOnDisk } from "../../config/edit/file.ts";
 import type { HarnessEdit, Remark, VariableTable } from "../../config/edit/harness.ts";
 import { isError } from "../../config/problem.ts";

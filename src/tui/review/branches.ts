@@ -1,10 +1,11 @@
-import type { LiveSurvey } from "../../commands/client/live-survey.ts";
+import { acceptRun, rejectRun } from "../../commands/accept-reject.ts";
 import { type Operator, replyDetached } from "../../commands/client/operate.ts";
-import { acceptRun, listWaiting, rejectRun } from "../../commands/client/review.ts";
+import { listWaiting } from "../../commands/review.ts";
 import type { Run } from "../../model/run.ts";
 import { messageOf } from "../../text/errors.ts";
 import { type RunView, runView } from "../../view/run-view.ts";
 import { decisionLines } from "../../view/wording.ts";
+import type { LiveSurvey } from "../live-survey.ts";
 
 export type Status =
   | { kind: "waiting" }

@@ -1,4 +1,4 @@
-import { readDiff } from "../../commands/client/review.ts";
+import { readDiff } from "../../commands/diff.ts";
 import type { Locations } from "../../config/locations.ts";
 import { messageOf } from "../../text/errors.ts";
 import { DiffText } from "./diff-text.ts";

@@ -1,3 +1,4 @@
+import { openWorkspace } from "../../commands/client/workspace.ts";
 import { projectOf } from "../../config/chains.ts";
 import type { Remark } from "../../config/edit/harness.ts";
 import type { Locations } from "../../config/locations.ts";
@@ -6,7 +7,6 @@ import { followersOf } from "../../queue/events.ts";
 import { Store } from "../../store/store.ts";
 import { shellWords } from "../../text/plain.ts";
 import { harnessViews } from "../../view/harness-view.ts";
-import { openWorkspace } from "./workspace.ts";
 
 /** What stands against giving a harness another name now, and what it would leave behind: the store knows it by name. */
 export function remarksOnRenaming(locations: Locations, harness: Harness): Remark[] {

@@ -1,11 +1,11 @@
 import { dirname } from "node:path";
-import { currentProjectFile, type Locations } from "../../config/locations.ts";
-import { statOf } from "../../platform/files.ts";
-import { Store } from "../../store/store.ts";
-import { MINUTE, SECOND } from "../../text/duration.ts";
-import { messageOf } from "../../text/errors.ts";
-import { askServe } from "./control.ts";
-import { type Survey, survey } from "./survey.ts";
+import { askServe } from "../commands/client/control.ts";
+import { type Survey, survey } from "../commands/client/survey.ts";
+import { currentProjectFile, type Locations } from "../config/locations.ts";
+import { statOf } from "../platform/files.ts";
+import { Store } from "../store/store.ts";
+import { MINUTE, SECOND } from "../text/duration.ts";
+import { messageOf } from "../text/errors.ts";
 
 /** The wait between two surveys is the time that the last one took, multiplied by one of these. */
 const WAIT_FACTOR = { changed: 5, unchanged: 1000 };

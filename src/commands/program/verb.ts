@@ -1,10 +1,11 @@
+import type { Command } from "@commander-js/extra-typings";
 import type { HarnessEdit } from "../../config/edit/harness.ts";
 import type { Locations } from "../../config/locations.ts";
 import { isTerminal } from "../../platform/terminal.ts";
 import { UsageError } from "../../text/errors.ts";
 
 /** The full-screen interface. It calls the verbs' functions, so the verbs are handed it and do not import it. */
-export interface Screens {
+interface Screens {
   openDashboard(locations: Locations): Promise<void>;
   /** Resolves with the harness's name if it was saved. */
   openForm(edit: HarnessEdit): Promise<string | undefined>;
@@ -31,3 +32,26 @@ export function targetOf(name: string | undefined, { all = false }: AllOption): 
   if (all === (name !== undefined)) throw new UsageError("give a harness's name, or --all");
   return name;
 }
+
+export type Program = Command<[], { config?: string; socket?: string; json?: true }>;
+
+/** What verbs are declared with. An argument called `name` is completed with harnesses, and one called `run` with runs. */
+export interface Kit {
+  program: Program;
+  /** Makes a verb's function, which returns the exit code, into commander's action. */
+  act<Args extends unknown[]>(
+    run: (context: Context, ...args: Args) => number | Promise<number>,
+  ): (...args: Args) => Promise<void>;
+  /** Each of `usages` is an example of what follows the verb. */
+  verb(name: string, description: string, ...usages: string[]): Command;
+  /** A verb that takes `NAME` or `--all`. */
+  oneOrAll(name: string, description: string): Command<[string | undefined], { all?: true }>;
+}
+
+/** For a verb that takes a person's own words, which may begin with a dash. No option has a space in its name. */
+export const FREE_TEXT_OUTPUT = {
+  outputError(text: string, write: (text: string) => void): void {
+    const isSentence = /^error: unknown option '[^\s=']*(?:'\w+)?\s/.test(text);
+    write(isSentence ? `${text}Put -- before text that begins with a dash.\n` : text);
+  },
+};
