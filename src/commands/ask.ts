@@ -26,11 +26,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(ask));
 }
 
-export async function ask(
-  context: Context,
-  words: string[],
-  options: { agent?: string; model?: string },
-): Promise<number> {
+async function ask(context: Context, words: string[], options: { agent?: string; model?: string }): Promise<number> {
   const text = words.join(" ");
   if (text.trim() === "") throw new UsageError("the question is blank");
   const folder = mkdtempSync(join(tmpdir(), "harness-ask-"));

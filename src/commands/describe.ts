@@ -26,7 +26,7 @@ export function declare({ verb, act }: Kit): void {
   verb("describe", "one harness in full", "nightly").argument("<name>", "a harness").action(act(describe));
 }
 
-export async function describe({ locations, json }: Context, name: string): Promise<number> {
+async function describe({ locations, json }: Context, name: string): Promise<number> {
   const found = await survey(locations);
   try {
     const view = pick(name, found.harnesses, found.project?.name);

@@ -20,7 +20,7 @@ export function declare({ verb, act }: Kit): void {
 }
 
 /** Off a terminal the bytes are git's own, so that they can be applied as a patch. */
-export async function diff({ locations, json }: Context, id: number, { stat }: { stat?: boolean }): Promise<number> {
+async function diff({ locations, json }: Context, id: number, { stat }: { stat?: boolean }): Promise<number> {
   const options = { stat, columns: terminalWidth(), maxLength: LONGEST_DIFF };
   const found = await withRun(locations, id, (store) => diffOf(store, id, options));
   if (json) printJson(diffView(found));

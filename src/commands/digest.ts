@@ -29,7 +29,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(digest));
 }
 
-export async function digest({ locations, json }: Context, options: { since?: number }): Promise<number> {
+async function digest({ locations, json }: Context, options: { since?: number }): Promise<number> {
   const store = Store.peek(locations.state);
   await refreshReview(locations, store);
   const found = await survey(locations);

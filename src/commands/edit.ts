@@ -14,7 +14,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(edit));
 }
 
-export async function edit({ locations, json, loadScreens }: Context, name: string | undefined): Promise<number> {
+async function edit({ locations, json, loadScreens }: Context, name: string | undefined): Promise<number> {
   const { catalog, project } = openWorkspace(locations);
   // If the file does not parse, say that, rather than that there is no such harness.
   if (catalog.harnesses.length === 0 && name !== undefined) refuseOnErrors(catalog.problems);

@@ -25,7 +25,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(exec));
 }
 
-export async function exec({ locations }: Context, name: string, command: string[]): Promise<number> {
+async function exec({ locations }: Context, name: string, command: string[]): Promise<number> {
   const workspace = openWorkspace(locations);
   const { catalog, project } = workspace;
   requireConfig(locations, catalog);

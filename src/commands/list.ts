@@ -9,7 +9,7 @@ export function declare({ verb, act }: Kit): void {
   verb("list", "each harness's state, schedule and last outcome", "", "--json").aliases(["ls", "ps"]).action(act(list));
 }
 
-export async function list({ locations, json }: Context): Promise<number> {
+async function list({ locations, json }: Context): Promise<number> {
   const found = await survey(locations);
   if (json) printJson(found.harnesses);
   else if (found.harnesses.length > 0) print(harnessTable(found.harnesses, Date.now()));

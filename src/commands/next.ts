@@ -29,11 +29,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(next));
 }
 
-export async function next(
-  { locations, json }: Context,
-  name: string | undefined,
-  options: NextOptions,
-): Promise<number> {
+async function next({ locations, json }: Context, name: string | undefined, options: NextOptions): Promise<number> {
   const now = Date.now();
   const { schedule, from = now, count } = options;
   if (name !== undefined && schedule !== undefined)

@@ -19,7 +19,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(useProfile));
 }
 
-export async function profiles({ locations, json }: Context): Promise<number> {
+async function profiles({ locations, json }: Context): Promise<number> {
   const served = await askServe<ProfileView[]>(locations.socket, "GET", "/v1/profiles");
   const views = served ?? (await unservedProfiles(locations));
   if (json) printJson(views);

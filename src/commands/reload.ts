@@ -8,7 +8,7 @@ export function declare({ verb, act }: Kit): void {
   verb("reload", "have serve read the config again", "").action(act(reload));
 }
 
-export async function reload({ locations, json }: Context): Promise<number> {
+async function reload({ locations, json }: Context): Promise<number> {
   const result = await tellServe<Validation>(locations.socket, "/v1/reload");
   if (json) printJson(result);
   else {

@@ -22,11 +22,11 @@ export function declare({ verb, act }: Kit): void {
     .action(act(rerun));
 }
 
-export function reply(context: Context, id: number, words: string[]): Promise<number> {
+function reply(context: Context, id: number, words: string[]): Promise<number> {
   return runAfter(context, id, (tx, harness) => queue.reply(tx, harness, id, words.join(" ")));
 }
 
-export function rerun(context: Context, id: number): Promise<number> {
+function rerun(context: Context, id: number): Promise<number> {
   return runAfter(context, id, (tx, harness) => queue.rerun(tx, harness, id));
 }
 

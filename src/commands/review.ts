@@ -22,7 +22,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(review));
 }
 
-export async function review({ locations, json }: Context, name: string | undefined): Promise<number> {
+async function review({ locations, json }: Context, name: string | undefined): Promise<number> {
   const { runs, unreachable, leftWorktrees } = await listWaiting(locations, name);
   if (json) printJson(runs);
   else if (runs.length === 0) say("Nothing waits for review.");

@@ -6,7 +6,7 @@ export function declare({ verb, act }: Kit): void {
   verb("schema", "print the config's JSON Schema, for editors", "> ~/.config/harness/schema.json").action(act(schema));
 }
 
-export function schema(): number {
+function schema(): number {
   printJson(jsonSchema());
   return EXIT.ok;
 }

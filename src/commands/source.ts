@@ -6,7 +6,7 @@ export function declare({ verb, act }: Kit): void {
   verb("source", "print where Harness's own source is", "").action(act(source));
 }
 
-export async function source({ json }: Context): Promise<number> {
+async function source({ json }: Context): Promise<number> {
   const path = await ownSource();
   if (json) printJson({ path });
   else print(path);

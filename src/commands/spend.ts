@@ -25,7 +25,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(spend));
 }
 
-export async function spend({ locations, json }: Context, options: { since?: number; by: SpendKey }): Promise<number> {
+async function spend({ locations, json }: Context, options: { since?: number; by: SpendKey }): Promise<number> {
   const { since = Date.now() - 30 * DAY, by } = options;
   const rows = await spendSince(locations, since, by);
   const from = localTime(since).slice(0, -3);

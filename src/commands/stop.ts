@@ -35,7 +35,7 @@ export function declare({ oneOrAll, act }: Kit): void {
     .action(act(stop));
 }
 
-export async function stop(
+async function stop(
   { locations, json }: Context,
   name: string | undefined,
   options: AllOption & { queued?: boolean; run?: number },

@@ -32,7 +32,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(trigger));
 }
 
-export async function trigger(
+async function trigger(
   { locations, json }: Context,
   name: string,
   options: OrderFlags & { at?: number; wait?: boolean },

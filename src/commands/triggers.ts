@@ -48,7 +48,7 @@ export function declare({ verb, act }: Kit): void {
   verb("triggers", "the sources of events, their state and their last event", "", "--json").action(act(triggers));
 }
 
-export async function triggers({ locations, json }: Context): Promise<number> {
+async function triggers({ locations, json }: Context): Promise<number> {
   const served = await servedSources(locations.socket);
   const views = served ?? sourcesOnDisk(locations);
   if (json) printJson(views);

@@ -24,7 +24,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(down));
 }
 
-export async function up({ locations, json }: Context): Promise<number> {
+async function up({ locations, json }: Context): Promise<number> {
   const project = projectToRegister(locations);
   refuseOnErrors(project.problems);
   sayProblems(project.problems);

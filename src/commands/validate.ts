@@ -10,7 +10,7 @@ export function declare({ verb, act }: Kit): void {
   verb("validate", "check the config and report every problem", "", "--config other.toml --json").action(act(validate));
 }
 
-export function validate({ locations, json }: Context): number {
+function validate({ locations, json }: Context): number {
   const { catalog } = openWorkspace(locations);
   requireConfig(locations, catalog);
   const { problems, harnesses } = catalog;

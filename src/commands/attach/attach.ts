@@ -26,7 +26,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(attach));
 }
 
-export async function attach(context: Context, name: string, options: { ro?: boolean }): Promise<number> {
+async function attach(context: Context, name: string, options: { ro?: boolean }): Promise<number> {
   const { harnesses, project } = await survey(context.locations);
   const view = pick(name, harnesses, project?.name);
   if (view.mode === "oneshot") {

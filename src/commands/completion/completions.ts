@@ -2,12 +2,13 @@ import { Argument } from "@commander-js/extra-typings";
 import zsh from "../../../completions/_harness" with { type: "text" };
 import bash from "../../../completions/harness.bash" with { type: "text" };
 import fish from "../../../completions/harness.fish" with { type: "text" };
+import outline from "../../../completions/verbs.json" with { type: "json" };
 import { locate } from "../../config/locations.ts";
 import { oneLine } from "../../text/plain.ts";
-import { knownNames, knownRuns } from "../client/known-names.ts";
 import { print } from "../print/output.ts";
-import { EXIT, type Kit, type Program } from "../program/verb.ts";
+import { EXIT, type Kit } from "../program/verb.ts";
 import { type Choice, configAmong, type Expectation, expectationAt } from "./expectation.ts";
+import { knownNames, knownRuns } from "./known-names.ts";
 import { quoted, readLine } from "./typed-line.ts";
 
 const SHELLS = ["bash", "zsh", "fish"] as const;
@@ -22,11 +23,11 @@ export function declare({ program, verb, act }: Kit): void {
     .command("__complete", { hidden: true })
     .addArgument(new Argument("<shell>").choices(SHELLS))
     .argument("[request...]")
-    .action(act((_, shell, request) => complete(program, shell, request)));
+    .action(act((_, shell, request) => complete(shell, request)));
 }
 
 /** The scripts know no verb or flag: at each Tab they ask `harness __complete`. */
-export function completions(shell: Shell): number {
+function completions(shell: Shell): number {
   print({ bash, zsh, fish }[shell].trimEnd());
   return EXIT.ok;
 }
@@ -35,22 +36,22 @@ export function completions(shell: Shell): number {
 const FILES = "/files";
 
 /** Answers a script of `completions/`, a choice to a line. */
-function complete(program: Program, shell: Shell, request: string[]): number {
-  print(shell === "bash" ? forBash(program, request) : described(program, request));
+async function complete(shell: Shell, request: string[]): Promise<number> {
+  print(await (shell === "bash" ? forBash(request) : described(request)));
   return EXIT.ok;
 }
 
 /** zsh and fish send their words, then match and quote for themselves, and show what follows a tab as help. */
-function described(program: Program, words: string[]): string[] {
-  const choices = choicesAfter(program, words);
+async function described(words: string[]): Promise<string[]> {
+  const choices = await choicesAfter(words);
   return choices?.map(({ value, description }) => (description ? `${value}\t${description}` : value)) ?? [FILES];
 }
 
 /** bash sends the line up to the cursor and the end of it that a reply replaces: less than a word, after `=` or `:`. */
-function forBash(program: Program, [line = "", replaced = ""]: string[]): string[] {
+async function forBash([line = "", replaced = ""]: string[]): Promise<string[]> {
   const { words } = readLine(line);
   const kept = readLine(line.slice(0, line.length - replaced.length));
-  const replies = choicesAfter(program, words.slice(1))
+  const replies = (await choicesAfter(words.slice(1)))
     ?.filter(({ value }) => value.startsWith(words.at(-1) ?? ""))
     .map(({ value }) => quoted(value.slice(kept.words.at(-1)?.length), kept.quote));
   // Readline closes the open quote, unless the reply already ends in that character.
@@ -59,17 +60,21 @@ function forBash(program: Program, [line = "", replaced = ""]: string[]): string
 }
 
 /** Undefined where a path is expected. */
-function choicesAfter(program: Program, words: string[]): Choice[] | undefined {
+async function choicesAfter(words: string[]): Promise<Choice[] | undefined> {
   const before = words.slice(0, -1);
-  const { choices, lookUp, prefix = "" } = expectationAt(program, before, words.at(-1) ?? "");
+  const { choices, lookUp, prefix = "" } = expectationAt(outline, before, words.at(-1) ?? "");
   if (lookUp === "files") return undefined;
-  const all = [...choices, ...(lookUp ? lookedUp(lookUp, before) : [])];
+  const all = [...choices, ...(lookUp ? await lookedUp(lookUp, before) : [])];
   return [...new Map(all.map((choice) => [choice.value, { ...choice, value: prefix + choice.value }])).values()];
 }
 
-function lookedUp(kind: Exclude<Expectation["lookUp"], "files" | undefined>, before: string[]): Choice[] {
+async function lookedUp(
+  kind: Exclude<Expectation["lookUp"], "files" | undefined>,
+  before: string[],
+): Promise<Choice[]> {
   const locations = locate({ config: configAmong(before) });
-  if (kind === "harnesses" || kind === "profiles") return knownNames(locations)[kind].map((value) => ({ value }));
+  if (kind === "harnesses" || kind === "profiles")
+    return (await knownNames(locations))[kind].map((value) => ({ value }));
   return knownRuns(locations, { onlyWaiting: kind === "waiting runs" })
     .map(({ id, harness, outcome, diffstat, answer }) => ({
       value: String(id),

@@ -1,4 +1,24 @@
-import type { Argument, CommandUnknownOpts as Command, Option } from "@commander-js/extra-typings";
+/** What is known of a verb without loading its file. `npm run outline` writes it to `completions/verbs.json`. */
+export interface Outline {
+  /** Its name, and then its aliases. */
+  names: string[];
+  description: string;
+  flags: Flag[];
+  operands: (Parameter & { isRepeated: boolean })[];
+  verbs: Outline[];
+}
+
+interface Flag {
+  long?: string;
+  short?: string;
+  description: string;
+  value?: Parameter;
+}
+
+interface Parameter {
+  name: string;
+  choices?: string[];
+}
 
 export interface Choice {
   value: string;
@@ -15,50 +35,41 @@ export interface Expectation {
 }
 
 /** Reads a command line against the verbs' declarations. `before` is the words between the program and `typed`. */
-export function expectationAt(program: Command, before: string[], typed: string): Expectation {
+export function expectationAt(program: Outline, before: string[], typed: string): Expectation {
   const path = [program];
   let command = program;
   let operands = 0;
   let flagsEnded = false;
-  let awaiting: Option | undefined;
-  const options = (): Option[] => path.flatMap((each) => each.createHelp().visibleOptions(each));
-  const optionFor = (flag: string): Option | undefined =>
-    options().find((option) => option.long === flag || option.short === flag);
+  let awaiting: Parameter | undefined;
+  const flags = (): Flag[] => path.flatMap((each) => each.flags);
+  const valueFor = (word?: string): Parameter | undefined =>
+    flags().find(({ long, short }) => word !== undefined && [long, short].includes(word))?.value;
 
   for (const word of before) {
     if (awaiting) awaiting = undefined;
     else if (word === "--") flagsEnded = true;
-    else if (word.startsWith("-") && !flagsEnded) awaiting = optionFor(word)?.required ? optionFor(word) : undefined;
+    else if (word.startsWith("-") && !flagsEnded) awaiting = valueFor(word);
     else {
-      const verb = command.commands.find((each) => each.name() === word || each.aliases().includes(word));
+      const verb = word !== "help" && command.verbs.find(({ names }) => names.includes(word));
       if (verb && operands === 0) {
         command = verb;
         path.push(verb);
-      } else if (word !== "help" || command.commands.length === 0) operands++;
+      } else if (word !== "help" || command.verbs.length === 0) operands++;
     }
   }
 
-  if (awaiting) return valuesOfOption(awaiting);
+  if (awaiting) return valuesOf(awaiting);
   if (typed.startsWith("-") && !flagsEnded) {
     const [, flag] = /^(--[^=]+)=/.exec(typed) ?? [];
-    const option = flag === undefined ? undefined : optionFor(flag);
-    if (option?.required) return { ...valuesOfOption(option), prefix: `${flag}=` };
-    return { choices: options().flatMap(({ long, description }) => (long ? { value: long, description } : [])) };
+    const value = valueFor(flag);
+    if (value) return { ...valuesOf(value), prefix: `${flag}=` };
+    return { choices: flags().flatMap(({ long, description }) => (long ? { value: long, description } : [])) };
   }
-  const parameters = command.registeredArguments;
-  const parameter = parameters[operands] ?? parameters.findLast((each) => each.variadic);
+  const parameter = command.operands[operands] ?? command.operands.findLast((each) => each.isRepeated);
   const values = parameter ? valuesOf(parameter, placeholderOf(command, parameter, typed)) : { choices: [] };
-  return operands > 0 ? values : { ...values, choices: [...verbsOf(command), ...values.choices] };
+  const verbs = command.verbs.flatMap(({ names, description }) => names.map((value) => ({ value, description })));
+  return operands > 0 ? values : { ...values, choices: [...verbs, ...values.choices] };
 }
-
-function verbsOf(command: Command): Choice[] {
-  const verbs = command.createHelp().visibleCommands(command);
-  return verbs.flatMap((verb) =>
-    [verb.name(), ...verb.aliases()].map((value) => ({ value, description: verb.description() })),
-  );
-}
-
-const valuesOfOption = (option: Option): Expectation => valuesOf(option, /<(\w+)/.exec(option.flags)?.[1] ?? "");
 
 const LOOK_UPS: Record<string, Expectation["lookUp"]> = {
   name: "harnesses",
@@ -71,15 +82,13 @@ const LOOK_UPS: Record<string, Expectation["lookUp"]> = {
 /** These take any run that left a branch, but it is nearly always one that waits. */
 const REVIEWING = ["diff", "accept", "reject"];
 
-function placeholderOf(verb: Command, parameter: Argument, typed: string): string {
-  if (parameter.name() === "name-or-run") return /^\d+$/.test(typed) ? "run" : "name";
-  return REVIEWING.includes(verb.name()) ? "waiting-run" : parameter.name();
+function placeholderOf({ names }: Outline, parameter: Parameter, typed: string): string {
+  if (parameter.name === "name-or-run") return /^\d+$/.test(typed) ? "run" : "name";
+  return names.some((name) => REVIEWING.includes(name)) ? "waiting-run" : parameter.name;
 }
 
-function valuesOf({ argChoices }: Argument | Option, placeholder: string): Expectation {
-  return argChoices
-    ? { choices: argChoices.map((value) => ({ value })) }
-    : { choices: [], lookUp: LOOK_UPS[placeholder] };
+function valuesOf({ name, choices }: Parameter, placeholder = name): Expectation {
+  return choices ? { choices: choices.map((value) => ({ value })) } : { choices: [], lookUp: LOOK_UPS[placeholder] };
 }
 
 /** The value of `--config` among the words, which decides whose names are offered. */

@@ -28,7 +28,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(doctor));
 }
 
-export async function doctor({ locations, json }: Context, options: { notify?: boolean }): Promise<number> {
+async function doctor({ locations, json }: Context, options: { notify?: boolean }): Promise<number> {
   const checks = await runChecks(locations, options);
   const count = (status: Finding["status"]): number => checks.filter((check) => check.status === status).length;
   if (json) printJson({ ok: count("error") === 0, checks });

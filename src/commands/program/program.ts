@@ -81,7 +81,7 @@ export async function runCommandLine(args: string[], loadScreens: Context["loadS
       await (await loadScreens()).openDashboard(locate(program.opts()));
       return EXIT.ok;
     }
-    await declareVerbs(program, act, operands[0] === "__complete" ? undefined : operands[0]);
+    await declareVerbs(program, act, operands[0]);
     if (hasVerb) await program.parseAsync(args, { from: "user" });
     else program.outputHelp();
     return exitCode;

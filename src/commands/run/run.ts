@@ -29,7 +29,7 @@ export function declare({ verb, act }: Kit): void {
     .action(act(run));
 }
 
-export async function run(context: Context, name: string, options: OrderFlags & { dryRun?: boolean }): Promise<number> {
+async function run(context: Context, name: string, options: OrderFlags & { dryRun?: boolean }): Promise<number> {
   const workspace = openWorkspace(context.locations);
   const { catalog, project } = workspace;
   requireConfig(context.locations, catalog);
