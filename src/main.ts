@@ -13,8 +13,14 @@ if (real && real !== import.meta.url) {
 
 // The wrapper of a sandboxed step, which is no verb. See sandbox/wrapper/policy.ts.
 if (process.argv[2] === "--confine") {
-  const { runWrapper } = await import("./sandbox/wrapper/wrapper.ts");
-  process.exit(await runWrapper(process.argv.slice(3)));
+  // Its last line of stderr becomes the run's message. The runtime's own report would end with a version banner.
+  const crash = (error: unknown): never => {
+    console.error(`its wrapper crashed: ${String(error).replace(/\s+/g, " ")}`);
+    process.exit(125);
+  };
+  process.on("uncaughtException", crash).on("unhandledRejection", crash);
+  const { runWrapper } = await import("./sandbox/wrapper/wrapper.ts").catch(crash);
+  process.exit(await runWrapper(process.argv.slice(3)).catch(crash));
 }
 
 const { runCommandLine } = await import("./commands/program/program.ts");

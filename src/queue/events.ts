@@ -19,13 +19,11 @@ export function followersOf(harnesses: Harness[], name: string): OneShot[] {
   return harnesses.filter((each): each is OneShot => each.mode === "oneshot" && each.after.includes(name));
 }
 
-/** Fires the harnesses that run `after` one that has just succeeded. `answer` is their payload. */
-export function fireFollowers(tx: Transaction, run: Run, answer: () => string): void {
+/** Fires the harnesses that run `after` one that has just succeeded. `answerFor` gives each its payload. */
+export function fireFollowers(tx: Transaction, run: Run, answerFor: (follower: OneShot) => Uint8Array): void {
   const event: Event = { kind: "after", source: `after.${run.harness}`, id: String(run.id), receivedAt: tx.now };
-  let payload: Uint8Array | undefined;
   for (const follower of tx.followersOf(run.harness)) {
-    payload ??= Buffer.from(answer());
-    if (submitEvent(tx, [follower], event, payload) !== "full") continue;
+    if (submitEvent(tx, [follower], event, answerFor(follower)) !== "full") continue;
     // Unlike a sender or a file, a run that has ended cannot be asked again later.
     const message = `max_queued = ${follower.maxQueued} events are waiting, so run ${run.id} of ${run.harness} was not passed on`;
     const skipped = forgo(tx, follower, firingOf(event), { outcome: "skipped", reason: "queue_full", message });

@@ -40,7 +40,7 @@ export interface Setting {
 export async function beginLife(resident: Resident, { size, onData, warn, ...setting }: Setting): Promise<Life> {
   const { name, workdir: cwd } = resident;
   const spawnInPty = await ptySpawner();
-  const { variables, mask, secrets, missingFiles } = environmentOf({
+  const { variables, mask, masked, missingFiles } = environmentOf({
     ...resident,
     unsetEnv: [...resident.unsetEnv, ...OUTER_TERMINAL],
   });
@@ -71,7 +71,7 @@ export async function beginLife(resident: Resident, { size, onData, warn, ...set
   return {
     tree,
     terminal: pty,
-    secrets,
+    secrets: masked,
     exited: pty.exited.then((status) => {
       leftovers = endLeftovers(tree, true);
       return { failed: status !== 0, message: inWords(status) };

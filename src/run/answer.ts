@@ -1,43 +1,61 @@
-/** The agent's whole answer, for what comes after it. The record has only the two ends of a long one. */
+/** The agent's whole answer, for what comes after it. The record has only the two ends of a long one, with more masked. */
 import { readFileSync, writeFileSync } from "node:fs";
 import { adapterOf } from "../agents/kinds.ts";
 import { MIB, PRIVATE_FILE, statOf } from "../platform/files.ts";
 import { CUT } from "../platform/line-reader.ts";
+import { HIDDEN } from "../platform/mask.ts";
 import type { RunContext } from "./context.ts";
-import { wholeAnswer } from "./step/transcript.ts";
+import { WITHHELD } from "./environment.ts";
+import type { Step } from "./journal.ts";
+import type { PlannedHarness } from "./plan.ts";
+import { answerOf } from "./step/tally.ts";
+import { unmaskedAnswer } from "./step/transcript.ts";
+import { failure, RunEnded } from "./verdict.ts";
 
-const LONGEST_PASSED_ON = MIB;
+const LONGEST_PASSED_ON = 25 * MIB;
 
-/** Keeps it where the user's commands that follow can read it. */
-export function saveAnswer({ harness, folder }: RunContext, answer: string): void {
-  if (harness.check || harness.onSuccess) writeFileSync(folder.answer, answer, { mode: PRIVATE_FILE });
+/** What a command may print when harnesses run after it. */
+export const PASSED_ON = {
+  bytes: LONGEST_PASSED_ON,
+  exceeded: failure("truncated", `it printed more than the ${LONGEST_PASSED_ON / MIB} MiB that can be passed on`),
+};
+
+/** Whether the answer in the step's tally lacks something, so that it must be read from the log and masked anew. */
+const isAltered = ({ tally }: Step): boolean => [CUT, HIDDEN, WITHHELD].some((mark) => answerOf(tally).includes(mark));
+
+/** Ends the run when the answer of the step that has just ended cannot be masked. An earlier step's has been used already. */
+export function requireAnswer({ journal, environment }: RunContext, step: Step): void {
+  if (step !== journal.steps.at(-1) || !isAltered(step) || environment.canMask) return;
+  const message =
+    "its answer is withheld, since the env that it began with has changed and its secrets cannot be masked";
+  throw new RunEnded(failure("no_answer", `${message}. \`harness logs --raw\` has it`));
 }
 
-/** For the harnesses that run after this one. It never throws. */
-export function answerToPassOn(context: RunContext): string {
+function wholeAnswer({ folder, environment }: RunContext, step: Step): string {
+  if (!isAltered(step)) return answerOf(step.tally);
+  const answer = unmaskedAnswer(folder.step(step.name).stdout, adapterOf(step.agent?.kind ?? "command"));
+  return environment.maskSecrets(answer) || answerOf(step.tally);
+}
+
+/** Keeps it for what follows. A process that adopts the run and cannot mask it leaves the file as it is. */
+export function saveAnswer(context: RunContext, step: Step): void {
+  const { harness, folder, environment } = context;
+  if ((harness.check || harness.onSuccess || harness.loop) && (!isAltered(step) || environment.canMask))
+    writeFileSync(folder.answer, wholeAnswer(context, step), { mode: PRIVATE_FILE });
+}
+
+/** The payload for a harness that runs after this one. It never throws. */
+export function answerFor(context: RunContext, follower: PlannedHarness): Uint8Array {
+  const { journal, folder, environment, findings } = context;
+  // A loop's answer is its implementer's.
+  const step = journal.steps.findLast(({ agent, name }) => agent && !/-(verify|orchestrate)\b/.test(name)) as Step;
   try {
-    return withinLimit(readAnswer(context));
+    const stdout = step.agent?.kind === "command" && readFileSync(folder.step(step.name).stdout);
+    if (stdout && follower.prompt === null) return stdout;
+    if (!environment.canMask && statOf(folder.answer)) return readFileSync(folder.answer);
+    return Buffer.from(stdout ? environment.maskSecrets(stdout.toString()) : wholeAnswer(context, step));
   } catch {
     // Somebody has removed the run's logs.
-    return context.findings.answer ?? "";
+    return Buffer.from(findings.answer ?? "");
   }
-}
-
-function readAnswer({ journal, folder, environment: { mask } }: RunContext): string {
-  // A loop's answer is its implementer's.
-  const step = journal.steps.findLast(({ agent, name }) => agent && !/-(verify|orchestrate)\b/.test(name));
-  if (!step?.agent) return "";
-  const adapter = adapterOf(step.agent.kind);
-  const { stdout } = folder.step(step.name);
-  // A command's output keeps its blanks, which matter to the program that reads it.
-  if (!adapter && (statOf(stdout)?.size ?? 0) <= LONGEST_PASSED_ON) return mask(readFileSync(stdout, "utf8"));
-  return wholeAnswer(step.tally, stdout, { adapter, mask });
-}
-
-function withinLimit(text: string): string {
-  if (Buffer.byteLength(text) <= LONGEST_PASSED_ON) return text;
-  const bytes = Buffer.from(text);
-  // With room for the mark, and for a character that is cut in two on either side of it.
-  const half = LONGEST_PASSED_ON / 2 - 16;
-  return `${bytes.subarray(0, half)}${CUT}${bytes.subarray(-half)}`;
 }

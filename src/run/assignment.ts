@@ -44,6 +44,8 @@ export interface LiveRecord {
   handOver(verdict: Verdict, from: string, to: string): Promise<void>;
   /** The payload of the run's event; undefined when it has none. Unlike the rest, it throws when the store cannot be read. */
   payload(): Uint8Array | undefined;
+  /** Whether any harness runs `after` the run's own. */
+  hasFollowers(): boolean;
   sessionTotals(id: string): SessionTotals | undefined;
   allowance(harness: PlannedHarness, spentUsd: number | null): Allowance | null;
 }
@@ -79,8 +81,8 @@ export interface RunReport {
   provenAgents?: Agent[];
   /** By id, the totals of each session whose CLI counts from the session's start. */
   sessions?: [string, SessionTotals][];
-  /** The whole answer, masked, for the harnesses that run after this one. It is read only when asked for. */
-  fullAnswer?(): string;
+  /** The payload for a harness that runs after this one. It is read only when asked for. */
+  answerFor?(follower: PlannedHarness): Uint8Array;
   costParts?: CostPart[];
   /** When that was not just now. */
   endedAt?: number;

@@ -3,6 +3,7 @@ import type { Agent } from "../agents/invocation.ts";
 import type { Continuation, Message } from "../model/continuation.ts";
 import { fenced, withoutMentions } from "../prompt/sections.ts";
 import type { RunContext } from "./context.ts";
+import { attachesFiles } from "./prompts.ts";
 import { NOT_RESUMED, type Part } from "./step/fallback.ts";
 
 /** The line-up with the agent that finished the earlier run first, and its session where that can be continued. */
@@ -34,28 +35,32 @@ const ORIGINS = {
   check: "the end of the failed check's output",
 };
 
-const said = ({ from, text }: Message): string => (from === "user" ? text : fenced(ORIGINS[from], text));
+const said = ({ harness }: RunContext, messages: Message[]): string[] =>
+  messages.map(({ from, text }) => (from === "user" ? text : fenced(ORIGINS[from], text, attachesFiles(harness))));
 
 /** What the earlier session has yet to be told. A reply is the user's own words, and nothing else. */
-export function newsOf({ why, ending, messages }: Continuation): string {
+export function newsOf(context: RunContext, { why, ending, messages }: Continuation): string {
   const opening = why === "message" ? [] : [OPENINGS[why]];
   // It may quote what a program printed.
-  const cause = why === "retry" && ending ? [fenced("what went wrong", ending)] : [];
-  return [...opening, ...cause, ...messages.map(said)].join("\n\n");
+  const cause = why === "retry" && ending ? [fenced("what went wrong", ending, attachesFiles(context.harness))] : [];
+  return [...opening, ...cause, ...said(context, messages)].join("\n\n");
 }
 
 const section = (heading: string, body: string): string => (body ? `\n## ${heading}\n\n${body}\n` : "");
 
 /** The task as the user has put it so far. */
-export const withEarlierReplies = (prompt: string, { earlierMessages }: Continuation): string =>
-  `${prompt.trimEnd()}\n${section("The user's earlier replies", earlierMessages.map(said).join("\n\n"))}`;
+export const withEarlierReplies = (context: RunContext, prompt: string, { earlierMessages }: Continuation): string =>
+  `${prompt.trimEnd()}\n${section("The user's earlier replies", said(context, earlierMessages).join("\n\n"))}`;
 
 /** For an agent that does not have the earlier conversation. */
-export function withHistory(prompt: string, continuation: Continuation): string {
-  const quoted = withoutMentions(continuation.answer ?? "(no answer)").replace(/^/gm, "> ");
+export function withHistory(context: RunContext, prompt: string, continuation: Continuation): string {
+  const quoted = withoutMentions(continuation.answer ?? "(no answer)", attachesFiles(context.harness)).replace(
+    /^/gm,
+    "> ",
+  );
   return [
-    withEarlierReplies(prompt, continuation),
+    withEarlierReplies(context, prompt, continuation),
     section("Your earlier answer", `You have worked on this before, and answered:\n\n${quoted}`),
-    section(continuation.why === "message" ? "The user's reply" : "Why you run again", newsOf(continuation)),
+    section(continuation.why === "message" ? "The user's reply" : "Why you run again", newsOf(context, continuation)),
   ].join("");
 }

@@ -52,7 +52,7 @@ export async function takeData(context: RunContext): Promise<Data | null> {
   const path = source.command ? await runContext(context, source.command) : folder.payload;
   // Masked once, since whoever adopts the run may no longer have the same secrets.
   await journal.once("data", () =>
-    writeFileSync(folder.data, environment.maskInput(readFileSync(path, "utf8")), { mode: PRIVATE_FILE }),
+    writeFileSync(folder.data, environment.maskSecrets(readFileSync(path, "utf8")), { mode: PRIVATE_FILE }),
   );
   const text = readFileSync(folder.data, "utf8");
   if (text.trim() !== "") return { origin: source.origin, text };
@@ -81,7 +81,5 @@ async function runContext(context: RunContext, template: string[]): Promise<stri
     wholeStdout: { bytes: LONGEST_CONTEXT, exceeded: TOO_LONG },
   });
   if (verdict.outcome !== "success") throw new RunEnded(verdict);
-  const { stdout } = context.folder.step("context");
-  if ((statOf(stdout)?.size ?? 0) > LONGEST_CONTEXT) throw new RunEnded(TOO_LONG);
-  return stdout;
+  return context.folder.step("context").stdout;
 }

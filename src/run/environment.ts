@@ -1,34 +1,30 @@
+/** The variables that a harness's processes get, and the masking of what they print. */
 import { readEnvFile } from "../config/env-file.ts";
-import type { Harness } from "../config/model.ts";
+import { agentsOf, type Harness } from "../config/model.ts";
 import { GIT_LOCATION_VARIABLES } from "../git/git.ts";
 import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
 import { FileError } from "../platform/files.ts";
-import { type Mask, maskOf, SHORTEST_SECRET } from "../platform/mask.ts";
-import { SetUpError } from "../text/errors.ts";
-import type { PlannedHarness } from "./plan.ts";
-
-export { type Mask, maskOf };
-
-/** Variables whose values are ordinary words and paths, which masking would take out of every answer. */
-const NEVER_SECRET = new Set(
-  `TZ LANG LANGUAGE TERM COLORTERM SHELL EDITOR VISUAL PAGER USER LOGNAME HOME TMPDIR
-  PATH MANPATH LD_LIBRARY_PATH NODE_PATH PYTHONPATH GOPATH GOROOT JAVA_HOME CARGO_HOME VIRTUAL_ENV
-  NODE_ENV APP_ENV RAILS_ENV RACK_ENV MIX_ENV FLASK_ENV LOG_LEVEL RUST_LOG AWS_REGION AWS_DEFAULT_REGION
-  GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL`.split(/\s+/),
-);
-const NEVER_SECRET_FAMILIES = /^(LC|XDG)_/;
+import { type Mask, maskOf } from "../platform/mask.ts";
+import { sha256 } from "../platform/native.ts";
+import { SetUpError, UserError } from "../text/errors.ts";
+import type { Assignment } from "./assignment.ts";
+import type { Journal } from "./journal.ts";
+import type { Plan, PlannedHarness } from "./plan.ts";
+import { loginTokens, maskableIn, secretsIn } from "./secrets.ts";
+import { inputVariablesOf } from "./values.ts";
 
 /** A Harness that was started by a run has that run's, which must not pass for the input of its own runs. */
 const INPUT_VARIABLES = /^HARNESS_(PARAM_.*|RUN_SOURCE|EVENT_FILE|MEMORY_DIR|PROMPT_FILE)$/;
+
+export const WITHHELD = "(withheld: the env that it would be masked against has changed; see `harness logs --raw`)";
 
 export interface ChildEnvironment {
   variables: Environment;
   /** Those that `env` and `env_file` gave. */
   declared: Environment;
-  /** Every value that they gave. */
-  values: string[];
-  /** Those of them that `mask` hides. */
   secrets: string[];
+  /** What `mask` hides: the secrets, and the other values of `env` and `env_file`. */
+  masked: string[];
   mask: Mask;
   missingFiles: string[];
 }
@@ -40,7 +36,7 @@ export function environmentOf(harness: Harness | PlannedHarness): ChildEnvironme
     ([name]) => !withheld.includes(name) && !INPUT_VARIABLES.test(name),
   );
   const missingFiles: string[] = [];
-  const declared = harness.envFiles.flatMap((path) => {
+  const fromFiles = harness.envFiles.flatMap((path) => {
     try {
       const file = readEnvFile(path);
       if (!file) missingFiles.push(path);
@@ -49,23 +45,92 @@ export function environmentOf(harness: Harness | PlannedHarness): ChildEnvironme
       throw error instanceof FileError ? new SetUpError(`env_file ${error.message}`) : error;
     }
   });
-  declared.push(...Object.entries(harness.env));
-  const secrets = secretsAmong(declared, harness);
-  return {
-    variables: Object.fromEntries([...inherited, ...declared]),
-    declared: Object.fromEntries(declared),
-    values: declared.map(([, value]) => value),
-    secrets,
-    mask: maskOf(secrets),
-    missingFiles,
-  };
+  const own = Object.entries(harness.env);
+  const declared = Object.fromEntries([...fromFiles, ...own]);
+  const variables = { ...Object.fromEntries(inherited), ...declared };
+  const tokens =
+    "agent" in harness ? agentsOf(harness).flatMap((agent) => loginTokens(agent, variables, harness.workdir)) : [];
+  const secrets = [...secretsIn(fromFiles, [...inherited, ...own], harness), ...tokens];
+  const masked = [...secrets, ...maskableIn([...fromFiles, ...own], harness)];
+  return { variables, declared, secrets, masked, mask: maskOf(masked), missingFiles };
 }
 
-export function secretsAmong(
-  variables: [name: string, value: string][],
-  { plainEnv }: Pick<Harness, "plainEnv">,
-): string[] {
-  const isPlain = (name: string): boolean =>
-    NEVER_SECRET.has(name) || NEVER_SECRET_FAMILIES.test(name) || plainEnv.includes(name);
-  return variables.flatMap(([name, value]) => (value.length < SHORTEST_SECRET || isPlain(name) ? [] : value));
+/** The environment of one run. Its env files are read once. */
+export class RunEnvironment {
+  readonly #assignment: Assignment;
+  readonly #plan: Plan;
+  readonly #journal: Journal;
+  #read: ChildEnvironment | undefined;
+  #knowsSecrets = false;
+
+  constructor(assignment: Assignment, plan: Plan, journal: Journal) {
+    this.#assignment = assignment;
+    this.#plan = plan;
+    this.#journal = journal;
+  }
+
+  /** Throws `UserError` when they cannot be put together. */
+  variables(cwd: string): Environment {
+    const own = this.ownVariables(cwd);
+    return { ...this.#environment().variables, ...own };
+  }
+
+  /** As `variables`, less those that are only inherited. */
+  ownVariables(cwd: string): Environment {
+    const { run, env, paths } = this.#assignment;
+    if (Object.keys(this.#plan.harness.env).some((name) => !Object.hasOwn(env, name)))
+      throw new UserError("the config no longer has the env that this run began with");
+    return {
+      ...this.#environment().declared,
+      PWD: cwd,
+      HARNESS_NAME: run.harness,
+      HARNESS_RUN_ID: String(run.id),
+      HARNESS_RUN_TRIGGER: run.trigger,
+      ...inputVariablesOf({ ...this.#plan, folder: paths.runFolder(run.id) }),
+    };
+  }
+
+  /** False for an adopted run whose processes were given a value that `env` and `env_file` no longer have. */
+  get canMask(): boolean {
+    try {
+      this.#environment();
+    } catch {
+      // Only an adopted run gets here: a new one fails on its env_file before it has any output.
+    }
+    return this.#knowsSecrets;
+  }
+
+  /** For what a process printed. */
+  readonly mask = (text: string): string => (this.canMask ? this.#environment().mask(text) : text.trim() && WITHHELD);
+
+  /** For what is handed to an agent or to `on_success`. Throws as `variables` does. */
+  maskSecrets(text: string): string {
+    const { secrets, variables } = this.#environment();
+    const { harness } = this.#plan;
+    // A CLI may have refreshed its login since the run began.
+    const tokens = agentsOf(harness).flatMap((agent) => loginTokens(agent, variables, harness.workdir));
+    return maskOf([...secrets, ...tokens])(text);
+  }
+
+  /** For Harness's own words, which may quote a value that `env` gave. What they quote of output is masked already. */
+  maskMessage(message: string): string {
+    return this.#read?.mask(message) ?? message;
+  }
+
+  #environment(): ChildEnvironment {
+    if (this.#read) return this.#read;
+    const { run, env, emit } = this.#assignment;
+    const { harness } = this.#plan;
+    const earlier = new Set(this.#journal.secrets);
+    this.#read = environmentOf({ ...harness, env });
+    const digestsOf = (values: string[]): Set<string> =>
+      new Set(values.map((value) => sha256(`${run.startedAt} ${value}`)));
+    this.#knowsSecrets = earlier.isSubsetOf(digestsOf(this.#read.masked));
+    // Only the declared values are noted, since whoever adopts the run will hardly have inherited the same.
+    const declared = maskableIn(Object.entries(this.#read.declared), harness);
+    this.#journal.secrets.push(...digestsOf(declared).difference(earlier));
+    for (const path of this.#read.missingFiles)
+      emit({ type: "warning", harness: run.harness, message: `env_file does not exist: ${path}` });
+    return this.#read;
+  }
 }

@@ -6,15 +6,15 @@ import { endTagged } from "../platform/process-tree.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { messageOf } from "../text/errors.ts";
 import { abridge } from "../text/plain.ts";
-import { answerToPassOn, saveAnswer } from "./answer.ts";
+import { answerFor, saveAnswer } from "./answer.ts";
 import type { Assignment, RunReport } from "./assignment.ts";
 import { RunContext, tagOf } from "./context.ts";
 import { lineUpToContinue, newsOf, withHistory } from "./continuing.ts";
 import { saveEvent } from "./data.ts";
 import { didWork, isInPod, liveStep, readJournal, type Step } from "./journal.ts";
 import { local } from "./launch/local.ts";
-import { copyMemory, discardMemoryCopy, keepMemory } from "./memory.ts";
-import { runOnSuccess } from "./on-success.ts";
+import { runLoop } from "./loop/loop.ts";
+import { checkMemory, copyMemory, discardMemoryCopy, keepMemory } from "./memory.ts";
 import { type Plan, readPlan } from "./plan.ts";
 import { composePrompt, keepPrompt, type PromptParts, takePrompt, toldOfMemory } from "./prompts.ts";
 import type { AgentResult } from "./step/agent.ts";
@@ -22,8 +22,9 @@ import type { Enclosure } from "./step/enclosure.ts";
 import { provenAgents, runPart } from "./step/fallback.ts";
 import { runHelper } from "./step/helper.ts";
 import { costPartsOf, sessionsOf, usageOf } from "./step/usage.ts";
-import { paramsOf } from "./values.ts";
-import { LOST, outsideFault, RunEnded, STOPPED, type Verdict, verdictOnError } from "./verdict.ts";
+import { commandOf, paramsOf } from "./values.ts";
+import { LOST, outsideFault, RunEnded, STOPPED, SUCCESS, type Verdict, verdictOnError } from "./verdict.ts";
+import { inWorktree } from "./worktree/in-worktree.ts";
 import type { Worktree } from "./worktree/worktree.ts";
 
 /** The sandbox and Kubernetes are built on `run/`, so they are handed to it. */
@@ -64,7 +65,7 @@ export async function execute(assignment: Assignment, enclosures: Enclosures): P
     provenAgents: provenAgents(context),
     verdict: { ...verdict, message: message ? environment.maskMessage(message) : null },
     findings: { ...findings, ...usageOf(journal.steps) },
-    fullAnswer: () => answerToPassOn(context),
+    answerFor: (follower) => answerFor(context, follower),
     endedAt: lastExit?.unwatched ? Math.max(lastExit.at, run.startedAt ?? 0) : undefined,
   };
 }
@@ -138,13 +139,10 @@ async function proceed(context: RunContext): Promise<Verdict> {
   return verdict;
 }
 
-async function work(context: RunContext, prompt: PromptParts | null): Promise<Verdict> {
+function work(context: RunContext, prompt: PromptParts | null): Promise<Verdict> {
   const { worktree, loop } = context.harness;
   if (!worktree) return runOnce(context, prompt);
-  const { inWorktree } = await import("./worktree/in-worktree.ts");
   if (!loop) return inWorktree(context, (tree) => runOnce(context, prompt, tree));
-
-  const { runLoop } = await import("./loop/loop.ts");
   return inWorktree(context, (tree) => runLoop(context, loop, prompt ? composePrompt(context, prompt) : "", tree));
 }
 
@@ -155,16 +153,16 @@ async function runOnce(context: RunContext, prompt: PromptParts | null, tree?: W
   // After a power cut the agent may have run though the journal does not say so, and it must not run twice.
   // A step in a Pod starts only once its entry is safe on the disk.
   const mayHaveRun = context.outlivedBoot && !runner && !journal.step("agent");
-  const { verdict, fullAnswer: answer } = mayHaveRun
-    ? { verdict: LOST, fullAnswer: "" }
+  const { verdict, answer, step } = mayHaveRun
+    ? { verdict: LOST, answer: "", step: null }
     : await runTheAgent(context, prompt, cwd);
   if (tree) {
     const summary = abridge(answer, 2000).replaceAll("\0", "");
     // Whatever the verdict, and before the check can leave files of its own.
     tree.tip = await journal.once("kept", () => tree.commitAll(`${`${name}: run ${run.id}\n\n${summary}`.trim()}\n`));
   }
-  if (verdict.outcome !== "success") return verdict;
-  saveAnswer(context, answer);
+  if (!step || verdict.outcome !== "success") return verdict;
+  saveAnswer(context, step);
   return check ? (await runHelper(context, { key: "check", argv: check, cwd })).verdict : verdict;
 }
 
@@ -187,8 +185,24 @@ function runTheAgent(context: RunContext, prompt: PromptParts | null, cwd: strin
     prompt: (step, continuesSession) => {
       if (!prompt) return null;
       if (!continuation) return keepPrompt(folder.prompt, toldOfMemory(context, composePrompt(context, prompt)));
-      const text = continuesSession ? newsOf(continuation) : withHistory(composePrompt(context, prompt), continuation);
+      const text = continuesSession
+        ? newsOf(context, continuation)
+        : withHistory(context, composePrompt(context, prompt), continuation);
       return keepPrompt(folder.step(step).prompt, toldOfMemory(context, text));
     },
   });
+}
+
+/** The last step of a good run. It runs in `workdir`, once the branch is in place, and starts at most once. */
+async function runOnSuccess(context: RunContext, template: string[]): Promise<Verdict> {
+  const { harness, findings, continuation, journal } = context;
+  const hasNewWork = findings.branch && findings.tip !== continuation?.branch?.publishedTip;
+  if (harness.worktree && !hasNewWork) return SUCCESS;
+  // After a power cut it may have run though the journal does not say so.
+  if (context.outlivedBoot && !journal.step("on_success")) return LOST;
+
+  // Work that cannot be remembered would be published again by the next run.
+  await checkMemory(context);
+  const argv = commandOf(context, "on_success", template);
+  return (await runHelper(context, { key: "on_success", argv, cwd: harness.workdir })).verdict;
 }

@@ -2,6 +2,7 @@
 
 import { readFileSync, writeFileSync } from "node:fs";
 import type { Task } from "../agents/invocation.ts";
+import { agentsOf } from "../config/model.ts";
 import { FileError, PRIVATE_FILE } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
 import { expand } from "../prompt/placeholders.ts";
@@ -57,12 +58,19 @@ export function filledIn(facts: RunFacts, source: PromptSource | null, text: str
   return failingAsPrompt(keyOf(source), () => expand(text, values));
 }
 
+/** These take `@path` as text. A `command` is not among them, since it may run a CLI that does not. */
+const ATTACH_NOTHING = ["codex", "opencode", "pi", "crush"];
+
+/** Whether any of its agents may attach the file for an `@path`. They share a goal and its feedback. */
+export const attachesFiles = (harness: PlannedHarness): boolean =>
+  agentsOf(harness).some(({ kind }) => !ATTACH_NOTHING.includes(kind));
+
 /** The prompt with its data below it. */
 export function composePrompt(facts: RunFacts, { text, data }: PromptParts): string {
   const prompt = filledIn(facts, facts.harness.prompt, text);
   if (prompt.trim() === "")
     throw new RunEnded(failure("prompt", "the prompt is blank once its placeholders are filled in"));
-  return data ? withData(prompt, data.origin, data.text) : prompt;
+  return data ? withData(prompt, data.origin, data.text, attachesFiles(facts.harness)) : prompt;
 }
 
 /** For the agent that does the work. The folder is the run's own, so a session that is continued must be told again. */

@@ -2,6 +2,7 @@ import { existsSync, renameSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { makePrivateFolder } from "../platform/files.ts";
+import { sha256 } from "../platform/native.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 
 /**
@@ -17,7 +18,12 @@ export class MemoryFolder {
   constructor(state: string, harness: string) {
     // Capitals are escaped too, since a file system may ignore case.
     const name = harness.replace(/[^a-z\d_-]/gu, (character) => `%${Buffer.from(character).toString("hex")}`);
-    this.#path = join(state, "memory", name);
+    // A file's name has at most 255 bytes, and the escapes make that of a long name longer still.
+    this.#path = join(
+      state,
+      "memory",
+      name.length > 255 ? `${name.slice(0, 200)}.${sha256(harness).slice(0, 32)}` : name,
+    );
     this.current = join(this.#path, "current");
     this.#next = join(this.#path, "next");
   }

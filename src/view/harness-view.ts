@@ -5,9 +5,9 @@ import { statOf } from "../platform/files.ts";
 import { maskOf } from "../platform/mask.ts";
 import { freeAt, heldUntil } from "../queue/holds.ts";
 import { staleSince } from "../queue/stale.ts";
-import { secretsAmong } from "../run/environment.ts";
 import { isInPod, liveStep } from "../run/journal.ts";
 import { pidOf } from "../run/launch/local.ts";
+import { maskableIn } from "../run/secrets.ts";
 import { scheduleInWords } from "../schedule/parse.ts";
 import type { Hold } from "../store/holds.ts";
 import { MemoryFolder } from "../store/memory-folder.ts";
@@ -104,7 +104,7 @@ export function harnessViews(harnesses: Harness[], store: Store, now: number): H
 }
 
 const maskFor = (harness: Harness): ((text: string) => string) =>
-  maskOf(secretsAmong(Object.entries(harness.env), harness));
+  maskOf(maskableIn(Object.entries(harness.env), harness));
 
 const masked = (argv: string[] | null, harness: Harness): string[] | null => argv?.map(maskFor(harness)) ?? null;
 

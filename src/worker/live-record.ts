@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Findings, Run } from "../model/run.ts";
 import { allowanceOf, bookSpend, runAllowance } from "../queue/budget.ts";
+import { followersOf } from "../queue/events.ts";
 import { covers, freeAt } from "../queue/holds.ts";
 import { handedOver } from "../queue/settle.ts";
 import { markBegun } from "../queue/start.ts";
@@ -64,6 +65,7 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
       if (harness) await insist((tx, current) => handedOver(tx, harness, current, ...what));
     },
     payload: () => (run.payloadId === null ? undefined : store.payloads.get(run.payloadId)),
+    hasFollowers: () => followersOf(definitions.harnesses, run.harness).length > 0,
     sessionTotals: (id) => orElse(() => store.sessions.get(id), undefined),
     allowance: (harness, spentUsd) =>
       orElse(() => allowanceOf(transactor.snapshot(), harness, spentUsd), runAllowance(harness, spentUsd)),

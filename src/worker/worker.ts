@@ -155,7 +155,8 @@ export class Worker {
           // Time spent waiting for the store is no part of the run.
           const endedAt = report.endedAt ?? (tx.now - finishedAt > SECOND ? finishedAt : tx.now);
           const ended = settleOwn(tx, harness, run.id, { ...report, endedAt });
-          if (ended?.outcome === "success") fireFollowers(tx, ended, report.fullAnswer ?? (() => ended.answer ?? ""));
+          if (ended?.outcome === "success")
+            fireFollowers(tx, ended, report.answerFor ?? (() => Buffer.from(ended.answer ?? "")));
         });
         break;
       } catch (error) {

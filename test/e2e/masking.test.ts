@@ -91,21 +91,70 @@ scenario("an escaped secret, and one that starts with another, reach no alert an
   expectNoLeakOnDisk(box);
 });
 
-scenario("an adopted run is not withheld for a journal that has the digest of a plain value", async (box) => {
-  box.config(shell("job", `${GATE}; echo "$NODE_ENV $KEY"`, `env = { NODE_ENV = "production", KEY = "${KEY}" }`));
-  const run = box.start(["run", "job"]);
+scenario("an adopted run is not withheld when only a plain value or an inherited secret has changed", async (box) => {
+  const job = (stage) =>
+    shell("job", `${GATE}; echo "$NODE_ENV $KEY"`, `env = { NODE_ENV = "${stage}", KEY = "${KEY}" }`);
+  box.config(job("production"));
+  const run = box.start(["run", "job"], { env: { SHELL_TOKEN: "of-one-terminal" } });
   await atGate(box);
   await end(run, "SIGKILL");
-  const [{ started_at }] = await box.json(["runs"]);
-  const path = `${box.state}/runs/1/journal.json`;
-  const journal = JSON.parse(box.read(path));
-  journal.secrets.push(Bun.SHA256.hash(`${Date.parse(started_at)} production`, "hex"));
-  box.write(path, JSON.stringify(journal));
+  box.config(job("development"));
   box.write("go", "");
 
   await box.serve();
 
-  expect((await box.untilRun("job")).answer).toBe("production ***");
+  expect(await box.untilRun("job")).toMatchObject({ outcome: "success", answer: "production ***" });
+});
+
+scenario(
+  "on_success is handed the answer with only its secrets masked, and the record has every value masked",
+  async (box) => {
+    box.write(".secrets", "ANY=from-a-file\nFOLDER=/usr/share/of-mine\n");
+    box.write(
+      ".claude/.credentials.json",
+      JSON.stringify({ claudeAiOauth: { accessToken: "dummy-of-a-login", subscriptionType: "enterprise" } }),
+    );
+    const secrets = "from-a-file named-secret inherited-secret url-password dummy-of-a-login";
+    box.stub("claude", prints(result(`${secrets} production-eu /usr/share/of-mine public-half enterprise`)));
+    const env = 'env = { TARGET = "production-eu", DB_PASS = "named-secret", PUBLIC_KEY = "public-half" }';
+    const publish = `on_success = ["sh", "-c", 'cat "$HARNESS_ANSWER_FILE" >published']`;
+    box.config(claude("job", env, 'env_file = "~/.secrets"', 'plain_env = ["PUBLIC_KEY"]', publish));
+
+    const inherited = { FORGE_TOKEN: "inherited-secret", DATABASE: "postgres://app:url-password@db/app" };
+    const { answer } = await box.json(["run", "job"], { env: inherited });
+
+    expect(box.read("published")).toBe("*** *** *** *** *** production-eu /usr/share/of-mine public-half enterprise");
+    expect(answer).toBe("*** *** *** *** *** *** *** public-half enterprise");
+  },
+);
+
+/** Leaves `job` at its gate with no serve, rotates its key, and has a new serve see it to its end. */
+async function rotateAtGate(box, agent, ...lines) {
+  box.stub("claude", `${agent}\n${prints(result(`it is ${KEY}`))}`);
+  configure(box, claude("job", ENV, `on_success = ["sh", "-c", 'cat "$HARNESS_ANSWER_FILE" >published']`, ...lines));
+  const serve = await box.serve();
+  await box.run(["trigger", "job"]);
+  await atGate(box);
+  await box.run(["daemon", "stop", "--keep-runs"]);
+  await serve.done;
+  box.write(".secrets", "KEY=another-long-value\n");
+  await box.serve();
+  box.write("go", "");
+  return box.untilRun("job");
+}
+
+scenario("a run whose token is rotated while no serve watches its agent fails, and publishes nothing", async (box) => {
+  const run = await rotateAtGate(box, GATE);
+
+  expect(run).toMatchObject({ outcome: "failed", reason: "no_answer", message: expect.stringContaining("withheld") });
+  expect(box.has("published")).toBe(false);
+  expectNoLeakOnDisk(box);
+});
+
+scenario("an answer that was masked before its token was rotated is still published", async (box) => {
+  const run = await rotateAtGate(box, "", `check = ["sh", "-c", "${GATE}"]`);
+
+  expect([run.outcome, box.read("published")]).toEqual(["success", "it is ***"]);
 });
 
 const filler = (bytes) => `head -c ${bytes} /dev/zero | tr '\\0' x`;
@@ -167,7 +216,7 @@ for (const [change, make] of [
   ["its env_file is gone", (box) => rmSync(box.path(".secrets"))],
   ["a value has been changed", (box) => box.write(".secrets", "KEY=another-long-value\n")],
 ]) {
-  scenario(`the output of an adopted run is withheld when ${change}`, async (box) => {
+  scenario(`an adopted run fails with its output withheld when ${change}`, async (box) => {
     configure(box, shell("job", `${GATE}; echo "$TOKEN $KEY"`, ENV));
     const run = box.start(["run", "job"]);
     await atGate(box);
@@ -178,7 +227,8 @@ for (const [change, make] of [
     await box.serve(["--keep-going"]);
 
     expect(await box.untilRun("job")).toMatchObject({
-      outcome: "success",
+      outcome: "failed",
+      reason: "no_answer",
       answer: expect.stringContaining("withheld"),
     });
     expectNoLeakOnDisk(box);

@@ -165,3 +165,15 @@ scenario("the manual's triage sees each issue once", async (box) => {
 
   expect(box.calls("claude").map(({ argv }) => /<data-\w+>\n([^<]*)/.exec(argv.at(-1))[1])).toEqual(["b\n", "a\n"]);
 });
+
+scenario("harnesses with long Japanese names that differ only at the end each have their own memory", async (box) => {
+  const names = ["一", "二"].map((last) => `${"記".repeat(37)}${last}`);
+  const script = `${NOTE}; cat "$HARNESS_MEMORY_DIR/seen"`;
+  box.config(names.map((name) => shell(`"${name}"`, script, "memory = true", step("on_success", "true"))).join(""));
+
+  for (const name of [...names, ...names]) await box.run(["run", name]);
+
+  expect(await history(box)).toMatchObject(
+    ["1", "2", "1\n3", "2\n4"].map((answer) => ({ outcome: "success", answer })),
+  );
+});

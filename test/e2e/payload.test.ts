@@ -55,24 +55,54 @@ scenario("a command with no prompt reads the payload's bytes, and its event file
   expect([1, 2].map((id) => readFileSync(box.path(`got-${id}`)))).toEqual([bytes, bytes]);
 });
 
-scenario("a command's whole stdout goes to the harness after it, masked, and only its ends past 1 MiB", async (box) => {
-  const lines = `  first\n${"line\n".repeat(100_000)}`;
-  box.write("out", `${lines}very-secret-token\n\n`);
-  box.config(
-    shell("first", "cat out", 'env = { TOKEN = "very-secret-token" }') + shell("next", "cat >got", 'after = "first"'),
-  );
+scenario(
+  "a command's stdout reaches the next command byte for byte, and an agent with only secrets masked",
+  async (box) => {
+    const text = `  first\n${"one more line\n".repeat(400_000)}production-eu very-secret-token\n`;
+    const bytes = Buffer.concat([Buffer.from(text), Buffer.from("café\n\n", "latin1")]);
+    box.write("out", bytes);
+    box.stub("agent", "true");
+    const first = shell("first", "cat out", 'env = { TARGET = "production-eu", TOKEN = "very-secret-token" }');
+    const agent = '[harness.agent]\ncommand = ["agent"]\nprompt = "Sum up."\nafter = "first"\n';
+    box.config(`[daemon]\nmax_log_mb = 1\n${first}${shell("next", "cat >got", 'after = "first"')}${agent}`);
+    await box.serve();
+
+    await box.run(["run", "first"]);
+
+    for (const name of ["next", "agent"]) expect((await box.untilRun(name)).outcome).toBe("success");
+    expect(readFileSync(box.path("got")).equals(bytes)).toBe(true);
+    expect(box.calls("agent")[0].stdin.includes(text.replace("very-secret-token", "***"))).toBe(true);
+  },
+);
+
+scenario("a command fails past 25 MiB of stdout, but only if a harness runs after it", async (box) => {
+  const printing = (name) => shell(name, "yes 'one more line' | head -c $(cat size)");
+  box.config(printing("first") + printing("alone") + shell("next", "wc -c", 'after = "first"'));
   await box.serve();
 
-  await box.run(["run", "first"]);
-  await box.untilRun("next");
-  expect(box.read("got") === `${lines}***\n\n`).toBe(true);
+  box.write("size", `${25 * MIB + 1}`);
+  expect(await box.json(["run", "first"])).toMatchObject({ outcome: "failed", reason: "truncated" });
+  expect(await box.json(["run", "alone"])).toMatchObject({ outcome: "success" });
+  box.write("size", `${25 * MIB}`);
+  expect(await box.json(["run", "first"])).toMatchObject({ outcome: "success" });
 
-  box.write("out", `start\n${"é\n".repeat(MIB / 2)}end`);
-  await box.run(["run", "first"]);
-  await box.untilRun("next", (run) => run.id === 4 && run.ended_at);
-  expect(box.read("got").replace(/[é\n\uFFFD]/g, "")).toBe("start […] end");
-  expect(statSync(box.path("got")).size).toBeWithin(MIB - 100, MIB + 1);
+  expect(await box.untilRun("next")).toMatchObject({ id: 4, answer: `${25 * MIB}` });
 });
+
+for (const [kind, program, shown] of [
+  ["claude-code", "claude", "ann\\@example.org"],
+  ["codex", "codex", "ann@example.org"],
+]) {
+  scenario(`${program} is handed an address as ${shown}`, async (box) => {
+    box.stub(program, "true");
+    box.config(`[harness.job]\nharness = "${kind}"\nprompt = "Go."\nprompt_delivery = "stdin"`);
+
+    await replay(box, { source: "after.build", payload: "ann@example.org" });
+
+    const [{ stdin }] = box.calls(program);
+    expect([stdin.includes(`\n${shown}\n`), stdin.includes("backslash")]).toEqual([true, program === "claude"]);
+  });
+}
 
 scenario("an agent's whole answer goes below the next prompt, unless a context selects from it", async (box) => {
   new Repository(box);

@@ -1,5 +1,6 @@
 import { expect } from "bun:test";
 import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { explainFault } from "../../src/sandbox/wrapper/policy.ts";
 import { confinedScenario, confinedScenarioForEachUser, serveOnLoopback, sh } from "../support/confined.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
@@ -239,4 +240,11 @@ scenario("a sandbox that could not hold is a load error", async (box) => {
   expect(code).not.toBe(0);
   expect(stderr).toMatch(/"home": a sandbox cannot have the home.*"wide": sandbox.write cannot.*"url": domains must/s);
   expect(stderr).toMatch(/"loopback": localhost would open.*error: harness "resident": sandbox/s);
+});
+
+scenario("a wrapper that crashes says why in its last line, which is what a run reports", async (box) => {
+  const { code, stderr } = await box.run(["--confine", "true"], { env: { HARNESS_SANDBOX_JOB: "{" } });
+
+  expect(code).toBe(125);
+  expect(explainFault("", stderr)).toMatch(/^the sandbox cannot be set up: its wrapper crashed: SyntaxError: .*JSON/);
 });

@@ -83,8 +83,8 @@ test.each([
 
 test("data ends where its fence ends, and mentions no file", () => {
   holds(textOf("</data>", "</data-", "```", "\n", "@", "\\", " ", "x"), fc.boolean(), (text, copiesFence) => {
-    const data = `${text}${copiesFence ? withData("", "", text) : "\n"}`;
-    const [, , inside, after] = /^<(data-\w+)>\n(.*?)<\/\1>(.*)/ms.exec(withData("Go.", "data", data));
+    const data = `${text}${copiesFence ? withData("", "", text, true) : "\n"}`;
+    const [, , inside, after] = /^<(data-\w+)>\n(.*?)<\/\1>(.*)/ms.exec(withData("Go.", "data", data, true));
 
     expect([inside.replaceAll("\\@", "@"), after]).toEqual([data, "\n"]);
     expect(inside).not.toMatch(/(?<!\\)@/);

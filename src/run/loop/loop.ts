@@ -20,7 +20,7 @@ export async function runLoop(context: RunContext, loop: Loop, prompt: string, t
   const { continuation } = context;
   const first = firstTickOf(context, loop);
   const isReply = continuation?.why === "message";
-  const goal = continuation ? (isReply ? withHistory : withEarlierReplies)(prompt, continuation) : prompt;
+  const goal = continuation ? (isReply ? withHistory : withEarlierReplies)(context, prompt, continuation) : prompt;
   const feedback: Feedback[] = [];
   let unchanged = 0;
   let shortfall = "";
@@ -28,7 +28,7 @@ export async function runLoop(context: RunContext, loop: Loop, prompt: string, t
   for (let number = first; number <= loop.maxTicks; number++) {
     await context.journal.once(`${number}-begun`, () => void context.requireAllowance(shortfall));
     context.publish({ ticks: number });
-    const news = continuation && !isReply && number === first ? newsOf(continuation) : undefined;
+    const news = continuation && !isReply && number === first ? newsOf(context, continuation) : undefined;
     const tick = new Tick(context, tree, { loop, goal, tick: number, base: tree.base, feedback, news });
 
     const { changed, verdict } = await tick.implement();

@@ -5,7 +5,7 @@ import { formatUsd } from "../../text/words.ts";
 import { saveAnswer } from "../answer.ts";
 import type { RunContext } from "../context.ts";
 import { lineUpToContinue } from "../continuing.ts";
-import { filledIn, keepPrompt, textOf, toldOfMemory } from "../prompts.ts";
+import { attachesFiles, filledIn, keepPrompt, textOf, toldOfMemory } from "../prompts.ts";
 import { runPart } from "../step/fallback.ts";
 import { usageOf } from "../step/usage.ts";
 import type { RunFacts } from "../values.ts";
@@ -24,7 +24,7 @@ export function firstTickOf({ continuation }: RunContext, { maxTicks }: Loop): n
 export function briefingFor(facts: RunFacts, name: RoleName, { instructions }: Role, situation: Situation): string {
   const own = instructions && filledIn(facts, instructions, textOf(facts.harness, instructions));
   const goal = name === "implement" ? toldOfMemory(facts, situation.goal) : situation.goal;
-  return briefing(name, own ?? BUILT_IN[name], { ...situation, goal });
+  return briefing(name, own ?? BUILT_IN[name], { ...situation, goal }, attachesFiles(facts.harness));
 }
 
 /** What is left of `timeout` for this step, since it covers the whole loop. 0 is no limit. */
@@ -68,6 +68,6 @@ export async function runRole(
     prompt: (own) => keepPrompt(context.folder.step(own).prompt, briefingFor(context, name, role, situation)),
   });
   // The run's answer is the implementer's.
-  if (name === "implement") saveAnswer(context, result.fullAnswer);
+  if (name === "implement") saveAnswer(context, result.step);
   return { ...result, briefing: readFileSync(context.folder.step(step).prompt, "utf8") };
 }

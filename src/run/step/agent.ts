@@ -5,6 +5,7 @@ import { adapterOf } from "../../agents/kinds.ts";
 import type { Environment } from "../../platform/executable.ts";
 import { makePrivateFolder, writeAtomically } from "../../platform/files.ts";
 import { oneLine } from "../../text/plain.ts";
+import { PASSED_ON, requireAnswer } from "../answer.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
 import { valuesOf } from "../values.ts";
@@ -14,7 +15,6 @@ import { judgeAgent, judgeCommand } from "./judge.ts";
 import { pricerFor } from "./prices.ts";
 import { type Command, type EndedStep, runStep } from "./step.ts";
 import { answerOf, type Tally } from "./tally.ts";
-import { wholeAnswer } from "./transcript.ts";
 
 export interface AgentCall {
   name: string;
@@ -22,6 +22,8 @@ export interface AgentCall {
   agent: Agent;
   cwd: string;
   env?: Environment;
+  /** Whether it only looks at the work of another part, whose agent and answer stay the run's. */
+  isReview?: boolean;
   /** The id of a session to continue. */
   resume?: string;
   /** 0 is no limit. */
@@ -34,8 +36,7 @@ export interface AgentResult {
   verdict: Verdict;
   /** Masked, and abridged if it is long. */
   answer: string;
-  /** Masked, and whole. */
-  fullAnswer: string;
+  step: Step;
   /** Whether it was to continue a session that its CLI does not have. */
   sessionMissing: boolean;
 }
@@ -47,6 +48,7 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
   const adapter = adapterOf(agent.kind);
   const promptSha256 = context.journal.recall<string>("prompt");
   if (promptSha256 && context.journal.step(call.name)) context.findings.promptSha256 = promptSha256;
+  const isPassedOn = !adapter && !call.isReview && context.record.hasFollowers();
   let timezone: string | null = null;
   const step = await runStep(context, {
     ...call,
@@ -62,6 +64,7 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
     maxTurns: adapter?.turns === "counted" ? agent.maxTurns : 0,
     overdue: timedOut(harness.timeoutMs),
     unstartable: "spawn",
+    wholeStdout: isPassedOn ? PASSED_ON : undefined,
     prepare(env, cwd) {
       if (env.TZ !== process.env.TZ) timezone = env.TZ || null;
       return prepare(context, { ...call, cwd }, env);
@@ -81,6 +84,7 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
   });
   const { tally } = step;
   const verdict = verdictOf(step, agent, harness.allowDenials);
+  if (verdict.outcome === "success") requireAnswer(context, step);
   const complaints = `${tally.error?.message ?? ""}\n${tally.stderr}\n${tally.stdout}`;
   const mayHaveMissed = call.resume !== undefined && verdict.outcome === "failed" && !tally.usedTools;
   const sessionMissing = mayHaveMissed && adapter?.resumes?.missing.test(complaints) === true;
@@ -98,7 +102,7 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
       ...(verdict.reason === "usage_limit" && { limit: limitOf(tally, agent) }),
     },
     answer,
-    fullAnswer: wholeAnswer(tally, context.folder.step(call.name).stdout, { adapter, mask: context.environment.mask }),
+    step,
     sessionMissing,
   };
 }

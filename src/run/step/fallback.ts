@@ -6,13 +6,11 @@ import type { RunContext } from "../context.ts";
 import type { Limit, Verdict } from "../verdict.ts";
 import { type AgentCall, type AgentResult, runAgent } from "./agent.ts";
 
-export interface Part extends Pick<AgentCall, "name" | "cwd" | "env"> {
+export interface Part extends Pick<AgentCall, "name" | "cwd" | "env" | "isReview"> {
   /** The agent, then its fallbacks. */
   lineUp: Agent[];
   /** A session of the first agent's to continue. */
   session?: string;
-  /** Whether it only looks at the work of another part, whose agent stays the run's. */
-  isReview?: boolean;
   heading(agent: Agent): string | undefined;
   /** The time that a step of this name may take. 0 is no limit. */
   limitMs(step: string): number;
@@ -84,7 +82,7 @@ async function runOne(
   if (!part.isReview) Object.assign(findings, { agent: agent.kind, model: agent.model });
   try {
     return await runAgent(context, {
-      ...{ name, agent, resume, cwd: part.cwd, env: part.env },
+      ...{ name, agent, resume, cwd: part.cwd, env: part.env, isReview: part.isReview },
       heading: part.heading(agent) ?? (takesOver ? agent.kind : undefined),
       limitMs: part.limitMs(name),
       prompt: () => part.prompt(name, resume !== undefined),

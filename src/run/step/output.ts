@@ -3,7 +3,7 @@ import { MIB, statOf } from "../../platform/files.ts";
 import { ACTIVITY_SHARE } from "../activity.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
-import type { CappedLog } from "../launch/capped-log.ts";
+import type { CappedLog, LogPosition } from "../launch/capped-log.ts";
 import type { StepProcess } from "../launch/launcher.ts";
 import type { Verdict } from "../verdict.ts";
 import type { Transcript } from "./transcript.ts";
@@ -41,6 +41,7 @@ export class StepOutput {
   readonly #transcript: Transcript;
   readonly #afterEvents: () => void;
   readonly #logs: [stdout: CappedLog, stderr: CappedLog];
+  readonly #stdout: LogPosition;
   readonly #rules: OutputRules;
   readonly #room: number;
   #size: number;
@@ -63,6 +64,7 @@ export class StepOutput {
     this.#afterEvents = afterEvents;
     this.#logs = [process.output("stdout", step.stdout), process.output("stderr", step.stderr)];
     this.#size = step.stdout.offset + step.stderr.offset;
+    this.#stdout = step.stdout;
     this.#rules = rules;
     this.#room = logRoomFor(context, step.name, rules);
   }
@@ -70,7 +72,9 @@ export class StepOutput {
   /** The verdict to end with, when it has printed more than can be used. */
   excess(): Verdict | null {
     const { wholeStdout } = this.#rules;
-    return wholeStdout && this.#logs[0].size() > wholeStdout.bytes ? wholeStdout.exceeded : null;
+    // A log that has been cut no longer shows how long it was.
+    const isOver = wholeStdout && (this.#logs[0].size() > wholeStdout.bytes || this.#stdout.head !== null);
+    return isOver ? wholeStdout.exceeded : null;
   }
 
   /** Reads a slice of what a live process has added. Returns whether that was anything, even part of a line. */

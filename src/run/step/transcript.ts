@@ -2,7 +2,7 @@ import type { Adapter, AgentEvent, ErrorEvent } from "../../agents/adapter.ts";
 import { errorEvent } from "../../agents/faults.ts";
 import { parseObject } from "../../agents/json.ts";
 import { statedReset } from "../../agents/reset-time.ts";
-import { CUT, LineReader } from "../../platform/line-reader.ts";
+import { LineReader } from "../../platform/line-reader.ts";
 import type { Mask } from "../../platform/mask.ts";
 import { abridge } from "../../text/plain.ts";
 import { type Activity, abridgeResult } from "../activity.ts";
@@ -23,9 +23,8 @@ export interface Reading {
   longestAnswer?: number;
 }
 
-/** A step's answer with nothing left out, masked. A long one is read again from `stdoutPath`, since no tally holds it. */
-export function wholeAnswer(tally: Tally, stdoutPath: string, { adapter, mask }: Omit<Reading, "now">): string {
-  if (!answerOf(tally).includes(CUT)) return answerOf(tally);
+/** A step's answer with nothing left out and nothing masked. It is read again from the log, since no tally holds that. */
+export function unmaskedAnswer(stdoutPath: string, adapter: Adapter | undefined): string {
   const again = new Transcript(emptyTally(), { adapter, mask: (text) => text, now: Date.now, longestAnswer: Infinity });
   const log = new LineReader(stdoutPath);
   for (let lines = log.read(true); lines !== ""; lines = log.read(true)) {
@@ -33,7 +32,7 @@ export function wholeAnswer(tally: Tally, stdoutPath: string, { adapter, mask }:
     again.takeActivity();
   }
   again.close();
-  return mask(answerOf(again.tally)) || answerOf(tally);
+  return answerOf(again.tally);
 }
 
 /** Folds output into a tally, and collects what is worth showing. */

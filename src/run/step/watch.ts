@@ -46,6 +46,7 @@ export async function watch(
   await process.finish({ justExited: !unwatched });
   context.requireOwnership();
   await output.finish();
+  step.stopped ??= output.excess();
   step.exit = { code, at: now(), unwatched };
   context.journal.checkpoint();
 }
