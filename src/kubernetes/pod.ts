@@ -5,8 +5,20 @@ import { DAY, doubled, formatDuration, HOUR, SECOND } from "../text/duration.ts"
 import { UserError } from "../text/errors.ts";
 import { type Call, complaintIn, kubectl, type Reply, type Target } from "./kubectl.ts";
 import { CONTAINER, type Manifest } from "./manifest.ts";
-import { EVALUATE_FIRST_LINE, readStderr, SCRIPT_LINE } from "./script.ts";
+import call from "./scripts/call.sh" with { type: "text" };
+import parcels from "./scripts/parcels.sh" with { type: "text" };
+import steps from "./scripts/steps.sh" with { type: "text" };
 import { DELETED, disruptionOf, type PodObject, type PodState, stateOf } from "./status.ts";
+
+/** The script goes on stdin, since an argument of `kubectl exec` becomes part of a URL. */
+const EVALUATE_FIRST_LINE = 'IFS= read -r script && eval "$(printf %b "$script")"';
+
+/** The `sh` that runs in a Pod. It is sent with every call, so an image needs nothing of Harness's. */
+const SCRIPT_LINE = `${[steps, parcels, call]
+  .join("")
+  .replace(/^\s*#.*\n/gm, "")
+  .replaceAll("\\", "\\\\")
+  .replaceAll("\n", "\\n")}\n`;
 
 /** The Pod will do no more. `isLost` when that is because Harness stayed away too long. */
 export class PodEnded extends UserError {
@@ -185,6 +197,16 @@ export class Pod {
     this.owner.requireOwnership();
     return kubectl(this.#target, args, call);
   }
+}
+
+/** What a call's stderr tells: whether the script began, its status if it ended, and all else that was said. */
+function readStderr(stderr: string): { began: boolean; status: number | undefined; stderr: string } {
+  const status = /harness-status (\d+)\n/.exec(stderr)?.[1];
+  return {
+    began: stderr.includes("harness-began\n"),
+    status: status === undefined ? undefined : Number(status),
+    stderr: stderr.replace(/harness-(began|status \d+)\n/g, ""),
+  };
 }
 
 /** Unlike `readline`, it ends when the stream is destroyed. */

@@ -11,7 +11,3 @@ export function readPromptFile(path: string): string {
   if (text.trim() !== "") return text;
   throw new FileError(text === "" ? "is empty" : "is blank", path, "Write the prompt in it.");
 }
-
-export function readPrompt(source: PromptSource): string {
-  return source.kind === "inline" ? source.text : readPromptFile(source.path);
-}

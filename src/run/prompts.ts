@@ -7,7 +7,7 @@ import { FileError, PRIVATE_FILE } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
 import { expand } from "../prompt/placeholders.ts";
 import { withData, withMemory } from "../prompt/sections.ts";
-import { type PromptSource, readPrompt } from "../prompt/source.ts";
+import { type PromptSource, readPromptFile } from "../prompt/source.ts";
 import type { RunContext } from "./context.ts";
 import { type Data, takeData } from "./data.ts";
 import type { PlannedHarness } from "./plan.ts";
@@ -27,7 +27,7 @@ const keyOf = ({ kind, isTemplate }: PromptSource): string =>
 /** The source's text as it is now. A file that has become unusable ends the run. */
 export function textOf(harness: PlannedHarness, source: PromptSource, key = keyOf(source)): string {
   try {
-    return readPrompt(source);
+    return source.kind === "inline" ? source.text : readPromptFile(source.path);
   } catch (error) {
     if (!(error instanceof FileError)) throw error;
     throw new RunEnded(outsideFault("prompt", `harness "${harness.name}": ${key} ${error.message}`));

@@ -51,7 +51,7 @@ export const overCap = (message: string, period?: string): Verdict => ({
   ...(period !== undefined && { sharedCap: true }),
 });
 
-export const DISK_FULL = /ENOSPC|EDQUOT|No space left on device|Disk quota exceeded/;
+const DISK_FULL = /ENOSPC|EDQUOT|No space left on device|Disk quota exceeded/;
 
 /** How a run ends on something that was thrown. */
 export function verdictOnError(error: unknown, reason: FailureReason, message = messageOf(error)): Verdict {
