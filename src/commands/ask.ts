@@ -6,6 +6,7 @@ import type { Locations } from "../config/locations.ts";
 import type { OneShot, Settings } from "../config/model.ts";
 import { loadMain } from "../config/read/load.ts";
 import { writeAtomically } from "../platform/files.ts";
+import { trigger } from "../queue/commands.ts";
 import { Store } from "../store/store.ts";
 import { UsageError, UserError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
@@ -15,7 +16,7 @@ import { runView } from "../view/run-view.ts";
 import instructions from "./ask.md" with { type: "text" };
 import { survey } from "./client/survey.ts";
 import { type Context, FREE_TEXT_OUTPUT, type Kit } from "./program/verb.ts";
-import { runInForeground } from "./run/run.ts";
+import { runInForeground } from "./run/run-here.ts";
 
 export function declare({ verb, act }: Kit): void {
   verb("ask", "ask your agent about Harness, your config and your runs", '"why did nightly fail?"')
@@ -35,7 +36,10 @@ async function ask(context: Context, words: string[], options: { agent?: string;
     // A store of its own, since the answer may quote the config's secrets and must stay out of the real history.
     const locations = { ...context.locations, state: join(folder, "state") };
     const definitions = { settings, harnesses: [harness], projects: [], oneShot: () => harness };
-    return await runInForeground({ ...context, locations }, harness, definitions);
+    return await runInForeground(
+      { ...context, locations },
+      { harness, definitions, fire: (tx) => trigger(tx, harness) },
+    );
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

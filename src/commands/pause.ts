@@ -1,10 +1,13 @@
+import type { Catalog } from "../config/catalog.ts";
+import type { Locations } from "../config/locations.ts";
 import type { OneShot } from "../config/model.ts";
 import { pause, resume } from "../queue/commands.ts";
-import { Store } from "../store/store.ts";
+import type { Transaction } from "../queue/transaction.ts";
 import { UsageError } from "../text/errors.ts";
 import { type HarnessView, harnessViews } from "../view/harness-view.ts";
+import { openWorker } from "./client/engine.ts";
 import { pick } from "./client/names.ts";
-import { openWorkspace, type Workspace } from "./client/workspace.ts";
+import { openWorkspace } from "./client/workspace.ts";
 import { print, printJson } from "./print/output.ts";
 import { refuseOnErrors } from "./print/problems.ts";
 import { type Context, EXIT, type Kit, targetOf } from "./program/verb.ts";
@@ -26,9 +29,12 @@ export function declare({ oneOrAll, act }: Kit): void {
   );
 }
 
-function change({ locations, json }: Context, name: string | undefined, action: "pause" | "resume"): number {
-  const workspace = openWorkspace(locations);
-  const { catalog, project } = workspace;
+async function change(
+  { locations, json }: Context,
+  name: string | undefined,
+  action: "pause" | "resume",
+): Promise<number> {
+  const { catalog, project } = openWorkspace(locations);
   // A file that cannot be read at all hides its harnesses, and "all" would then be a lie.
   if (name === undefined || catalog.harnesses.length === 0)
     refuseOnErrors(catalog.problems.filter((problem) => problem.harness === null));
@@ -37,7 +43,7 @@ function change({ locations, json }: Context, name: string | undefined, action: 
   if (name !== undefined && oneShots.length === 0)
     throw new UsageError(`"${name}" is a resident. Use \`harness stop\` and \`harness start\``);
 
-  const changes = changePauses(workspace, oneShots, action);
+  const changes = await changePauses(locations, catalog, oneShots, action);
   const line = ({ view, change }: PauseChange): string =>
     `${view.name}: ${WORDS[change]}${change === "paused" && view.state === "running" ? "; the run under way goes on" : ""}`;
   if (json) printJson(changes.map(({ view }) => view));
@@ -52,27 +58,23 @@ interface PauseChange {
 }
 
 /** `toggle` lifts a pause or a hold where there is one, and else pauses. */
-export function changePauses(
-  { store: { folder }, catalog: { settings } }: Workspace,
+export async function changePauses(
+  locations: Locations,
+  catalog: Catalog,
   harnesses: OneShot[],
   action: "pause" | "resume" | "toggle",
-): PauseChange[] {
-  // The workspace's store is only in memory where there is none yet.
-  const store = Store.open(folder);
-  const snapshot = { store, settings, now: Date.now() };
-  const change = (harness: OneShot): PauseChange["change"] => {
-    const lifted = action !== "pause" && resume(snapshot, harness);
+): Promise<PauseChange[]> {
+  const change = (tx: Transaction, harness: OneShot): PauseChange["change"] => {
+    const lifted = action !== "pause" && resume(tx, harness);
     if (lifted) return lifted === "pause" ? "resumed" : "lifted hold";
     if (action === "resume") return "none";
-    pause(snapshot, harness);
+    pause(tx, harness);
     return "paused";
   };
+  const { store, transactSoon } = (await openWorker(locations.state, catalog)).transactor;
   try {
-    const changes = store.transaction(() => harnesses.map(change));
-    return harnessViews(harnesses, store, snapshot.now).map((view, index) => ({
-      view,
-      change: changes[index] ?? "none",
-    }));
+    const changes = await transactSoon((tx) => harnesses.map((harness) => change(tx, harness)));
+    return harnessViews(harnesses, store, Date.now()).map((view, at) => ({ view, change: changes[at] ?? "none" }));
   } finally {
     store.close();
   }

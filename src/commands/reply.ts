@@ -1,43 +1,53 @@
-import type { OneShot } from "../config/model.ts";
-import type { Run } from "../model/run.ts";
-import * as queue from "../queue/replies.ts";
-import { harnessOfRun } from "../queue/replies.ts";
-import type { Transaction } from "../queue/transaction.ts";
+import { dirname } from "node:path";
+import { projectOf } from "../config/chains.ts";
+import { currentProjectFile, findProjectFile, type Locations } from "../config/locations.ts";
+import { harnessOfRun, reply, rerun } from "../queue/replies.ts";
+import { readPlan } from "../run/plan.ts";
+import type { Store } from "../store/store.ts";
+import { withStore } from "./client/history.ts";
 import { refreshReview } from "./client/refresh-review.ts";
-import { openWorkspace } from "./client/workspace.ts";
+import { readCatalog } from "./client/workspace.ts";
 import { refuseOnErrors } from "./print/problems.ts";
 import { runNumber } from "./program/option-values.ts";
-import { type Context, FREE_TEXT_OUTPUT, type Kit } from "./program/verb.ts";
-import { runInForeground } from "./run/run.ts";
+import { FREE_TEXT_OUTPUT, type Kit } from "./program/verb.ts";
+import { type Job, runInForeground } from "./run/run-here.ts";
 
 export function declare({ verb, act }: Kit): void {
   verb("reply", "answer a run's agent: it goes on in the same session and branch", '412 "also update the changelog"')
     .argument("<run>", "a run's number", runNumber)
     .argument("<message...>", "what to tell it")
     .configureOutput(FREE_TEXT_OUTPUT)
-    .action(act(reply));
+    .action(
+      act(async (context, id, words) =>
+        runInForeground(context, await replyJob(context.locations, id, words.join(" "))),
+      ),
+    );
 
   verb("rerun", "run a harness again, here, with an earlier run's input", "412")
     .argument("<run>", "a run's number", runNumber)
-    .action(act(rerun));
+    .action(act(async (context, id) => runInForeground(context, await jobAfter(context.locations, id, rerun))));
 }
 
-function reply(context: Context, id: number, words: string[]): Promise<number> {
-  return runAfter(context, id, (tx, harness) => queue.reply(tx, harness, id, words.join(" ")));
+export function replyJob(locations: Locations, id: number, message: string): Promise<Job> {
+  return jobAfter(locations, id, (tx, harness) => reply(tx, harness, id, message));
 }
 
-function rerun(context: Context, id: number): Promise<number> {
-  return runAfter(context, id, (tx, harness) => queue.rerun(tx, harness, id));
+function jobAfter(locations: Locations, id: number, fire: typeof rerun): Promise<Job> {
+  return withStore(locations, async (store) => {
+    const catalog = readCatalog(locations, projectFileOfRun(locations, store, id));
+    refuseOnErrors(catalog.main.problems);
+    const harness = harnessOfRun(store, id, (name) => catalog.oneShot(name));
+    await refreshReview(locations, store, { harness: harness.name });
+    return { harness, definitions: catalog, fire: (tx) => fire(tx, harness, id) };
+  });
 }
 
-async function runAfter(
-  context: Context,
-  id: number,
-  fire: (tx: Transaction, harness: OneShot) => Run,
-): Promise<number> {
-  const { catalog, store } = openWorkspace(context.locations);
-  refuseOnErrors(catalog.main.problems);
-  const harness = harnessOfRun(store, id, (name) => catalog.oneShot(name));
-  await refreshReview(context.locations, store, { harness: harness.name });
-  return runInForeground(context, harness, catalog, fire);
+/** A project need not be up to have runs, so its file is looked for where the run's plan says that it was. */
+function projectFileOfRun(locations: Locations, store: Store, id: number): string | undefined {
+  const run = store.runs.get(id);
+  if (!run || projectOf(run.harness) === undefined) return undefined;
+  const file = readPlan(store.runFolder(id))?.harness.file;
+  if (file && findProjectFile(dirname(file), locations) === file) return file;
+  // The project has moved, or the plan has gone with the run's folder.
+  return currentProjectFile(locations) ?? (run.repository ? findProjectFile(run.repository, locations) : undefined);
 }

@@ -1,9 +1,8 @@
 import { UserError } from "../text/errors.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import { NOT_RUNNING } from "./client/control.ts";
+import { NOT_RUNNING, tellHarness } from "./client/control.ts";
 import { pick } from "./client/names.ts";
-import { isServed, tellResident } from "./client/operate.ts";
-import { survey } from "./client/survey.ts";
+import { isServed, survey } from "./client/survey.ts";
 import { say } from "./print/output.ts";
 import { finishWithStates } from "./print/state-line.ts";
 import { type AllOption, type Context, type Kit, targetOf } from "./program/verb.ts";
@@ -20,8 +19,8 @@ export function declare({ verb, act }: Kit): void {
 }
 
 /**
- * Has serve start or restart one harness. With no name it takes every resident, and no
- * one-shot, since firing them all at once would cost money. A restart of all leaves stopped residents stopped.
+ * Has serve start or restart one harness. With no name it takes every resident, and no one-shot, since firing them all
+ * at once would cost money. A restart of all leaves stopped residents stopped.
  */
 async function start(
   { locations, json }: Context,
@@ -39,7 +38,7 @@ async function start(
   const chosen =
     target === undefined ? found.harnesses.filter(isAmongAll) : [pick(target, found.harnesses, found.project?.name)];
   if (!found.status) throw new UserError(NOT_RUNNING);
-  const views = await Promise.all(chosen.map((view) => tellResident({ locations }, view, action)));
+  const views = await Promise.all(chosen.map((view) => tellHarness(locations.socket, view.name, action)));
   if (views.length === 0) say(`There are no residents to ${action}.`);
   return finishWithStates(views, json);
 }

@@ -2,7 +2,6 @@ import { Option } from "@commander-js/extra-typings";
 import type { Locations } from "../config/locations.ts";
 import type { Run } from "../model/run.ts";
 import { cancel, cancelBacklog, cancelOne } from "../queue/commands.ts";
-import type { Transaction } from "../queue/transaction.ts";
 import { activeProfile, wishFor } from "../residents/policy.ts";
 import type { RunEvent } from "../run/assignment.ts";
 import { Store } from "../store/store.ts";
@@ -12,10 +11,8 @@ import { plural } from "../text/words.ts";
 import { type HarnessView, harnessViews } from "../view/harness-view.ts";
 import { runView } from "../view/run-view.ts";
 import { resultOf } from "../view/wording.ts";
-import { realHost } from "../worker/host.ts";
-import { Transactor } from "../worker/transactor.ts";
-import { Worker } from "../worker/worker.ts";
-import { askServe, harnessRoute, tellServe } from "./client/control.ts";
+import { askServe, tellHarness } from "./client/control.ts";
+import { openWorker } from "./client/engine.ts";
 import { recordedName } from "./client/history.ts";
 import { openWorkspace, type Workspace } from "./client/workspace.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
@@ -43,14 +40,10 @@ async function stop(
   const target = targetOf(name, options);
   const workspace = openWorkspace(locations);
   const harness = target && (await recordedName(target, workspace.store, locations));
-  const [runs, residents] = await Promise.all(
-    options.run === undefined
-      ? [
-          cancelRuns(workspace, harness, { queued: options.queued, show: sayNews }),
-          stopResidents(locations, workspace, harness),
-        ]
-      : [cancelRun(workspace, harness, options.run, sayNews), []],
-  );
+  const [runs, residents] = await Promise.all([
+    cancelRuns(workspace, harness, options, sayNews),
+    options.run === undefined ? stopResidents(locations, workspace, harness) : [],
+  ]);
   const ended = runs.map(runView);
   if (json) printJson([...ended, ...residents]);
   else print([...ended.map((run) => `${oneLine(run.harness)}: ${resultOf(run, paint)}`), ...residents.map(stateLine)]);
@@ -66,43 +59,33 @@ async function stop(
   return EXIT.ok;
 }
 
-interface CancelOptions {
-  /** Also the events that wait, and the runs that are set for later. */
-  queued?: boolean;
-  show?(event: RunEvent): void;
-}
-
-/** Cancels a harness's runs, or with no name all runs, and returns their records once they have ended. It needs no serve. */
+/** Cancels the runs of a harness, or with no name of all, and returns their records once they have ended. */
 export async function cancelRuns(
   { store, catalog }: Workspace,
   name: string | undefined,
-  { queued = false, show = () => {} }: CancelOptions = {},
+  { queued = false, run: id }: { queued?: boolean; run?: number },
+  show?: (event: RunEvent) => void,
 ): Promise<Run[]> {
   const isChosen = (harness: string): boolean => name === undefined || harness === name;
-  const names = [...store.runs.active().map((run) => run.harness), ...(queued ? store.backlog.harnesses() : [])];
-  if (!names.some(isChosen)) return [];
-  return carryOut(new Transactor(store, realHost(store.folder), catalog, show), (tx) => [
-    ...cancel(tx, (run) => isChosen(run.harness)),
-    ...(queued ? cancelBacklog(tx, isChosen) : []),
-  ]);
-}
-
-/** Cancels one record of the harness, which may be a waiting event, and returns it once it has ended. */
-export async function cancelRun(
-  { store, catalog }: Workspace,
-  name: string | undefined,
-  id: number,
-  show: (event: RunEvent) => void = () => {},
-): Promise<Run[]> {
-  if (store.runs.get(id)?.harness !== name)
+  if (id !== undefined && store.runs.get(id)?.harness !== name)
     throw new UserError(`"${name}" has no run ${id}. \`harness runs\` lists them`);
-  return carryOut(new Transactor(store, realHost(store.folder), catalog, show), (tx) => cancelOne(tx, id));
-}
+  const names = [...store.runs.active().map((run) => run.harness), ...(queued ? store.backlog.harnesses() : [])];
+  if (id === undefined && !names.some(isChosen)) return [];
 
-async function carryOut(transactor: Transactor, ask: (tx: Transaction) => Run[]): Promise<Run[]> {
-  const ended = await new Worker(transactor).untilStopped(transactor.transact(ask));
-  await transactor.idle();
-  return ended;
+  const worker = await openWorker(store.folder, catalog, show);
+  const { transactor } = worker;
+  try {
+    const asked = await transactor.transactSoon((tx) =>
+      id === undefined
+        ? [...cancel(tx, (run) => isChosen(run.harness)), ...(queued ? cancelBacklog(tx, isChosen) : [])]
+        : cancelOne(tx, id),
+    );
+    const ended = await worker.untilStopped(asked);
+    await transactor.idle();
+    return ended;
+  } finally {
+    transactor.store.close();
+  }
 }
 
 /** What `stop` has left that will start the harness again, or with no name any harness. */
@@ -129,7 +112,7 @@ async function stopResidents(
   const served = await askServe<HarnessView[]>(socket, "GET", "/v1/harnesses");
   if (served) {
     const chosen = served.filter((view) => view.mode === "resident" && view.error === null && isChosen(view));
-    return Promise.all(chosen.map((view) => tellServe<HarnessView>(socket, `${harnessRoute(view.name)}/stop`)));
+    return Promise.all(chosen.map((view) => tellHarness(socket, view.name, "stop")));
   }
   const residents = catalog.harnesses.filter((harness) => harness.mode === "resident").filter(isChosen);
   const profile = activeProfile(catalog.main.profiles, store.residents.chosenProfile());

@@ -1,22 +1,25 @@
+import { resolve } from "node:path";
 import { InvalidArgumentError, Option } from "@commander-js/extra-typings";
+import type { Locations } from "../config/locations.ts";
 import type { Run } from "../model/run.ts";
-import type { Activity } from "../run/activity.ts";
 import { Store } from "../store/store.ts";
 import { MINUTE, parseDuration } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
-import { localDayBefore, localTime } from "../text/time.ts";
+import { localDayBefore, localTime, rfc3339 } from "../text/time.ts";
 import type { RunView } from "../view/run-view.ts";
 import { resultOf } from "../view/wording.ts";
-import { decisiveRun, followRun } from "./client/follow.ts";
+import { harnessRoute, tellServe } from "./client/control.ts";
+import { followRetries, followRun } from "./client/follow.ts";
 import { pick } from "./client/names.ts";
-import * as operate from "./client/operate.ts";
-import type { OrderFlags } from "./client/order.ts";
+import { enclosingRun, type OrderFlags } from "./client/order.ts";
 import { survey } from "./client/survey.ts";
 import { RunLog } from "./logs/run-log.ts";
 import { paint, print, printJson } from "./print/output.ts";
 import { finishWith, sayResult, showActivity } from "./print/run-result.ts";
 import { assignment, time } from "./program/option-values.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
+
+type TriggerFlags = OrderFlags & { at?: number; wait?: boolean };
 
 export function declare({ verb, act }: Kit): void {
   verb("trigger", "have serve run a one-shot now", "nightly --wait", 'fix --set issue=123 --at "tomorrow 03:00"')
@@ -32,46 +35,41 @@ export function declare({ verb, act }: Kit): void {
     .action(act(trigger));
 }
 
-async function trigger(
-  { locations, json }: Context,
-  name: string,
-  options: OrderFlags & { at?: number; wait?: boolean },
-): Promise<number> {
+async function trigger({ locations, json }: Context, name: string, options: TriggerFlags): Promise<number> {
   const { status, harnesses, project } = await survey(locations);
   const harness = pick(name, harnesses, project?.name);
   if (!status) throw new UserError("serve is not running. Start it with `harness serve`, or use `harness run`");
-  const started = await operate.trigger({ locations }, harness, options);
+  const started = await triggerServed(locations, harness.name, options);
   if (!options.wait) {
     if (json) printJson(started);
     else print(`${resultOf(started, paint)}${options.at === undefined ? "" : ` · at ${localTime(options.at)}`}`);
     return EXIT.ok;
   }
-  const last = await waitForRun(status.state_dir, started, {
-    onActivity: (activity) => showActivity(activity, json),
-    passedOver: sayResult,
-  });
-  return finishWith(last, json);
-}
-
-interface RunListener {
-  onActivity(activity: Activity): void;
-  /** Is given each attempt that ended and will be tried again, and a retry that was skipped. */
-  passedOver(ended: Run): void;
-}
-
-/** Follows a run that serve carries out, and its retries. Returns the record that says how it came out. */
-async function waitForRun(stateFolder: string, started: RunView, listener: RunListener): Promise<Run> {
-  const store = Store.open(stateFolder);
-  for (let run = store.runs.current(started) as Run; ; ) {
+  const store = Store.open(status.state_dir);
+  const follow = (run: Run): Promise<Run> => {
     const log = new RunLog(store, run);
-    const ended = await followRun(store, run, () => {
-      for (const activity of log.readActivity()) listener.onActivity(activity);
+    return followRun(store, run, () => {
+      for (const activity of log.readActivity()) showActivity(activity, json);
     });
-    const retry = store.runs.retryOf(ended);
-    if (!retry) return decisiveRun(store, ended, listener.passedOver);
-    listener.passedOver(ended);
-    run = retry;
-  }
+  };
+  return finishWith(await followRetries(store, store.runs.current(started) as Run, follow, sayResult), json);
+}
+
+export function triggerServed(
+  locations: Locations,
+  name: string,
+  { set, event, at, wait }: TriggerFlags,
+): Promise<RunView> {
+  // Only a run that waits for the new one has to share its place with it.
+  const parent = wait ? enclosingRun() : undefined;
+  const body = {
+    params: set,
+    event_file: event === undefined ? undefined : resolve(event),
+    at: rfc3339(at ?? null),
+    parent_run: parent?.id,
+    parent_harness: parent?.harness,
+  };
+  return tellServe(locations.socket, `${harnessRoute(name)}/trigger`, body);
 }
 
 /** A time to come. A bare time of day is its next occurrence. */

@@ -1,5 +1,7 @@
 /** The control API: HTTP with JSON on a private unix socket. */
 import { isAbsolute } from "node:path";
+import { accept, reject } from "../changes/decide.ts";
+import { diffOf } from "../changes/diff.ts";
 import { isError } from "../config/problem.ts";
 import type { Run } from "../model/run.ts";
 import { cancelOne, type Order } from "../queue/commands.ts";
@@ -16,6 +18,7 @@ import { LARGEST_SIZE, type ScreenView, SMALLEST_SIZE, type Viewport } from "../
 import { refreshReview } from "../worker/review.ts";
 import { bodyOf, Call, NotFound, TooLarge } from "./api-call.ts";
 import { command, projectDown, projectUp, stopRuns, trigger, useProfile } from "./commands.ts";
+import { metricsResponse } from "./metrics/endpoint.ts";
 import { type ErrorReply, type Overview, problemView, type Validation } from "./protocol.ts";
 import type { Server } from "./server.ts";
 
@@ -108,7 +111,6 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   },
   "GET /v1/runs/:id": async (call) => runView(await currentRun(call)),
   async "GET /v1/runs/:id/diff"(call) {
-    const { diffOf } = await import("../changes/diff.ts");
     return diffView(await diffOf(call.server.store, (await currentRun(call)).id, { stat: call.flag("stat") }));
   },
   async "POST /v1/runs/:id/stop"(call) {
@@ -117,14 +119,10 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     return runView(call.run());
   },
   async "POST /v1/runs/:id/accept"(call) {
-    const { accept } = await import("../changes/decide.ts");
     const into = call.has("into") ? call.text("into") : undefined;
     return accept(call.server.store, (await currentRun(call)).id, into);
   },
-  async "POST /v1/runs/:id/reject"(call) {
-    const { reject } = await import("../changes/decide.ts");
-    return reject(call.server.store, (await currentRun(call)).id);
-  },
+  "POST /v1/runs/:id/reject": async (call) => reject(call.server.store, (await currentRun(call)).id),
   async "POST /v1/runs/:id/reply"(call) {
     const message = call.text("message");
     return runView(await followUp(call.server, call.run(), (tx, harness, id) => reply(tx, harness, id, message)));
@@ -148,7 +146,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     return call.server.status();
   },
 
-  "GET /metrics": async ({ server }) => (await import("./metrics/endpoint.ts")).metricsResponse(server.transactor),
+  "GET /metrics": ({ server }) => metricsResponse(server.transactor),
 };
 
 const NAMED = /^(\/v1\/(harnesses|profiles|runs)\/)([^/]+)/;

@@ -3,8 +3,14 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { dirname } from "node:path";
 import { attachTo } from "../commands/attach/attach.ts";
-import { askServe } from "../commands/client/control.ts";
-import { cancelRunsOf, isServed, runDetached, tellResident, togglePause, trigger } from "../commands/client/operate.ts";
+import { askServe, tellHarness } from "../commands/client/control.ts";
+import { isServed } from "../commands/client/survey.ts";
+import { openWorkspace, readCatalog } from "../commands/client/workspace.ts";
+import { changePauses } from "../commands/pause.ts";
+import { startInBackground } from "../commands/run/background.ts";
+import { runJob } from "../commands/run/run.ts";
+import { cancelRuns } from "../commands/stop.ts";
+import { triggerServed } from "../commands/trigger.ts";
 import { HarnessEdit } from "../config/edit/harness.ts";
 import type { Run } from "../model/run.ts";
 import { makePrivateFolder } from "../platform/files.ts";
@@ -30,7 +36,7 @@ export async function run(session: Session, view: HarnessView): Promise<void> {
   if (view.error) throw new UserError(`"${view.name}" cannot run: ${view.error}`);
   if (view.mode === "resident") {
     const order = async (verb: "start" | "restart"): Promise<void> =>
-      report(session, `${view.name}: ${(await tellResident(session, view, verb)).state}`);
+      report(session, `${view.name}: ${(await tellHarness(session.locations.socket, view.name, verb)).state}`);
     return view.state === "running" ? app.confirm(`Restart "${view.name}"?`, () => order("restart")) : order("start");
   }
   if (requiredParams(view).length === 0) return runOnce(session, view);
@@ -38,15 +44,15 @@ export async function run(session: Session, view: HarnessView): Promise<void> {
 }
 
 async function runOnce(session: Session, view: HarnessView, set?: Record<string, string>): Promise<void> {
-  const { app, live } = session;
+  const { app, live, locations } = session;
   if (live.survey && isServed(live.survey, view)) {
-    const run = await trigger(session, view, { set });
+    const run = await triggerServed(locations, view.name, { set });
     // The message may outlast the run.
     const result = run.outcome === "running" ? `started run ${run.id}` : resultOf(run, noColour);
     return report(session, `${view.name}: ${result}`);
   }
   app.say(`${view.name}: starting without serve; the run goes on if you quit`);
-  await runDetached(session, view, { set });
+  await app.beforeExit(startInBackground(locations, runJob(locations, view.name, set)));
 }
 
 export function stop(session: Session, view: HarnessView): void {
@@ -58,7 +64,7 @@ export function stop(session: Session, view: HarnessView): void {
   else
     app.confirm(`Stop ${count > 1 ? `all ${count} runs of ` : ""}"${view.name}"?`, async () => {
       app.say(`${view.name}: stopping…`);
-      await (isResident ? tellResident(session, view, "stop") : cancelRunsOf(session, view.name));
+      await (isResident ? tellHarness(session.locations.socket, view.name, "stop") : cancel(session, view.name));
       await report(session, `${view.name}: stopped`);
     });
 }
@@ -70,14 +76,23 @@ export function stopRun(session: Session, { id, harness, endedAt }: Run): void {
   else
     app.confirm(`Stop run ${id}?`, async () => {
       app.say(`Run ${id}: stopping…`);
-      await cancelRunsOf(session, harness, id);
+      await cancel(session, harness, id);
       app.say(`Run ${id}: stopped`);
     });
 }
 
+function cancel({ locations }: Session, name: string, run?: number): Promise<Run[]> {
+  const workspace = openWorkspace(locations);
+  return cancelRuns(workspace, name, { run }).finally(() => workspace.store.close());
+}
+
 export async function pause(session: Session, view: HarnessView): Promise<void> {
   if (view.mode === "resident") throw new UserError("a resident has no schedule to pause; s stops it");
-  return report(session, `${view.name}: ${await togglePause(session, view)}`);
+  const catalog = readCatalog(session.locations);
+  const harness = catalog.oneShot(view.name);
+  if (!harness) throw new UserError(`"${view.name}" cannot be read from the config as it is now; mend that first`);
+  const [toggled] = await changePauses(session.locations, catalog, [harness], "toggle");
+  return report(session, `${view.name}: ${toggled?.change === "paused" ? "paused" : "resumed"}`);
 }
 
 /** Attaches to a running resident. For any other harness, opens the log. */

@@ -1,5 +1,5 @@
 import * as pi from "@earendil-works/pi-tui";
-import type { Operator } from "../commands/client/operate.ts";
+import type { Locations } from "../config/locations.ts";
 import { SECOND } from "../text/duration.ts";
 import { messageOf } from "../text/errors.ts";
 import type { Tone } from "../text/paint.ts";
@@ -14,7 +14,8 @@ const POLL_MS = { live: 250, calm: SECOND };
 const NOTICE_MS = { good: 4 * SECOND, bad: 20 * SECOND };
 
 /** What the dashboard's screens share. */
-export interface Session extends Operator {
+export interface Session {
+  locations: Locations;
   app: App;
   live: LiveSurvey;
   branches: Branches;

@@ -9,10 +9,9 @@ import { LiveSurvey } from "./live-survey.ts";
 import { Branches } from "./review/branches.ts";
 
 export function openDashboard(locations: Locations): Promise<void> {
-  const operator = { locations };
   const app = new App();
-  const live = new LiveSurvey(operator.locations);
-  return app.run(new Home({ ...operator, app, live, branches: new Branches(operator, live) }));
+  const live = new LiveSurvey(locations);
+  return app.run(new Home({ locations, app, live, branches: new Branches({ locations, app, live }) }));
 }
 
 /** Resolves with the harness's name if it was saved. */

@@ -80,6 +80,35 @@ onTerminal("a run started with serve down shows its activity, and outlives the d
   expect(await box.untilRun("job")).toMatchObject({ outcome: "success", answer: expect.stringContaining("all done") });
 });
 
+onTerminal("with serve down, a finished run that nobody watched does not keep the next from starting", async (box) => {
+  box.script("work", WAITS_FOR_GO);
+  box.config(job({ command: ["work"] }));
+  const first = box.start(["run", "job"]);
+  await until("it works", () => first.stdout.includes("working on it"));
+  const { pid } = await box.json(["describe", "job"]);
+  first.kill("SIGKILL");
+  box.write("go", "");
+  await until("its command has ended", () => !isAlive(pid));
+  const pane = new Pane(box, []);
+  await pane.shows("nobody is watching");
+
+  pane.press("r");
+
+  await box.untilRun("job", (run) => run.id === 2 && run.ended_at);
+  expect(await box.json(["runs"])).toMatchObject([{ outcome: "success" }, { outcome: "success" }]);
+});
+
+onTerminal("with serve down, a project's run is carried out though the dashboard is quit at once", async (box) => {
+  box.write("shop/harness.toml", job({ command: ["pwd"] }));
+  await box.run(["up"], { cwd: "shop" });
+  const pane = new Pane(box, []);
+  await pane.shows("› shop/job");
+
+  pane.press("r", "q");
+
+  expect(await box.untilRun("shop/job")).toMatchObject({ outcome: "success", answer: box.path("shop") });
+});
+
 onTerminal("it follows serve as that comes and goes, and runs, stops, pauses and resumes through it", async (box) => {
   box.script("work", WAITS_FOR_GO);
   box.config(job({ command: ["work"], schedule: "0 0 29 2 *" }));

@@ -1,4 +1,5 @@
 import { expect } from "bun:test";
+import { rmSync } from "node:fs";
 import { atGate, claude, GATE, history, prints, result, shell } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
@@ -146,4 +147,27 @@ scenario("a reply says so when its event's payload is no longer kept", async (bo
   await box.run(["run", "job"]);
 
   expect((await box.json(["reply", "1", "why?"])).message).toContain("payload is no longer kept");
+});
+
+scenario("reply and rerun find a project that is not up from another folder, and from a namesake", async (box) => {
+  box.stub("tool", "pwd");
+  for (const folder of ["shop", "other/shop"])
+    box.write(`${folder}/harness.toml`, '[harness.job]\ncommand = ["tool"]\nprompt = "the task"\n');
+  await box.run(["run", "job"], { cwd: "shop" });
+  const inShop = { harness: "shop/job", outcome: "success", answer: box.path("shop") };
+
+  expect(await box.json(["reply", "1", "more"])).toMatchObject({ ...inShop, reply_to: 1 });
+  expect(await box.json(["rerun", "1"])).toMatchObject(inShop);
+  expect(await box.json(["rerun", "1"], { cwd: "other/shop" })).toMatchObject(inShop);
+  expect(await box.json(["list"])).toEqual([]);
+});
+
+scenario("a project's run whose folder is no longer kept is found by its repository", async (box) => {
+  new Repository(box);
+  box.stub("claude", WORKS);
+  box.write("repo/harness.toml", claude("job", "worktree = true"));
+  await box.run(["run", "job"], { cwd: "repo" });
+  rmSync(`${box.state}/runs/1`, { recursive: true });
+
+  expect(await box.json(["reply", "1", "more"])).toMatchObject({ outcome: "success", reply_to: 1 });
 });

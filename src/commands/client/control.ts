@@ -3,6 +3,7 @@ import { fetchFromSocket } from "../../platform/socket.ts";
 import type { ErrorReply, ServeStatus } from "../../serve/protocol.ts";
 import { SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";
+import type { HarnessView } from "../../view/harness-view.ts";
 import type { SourceView } from "../../view/source-view.ts";
 
 const TIMEOUT_MS = 30 * SECOND;
@@ -50,3 +51,7 @@ export async function tellServe<Reply>(socket: string, route: string, body?: obj
 export function serveStatus({ socket }: Locations): Promise<ServeStatus | undefined> {
   return askServe(socket, "GET", "/v1/status");
 }
+
+/** Returns how the harness then stands. */
+export const tellHarness = (socket: string, name: string, order: "start" | "stop" | "restart"): Promise<HarnessView> =>
+  tellServe(socket, `${harnessRoute(name)}/${order}`);

@@ -32,3 +32,17 @@ export async function followRun(store: Store, run: Run, look: () => void): Promi
       throw new UserError(`nobody is watching run ${run.id}; \`harness serve\` will take it over`);
   }
 }
+
+/** Follows a run that another process carries out, and its retries. Returns the record that says how it came out. */
+export async function followRetries(
+  store: Store,
+  first: Run,
+  follow = (run: Run): Promise<Run> => followRun(store, run, () => {}),
+  passedOver: (ended: Run) => void = () => {},
+): Promise<Run> {
+  const ended = await follow(first);
+  const retry = store.runs.retryOf(ended);
+  if (!retry) return decisiveRun(store, ended, passedOver);
+  passedOver(ended);
+  return followRetries(store, retry, follow, passedOver);
+}

@@ -43,3 +43,7 @@ export async function survey(locations: Locations): Promise<Survey> {
     project: project ? { name: project.name, served } : null,
   };
 }
+
+export function isServed({ status, project }: Survey, { name }: HarnessView): boolean {
+  return status !== null && !(project?.served === false && name.startsWith(`${project.name}/`));
+}

@@ -14,14 +14,21 @@ export interface Workspace {
   store: Store;
 }
 
-export function openWorkspace(locations: Locations): Workspace {
+/** `current` is the file of a project to load beside the registered ones. */
+export function openWorkspace(locations: Locations, current = currentProjectFile(locations)): Workspace {
   const store = Store.peek(locations.state);
   const main = loadMain(locations);
-  const current = currentProjectFile(locations);
   const paths = new Set([...store.projects.paths(), ...(current ? [current] : [])]);
   const catalog = new Catalog(
     main,
     [...paths].map((path) => loadProject(path, main.settings)),
   );
   return { catalog, project: catalog.projects.find((project) => project.path === current), store };
+}
+
+/** The config alone, for a caller that may outlive its use of the store. */
+export function readCatalog(locations: Locations, current?: string): Catalog {
+  const { catalog, store } = openWorkspace(locations, current);
+  store.close();
+  return catalog;
 }

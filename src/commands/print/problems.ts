@@ -9,6 +9,7 @@ import type { Paint } from "../../text/paint.ts";
 import { oneLine, plain } from "../../text/plain.ts";
 import { widthOf } from "../../text/width.ts";
 import { plural } from "../../text/words.ts";
+import { DetailedError } from "../program/verb.ts";
 import { paintMessage, say } from "./output.ts";
 
 const CONTEXT = 100;
@@ -41,8 +42,8 @@ export function sayProblems(problems: (Problem | ProblemView)[]): void {
 export function refuseOnErrors(problems: Problem[]): void {
   const errors = problems.filter(isError);
   if (errors.length === 0) return;
-  sayProblems(errors);
-  throw new UsageError(`the config has ${plural(errors.length, "error")}`);
+  const details = errors.flatMap((error) => problemLines(error, paintMessage));
+  throw new DetailedError(`the config has ${plural(errors.length, "error")}`, details);
 }
 
 /** The default config may be absent where there is a project instead. A named one that is absent is a load error. */

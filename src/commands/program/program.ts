@@ -5,13 +5,14 @@ import { codeOf, messageOf, UserError } from "../../text/errors.ts";
 import { plain } from "../../text/plain.ts";
 import { VERSION } from "../../version.ts";
 import { paintMessage, say } from "../print/output.ts";
-import { type Context, EXIT, hasScreen, type Kit, type Program } from "./verb.ts";
+import { type Context, DetailedError, EXIT, hasScreen, type Kit, type Program } from "./verb.ts";
 
 /** By group, in the order of the help: the names that each file declares. Only the file of the verb that runs is loaded. */
 const VERBS: Record<string, Record<string, () => Promise<{ declare(kit: Kit): void }>>> = {
   "Running:": {
     "serve daemon": () => import("../serve/serve.ts"),
     run: () => import("../run/run.ts"),
+    __work: () => import("../run/background.ts"),
     exec: () => import("../exec.ts"),
     trigger: () => import("../trigger.ts"),
     stop: () => import("../stop.ts"),
@@ -88,6 +89,7 @@ export async function runCommandLine(args: string[], loadScreens: Context["loadS
   } catch (error) {
     // Commander has already printed its help or its error.
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+    if (error instanceof DetailedError) say(error.details.join("\n"));
     say(`${paintMessage("red", "harness:")} ${plain(explain(error))}`);
     return error instanceof UserError ? error.exitCode : EXIT.failure;
   }

@@ -23,6 +23,16 @@ export const EXIT = { ok: 0, failure: 1, usage: 2, skipped: 75, timedOut: 124, c
 /** Whether there is a person at a terminal that a full-screen interface can be drawn on. */
 export const hasScreen = (): boolean => isTerminal(1) && isTerminal(0) && process.env.TERM !== "dumb";
 
+/** A refusal with lines to show above its message. The dashboard shows only the message. */
+export class DetailedError extends UsageError {
+  readonly details: string[];
+
+  constructor(message: string, details: string[]) {
+    super(message);
+    this.details = details;
+  }
+}
+
 export interface AllOption {
   all?: boolean;
 }

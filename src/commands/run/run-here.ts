@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OneShot } from "../../config/model.ts";
 import type { Run } from "../../model/run.ts";
-import { trigger } from "../../queue/commands.ts";
+import { followersOf } from "../../queue/events.ts";
 import { pruneHistory } from "../../queue/retention.ts";
 import { takeOver } from "../../queue/start.ts";
 import { requestStop } from "../../queue/submit.ts";
@@ -9,64 +9,69 @@ import type { Transaction } from "../../queue/transaction.ts";
 import type { RunEvent } from "../../run/assignment.ts";
 import { liveStep } from "../../run/journal.ts";
 import { whenUnlocked } from "../../store/faults.ts";
-import { Store } from "../../store/store.ts";
-import { realHost } from "../../worker/host.ts";
-import { type Definitions, Transactor } from "../../worker/transactor.ts";
-import { Worker } from "../../worker/worker.ts";
+import { SECOND } from "../../text/duration.ts";
+import { oneLine } from "../../text/plain.ts";
+import type { SourceView } from "../../view/source-view.ts";
+import type { Definitions, Transactor } from "../../worker/transactor.ts";
+import type { Worker } from "../../worker/worker.ts";
+import { servedSources } from "../client/control.ts";
+import { openWorker } from "../client/engine.ts";
 import { decisiveRun } from "../client/follow.ts";
+import { say, warn, writeInBackground } from "../print/output.ts";
+import { finishWith, sayNews, sayResult, showActivity } from "../print/run-result.ts";
+import type { Context } from "../program/verb.ts";
 
 const POLL_MS = 200;
 
-export interface RunHere {
-  stateFolder: string;
+/** A run that has been asked for, and is to be carried out without serve. */
+export interface Job {
   harness: OneShot;
   definitions: Definitions;
-  /** Makes the run's record. A plain run by hand, when left out. */
-  fire?(tx: Transaction, harness: OneShot): Run;
-  /** Ends the run as interrupted. */
-  interrupt: AbortSignal;
-  show(event: RunEvent): void;
-  /** Told when the run has to wait for room. */
-  queued(run: Run): void;
-  /** Told of each record on the way to the result: an attempt that failed, its retry, and that retry's being skipped. */
-  passedOver(run: Run): void;
+  /** Makes the run's record. */
+  fire(tx: Transaction): Run;
 }
 
-/** Runs a one-shot in this process, retries included, and returns the record that decides how it went. */
-export async function runHere(request: RunHere): Promise<Run> {
-  const { stateFolder, harness, definitions, interrupt, fire = trigger } = request;
-  const store = await whenUnlocked(() => Store.open(stateFolder, { keepsTime: true }));
-  const transactor = new Transactor(store, realHost(stateFolder), definitions, request.show);
-  const worker = new Worker(transactor);
+/** Carries a job out in this process, showing its activity, and returns the exit code. */
+export async function runInForeground({ locations, json }: Context, job: Job): Promise<number> {
+  const interrupt = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => interrupt.abort());
+  process.on("SIGTSTP", () => warn("Suspending would leave the run with no deadline. Ctrl-C stops it."));
+
+  const show = (event: RunEvent): void => {
+    if (event.type === "activity") showActivity(event.activity, json);
+    else if (event.type === "alert" && (event.alert.event === "held" || event.alert.event === "paused"))
+      warn(oneLine(event.alert.summary));
+    else if (event.type === "alert" && event.alert.reason === "needs_login") warn(oneLine(event.alert.next));
+    else sayNews(event);
+  };
+  const flush = await writeInBackground();
+  const last = await openWorker(locations.state, job.definitions, show)
+    .then((worker) => carryOut(worker, job, interrupt.signal))
+    .finally(flush);
+  const exitCode = finishWith(last, json);
+  if (last.outcome === "success") await warnOfFollowers(locations.socket, job);
+  return exitCode;
+}
+
+/** Goes through the retries too, and returns the record that decides how it went. */
+async function carryOut(worker: Worker, job: Job, interrupt: AbortSignal): Promise<Run> {
+  const { transactor } = worker;
+  const { store } = transactor;
   const shutDown = new Promise<void>((resolve) =>
     interrupt.addEventListener("abort", () => resolve(worker.shutDown())),
   );
-  const isOrphan = (run: Run): boolean => run.harness === harness.name && run.outcome === "running" && !!run.hasFolder;
-  // Only those that are in the way, since an interrupt ends all that this process has adopted.
-  const isCrowded = (): boolean => store.runs.activeOf(harness.name).length >= harness.maxParallel;
-  const adoptOrphans = (): Promise<Run[]> => whenUnlocked(() => (isCrowded() ? worker.adopt(isOrphan) : []));
-  await settleOrphans(worker, await adoptOrphans());
+  const adoptOrphans = (): Promise<Run[]> =>
+    whenUnlocked(() => {
+      const ids = orphansInTheWay(transactor, job.harness).map((run) => run.id);
+      return worker.adopt((run) => ids.includes(run.id));
+    });
+  for (const orphan of await adoptOrphans()) if (isAllButOver(transactor, orphan)) await worker.ended(orphan.id);
 
-  let run = await transactor.transactSoon((tx) => {
-    // What a dead process left unstarted would otherwise block this harness until the next serve.
-    for (const each of store.runs.activeOf(harness.name)) {
-      const unstarted = !each.hasFolder && transactor.host.isAbsent(each.owner) && takeOver(tx, each);
-      // An event has gone back to the backlog already.
-      if (!unstarted || unstarted.owner === null) continue;
-      if (unstarted.input === null) requestStop(tx, unstarted, "replaced");
-      else
-        store.runs.update(each.id, {
-          owner: null,
-          parent: null,
-          runner: null,
-          place: store.backlog.nextPlace(),
-        });
-    }
-    return fire(tx, harness);
-  });
+  let run = await submitJob(transactor, job);
   const current = (): Run => store.runs.current(run) ?? run;
   if (!interrupt.aborted) await whenUnlocked(() => worker.startDue());
-  if (current().outcome === "queued" && !interrupt.aborted) request.queued(run);
+  if (current().outcome === "queued" && !interrupt.aborted)
+    say(`run ${run.id} is queued, and starts when there is room`);
 
   for (run = current(); run.endedAt === null; ) {
     const carriedOut = worker.ended(run.id);
@@ -83,21 +88,57 @@ export async function runHere(request: RunHere): Promise<Run> {
       worker.startSoon();
     }
     const retry = store.runs.retryOf(run);
-    if (retry) for (const each of [current(), retry]) request.passedOver(each);
+    if (retry) for (const each of [current(), retry]) sayResult(each);
     run = retry ?? current();
   }
   // History that cannot be pruned now is pruned by the next run.
   await whenUnlocked(() => pruneHistory(transactor.snapshot(), transactor.transact)).catch(() => {});
   await transactor.idle();
-  return decisiveRun(store, run, request.passedOver);
+  return decisiveRun(store, run, sayResult);
 }
 
-/** Waits for the adopted runs that are over in all but the record, so that only a live one counts as an overlap. */
-async function settleOrphans(worker: Worker, adopted: Run[]): Promise<void> {
-  const { store, host } = worker.transactor;
-  for (const run of adopted) {
-    const step = liveStep(store.runFolder(run.id));
-    const overdue = step && step.limitMs > 0 && step.elapsedMs + host.now() - step.seenAt >= step.limitMs;
-    if (!step || overdue || step.stopped || run.stopRequest) await worker.ended(run.id);
-  }
+export function submitJob(transactor: Transactor, { harness, fire }: Job): Promise<Run> {
+  const { store, host } = transactor;
+  return transactor.transactSoon((tx) => {
+    // What a dead process left unstarted would otherwise block this harness until the next serve.
+    for (const each of store.runs.activeOf(harness.name)) {
+      const unstarted = !each.hasFolder && host.isAbsent(each.owner) && takeOver(tx, each);
+      // An event has gone back to the backlog already.
+      if (!unstarted || unstarted.owner === null) continue;
+      if (unstarted.input === null) requestStop(tx, unstarted, "replaced");
+      else store.runs.update(each.id, { owner: null, parent: null, runner: null, place: store.backlog.nextPlace() });
+    }
+    return fire(tx);
+  });
+}
+
+/** The unwatched runs that leave the harness no room. Others are left alone, since an interrupt ends all that was adopted. */
+export function orphansInTheWay({ store, host }: Transactor, harness: OneShot): Run[] {
+  const active = store.runs.activeOf(harness.name);
+  if (active.length < harness.maxParallel) return [];
+  return active.filter((run) => run.outcome === "running" && run.hasFolder && host.isAbsent(run.owner));
+}
+
+/** Whether only the record of a run has yet to end. Such a run is waited for, so that it does not count as an overlap. */
+export function isAllButOver({ store, host }: Transactor, run: Run): boolean {
+  const step = liveStep(store.runFolder(run.id));
+  const isOverdue = step && step.limitMs > 0 && step.elapsedMs + host.now() - step.seenAt >= step.limitMs;
+  return Boolean(!step || isOverdue || step.stopped || run.stopRequest);
+}
+
+/** Only serve starts the harnesses that run `after` another, and its config may have some that this process's did not. */
+async function warnOfFollowers(socket: string, { definitions: { harnesses }, harness: { name } }: Job): Promise<void> {
+  const fired = followersOf(harnesses, name).map((follower) => follower.name);
+  const sources = await servedSources(socket, AbortSignal.timeout(2 * SECOND)).catch((): SourceView[] => []);
+  if (!sources && fired.length > 0)
+    warn(
+      `${oneLine(fired.join(", "))} ${fired.length > 1 ? "are" : "is"} waiting for serve. \`harness serve\` starts it.`,
+    );
+  const known = sources?.flatMap((each) => (each.source === `after.${name}` ? each.harnesses : [])) ?? [];
+  for (const missed of known.filter((each) => !fired.includes(each)))
+    warn(
+      oneLine(
+        `${missed} was not fired: when this run began, its file had an error or did not have it run after ${name}.`,
+      ),
+    );
 }

@@ -1,4 +1,4 @@
-import { openWorkspace } from "../../commands/client/workspace.ts";
+import { readCatalog } from "../../commands/client/workspace.ts";
 import { projectOf } from "../../config/chains.ts";
 import type { Remark } from "../../config/edit/harness.ts";
 import type { Locations } from "../../config/locations.ts";
@@ -51,7 +51,7 @@ export function remarksOnRenaming(locations: Locations, harness: Harness): Remar
 function followersInOtherProjects(locations: Locations, name: string): Harness[] {
   const project = projectOf(name);
   if (project === undefined) return [];
-  const { catalog, store } = openWorkspace(locations);
-  store.close();
-  return followersOf(catalog.harnesses, name).filter((follower) => (projectOf(follower.name) ?? project) !== project);
+  return followersOf(readCatalog(locations).harnesses, name).filter(
+    (follower) => (projectOf(follower.name) ?? project) !== project,
+  );
 }

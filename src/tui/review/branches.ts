@@ -1,6 +1,10 @@
 import { acceptRun, rejectRun } from "../../commands/accept-reject.ts";
-import { type Operator, replyDetached } from "../../commands/client/operate.ts";
+import { followRetries } from "../../commands/client/follow.ts";
+import { withStore } from "../../commands/client/history.ts";
+import { replyJob } from "../../commands/reply.ts";
 import { listWaiting } from "../../commands/review.ts";
+import { startInBackground } from "../../commands/run/background.ts";
+import type { Locations } from "../../config/locations.ts";
 import type { Run } from "../../model/run.ts";
 import { messageOf } from "../../text/errors.ts";
 import { type RunView, runView } from "../../view/run-view.ts";
@@ -21,6 +25,12 @@ export interface Branch {
   status: Status;
 }
 
+interface Parts {
+  locations: Locations;
+  live: LiveSurvey;
+  app: { beforeExit<T>(work: Promise<T>): Promise<T> };
+}
+
 export const needsDecision = ({ status }: Branch): boolean => status.kind === "waiting" || status.kind === "refused";
 
 const isDecided = ({ kind }: Status): boolean => kind === "accepted" || kind === "rejected";
@@ -35,13 +45,11 @@ export class Branches {
   /** The repositories that the last look could not reach. */
   unreachable: string[] = [];
   onChange: () => void = () => {};
-  readonly #operator: Operator;
-  readonly #live: LiveSurvey;
+  readonly #session: Parts;
   readonly #touched = new Map<number, Branch>();
 
-  constructor(operator: Operator, live: LiveSurvey) {
-    this.#operator = operator;
-    this.#live = live;
+  constructor(session: Parts) {
+    this.#session = session;
   }
 
   get waiting(): number {
@@ -50,7 +58,7 @@ export class Branches {
 
   /** Takes in what the store says now. */
   read(): void {
-    const runs = this.#live.store?.runs;
+    const runs = this.#session.live.store?.runs;
     const waiting = runs?.waiting() ?? [];
     const replies = new Map(waiting.length > 0 ? runs?.active().map((run) => [run.replyTo, run]) : []);
     const listed = waiting.map((run): Branch => {
@@ -67,7 +75,7 @@ export class Branches {
 
   /** Asks git whether any has been merged or deleted by other means. */
   async look(): Promise<void> {
-    this.unreachable = (await listWaiting(this.#operator.locations)).unreachable;
+    this.unreachable = (await listWaiting(this.#session.locations)).unreachable;
     this.read();
   }
 
@@ -75,7 +83,7 @@ export class Branches {
   decide(branch: Branch, kind: "accepted" | "rejected"): Promise<string[]> {
     const [act, doing] = kind === "accepted" ? [acceptRun, "accepting" as const] : [rejectRun, "rejecting" as const];
     return this.#attempt(branch, { kind: doing }, async () => {
-      const lines = decisionLines(await act(this.#operator.locations, branch.run.id));
+      const lines = decisionLines(await act(this.#session.locations, branch.run.id));
       this.#set(branch, { kind, lines });
       return lines;
     });
@@ -84,7 +92,10 @@ export class Branches {
   /** Resolves when the reply's run has ended, whatever its outcome. */
   reply(branch: Branch, message: string): Promise<RunView> {
     return this.#attempt(branch, { kind: "sending" }, async () => {
-      const ended = await replyDetached(this.#operator, branch.run.id, message);
+      const { locations, app } = this.#session;
+      const starting = replyJob(locations, branch.run.id, message).then((job) => startInBackground(locations, job));
+      const run = await app.beforeExit(starting);
+      const ended = runView(await withStore(locations, (store) => followRetries(store, run)));
       if (this.#touched.get(branch.run.id)?.status.kind === "sending") this.#touched.delete(branch.run.id);
       this.read();
       return ended;
