@@ -1,7 +1,7 @@
 import { GitError } from "../git/git.ts";
 import { Repository } from "../git/repository.ts";
 import { MIB } from "../platform/files.ts";
-import { Refused } from "../queue/review.ts";
+import { Refused } from "../queue/lookup.ts";
 import type { Store } from "../store/store.ts";
 import type { Diff } from "../view/diff.ts";
 import { branchRun } from "./branch-run.ts";

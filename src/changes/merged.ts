@@ -1,7 +1,8 @@
 /** Telling that a branch's work has reached another branch, however it got there. */
+
 import { orElse } from "../git/git.ts";
 import { linesOf, type Repository } from "../git/repository.ts";
-import type { BranchRun } from "../store/runs.ts";
+import type { Change } from "../model/change.ts";
 
 /** The commits after `base`, up to `tip`. */
 export interface Work {
@@ -36,7 +37,7 @@ export async function isMerged(repository: Repository, work: Work, target: strin
 }
 
 /** Whether the branch is still there, with work that its target lacks. */
-export async function wouldBeLost(repository: Repository, { branch, base, target }: BranchRun): Promise<boolean> {
+export async function wouldBeLost(repository: Repository, { branch, base, target }: Change): Promise<boolean> {
   const tip = repository.headOf(branch);
   if (tip === undefined) return false;
   const into = target ?? repository.currentBranch;

@@ -1,3 +1,4 @@
+import { refresh } from "../changes/refresh.ts";
 import { terminalWidth } from "../platform/terminal.ts";
 import { Store } from "../store/store.ts";
 import { DAY } from "../text/duration.ts";
@@ -12,7 +13,6 @@ import type { RunView } from "../view/run-view.ts";
 import { byRoute } from "../view/undelivered.ts";
 import { branchOf, costOf, OUTCOME_LOOKS } from "../view/wording.ts";
 import { servedSources } from "./client/control.ts";
-import { refreshReview } from "./client/refresh-review.ts";
 import { type Survey, survey } from "./client/survey.ts";
 import { sayCaveats } from "./print/caveats.ts";
 import { paint, print, printJson } from "./print/output.ts";
@@ -31,7 +31,7 @@ export function declare({ verb, act }: Kit): void {
 
 async function digest({ locations, json }: Context, options: { since?: number }): Promise<number> {
   const store = Store.peek(locations.state);
-  await refreshReview(locations, store);
+  await refresh(store);
   const found = await survey(locations);
   const { harnesses, status } = found;
   const sources = (status && harnesses.some((view) => view.events) && (await servedSources(locations.socket))) || [];

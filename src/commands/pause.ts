@@ -16,6 +16,7 @@ const WORDS: Record<PauseChange["change"], string> = {
   paused: "paused",
   resumed: "resumed",
   "lifted hold": "its account's hold is lifted",
+  retrying: "its queue tries again now",
   none: "was not paused",
 };
 
@@ -54,7 +55,7 @@ async function change(
 interface PauseChange {
   view: HarnessView;
   /** `lifted hold` is what resuming does to a harness that is held and not paused. */
-  change: "paused" | "resumed" | "lifted hold" | "none";
+  change: "paused" | "resumed" | "lifted hold" | "retrying" | "none";
 }
 
 /** `toggle` lifts a pause or a hold where there is one, and else pauses. */
@@ -66,7 +67,7 @@ export async function changePauses(
 ): Promise<PauseChange[]> {
   const change = (tx: Transaction, harness: OneShot): PauseChange["change"] => {
     const lifted = action !== "pause" && resume(tx, harness);
-    if (lifted) return lifted === "pause" ? "resumed" : "lifted hold";
+    if (lifted) return ({ pause: "resumed", hold: "lifted hold", fault: "retrying" } as const)[lifted];
     if (action === "resume") return "none";
     pause(tx, harness);
     return "paused";

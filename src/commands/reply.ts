@@ -1,11 +1,12 @@
 import { dirname } from "node:path";
+import { refresh } from "../changes/refresh.ts";
 import { projectOf } from "../config/chains.ts";
 import { currentProjectFile, findProjectFile, type Locations } from "../config/locations.ts";
 import { harnessOfRun, reply, rerun } from "../queue/replies.ts";
 import { readPlan } from "../run/plan.ts";
 import type { Store } from "../store/store.ts";
 import { withStore } from "./client/history.ts";
-import { refreshReview } from "./client/refresh-review.ts";
+import { enclosingRun } from "./client/order.ts";
 import { readCatalog } from "./client/workspace.ts";
 import { refuseOnErrors } from "./print/problems.ts";
 import { runNumber } from "./program/option-values.ts";
@@ -29,7 +30,7 @@ export function declare({ verb, act }: Kit): void {
 }
 
 export function replyJob(locations: Locations, id: number, message: string): Promise<Job> {
-  return jobAfter(locations, id, (tx, harness) => reply(tx, harness, id, message));
+  return jobAfter(locations, id, (tx, harness, _id, asking) => reply(tx, harness, id, message, asking));
 }
 
 function jobAfter(locations: Locations, id: number, fire: typeof rerun): Promise<Job> {
@@ -37,8 +38,12 @@ function jobAfter(locations: Locations, id: number, fire: typeof rerun): Promise
     const catalog = readCatalog(locations, projectFileOfRun(locations, store, id));
     refuseOnErrors(catalog.main.problems);
     const harness = harnessOfRun(store, id, (name) => catalog.oneShot(name));
-    await refreshReview(locations, store, { harness: harness.name });
-    return { harness, definitions: catalog, fire: (tx) => fire(tx, harness, id) };
+    await refresh(store, { harness: harness.name });
+    return {
+      harness,
+      definitions: catalog,
+      fire: (tx) => fire(tx, harness, id, { parent: enclosingRun(), whenBlocked: "skip" }),
+    };
   });
 }
 

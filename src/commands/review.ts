@@ -1,4 +1,5 @@
 import { leftWorktrees } from "../changes/left-worktrees.ts";
+import { refresh } from "../changes/refresh.ts";
 import type { Locations } from "../config/locations.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import { terminalWidth } from "../platform/terminal.ts";
@@ -8,7 +9,6 @@ import { truncate } from "../text/width.ts";
 import { type RunView, runView } from "../view/run-view.ts";
 import { changesOf, costOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
 import { recordedName, withStore } from "./client/history.ts";
-import { refreshReview } from "./client/refresh-review.ts";
 import { paint, print, printJson, say, warn } from "./print/output.ts";
 import { table } from "./print/table.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
@@ -79,7 +79,7 @@ interface Waiting {
 export function listWaiting(locations: Locations, name?: string): Promise<Waiting> {
   return withStore(locations, async (store) => {
     const harness = name === undefined ? undefined : await recordedName(name, store, locations);
-    const unreachable = await refreshReview(locations, store, { harness });
+    const unreachable = await refresh(store, { harness });
     const runs = store.runs.waiting().filter((run) => harness === undefined || run.harness === harness);
     return { runs: runs.map(runView), unreachable, leftWorktrees: leftWorktrees(store) };
   });

@@ -1,4 +1,5 @@
 import { Option } from "@commander-js/extra-typings";
+import { refresh } from "../changes/refresh.ts";
 import { OUTCOMES, type Outcome } from "../model/run.ts";
 import { terminalWidth } from "../platform/terminal.ts";
 import { Store } from "../store/store.ts";
@@ -11,7 +12,6 @@ import { recentRuns } from "../view/recent-runs.ts";
 import { type RunView, runView } from "../view/run-view.ts";
 import { branchOf, costOf, OUTCOME_LOOKS, outcomeOf, whereOf } from "../view/wording.ts";
 import { recordedName } from "./client/history.ts";
-import { refreshReview } from "./client/refresh-review.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { table } from "./print/table.ts";
 import { since, wholeNumber } from "./program/option-values.ts";
@@ -33,7 +33,7 @@ async function runs(
 ): Promise<number> {
   const store = Store.peek(locations.state);
   const harness = name === undefined ? undefined : await recordedName(name, store, locations);
-  await refreshReview(locations, store, { harness });
+  await refresh(store, { harness });
   const { runs: records, hasOlder, hasMoreWaiting } = recentRuns(store, { ...options, harness });
   const views = records.map(runView);
   if (json) printJson(views);

@@ -1,4 +1,5 @@
 import { Option } from "@commander-js/extra-typings";
+import { refresh } from "../changes/refresh.ts";
 import type { Locations } from "../config/locations.ts";
 import type { SpendKey } from "../store/spend.ts";
 import { Store } from "../store/store.ts";
@@ -6,7 +7,6 @@ import { DAY } from "../text/duration.ts";
 import { oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
 import { formatUsd, plural } from "../text/words.ts";
-import { refreshReview } from "./client/refresh-review.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { type Column, table } from "./print/table.ts";
 import { since } from "./program/option-values.ts";
@@ -70,7 +70,7 @@ interface SpendView {
 
 async function spendSince(locations: Locations, since: number, by: SpendKey): Promise<SpendView[]> {
   const store = Store.peek(locations.state);
-  await refreshReview(locations, store);
+  await refresh(store);
   const rounded = (usd: number): number => Number(usd.toFixed(9));
   return store.spend.breakdown(since, by).map(({ key, costUsd, runs, unpriced, accepted }) => ({
     key,

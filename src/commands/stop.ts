@@ -1,7 +1,8 @@
 import { Option } from "@commander-js/extra-typings";
 import type { Locations } from "../config/locations.ts";
 import type { Run } from "../model/run.ts";
-import { cancel, cancelBacklog, cancelOne } from "../queue/commands.ts";
+import { statOf } from "../platform/files.ts";
+import { cancel, cancelOne, cancelQueued, waitsForTurn } from "../queue/commands.ts";
 import { activeProfile, wishFor } from "../residents/policy.ts";
 import type { RunEvent } from "../run/assignment.ts";
 import { Store } from "../store/store.ts";
@@ -69,15 +70,15 @@ export async function cancelRuns(
   const isChosen = (harness: string): boolean => name === undefined || harness === name;
   if (id !== undefined && store.runs.get(id)?.harness !== name)
     throw new UserError(`"${name}" has no run ${id}. \`harness runs\` lists them`);
-  const names = [...store.runs.active().map((run) => run.harness), ...(queued ? store.backlog.harnesses() : [])];
-  if (id === undefined && !names.some(isChosen)) return [];
+  // Where there is no store yet, none is made.
+  if (!statOf(store.path)) return [];
 
   const worker = await openWorker(store.folder, catalog, show);
   const { transactor } = worker;
   try {
     const asked = await transactor.transactSoon((tx) =>
       id === undefined
-        ? [...cancel(tx, (run) => isChosen(run.harness)), ...(queued ? cancelBacklog(tx, isChosen) : [])]
+        ? [...cancel(tx, (run) => isChosen(run.harness)), ...(queued ? cancelQueued(tx, isChosen) : [])]
         : cancelOne(tx, id),
     );
     const ended = await worker.untilStopped(asked);
@@ -90,11 +91,9 @@ export async function cancelRuns(
 
 /** What `stop` has left that will start the harness again, or with no name any harness. */
 function leftAfterStop({ store, catalog }: Workspace, name: string | undefined): { queued: number; isArmed: boolean } {
-  const { backlog, standings } = store;
-  const names = name === undefined ? backlog.harnesses() : [name];
-  const later = backlog.later().filter((run) => names.includes(run.harness));
+  const { tasks, standings } = store;
   return {
-    queued: names.reduce((sum, each) => sum + backlog.countOf(each), later.length),
+    queued: tasks.inState("queued", name).filter(waitsForTurn).length,
     isArmed: name !== undefined && !!catalog.oneShot(name)?.schedule && standings.get(name).paused === null,
   };
 }

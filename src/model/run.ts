@@ -1,4 +1,5 @@
-import type { Reason, StopRequest } from "./reasons.ts";
+import type { Review } from "./change.ts";
+import type { Reason } from "./reasons.ts";
 
 export const OUTCOMES = [
   "queued",
@@ -28,9 +29,6 @@ export type Trigger =
 
 /** A run by hand is kept back by no pause and no hold. */
 export const isByHand = (trigger: Trigger): boolean => trigger === "manual" || trigger === "reply";
-
-/** What became of a run's branch. A reply or a retry that carries the work on leaves it `superseded`. */
-export type Review = "waiting" | "accepted" | "rejected" | "superseded";
 
 /** Whether the record shows a run that went wrong, and not one that was stopped or never started. */
 export const isFailure = ({ outcome, reason }: Pick<Run, "outcome" | "reason">): boolean =>
@@ -71,9 +69,10 @@ export interface Findings {
   pending: string | null;
 }
 
-/** One record of the history. It is active until it has an `endedAt`. */
+/** One attempt at a task. It is queued, then running, and then has an outcome that never changes. */
 export interface Run extends Findings {
   id: number;
+  task: number;
   harness: string;
   trigger: Trigger;
   outcome: Outcome;
@@ -81,34 +80,27 @@ export interface Run extends Findings {
   message: string | null;
   attempt: number;
   retryOf: number | null;
-  /** A `RunInput` as JSON. */
+  /** Its task's `RunInput`, as JSON. */
   input: string | null;
   /** Once it has started: all its parameters, the defaults too, as JSON. */
   params: string | null;
   /** The runner in whose pool it has a place or, if it has an owner, waits for one. Null is this machine. */
   runner: string | null;
-  /** Its event's payload, which its retries share. */
-  payloadId: number | null;
-  /** For a firing that must not be dropped: its place in its harness's line, which its retries and its release keep. */
-  place: number | null;
   /** The run whose own process started this one. */
   parent: number | null;
   replyTo: number | null;
+  /** What became of its branch. It is `superseded` once a later run has carried the work on. */
   review: Review | null;
   /** How many slots or firings it accounts for. */
   count: number;
   /** The first of them. */
   dueAt: number | null;
-  /** When a retry may start. */
-  notBefore: number | null;
   startedAt: number | null;
   endedAt: number | null;
   /** When its outcome last changed. */
   changedAt: number;
   /** The process that is to start it or is watching it. */
   owner: string | null;
-  /** How any process asks the owner to stop it. */
-  stopRequest: StopRequest | null;
   /** Set once its plan is on disk, and before any process starts. A running record without it has done nothing yet. */
   hasFolder: 0 | 1;
 }

@@ -59,7 +59,7 @@ export function periodAllowance({ store, settings, now }: Snapshot, harness: Pla
 
 /** Books the change in a run's cost from what its record has, and returns the cost to record. */
 export function bookSpend(
-  { store, now }: Snapshot,
+  { store, now }: Pick<Snapshot, "store" | "now">,
   { harness, startedAt, costUsd: booked }: Run,
   reported?: number | null,
 ): number | null {
@@ -73,11 +73,12 @@ export function bookSpend(
 }
 
 /** Keeps what a later cap, or a later run of the same session, must know of a run that has ended. */
-export function bookUsage({ store, now }: Snapshot, run: Run, { sessions = [], costParts = [] }: RunReport): void {
+export function bookUsage(
+  { store, now }: Pick<Snapshot, "store" | "now">,
+  run: Run,
+  { sessions = [], costParts = [] }: RunReport,
+): void {
   for (const [id, totals] of sessions) store.sessions.put(id, totals, now);
   if (costParts.some(({ agent, model }) => agent !== run.agent || model !== run.model))
     store.spend.setParts(run.id, costParts);
-  // A run that its precondition skipped has cost nothing, and does not count as a start.
-  if (run.outcome === "skipped" && run.hasFolder)
-    store.spend.countStart(localDay(run.startedAt ?? now), run.harness, -1);
 }

@@ -20,10 +20,13 @@ export function clockWentBack(tx: Transaction, latest: number): void {
 
   for (const slot of store.slots.all().filter((each) => each.decided > now))
     store.slots.put({ ...slot, anchor: Math.min(slot.anchor, now), decided: now });
-  const backlog = store.backlog.harnesses().flatMap((name) => store.backlog.lineOf(name));
-  for (const run of [...store.runs.active(), ...backlog].filter(
-    (each) => each.notBefore !== null && each.changedAt > now,
-  ))
-    store.runs.update(run.id, { notBefore: now });
+  for (const task of store.tasks.inState("queued"))
+    if (task.state.is === "queued" && task.state.notBefore > now && task.run.changedAt > now)
+      store.tasks.requeue(task.id, task.run.id, {
+        whenBlocked: task.whenBlocked,
+        owner: task.owner,
+        place: task.place,
+        state: { ...task.state, notBefore: now },
+      });
   for (const hold of store.holds.all().filter((each) => each.struckAt > now)) store.holds.delete(hold.account);
 }

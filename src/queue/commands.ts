@@ -1,14 +1,20 @@
 /** What a user can do to a one-shot. The verbs, the control API and the dashboard all end up here. */
+
+import { advice } from "../alerts/raise.ts";
 import { agentsOf, type OneShot } from "../config/model.ts";
 import type { Event, RunInput } from "../model/input.ts";
 import type { Run } from "../model/run.ts";
-import { STOPPED } from "../run/verdict.ts";
+import type { Task } from "../model/task.ts";
+import { hasInput, isQueuedFor } from "../model/task.ts";
+import type { Store } from "../store/store.ts";
 import { UsageError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
+import { blockedBy, factsFor } from "./blocked.ts";
+import type { Firing } from "./enqueue.ts";
+import { enqueue } from "./enqueue.ts";
 import { freeAt, liftHolds } from "./holds.ts";
-import { Refused, recordOf } from "./review.ts";
-import { settle } from "./settle.ts";
-import { type Firing, refusalNow, requestStop, submit } from "./submit.ts";
+import { Refused, recordOf, taskOf } from "./lookup.ts";
+import { requestStop, submit } from "./submit.ts";
 import type { Snapshot, Transaction } from "./transaction.ts";
 
 /** What may go with a run by hand. */
@@ -20,30 +26,49 @@ export interface Order {
   at?: number;
   /** The run whose own process gave the order, as that process's environment names it. */
   parent?: { id: number; harness: string };
+  /** `skip` for a person who waits at a terminal. Left out, a task with input waits for as long as it must. */
+  whenBlocked?: Task["whenBlocked"];
 }
 
 /** Queues a run by hand, which a pause or a hold does not keep back. One that is set for later waits as an event does. */
 export function trigger(tx: Transaction, harness: OneShot, order: Order = {}): Run {
-  const { runs, backlog, payloads } = tx.store;
+  const { tasks } = tx.store;
+  const { name, maxQueued } = harness;
   const { replay, at } = order;
   const input = inputFor(harness, order);
-  const firing: Firing = {
-    trigger: "manual",
-    input: Object.keys(input).length > 0 ? JSON.stringify(input) : null,
-    payloadId: replay ? payloads.add(replay.payload) : null,
-  };
-  if (at === undefined) {
-    const parent = order.parent && runs.get(order.parent.id);
-    const isNested = parent?.outcome === "running" && parent.harness === order.parent?.harness;
-    return submit(tx, harness, { ...firing, parent: isNested ? parent.id : null });
+  if (at !== undefined) {
+    if (tasks.queuedFor(name, "later").length >= maxQueued)
+      throw new Refused(`"${name}" already has max_queued = ${maxQueued} runs set for later`);
+    const event: Event = input.event ?? { kind: "at", source: "at", id: crypto.randomUUID(), receivedAt: tx.now };
+    const firing = { trigger: "at", dueAt: at, input: { ...input, event }, payload: replay?.payload } as const;
+    return enqueue(tx, harness, { ...firing, whenBlocked: "wait" }).run;
   }
-
-  if (backlog.later().filter((run) => run.harness === harness.name).length >= harness.maxQueued)
-    throw new Refused(`"${harness.name}" already has max_queued = ${harness.maxQueued} runs set for later`);
-  const event: Event = input.event ?? { kind: "at", source: "at", id: crypto.randomUUID(), receivedAt: tx.now };
-  const later = { trigger: "at", input: JSON.stringify({ ...input, event }), dueAt: at, notBefore: at } as const;
-  return runs.insert({ ...firing, ...later, harness: harness.name, outcome: "queued", changedAt: tx.now });
+  const firing = byHand(tx, { input, payload: replay?.payload }, order);
+  const run = submit(tx, harness, firing);
+  // Counted afterwards, since the new task may have taken the place of a failure. Throwing undoes the transaction.
+  const { queued, failed } = tasks.countWaiting(name);
+  const waiting = firing.whenBlocked === "wait" ? queued + failed : failed + 1;
+  if (run.input !== null && run.endedAt === null && waiting > maxQueued)
+    throw new Refused(
+      `"${name}" already has max_queued = ${maxQueued} tasks waiting. \`${advice("tasks", name)}\` lists them`,
+    );
+  return run;
 }
+
+export function byHand({ store }: Snapshot, work: Pick<Firing, "input" | "payload">, order: Order): Firing {
+  const waits = Object.keys(work.input ?? {}).length > 0 && order.whenBlocked !== "skip";
+  return { ...work, trigger: "manual", parent: parentOf(store, order), whenBlocked: waits ? "wait" : "skip" };
+}
+
+/** The run that gave the order, if it is still running. */
+export function parentOf(store: Store, order: Order): number | null {
+  const parent = order.parent && store.runs.get(order.parent.id);
+  return parent?.outcome === "running" && parent.harness === order.parent?.harness ? parent.id : null;
+}
+
+/** The user's last reply before the run. */
+export const replyGivenTo = (store: Store, run: Run): string | undefined =>
+  store.messages.of(run.task).findLast(({ from, after }) => from === "user" && after < run.id)?.text;
 
 /** Throws a `UsageError` for a parameter that the harness does not declare, or needs and lacks. */
 export function inputFor({ name, params: declared }: OneShot, { params = {}, replay }: Order): RunInput {
@@ -61,57 +86,63 @@ export function inputFor({ name, params: declared }: OneShot, { params = {}, rep
   return { ...(given.length > 0 && { params: Object.fromEntries(given) }), ...(replay && { event: replay.event }) };
 }
 
-/** Asks the active records for which `isChosen` holds to stop, whichever process owns them, and returns them. */
-export function cancel(tx: Transaction, isChosen: (run: Run) => boolean): Run[] {
-  const runs = tx.store.runs.active().filter(isChosen);
-  for (const run of runs) requestStop(tx, run, "operator");
-  return runs;
+/** Whether the task is one of those that `stop` leaves without `--queued`: it only waits for its turn. */
+export const waitsForTurn = (task: Task): boolean =>
+  task.state.is === "queued" && (task.owner === null || (task.whenBlocked === "wait" && isQueuedFor(task, "new")));
+
+function stopAll(tx: Transaction, tasks: Task[]): Run[] {
+  for (const task of tasks) requestStop(tx, task, "operator");
+  return tasks.map((task) => task.run);
 }
 
-/** The same for one record, which may be a waiting event. Returns it, unless it has ended already. */
+/** Asks the runs under way, and their retries, for which `isChosen` holds to stop, whichever process owns them. Returns them. */
+export function cancel(tx: Transaction, isChosen: (run: Run) => boolean): Run[] {
+  return stopAll(
+    tx,
+    tx.store.tasks.owned().filter((task) => !waitsForTurn(task) && isChosen(task.run)),
+  );
+}
+
+/** The same for one run, which may be waiting for its turn. Returns it, unless it has ended already. */
 export function cancelOne(tx: Transaction, id: number): Run[] {
   const run = recordOf(tx.store, id);
-  if (run.endedAt !== null) return [];
-  requestStop(tx, run, "operator");
-  return [run];
+  return stopAll(tx, run.endedAt === null ? [taskOf(tx.store, run)] : []);
 }
 
-/** Cancels the waiting events, and the runs set for later, of each harness for which `isChosen` holds. Returns them. */
-export function cancelBacklog(
-  tx: Transaction,
-  isChosen: (harness: string) => boolean,
-  verdict = STOPPED.operator,
-): Run[] {
-  const { backlog } = tx.store;
-  const lines = backlog
-    .harnesses()
-    .filter(isChosen)
-    .flatMap((name) => backlog.lineOf(name));
-  const runs = [...lines, ...backlog.later().filter((run) => isChosen(run.harness))];
-  return runs.map((run) => settle(tx, undefined, run, { verdict }));
+/** Cancels all that is queued for each harness for which `isChosen` holds, and returns those runs. */
+export function cancelQueued(tx: Transaction, isChosen: (harness: string) => boolean): Run[] {
+  const { tasks } = tx.store;
+  return stopAll(
+    tx,
+    [...tasks.inState("queued"), ...tasks.parked()].filter((task) => isChosen(task.harness)),
+  );
 }
 
 /** Cancels the harness's runs, and queues each that was under way again, with the same input. Returns the cancelled ones. */
 export function restart(tx: Transaction, harness: OneShot): Run[] {
-  const active = tx.store.runs.activeOf(harness.name);
-  const { running = [], queued = [] } = Object.groupBy(active, (run) => run.outcome);
+  const { store } = tx;
+  const active = store.tasks.owned(harness.name).filter((task) => !waitsForTurn(task));
+  const { running = [], queued = [] } = Object.groupBy(active, (task) => task.state.is);
   const again = [...running, ...queued].slice(0, Math.max(harness.maxParallel, running.length));
-  const firings = again.map(
-    ({ input, payloadId, replyTo }): Firing => ({
-      trigger: replyTo === null ? "manual" : "reply",
-      input,
-      payloadId,
-      replyTo,
-    }),
-  );
-  if (firings.length === 0) firings.push({ trigger: "manual" });
-  if (firings.some(({ input }) => !input)) inputFor(harness, {});
-  const refusal = again.length > 0 && refusalNow(tx, harness, "manual", again.length);
+  if (again.length === 0 || !again.every(hasInput)) inputFor(harness, {});
+  const facts = factsFor(tx, harness, "manual");
+  const block = again.length > 0 && blockedBy({ ...facts, startsToday: facts.startsToday + again.length - 1 });
   const goOn = again.length > 1 ? "runs go on" : "run goes on";
-  if (refusal) throw new Refused(`"${harness.name}" could not start again, so its ${goOn}: ${refusal.message}`);
-  // Queued first, or the payload would go with the cancelled record.
-  for (const firing of firings) submit(tx, harness, firing, []);
-  return cancel(tx, (run) => active.some(({ id }) => id === run.id));
+  if (block) throw new Refused(`"${harness.name}" could not start again, so its ${goOn}: ${block.message}`);
+
+  if (again.length === 0) submit(tx, harness, { trigger: "manual" });
+  for (const { id, input, payloadId, run } of again) {
+    const payload = payloadId === null ? undefined : store.payloads.get(payloadId);
+    const text = run.replyTo !== null && replyGivenTo(store, run);
+    // A task that has a new message is queued again as soon as its run has ended.
+    if (text) store.messages.add(id, run.id, { from: "user", text });
+    else enqueue(tx, harness, byHand(tx, { input, payload }, {}));
+  }
+  // An input that is not started again is left to its own retry.
+  return stopAll(
+    tx,
+    active.filter((task) => again.includes(task) || !hasInput(task)),
+  );
 }
 
 /** Lets nothing but a manual run through until `resume`. A run under way goes on. */
@@ -119,8 +150,12 @@ export function pause({ store, now }: Snapshot, harness: OneShot): void {
   store.standings.update(harness.name, { paused: "manual", pausedAt: now });
 }
 
-/** Lifts a pause of either kind or, on a harness that is not paused, its account's hold. Returns what it lifted. */
-export function resume({ store, now }: Snapshot, harness: OneShot): "pause" | "hold" | null {
+/**
+ * Lifts a pause of either kind or, on a harness that is not paused, its account's hold. Either way, a task that waits for a
+ * fault to be mended tries again now. Returns what it lifted.
+ */
+export function resume({ store, now }: Snapshot, harness: OneShot): "pause" | "hold" | "fault" | null {
+  const hadFault = store.tasks.wake(harness.name, "fault");
   if (store.standings.get(harness.name).paused !== null) {
     store.standings.update(harness.name, { paused: null, pausedAt: null, failures: 0 });
     // Should it fail again, that is news.
@@ -130,8 +165,8 @@ export function resume({ store, now }: Snapshot, harness: OneShot): "pause" | "h
   const agents = agentsOf(harness);
   const holds = store.holds.all();
   // A release may be waiting for a hold that no longer covers the harness, since its `env` or its agents have changed.
-  const wasWaiting = store.backlog.freeReleasesOf(harness.name);
-  if (!wasWaiting && agents.every((agent) => freeAt(harness, agent, holds) <= now)) return null;
+  const wasWaiting = store.tasks.wake(harness.name, "limit");
+  if (!wasWaiting && agents.every((agent) => freeAt(harness, agent, holds) <= now)) return hadFault ? "fault" : null;
   liftHolds({ store }, harness, agents, Infinity);
   return "hold";
 }

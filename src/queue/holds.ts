@@ -8,7 +8,7 @@ import type { Hold } from "../store/holds.ts";
 import type { Store } from "../store/store.ts";
 import { DAY, doubled, HOUR, MINUTE } from "../text/duration.ts";
 import { localTime } from "../text/time.ts";
-import type { Transaction } from "./transaction.ts";
+import type { Snapshot, Transact, Transaction } from "./transaction.ts";
 
 /** No plan has a longer period than a month, so a reset further off is a misreading. */
 const LONGEST_HOLD = 32 * DAY;
@@ -119,18 +119,24 @@ export function liftHolds(
   const lifted = agents.flatMap((agent) => holdsOn(harness, agent, all)).filter((hold) => hold.struckAt <= provenAt);
   for (const hold of lifted) store.holds.delete(hold.account);
   // A release that was waiting for some other hold fails once more, and waits again.
-  if (lifted.length > 0) for (const name of store.backlog.harnesses()) store.backlog.freeReleasesOf(name);
+  if (lifted.length > 0) for (const name of store.tasks.harnessesWithLines()) store.tasks.wake(name, "limit");
 }
 
-export const isAlertDue = (hold: Hold, now: number): boolean => hold.until > now && now - hold.alertedAt >= DAY;
+const isAlertDue = (hold: Hold, now: number): boolean => hold.until > now && now - hold.alertedAt >= DAY;
 
 /** Whether the run that last met the limit failed on it, rather than going on with a fallback. */
 const hasFailedRun = (store: Store, hold: Hold): boolean => store.standings.get(hold.harness).failing === 1;
 
-/** Repeats the alert of a hold that lasts. It is told as a failure unless fallbacks are doing all the work. */
-export function remindOfHold(tx: Transaction, hold: Hold): void {
-  const costsRuns = hasFailedRun(tx.store, hold) || tx.store.standings.owed().length > 0;
-  alertOfHold(tx, costsRuns ? ["held", "failed"] : ["held"], hold);
+/** Repeats the alert of each hold that lasts, and returns when the next one lifts. */
+export function remindOfHolds({ store, now }: Snapshot, transact: Transact): number {
+  const holds = store.holds.all();
+  for (const hold of holds.filter((each) => isAlertDue(each, now))) {
+    // It is told as a failure unless fallbacks are doing all the work.
+    const hasRelease = (name: string): boolean => store.tasks.queuedFor(name, "limit").length > 0;
+    const costsRuns = hasFailedRun(store, hold) || store.tasks.harnessesWithLines().some(hasRelease);
+    transact((tx) => alertOfHold(tx, costsRuns ? ["held", "failed"] : ["held"], hold));
+  }
+  return Math.min(...holds.map((hold) => hold.until).filter((until) => until > now));
 }
 
 function alertOfHold(tx: Transaction, events: AlertEvents, hold: Hold, run?: Run, successor?: string): void {

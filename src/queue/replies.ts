@@ -1,16 +1,19 @@
-/** Firings that start from an earlier run: a reply to it, and running it again. */
+/** What starts from an earlier run: a reply to it, and running it again. */
 
-import type { AgentKind } from "../agents/kinds.ts";
 import { advice } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
-import { inputOf } from "../model/input.ts";
 import type { Run } from "../model/run.ts";
-import { hasBranch } from "../store/runs.ts";
+import type { Task } from "../model/task.ts";
+import { isQueuedFor, waitsAfterFailure } from "../model/task.ts";
+import { STOPPED } from "../run/verdict.ts";
 import type { Store } from "../store/store.ts";
 import { UsageError } from "../text/errors.ts";
-import { inputFor } from "./commands.ts";
-import { Refused, type Reply, recordOf, replyOf, replyUnderWay } from "./review.ts";
-import { submit } from "./submit.ts";
+import { endRun } from "./close.ts";
+import type { Order } from "./commands.ts";
+import { byHand, inputFor, parentOf, replyGivenTo } from "./commands.ts";
+import { requeue } from "./enqueue.ts";
+import { endedRun, Refused, recordOf, taskOf } from "./lookup.ts";
+import { requestStop, submit } from "./submit.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** The harness that made a run, as the config has it now. Throws when it cannot run again. */
@@ -22,56 +25,66 @@ export function harnessOfRun(store: Store, id: number, harnessOf: (name: string)
   return harness;
 }
 
-/** Queues a message to the agent of run `id`. It waits for a place among the harness's runs. Throws when it cannot be answered. */
-export function reply(tx: Transaction, harness: OneShot, id: number, message: string): Run {
-  const earlier = endedRun(tx, id);
-  if (message.trim() === "" || message.includes("\0")) throw new UsageError("the message is blank, or is not text");
+/** How the person who asks will wait. */
+export type Asking = Pick<Order, "parent" | "whenBlocked">;
+
+/** Queues a message to the agent of run `id`, which opens its task again. Throws when it cannot be answered. */
+export function reply(tx: Transaction, harness: OneShot, id: number, text: string, asking: Asking = {}): Run {
+  const earlier = endedRun(tx.store, id);
+  const task = taskOf(tx.store, earlier);
+  if (text.trim() === "" || text.includes("\0")) throw new UsageError("the message is blank, or is not text");
   if (harness.prompt === null) throw new UsageError(`"${harness.name}" takes no prompt, so it cannot take a reply`);
-  if (earlier.promptSha256 === null) throw new Refused(`run ${id} started no agent, so there is nobody to reply to`);
-  if (earlier.review === "superseded")
+  if (earlier.promptSha256 === null && task.workedRun === null)
+    throw new Refused(`run ${id} started no agent, so there is nobody to reply to`);
+  if (earlier.review === "superseded" && id !== task.workedRun)
     throw new Refused(`a later run has carried on from run ${id}. \`${advice("review")}\` shows which to reply to`);
-  const { agent, model, sessionId, answer, worktreePath } = earlier;
-  return submitReply(tx, harness, earlier, {
-    ...{ to: id, message, sessionId, answer, worktreePath },
-    agent: agent === null ? null : { kind: agent as AgentKind, model },
-  });
+  // A task whose runs went different ways goes on from the one that the user answers.
+  if (earlier.outcome === "success") tx.store.tasks.noteProgress(task.id, { workedRun: id });
+  return send(tx, harness, task, id, text, asking);
 }
 
-/** Queues a run by hand with the input of run `id`. */
-export function rerun(tx: Transaction, harness: OneShot, id: number): Run {
-  const earlier = endedRun(tx, id);
-  const [reply, { params }] = [replyOf(earlier), inputOf(earlier)];
-  const { input, payloadId } = earlier;
-  if (!reply) {
-    if (payloadId !== null && !tx.store.payloads.get(payloadId))
-      throw new Refused(`the payload of run ${id} is no longer kept; see keep_runs`);
-    inputFor(harness, { params });
-    return submit(tx, harness, { trigger: "manual", input, payloadId });
-  }
-  // The branch may have moved on since, under a later run.
-  const isSameBranch = (run: Run): boolean => run.branch === earlier.branch && run.repository === earlier.repository;
-  const holder = tx.store.runs.waiting().find(isSameBranch) ?? tx.store.runs.get(reply.to) ?? earlier;
-  return submitReply(tx, harness, holder, reply);
-}
+/** Closes the task of run `id`, and opens a new one with the same input. A reply is sent to its task again. */
+export function rerun(tx: Transaction, harness: OneShot, id: number, asking: Asking = {}): Run {
+  const { store } = tx;
+  const earlier = endedRun(store, id);
+  const task = taskOf(store, earlier);
+  const sent = earlier.replyTo !== null && replyGivenTo(store, earlier);
+  if (sent)
+    return send(tx, harness, task, store.changes.waitingOf(task.id).at(-1)?.run ?? earlier.replyTo ?? id, sent, asking);
 
-function endedRun({ store }: Transaction, id: number): Run {
-  const run = recordOf(store, id);
-  if (run.endedAt === null) throw new Refused(`run ${id} is still ${run.outcome}`);
+  const payload = task.payloadId === null ? undefined : store.payloads.get(task.payloadId);
+  if (task.payloadId !== null && !payload)
+    throw new Refused(`the payload of run ${id} is no longer kept; see keep_runs`);
+  inputFor(harness, task.input);
+  const run = submit(tx, harness, byHand(tx, { input: task.input, payload }, asking));
+  const old = taskOf(store, earlier);
+  if (run.endedAt === null && (waitsAfterFailure(old) || isQueuedFor(old, "retry", "limit", "fault")))
+    requestStop(tx, old, "replaced");
   return run;
 }
 
-/** `holder` is the run whose branch, if it still waits, is continued. */
-function submitReply(tx: Transaction, harness: OneShot, holder: Run, reply: Omit<Reply, "branch">): Run {
-  const underWay =
-    tx.store.runs.activeOf(harness.name).find((run) => run.replyTo === holder.id) ??
-    (hasBranch(holder) && replyUnderWay(tx.store, holder));
-  if (underWay) throw new Refused(`run ${underWay.id}, a reply to run ${holder.id}, is still ${underWay.outcome}`);
-  const { branch: name, repository, base, target, tip } = holder;
-  const waits = holder.review === "waiting" && name !== null;
-  if (waits && !harness.worktree)
-    throw new Refused(`"${harness.name}" no longer has a worktree, so it cannot continue the branch ${name}`);
-  const publishedTip = holder.outcome === "success" ? tip : (replyOf(holder)?.branch?.publishedTip ?? null);
-  const branch = waits && repository && base ? { name, repository, base, target, publishedTip } : null;
-  const input = JSON.stringify({ ...inputOf(holder), reply: { ...reply, branch } });
-  return submit(tx, harness, { trigger: "reply", replyTo: holder.id, input, payloadId: holder.payloadId }, []);
+/** A reply takes the place of a retry or a release that waits, and waits only for a place among its harness's runs. */
+function send(tx: Transaction, harness: OneShot, task: Task, replyTo: number, text: string, asking: Asking): Run {
+  const { store } = tx;
+  const { run } = task;
+  if (task.state.is === "running" || isQueuedFor(task, "message")) {
+    const what = run.replyTo === null ? "of the same task" : `a reply to run ${run.replyTo}`;
+    throw new Refused(`run ${run.id}, ${what}, is still ${run.outcome}`);
+  }
+  const [change] = store.changes.waitingOf(task.id);
+  if (change && !harness.worktree)
+    throw new Refused(`"${harness.name}" no longer has a worktree, so it cannot continue the branch ${change.branch}`);
+  if (run.endedAt === null) tx.emit({ type: "run", run: endRun(tx, run, { verdict: STOPPED.replaced }) });
+  const isWaiting = store.messages.of(task.id).some((each) => each.state === "new" && each.text === text);
+  if (!isWaiting) store.messages.add(task.id, store.runs.nextId() - 1, { from: "user", text });
+
+  const { whenBlocked = "wait" } = asking;
+  const fields = {
+    trigger: "reply",
+    replyTo,
+    parent: parentOf(store, asking),
+    runner: harness.runner?.name ?? null,
+  } as const;
+  const state = { is: "queued", why: "message", notBefore: 0 } as const;
+  return requeue(tx, task, fields, { state, whenBlocked, owner: tx.owner, place: null });
 }

@@ -1,6 +1,5 @@
 /** What the store forgets, and when. */
 import type { OneShot } from "../config/model.ts";
-import type { Run } from "../model/run.ts";
 import { DAY } from "../text/duration.ts";
 import { localDay } from "../text/time.ts";
 import type { Snapshot, Transact, Transaction } from "./transaction.ts";
@@ -16,9 +15,10 @@ export function pruneHistory(snapshot: Snapshot, transact: Transact): boolean {
   const old = store.runs.olderThan(now - settings.historyMs);
   if (old.length === 0) return false;
   transact((tx) => {
-    for (const { id, hasFolder, payloadId } of old) {
+    for (const { id, task, hasFolder, payloadId } of old) {
       if (hasFolder) tx.discardFolder(id);
       store.runs.delete(id);
+      store.tasks.deleteIfEmpty(task);
       store.payloads.deleteIfUnused(payloadId);
     }
     // However short the history, the monthly caps and the digest's chart need their days.
@@ -36,19 +36,16 @@ function trustedNow({ store, now }: Snapshot): number {
 }
 
 /**
- * Keeps the folders of the harness's last `keep_runs` ended runs, and of those that wait for review. Skips are counted apart, or a
+ * Keeps the folders of the harness's last `keep_runs` ended runs, and of those that an open task needs. Skips are counted apart, or a
  * harness that polls would lose the log of each run that did something.
  */
 export function dropOldFolders(tx: Transaction, harness: OneShot): void {
-  // An event may run long after it was given its id. A time that is yet to come is from a clock that was wrong.
-  const lastActive = ({ endedAt }: Run): number => (endedAt === null || endedAt > tx.now ? 0 : endedAt);
-  const ended = tx.store.runs.withFolder(harness.name).filter((run) => run.endedAt !== null);
-  const newestFirst = ended.sort((a, b) => lastActive(b) - lastActive(a));
-  const kinds = Map.groupBy(newestFirst, (run) => run.outcome === "skipped");
-  for (const old of [...kinds.values()].flatMap((runs) => runs.slice(harness.keepRuns))) {
-    if (old.review === "waiting") continue;
-    tx.store.runs.update(old.id, { hasFolder: 0 });
-    tx.store.payloads.deleteIfUnused(old.payloadId);
+  const { runs, tasks, payloads } = tx.store;
+  const kinds = Map.groupBy(runs.endedWithFolder(harness.name), (run) => run.isSkip);
+  for (const old of [...kinds.values()].flatMap((kind) => kind.slice(harness.keepRuns))) {
+    if (old.isNeeded) continue;
+    runs.update(old.id, { hasFolder: 0 });
+    payloads.deleteIfUnused(tasks.get(old.task)?.payloadId ?? null);
     tx.discardFolder(old.id);
   }
 }

@@ -18,11 +18,11 @@ const TOO_LONG = failure("context", `context printed more than ${LONGEST_CONTEXT
 const NO_INPUT: Verdict = { outcome: "skipped", reason: "no_input", message: "context printed nothing" };
 
 /** Puts the run's event, if it has one, where its steps read it. */
-export async function saveEvent({ run, input: { event }, folder, record, journal }: RunContext): Promise<void> {
+export async function saveEvent({ input: { event }, folder, record, journal }: RunContext): Promise<void> {
   if (!event) return;
   await journal.once("event", () => {
     const kept = record.payload();
-    if (!kept && run.payloadId !== null)
+    if (!kept && event.kind !== "at")
       journal.notes.add("its event's payload is no longer kept, and was empty; see keep_runs");
     const payload = kept ?? new Uint8Array();
     writeFileSync(folder.payload, payload, { mode: PRIVATE_FILE });

@@ -1,12 +1,14 @@
 /** The control API: HTTP with JSON on a private unix socket. */
+
 import { isAbsolute } from "node:path";
 import { accept, reject } from "../changes/decide.ts";
 import { diffOf } from "../changes/diff.ts";
+import { refresh } from "../changes/refresh.ts";
 import { isError } from "../config/problem.ts";
 import type { Run } from "../model/run.ts";
 import { cancelOne, type Order } from "../queue/commands.ts";
+import { Refused } from "../queue/lookup.ts";
 import { harnessOfRun, reply, rerun } from "../queue/replies.ts";
-import { Refused } from "../queue/review.ts";
 import { readEventFile } from "../run/event-file.ts";
 import { codeOf, messageOf, UsageError, UserError } from "../text/errors.ts";
 import { diffView } from "../view/diff.ts";
@@ -15,7 +17,6 @@ import { profileViews } from "../view/profile-view.ts";
 import { recentRuns } from "../view/recent-runs.ts";
 import { runView } from "../view/run-view.ts";
 import { LARGEST_SIZE, type ScreenView, SMALLEST_SIZE, type Viewport } from "../view/screen-view.ts";
-import { refreshReview } from "../worker/review.ts";
 import { bodyOf, Call, NotFound, TooLarge } from "./api-call.ts";
 import { command, projectDown, projectUp, stopRuns, trigger, useProfile } from "./commands.ts";
 import { metricsResponse } from "./metrics/endpoint.ts";
@@ -37,14 +38,14 @@ const sizeIn = (call: Call): Viewport => ({
 
 /** The run of the route, with its review state up to date. */
 async function currentRun(call: Call): Promise<Run> {
-  await refreshReview(call.server.transactor, { id: call.run().id });
+  await refresh(call.server.store, { id: call.run().id });
   return call.run();
 }
 
 /** Queues a run that starts from an earlier one. Returns the new record, which has started if there was room. */
 async function followUp(server: Server, earlier: Run, fire: typeof rerun): Promise<Run> {
   const { store, transactor, config } = server;
-  await refreshReview(transactor, { harness: earlier.harness });
+  await refresh(store, { harness: earlier.harness });
   const run = await transactor.transactSoon((tx) =>
     fire(
       tx,
@@ -106,7 +107,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   },
 
   async "GET /v1/review"({ server }) {
-    await refreshReview(server.transactor);
+    await refresh(server.store);
     return server.store.runs.waiting().map(runView);
   },
   "GET /v1/runs/:id": async (call) => runView(await currentRun(call)),

@@ -1,13 +1,12 @@
+import { refresh } from "../changes/refresh.ts";
 import type { OneShot } from "../config/model.ts";
-import { tendHolds } from "../queue/releases.ts";
+import { maxParallelOf, parkLine, reopenLines, timesInLines } from "../queue/claim.ts";
+import { remindOfHolds } from "../queue/holds.ts";
 import { pruneHistory } from "../queue/retention.ts";
 import { SlotTracker } from "../queue/slots.ts";
 import { StaleWatch } from "../queue/stale.ts";
-import { headsOf, widthOf } from "../queue/start.ts";
 import type { Snapshot } from "../queue/transaction.ts";
-import type { Turn } from "../store/backlog.ts";
 import { HOUR, SECOND } from "../text/duration.ts";
-import { refreshReview } from "../worker/review.ts";
 import type { Worker } from "../worker/worker.ts";
 
 /** How often to look while a queued run waits for room that another process may free. */
@@ -19,12 +18,15 @@ export class Scheduler {
   /** Whether the last tick found no open work and no slot due, and so had no need to look at the queue. */
   isIdle = false;
   readonly #worker: Worker;
+  readonly #isRemoved: (name: string) => boolean;
   readonly #slots: SlotTracker;
   readonly #stale: StaleWatch;
   #prunedAt = -Infinity;
   #reviewedAt = -Infinity;
 
-  constructor(worker: Worker) {
+  /** `isRemoved` says whether a harness that is not in force has left the config, and is not merely out of reach. */
+  constructor(worker: Worker, isRemoved: (name: string) => boolean) {
+    this.#isRemoved = isRemoved;
     this.#worker = worker;
     this.#slots = new SlotTracker(worker.transactor.transact);
     this.#stale = new StaleWatch(worker.transactor.transact);
@@ -35,6 +37,7 @@ export class Scheduler {
     this.#slots.tick(this.#worker.transactor.host.now());
     this.#slots.arm(harnesses, mayReturn);
     this.#stale.arm(harnesses);
+    this.#worker.transactor.transact((tx) => reopenLines(tx, (name) => harnesses.some((each) => each.name === name)));
   }
 
   /** Does what is due, and returns when something next will be. Throws when the store cannot be written. */
@@ -60,27 +63,30 @@ export class Scheduler {
     return Math.min(this.#slots.next, this.#stale.next, queueNext);
   }
 
-  /** Lifts the holds and starts the runs whose time has come, and returns when to look again. */
+  /** Starts the runs whose time has come, and returns when to look again. */
   #tendQueue(snapshot: Snapshot): number {
     const { store, host, definitions, transact } = this.#worker.transactor;
     const { now } = snapshot;
-    const holdsEnd = tendHolds(snapshot, transact, (name) => definitions.oneShot(name));
+    const holdsEnd = remindOfHolds(snapshot, transact);
     this.#worker.startDue();
-    const start = store.runs.nextStart(host.owner) ?? Infinity;
-    const heads = headsOf(store, (name) => widthOf(definitions.oneShot(name)));
-    this.#recheckReviews(heads, now);
-    const backlogStart = Math.min(...heads.map((run) => run.notBefore ?? 0).filter((time) => time > now));
-    return Math.min(holdsEnd, backlogStart, start > now ? start : now + QUEUE_POLL);
+    const lines = store.tasks.harnessesWithLines();
+    for (const name of lines)
+      if (!definitions.oneShot(name) && this.#isRemoved(name)) transact((tx) => parkLine(tx, name));
+    this.#recheckReviews(lines, now);
+    const start = store.tasks.nextStart(host.owner) ?? Infinity;
+    const times = timesInLines(store, (name) => maxParallelOf(definitions.oneShot(name)));
+    const lineStart = Math.min(...times.filter((time) => time > now));
+    return Math.min(holdsEnd, lineStart, start > now ? start : now + QUEUE_POLL);
   }
 
   /** Events may be waiting on `max_unreviewed`, and only git knows that a branch has been merged by hand. */
-  #recheckReviews(heads: Turn[], now: number): void {
+  #recheckReviews(lines: string[], now: number): void {
     const { transactor } = this.#worker;
-    const isLimited = (run: Turn): boolean => !!transactor.definitions.oneShot(run.harness)?.maxUnreviewed;
-    if (Math.abs(now - this.#reviewedAt) < REVIEW_POLL || !heads.some(isLimited)) return;
+    const isLimited = (name: string): boolean => !!transactor.definitions.oneShot(name)?.maxUnreviewed;
+    if (Math.abs(now - this.#reviewedAt) < REVIEW_POLL || !lines.some(isLimited)) return;
     this.#reviewedAt = now;
     // What fails now is tried again at the next look.
-    refreshReview(transactor).then(
+    refresh(transactor.store).then(
       () => this.#worker.startSoon(),
       () => {},
     );

@@ -7,9 +7,7 @@ import type { Harness, OneShot } from "../config/model.ts";
 import { headline, isError, type Problem } from "../config/problem.ts";
 import type { Run } from "../model/run.ts";
 import { sameFileAs, statOf } from "../platform/files.ts";
-import { cancelBacklog } from "../queue/commands.ts";
 import { forgetRemoved } from "../queue/retention.ts";
-import { REMOVED } from "../queue/start.ts";
 import { submit } from "../queue/submit.ts";
 import { Residents } from "../residents/residents.ts";
 import type { RunEvent } from "../run/assignment.ts";
@@ -96,12 +94,12 @@ export class Server {
       get: (name) => config.catalog.get(name),
     };
     this.transactor = new Transactor(store, host, definitions, emit);
-    this.worker = new Worker(this.transactor, { takesBacklog: true });
+    this.worker = new Worker(this.transactor, { takesLines: true });
     this.residents = new Residents({ transactor: this.transactor, wake: () => this.tick() });
     this.sources = new Sources({ config, transactor: this.transactor, wake: () => this.tick() });
     this.stopped = this.#ending.promise;
     this.#follower = new ConfigFollower(config, () => this.reload({ asked: false }));
-    this.#scheduler = new Scheduler(this.worker);
+    this.#scheduler = new Scheduler(this.worker, this.#isRemoved);
     const notify = () => config.settings.notify;
     this.#health = new StoreHealth({ folder: store.folder, notify, now: host.now, emit });
     this.#startedAt = host.now();
@@ -110,10 +108,7 @@ export class Server {
 
   /** `loadedAt` is when the config began to be read. `opened` is called once all is armed, before anything fires. */
   start(loadedAt: number, opened: () => void): void {
-    this.#pending
-      .add(() => this.residents.sweep())
-      .add(this.#arm)
-      .add(this.#dropRemoved);
+    this.#pending.add(() => this.residents.sweep()).add(this.#arm);
     this.#tryStore(() => this.#writePending());
     opened();
     this.#takeNote(loadedAt);
@@ -138,7 +133,7 @@ export class Server {
       wake = Math.min(wake, now() + beatsIn);
       this.#health.worked();
       // An idle scheduler has already seen that no record has an owner.
-      if (this.#scheduler.isIdle || this.store.runs.owners().length === 0) nap = NAP.idle;
+      if (this.#scheduler.isIdle || this.store.tasks.owners().length === 0) nap = NAP.idle;
     });
     this.#follower.tick();
     // Something above may have asked for a tick of its own.
@@ -150,10 +145,12 @@ export class Server {
     if (this.#stopping) return;
     const loadedAt = this.#parts.host.now();
     this.config.reload();
-    this.#pending.delete(this.#dropRemoved);
     this.#pending.add(this.#arm);
     clearTimeout(this.#editing);
-    this.#editing = setTimeout(() => this.#pending.add(this.#dropRemoved), LONGEST_EDIT).unref();
+    this.#editing = setTimeout(() => {
+      this.#editing = undefined;
+      this.#pending.add(this.#forgetRemoved);
+    }, LONGEST_EDIT).unref();
     const changed = this.#takeNote(loadedAt);
     if ((changed || asked) && !this.config.problems.some(isError)) {
       this.#parts.emit({
@@ -233,18 +230,13 @@ export class Server {
     this.residents.arm(config.catalog, mayReturn);
     this.#scheduler.arm(this.#oneShots(), mayReturn);
     this.sources.arm(this.#oneShots());
-    // A file with no harness at all is most likely being written.
-    this.transactor.transact((tx) => forgetRemoved(tx, (name) => config.isRemoved(name, { fromEmptyFile: false })));
+    this.#forgetRemoved();
   };
 
-  /** Ends what waits for harnesses that are gone. Not at once after an edit, since a table may be cut to be pasted. */
-  readonly #dropRemoved = (): void => {
-    const isRemoved = (name: string): boolean => this.config.isRemoved(name, { fromEmptyFile: true });
-    this.transactor.transact((tx) => {
-      forgetRemoved(tx, isRemoved);
-      cancelBacklog(tx, isRemoved, REMOVED);
-    });
-  };
+  /** Just after an edit, a file with no harness at all is most likely being written. */
+  readonly #isRemoved = (name: string): boolean => this.config.isRemoved(name, { fromEmptyFile: !this.#editing });
+
+  readonly #forgetRemoved = (): void => this.transactor.transact((tx) => forgetRemoved(tx, this.#isRemoved));
 
   #autostart(): void {
     const { profile } = this.residents;

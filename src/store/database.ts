@@ -70,6 +70,12 @@ export class Database {
     return this.run(sql, ...Object.values(row));
   }
 
+  /** Sets each field's column, in the row with that id. */
+  update(table: string, id: number, fields: object): void {
+    const assignments = Object.keys(fields).map((field) => `${columnOf(field)} = ?`);
+    this.run(`UPDATE ${table} SET ${assignments} WHERE id = ?`, ...Object.values(fields), id);
+  }
+
   /** Takes the write lock first, so what `work` reads stays true, for every process, until it returns. */
   transaction<T>(work: () => T): T {
     if (this.#handle.isTransaction) return work();
@@ -116,7 +122,7 @@ function bindable(value: Parameter): SQLInputValue {
   return typeof value === "boolean" ? Number(value) : typeof value === "string" ? value.replaceAll("\0", "") : value;
 }
 
-export const columnOf = (field: string): string => field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+const columnOf = (field: string): string => field.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
 
 /** A select list that gives each column its field's name. */
 export const selecting = (fields: string): string =>

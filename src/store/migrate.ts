@@ -1,4 +1,5 @@
 /** Making a store, and bringing an older one up to this version's format. */
+
 import { linkSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
@@ -6,6 +7,8 @@ import { PRIVATE_FILE } from "../platform/files.ts";
 import { isLockedByOther } from "../platform/lock.ts";
 import { blockFor } from "../platform/wait.ts";
 import { codeOf, messageOf, UserError } from "../text/errors.ts";
+import { ownersBeforeTasks } from "./migrations/tasks.ts";
+import { livePidOf } from "./owner.ts";
 import { MIGRATIONS, SCHEMA_VERSION } from "./schema.ts";
 
 /** The file in the state folder that the one serve holds locked. */
@@ -64,6 +67,9 @@ export function migrate(handle: DatabaseSync, path: string): void {
     const format = formatOf(handle);
     const isServed = isLockedByOther(join(dirname(path), SERVE_LOCK));
     if (format < SCHEMA_VERSION && !isServed) {
+      const atWork = ownersBeforeTasks(handle).flatMap((owner) => livePidOf(owner) ?? []);
+      if (atWork.length > 0)
+        throw new UserError(`a run of an older Harness is using it (pid ${atWork[0]}). Let that end, or stop it`);
       backUp(path, format);
       applyMigrations(handle, format, dirname(path));
     }

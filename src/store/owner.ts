@@ -36,3 +36,9 @@ export function isOwnerAbsent(owner: string | null, folder: string): boolean {
   const id = processOf(owner);
   return !id || isOwnerDead(owner, folder) || isSuspended(id);
 }
+
+/** Undefined unless there is proof that the owner lives. */
+export function livePidOf(owner: string): number | undefined {
+  const id = processOf(owner);
+  return id && livenessOf(id) === "alive" ? id.pid : undefined;
+}

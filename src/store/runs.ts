@@ -1,19 +1,40 @@
-import { LOCAL_POOL } from "../config/runner.ts";
 import type { Outcome, Run } from "../model/run.ts";
-import { columnOf, type Database, selecting } from "./database.ts";
+import { AWAITS_REVIEW } from "./changes.ts";
+import { type Database, selecting } from "./database.ts";
 
-const FIELDS = selecting(`id, harness, trigger, outcome, reason, message, attempt, retryOf, count, dueAt, notBefore,
-  startedAt, endedAt, changedAt, exitCode, answer, costUsd, inputTokens, outputTokens, sessionId, promptSha256, branch,
-  diffstat, ticks, blocked, owner, stopRequest, hasFolder, agent, model, costEstimated, costIncomplete, input, replyTo,
-  repository, base, tip, target, worktreePath, review, payloadId, place, parent, params, runner, location, pending`);
-export const SELECT = `SELECT ${FIELDS} FROM runs`;
+const FIELDS =
+  selecting(`id, task, harness, trigger, outcome, reason, message, attempt, retryOf, replyTo, parent, count,
+  params, dueAt, startedAt, endedAt, changedAt, hasFolder, exitCode, answer, ticks, blocked, agent, model, sessionId,
+  promptSha256, costUsd, costEstimated, costIncomplete, inputTokens, outputTokens, repository, branch, target, base,
+  diffstat, worktreePath, runner, location, pending`);
+
+/** What a run shows of its task and of its change. A branch that was added to by hand is decided at another tip. */
+const BORROWED = `(SELECT input FROM tasks WHERE id = runs.task) AS input,
+  (SELECT owner FROM tasks WHERE id = runs.task AND run = runs.id) AS owner,
+  coalesce((SELECT tip FROM changes WHERE run = runs.id), tip) AS tip,
+  (SELECT iif(run = runs.id, review, 'superseded') FROM changes
+    WHERE branch = runs.branch AND repository = runs.repository AND run >= runs.id) AS review`;
+
+export const SELECT = `SELECT ${FIELDS}, ${BORROWED} FROM runs`;
+
+const OWNED = "id IN (SELECT run FROM tasks INDEXED BY tasks_owned WHERE owner NOT NULL)";
+
+/** Of a run that an open task may still need, or whose branch is still to be decided. */
+const IS_NEEDED = `(EXISTS (SELECT * FROM tasks WHERE id = runs.task AND state != 'closed' AND runs.id IN (run, worked_run))
+  OR EXISTS (SELECT * FROM changes WHERE run = runs.id AND ${AWAITS_REVIEW}))`;
+
+type Columns = Omit<Run, "input" | "owner" | "review">;
+
+/** What tells one run of a task from another, when it is queued. */
+export type NewRun = Pick<Run, "trigger"> &
+  Partial<Pick<Run, "message" | "attempt" | "retryOf" | "replyTo" | "parent" | "count" | "dueAt" | "runner">>;
 
 export interface RunFilter {
   harness?: string;
   outcome?: Outcome;
   since?: number;
   /** Leaves out the events that wait, and the runs that are set for later. */
-  withoutBacklog?: boolean;
+  withoutLines?: boolean;
   limit: number;
 }
 
@@ -27,22 +48,6 @@ export interface RunGroup extends Pick<Run, "harness" | "outcome" | "reason"> {
   unpriced: number;
 }
 
-/** The record of a run that left a branch in a known repository. */
-export type BranchRun = Run & { branch: string; repository: string };
-
-export const hasBranch = (run: Run): run is BranchRun => run.branch !== null && run.repository !== null;
-
-/** What only the review needs of a record. The migration says what they mean. */
-interface ReviewNotes {
-  compared: string | null;
-  goesWith: number | null;
-  patchId: string | null;
-}
-
-/** Of a record whose branch waits for review, or is kept until one that does is decided. */
-const AWAITS_REVIEW = `(review IS 'waiting' OR
-  EXISTS (SELECT * FROM runs AS newer WHERE newer.id = runs.goes_with AND newer.review = 'waiting'))`;
-
 export class Runs {
   readonly #db: Database;
 
@@ -50,18 +55,32 @@ export class Runs {
     this.#db = db;
   }
 
-  insert(fields: Pick<Run, "harness" | "trigger" | "outcome" | "changedAt"> & Partial<Run>): Run {
-    return this.get(this.#db.insert("runs", fields)) as Run;
+  /** The number that the next run will have. */
+  nextId(): number {
+    return (this.#db.get<{ seq: number }>("SELECT seq FROM sqlite_sequence WHERE name = 'runs'")?.seq ?? 0) + 1;
   }
 
-  update(id: number, patch: Partial<Run & ReviewNotes & { parallel: 0 | 1 }>): Run {
-    const assignments = Object.keys(patch).map((name) => `${columnOf(name)} = ?`);
-    this.#db.run(`UPDATE runs SET ${assignments} WHERE id = ?`, ...Object.values(patch), id);
+  /** Returns its number. */
+  queue(run: NewRun & Pick<Run, "task" | "harness" | "changedAt">): number {
+    return this.#db.insert("runs", { ...run, outcome: "queued" });
+  }
+
+  update(id: number, patch: Partial<Columns>): Run {
+    this.#db.update("runs", id, patch);
+    return this.get(id) as Run;
+  }
+
+  end({ id, harness }: Run, ending: Partial<Columns> & Pick<Run, "outcome" | "endedAt" | "changedAt">): Run {
+    const sql =
+      "SELECT max(end_order) AS last FROM runs INDEXED BY runs_ended WHERE harness = ? AND end_order NOT NULL";
+    const endOrder = (this.#db.get<{ last: number | null }>(sql, harness)?.last ?? 0) + 1;
+    this.#db.update("runs", id, { ...ending, endOrder });
     return this.get(id) as Run;
   }
 
   delete(id: number): void {
     this.#db.run("DELETE FROM runs WHERE id = ?", id);
+    this.#db.run("DELETE FROM changes WHERE run = ?", id);
   }
 
   get(id: number): Run | undefined {
@@ -74,7 +93,7 @@ export class Runs {
   }
 
   /** Newest first. */
-  list({ harness, outcome, since, withoutBacklog, limit }: RunFilter): Run[] {
+  list({ harness, outcome, since, withoutLines, limit }: RunFilter): Run[] {
     // The bound on id ends the scan where the window does, however long the history before it.
     const window =
       "id >= (SELECT min(id) FROM runs INDEXED BY runs_by_time WHERE changed_at >= ?3) AND +changed_at >= ?3";
@@ -82,82 +101,39 @@ export class Runs {
       harness && "harness = ?1",
       outcome && "outcome = ?2",
       since !== undefined && window,
-      withoutBacklog && "coalesce(ended_at, owner) IS NOT NULL",
+      withoutLines && `(ended_at NOT NULL OR ${OWNED})`,
     ].filter(Boolean);
     const sql = `${SELECT} WHERE ${conditions.join(" AND ") || "true"} ORDER BY id DESC LIMIT ?4`;
     return this.#db.all(sql, harness ?? null, outcome ?? null, since ?? null, limit);
   }
 
-  /** The harness's queued and running records, less its backlog, oldest first. */
-  activeOf(harness: string): Run[] {
-    return this.#db.all(`${SELECT} INDEXED BY runs_owned WHERE harness = ? AND owner IS NOT NULL ORDER BY id`, harness);
+  /** Oldest first. */
+  ofTask(task: number): Run[] {
+    return this.#db.all(`${SELECT} WHERE task = ? ORDER BY id`, task);
   }
 
-  /** Every queued and running record, less the backlog, oldest first. */
-  active(): Run[] {
-    return this.#db.all(`${SELECT} INDEXED BY runs_owned WHERE owner IS NOT NULL ORDER BY id`);
+  /** The queued and running runs that a process owns, of one harness or of all, oldest first. */
+  active(harness?: string): Run[] {
+    return this.#db.all(`${SELECT} WHERE ${OWNED} AND +harness = coalesce(?, harness) ORDER BY id`, harness ?? null);
   }
 
   /** The runs whose branches wait for review, oldest first. */
-  waiting(): (BranchRun & Pick<ReviewNotes, "compared">)[] {
-    return this.#db.all(`SELECT ${FIELDS}, compared FROM runs INDEXED BY runs_waiting
-      WHERE review = 'waiting' AND repository IS NOT NULL ORDER BY id`);
-  }
-
-  /** The ended runs of format 1 whose branches nobody has looked for yet. */
-  unlocated(): (Run & { branch: string })[] {
-    return this.#db.all(`${SELECT} INDEXED BY runs_unlocated
-      WHERE branch IS NOT NULL AND repository IS NULL AND compared IS NULL AND ended_at IS NOT NULL`);
-  }
-
-  /** The runs whose branches are due to be deleted. */
-  withBranchToDelete(): BranchRun[] {
-    return this.#db.all(`${SELECT} INDEXED BY runs_going WHERE goes_with IS NOT NULL AND NOT ${AWAITS_REVIEW}`);
-  }
-
-  /** Has the branches that were to go with one run go with another. */
-  passOnBranches(fromId: number, toId: number): void {
-    this.#db.run("UPDATE runs SET goes_with = ? WHERE goes_with = ?", toId, fromId);
+  waiting(): Run[] {
+    return this.#db.all(`${SELECT} WHERE id IN (SELECT run FROM changes WHERE review = 'waiting') ORDER BY id`);
   }
 
   running(): Run[] {
     return this.#db.all(`${SELECT} WHERE outcome = 'running'`);
   }
 
-  /** The next queued record, in order of arrival, whose time has come, and which waits for none of `fullPools`. */
-  nextQueued(afterId: number, now: number, fullPools: string[]): Run | undefined {
-    const sql = `${SELECT} INDEXED BY runs_queued
-      WHERE owner IS NOT NULL AND outcome = 'queued' AND id > ? AND coalesce(not_before, 0) <= ?
-        AND coalesce(runner, ?) NOT IN (SELECT value FROM json_each(?)) ORDER BY id LIMIT 1`;
-    return this.#db.get(sql, afterId, now, LOCAL_POOL, JSON.stringify(fullPools));
-  }
-
-  /** The queued records that another run asked for, and whose time has come. */
-  queuedWithParent(now: number): Run[] {
-    const isDue = "outcome = 'queued' AND parent IS NOT NULL AND coalesce(not_before, 0) <= ?";
-    return this.#db.all(`${SELECT} INDEXED BY runs_nested WHERE ${isDue}`, now);
-  }
-
-  /** When the owner's first queued record may start; 0 is as soon as there is room. */
-  nextStart(owner: string): number | undefined {
-    const sql =
-      "SELECT min(coalesce(not_before, 0)) AS time FROM runs INDEXED BY runs_queued WHERE outcome = 'queued' AND owner = ?";
-    return this.#db.get<{ time: number | null }>(sql, owner)?.time ?? undefined;
-  }
-
-  /** Every process that owns an active record. */
-  owners(): string[] {
-    const sql = "SELECT DISTINCT owner FROM runs INDEXED BY runs_owned WHERE owner IS NOT NULL";
-    return this.#db.all<{ owner: string }>(sql).map((row) => row.owner);
-  }
-
-  /** The harness's record just before this one. */
+  /** The harness's run just before this one, other than a release that waits. */
   before(run: Run): Run | undefined {
-    return this.#db.get(`${SELECT} WHERE harness = ? AND id < ? ORDER BY id DESC LIMIT 1`, run.harness, run.id);
+    const sql = `${SELECT} WHERE harness = ? AND id < ? AND NOT (trigger = 'release' AND started_at IS NULL)`;
+    return this.#db.get(`${sql} ORDER BY id DESC LIMIT 1`, run.harness, run.id);
   }
 
   retryOf(run: Run): Run | undefined {
-    return this.#db.get(`${SELECT} WHERE harness = ? AND id > ?2 AND retry_of = ?2`, run.harness, run.id);
+    return this.#db.get(`${SELECT} WHERE task = ? AND retry_of = ? ORDER BY id`, run.task, run.id);
   }
 
   /** The record of each harness that ended last, other than a skip that merely follows from its not being free to run. */
@@ -170,13 +146,9 @@ export class Runs {
     return this.#lastEnded([harness], "started_at IS NOT NULL AND outcome != 'skipped'")[0];
   }
 
-  /** Ids are in order of time even when the clock is not. But an event, or a parallel run, may end long after later ones. */
   #lastEnded(harnesses: string[], condition: string): Run[] {
-    const ended = `harness = name.value AND ended_at IS NOT NULL AND ${condition}`;
-    const newest = `SELECT id FROM runs INDEXED BY runs_ended WHERE ${ended} ORDER BY id DESC LIMIT 1`;
-    const lastUnordered = `SELECT id FROM runs INDEXED BY runs_ended_unordered
-      WHERE ${ended} AND (place IS NOT NULL OR parallel = 1) ORDER BY ended_at DESC, id DESC LIMIT 1`;
-    const last = `SELECT id FROM runs WHERE id IN ((${newest}), (${lastUnordered})) ORDER BY ended_at DESC, id DESC LIMIT 1`;
+    const last = `SELECT id FROM runs INDEXED BY runs_ended
+      WHERE harness = name.value AND end_order NOT NULL AND ${condition} ORDER BY end_order DESC LIMIT 1`;
     return this.#db.all(
       `${SELECT} WHERE id IN (SELECT (${last}) FROM json_each(?) AS name)`,
       JSON.stringify(harnesses),
@@ -187,6 +159,13 @@ export class Runs {
   withFolder(harness: string, limit = -1): Run[] {
     const sql = `${SELECT} INDEXED BY runs_with_folder WHERE harness = ? AND has_folder = 1 ORDER BY id DESC LIMIT ?`;
     return this.#db.all(sql, harness, limit);
+  }
+
+  /** The harness's ended runs that have a folder, the last to end first. */
+  endedWithFolder(harness: string): { id: number; task: number; isSkip: 0 | 1; isNeeded: 0 | 1 }[] {
+    const sql = `SELECT id, task, outcome = 'skipped' AS isSkip, ${IS_NEEDED} AS isNeeded FROM runs INDEXED BY runs_with_folder
+      WHERE harness = ? AND has_folder = 1 AND ended_at NOT NULL ORDER BY end_order DESC`;
+    return this.#db.all(sql, harness);
   }
 
   /** The group that changed last comes first. Beside `max`, SQLite takes `id` from the row that has the maximum. */
@@ -208,10 +187,10 @@ export class Runs {
     return this.#db.get<{ time: number | null }>(sql, time)?.time ?? undefined;
   }
 
-  /** A batch of the ended records that have not changed since `time`, and that the review no longer needs. */
-  olderThan(time: number): Pick<Run, "id" | "hasFolder" | "payloadId">[] {
-    const sql = `SELECT id, has_folder AS hasFolder, payload_id AS payloadId FROM runs
-      WHERE changed_at < ? AND ended_at IS NOT NULL AND NOT ${AWAITS_REVIEW} LIMIT 2000`;
+  /** A batch of the ended runs that have not changed since `time`, and that nothing needs. */
+  olderThan(time: number): (Pick<Run, "id" | "task" | "hasFolder"> & { payloadId: number | null })[] {
+    const sql = `SELECT id, task, has_folder AS hasFolder, (SELECT payload_id FROM tasks WHERE id = runs.task) AS payloadId
+      FROM runs WHERE changed_at < ? AND ended_at NOT NULL AND NOT ${IS_NEEDED} LIMIT 2000`;
     return this.#db.all(sql, time);
   }
 }

@@ -10,6 +10,7 @@ import { RUNNERS } from "./migrations/runners.ts";
 import { SANDBOX } from "./migrations/sandbox.ts";
 import { SOURCES } from "./migrations/sources.ts";
 import { SPEND } from "./migrations/spend.ts";
+import { introduceTasks } from "./migrations/tasks.ts";
 import { TOTALS } from "./migrations/totals.ts";
 
 /** SQL, or a function that may also convert files in the state folder. A kill may have such a function run twice. */
@@ -29,6 +30,7 @@ export const MIGRATIONS: Migration[] = [
   TOTALS,
   convertPlans,
   ROUTES,
+  introduceTasks,
 ];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */

@@ -61,15 +61,16 @@ export class Sources {
 
   /** The last of the harness's runs for this file to have started by `time`. */
   runOfFile(harness: string, path: string, time: number): Run | undefined {
-    const sql = `${SELECT} INDEXED BY runs_by_file
-      WHERE harness = ? AND json_extract(input, '$.event.path') = ? AND started_at <= ? ORDER BY started_at DESC LIMIT 1`;
+    const tasks = "SELECT id FROM tasks INDEXED BY tasks_by_file WHERE harness = ? AND input ->> '$.event.path' = ?";
+    const sql = `${SELECT} WHERE task IN (${tasks}) AND started_at <= ? ORDER BY started_at DESC LIMIT 1`;
     return this.#db.get(sql, harness, path, time);
   }
 
   /** The record of the last event that the source gave the harness. */
   lastRunOf(harness: string, source: string): Run | undefined {
-    const sql = `${SELECT} INDEXED BY runs_by_source WHERE trigger IN ('after', 'watch', 'webhook')
-      AND harness = ? AND json_extract(input, '$.event.source') = ? ORDER BY id DESC LIMIT 1`;
+    const isFired = "EXISTS (SELECT * FROM runs WHERE id = tasks.id AND trigger IN ('after', 'watch', 'webhook'))";
+    const sql = `${SELECT} WHERE id = (SELECT id FROM tasks INDEXED BY tasks_by_source
+      WHERE input NOT NULL AND harness = ? AND input ->> '$.event.source' = ? AND ${isFired} ORDER BY id DESC LIMIT 1)`;
     return this.#db.get(sql, harness, source);
   }
 }

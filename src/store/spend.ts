@@ -82,8 +82,8 @@ export class Spend {
     return this.#db.all(
       `SELECT ${KEYS[by]} AS "key", sum(${usd}) AS costUsd, count(DISTINCT runs.id) AS runs,
               count(DISTINCT iif(${isUnpriced} AND prompt_sha256 NOT NULL AND ended_at NOT NULL, runs.id, NULL)) AS unpriced,
-              count(DISTINCT iif(review = 'accepted', coalesce(repository || patch_id, runs.id), NULL)) AS accepted
-       FROM runs LEFT JOIN json_each(cost_parts) AS part
+              count(DISTINCT iif(review = 'accepted', coalesce(changes.repository || patch_id, runs.id), NULL)) AS accepted
+       FROM runs LEFT JOIN changes ON changes.run = runs.id LEFT JOIN json_each(cost_parts) AS part
        WHERE runs.id IN (SELECT id FROM runs WHERE changed_at >= ?1 UNION SELECT id FROM runs WHERE outcome = 'running')
          AND coalesce(ended_at, ?1) >= ?1 AND started_at NOT NULL AND outcome != 'skipped'
        GROUP BY 1 ORDER BY ${by === "day" ? "1" : "costUsd DESC, 1"}`,

@@ -7,14 +7,12 @@ export interface Standing {
   paused: "manual" | "failures" | null;
   /** When it was paused, or last let a firing through. */
   pausedAt: number | null;
-  /** Whether a hold has cost it a run, to be made up when the hold lifts. */
-  owed: 0 | 1;
   /** Whether the last news of it was bad, so that a success is worth telling. */
   failing: 0 | 1;
 }
 
-const FRESH: Standing = { failures: 0, paused: null, pausedAt: null, owed: 0, failing: 0 };
-const SELECT = `SELECT ${selecting("failures, paused, pausedAt, owed")}, ailing AS failing FROM standings WHERE harness = ?`;
+const FRESH: Standing = { failures: 0, paused: null, pausedAt: null, failing: 0 };
+const SELECT = `SELECT ${selecting("failures, paused, pausedAt")}, ailing AS failing FROM standings WHERE harness = ?`;
 
 export class Standings {
   readonly #db: Database;
@@ -40,9 +38,5 @@ export class Standings {
 
   forget(harness: string): void {
     this.#db.run("DELETE FROM standings WHERE harness = ?", harness);
-  }
-
-  owed(): string[] {
-    return this.#db.all<{ harness: string }>("SELECT harness FROM standings WHERE owed = 1").map((row) => row.harness);
   }
 }

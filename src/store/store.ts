@@ -4,9 +4,11 @@ import { makePrivateFolder } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 import { Alerts } from "./alerts.ts";
-import { Backlog, Payloads } from "./backlog.ts";
+import { Changes } from "./changes.ts";
 import { Database, type OpenOptions } from "./database.ts";
 import { Holds } from "./holds.ts";
+import { Messages } from "./messages.ts";
+import { Payloads } from "./payloads.ts";
 import { Projects } from "./projects.ts";
 import { Residents } from "./residents.ts";
 import { RunFolder } from "./run-folder.ts";
@@ -16,22 +18,23 @@ import { Slots } from "./slots.ts";
 import { Sources } from "./sources.ts";
 import { Spend } from "./spend.ts";
 import { Standings } from "./standings.ts";
+import { Tasks } from "./tasks.ts";
 import { Totals } from "./totals.ts";
 
 const FILE = "harness.db";
 
-const OPEN_WORK = `SELECT 1 FROM runs INDEXED BY runs_owned WHERE owner IS NOT NULL
-  UNION ALL SELECT 1 FROM runs INDEXED BY runs_backlog WHERE ended_at IS NULL AND owner IS NULL
+const OPEN_WORK = `SELECT 1 FROM tasks INDEXED BY tasks_open WHERE state != 'closed' AND state IN ('queued', 'running')
   UNION ALL SELECT 1 FROM outbox WHERE given_up = 0
   UNION ALL SELECT 1 FROM holds WHERE until > ?
-  UNION ALL SELECT 1 FROM standings WHERE owed = 1
   LIMIT 1`;
 
 /** Everything that Harness remembers: one SQLite file, and a folder for each run. */
 export class Store {
   readonly folder: string;
   readonly runs: Runs;
-  readonly backlog: Backlog;
+  readonly tasks: Tasks;
+  readonly changes: Changes;
+  readonly messages: Messages;
   readonly payloads: Payloads;
   readonly slots: Slots;
   readonly sources: Sources;
@@ -49,7 +52,9 @@ export class Store {
     this.folder = folder;
     this.#db = db;
     this.runs = new Runs(db);
-    this.backlog = new Backlog(db);
+    this.tasks = new Tasks(db, this.runs);
+    this.changes = new Changes(db);
+    this.messages = new Messages(db);
     this.payloads = new Payloads(db);
     this.slots = new Slots(db);
     this.sources = new Sources(db);
@@ -87,7 +92,7 @@ export class Store {
     return [this.path, `${this.path}-wal`];
   }
 
-  /** Whether there is an active record, a waiting alert, a hold in force or an owed release. */
+  /** Whether there is a queued or running task, a waiting alert or a hold in force. */
   hasOpenWork(now: number): boolean {
     return this.#db.get(OPEN_WORK, now) !== undefined;
   }

@@ -37,7 +37,7 @@ export class HarnessList {
     this.#columns = harnessColumns(views, (harness) => {
       const strip =
         strips.get(harness) ??
-        store.runs.list({ harness, limit: STRIP_LENGTH, withoutBacklog: true }).map((run) => run.outcome);
+        store.runs.list({ harness, limit: STRIP_LENGTH, withoutLines: true }).map((run) => run.outcome);
       strips.set(harness, strip);
       return strip.toReversed();
     });

@@ -1,5 +1,7 @@
 import type { OneShot } from "../config/model.ts";
-import type { Run } from "../model/run.ts";
+import type { Task } from "../model/task.ts";
+import { hasInput } from "../model/task.ts";
+import { plainReleasesOf } from "../queue/settle.ts";
 import type { Store } from "../store/store.ts";
 import { rfc3339 } from "../text/time.ts";
 import { type RunView, runView } from "./run-view.ts";
@@ -22,35 +24,44 @@ export interface WaitingEvents {
   why: string;
 }
 
-/** The part of a harness's backlog that a listing needs, however long that is. */
-export interface BacklogSummary {
+/** The part of a harness's line that a listing needs, however long that is. */
+export interface LineSummary {
+  /** Of the tasks with input. */
   count: number;
-  /** The first two in line. When the first is a retry, the second has waited longer. */
-  front: Run[];
-  later: Run[];
+  /** The first two of those. When the first is a retry, the second has waited longer. */
+  front: Task[];
+  later: Task[];
+  /** The release that makes up for the slots that a hold has cost. */
+  release: Task | undefined;
 }
 
-export const NO_BACKLOG: BacklogSummary = { count: 0, front: [], later: [] };
+export const NO_LINE: LineSummary = { count: 0, front: [], later: [], release: undefined };
 
 /** By harness. Where nothing waits, this is one step in an index. */
-export function backlogSummaries({ backlog }: Store): Map<string, BacklogSummary> {
-  const names = backlog.harnesses();
-  const later = Map.groupBy(names.length > 0 ? backlog.later() : [], (run) => run.harness);
-  return new Map(
-    names.map((name) => [
-      name,
-      { count: backlog.countOf(name), front: backlog.lineOf(name, 2), later: later.get(name) ?? [] },
-    ]),
-  );
+export function lineSummaries(store: Store): Map<string, LineSummary> {
+  const { tasks } = store;
+  const names = tasks.harnessesWithLines();
+  const later = Map.groupBy(names.length > 0 ? tasks.later() : [], (task) => task.harness);
+  const summaryOf = (name: string): LineSummary => {
+    const releases = plainReleasesOf(store, name);
+    const front = tasks.line(name, 2 + releases.length).filter(hasInput);
+    return {
+      count: tasks.lineLength(name) - releases.length,
+      front,
+      later: later.get(name) ?? [],
+      release: releases[0],
+    };
+  };
+  return new Map(names.map((name) => [name, summaryOf(name)]));
 }
 
 /** A retry is due later than it was queued, and has been waiting meanwhile. A run that was set for later has not. */
-const waitsSince = ({ trigger, dueAt, changedAt }: Run): number => (trigger === "at" && dueAt) || changedAt;
+const waitsSince = ({ run: { trigger, dueAt, changedAt } }: Task): number => (trigger === "at" && dueAt) || changedAt;
 
 /** `obstacle` is what is known to keep the harness from starting now. Null for a harness that has nothing to do with events. */
 export function eventsView(
   { after, watch, webhooks, maxQueued }: OneShot,
-  { count, front, later }: BacklogSummary,
+  { count, front, later }: LineSummary,
   obstacle: string | null,
 ): EventsView | null {
   const sources = [
@@ -63,7 +74,13 @@ export function eventsView(
   const waiting = first && {
     count,
     since: rfc3339(Math.min(...front.map(waitsSince))),
-    why: obstacle ?? first.message?.replace(/^waiting: /, "") ?? "serve is down, or max_concurrent leaves no room",
+    why: obstacle ?? first.run.message?.replace(/^waiting: /, "") ?? "serve is down, or max_concurrent leaves no room",
   };
-  return { sources, watch, max_queued: maxQueued, waiting: waiting ?? null, later: later.map(runView) };
+  return {
+    sources,
+    watch,
+    max_queued: maxQueued,
+    waiting: waiting ?? null,
+    later: later.map(({ run }) => runView(run)),
+  };
 }

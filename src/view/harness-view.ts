@@ -1,6 +1,7 @@
 import type { Kind } from "../agents/kinds.ts";
 import { agentsOf, type Harness, type Inherited, kindOf, type OneShot, type Resident } from "../config/model.ts";
 import type { Run } from "../model/run.ts";
+import type { Task } from "../model/task.ts";
 import { statOf } from "../platform/files.ts";
 import { maskOf } from "../platform/mask.ts";
 import { freeAt, heldUntil } from "../queue/holds.ts";
@@ -15,7 +16,7 @@ import { isOwnerDead } from "../store/owner.ts";
 import type { ResidentState } from "../store/residents.ts";
 import type { Store } from "../store/store.ts";
 import { localDay, localTime, rfc3339 } from "../text/time.ts";
-import { type BacklogSummary, backlogSummaries, type EventsView, eventsView, NO_BACKLOG } from "./events-view.ts";
+import { type EventsView, eventsView, type LineSummary, lineSummaries, NO_LINE } from "./events-view.ts";
 import { nextRunOf, openingAt } from "./next-run.ts";
 import { foundNothing } from "./polls.ts";
 import { type RunView, runView } from "./run-view.ts";
@@ -85,18 +86,17 @@ export interface HarnessView {
 /** What is read once for all the harnesses, since a query costs more than its rows do. */
 interface Records {
   holds: Hold[];
-  active: Map<string, Run[]>;
+  active: Map<string, Task[]>;
   last: Map<string, Run[]>;
-  backlogs: Map<string, BacklogSummary>;
+  lines: Map<string, LineSummary>;
 }
 
 export function harnessViews(harnesses: Harness[], store: Store, now: number): HarnessView[] {
-  const byHarness = (runs: Run[]): Map<string, Run[]> => Map.groupBy(runs, (run) => run.harness);
   const records: Records = {
     holds: store.holds.all(),
-    active: byHarness(store.runs.active()),
-    last: byHarness(store.runs.lastOfEach(harnesses.map((harness) => harness.name))),
-    backlogs: backlogSummaries(store),
+    active: Map.groupBy(store.tasks.owned(), (task) => task.harness),
+    last: Map.groupBy(store.runs.lastOfEach(harnesses.map((harness) => harness.name)), (run) => run.harness),
+    lines: lineSummaries(store),
   };
   return harnesses.map((harness) =>
     harness.mode === "oneshot" ? oneShotView(harness, store, records, now) : residentView(harness, store, now),
@@ -181,13 +181,16 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
   const { name, prompt, schedule } = harness;
   const standing = store.standings.get(name);
   const held = heldUntil(harness, records.holds, now);
-  const { running: underWay = [], queued = [] } = Object.groupBy(records.active.get(name) ?? [], (run) => run.outcome);
-  const active = [...underWay, ...queued].map(runView);
-  const [running] = underWay;
+  const { running: underWay = [], queued = [] } = Object.groupBy(
+    records.active.get(name) ?? [],
+    (task) => task.state.is,
+  );
+  const active = [...underWay, ...queued].map(({ run }) => runView(run));
+  const running = underWay[0]?.run;
   const step = running && liveStep(store.runFolder(running.id));
   const [last] = records.last.get(name) ?? [];
   const lastReal = last && foundNothing(last) ? store.runs.lastRealOf(name) : undefined;
-  const backlog = records.backlogs.get(name) ?? NO_BACKLOG;
+  const line = records.lines.get(name) ?? NO_LINE;
   const armed = schedule !== null && harness.error === null;
   const state = running ? "running" : standing.paused ? "paused" : held ? "held" : armed ? "scheduled" : "idle";
   const base = baseView(harness, state, now);
@@ -214,8 +217,8 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
     model: harness.agent.model,
     schedule: schedule?.expression ?? null,
     schedule_words: schedule && scheduleInWords(schedule),
-    events: eventsView(harness, backlog, backlog.count > 0 ? obstacle() : null),
-    next_run: rfc3339(nextRunOf(harness, store, { now, standing, heldUntil: held, queued, backlog })),
+    events: eventsView(harness, line, line.count > 0 ? obstacle() : null),
+    next_run: rfc3339(nextRunOf(harness, store, { now, standing, heldUntil: held, queued, line })),
     held_until: rfc3339(held),
     held_agents: agentsOf(harness).flatMap((agent) => {
       const until = freeAt(harness, agent, records.holds);

@@ -1,12 +1,14 @@
 /** When a one-shot runs next, as far as that can be known beforehand. */
+
 import type { OneShot } from "../config/model.ts";
-import type { Run } from "../model/run.ts";
+import type { Task } from "../model/task.ts";
+import { notBeforeOf } from "../model/task.ts";
 import { isOpen, nextChange } from "../schedule/hours.ts";
 import { parseSchedule, signatureOf } from "../schedule/parse.ts";
 import type { Schedule } from "../schedule/schedule.ts";
 import type { Standing } from "../store/standings.ts";
 import type { Store } from "../store/store.ts";
-import type { BacklogSummary } from "./events-view.ts";
+import type { LineSummary } from "./events-view.ts";
 
 /** A schedule that falls outside the operating hours so many times in a row is taken never to fall inside them. */
 const MOST_CLOSED_STRETCHES = 100;
@@ -39,27 +41,27 @@ export interface Prospects {
   now: number;
   standing: Standing;
   heldUntil: number | null;
-  /** The records that a process has queued. */
-  queued: Run[];
-  backlog: BacklogSummary;
+  /** The tasks that a process has queued. */
+  queued: Task[];
+  line: LineSummary;
 }
 
 export function nextRunOf(harness: OneShot, store: Store, prospects: Prospects): number | null {
-  const { now, standing, heldUntil, queued, backlog } = prospects;
+  const { now, standing, heldUntil, queued, line } = prospects;
   if (standing.paused === "manual" || harness.error !== null) return null;
-  const retries = queued.flatMap((run) => run.notBefore ?? []);
+  const retries = queued.flatMap((task) => notBeforeOf(task) || []);
   // Any slot before then would overlap them.
   if (retries.length >= harness.maxParallel) return Math.min(...retries);
   const dayOfPauseEnds = standing.paused ? new Date(standing.pausedAt ?? now).setHours(24, 0, 0, -1) : 0;
   const free = Math.max(now, heldUntil ?? 0, dayOfPauseEnds);
   const startFrom = (time: number): number => openingAt(harness.operatingHours, Math.max(time, free));
 
-  const isOwed = heldUntil !== null && standing.owed && !standing.paused;
+  const isOwed = heldUntil !== null && line.release && !standing.paused;
   const times = [
     ...retries,
     isOwed ? startFrom(heldUntil) : nextFiring(harness, store, free, now),
     // An event that waits only for its turn has no time of its own.
-    ...[backlog.front[0], backlog.later[0]].map((run) => run && startFrom(run.notBefore ?? now)),
+    ...[line.front[0], line.later[0], line.release].map((task) => task && startFrom(notBeforeOf(task))),
   ].filter((time): time is number => typeof time === "number" && time > now);
   return times.length > 0 ? Math.min(...times) : null;
 }

@@ -3,7 +3,7 @@ import type { RunFilter } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 
 /** The part of a full listing that the events that wait may take. */
-const BACKLOG_SHARE = 1 / 4;
+const WAITING_SHARE = 1 / 4;
 
 export interface RecentRuns {
   /** Newest first. */
@@ -16,21 +16,21 @@ export interface RecentRuns {
 /** The history for a listing. Thousands of events may wait, so only the first in line stand among what has run. */
 export function recentRuns(store: Store, filter: RunFilter): RecentRuns {
   const { limit, outcome } = filter;
-  const history = store.runs.list({ ...filter, limit: limit + 1, withoutBacklog: outcome === undefined });
-  const backlog = outcome === undefined ? frontOfBacklog(store, filter) : [];
-  const waiting = backlog.slice(0, Math.max(Math.floor(limit * BACKLOG_SHARE), limit - history.length));
+  const history = store.runs.list({ ...filter, limit: limit + 1, withoutLines: outcome === undefined });
+  const lined = outcome === undefined ? frontOfLines(store, filter) : [];
+  const waiting = lined.slice(0, Math.max(Math.floor(limit * WAITING_SHARE), limit - history.length));
   const rest = history.slice(0, limit - waiting.length);
   return {
     runs: [...waiting, ...rest].sort((a, b) => b.id - a.id),
     hasOlder: history.length > rest.length,
-    hasMoreWaiting: backlog.length > waiting.length,
+    hasMoreWaiting: lined.length > waiting.length,
   };
 }
 
-function frontOfBacklog({ backlog }: Store, { harness, since = 0, limit }: RunFilter): Run[] {
-  const names = backlog.harnesses().filter((name) => name === (harness ?? name));
-  const lines = names.flatMap((name) => backlog.lineOf(name, limit + 1));
+function frontOfLines({ tasks }: Store, { harness, since = 0, limit }: RunFilter): Run[] {
+  const names = tasks.harnessesWithLines().filter((name) => name === (harness ?? name));
+  const lines = names.flatMap((name) => tasks.line(name, limit + 1));
   lines.sort((a, b) => (a.place ?? 0) - (b.place ?? 0));
-  const later = backlog.later().filter((run) => names.includes(run.harness));
-  return [...lines, ...later].filter((run) => run.changedAt >= since);
+  const later = tasks.later().filter((task) => names.includes(task.harness));
+  return [...lines, ...later].map((task) => task.run).filter((run) => run.changedAt >= since);
 }

@@ -8,6 +8,7 @@ export interface RunView
   extends Pick<
     Run,
     | "id"
+    | "task"
     | "harness"
     | "trigger"
     | "outcome"
@@ -56,6 +57,7 @@ export function runView(run: Run): RunView {
   const input = inputOf(run);
   return {
     id: run.id,
+    task: run.task,
     harness: run.harness,
     trigger: run.trigger,
     source: input.event?.source ?? null,

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Findings, Run } from "../model/run.ts";
+import type { Task } from "../model/task.ts";
 import { allowanceOf, bookSpend, runAllowance } from "../queue/budget.ts";
+import { markBegun } from "../queue/claim.ts";
 import { followersOf } from "../queue/events.ts";
 import { covers, freeAt } from "../queue/holds.ts";
-import { handedOver } from "../queue/settle.ts";
-import { markBegun } from "../queue/start.ts";
+import { handedOver } from "../queue/news.ts";
 import type { Transaction } from "../queue/transaction.ts";
 import type { LiveRecord } from "../run/assignment.ts";
 import type { Transactor } from "./transactor.ts";
@@ -12,18 +13,18 @@ import type { Transactor } from "./transactor.ts";
 /** A run's way to its own record. A store that is locked, full or damaged must not keep a live process from being watched. */
 export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSignal): LiveRecord {
   const { store, host, definitions } = transactor;
-  let latest: Run | undefined = run;
+  let latest: Pick<Task, "run" | "stopRequest"> | undefined = { run, stopRequest: null };
   let unreported: Partial<Findings> | undefined;
 
-  const read = (): Run | undefined => {
-    latest = orElse(() => store.runs.get(run.id), latest);
+  const read = (): typeof latest => {
+    latest = orElse(() => store.tasks.get(run.task), latest);
     return latest;
   };
-  const isOwned = (): boolean => read()?.owner === host.owner;
+  const isOwned = (): boolean => read()?.run.id === run.id && latest?.run.owner === host.owner;
   /** False when the store refused. A record that is no longer this process's is left alone. */
   const write = (change: (tx: Transaction, current: Run) => void): boolean => {
     try {
-      transactor.transact((tx) => isOwned() && change(tx, latest as Run));
+      transactor.transact((tx) => isOwned() && change(tx, latest?.run as Run));
       return true;
     } catch {
       return false;
@@ -64,7 +65,7 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
       const harness = definitions.oneShot(run.harness);
       if (harness) await insist((tx, current) => handedOver(tx, harness, current, ...what));
     },
-    payload: () => (run.payloadId === null ? undefined : store.payloads.get(run.payloadId)),
+    payload: () => store.payloads.get(store.tasks.get(run.task)?.payloadId ?? 0),
     hasFollowers: () => followersOf(definitions.harnesses, run.harness).length > 0,
     sessionTotals: (id) => orElse(() => store.sessions.get(id), undefined),
     allowance: (harness, spentUsd) =>

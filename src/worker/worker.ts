@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OneShot, Project } from "../config/model.ts";
 import type { Run } from "../model/run.ts";
-import { cancel } from "../queue/commands.ts";
+import type { Task } from "../model/task.ts";
+import { claim, maxParallelOf, takeOver, timesInLines } from "../queue/claim.ts";
 import { fireFollowers } from "../queue/events.ts";
 import { settleOwn } from "../queue/settle.ts";
-import { nextInBacklog, startDue, takeOver, widthOf } from "../queue/start.ts";
 import { requestStop } from "../queue/submit.ts";
 import type { RunReport } from "../run/assignment.ts";
 import { liveStep } from "../run/journal.ts";
@@ -22,40 +22,41 @@ const LONGEST_STOP = 90 * SECOND;
 /** Carries out the runs that one process owns. serve has one, and so do `harness run` and `harness stop`. */
 export class Worker {
   readonly transactor: Transactor;
-  readonly #takesBacklog: boolean;
+  readonly #takesLines: boolean;
   readonly #shutdown = new AbortController();
   readonly #runs = new Map<number, Promise<void>>();
   /** By run, why its ending has yet to be recorded. */
   readonly #unrecorded = new Map<number, unknown>();
 
-  /** `takesBacklog` is for serve, which also starts the events that wait. */
-  constructor(transactor: Transactor, { takesBacklog = false } = {}) {
-    this.#takesBacklog = takesBacklog;
+  /** `takesLines` is for serve, which also starts the tasks that belong to no process. */
+  constructor(transactor: Transactor, { takesLines = false } = {}) {
+    this.#takesLines = takesLines;
     this.transactor = transactor;
   }
 
   /** Starts this process's queued runs whose turn has come. No process is spawned before its record is safe. */
   startDue(): void {
     const { store, host, transact } = this.transactor;
-    const takesBacklog = this.#takesBacklog;
-    const inBacklog = takesBacklog ? nextInBacklog(store, (name) => widthOf(this.#sound(name))) : Infinity;
-    const next = Math.min(store.runs.nextStart(host.owner) ?? Infinity, inBacklog);
+    const takesLines = this.#takesLines;
+    const inLines = takesLines ? timesInLines(store, (name) => maxParallelOf(this.#sound(name))) : [];
+    const next = Math.min(store.tasks.nextStart(host.owner) ?? Infinity, ...inLines);
     if (this.#shutdown.signal.aborted || next > host.now()) return;
-    const facts = {
+    const claimant = {
       harness: (name: string) => this.#sound(name),
       isLive: (run: Run) => this.#isLive(run),
-      takesBacklog,
+      takesLines,
     };
-    for (const { run, plan } of transact((tx) => startDue(tx, facts))) this.#carryOut(run, plan);
+    for (const { run, plan } of transact((tx) => claim(tx, claimant))) this.#carryOut(run, plan);
   }
 
-  /** Takes over the active records of processes that are dead or suspended, and returns them. */
+  /** Takes over the tasks of processes that are dead or suspended, and returns their runs. */
   adopt(wanted: (run: Run) => boolean = () => true): Run[] {
     const { store, host, transact, emit } = this.transactor;
-    const absent = store.runs.owners().filter((owner) => owner !== host.owner && host.isAbsent(owner));
-    const orphans = (): Run[] => store.runs.active().filter((run) => absent.includes(run.owner ?? "") && wanted(run));
+    const absent = store.tasks.owners().filter((owner) => owner !== host.owner && host.isAbsent(owner));
+    const orphans = (): Task[] =>
+      store.tasks.owned().filter((task) => absent.includes(task.owner ?? "") && wanted(task.run));
     if (absent.length === 0 || orphans().length === 0) return [];
-    const adopted = transact((tx) => orphans().map((run) => takeOver(tx, run)));
+    const adopted = transact((tx) => orphans().map((task) => takeOver(tx, task).run));
     for (const run of adopted.filter((each) => each.outcome === "running")) {
       emit({ type: "info", harness: run.harness, message: `adopted run ${run.id}, which nobody was watching` });
       this.#carryOut(run, null);
@@ -65,15 +66,14 @@ export class Worker {
 
   /** Waits for runs that have been asked to stop, and stops those itself whose owner cannot. Returns their last records. */
   async untilStopped(runs: Run[]): Promise<Run[]> {
-    const { store, transactSoon } = this.transactor;
+    const { store } = this.transactor;
     const ids = new Set(runs.map((run) => run.id));
     const isChosen = ({ id }: Run): boolean => ids.has(id);
     const remaining = (): Run[] => store.runs.active().filter(isChosen);
     for (const deadline = performance.now() + LONGEST_STOP; remaining().length > 0; await sleep(50)) {
       if (performance.now() > deadline)
         throw new UserError(`run ${remaining()[0]?.id} has been asked to stop, but its owner has not ended it yet`);
-      const unbegun = (await whenUnlocked(() => this.adopt(isChosen))).some((run) => run.outcome === "queued");
-      if (unbegun) await transactSoon((tx) => cancel(tx, isChosen));
+      await whenUnlocked(() => this.adopt(isChosen));
     }
     return runs.flatMap((run) => store.runs.get(run.id) ?? []);
   }
@@ -88,15 +88,16 @@ export class Worker {
     return this.#runs.get(id);
   }
 
-  /** Starts nothing more, and ends this process's runs as interrupted. A waiting retry stays for the next serve. */
+  /** Starts nothing more, and ends this process's runs as interrupted. A retry, and a task that waits, stay for the next serve. */
   async shutDown(): Promise<void> {
     const { store, host, transact, emit } = this.transactor;
     this.#shutdown.abort();
-    const outlasts = (run: Run): boolean => run.outcome === "queued" && ["retry", "release"].includes(run.trigger);
-    const own = (): Run[] => store.runs.active().filter((run) => run.owner === host.owner && !outlasts(run));
+    const outlasts = (task: Task): boolean =>
+      task.state.is === "queued" && (task.state.why === "retry" || task.whenBlocked === "wait");
+    const own = (): Task[] => store.tasks.owned().filter((task) => task.owner === host.owner && !outlasts(task));
     const stopAll = (): void =>
       transact((tx) => {
-        for (const run of own()) requestStop(tx, run, "shutdown");
+        for (const task of own()) requestStop(tx, task, "shutdown");
       });
     await whenUnlocked(() => own().length > 0 && stopAll()).catch((error) =>
       emit({ type: "error", message: `cannot write the store: ${messageOf(error)}` }),

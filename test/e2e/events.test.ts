@@ -132,23 +132,28 @@ scenario("past max_queued an after event is recorded as skipped, with an alert",
   expect(alerts(box)).toMatchObject([{ event: "missed", harness: "next", reason: "queue_full" }]);
 });
 
-scenario("stop leaves waiting events, --queued cancels them, and so does removing their harness", async (box) => {
-  box.config(FIRST + after(GATE));
-  await fire(box, 3);
-  const serve = await box.serve();
-  await atGate(box);
+scenario(
+  "stop leaves waiting events, --queued cancels them, and removing their harness sets them aside",
+  async (box) => {
+    box.config(FIRST + after(GATE));
+    await fire(box, 3);
+    const serve = await box.serve();
+    await atGate(box);
 
-  expect((await box.run(["stop", "next"])).stderr).toContain("--queued");
-  await settled(box, ["operator", "running", "queued"]);
-  await box.run(["stop", "next", "--queued"]);
-  expect(await outcomes(box)).toEqual(["operator", "operator", "operator"]);
+    expect((await box.run(["stop", "next"])).stderr).toContain("--queued");
+    await settled(box, ["operator", "running", "queued"]);
+    await box.run(["stop", "next", "--queued"]);
+    expect(await outcomes(box)).toEqual(["operator", "operator", "operator"]);
 
-  await end(serve);
-  await fire(box, 1);
-  box.config(FIRST);
-  await box.serve();
-  await box.untilRun("next", (run) => run.message === "it is no longer in the config");
-});
+    await end(serve);
+    await fire(box, 1);
+    box.config(notify() + FIRST);
+    await box.serve();
+    await until("the alert", () => alerts(box).length > 0);
+    expect(alerts(box)).toMatchObject([{ harness: "next", reason: "removed" }]);
+    expect((await outcomes(box)).at(-1)).toBe("queued");
+  },
+);
 
 scenario("a payload is kept for rerun for as long as its run's folder is", async (box) => {
   box.config(FIRST + after("cat", "keep_runs = 1"));

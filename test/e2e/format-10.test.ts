@@ -17,7 +17,8 @@ const lasting = ({ message, ...run }) => (run.ended_at ? { ...run, message } : r
 scenario("a store of format 10 shows the same runs, harnesses, spend and undelivered alerts", async (box) => {
   const { shown } = installed(box);
 
-  expect(await history(box)).toMatchObject(shown.runs.map(lasting));
+  const owedRelease = { harness: "held-plain", trigger: "release", outcome: "queued" };
+  expect(await history(box)).toMatchObject([...shown.runs.map(lasting), owedRelease]);
   expect(await box.json(["list"])).toMatchObject(shown.harnesses);
   expect(await box.json(["spend"])).toMatchObject(shown.spend);
   expect((await box.json(["digest"])).undelivered_alerts).toMatchObject(shown.undelivered);

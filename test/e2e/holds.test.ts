@@ -128,16 +128,16 @@ scenario("the branches that limits cut short do not keep their release back", as
   new Repository(box);
   box.stub(
     "claude",
-    `touch file\nif [ $HARNESS_RUN_ID -le 2 ]; then ${limit(inSeconds(3600))}; else ${prints(result("done"))}; fi`,
+    `touch file\nif [ $HARNESS_RUN_ID -le 3 ]; then ${limit(inSeconds(3600))}; else ${prints(result("done"))}; fi`,
   );
   box.config(claude("job", 'workdir = "~/repo"', "worktree = true", "max_unreviewed = 1"));
-  for (const id of [1, 2])
+  for (const id of [1, 3])
     expect(await box.json(["run", "job"])).toMatchObject({ id, reason: "usage_limit", review: "waiting" });
 
   passTime(box, "2h");
   await box.serve();
 
-  expect(await box.untilRun("job", (run) => run.id === 3 && run.ended_at)).toMatchObject({
+  expect(await box.untilRun("job", (run) => run.id === 4 && run.ended_at)).toMatchObject({
     trigger: "release",
     outcome: "success",
   });
@@ -150,6 +150,6 @@ scenario("a run by hand says that a hold has skipped its retry", async (box) => 
 
   expect(await box.run(["run", "job"])).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/skipped \(held\).*run 3/),
+    stderr: expect.stringMatching(/skipped \(held\).*run 4/),
   });
 });

@@ -69,7 +69,8 @@ scenario("verbs that start together migrate a store once, after a private backup
 
   const listings = await Promise.all([1, 2, 3].map(() => history(box)));
 
-  expect(listings.map((runs) => runs.length)).toEqual([32, 32, 32]);
+  // The release that was owed is now a queued run.
+  expect(listings.map((runs) => runs.length)).toEqual([33, 33, 33]);
   expect(storeFormat(box)).toBeGreaterThan(1);
   const backup = "harness.db.format-1";
   expect(storeFormat(box, backup)).toBe(1);
@@ -90,7 +91,7 @@ scenario("while an older serve holds the store, no verb migrates it, and each sa
 
   expect([storeFormat(box), box.has("ran")]).toEqual([1, false]);
   release();
-  expect(await history(box)).toHaveLength(32);
+  expect(await history(box)).toHaveLength(33);
 });
 
 scenario("a Tab completes names beside a store of format 1, and does not migrate it", async (box) => {
@@ -138,6 +139,8 @@ scenario("branches of format 1 are listed where the repository has them", async 
     box,
     `INSERT INTO runs (id, harness, trigger, outcome, started_at, ended_at, changed_at, branch) VALUES ${rows}`,
   );
+  alterStore(box, "UPDATE runs SET has_folder = 1 WHERE id = 3");
+  box.write(`${box.state}/runs/3/journal.json`, JSON.stringify({ harness: { workdir: repo.path } }));
   for (const id of [1, 3]) {
     repo.git("switch", "-qc", `harness/job/${id}`, "main");
     repo.commit({ [`${id}.txt`]: `${id}\n` }, `job: run ${id}`);

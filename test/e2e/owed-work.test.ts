@@ -35,7 +35,7 @@ const outcomes = (box) => storedRuns(box).map((run) => run.reason ?? run.outcome
 const untilOutcomes = (box, ...wanted) => until(`the outcomes ${wanted}`, () => outcomes(box).join() === wanted.join());
 const liftHolds = (box) => passTime(box, "2h");
 
-scenario("a retry that meets a hold is released with its parameters", async (box) => {
+scenario("a retry that meets a hold waits with its parameters", async (box) => {
   box.stub("claude", `[ $HARNESS_NAME = other ] && { ${LIMIT}; }; [ -e mended ] || exit 3; ${OK}`);
   box.config(claude("job", 'params = { issue = "none" }', 'retries = 1\nretry_delay = "10m"') + claude("other"));
   await box.serve();
@@ -43,7 +43,7 @@ scenario("a retry that meets a hold is released with its parameters", async (box
   await until("the retry", () => storedRuns(box).length === 2);
   await box.run(["run", "other"]);
   passTime(box, "10m");
-  await until("the retry to be held", () => outcomes(box)[1] === "held");
+  await until("the retry to be held", () => storedRuns(box)[1].message.includes("a usage limit holds it"));
 
   box.write("mended", "");
   liftHolds(box);

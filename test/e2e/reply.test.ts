@@ -122,22 +122,25 @@ scenario("a commit that was published is not published again after a reply that 
   expect(box.calls("publish")).toHaveLength(1);
 });
 
-scenario("deciding a retry leaves the failed attempt's branch to the reply that has carried it on", async (box) => {
+scenario("a failed attempt takes no reply and no decision while its retry carries its branch on", async (box) => {
   const repo = new Repository(box);
   const byRun = `case $HARNESS_RUN_ID in 1) touch one; exit 1;; 2) touch two; (cd; ${GATE});; esac`;
   box.stub("claude", `${byRun}\n${prints(result("Done"))}`);
   box.config(claude("job", ...IN_REPO, "retries = 1", "retry_delay = 0"));
   const run = box.start(["run", "job"]);
   await atGate(box);
-  const reply = box.start(["reply", "1", "why did you fail?"]);
-  await box.untilRun("job", ({ id }) => id === 3);
+
+  for (const args of [
+    ["reply", "1", "why did you fail?"],
+    ["accept", "1"],
+    ["reject", "1"],
+  ])
+    expect(await box.run(args)).toMatchObject({ code: 1, stderr: expect.stringContaining("run 2") });
+
   box.write("go", "");
-  await Promise.all([run.done, reply.done]);
-
-  await box.run(["reject", "2"]);
-
-  expect((await history(box)).map((each) => each.review)).toEqual(["superseded", "rejected", "waiting"]);
-  expect(repo.changesOn("harness/job/1")).toEqual(["A\tone"]);
+  await run.done;
+  expect((await history(box)).map((each) => each.review)).toEqual(["superseded", "waiting"]);
+  expect(repo.changesOn("harness/job/1")).toEqual(["A\tone", "A\ttwo"]);
 });
 
 scenario("a reply says so when its event's payload is no longer kept", async (box) => {

@@ -142,8 +142,8 @@ export class World {
       if (event.type === "error") throw new Error(event.message);
     });
     transactor.deletesFolders = false;
-    const worker = new Worker(transactor, { takesBacklog: true });
-    this.#serve = { worker, scheduler: new Scheduler(worker) };
+    const worker = new Worker(transactor, { takesLines: true });
+    this.#serve = { worker, scheduler: new Scheduler(worker, (name) => !this.#catalog.get(name)) };
     this.#arm();
     worker.adopt();
   }
@@ -185,7 +185,7 @@ export class World {
 
   async #reap() {
     for (const [id, agent] of this.#agents) {
-      const request = agent.leftMs > 0 && this.store.runs.get(id).stopRequest;
+      const request = agent.leftMs > 0 && this.store.tasks.get(agent.run.task).stopRequest;
       if (agent.leftMs > 0 && !request) continue;
       const result = request ? { verdict: STOPPED[request] } : agent.result;
       // Nothing is known any more of the account of a harness that has left the config.
@@ -203,7 +203,7 @@ export class World {
     const { run, harness, lineUp, record } = running;
     const isHeld = (agent) => record.isHeld(agent, verdict.limit);
     const agent = lineUp[nextAgent(lineUp, lineUp.indexOf(running.agent), isHeld)];
-    if (!agent || this.store.runs.get(run.id).stopRequest) return false;
+    if (!agent || this.store.tasks.get(run.task).stopRequest) return false;
     await record.handOver(verdict, running.agent.kind, agent.kind);
     const { takesMs, result } = this.#fleet.behaviour(harness, agent, this.now);
     Object.assign(running, { agent, leftMs: takesMs, result });

@@ -5,7 +5,7 @@ const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 /** The columns that hold epoch milliseconds. */
 const TIMES = {
-  runs: ["due_at", "not_before", "started_at", "ended_at", "changed_at"],
+  runs: ["due_at", "started_at", "ended_at", "changed_at"],
   slots: ["anchor", "decided"],
   standings: ["paused_at"],
   holds: ["struck_at", "until", "alerted_at"],
@@ -20,7 +20,7 @@ const TIMES = {
 const DAYS = ["spend", "starts"];
 /** Epoch milliseconds inside JSON: table, column, path. */
 const JSON_TIMES = [
-  ["runs", "input", "$.event.receivedAt"],
+  ["tasks", "input", "$.event.receivedAt"],
   ["outbox", "failed", "$.at"],
   ["outbox", "failed", "$.retryAt"],
   ["outbox", "failed", "$.quietUntil"],
@@ -37,6 +37,7 @@ export function passTime(box, duration) {
     ...Object.entries(TIMES).map(
       ([table, columns]) => `UPDATE ${table} SET ${columns.map((column) => `${column} = ${column} - (${ms})`)}`,
     ),
+    `UPDATE tasks SET not_before = not_before - (${ms}) WHERE not_before > 0`,
     ...DAYS.map((table) => `UPDATE ${table} SET day = date(day, '${-Math.trunc(ms / UNIT_MS.d)} days')`),
     ...JSON_TIMES.map(
       ([table, column, path]) =>
@@ -55,8 +56,9 @@ export function passTime(box, duration) {
 export const storedRuns = (box) =>
   queryStore(
     box,
-    `SELECT id, harness, trigger, outcome, reason, message, attempt, count, due_at, started_at, ended_at, exit_code,
-            answer, branch, ticks, not_before AS notBefore, input -> '$.event' AS event FROM runs ORDER BY id`,
+    `SELECT runs.id, task, runs.harness, trigger, outcome, reason, message, attempt, count, due_at, started_at, ended_at,
+            exit_code, answer, branch, ticks, iif(run = runs.id, nullif(not_before, 0), NULL) AS notBefore,
+            input -> '$.event' AS event FROM runs JOIN tasks ON tasks.id = task ORDER BY runs.id`,
   ).map((run) => ({ ...run, event: JSON.parse(run.event) }));
 
 /** Where each schedule stands: the time that it counts from, and the time up to which its slots are accounted for. */
@@ -72,14 +74,21 @@ export function refuseToStore(box, what) {
 
 /** Ends every run as lost, as a process would that wrongly took their watchers for dead. */
 export const declareRunsLost = (box) =>
-  alterStore(box, "UPDATE runs SET outcome = 'interrupted', reason = 'lost', ended_at = started_at");
+  alterStore(
+    box,
+    `UPDATE runs SET outcome = 'interrupted', reason = 'lost', ended_at = started_at, end_order = id;
+     UPDATE tasks SET state = 'closed', closed_as = 'failed', owner = NULL`,
+  );
 
 /** Queues more `after` events than there is time to fire. */
 export const queueEvents = (box, harness, count) =>
   alterStore(
     box,
-    `${numbersUpTo(count)} INSERT INTO runs (harness, trigger, outcome, changed_at, place)
-     SELECT '${harness}', 'after', 'queued', ${Date.now()}, i + 1 FROM n`,
+    `${numbersUpTo(count)} INSERT INTO runs (task, harness, trigger, outcome, changed_at)
+     SELECT 0, '${harness}', 'after', 'queued', ${Date.now()} FROM n;
+     INSERT INTO tasks (id, run, place, harness, input, when_blocked, state, why, not_before)
+     SELECT id, id, id, harness, '{"params":{}}', 'wait', 'queued', 'new', 0 FROM runs WHERE task = 0;
+     UPDATE runs SET task = id WHERE task = 0`,
   );
 
 /** A run every 30 s up to now, of `job-0` to `job-19`, one in eleven a failure. A million reach back 347 days. */
@@ -87,9 +96,12 @@ export const fillHistory = (box, count) =>
   alterStore(
     box,
     `${numbersUpTo(count)}, t(i, at) AS (SELECT i, ${Date.now()} - (${count} - i) * 30000 FROM n)
-     INSERT INTO runs (harness, trigger, outcome, reason, due_at, started_at, ended_at, changed_at, answer, cost_usd)
-     SELECT 'job-' || (i % 20), 'schedule', iif(i % 11, 'success', 'failed'), iif(i % 11, NULL, 'exit'),
-            at - 9000, at - 9000, at, at, 'Nothing needs attention today.', 0.04 FROM t`,
+     INSERT INTO runs (task, end_order, harness, trigger, outcome, reason, due_at, started_at, ended_at, changed_at, answer, cost_usd)
+     SELECT 0, i, 'job-' || (i % 20), 'schedule', iif(i % 11, 'success', 'failed'), iif(i % 11, NULL, 'exit'),
+            at - 9000, at - 9000, at, at, 'Nothing needs attention today.', 0.04 FROM t;
+     INSERT INTO tasks (id, run, harness, when_blocked, state, closed_as)
+     SELECT id, id, harness, 'skip', 'closed', iif(reason IS NULL, 'done', 'failed') FROM runs WHERE task = 0;
+     UPDATE runs SET task = id WHERE task = 0`,
   );
 
 const numbersUpTo = (count) => `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`;

@@ -1,10 +1,11 @@
 /** Admission under `max_parallel` and the pools, on the real queue and an in-memory store. */
 import { expect, test } from "bun:test";
 import { Catalog } from "../../src/config/catalog.ts";
+import { claim, markBegun, timesInLines } from "../../src/queue/claim.ts";
 import { pause, restart, trigger } from "../../src/queue/commands.ts";
+import { enqueue } from "../../src/queue/enqueue.ts";
 import { submitEvent } from "../../src/queue/events.ts";
 import { settleOwn } from "../../src/queue/settle.ts";
-import { markBegun, nextInBacklog, startDue } from "../../src/queue/start.ts";
 import { failure, SUCCESS } from "../../src/run/verdict.ts";
 import { Database } from "../../src/store/database.ts";
 import { Store } from "../../src/store/store.ts";
@@ -47,8 +48,8 @@ class Queue {
 
   /** The ids of the runs that start now. */
   start() {
-    const facts = { harness: (name) => this.catalog.oneShot(name), isLive: () => true, takesBacklog: true };
-    const runs = this.transact((tx) => startDue(tx, facts)).map(({ run }) => run);
+    const facts = { harness: (name) => this.catalog.oneShot(name), isLive: () => true, takesLines: true };
+    const runs = this.transact((tx) => claim(tx, facts)).map(({ run }) => run);
     for (const run of runs) this.transact((tx) => markBegun(tx, run));
     return runs.map((run) => run.id);
   }
@@ -64,7 +65,7 @@ class Queue {
   }
 
   stopping() {
-    return this.store.runs.running().flatMap((run) => (run.stopRequest ? run.id : []));
+    return this.store.tasks.owned().flatMap((task) => (task.stopRequest ? task.run.id : []));
   }
 }
 
@@ -98,8 +99,8 @@ test("a full pool holds back no run of another, and a runner's harnesses share i
 
 test("another process's run, of a harness that is not known here, waits in its own pool", () => {
   const queue = new Queue({ here: { ...LOCAL, max_parallel: 4 } });
-  const theirs = { harness: "shop/fix", trigger: "manual", outcome: "queued", changedAt: 0, owner: "other" };
-  queue.store.runs.insert({ ...theirs, runner: "fleet" });
+  const theirs = { name: "shop/fix", runner: { name: "fleet" } };
+  queue.transact((tx) => enqueue({ ...tx, owner: "other" }, theirs, { trigger: "manual" }));
   queue.triggers("here", 4);
   expect(queue.start()).toEqual([2, 3, 4, 5]);
 });
@@ -121,7 +122,7 @@ test("a retry that waits keeps one place, and the line goes on in the others", (
   queue.end(1, failure("exit", "it broke"));
   expect(queue.start()).toEqual([]);
   queue.end(2);
-  expect(nextInBacklog(queue.store, () => 2)).toBe(0);
+  expect(timesInLines(queue.store, () => 2)).toContain(0);
   expect(queue.start()).toEqual([3]);
   queue.now += MINUTE;
   expect(queue.start()).toEqual([6]);
@@ -192,8 +193,7 @@ test("keep_runs takes no folder from a run under way, and the last run is the on
 test("admission reads as much of the store with 10,000 events waiting as with 20", () => {
   const readsWith = (waiting) => {
     const queue = new Queue({ job: { ...FLEET, max_parallel: 8 } });
-    queue.db.run(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${waiting})
-      INSERT INTO runs (harness, trigger, outcome, changed_at, place) SELECT 'job', 'webhook', 'queued', 0, i FROM n`);
+    queue.each("job", waiting, (tx, harness) => enqueue(tx, harness, { trigger: "webhook", whenBlocked: "wait" }));
     queue.start();
     queue.end(1);
     const reads = [];
@@ -201,7 +201,9 @@ test("admission reads as much of the store with 10,000 events waiting as with 20
       queue.db[method] = (sql, ...values) => {
         const read = (text, how) => Database.prototype[how].call(queue.db, text, ...values);
         const plan = read(`EXPLAIN QUERY PLAN ${sql}`, "all").map((step) => step.detail);
-        expect(plan.filter((step) => /^SCAN runs$|^SCAN .*runs_backlog|B-TREE FOR ORDER BY/.test(step))).toEqual([]);
+        expect(
+          plan.filter((step) => /^SCAN (runs|tasks)$|^SCAN .*tasks_(in_line|open)|B-TREE FOR ORDER BY/.test(step)),
+        ).toEqual([]);
         reads.push([sql, [read(sql, method) ?? []].flat().length]);
         return read(sql, method);
       };

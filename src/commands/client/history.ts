@@ -1,9 +1,9 @@
+import { refresh } from "../../changes/refresh.ts";
 import { currentProjectFile, type Locations } from "../../config/locations.ts";
-import { recordOf } from "../../queue/review.ts";
+import { recordOf } from "../../queue/lookup.ts";
 import { Store } from "../../store/store.ts";
 import { type RunView, runView } from "../../view/run-view.ts";
 import { meaningsOf, noSuchHarness } from "./names.ts";
-import { refreshReview } from "./refresh-review.ts";
 
 /** The harness that a typed name means. One that has a history is found even when the config is broken or lacks it. */
 export async function recordedName(name: string, store: Store, locations: Locations): Promise<string> {
@@ -20,7 +20,7 @@ export async function recordedName(name: string, store: Store, locations: Locati
 /** Brings the run's state up to date first, since its branch may have been merged or deleted by hand. */
 export function withRun<T>(locations: Locations, id: number, work: (store: Store) => Promise<T>): Promise<T> {
   return withStore(locations, async (store) => {
-    await refreshReview(locations, store, { id });
+    await refresh(store, { id });
     return work(store);
   });
 }

@@ -1,16 +1,16 @@
 import { Option } from "@commander-js/extra-typings";
+import { refresh } from "../../changes/refresh.ts";
 import type { Locations } from "../../config/locations.ts";
 import type { Run } from "../../model/run.ts";
 import { statOf } from "../../platform/files.ts";
 import { isTerminal, writeAll } from "../../platform/terminal.ts";
-import { recordOf } from "../../queue/review.ts";
+import { recordOf } from "../../queue/lookup.ts";
 import { Store } from "../../store/store.ts";
 import { UsageError, UserError } from "../../text/errors.ts";
 import { plain } from "../../text/plain.ts";
 import { runView } from "../../view/run-view.ts";
 import { activityLines, resultOf } from "../../view/wording.ts";
 import { recordedName } from "../client/history.ts";
-import { refreshReview } from "../client/refresh-review.ts";
 import { paint, print, printJson, printJsonLine, say } from "../print/output.ts";
 import { wholeNumber } from "../program/option-values.ts";
 import { type Context, EXIT, type Kit } from "../program/verb.ts";
@@ -111,7 +111,7 @@ async function openLog(locations: Locations, name: string, choice: LogChoice): P
     throw error;
   });
   const logOf = async ({ id, review }: Run): Promise<RunLog> => {
-    if (review === "waiting") await refreshReview(locations, store, { id });
+    if (review === "waiting") await refresh(store, { id });
     return new RunLog(store, recordOf(store, id));
   };
   if (harness === undefined) return logOf(recordOf(store, Number(name)));
@@ -140,9 +140,9 @@ function chooseRun(store: Store, harness: string, id: number | undefined): Run {
   }
   const { runs } = store;
   const run =
-    [...runs.activeOf(harness), runs.lastRealOf(harness)].find((each) => each?.hasFolder) ??
+    [...runs.active(harness), runs.lastRealOf(harness)].find((each) => each?.hasFolder) ??
     runs.withFolder(harness, 1)[0] ??
-    runs.list({ harness, limit: 1, withoutBacklog: true })[0];
+    runs.list({ harness, limit: 1, withoutLines: true })[0];
   if (!run) throw new UserError(`"${harness}" has not run yet`);
   return run;
 }

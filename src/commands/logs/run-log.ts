@@ -40,7 +40,7 @@ export class RunLog {
   /** The other runs of its harness that are under way. */
   othersRunning(): Run[] {
     return this.#store.runs
-      .activeOf(this.run.harness)
+      .active(this.run.harness)
       .filter((run) => run.outcome === "running" && run.id !== this.run.id);
   }
 

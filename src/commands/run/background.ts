@@ -2,6 +2,7 @@
  * A run that outlives the dashboard. Its record is made in the dashboard, so that a refusal is an ordinary error, and is then
  * taken over by a worker process. The store is all that the two share.
  */
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { projectOf } from "../../config/chains.ts";
@@ -10,8 +11,8 @@ import type { OneShot } from "../../config/model.ts";
 import type { Run } from "../../model/run.ts";
 import { inheritedEnvironment } from "../../platform/executable.ts";
 import { ownArgv } from "../../platform/own-program.ts";
+import { recordOf, taskOf } from "../../queue/lookup.ts";
 import { harnessOfRun } from "../../queue/replies.ts";
-import { recordOf } from "../../queue/review.ts";
 import { requestStop } from "../../queue/submit.ts";
 import type { Transaction } from "../../queue/transaction.ts";
 import { UserError } from "../../text/errors.ts";
@@ -35,7 +36,8 @@ function work(context: Context, id: number, projectFile: string | undefined): Pr
   const harness = harnessOfRun(store, id, (name) => catalog.oneShot(name));
   const fire = (tx: Transaction): Run => {
     const run = recordOf(tx.store, id);
-    return run.outcome === "queued" ? tx.store.runs.update(id, { owner: tx.owner }) : run;
+    if (run.outcome === "queued") tx.store.tasks.handOver(run.task, tx.owner, "skip");
+    return run;
   };
   return runInForeground(context, { harness, definitions: catalog, fire });
 }
@@ -57,7 +59,7 @@ export async function startInBackground(locations: Locations, job: Job): Promise
     const worker = spawnWorker(locations, job.harness, run);
     while (isStillOurs() && worker.pid && worker.exitCode === null && worker.signalCode === null) await sleep(20);
     if (!isStillOurs()) return current();
-    await transactor.transactSoon((tx) => requestStop(tx, current(), "shutdown"));
+    await transactor.transactSoon((tx) => requestStop(tx, taskOf(store, run), "shutdown"));
     throw new UserError(`no process could be started for run ${run.id}. \`harness rerun ${run.id}\` runs it here`);
   } finally {
     // Not waited for, since a slow receiver of alerts would hold up the dashboard.

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OneShot } from "../../config/model.ts";
 import type { Run } from "../../model/run.ts";
+import { clearAway } from "../../queue/claim.ts";
 import { followersOf } from "../../queue/events.ts";
+import { taskOf } from "../../queue/lookup.ts";
 import { pruneHistory } from "../../queue/retention.ts";
-import { takeOver } from "../../queue/start.ts";
 import { requestStop } from "../../queue/submit.ts";
 import type { Transaction } from "../../queue/transaction.ts";
 import type { RunEvent } from "../../run/assignment.ts";
@@ -79,7 +80,9 @@ async function carryOut(worker: Worker, job: Job, interrupt: AbortSignal): Promi
     else if (interrupt.aborted) {
       await shutDown;
       // Should it still be active, another process has taken it over, or the store would not take its ending.
-      await transactor.transactSoon((tx) => current().endedAt === null && requestStop(tx, current(), "shutdown"));
+      await transactor.transactSoon(
+        (tx) => current().endedAt === null && requestStop(tx, taskOf(store, run), "shutdown"),
+      );
       run = current();
       break;
     } else {
@@ -100,21 +103,15 @@ async function carryOut(worker: Worker, job: Job, interrupt: AbortSignal): Promi
 export function submitJob(transactor: Transactor, { harness, fire }: Job): Promise<Run> {
   const { store, host } = transactor;
   return transactor.transactSoon((tx) => {
-    // What a dead process left unstarted would otherwise block this harness until the next serve.
-    for (const each of store.runs.activeOf(harness.name)) {
-      const unstarted = !each.hasFolder && host.isAbsent(each.owner) && takeOver(tx, each);
-      // An event has gone back to the backlog already.
-      if (!unstarted || unstarted.owner === null) continue;
-      if (unstarted.input === null) requestStop(tx, unstarted, "replaced");
-      else store.runs.update(each.id, { owner: null, parent: null, runner: null, place: store.backlog.nextPlace() });
-    }
+    for (const task of store.tasks.owned(harness.name))
+      if (!task.run.hasFolder && host.isAbsent(task.owner)) clearAway(tx, task);
     return fire(tx);
   });
 }
 
 /** The unwatched runs that leave the harness no room. Others are left alone, since an interrupt ends all that was adopted. */
 export function orphansInTheWay({ store, host }: Transactor, harness: OneShot): Run[] {
-  const active = store.runs.activeOf(harness.name);
+  const active = store.runs.active(harness.name);
   if (active.length < harness.maxParallel) return [];
   return active.filter((run) => run.outcome === "running" && run.hasFolder && host.isAbsent(run.owner));
 }
@@ -123,7 +120,7 @@ export function orphansInTheWay({ store, host }: Transactor, harness: OneShot): 
 export function isAllButOver({ store, host }: Transactor, run: Run): boolean {
   const step = liveStep(store.runFolder(run.id));
   const isOverdue = step && step.limitMs > 0 && step.elapsedMs + host.now() - step.seenAt >= step.limitMs;
-  return Boolean(!step || isOverdue || step.stopped || run.stopRequest);
+  return Boolean(!step || isOverdue || step.stopped || taskOf(store, run).stopRequest);
 }
 
 /** Only serve starts the harnesses that run `after` another, and its config may have some that this process's did not. */

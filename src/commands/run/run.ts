@@ -27,7 +27,7 @@ async function run(context: Context, name: string, options: OrderFlags & { dryRu
   const harness = oneShotToRun(context.locations, workspace, name);
   sayProblems(catalog.problems.filter((problem) => !isError(problem) && problem.harness === harness.name));
   const replay = options.event === undefined ? undefined : readEventFile(options.event);
-  const order = { params: options.set, replay, parent: enclosingRun() };
+  const order = { params: options.set, replay, parent: enclosingRun(), whenBlocked: "skip" } as const;
   const input = inputFor(harness, order);
   if (options.dryRun) return (await import("./dry-run.ts")).dryRun(context, workspace, harness, input);
   return runInForeground(context, { harness, definitions: catalog, fire: (tx) => trigger(tx, harness, order) });
@@ -37,7 +37,11 @@ async function run(context: Context, name: string, options: OrderFlags & { dryRu
 export function runJob(locations: Locations, name: string, params?: Record<string, string>): Job {
   const catalog = readCatalog(locations);
   const harness = oneShotToRun(locations, { catalog, project: undefined }, name);
-  return { harness, definitions: catalog, fire: (tx) => trigger(tx, harness, { params, parent: enclosingRun() }) };
+  return {
+    harness,
+    definitions: catalog,
+    fire: (tx) => trigger(tx, harness, { params, parent: enclosingRun(), whenBlocked: "skip" }),
+  };
 }
 
 function oneShotToRun(locations: Locations, { catalog, project }: Omit<Workspace, "store">, name: string): OneShot {

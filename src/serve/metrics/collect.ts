@@ -48,7 +48,7 @@ function ofHarnesses({ store, now }: Snapshot, harnesses: OneShot[]): Metric[] {
       name: "harness_runs_queued",
       type: "gauge",
       help: "Runs, retries and events that wait to start, less the runs that are set for later.",
-      samples: each(({ name }) => (active.get(`queued ${name}`)?.length ?? 0) + store.backlog.countOf(name)),
+      samples: each(({ name }) => (active.get(`queued ${name}`)?.length ?? 0) + store.tasks.lineLength(name)),
     },
     {
       name: "harness_held",

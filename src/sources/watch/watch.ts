@@ -5,6 +5,7 @@ import type { Event } from "../../model/input.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { watchFolders } from "../../platform/watch-folders.ts";
 import { submitEvent } from "../../queue/events.ts";
+import { isFull } from "../../queue/submit.ts";
 import type { Transaction } from "../../queue/transaction.ts";
 import type { Store } from "../../store/store.ts";
 import { SECOND } from "../../text/duration.ts";
@@ -130,19 +131,19 @@ export class Watch {
     const deadline = performance.now() + TURN_MS;
     if (paths.length === 0) return owed;
     this.#parts.transactor.transact((tx) => {
-      let isFull = false;
+      let hasNoRoom = false;
       const fateOf = (path: string, stats: Stats | undefined): Fate => {
         if (!stats) return "accounted";
         const author = known.has(path) ? this.#authorOf(tx, path, stats) : "other";
         if (author !== "other") return author === "its run" ? "accounted" : "later";
-        return isFull ? "full" : fire(tx, harness, path, stats);
+        return hasNoRoom ? "full" : fire(tx, harness, path, stats);
       };
       for (const path of paths.sort((a, b) => age(a) - age(b) || (a < b ? -1 : 1))) {
         const stats = files.get(path);
         const fate = fateOf(path, stats);
         if (fate === "accounted") tx.store.sources.putStamp(harness.name, path, stats && stampOf(stats));
         else owed.set(path, fate);
-        isFull ||= fate === "full" || (fate === "accounted" && performance.now() > deadline);
+        hasNoRoom ||= fate === "full" || (fate === "accounted" && performance.now() > deadline);
       }
     });
     return owed;
@@ -185,7 +186,7 @@ type Fate = "accounted" | "later" | "full" | { problem: string };
 
 function fire(tx: Transaction, harness: OneShot, path: string, stats: Stats): Fate {
   // Asked first, so that a file is not read at every scan for as long as the queue is full.
-  if (tx.store.backlog.countOf(harness.name) >= harness.maxQueued) return "full";
+  if (isFull(tx.store, harness)) return "full";
   const contents = contentsOf(path, stats, tx.store.folder);
   if (contents.kind !== "read") return contents.kind === "problem" ? contents : "later";
   const event: Event = { kind: "watch", source: "watch", id: crypto.randomUUID(), receivedAt: tx.now, path };

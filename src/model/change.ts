@@ -1,0 +1,24 @@
+/** What became of a branch. One that a later attempt has replaced is `superseded`. */
+export type Review = "waiting" | "accepted" | "rejected" | "superseded";
+
+/** A task's branch, through all the runs that add to it. */
+export interface Change {
+  id: number;
+  task: number;
+  harness: string;
+  /** The last run that worked on it. People name the change by that run's number. */
+  run: number;
+  /** The top of the checkout that has the branch. */
+  repository: string;
+  branch: string;
+  /** The local branch that it started from, and that `accept` merges into. */
+  target: string | null;
+  /** The commits between which the work lies. */
+  base: string | null;
+  tip: string | null;
+  /** The commit that `on_success` has been run for. */
+  publishedTip: string | null;
+  review: Review;
+  /** Where the branch and its targets stood when they were last compared. */
+  compared: string | null;
+}

@@ -1,0 +1,131 @@
+/** What keeps a task from starting, however much room there is. */
+
+import { advice } from "../alerts/raise.ts";
+import type { OneShot } from "../config/model.ts";
+import type { SkipReason } from "../model/reasons.ts";
+import type { Run, Trigger } from "../model/run.ts";
+import { isByHand } from "../model/run.ts";
+import type { Task } from "../model/task.ts";
+import { notBeforeOf } from "../model/task.ts";
+import type { Allowance } from "../run/assignment.ts";
+import { isOpen, nextChange } from "../schedule/hours.ts";
+import type { Standing } from "../store/standings.ts";
+import type { Store } from "../store/store.ts";
+import { localDay, localTime } from "../text/time.ts";
+import { plural } from "../text/words.ts";
+import { periodAllowance } from "./budget.ts";
+import { heldUntil } from "./holds.ts";
+import type { Snapshot } from "./transaction.ts";
+export interface Block {
+  reason: SkipReason;
+  message: string;
+}
+
+export interface Facts {
+  now: number;
+  harness: OneShot;
+  trigger: Trigger;
+  /** Whether the run is by hand, or is a retry of one that was. */
+  beganByHand: boolean;
+  standing: Standing;
+  heldUntil: number | null;
+  allowance: Allowance | null;
+  startsToday: number;
+  /** The run that waits for an outside fault to pass, and that the harness's other waiting tasks stay behind. */
+  behindFault: number | null;
+  /** The branches that count towards `max_unreviewed`, and the runs under way that may leave one. Null when it does not apply. */
+  unreviewed: { waiting: number; coming: number } | null;
+}
+
+export function blockedBy(facts: Facts): Block | null {
+  const { now, harness, trigger, standing, heldUntil, allowance, unreviewed } = facts;
+  if (!isByHand(trigger)) {
+    const resume = `\`${advice("resume", harness.name)}\` lifts it`;
+    if (standing.paused === "manual") return { reason: "paused", message: `paused by hand; ${resume}` };
+    // One task a day gets through, with its retries, to find out whether the fault has passed.
+    if (standing.paused === "failures" && trigger !== "retry" && localDay(now) === localDay(standing.pausedAt ?? now)) {
+      return { reason: "paused", message: `paused after ${plural(standing.failures, "failure")} in a row; ${resume}` };
+    }
+    if (heldUntil !== null) return { reason: "held", message: `a usage limit holds it until ${localTime(heldUntil)}` };
+  }
+  const hours = harness.operatingHours;
+  if (!facts.beganByHand && hours !== null && !isOpen(hours, now)) {
+    const message = `it is outside operating_hours until ${localTime(nextChange(hours, now))}`;
+    return { reason: "outside_hours", message };
+  }
+  if (allowance && allowance.leftUsd <= 0)
+    return { reason: "budget", message: `${allowance.cap} is used up for ${allowance.period}` };
+  if (facts.startsToday >= (harness.maxRunsPerDay ?? Infinity))
+    return { reason: "budget", message: `max_runs_per_day = ${harness.maxRunsPerDay} is used up for today` };
+  if (facts.behindFault !== null)
+    return { reason: "held", message: `run ${facts.behindFault} is waiting for a fault to be mended` };
+  if (unreviewed && unreviewed.waiting + unreviewed.coming >= (harness.maxUnreviewed ?? Infinity)) {
+    const more = unreviewed.coming > 0 ? `, and ${unreviewed.coming} under way` : "";
+    const message = `${plural(unreviewed.waiting, "run")} of it waiting for \`harness review\`${more}`;
+    return { reason: "unreviewed", message };
+  }
+  return null;
+}
+
+/** The facts for a task that has yet to be made. */
+export function factsFor(snapshot: Snapshot, harness: OneShot, trigger: Trigger): Facts {
+  const { store, now } = snapshot;
+  const { name, maxRunsPerDay } = harness;
+  const standing = store.standings.get(name);
+  // A run is counted only once it has begun, and several may be about to.
+  const isCounted = maxRunsPerDay !== null || standing.paused === "failures";
+  const starting = isCounted
+    ? store.runs.active(name).filter((run) => run.outcome === "running" && !run.hasFolder)
+    : [];
+  return {
+    now,
+    harness,
+    trigger,
+    beganByHand: isByHand(trigger),
+    standing: starting.some((run) => !isByHand(run.trigger)) ? { ...standing, pausedAt: now } : standing,
+    heldUntil: heldUntil(harness, store.holds.all(), now),
+    allowance: periodAllowance(snapshot, harness),
+    startsToday: maxRunsPerDay === null ? 0 : store.spend.startsOf(localDay(now), name) + starting.length,
+    behindFault: null,
+    unreviewed: null,
+  };
+}
+
+/** What keeps a queued task from starting now. */
+export function blockOn(snapshot: Snapshot, harness: OneShot, task: Task): Block | null {
+  const { store, now } = snapshot;
+  const facts = { ...factsFor(snapshot, harness, task.run.trigger), beganByHand: beganByHand(store, task.run) };
+  if (task.whenBlocked === "skip") return blockedBy(facts);
+  const isPutOff = (other: Task): boolean => notBeforeOf(other) > now;
+  const behindFault = store.tasks.queuedFor(harness.name, "fault").find(isPutOff)?.run.id ?? null;
+  return blockedBy({ ...facts, behindFault, unreviewed: unreviewedBefore(store, harness, task) });
+}
+
+/** For a task that would be skipped: `max_unreviewed` alone, which is asked only once git has been. */
+export function blockByReview(snapshot: Snapshot, harness: OneShot, task: Task): Block | null {
+  const unreviewed = unreviewedBefore(snapshot.store, harness, task);
+  // The run has had its turn already, so nothing else is held against it.
+  const free = { ...factsFor(snapshot, harness, "manual"), allowance: null, startsToday: 0 };
+  return blockedBy({ ...free, unreviewed });
+}
+
+function beganByHand(store: Store, run: Run): boolean {
+  const earlier = run.retryOf === null ? undefined : store.runs.get(run.retryOf);
+  return earlier ? beganByHand(store, earlier) : isByHand(run.trigger);
+}
+
+function unreviewedBefore(store: Store, harness: OneShot, { run, workedRun }: Task): Facts["unreviewed"] {
+  // A task that goes on with its work adds no branch, and its own cannot be decided until it has run.
+  if (harness.maxUnreviewed === null || workedRun !== null || isByHand(run.trigger) || run.trigger === "retry")
+    return null;
+  // Branches that were cut short must not keep back the release that is to finish the work.
+  const counts = ({ reason }: Run): boolean =>
+    run.trigger !== "release" || (reason !== "usage_limit" && reason !== "needs_login");
+  // Of two runs that have started, the earlier goes on.
+  const isAhead = (other: Run): boolean =>
+    other.outcome === "running" && other.replyTo === null && (run.outcome === "queued" || other.id < run.id);
+  return {
+    waiting: store.runs.waiting().filter((each) => each.harness === harness.name && counts(each)).length,
+    coming: store.runs.active(harness.name).filter(isAhead).length,
+  };
+}

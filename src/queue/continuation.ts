@@ -1,0 +1,40 @@
+import type { OneShot } from "../config/model.ts";
+import type { Change } from "../model/change.ts";
+import type { Continuation, Message } from "../model/continuation.ts";
+import type { Task } from "../model/task.ts";
+import type { StoredMessage } from "../store/messages.ts";
+import type { Store } from "../store/store.ts";
+import { canContinue } from "./next.ts";
+/** What a task's run is told of the runs before it. Null for one that starts afresh. */
+export function continuationOf(store: Store, harness: OneShot, task: Task): Continuation | null {
+  const { run, workedRun } = task;
+  const said = store.messages.of(task.id);
+  const only = (wanted: (message: StoredMessage) => boolean): Message[] =>
+    said.filter(wanted).map(({ from, text }) => ({ from, text }));
+  const messages = only(({ state }) => state === "new");
+  const isReply = messages.some(({ from }) => from === "user");
+  const from = isReply ? (workedRun ?? run.replyTo) : canContinue(harness) ? workedRun : null;
+  if (from === null) return null;
+
+  const earlier = store.runs.get(from);
+  const changes = store.changes.waitingOf(task.id);
+  const change = changes.find(({ branch }) => branch === earlier?.branch) ?? changes.at(-1);
+  const cause = run.trigger === "retry" ? "retry" : earlier?.reason === "usage_limit" ? "limit" : "interruption";
+  return {
+    from,
+    why: isReply ? "message" : cause,
+    ending: earlier?.message ?? null,
+    messages,
+    earlierMessages: only(({ state, from }) => state === "heard" && from === "user"),
+    agent: earlier?.agent ? { kind: earlier.agent, model: earlier.model } : null,
+    sessionId: earlier?.sessionId ?? null,
+    answer: earlier?.answer ?? null,
+    ticks: earlier?.ticks ?? null,
+    worktreePath: earlier?.worktreePath ?? null,
+    branch: change ? branchOf(change) : null,
+  };
+}
+
+function branchOf({ branch, repository, base, target, publishedTip }: Change): Continuation["branch"] {
+  return base === null ? null : { name: branch, repository, base, target, publishedTip };
+}

@@ -1,0 +1,55 @@
+/** The one place that makes a task, and the one that gives a task a further run. */
+
+import type { OneShot } from "../config/model.ts";
+import type { RunInput } from "../model/input.ts";
+import type { Run } from "../model/run.ts";
+import { isByHand } from "../model/run.ts";
+import type { Queued, Task } from "../model/task.ts";
+import type { NewRun } from "../store/runs.ts";
+import type { Queueing } from "../store/tasks.ts";
+import type { Transaction } from "./transaction.ts";
+/** A reason to run a harness once. */
+export interface Firing extends Pick<NewRun, "trigger" | "dueAt" | "count" | "parent"> {
+  input?: RunInput;
+  payload?: Uint8Array;
+  /** Left out, it is `skip`. */
+  whenBlocked?: Task["whenBlocked"];
+}
+
+/** A task by hand, and one that would be skipped, belong to this process. Any other waits for whichever serve comes. */
+export function enqueue(tx: Transaction, harness: OneShot, firing: Firing): Task {
+  const { runs, tasks, payloads } = tx.store;
+  const { input = {}, payload, whenBlocked = "skip", ...first } = firing;
+  const id = runs.nextId();
+  const isLater = first.trigger === "at";
+  const isOwned = whenBlocked === "skip" || isByHand(first.trigger);
+  const why = isLater ? "later" : first.trigger === "release" ? "limit" : "new";
+  const runner = isOwned ? (harness.runner?.name ?? null) : null;
+  const place = isOwned || isLater ? null : tasks.nextPlace();
+  runs.queue({ ...first, task: id, harness: harness.name, runner, changedAt: tx.now });
+  tasks.add(
+    { id, harness: harness.name, input, payloadId: payload ? payloads.add(payload) : null },
+    {
+      state: { is: "queued", why, notBefore: (isLater && first.dueAt) || 0 },
+      whenBlocked,
+      owner: isOwned ? tx.owner : null,
+      place,
+    },
+  );
+  return tasks.get(id) as Task;
+}
+
+/** Queues a further run of a task whose last one has ended. */
+export function requeue({ store, now, emit }: Transaction, task: Task, next: NewRun, queueing: Queueing): Run {
+  const id = store.runs.queue({ ...next, task: task.id, harness: task.harness, changedAt: now });
+  store.tasks.requeue(task.id, id, queueing);
+  const run = store.runs.get(id) as Run;
+  emit({ type: "run", run });
+  return run;
+}
+
+/** Leaves a queued task to whichever serve comes, behind the tasks that arrived before `place`. */
+export function joinLine({ store }: Transaction, task: Task, state: Queued, place = task.place ?? task.run.id): void {
+  store.tasks.requeue(task.id, task.run.id, { state, whenBlocked: "wait", owner: null, place });
+  store.runs.update(task.run.id, { runner: null, parent: null });
+}

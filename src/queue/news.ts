@@ -1,0 +1,149 @@
+/** What the ending of a run means for its harness: alerts, streaks of failures, pauses, and holds that it disproves. */
+
+import type { Agent } from "../agents/invocation.ts";
+import type { AlertFacts } from "../alerts/alert.ts";
+import { advice, isWanted, raise } from "../alerts/raise.ts";
+import type { OneShot } from "../config/model.ts";
+import { REASONS } from "../model/reasons.ts";
+import type { Run } from "../model/run.ts";
+import { isFailure } from "../model/run.ts";
+import type { AtRest, Queued, Task } from "../model/task.ts";
+import type { RunReport } from "../run/assignment.ts";
+import type { Verdict } from "../run/verdict.ts";
+import { plural } from "../text/words.ts";
+import { liftHolds, placeHold } from "./holds.ts";
+import type { Transaction } from "./transaction.ts";
+export interface Ending {
+  /** As it was before. */
+  task: Task;
+  run: Run;
+  report: RunReport;
+  /** What the task becomes. */
+  state: Queued | AtRest;
+  didWork: boolean;
+  /** False for a skip that only repeats the one before. */
+  isFirst: boolean;
+}
+
+export function tell(tx: Transaction, harness: OneShot | undefined, ending: Ending): void {
+  const { task, run, report, state } = ending;
+  if (run.outcome === "interrupted" && !isFailure(run)) {
+    // Whoever pressed Ctrl-C knows.
+    if (state.is === "waiting" && state.for === "failure" && task.whenBlocked === "wait")
+      alertOf(tx, run, `was cut short (${run.reason}), and waits for you`, advice("describe", run.id));
+  } else if (isFailure(run)) failed(tx, harness, ending);
+  else if (harness && run.outcome === "success") succeeded(tx, harness, run, report.provenAgents ?? []);
+  else if (harness && run.outcome === "skipped") skipped(tx, harness, ending);
+  else if (harness && run.outcome === "missed")
+    raise(tx, ["missed"], {
+      ...about(run),
+      summary: `${run.harness}: ${run.message}`,
+      next: advice("run", run.harness),
+    });
+}
+
+const about = ({ harness, id, reason, answer }: Run): Omit<AlertFacts, "summary" | "next"> => ({
+  harness,
+  run_id: id,
+  reason,
+  answer,
+});
+const logsOf = (run: Run): string => advice("logs", run.harness, "--run", run.id);
+const remedyFor = (run: Run, login?: string): string => (login ? `log in again with: ${login}` : logsOf(run));
+
+function failed(
+  tx: Transaction,
+  harness: OneShot | undefined,
+  { task, run, report: { verdict }, state }: Ending,
+): void {
+  const { limit, login, blameless } = verdict;
+  const why = state.is === "queued" ? state.why : null;
+  const what = run.reason === "lost" ? "was lost" : `${run.outcome.replace("_", " ")} (${run.reason})`;
+  const thenResume = `${remedyFor(run, login)}, then ${advice("resume", run.harness)}`;
+  if (why === "retry") return;
+  // The hold has had an alert of its own.
+  if (harness && limit) tx.store.standings.update(run.harness, { failing: 1 });
+  else if (why === "fault") {
+    // One alert covers every try, and every task that meets the same fault.
+    if (task.faults === 0 && !tx.store.tasks.queuedFor(run.harness, "fault").some((other) => other.faults > 0))
+      alertOf(tx, run, `${what}, and will try again`, run.reason === "lost" ? logsOf(run) : thenResume);
+  } else if (why === "limit" && verdict.sharedCap) {
+    const summary = `${run.harness} was stopped, and will go on when it may: ${run.message}`;
+    raise(tx, ["budget", "failed"], { ...about(run), summary, next: advice("spend") });
+  } else if (why === "limit") alertOf(tx, run, what, thenResume);
+  else if (harness && run.reason && REASONS[run.reason].counted && !blameless) countFailure(tx, harness, run, login);
+  else alertOf(tx, run, `${what}${andSoNotRun(tx, run)}`, logsOf(run));
+}
+
+/** For a run that went wrong in a way that counts towards no pause. */
+function alertOf(tx: Transaction, run: Run, what: string, next: string): void {
+  tx.store.standings.update(run.harness, { failing: 1 });
+  raise(tx, ["failed"], { ...about(run), summary: `${run.harness} ${what}: ${run.message}`, next });
+}
+
+function countFailure(tx: Transaction, harness: OneShot, run: Run, login?: string): void {
+  const { standings } = tx.store;
+  const before = standings.get(run.harness);
+  const failures = before.failures + 1;
+  const pauses = before.paused === null && harness.pauseAfter > 0 && failures >= harness.pauseAfter;
+  standings.update(run.harness, { failures, failing: 1, ...(pauses && { paused: "failures", pausedAt: tx.now }) });
+  const what = pauses ? `is paused after ${plural(failures, "failure")} in a row` : run.outcome.replace("_", " ");
+  const remedy = remedyFor(run, login);
+  raise(tx, [pauses ? "paused" : run.reason === "budget" ? "budget" : "failed", "failed"], {
+    ...about(run),
+    summary: `${run.harness} ${what} (${run.reason})${andSoNotRun(tx, run)}: ${run.message}`,
+    next: pauses ? `${remedy}, then ${advice("resume", run.harness)}` : remedy,
+  });
+}
+
+/** For an alert about a failure: the chain of harnesses that would have followed a success. */
+function andSoNotRun(tx: Transaction, { harness }: Run): string {
+  const chain = new Set([harness]);
+  for (const name of chain) for (const follower of tx.followersOf(name)) chain.add(follower.name);
+  return chain.size > 1 ? `, so ${[...chain].slice(1).join(", ")} did not run` : "";
+}
+
+function succeeded(tx: Transaction, harness: OneShot, run: Run, agents: Agent[]): void {
+  const { standings, tasks } = tx.store;
+  const { failing, paused } = standings.get(run.harness);
+  liftHolds(tx, harness, agents, run.startedAt ?? tx.now);
+  tasks.wake(run.harness, "fault");
+  if (failing === 1) tasks.wake(run.harness, "limit");
+  const facts = { ...about(run), next: logsOf(run) };
+  const recovered = failing === 1 && raise(tx, ["recovered"], { ...facts, summary: `${run.harness} works again` });
+  if (!recovered || !isWanted(tx, run.harness, "recovered"))
+    raise(tx, ["success"], { ...facts, summary: `${run.harness} succeeded` });
+  standings.update(run.harness, {
+    failures: 0,
+    // Good news that the cooldown held back is told at a later success.
+    failing: recovered ? 0 : failing,
+    paused: paused === "manual" ? paused : null,
+  });
+}
+
+function skipped(tx: Transaction, harness: OneShot, { run, state, isFirst }: Ending): void {
+  if (run.reason === "budget" && isFirst) {
+    const summary = `${run.harness} did not run: ${run.message}`;
+    raise(tx, ["budget"], { ...about(run), summary, next: advice("digest") });
+  }
+  // A retry that may not start makes the attempt before it the last.
+  const last = state.is !== "queued" && run.retryOf !== null && tx.store.runs.get(run.retryOf);
+  if (last) countFailure(tx, harness, last);
+}
+
+/** Notes that a fallback has taken over from an agent, in a run that goes on. */
+export function handedOver(
+  tx: Transaction,
+  harness: OneShot,
+  run: Run,
+  verdict: Verdict,
+  from: string,
+  to: string,
+): void {
+  const { limit, login, message } = verdict;
+  if (limit) placeHold(tx, harness, { ...run, message }, limit, to);
+  else {
+    const summary = `${run.harness} found ${from} logged out, so ${to} took over: ${message}`;
+    raise(tx, ["failed"], { ...about(run), reason: "needs_login", summary, next: remedyFor(run, login) });
+  }
+}

@@ -1,0 +1,77 @@
+import type { Change } from "../model/change.ts";
+import type { Run } from "../model/run.ts";
+import { type Database, selecting } from "./database.ts";
+
+const SELECT = `SELECT ${selecting("id, task, run, repository, branch, target, base, tip, publishedTip, review, compared")},
+  (SELECT harness FROM tasks WHERE id = task) AS harness FROM changes`;
+
+/** Of a change that waits for review, or is kept until one that does is decided. */
+export const AWAITS_REVIEW = `(review = 'waiting' OR
+  EXISTS (SELECT * FROM changes AS newer WHERE newer.id = changes.goes_with AND newer.review = 'waiting'))`;
+
+export interface Decision extends Partial<Pick<Change, "tip" | "target">> {
+  review: "accepted" | "rejected";
+  patchId?: string | null;
+}
+
+/** The branches that tasks have left. */
+export class Changes {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  /** Puts the branch of a run that has ended up for review. A branch that an earlier run left passes to this one. */
+  offer({ id: run, task, repository, branch, target, base, tip, outcome }: Run): Change {
+    this.#db.run(
+      `INSERT INTO changes (task, run, repository, branch, target, base, tip, published_tip, review)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'waiting')
+        ON CONFLICT DO UPDATE SET task = ?1, run = ?2, target = ?5, base = ?6, tip = ?7,
+          published_tip = coalesce(?8, published_tip), review = 'waiting', compared = NULL, goes_with = NULL`,
+      ...[task, run, repository, branch, target, base, tip, outcome === "success" ? tip : null],
+    );
+    return this.heldBy(run) as Change;
+  }
+
+  /** The older branch, and those that it had replaced, are deleted once the newer is decided. */
+  supersede(older: Change, newer: Change): void {
+    this.#db.run(
+      "UPDATE changes SET review = 'superseded', goes_with = ?2 WHERE ?1 IN (id, goes_with)",
+      older.id,
+      newer.id,
+    );
+  }
+
+  decide(id: number, decision: Decision, { deletesBranch }: { deletesBranch: boolean }): void {
+    this.#db.update("changes", id, { ...decision, goesWith: deletesBranch ? id : null });
+  }
+
+  markCompared(id: number, compared: string): void {
+    this.#db.update("changes", id, { compared });
+  }
+
+  /** Notes that the branch has been deleted, or is to be left for good. */
+  markCleared(id: number): void {
+    this.#db.update("changes", id, { goesWith: null });
+  }
+
+  /** The change that the run was the last to work on. */
+  heldBy(run: number): Change | undefined {
+    return this.#db.get(`${SELECT} WHERE run = ?`, run);
+  }
+
+  /** Oldest first. */
+  waiting(): Change[] {
+    return this.#db.all(`${SELECT} INDEXED BY changes_waiting WHERE review = 'waiting' ORDER BY run`);
+  }
+
+  /** Oldest first. A command's task may have several, since each of its runs starts afresh. */
+  waitingOf(task: number): Change[] {
+    return this.#db.all(`${SELECT} WHERE task = ? AND review = 'waiting' ORDER BY id`, task);
+  }
+
+  dueForDeletion(): Change[] {
+    return this.#db.all(`${SELECT} INDEXED BY changes_going WHERE goes_with NOT NULL AND NOT ${AWAITS_REVIEW}`);
+  }
+}

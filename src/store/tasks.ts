@@ -1,0 +1,228 @@
+import { LOCAL_POOL } from "../config/runner.ts";
+import type { StopRequest } from "../model/reasons.ts";
+import type { AtRest, Queued, Task, TaskState } from "../model/task.ts";
+import { type Database, selecting } from "./database.ts";
+import type { Runs } from "./runs.ts";
+
+const SELECT = `SELECT ${selecting(`id, harness, input, payloadId, whenBlocked, state, why, notBefore, waitingFor, closedAs,
+  run, workedRun, owner, place, stopRequest, interruptions, faults`)} FROM tasks`;
+
+const OPEN = "INDEXED BY tasks_open WHERE state != 'closed'";
+const OWNED = "INDEXED BY tasks_owned WHERE owner NOT NULL";
+const UNOWNED = "INDEXED BY tasks_in_line WHERE state = 'queued' AND owner IS NULL";
+const IN_LINE = `${UNOWNED} AND harness = ? AND place NOT NULL`;
+
+type Row = Omit<Task, "input" | "state" | "run"> &
+  ReturnType<typeof columnsFor> & { input: string | null; run: number };
+
+/** As much of a queued task as tells when its turn is. */
+export interface Turn extends Pick<Task, "id" | "harness" | "place"> {
+  notBefore: number;
+}
+
+/** How a task waits in the queue: with an owner, at a place in its harness's line, or with neither until its time. */
+export type Queueing = Pick<Task, "whenBlocked" | "owner" | "place"> & { state: Queued };
+
+function columnsFor(state: TaskState) {
+  return {
+    state: state.is,
+    why: state.is === "queued" ? state.why : null,
+    notBefore: state.is === "queued" ? state.notBefore : null,
+    waitingFor: state.is === "waiting" ? state.for : null,
+    closedAs: state.is === "closed" ? state.as : null,
+  };
+}
+
+/** The store's constraints see to it that each state has its columns. */
+function stateIn({ state: is, why, notBefore, waitingFor, closedAs }: Row): TaskState {
+  const details = { queued: { why, notBefore }, running: {}, waiting: { for: waitingFor }, closed: { as: closedAs } };
+  return { is, ...details[is] } as TaskState;
+}
+
+const asJson = (input: Task["input"]): string | null => (Object.keys(input).length > 0 ? JSON.stringify(input) : null);
+
+/** The tasks, and each move that one can make. */
+export class Tasks {
+  readonly #db: Database;
+  readonly #runs: Runs;
+
+  constructor(db: Database, runs: Runs) {
+    this.#db = db;
+    this.#runs = runs;
+  }
+
+  add(task: Pick<Task, "id" | "harness" | "input" | "payloadId">, { state, ...queueing }: Queueing): void {
+    this.#db.insert("tasks", { ...task, input: asJson(task.input), run: task.id, ...queueing, ...columnsFor(state) });
+  }
+
+  /** Puts it back in the queue, where `run` waits to start. */
+  requeue(id: number, run: number, { state, ...queueing }: Queueing): void {
+    this.#set(id, { run, ...queueing, ...columnsFor(state), stopRequest: null });
+  }
+
+  start(id: number, owner: string): void {
+    this.#set(id, { ...columnsFor({ is: "running" }), owner });
+  }
+
+  /** Leaves it waiting for a person, or closes it. */
+  rest(id: number, state: AtRest): void {
+    this.#set(id, { ...columnsFor(state), owner: null, place: null, stopRequest: null });
+  }
+
+  handOver(id: number, owner: string, whenBlocked: Task["whenBlocked"]): void {
+    this.#set(id, { owner, whenBlocked });
+  }
+
+  askToStop(id: number, stopRequest: StopRequest): void {
+    this.#set(id, { stopRequest });
+  }
+
+  noteProgress(id: number, progress: Partial<Pick<Task, "workedRun" | "interruptions" | "faults">>): void {
+    this.#set(id, progress);
+  }
+
+  /** Ends the wait of the harness's tasks that were put off for this reason. Returns whether there were any. */
+  wake(harness: string, why: "limit" | "fault"): boolean {
+    const snoozed = `SELECT id FROM tasks ${OPEN} AND state = 'queued' AND harness = ? AND why = ? AND not_before > 0`;
+    const sql = `UPDATE tasks SET not_before = 0 WHERE id IN (${snoozed}) RETURNING run`;
+    const woken = this.#db.all<{ run: number }>(sql, harness, why);
+    for (const { run } of woken) this.#runs.update(run, { message: null });
+    return woken.length > 0;
+  }
+
+  /** Sets a queued task that has no owner aside as a failure, in such a way that `unpark` can undo it. */
+  park(id: number): void {
+    this.#set(id, { state: "waiting", waitingFor: "failure" });
+  }
+
+  unpark(id: number): void {
+    this.#set(id, { state: "queued", waitingFor: null });
+  }
+
+  /** Forgets a task, with its messages, once it has no run left. */
+  deleteIfEmpty(id: number): void {
+    if (this.#db.get("SELECT 1 FROM runs WHERE task = ?", id)) return;
+    this.#db.run("DELETE FROM tasks WHERE id = ?", id);
+    this.#db.run("DELETE FROM messages WHERE task = ?", id);
+  }
+
+  get(id: number): Task | undefined {
+    return this.#list("WHERE id = ?", id)[0];
+  }
+
+  /** The tasks that a process is to start or is watching, of one harness or of all, in order of arrival. */
+  owned(harness?: string): Task[] {
+    return this.#list(`${OWNED} AND harness = coalesce(?, harness) ORDER BY run`, harness ?? null);
+  }
+
+  /** The open tasks in one state, of one harness or of all, oldest first. */
+  inState(state: "queued" | "running" | "waiting", harness?: string): Task[] {
+    return this.#list(`${OPEN} AND state = ? AND harness = coalesce(?, harness) ORDER BY id`, state, harness ?? null);
+  }
+
+  /** Newest first. */
+  closed(harness: string | undefined, limit: number): Task[] {
+    const sql = "WHERE state = 'closed' AND harness = coalesce(?, harness) ORDER BY id DESC LIMIT ?";
+    return this.#list(sql, harness ?? null, limit);
+  }
+
+  parked(): Task[] {
+    return this.#list(`${OPEN} AND state = 'waiting' AND why NOT NULL`);
+  }
+
+  queuedFor(harness: string, why: Queued["why"]): Task[] {
+    return this.#list(`${OPEN} AND state = 'queued' AND harness = ? AND why = ?`, harness, why);
+  }
+
+  /** The harness's open tasks that have this input and this payload, whenever it arrived. */
+  withInput(harness: string, input: Task["input"], payload: Uint8Array | undefined): Task[] {
+    const timeless = (json: string): string => `json_remove(${json}, '$.event.receivedAt')`;
+    const isSame = `${timeless("input")} IS ${timeless("?2")}
+      AND coalesce((SELECT bytes FROM payloads WHERE id = payload_id), x'') = coalesce(?3, x'')`;
+    const sql = `${OPEN} AND state IN ('queued', 'running', 'waiting') AND harness = ?1 AND ${isSame}`;
+    return this.#list(sql, harness, asJson(input), payload ?? null);
+  }
+
+  /** What counts towards `max_queued`: the tasks that wait for their turn, and those that wait after a failure. */
+  countWaiting(harness: string): { queued: number; failed: number } {
+    const sql = `SELECT total(state = 'queued' AND when_blocked = 'wait' AND why != 'later') AS queued,
+      total(waiting_for IS 'failure') AS failed FROM tasks ${OPEN} AND state IN ('queued', 'waiting') AND harness = ?`;
+    return this.#db.get(sql, harness) ?? { queued: 0, failed: 0 };
+  }
+
+  /** Every process that owns a task. */
+  owners(): string[] {
+    return this.#db.all<{ owner: string }>(`SELECT DISTINCT owner FROM tasks ${OWNED}`).map((row) => row.owner);
+  }
+
+  /** When the owner's first queued task may start; 0 is as soon as there is room. */
+  nextStart(owner: string): number | undefined {
+    const sql = `SELECT min(not_before) AS time FROM tasks ${OWNED} AND owner = ?`;
+    return this.#db.get<{ time: number | null }>(sql, owner)?.time ?? undefined;
+  }
+
+  /** The next queued task after that run which has an owner, whose time has come, and which waits for none of `fullPools`. */
+  nextOwned(afterRun: number, now: number, fullPools: string[]): Task | undefined {
+    const pool = "(SELECT coalesce(runner, ?) FROM runs WHERE id = tasks.run)";
+    const sql = `${OWNED} AND run > ? AND not_before <= ? AND ${pool} NOT IN (SELECT value FROM json_each(?)) ORDER BY run LIMIT 1`;
+    return this.#list(sql, afterRun, now, LOCAL_POOL, JSON.stringify(fullPools))[0];
+  }
+
+  /** The queued tasks that another run asked for, and whose time has come. */
+  nested(now: number): Task[] {
+    return this.#list(`${OWNED} AND not_before <= ? AND (SELECT parent FROM runs WHERE id = tasks.run) NOT NULL`, now);
+  }
+
+  /** The harnesses that have queued tasks with no owner. Each is found by one step in the index, however long its line. */
+  harnessesWithLines(after = ""): string[] {
+    const sql = `SELECT min(harness) AS name FROM tasks ${UNOWNED} AND harness > ?`;
+    const name = this.#db.get<{ name: string | null }>(sql, after)?.name;
+    return name ? [name, ...this.harnessesWithLines(name)] : [];
+  }
+
+  /** The first tasks of the harness's line. */
+  line(harness: string, limit = -1): Task[] {
+    return this.#list(`${IN_LINE} ORDER BY place LIMIT ?`, harness, limit);
+  }
+
+  /** As `line`, and cheap enough for each look at the queue. */
+  turns(harness: string, limit: number): Turn[] {
+    const sql = `SELECT id, harness, place, not_before AS notBefore FROM tasks ${IN_LINE} ORDER BY place LIMIT ?`;
+    return this.#db.all(sql, harness, Math.max(0, limit));
+  }
+
+  /** A place behind every task that there is. One that was set for later took a place but no new number, so places count too. */
+  nextPlace(): number {
+    const last = this.#db.get<{ place: number | null }>("SELECT max(place) AS place FROM tasks WHERE place NOT NULL");
+    return Math.max(this.#runs.nextId(), (last?.place ?? 0) + 1);
+  }
+
+  lineLength(harness: string): number {
+    return this.#db.get<{ count: number }>(`SELECT count(*) AS count FROM tasks ${IN_LINE}`, harness)?.count ?? 0;
+  }
+
+  /** The tasks that are set for later, soonest first. They have no place until their time has come. */
+  later(dueBy = Number.MAX_SAFE_INTEGER): Task[] {
+    const sql =
+      "INDEXED BY tasks_later WHERE state = 'queued' AND why = 'later' AND not_before <= ? ORDER BY not_before";
+    return this.#list(sql, dueBy);
+  }
+
+  firstLaterTime(): number | undefined {
+    const sql =
+      "SELECT min(not_before) AS time FROM tasks INDEXED BY tasks_later WHERE state = 'queued' AND why = 'later'";
+    return this.#db.get<{ time: number | null }>(sql)?.time ?? undefined;
+  }
+
+  #list(clauses: string, ...values: (string | number | Uint8Array | null)[]): Task[] {
+    return this.#db.all<Row>(`${SELECT} ${clauses}`, ...values).map((row) => {
+      const { why, notBefore, waitingFor, closedAs, ...fields } = row;
+      const run = this.#runs.get(row.run) as Task["run"];
+      return { ...fields, input: JSON.parse(row.input ?? "{}"), state: stateIn(row), run };
+    });
+  }
+
+  #set(id: number, fields: Partial<Row>): void {
+    this.#db.update("tasks", id, fields);
+  }
+}
