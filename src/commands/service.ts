@@ -10,8 +10,14 @@ import { sha256 } from "../platform/native.ts";
 import { ownArgv } from "../platform/own-program.ts";
 import { abbreviateHome, canonical } from "../platform/paths.ts";
 import { launchd } from "../platform/service/launchd.ts";
-import { MARK, type Service, type ServiceManager } from "../platform/service/manager.ts";
-import { MANAGER_NAMES, type ManagerName, NATIVE_MANAGER } from "../platform/service/names.ts";
+import {
+  MANAGER_NAMES,
+  MARK,
+  type ManagerName,
+  NATIVE_MANAGER,
+  type Service,
+  type ServiceManager,
+} from "../platform/service/manager.ts";
 import { systemd } from "../platform/service/systemd.ts";
 import { MINUTE } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";

@@ -1,7 +1,7 @@
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
 import type { Json } from "../agents/adapter.ts";
 import { MIB, readText } from "../platform/files.ts";
-import { type Place, type Report, topOf } from "./problem.ts";
+import { type Place, type Report, reportTo, topOf } from "./problem.ts";
 import { isAmongVariables, setsSecret, syntaxRemedy } from "./source-lines.ts";
 
 const DEEPEST_NESTING = 32;
@@ -123,17 +123,8 @@ export function plainOf(value: Value): Plain {
   return value instanceof Date ? value.toISOString() : value;
 }
 
-/** The strings and tables of another program's TOML; undefined when it does not parse. */
-export function topLevelStrings(text: string): Json | undefined {
-  const table = parseDocument("", text, { error() {}, warning() {} });
-  return table && stringsOf(table);
-}
-
-function stringsOf(table: Table): Json {
-  return Object.fromEntries(
-    [...table].flatMap(([key, { value }]) => {
-      if (value instanceof Map) return [[key, stringsOf(value)]];
-      return typeof value === "string" ? [[key, value as unknown as Json]] : [];
-    }),
-  );
+/** Another program's TOML; undefined when it does not parse. */
+export function parsePlainToml(text: string): Json | undefined {
+  const table = parseDocument("", text, reportTo([]));
+  return table && (plainOf(table) as Json);
 }

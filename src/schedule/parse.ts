@@ -1,9 +1,8 @@
-import { parseDuration, SECOND } from "../text/duration.ts";
+import { formatDuration, parseDuration, SECOND } from "../text/duration.ts";
 import { messageOf, UsageError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { cronSchedule } from "./cron.ts";
 import { withoutUnitSteps } from "./day-fields.ts";
-import { intervalSchedule } from "./interval.ts";
 import type { Schedule, ScheduleSpec } from "./schedule.ts";
 import { isTimezone, splitZone } from "./zone.ts";
 
@@ -65,4 +64,19 @@ function build(spec: ScheduleSpec): Schedule {
   }
   if (first === null) throw new UsageError("it can never fire");
   return schedule;
+}
+
+/** `@every`: a slot each `period` after the anchor. */
+function intervalSchedule(period: number): Schedule {
+  const passed = (time: number, anchor: number): number => Math.max(0, Math.floor((time - anchor) / period));
+  const next = (after: number, anchor: number): number => anchor + (passed(after, anchor) + 1) * period;
+  return {
+    next,
+    between(after, until, anchor) {
+      const count = passed(until, anchor) - passed(after, anchor);
+      const first = next(after, anchor);
+      return count > 0 ? { count, first, last: first + (count - 1) * period } : null;
+    },
+    words: () => `every ${period % 1000 ? `${period / 1000}s` : formatDuration(period, 4)}`,
+  };
 }

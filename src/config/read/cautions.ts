@@ -3,7 +3,7 @@
 import { takesSystemPrompt } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import type { Environment } from "../../platform/executable.ts";
-import { FileError, missingRemedy, statOf } from "../../platform/files.ts";
+import { missingRemedy, statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { placeholdersIn } from "../../prompt/placeholders.ts";
 import { selfReferences } from "../env-file.ts";
@@ -18,10 +18,11 @@ export function reportCautions(
   settings: Settings,
   context: HarnessContext,
 ): void {
-  const { report } = context;
+  const { files, report } = context;
   checkWorkdir(harness, fields, report);
   checkEnv(harness, fields, report);
-  const fromFiles = checkEnvFiles(harness, fields, context);
+  const ifMissing = { severity: "warning", remedy: "Runs go on without it." } as const;
+  const fromFiles = files.envFiles([...new Set(harness.envFiles)], { place: fields.at("env_file"), report }, ifMissing);
   // A Pod inherits nothing from the shell.
   if (!fields.has("runs_on")) checkBilling(harness, fromFiles, fields, report);
   if (harness.mode === "resident") return;
@@ -54,22 +55,6 @@ function checkEnv({ env }: Harness, { at }: HarnessFields, report: Report): void
       : /^(~|\$HOME|\$\{HOME\})\//.test(value) && `env: the home folder is not expanded in ${name}`;
     if (message) report.warning(at("env"), message, "Write the value out in full.");
   }
-}
-
-/** Returns the variables of each file that could be read. */
-function checkEnvFiles({ envFiles }: Harness, { at }: HarnessFields, { files, report }: HarnessContext): Environment[] {
-  const place = at("env_file");
-  return [...new Set(envFiles)].flatMap((path) => {
-    const file = files.envFile(path);
-    if (file instanceof FileError) report.error(place, `env_file ${file.message}`, file.remedy);
-    else if (!file)
-      report.warning(place, `env_file does not exist: ${path}`, missingRemedy(path, "Runs go on without it."));
-    else {
-      for (const warning of file.warnings) report.warning(place, `env_file ${path}, ${warning}`, "Mend that line.");
-      return [file.variables];
-    }
-    return [];
-  });
 }
 
 function checkBilling(harness: Harness, fromFiles: Environment[], { at }: HarnessFields, report: Report): void {

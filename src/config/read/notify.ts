@@ -1,6 +1,5 @@
 import { dirname } from "node:path";
 import type { Environment } from "../../platform/executable.ts";
-import { FileError, missingRemedy } from "../../platform/files.ts";
 import type { Table } from "../document.ts";
 import { type Fields, readFields, type TableContext } from "../fields.ts";
 import { FOREIGN_EVENTS } from "../foreign-keys.ts";
@@ -31,7 +30,9 @@ export function readNotify(table: Table | undefined, context: TableContext): Not
   if (values.timeout === 0) report.error(at("timeout"), "a notifier must have a time limit", 'Set one, such as "15s".');
   checkArgv(values.command ?? [], at("command"), report);
 
-  const variables = readVariables(fields, report);
+  const ifMissing = { severity: "warning", remedy: "Create it." } as const;
+  const inFiles = new FileChecks().envFiles(values.env_file ?? [], { place: at("env_file"), report }, ifMissing);
+  const variables: Environment = Object.assign({}, ...inFiles);
   const url = expandUrl("url", fields, variables, report);
   if (url) checkFormat(new URL(url), fields, report);
   else if (has("format") && !has("url"))
@@ -59,22 +60,6 @@ function readEvents({ values, at }: NotifyFields, report: Report): AlertEvent[] 
     return ours ?? [];
   });
   return [...new Set(events)];
-}
-
-function readVariables({ values, at }: NotifyFields, report: Report): Environment {
-  const place = at("env_file");
-  const files = new FileChecks();
-  const variables: Environment = {};
-  for (const path of values.env_file ?? []) {
-    const file = files.envFile(path);
-    if (file instanceof FileError) report.error(place, `env_file ${file.message}`, file.remedy);
-    else if (!file) report.warning(place, `env_file does not exist: ${path}`, missingRemedy(path, "Create it."));
-    else {
-      for (const warning of file.warnings) report.warning(place, `env_file ${path}, ${warning}`, "Mend that line.");
-      Object.assign(variables, file.variables);
-    }
-  }
-  return variables;
 }
 
 /** Null when it is absent or wrong. No message quotes it. */

@@ -1,7 +1,6 @@
 import { FileError, MIB, readText } from "../../platform/files.ts";
 import { didYouMean } from "../../text/suggest.ts";
 import type { Table } from "../document.ts";
-import { readEnvFile } from "../env-file.ts";
 import { type Fields, readFields, type TableContext } from "../fields.ts";
 import type { Place, Report } from "../problem.ts";
 import {
@@ -14,7 +13,7 @@ import {
   type Webhook,
   type Webhooks,
 } from "../webhook.ts";
-import { reportingFaults } from "./file-checks.ts";
+import { FileChecks, reportingFaults } from "./file-checks.ts";
 
 type ListenerFields = Fields<typeof LISTENER_KEYS>;
 type WebhookFields = Fields<typeof WEBHOOK_KEYS>;
@@ -132,13 +131,9 @@ function readSecret(name: string, { values, has, at }: WebhookFields, report: Re
     report.error(at("secret"), `webhook "${name}" needs a secret`, 'Set secret = "${NAME}", and env_file.');
   if (variable === undefined) return undefined;
 
-  let secret: string | undefined;
-  for (const path of values.env_file ?? []) {
-    const file = reportingFaults("env_file", at("env_file"), report, () => readEnvFile(path) ?? missing(path));
-    for (const warning of file?.warnings() ?? [])
-      report.warning(at("env_file"), `env_file ${path}, ${warning}`, "Mend that line.");
-    if (file && Object.hasOwn(file.variables, variable)) secret = file.variables[variable];
-  }
+  const ifMissing = { severity: "error", remedy: "Create the file, or name another one." } as const;
+  const inFiles = new FileChecks().envFiles(values.env_file ?? [], { place: at("env_file"), report }, ifMissing);
+  const secret = inFiles.findLast((variables) => Object.hasOwn(variables, variable))?.[variable];
   if (!secret) {
     const remedy = `Set it in a file named by [webhook.${name}] env_file.`;
     report.error(at("secret"), `secret uses \${${variable}}, which has no value`, remedy);
@@ -147,10 +142,6 @@ function readSecret(name: string, { values, has, at }: WebhookFields, report: Re
     report.error(at("secret"), message, "Copy it whole from the sender: whsec_, then base64.");
   } else return secret;
   return undefined;
-}
-
-function missing(path: string): never {
-  throw new FileError("does not exist", path, "Create the file, or name another one.");
 }
 
 function readTls({ values, has, at }: ListenerFields, report: Report): Webhooks["tls"] {

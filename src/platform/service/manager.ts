@@ -1,5 +1,10 @@
 import type { Environment } from "../executable.ts";
 
+export const MANAGER_NAMES = ["systemd", "launchd"] as const;
+export type ManagerName = (typeof MANAGER_NAMES)[number];
+
+export const NATIVE_MANAGER: ManagerName = process.platform === "darwin" ? "launchd" : "systemd";
+
 /** In each file that `service install` writes, so that it never replaces or removes one that somebody else wrote. */
 export const MARK = "Written by `harness service install`";
 

@@ -1,5 +1,5 @@
 import { type Agent, type Invocation, invocationOf, type Task, takesSystemPrompt } from "../../agents/invocation.ts";
-import { topLevelStrings } from "../../config/document.ts";
+import { parsePlainToml } from "../../config/document.ts";
 import { isEnclosed } from "../../config/model.ts";
 import { refuseNewOptions } from "../../prompt/arguments.ts";
 import { ownSource } from "../../prompt/own-source.ts";
@@ -29,7 +29,7 @@ export async function buildInvocation(request: InvocationRequest): Promise<Invoc
     maxCostUsd,
     sandboxed: isEnclosed(harness),
     folder: paths.runFolder(task.runId).path,
-    parseToml: topLevelStrings,
+    parseToml: parsePlainToml,
   });
   const isTemplate = harness.prompt?.isTemplate;
   if (agent.kind === "command" && (agent.hasPlaceholders || isTemplate)) {
