@@ -6,15 +6,7 @@ import { declaredParamsOf, paramsOf, sourcesOf, waitingOf } from "../view/event-
 import type { HarnessView } from "../view/harness-view.ts";
 import { inheritedLine } from "../view/preset-wording.ts";
 import type { RunView } from "../view/run-view.ts";
-import {
-  activeRunsOf,
-  partialHoldOf,
-  resultOf,
-  STATE_TONES,
-  stateInWords,
-  tellingRunOf,
-  whatOf,
-} from "../view/wording.ts";
+import { partialHoldOf, resultOf, STATE_TONES, stateInWords, tellingRunOf, whatOf } from "../view/wording.ts";
 import { pick } from "./client/names.ts";
 import { survey } from "./client/survey.ts";
 import { sayCaveats } from "./print/caveats.ts";
@@ -73,13 +65,8 @@ function configFacts(view: HarnessView): Facts {
     ["memory", view.memory_dir && oneLine(abbreviateHome(view.memory_dir))],
     ["workdir", oneLine(abbreviateHome(view.workdir))],
     ["declared in", oneLine(abbreviateHome(view.file))],
-    ["extends", oneLine(view.extends?.join(", ") ?? "")],
-    [
-      "inherits",
-      Object.entries(view.inherited ?? {})
-        .map(inheritedLine)
-        .join("\n"),
-    ],
+    ["extends", oneLine(view.extends.join(", "))],
+    ["inherits", Object.entries(view.inherited).map(inheritedLine).join("\n")],
   ];
 }
 
@@ -104,12 +91,7 @@ function historyFacts(view: HarnessView): Facts {
   const ended = (run: RunView | null): string | null => run && `${when(run.ended_at)}\n${resultOf(run, paint)}`;
   const last = tellingRunOf(view);
   return [
-    [
-      "now",
-      activeRunsOf(view)
-        .map((run) => resultOf(run, paint))
-        .join("\n"),
-    ],
+    ["now", view.active_runs.map((run) => resultOf(run, paint)).join("\n")],
     ["last skip", view.last_real_run && ended(view.last_run)],
     ["last run", ended(last)],
     ["last answer", last?.answer && plain(abridge(last.answer, 1000))],

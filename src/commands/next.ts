@@ -79,7 +79,7 @@ const END_OF_TIME = Date.UTC(10_000, 0);
 
 /**
  * serve's zone decides when a schedule fires, so this process takes it up. Returns its name when it differs from the
- * shell's. A serve that does not answer, or is too old to say, leaves the shell's.
+ * shell's. A serve that does not answer leaves the shell's.
  */
 async function adoptZoneOfServe(locations: Locations): Promise<string | undefined> {
   const zone = (await serveStatus(locations).catch(() => undefined))?.timezone;

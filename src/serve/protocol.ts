@@ -2,6 +2,14 @@
 import type { Problem } from "../config/problem.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 
+/** The header of every reply that says which shapes it has. Raise the value when a verb could misread an earlier serve's. */
+export const PROTOCOL = { header: "harness-protocol", value: "1" };
+
+export function withProtocol(response: Response): Response {
+  response.headers.set(PROTOCOL.header, PROTOCOL.value);
+  return response;
+}
+
 /** A problem without its source line, which may hold a prompt or a secret. */
 export type ProblemView = Omit<Problem, "excerpt" | "width">;
 

@@ -14,7 +14,7 @@ import { Store } from "../store/store.ts";
 import { SECOND } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
 import { respond } from "./api.ts";
-import type { ErrorReply } from "./protocol.ts";
+import { type ErrorReply, withProtocol } from "./protocol.ts";
 import type { Server } from "./server.ts";
 import { StoreHealth } from "./store-health.ts";
 
@@ -43,7 +43,9 @@ export class Startup {
       let isClaimed = false;
       try {
         claimStateFolder(state);
-        this.#removeSocket ??= await listenOnSocket(socket, (request) => this.#respond(request));
+        this.#removeSocket ??= await listenOnSocket(socket, async (request) =>
+          withProtocol(await this.#respond(request)),
+        );
         isClaimed = true;
         const store = Store.open(state, { keepsTime: true });
         this.#health.worked();

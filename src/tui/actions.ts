@@ -20,7 +20,7 @@ import { noColour } from "../text/paint.ts";
 import { plural } from "../text/words.ts";
 import { requiredParams } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import { activeRunsOf, resultOf, tellingRunOf } from "../view/wording.ts";
+import { resultOf, tellingRunOf } from "../view/wording.ts";
 import type { App, Session } from "./app.ts";
 import { openResidentLog, openRunLog } from "./logs.ts";
 import { ParamsPrompt } from "./params.ts";
@@ -58,7 +58,7 @@ async function runOnce(session: Session, view: HarnessView, set?: Record<string,
 export function stop(session: Session, view: HarnessView): void {
   const { app } = session;
   const isResident = view.mode === "resident";
-  const count = activeRunsOf(view).length;
+  const count = view.active_runs.length;
   const hint = view.events?.waiting || view.events?.later[0] ? "; `harness stop --queued` cancels what waits" : "";
   if (isResident ? view.state === "stopped" : !view.active_run) app.say(`"${view.name}" is not running${hint}`);
   else

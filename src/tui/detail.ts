@@ -8,7 +8,7 @@ import { declaredParamsOf, waitingOf, whenOf } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import type { RunView } from "../view/run-view.ts";
 import type { ScreenView } from "../view/screen-view.ts";
-import { activeRunsOf, resultOf, tellingRunOf, uptimeOf, whatOf } from "../view/wording.ts";
+import { resultOf, tellingRunOf, uptimeOf, whatOf } from "../view/wording.ts";
 import type { Session } from "./app.ts";
 import { workdirOf } from "./harness-columns.ts";
 import { DOT, firstLines, indent, isColourful, lastLines, paint, rule, wrap } from "./layout.ts";
@@ -94,7 +94,7 @@ function shorten(facts: string[][], spare: number): string[] {
 
 function factsOf(view: HarnessView, now: number): string[] {
   const { description, error, active_run, last_run, held_until, next_run, consecutive_failures: failures } = view;
-  const others = activeRunsOf(view).length - 1;
+  const others = view.active_runs.length - 1;
   const { events, closed_until, last_real_run } = view;
   const params = declaredParamsOf(view);
   const when = (time: string): string => `${localTime(Date.parse(time))} (${relativeTime(Date.parse(time), now)})`;

@@ -1,4 +1,4 @@
-/** Sources, waiting events and parameters in words. All of it is safe to print. A serve of an earlier version sends none of them. */
+/** Sources, waiting events and parameters in words. All of it is safe to print. */
 import { abbreviateHome } from "../platform/paths.ts";
 import { formatDuration, SECOND } from "../text/duration.ts";
 import { abridge, oneLine, shellWords } from "../text/plain.ts";
@@ -29,18 +29,18 @@ export function waitingOf({ count, since, why }: WaitingEvents, now: number): st
 }
 
 /** `issue=123 'label=needs work'`, as `--set` takes them. */
-export function paramsOf({ params = {} }: Pick<RunView, "params">): string {
+export function paramsOf({ params }: Pick<RunView, "params">): string {
   return oneLine(shellWords(Object.entries(params).map(([name, value]) => `${name}=${abridge(value, LONGEST_VALUE)}`)));
 }
 
 /** `issue (required), label=bug` */
-export function declaredParamsOf({ params = {} }: HarnessView): string {
+export function declaredParamsOf({ params }: HarnessView): string {
   const inWords = ([name, usual]: [string, string]): string =>
     usual === "" ? `${name} (required)` : paramsOf({ params: { [name]: usual } });
   return Object.entries(params).map(inWords).join(", ");
 }
 
-export function requiredParams({ params = {} }: HarnessView): string[] {
+export function requiredParams({ params }: HarnessView): string[] {
   return Object.keys(params).filter((name) => params[name] === "");
 }
 

@@ -45,13 +45,9 @@ export function whatOf(view: HarnessView): string {
   return oneLine(abridge(view.prompt?.trim().split("\n", 1)[0] ?? shellWords(view.command ?? []), LONGEST_WHAT));
 }
 
-/** A serve of an earlier version sends only one. */
-export const activeRunsOf = ({ active_run, active_runs }: HarnessView): RunView[] =>
-  active_runs ?? (active_run ? [active_run] : []);
-
 /** Its runs that are under way. A resident that runs counts as one. */
 export const runningCountOf = (view: HarnessView): number =>
-  activeRunsOf(view).filter((run) => run.outcome === "running").length || Number(view.state === "running");
+  view.active_runs.filter((run) => run.outcome === "running").length || Number(view.state === "running");
 
 /** `scheduled`, or `running ×8` */
 export function stateInWords(view: HarnessView): string {
@@ -86,7 +82,7 @@ export function costOf({ cost_usd, cost_estimated, cost_incomplete }: RunView): 
 }
 
 /** `claude-code until 2026-03-08 05:00:00`, for a harness that has a held agent and can run all the same. */
-export function partialHoldOf({ held_until, held_agents = [] }: HarnessView): string {
+export function partialHoldOf({ held_until, held_agents }: HarnessView): string {
   const holds = held_agents.map(
     ({ agent, model, until }) => `${agent}${model ? ` (${oneLine(model)})` : ""} until ${localTime(Date.parse(until))}`,
   );

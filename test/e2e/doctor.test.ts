@@ -86,7 +86,7 @@ scenario("an agent that serve's PATH lacks, or has another copy of, is reported"
 scenario("a serve of another version is reported", async (box) => {
   box.config(JOB);
   const status = { pid: 1, version: "0.0.1", path: "", projects: [], problems: [], store_error: null };
-  const older = Bun.serve({ unix: box.path("old.sock"), fetch: () => Response.json({ status, harnesses: [] }) });
+  const older = Bun.serve({ unix: box.path("old.sock"), fetch: () => Response.json(status) });
   box.onDispose(() => older.stop(true));
 
   expect(await findings(box, "serve", ["--socket", "old.sock"])).toMatch(

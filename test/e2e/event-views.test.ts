@@ -145,23 +145,6 @@ scenario("a denied read is met with advice to look at why, not to drop the guard
   expect(message).not.toContain("auto_accept");
 });
 
-scenario("list, describe and the digest read a serve that knows nothing of events", async (box) => {
-  box.config(shell("job", "true", 'schedule = "@daily"'));
-  await box.run(["run", "job"]);
-  const serve = await box.serve();
-  const { body } = await box.api("GET", "/v1/overview");
-  serve.kill("SIGTERM");
-  await serve.done;
-  const added =
-    /^(events|params|source|context|last_real_run|operating_hours|closed_until|memory_dir|extends|inherited)$/;
-  const reply = JSON.stringify(body, (key, value) => (added.test(key) ? undefined : value));
-  const older = Bun.serve({ unix: `${box.state}/serve.sock`, fetch: () => new Response(reply) });
-  box.onDispose(() => older.stop(true));
-
-  for (const verb of [["list"], ["describe", "job"], ["digest"]])
-    expect(await box.run(verb)).toMatchObject({ code: 0, stdout: expect.stringContaining("✓"), stderr: "" });
-});
-
 onTerminal("the dashboard shows what waits, and its run key asks for a required parameter", async (box) => {
   box.config(shell("fix", "true", 'params = { label = "bug", issue = "" }') + CHAIN);
   await box.run(["run", "first"]);

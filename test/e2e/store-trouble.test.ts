@@ -69,6 +69,7 @@ scenario("a store that is locked when serve starts is alerted as locked, and wai
   const { text } = await untilAlert(box, "failed", "store");
   expect(text).toContain("lock");
   expect(text).not.toContain("space");
+  expect((await box.run(["list"])).stderr).toContain("serve is waiting for its store");
   release();
 
   await untilAlert(box, "recovered", "store");

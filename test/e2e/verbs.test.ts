@@ -181,3 +181,32 @@ scenario("a flag beats the variable, which beats the default, and each config ha
   expect(runs).toMatchObject(["default", "variable", "flag"].map((answer) => ({ id: 1, answer })));
   expect(await box.json(["runs", "--config", box.configPath])).toMatchObject([{ answer: "default" }]);
 });
+
+scenario("a serve of another release is sent no order, and each verb says to restart it", async (box) => {
+  box.config('[harness.job]\ncommand = ["true"]\n');
+  const serve = await box.serve();
+  const { body } = await box.api("GET", "/v1/overview");
+  serve.kill("SIGTERM");
+  await serve.done;
+  const orders = [];
+  const older = Bun.serve({
+    unix: `${box.state}/serve.sock`,
+    fetch({ method, url }) {
+      const { pathname } = new URL(url);
+      if (method === "POST") orders.push(pathname);
+      return Response.json(pathname === "/v1/overview" ? body : body.status);
+    },
+  });
+  box.onDispose(() => older.stop(true));
+
+  for (const verb of [["list"], ["describe", "job"], ["digest"], ["trigger", "job"], ["reload"], ["use-profile", "a"]])
+    expect(await box.run(verb)).toMatchObject({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringMatching(/has to be restarted.*harness daemon stop --keep-runs/),
+    });
+  expect((await box.run(["doctor"])).stdout).toContain("serve is another build");
+  expect(await box.json(["daemon", "status"])).toMatchObject({ serving: true, pid: serve.pid });
+  expect((await box.run(["daemon", "stop", "--keep-runs"])).code).toBe(0);
+  expect(orders).toEqual(["/v1/shutdown"]);
+});

@@ -1,6 +1,6 @@
 import type { Locations } from "../../config/locations.ts";
 import { fetchFromSocket } from "../../platform/socket.ts";
-import type { ErrorReply, ServeStatus } from "../../serve/protocol.ts";
+import { type ErrorReply, PROTOCOL, type ServeStatus } from "../../serve/protocol.ts";
 import { SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";
 import type { HarnessView } from "../../view/harness-view.ts";
@@ -9,6 +9,17 @@ import type { SourceView } from "../../view/source-view.ts";
 const TIMEOUT_MS = 30 * SECOND;
 
 export const NOT_RUNNING = "serve is not running. Start it with `harness serve`";
+
+export const HOW_TO_RESTART =
+  "Run `harness service install` again; or `harness daemon stop --keep-runs`, then `harness serve`.";
+
+/** What an upgrade needs works with the serve of any release. */
+const LASTING_ROUTES = ["/v1/status", "/v1/shutdown"];
+
+export class OtherRelease extends UserError {}
+
+/** Whether the last reply came from a serve of this release. */
+let isSameRelease = false;
 
 /** `/v1/harnesses/NAME`, with the slash of a project's harness escaped. */
 export const harnessRoute = (name: string): string => `/v1/harnesses/${encodeURIComponent(name)}`;
@@ -21,6 +32,16 @@ export async function askServe<Reply>(
   body?: object,
   cancel?: AbortSignal,
 ): Promise<Reply | undefined> {
+  const needsSameRelease = !LASTING_ROUTES.includes(route);
+  const refuseOtherRelease = (): void => {
+    if (needsSameRelease && !isSameRelease)
+      throw new OtherRelease(`serve is of another release of Harness, and has to be restarted. ${HOW_TO_RESTART}`);
+  };
+  // An order must be refused before it is sent, or it would have been carried out all the same.
+  if (method === "POST" && needsSameRelease && !isSameRelease) {
+    if (!(await askServe(socket, "GET", "/v1/status", undefined, cancel))) return undefined;
+    refuseOtherRelease();
+  }
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
   const init = {
     method,
@@ -31,6 +52,8 @@ export async function askServe<Reply>(
     throw new UserError(`serve is not answering on ${socket}; is it suspended?`);
   });
   if (!response) return undefined;
+  isSameRelease = response.headers.get(PROTOCOL.header) === PROTOCOL.value;
+  refuseOtherRelease();
   const reply: unknown = await response.json();
   if (response.ok) return reply as Reply;
   throw new UserError((reply as ErrorReply).error, response.status === 400 || response.status === 404 ? 2 : 1);

@@ -8,6 +8,7 @@ import type { Store } from "../../store/store.ts";
 import { UserError } from "../../text/errors.ts";
 import { oneLine, plain } from "../../text/plain.ts";
 import { plural } from "../../text/words.ts";
+import { OtherRelease, serveStatus } from "../client/control.ts";
 import { survey } from "../client/survey.ts";
 import { openWorkspace } from "../client/workspace.ts";
 import { paint, print, printJson, say } from "../print/output.ts";
@@ -15,7 +16,7 @@ import { type Context, EXIT, type Kit } from "../program/verb.ts";
 import { checkAlerts, checkOutbox } from "./alerts.ts";
 import { error, type Finding, type HarnessWithEnv, named, ok, runsHere, warning } from "./finding.ts";
 import { checkPrograms } from "./programs.ts";
-import { checkBrakes, checkClock, checkConfig, checkLinger, checkServe } from "./serving.ts";
+import { checkBrakes, checkClock, checkConfig, checkLinger, checkServe, otherRelease } from "./serving.ts";
 import { checkSources } from "./sources.ts";
 import { checkAccounts, checkRoot, checkSecrets, checkWorkdirs } from "./surroundings.ts";
 
@@ -49,7 +50,8 @@ async function runChecks(locations: Locations, { notify = false }): Promise<Find
   const { catalog, store } = openWorkspace(locations);
   const clock = checkClock(store.slots.latestDecided(), Date.now());
   const harnesses = catalog.harnesses.filter((harness) => harness.error === null).map(withEnv);
-  const found = await survey(locations).catch((fault) => {
+  const found = await survey(locations).catch(async (fault) => {
+    if (fault instanceof OtherRelease) return otherRelease((await serveStatus(locations))?.version);
     if (fault instanceof UserError) return error("serve", fault.message, "Resume it, or end it and start it again.");
     throw fault;
   });

@@ -17,6 +17,7 @@ import { plural } from "../../text/words.ts";
 import { VERSION } from "../../version.ts";
 import type { HarnessView } from "../../view/harness-view.ts";
 import { partialHoldOf } from "../../view/wording.ts";
+import { HOW_TO_RESTART } from "../client/control.ts";
 import type { Survey } from "../client/survey.ts";
 import { serviceFor } from "../service.ts";
 import { error, type Finding, ok, warning } from "./finding.ts";
@@ -34,6 +35,12 @@ export function checkConfig({ problems, harnesses, files }: Catalog, { config }:
   return [warning("config", `${loaded}, with ${plural(problems.length, "warning")}`, "`harness validate` shows them.")];
 }
 
+export function otherRelease(version: string | undefined): Finding {
+  const fault =
+    version === VERSION ? `another build of version ${VERSION}` : `version ${version}, and this is ${VERSION}`;
+  return warning("serve", `serve is ${fault}`, HOW_TO_RESTART);
+}
+
 export function checkServe({ status, project }: Survey): Finding[] {
   if (!status) {
     const remedy = "Start `harness serve` in tmux, or run `harness service install`.";
@@ -41,12 +48,7 @@ export function checkServe({ status, project }: Survey): Finding[] {
   }
   const { pid, version, store_error, problems } = status;
   const faults = [
-    version !== VERSION &&
-      warning(
-        "serve",
-        `serve is version ${version}, and this is ${VERSION}`,
-        "Run `harness service install` again; or `harness daemon stop --keep-runs`, then `harness serve`.",
-      ),
+    version !== VERSION && otherRelease(version),
     store_error !== null &&
       error(
         "serve",

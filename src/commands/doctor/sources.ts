@@ -1,12 +1,14 @@
 /** Whether events can arrive: the port can be had, the watched files can be read, and the links of a chain are there. */
 import type { Catalog } from "../../config/catalog.ts";
 import type { Webhooks } from "../../config/webhook.ts";
+import { HttpListener } from "../../platform/http-listener.ts";
 import type { ServeStatus } from "../../serve/protocol.ts";
+import { cannotListen } from "../../sources/port.ts";
 import type { Store } from "../../store/store.ts";
 import { localTime } from "../../text/time.ts";
 import { plural } from "../../text/words.ts";
 import { type SourceView, subjectOf } from "../../view/source-view.ts";
-import { askServe } from "../client/control.ts";
+import { servedSources } from "../client/control.ts";
 import { unservedSources } from "../triggers.ts";
 import { error, type Finding, ok, warning } from "./finding.ts";
 
@@ -17,7 +19,9 @@ const REMEDIES: Record<SourceView["kind"], string> = {
 };
 
 export async function checkSources(catalog: Catalog, store: Store, serve: ServeStatus | null): Promise<Finding[]> {
-  const views = await sourcesOf(catalog, store, serve);
+  const views = serve
+    ? ((await servedSources(serve.socket)) ?? [])
+    : unservedSources(catalog, store, await tryListening(catalog.settings.webhooks));
   const findings = views.flatMap((view) => {
     const { kind, problem, last_refusal: refusal, last_event: last } = view;
     const subject = subjectOf(view);
@@ -30,22 +34,14 @@ export async function checkSources(catalog: Catalog, store: Store, serve: ServeS
   return [ok("sources", `nothing is wrong with ${plural(views.length, "source")} of events`)];
 }
 
-async function sourcesOf(catalog: Catalog, store: Store, serve: ServeStatus | null): Promise<SourceView[]> {
-  if (!serve) return unservedSources(catalog, store, await tryListening(catalog.settings.webhooks));
-  // An older serve has no sources, and is a finding of its own.
-  const served = await askServe<SourceView[]>(serve.socket, "GET", "/v1/triggers").catch(() => undefined);
-  return served ?? [];
-}
-
 /** Opens the port for a moment, as serve would. Returns why it could not. */
 async function tryListening({ listen, tls }: Webhooks): Promise<string | null> {
   if (!listen) return null;
-  const { HttpListener } = await import("../../platform/http-listener.ts");
   try {
     const listener = await HttpListener.open(listen, tls, async () => ({ status: 503, json: {} }));
     await listener.close();
     return null;
   } catch (fault) {
-    return (await import("../../sources/port.ts")).cannotListen("webhooks", listen, fault);
+    return cannotListen("webhooks", listen, fault);
   }
 }

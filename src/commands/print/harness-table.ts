@@ -4,7 +4,6 @@ import { truncate } from "../../text/width.ts";
 import { whenOf } from "../../view/event-wording.ts";
 import type { HarnessView } from "../../view/harness-view.ts";
 import {
-  activeRunsOf,
   lastOf,
   nextOf,
   OUTCOME_LOOKS,
@@ -36,9 +35,7 @@ export function harnessTable(harnesses: HarnessView[], now: number): string[] {
 
 /** Under a harness's row: where its runs on a runner are, those that are pending first. */
 function placesOf(view: HarnessView): string[] {
-  const runs = activeRunsOf(view)
-    .filter(whereOf)
-    .sort((a, b) => Number(!a.pending) - Number(!b.pending));
+  const runs = view.active_runs.filter(whereOf).sort((a, b) => Number(!a.pending) - Number(!b.pending));
   const lines = runs.slice(0, MOST_PLACES).map((run) => `run ${run.id}: ${whereOf(run)}`);
   if (runs.length > MOST_PLACES) lines.push(`and ${runs.length - MOST_PLACES} more`);
   return lines.map((line) => paint("dim", truncate(`  ${line}`, terminalWidth() ?? Infinity)));
