@@ -9,8 +9,8 @@ import type { RunView } from "../view/run-view.ts";
 import { partialHoldOf, resultOf, STATE_TONES, stateInWords, tellingRunOf, whatOf } from "../view/wording.ts";
 import { pick } from "./client/names.ts";
 import { survey } from "./client/survey.ts";
-import { sayCaveats } from "./print/caveats.ts";
 import { paint, print, printJson } from "./print/output.ts";
+import { sayCaveats } from "./print/problems.ts";
 import { facts } from "./print/table.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
 

@@ -14,8 +14,8 @@ import { byRoute } from "../view/undelivered.ts";
 import { branchOf, costOf, OUTCOME_LOOKS } from "../view/wording.ts";
 import { servedSources } from "./client/control.ts";
 import { type Survey, survey } from "./client/survey.ts";
-import { sayCaveats } from "./print/caveats.ts";
 import { paint, print, printJson } from "./print/output.ts";
+import { sayCaveats } from "./print/problems.ts";
 import { since } from "./program/option-values.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
 

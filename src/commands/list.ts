@@ -1,8 +1,8 @@
 import { abbreviateHome } from "../platform/paths.ts";
 import { survey } from "./client/survey.ts";
-import { sayCaveats } from "./print/caveats.ts";
 import { harnessTable } from "./print/harness-table.ts";
 import { print, printJson, say } from "./print/output.ts";
+import { sayCaveats } from "./print/problems.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
 
 export function declare({ verb, act }: Kit): void {

@@ -4,10 +4,9 @@ import { activeProfile } from "../residents/policy.ts";
 import { oneLine } from "../text/plain.ts";
 import { type ProfileView, profileViews } from "../view/profile-view.ts";
 import { askServe, tellServe } from "./client/control.ts";
-import { NOT_SERVING } from "./print/caveats.ts";
 import { print, printJson, say, warn } from "./print/output.ts";
-import { sayProblems } from "./print/problems.ts";
-import { finishWithStates } from "./print/state-line.ts";
+import { NOT_SERVING, sayProblems } from "./print/problems.ts";
+import { finishWithStates } from "./print/run-result.ts";
 import { table } from "./print/table.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
 

@@ -27,8 +27,7 @@ async function review({ locations, json }: Context, name: string | undefined): P
   if (json) printJson(runs);
   else if (runs.length === 0) say("Nothing waits for review.");
   else {
-    const [header = "", ...rows] = reviewTable(runs);
-    print([header, ...runs.flatMap((run, index) => [rows[index] ?? "", ...notesOn(run)])]);
+    print(reviewTable(runs));
     say("\nSee one with `harness diff RUN`; then `accept`, `reject` or `reply`.");
   }
   for (const path of unreachable)
@@ -57,6 +56,7 @@ function reviewTable(runs: RunView[]): string[] {
       { title: "ENDED", priority: 1, cell: (run) => relativeTime(Date.parse(run.ended_at ?? ""), now) },
     ],
     runs,
+    notesOn,
   );
 }
 

@@ -38,10 +38,7 @@ async function runs(
   const views = records.map(runView);
   if (json) printJson(views);
   else if (views.length === 0) say(`No runs${options.since || options.outcome ? " match" : " yet"}.`);
-  else {
-    const [header = "", ...rows] = runTable(views);
-    print([header, ...views.flatMap((view, index) => [rows[index] ?? "", ...notesOn(view)])]);
-  }
+  else print(runTable(views));
   if (hasOlder) say(`There are more than these ${views.length}; --limit shows them.`);
   if (hasMoreWaiting) say("More events are waiting; --outcome queued lists them.");
   return EXIT.ok;
@@ -61,6 +58,7 @@ function runTable(views: RunView[]): string[] {
       { title: "COST", cell: costOrUnknown },
     ],
     views,
+    notesOn,
   );
 }
 

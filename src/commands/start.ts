@@ -4,7 +4,7 @@ import { NOT_RUNNING, tellHarness } from "./client/control.ts";
 import { pick } from "./client/names.ts";
 import { isServed, survey } from "./client/survey.ts";
 import { say } from "./print/output.ts";
-import { finishWithStates } from "./print/state-line.ts";
+import { finishWithStates } from "./print/run-result.ts";
 import { type AllOption, type Context, type Kit, targetOf } from "./program/verb.ts";
 
 export function declare({ verb, act }: Kit): void {

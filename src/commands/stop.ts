@@ -17,8 +17,7 @@ import { openWorker } from "./client/engine.ts";
 import { recordedName } from "./client/history.ts";
 import { openWorkspace, type Workspace } from "./client/workspace.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
-import { sayNews } from "./print/run-result.ts";
-import { stateLine } from "./print/state-line.ts";
+import { sayNews, stateLine } from "./print/run-result.ts";
 import { wholeNumber } from "./program/option-values.ts";
 import { type AllOption, type Context, EXIT, type Kit, targetOf } from "./program/verb.ts";
 

@@ -13,9 +13,8 @@ import { type SourceView, sourceViews, subjectOf } from "../view/source-view.ts"
 import { OUTCOME_LOOKS } from "../view/wording.ts";
 import { servedSources } from "./client/control.ts";
 import { openWorkspace } from "./client/workspace.ts";
-import { NOT_SERVING } from "./print/caveats.ts";
 import { print, printJson, say, warn } from "./print/output.ts";
-import { sayProblems } from "./print/problems.ts";
+import { NOT_SERVING, sayProblems } from "./print/problems.ts";
 import { type Column, table } from "./print/table.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
 

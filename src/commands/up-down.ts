@@ -9,11 +9,10 @@ import { UsageError } from "../text/errors.ts";
 import { oneLine } from "../text/plain.ts";
 import { type HarnessView, harnessViews } from "../view/harness-view.ts";
 import { askServe, serveStatus } from "./client/control.ts";
-import { NOT_SERVING } from "./print/caveats.ts";
 import { harnessTable } from "./print/harness-table.ts";
 import { print, printJson, say, warn } from "./print/output.ts";
-import { refuseOnErrors, sayProblems } from "./print/problems.ts";
-import { exitCodeOf } from "./print/state-line.ts";
+import { NOT_SERVING, refuseOnErrors, sayProblems } from "./print/problems.ts";
+import { exitCodeOf } from "./print/run-result.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
 
 export function declare({ verb, act }: Kit): void {

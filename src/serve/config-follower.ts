@@ -1,8 +1,7 @@
 import type { LiveConfig } from "../config/live-config.ts";
-import type { Problem } from "../config/problem.ts";
-import { collectSoon } from "../platform/native.ts";
+import { headline, isError, type Problem } from "../config/problem.ts";
+import { collectSoon, sha256 } from "../platform/native.ts";
 import { SECOND } from "../text/duration.ts";
-import { ConfigNews } from "./config-news.ts";
 import { ConfigWatcher } from "./config-watcher.ts";
 
 /** Folder watches miss some changes (a network disk, a folder made later), so the files are compared now and then too. */
@@ -16,11 +15,12 @@ export interface LoadNews {
   changed: boolean;
 }
 
-/** Follows the config from one load to the next: says when to load it again, and what is new each time. */
+/** Follows the config from one load to the next: says when to load it again, and what is new, so that serve says nothing twice. */
 export class ConfigFollower {
   readonly #config: LiveConfig;
   readonly #watcher: ConfigWatcher;
-  readonly #news = new ConfigNews();
+  #problems: Problem[] = [];
+  #digest = "";
   #checkedAt = performance.now();
 
   constructor(config: LiveConfig, onChange: () => void) {
@@ -34,7 +34,14 @@ export class ConfigFollower {
     const files = [...latest.files.flatMap((file) => file.sources), ...latest.settings.notify.envFiles];
     this.#watcher.follow(settings.watchConfig ? files : [], loadedAt);
     collectSoon();
-    return this.#news.of(catalog, problems);
+
+    const known = new Set(this.#problems.map(headline));
+    const { harnesses, main, settings: inForce } = catalog;
+    const digest = sha256(JSON.stringify([harnesses, main.profiles, inForce, [...inForce.prices]]));
+    const changed = digest !== this.#digest || (this.#problems.some(isError) && !problems.some(isError));
+    this.#problems = problems;
+    this.#digest = digest;
+    return { fresh: problems.filter((problem) => !known.has(headline(problem))), changed };
   }
 
   tick(): void {

@@ -7,6 +7,7 @@ import { runningCountOf } from "../../view/wording.ts";
 import { askServe, harnessRoute, NOT_RUNNING } from "../client/control.ts";
 import { pick } from "../client/names.ts";
 import { survey } from "../client/survey.ts";
+import { logs } from "../logs/logs.ts";
 import { printJson, say } from "../print/output.ts";
 import { type Context, EXIT, type Kit } from "../program/verb.ts";
 import { ENTER, LEAVE } from "./painter.ts";
@@ -31,10 +32,10 @@ async function attach(context: Context, name: string, options: { ro?: boolean })
   const view = pick(name, harnesses, project?.name);
   if (view.mode === "oneshot") {
     if (!view.active_run) {
-      const logs = shellWords(["harness", "logs", view.name]);
-      throw new UserError(`"${view.name}" is not running. \`${logs}\` shows its last run`);
+      const command = shellWords(["harness", "logs", view.name]);
+      throw new UserError(`"${view.name}" is not running. \`${command}\` shows its last run`);
     }
-    return (await import("../logs/logs.ts")).logs(context, view.name, {
+    return logs(context, view.name, {
       run: runningCountOf(view) > 1 ? undefined : view.active_run.id,
       follow: true,
     });
@@ -55,8 +56,8 @@ export async function attachTo({ socket }: Locations, name: string, readOnly = f
   const first = await askServe<ScreenView>(socket, "GET", `${harnessRoute(name)}/screen`);
   if (!first) throw new UserError(NOT_RUNNING);
   if (first.state === "stopped" || first.state === "failed") {
-    const [start, logs] = ["start", "logs"].map((verb) => shellWords(["harness", verb, name]));
-    throw new UserError(`"${name}" is not running. \`${start}\` starts it; \`${logs}\` has what it printed`);
+    const [start, show] = ["start", "logs"].map((verb) => shellWords(["harness", verb, name]));
+    throw new UserError(`"${name}" is not running. \`${start}\` starts it; \`${show}\` has what it printed`);
   }
   if (!isTerminal(0) || !isTerminal(1))
     throw new UsageError("attach needs a terminal. `harness logs --follow` does not");

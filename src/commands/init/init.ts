@@ -7,6 +7,7 @@ import { git } from "../../git/git.ts";
 import { findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
 import { makePrivateFolder, PRIVATE_FILE } from "../../platform/files.ts";
 import { abbreviateHome, canonical, home, isWithin } from "../../platform/paths.ts";
+import { sandboxFault } from "../../sandbox/wrapper/probe.ts";
 import { UserError } from "../../text/errors.ts";
 import { plain, shellWords } from "../../text/plain.ts";
 import { paint, print, printJson, warn } from "../print/output.ts";
@@ -107,7 +108,7 @@ async function defaultBranchOf(cwd: string): Promise<string | undefined> {
 /** Why a harness in this folder cannot have a sandbox here. Undefined when it can. */
 async function obstacleToSandbox(workdir: string): Promise<string | undefined> {
   if (isWithin(canonical(home()), canonical(workdir))) return "its workdir holds your home folder";
-  return (await import("../../sandbox/wrapper/probe.ts")).sandboxFault();
+  return sandboxFault();
 }
 
 /** Writes none of them if any exists. */

@@ -14,7 +14,7 @@ import { recordedName } from "../client/history.ts";
 import { paint, print, printJson, printJsonLine, say } from "../print/output.ts";
 import { wholeNumber } from "../program/option-values.ts";
 import { type Context, EXIT, type Kit } from "../program/verb.ts";
-import { type ReadOptions, ResidentLog } from "./resident-log.ts";
+import { type ReadOptions, type ResidentLog, residentChunks } from "./resident-log.ts";
 import { RunLog, type SentPrompts } from "./run-log.ts";
 
 type LogsOptions = LogChoice & ReadOptions;
@@ -32,8 +32,8 @@ export function declare({ verb, act }: Kit): void {
 
 export async function logs({ locations, json }: Context, name: string, options: LogsOptions): Promise<number> {
   const log = await openLog(locations, name, options);
-  if (log.kind === "run" && options.run === undefined && name !== String(log.run.id)) sayOthers(log);
-  if (log.kind === "resident") await showResident(log, json, options);
+  if (log instanceof RunLog && options.run === undefined && name !== String(log.run.id)) sayOthers(log);
+  if (!(log instanceof RunLog)) await showResident(log, json, options);
   else if (options.prompt) showPrompts(log.sentPrompts(), json);
   else await showRun(log, json, options);
   return EXIT.ok;
@@ -93,7 +93,7 @@ async function showResident(log: ResidentLog, json: boolean, options: ReadOption
     const texts = all.toString().split("\n").slice(0, -1);
     return json ? texts.every((text) => printJsonLine({ type: "output", text })) : print(texts);
   };
-  for await (const chunk of log.chunks(options)) if (!show(chunk)) break;
+  for await (const chunk of residentChunks(log, options)) if (!show(chunk)) break;
 }
 
 interface LogChoice {
@@ -121,7 +121,7 @@ async function openLog(locations: Locations, name: string, choice: LogChoice): P
     throw new UsageError(`"${harness}" is a resident, which has no runs and no prompt`);
   const paths = store.residentLogs(harness);
   if (!statOf(paths.text)) throw new UserError(`"${harness}" has not run yet`);
-  return new ResidentLog(paths);
+  return paths;
 }
 
 /** The config is read only for a name that has both runs and a resident's log, because its harness changed its kind. */

@@ -4,6 +4,8 @@ import { MIB, statOf } from "../../platform/files.ts";
 
 const POLL_MS = 100;
 
+export type ResidentLog = { raw: string; text: string };
+
 export interface ReadOptions {
   /** The output as the program wrote it, instead of lines of masked text. */
   raw?: boolean;
@@ -13,25 +15,15 @@ export interface ReadOptions {
   follow?: boolean;
 }
 
-/** Reads what a resident has printed. */
-export class ResidentLog {
-  readonly kind = "resident";
-  readonly #paths: { raw: string; text: string };
-
-  constructor(paths: { raw: string; text: string }) {
-    this.#paths = paths;
-  }
-
-  /** A chunk may be empty, and may end in the middle of a line. */
-  async *chunks({ raw, lines, follow }: ReadOptions): AsyncGenerator<Buffer> {
-    const path = raw ? this.#paths.raw : this.#paths.text;
-    const read = follower(path);
-    const kept = Buffer.concat([follower(`${path}.1`)(), read()]);
-    yield lines === undefined ? kept : lastLines(kept, lines);
-    while (follow) {
-      await sleep(POLL_MS);
-      yield read();
-    }
+/** What a resident has printed. A chunk may be empty, and may end in the middle of a line. */
+export async function* residentChunks(paths: ResidentLog, { raw, lines, follow }: ReadOptions): AsyncGenerator<Buffer> {
+  const path = raw ? paths.raw : paths.text;
+  const read = follower(path);
+  const kept = Buffer.concat([follower(`${path}.1`)(), read()]);
+  yield lines === undefined ? kept : lastLines(kept, lines);
+  while (follow) {
+    await sleep(POLL_MS);
+    yield read();
   }
 }
 

@@ -17,7 +17,6 @@ export interface SentPrompts {
 
 /** Reads what one run keeps in its folder. Each read returns what has been added since the one before. */
 export class RunLog {
-  readonly kind = "run";
   /** The record as it was when the log was opened. */
   readonly run: Run;
   readonly #store: Store;

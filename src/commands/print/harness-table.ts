@@ -28,11 +28,6 @@ const DESCRIPTION: Column<HarnessView> = {
 
 const MOST_PLACES = 5;
 
-export function harnessTable(harnesses: HarnessView[], now: number): string[] {
-  const [header = "", ...rows] = bareTable(harnesses, now);
-  return [header, ...harnesses.flatMap((view, index) => [rows[index] ?? "", ...placesOf(view)])];
-}
-
 /** Under a harness's row: where its runs on a runner are, those that are pending first. */
 function placesOf(view: HarnessView): string[] {
   const runs = view.active_runs.filter(whereOf).sort((a, b) => Number(!a.pending) - Number(!b.pending));
@@ -41,7 +36,7 @@ function placesOf(view: HarnessView): string[] {
   return lines.map((line) => paint("dim", truncate(`  ${line}`, terminalWidth() ?? Infinity)));
 }
 
-function bareTable(harnesses: HarnessView[], now: number): string[] {
+export function harnessTable(harnesses: HarnessView[], now: number): string[] {
   return table<HarnessView>(
     [
       { title: "NAME", minWidth: 14, cell: (view) => view.name },
@@ -71,5 +66,6 @@ function bareTable(harnesses: HarnessView[], now: number): string[] {
       ...(harnesses.some((view) => view.description) ? [DESCRIPTION] : []),
     ],
     harnesses,
+    placesOf,
   );
 }

@@ -9,8 +9,9 @@ import type { Paint } from "../../text/paint.ts";
 import { oneLine, plain } from "../../text/plain.ts";
 import { widthOf } from "../../text/width.ts";
 import { plural } from "../../text/words.ts";
+import type { Survey } from "../client/survey.ts";
 import { DetailedError } from "../program/verb.ts";
-import { paintMessage, say } from "./output.ts";
+import { paintMessage, say, warn } from "./output.ts";
 
 const CONTEXT = 100;
 
@@ -52,4 +53,20 @@ export function requireConfig({ config, isExplicit }: Locations, catalog: Catalo
   throw new UsageError(
     `there is no config at ${abbreviateHome(config)}. \`harness init\` writes one; --config names another`,
   );
+}
+
+export const NOT_SERVING = "serve is not running, so nothing will fire. Start it with `harness serve`.";
+
+/** Says, beside a listing, every reason why what it shows may not happen. */
+export function sayCaveats({ status, problems, project }: Survey): void {
+  for (const problem of problems) say(paintMessage("red", headline(problem)));
+  if (problems.length > 0)
+    warn(
+      `${status?.problems.length ? "serve goes on with what last loaded. " : ""}\`harness validate\` has the remedies.`,
+    );
+  if (!status) warn(NOT_SERVING);
+  else if (status.store_error)
+    say(paintMessage("red", `serve cannot write its store, so nothing starts: ${oneLine(status.store_error)}`));
+  else if (project && !project.served)
+    warn(`serve does not have the project "${oneLine(project.name)}". \`harness up\` registers it.`);
 }

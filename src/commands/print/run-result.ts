@@ -2,8 +2,9 @@ import type { Outcome, Run } from "../../model/run.ts";
 import type { Activity } from "../../run/activity.ts";
 import type { RunEvent } from "../../run/assignment.ts";
 import { oneLine } from "../../text/plain.ts";
+import type { HarnessView } from "../../view/harness-view.ts";
 import { runView } from "../../view/run-view.ts";
-import { activityLines, resultOf } from "../../view/wording.ts";
+import { activityLines, resultOf, STATE_TONES } from "../../view/wording.ts";
 import { EXIT } from "../program/verb.ts";
 import { paint, paintMessage, print, printJson, say, warn } from "./output.ts";
 
@@ -35,4 +36,24 @@ export function finishWith(run: Run, json: boolean): number {
   if (run.outcome !== "success") sayResult(run);
   else if (!json) print(resultOf(runView(run), paint));
   return EXIT_CODES[run.outcome] ?? EXIT.failure;
+}
+
+/** How a harness stands just after it was started or stopped. */
+export function stateLine(view: HarnessView): string {
+  const { name, state, pid, last_exit } = view;
+  const runs = view.active_runs;
+  if (runs.length > 0) return runs.map((run) => `${oneLine(name)}: ${resultOf(run, paint)}`).join("\n");
+  const detail = pid ? ` (pid ${pid})` : last_exit ? `: ${oneLine(last_exit)}` : "";
+  return `${oneLine(name)}: ${paint(STATE_TONES[state], state)}${detail}`;
+}
+
+export function finishWithStates(views: HarnessView[], json: boolean): number {
+  if (json) printJson(views);
+  else print(views.map(stateLine));
+  return exitCodeOf(views);
+}
+
+/** A failure if a resident among them is in trouble. */
+export function exitCodeOf(views: HarnessView[]): number {
+  return views.some(({ state }) => state === "restarting" || state === "failed") ? EXIT.failure : EXIT.ok;
 }

@@ -8,8 +8,8 @@ export interface Column<Row> extends Flexibility {
   cell(row: Row): string | Cell;
 }
 
-/** Fits the terminal where it can. Off a terminal nothing is cut. */
-export function table<Row>(columns: Column<Row>[], rows: Row[]): string[] {
+/** Fits the terminal where it can. Off a terminal nothing is cut. `linesUnder` gives the notes on a row. */
+export function table<Row>(columns: Column<Row>[], rows: Row[], linesUnder?: (row: Row) => string[]): string[] {
   const measured = columns.map((column) => {
     const body = rows.map((row) => column.cell(row)).map((each) => (typeof each === "string" ? { text: each } : each));
     const cells: Cell[] = [{ text: column.title, tone: "dim" }, ...body];
@@ -18,12 +18,13 @@ export function table<Row>(columns: Column<Row>[], rows: Row[]): string[] {
   const drawn = fitColumns(measured, terminalWidth() ?? Infinity).map(({ cells, width }) =>
     cells.map(({ text, tone = null, keep }) => padTo(paint(tone, truncate(text, width, keep)), width)),
   );
-  return Array.from({ length: rows.length + 1 }, (_, line) =>
+  const [header = "", ...lines] = Array.from({ length: rows.length + 1 }, (_, line) =>
     drawn
       .map((column) => column[line])
       .join(" ".repeat(COLUMN_GAP))
       .trimEnd(),
   );
+  return [header, ...rows.flatMap((row, index) => [lines[index] ?? "", ...(linesUnder?.(row) ?? [])])];
 }
 
 /** Labels and values in two columns, leaving out the values that are empty. */

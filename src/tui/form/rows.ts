@@ -4,8 +4,7 @@ import { choicesOf, entryOf, hintFor, isTypable } from "../../config/edit/entry.
 import type { HarnessEdit, VariableTable } from "../../config/edit/harness.ts";
 import type { Key } from "../../config/fields.ts";
 import { HARNESS_KEYS } from "../../config/keys.ts";
-import { choiceField, type Field, lineField, linesField } from "./field.ts";
-import { paramField } from "./param-field.ts";
+import { choiceField, type Field, lineField, linesField, paramField } from "./field.ts";
 import { secretField } from "./secret-field.ts";
 
 /** What a row's text becomes. */
