@@ -69,12 +69,21 @@ scenario("a store that is locked when serve starts is alerted as locked, and wai
   const { text } = await untilAlert(box, "failed", "store");
   expect(text).toContain("lock");
   expect(text).not.toContain("space");
-  expect((await box.run(["list"])).stderr).toContain("serve is waiting for its store");
   release();
 
   await untilAlert(box, "recovered", "store");
   await untilPulses(box, 1);
   await box.untilRun("job", (run) => run.trigger === "autostart" && run.outcome === "success");
+});
+
+scenario("a serve that cannot open its store yet says so to a verb", async (box) => {
+  box.config(PULSE);
+  await box.run(["pause", "pulse"]);
+  holdLock(box, "harness.db", { againstReaders: true });
+  box.start(["serve"]);
+  await until("serve answers", () => box.api("GET", "/v1/status"));
+
+  expect((await box.run(["list"])).stderr).toContain("serve is waiting for its store");
 });
 
 for (const [how, stop] of [

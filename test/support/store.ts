@@ -114,8 +114,9 @@ export const storeFormat = (box, file) => queryStore(box, "PRAGMA user_version",
 export const storeIntegrity = (box) => queryStore(box, "PRAGMA integrity_check").flatMap(Object.values).join("\n");
 
 /** Takes the write lock of a SQLite file, and returns the function that gives it back. */
-export function holdLock(box, file = "harness.db") {
+export function holdLock(box, file = "harness.db", { againstReaders = false } = {}) {
   const db = new Database(`${box.state}/${file}`);
+  if (againstReaders) db.run("PRAGMA locking_mode = EXCLUSIVE");
   db.run("PRAGMA busy_timeout = 10000; BEGIN EXCLUSIVE");
   box.onDispose(() => db.close());
   return () => db.close();
