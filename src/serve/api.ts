@@ -17,6 +17,7 @@ import { profileViews } from "../view/profile-view.ts";
 import { recentRuns } from "../view/recent-runs.ts";
 import { runView } from "../view/run-view.ts";
 import { LARGEST_SIZE, type ScreenView, SMALLEST_SIZE, type Viewport } from "../view/screen-view.ts";
+import { listTasks, taskViews } from "../view/task-view.ts";
 import { bodyOf, Call, NotFound, TooLarge } from "./api-call.ts";
 import { command, projectDown, projectUp, stopRuns, trigger, useProfile } from "./commands.ts";
 import { metricsResponse } from "./metrics/endpoint.ts";
@@ -106,6 +107,19 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     return { state };
   },
 
+  async "GET /v1/tasks"(call) {
+    const { store, config, transactor } = call.server;
+    const harness = call.has("harness") ? call.text("harness") : undefined;
+    if (harness !== undefined && !config.catalog.get(harness) && store.runs.list({ harness, limit: 1 }).length === 0)
+      throw new NotFound(`serve has no harness "${harness}", and no task of one`);
+    await refresh(store, { harness });
+    return taskViews(
+      listTasks(store, harness, call.flag("all") ?? false),
+      store,
+      config.catalog,
+      transactor.host.now(),
+    );
+  },
   async "GET /v1/review"({ server }) {
     await refresh(server.store);
     return server.store.runs.waiting().map(runView);

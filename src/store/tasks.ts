@@ -120,6 +120,20 @@ export class Tasks {
     return this.#list(`${OPEN} AND state = ? AND harness = coalesce(?, harness) ORDER BY id`, state, harness ?? null);
   }
 
+  /** The queued tasks in their order, those that are set for later last: all of them, or the first of each harness. */
+  inOrder(harness: string | undefined, mostOfEach = Number.MAX_SAFE_INTEGER): Task[] {
+    const order = "ORDER BY why = 'later', iif(why = 'later', not_before, coalesce(place, run)), id";
+    const ranked = `SELECT id, row_number() OVER (PARTITION BY harness ${order}) AS rank
+      FROM tasks ${OPEN} AND state = 'queued' AND harness = coalesce(?, harness)`;
+    return this.#list(`WHERE id IN (SELECT id FROM (${ranked}) WHERE rank <= ?) ${order}`, harness ?? null, mostOfEach);
+  }
+
+  /** How many tasks each harness has in that state. */
+  countIn(state: "queued" | "waiting", harness?: string): { harness: string; count: number }[] {
+    const sql = `SELECT harness, count(*) AS count FROM tasks ${OPEN} AND state = ? AND harness = coalesce(?, harness)`;
+    return this.#db.all(`${sql} GROUP BY harness`, state, harness ?? null);
+  }
+
   /** Newest first. */
   closed(harness: string | undefined, limit: number): Task[] {
     const sql = "WHERE state = 'closed' AND harness = coalesce(?, harness) ORDER BY id DESC LIMIT ?";

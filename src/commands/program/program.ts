@@ -20,6 +20,7 @@ const VERBS: Record<string, Record<string, () => Promise<{ declare(kit: Kit): vo
     reload: () => import("../reload.ts"),
   },
   "Reviewing:": {
+    tasks: () => import("../tasks.ts"),
     review: () => import("../review.ts"),
     diff: () => import("../diff.ts"),
     "accept reject": () => import("../accept-reject.ts"),

@@ -1,0 +1,67 @@
+import { refresh } from "../changes/refresh.ts";
+import type { Locations } from "../config/locations.ts";
+import { terminalWidth } from "../platform/terminal.ts";
+import { oneLine } from "../text/plain.ts";
+import { truncate } from "../text/width.ts";
+import { listTasks, MOST_CLOSED, type TaskView, taskViews } from "../view/task-view.ts";
+import { taskRows } from "../view/task-wording.ts";
+import { recordedName, withStore } from "./client/history.ts";
+import { survey } from "./client/survey.ts";
+import { readCatalog } from "./client/workspace.ts";
+import { sayCaveats } from "./print/caveats.ts";
+import { paint, print, printJson, say } from "./print/output.ts";
+import { type AllOption, type Context, EXIT, type Kit } from "./program/verb.ts";
+
+/** Of each harness's queued tasks, the text shows the first so many. */
+const QUEUED_SHOWN = 10;
+const HEADINGS = { waiting: "Waiting for you", running: "Running", queued: "Queued", closed: "Closed" };
+
+export function declare({ verb, act }: Kit): void {
+  verb("tasks", "what waits for you, what runs, and what is queued and why", "", "fix --all")
+    .argument("[name]", "a harness")
+    .option("--all", `the latest ${MOST_CLOSED} closed tasks too`)
+    .action(act(tasks));
+}
+
+async function tasks({ locations, json }: Context, name: string | undefined, { all }: AllOption): Promise<number> {
+  const listing = await readTasks(locations, { name, all, mostQueued: json ? undefined : QUEUED_SHOWN });
+  const has = (state: TaskView["state"]): boolean => listing.tasks.some((task) => task.state === state);
+  if (json) printJson(listing.tasks);
+  else if (listing.tasks.length === 0) say(all ? "There are no tasks." : "No task is open.");
+  else print(lines(listing));
+  if (!json && has("waiting")) say("\n`harness describe RUN` shows a task whole, and what to type next.");
+  if (has("queued")) sayCaveats(await survey(locations));
+  return EXIT.ok;
+}
+
+interface Listing {
+  tasks: TaskView[];
+  /** How many tasks each harness has queued, listed or not. */
+  queued: { harness: string; count: number }[];
+}
+
+export function readTasks(
+  locations: Locations,
+  { name, all = false, mostQueued }: AllOption & { name?: string; mostQueued?: number },
+): Promise<Listing> {
+  return withStore(locations, async (store) => {
+    const harness = name === undefined ? undefined : await recordedName(name, store, locations);
+    await refresh(store, { harness });
+    const tasks = taskViews(listTasks(store, harness, all, mostQueued), store, readCatalog(locations), Date.now());
+    return { tasks, queued: store.tasks.countIn("queued", harness) };
+  });
+}
+
+function lines({ tasks, queued }: Listing): string[] {
+  const width = (terminalWidth() ?? 80) - 2;
+  const rows = taskRows(tasks, width, paint);
+  const unlisted = queued
+    .filter(({ count }) => count > QUEUED_SHOWN)
+    .map(({ harness, count }) =>
+      paint("dim", truncate(`and ${count - QUEUED_SHOWN} more of ${oneLine(harness)}`, width)),
+    );
+  return Object.entries(HEADINGS).flatMap(([state, heading]) => {
+    const own = [...rows.filter((_, at) => tasks[at]?.state === state), ...(state === "queued" ? unlisted : [])];
+    return own.length > 0 ? [paint("bold", heading), ...own.map((row) => `  ${row}`)] : [];
+  });
+}

@@ -1,0 +1,45 @@
+/** Why a queued task has not started, in words. The rules are the queue's own. */
+
+import type { OneShot } from "../config/model.ts";
+import { notBeforeOf, type Task } from "../model/task.ts";
+import { blockOn } from "../queue/blocked.ts";
+import { Room } from "../queue/pools.ts";
+import type { Snapshot } from "../queue/transaction.ts";
+import { localTime } from "../text/time.ts";
+
+/** Returns the function that explains a task. The tasks of a line share what holds back its first, so that is asked once. */
+export function queueExplainer(snapshot: Snapshot): (harness: OneShot | undefined, task: Task) => string {
+  const { store, settings, now } = snapshot;
+  const running = store.runs.running();
+  const room = new Room(settings, running, () => true);
+  const lines = new Map<string, string>();
+
+  const obstacleTo = (harness: OneShot, task: Task): string => {
+    const block = blockOn(snapshot, harness, task);
+    if (block) return block.message;
+    const own = running.filter((run) => run.harness === harness.name);
+    if (own.length >= harness.maxParallel)
+      return own.length > 1 ? `${own.length} runs are under way` : `run ${own[0]?.id} is under way`;
+    if (notBeforeOf(task) > now) return `run ${task.run.id} is to try again first`;
+    const fits = room.fits({ ...task.run, runner: harness.runner?.name ?? null }, harness.maxParallel);
+    return fits ? "serve has yet to start it" : "max_concurrent leaves no room";
+  };
+
+  return (harness, task) => {
+    if (notBeforeOf(task) > now) return whyPutOff(task);
+    if (!harness) return "its harness is not in the config";
+    if (harness.error !== null) return "its config has an error";
+    if (task.place === null) return obstacleTo(harness, task);
+    const why = lines.get(harness.name) ?? obstacleTo(harness, store.tasks.line(harness.name, 1)[0] ?? task);
+    lines.set(harness.name, why);
+    return why;
+  };
+}
+
+function whyPutOff(task: Task): string {
+  const { state, run } = task;
+  const time = localTime(notBeforeOf(task));
+  if (state.is === "queued" && state.why === "later") return `it is set for ${time}`;
+  if (state.is === "queued" && state.why === "retry") return `attempt ${run.attempt} is due at ${time}`;
+  return run.message?.replace(/^waiting: /, "") ?? `it goes on at ${time}`;
+}
