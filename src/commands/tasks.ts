@@ -8,8 +8,8 @@ import { taskRows } from "../view/task-wording.ts";
 import { recordedName, withStore } from "./client/history.ts";
 import { survey } from "./client/survey.ts";
 import { readCatalog } from "./client/workspace.ts";
-import { sayCaveats } from "./print/caveats.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
+import { sayCaveats } from "./print/problems.ts";
 import { type AllOption, type Context, EXIT, type Kit } from "./program/verb.ts";
 
 /** Of each harness's queued tasks, the text shows the first so many. */
