@@ -47,6 +47,9 @@ export const hasInput = ({ input, run }: Task): boolean => Object.keys(input).le
 export const isQueuedFor = ({ state }: Task, ...reasons: WhyQueued[]): boolean =>
   state.is === "queued" && reasons.includes(state.why);
 
+/** Whether it is running, and is to be closed once its run has stopped. A shutdown only puts a task off. */
+export const isCancelled = ({ stopRequest }: Task): boolean => stopRequest !== null && stopRequest !== "shutdown";
+
 export const waitsAfterFailure = ({ state }: Task): boolean => state.is === "waiting" && state.for === "failure";
 
 /** When a queued task may start. It is 0 when nothing but its turn keeps it. */

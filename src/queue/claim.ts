@@ -85,7 +85,7 @@ export function timesInLines(store: Store, count: (harness: string) => number): 
 function dueHeads(tx: Transaction, free: (harness: string) => number): Turn[] {
   const { store, now } = tx;
   for (const task of store.tasks.later(now))
-    joinLine(tx, task, { ...(task.state as Queued), why: "new" }, store.tasks.nextPlace());
+    joinLine(tx, task, { is: "queued", why: "new", notBefore: 0 }, store.tasks.nextPlace());
   return headsOf(store, free)
     .filter((turn) => turn.notBefore <= now)
     .sort((a, b) => (a.place ?? 0) - (b.place ?? 0));

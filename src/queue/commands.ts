@@ -5,7 +5,7 @@ import { agentsOf, type OneShot } from "../config/model.ts";
 import type { Event, RunInput } from "../model/input.ts";
 import type { Run } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
-import { hasInput, isQueuedFor } from "../model/task.ts";
+import { hasInput, isCancelled, isQueuedFor } from "../model/task.ts";
 import type { Store } from "../store/store.ts";
 import { UsageError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
@@ -131,11 +131,15 @@ export function restart(tx: Transaction, harness: OneShot): Run[] {
   if (block) throw new Refused(`"${harness.name}" could not start again, so its ${goOn}: ${block.message}`);
 
   if (again.length === 0) submit(tx, harness, { trigger: "manual" });
-  for (const { id, input, payloadId, run } of again) {
+  for (const task of again) {
+    const { input, payloadId, run } = task;
     const payload = payloadId === null ? undefined : store.payloads.get(payloadId);
+    // A second restart may come while the run is still stopping.
+    const twins = hasInput(task) ? store.tasks.withInput(harness.name, input, payload) : [];
+    if (store.messages.hasNewReply(task.id, run.id) || (isCancelled(task) && twins.some(waitsForTurn))) continue;
     const text = run.replyTo !== null && replyGivenTo(store, run);
     // A task that has a new message is queued again as soon as its run has ended.
-    if (text) store.messages.add(id, run.id, { from: "user", text });
+    if (text) store.messages.add(task.id, run.id, { from: "user", text });
     else enqueue(tx, harness, byHand(tx, { input, payload }, {}));
   }
   // An input that is not started again is left to its own retry.

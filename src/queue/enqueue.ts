@@ -48,8 +48,15 @@ export function requeue({ store, now, emit }: Transaction, task: Task, next: New
   return run;
 }
 
-/** Leaves a queued task to whichever serve comes, behind the tasks that arrived before `place`. */
-export function joinLine({ store }: Transaction, task: Task, state: Queued, place = task.place ?? task.run.id): void {
+/**
+ * A task keeps the place that it has. Of those with none, one whose work has begun goes first, since the line may be waiting
+ * for the review of its branch.
+ */
+export const placeFor = (task: Task, hasJustWorked = false): number =>
+  task.place ?? (hasJustWorked || task.workedRun !== null ? 0 : task.run.id);
+
+/** Leaves a queued task to whichever serve comes. */
+export function joinLine({ store }: Transaction, task: Task, state: Queued, place = placeFor(task)): void {
   store.tasks.requeue(task.id, task.run.id, { state, whenBlocked: "wait", owner: null, place });
   store.runs.update(task.run.id, { runner: null, parent: null });
 }

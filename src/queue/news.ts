@@ -121,7 +121,7 @@ function succeeded(tx: Transaction, harness: OneShot, run: Run, agents: Agent[])
   });
 }
 
-function skipped(tx: Transaction, harness: OneShot, { run, state, isFirst }: Ending): void {
+function skipped(tx: Transaction, harness: OneShot, { task, run, state, isFirst }: Ending): void {
   if (run.reason === "budget" && isFirst) {
     const summary = `${run.harness} did not run: ${run.message}`;
     raise(tx, ["budget"], { ...about(run), summary, next: advice("digest") });
@@ -129,6 +129,8 @@ function skipped(tx: Transaction, harness: OneShot, { run, state, isFirst }: End
   // A retry that may not start makes the attempt before it the last.
   const last = state.is !== "queued" && run.retryOf !== null && tx.store.runs.get(run.retryOf);
   if (last) countFailure(tx, harness, last);
+  else if (state.is === "waiting" && state.for === "failure" && task.workedRun !== null)
+    alertOf(tx, run, `could not go on (${run.reason}), and waits for you`, advice("describe", run.id));
 }
 
 /** Notes that a fallback has taken over from an agent, in a run that goes on. */

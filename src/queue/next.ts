@@ -3,7 +3,7 @@
 import type { OneShot } from "../config/model.ts";
 import { REASONS } from "../model/reasons.ts";
 import type { AtRest, Queued, Task, WhyQueued } from "../model/task.ts";
-import { hasInput } from "../model/task.ts";
+import { hasInput, isCancelled } from "../model/task.ts";
 import type { RunReport } from "../run/assignment.ts";
 import type { Verdict } from "../run/verdict.ts";
 import { DAY, doubled, MINUTE, SECOND } from "../text/duration.ts";
@@ -47,7 +47,8 @@ export function next(task: Task, verdict: Verdict, facts: Facts): Queued | AtRes
   const { outcome, reason } = verdict;
   if (facts.hasNewReply) return queued("message");
   if (outcome === "success") return finished("done", facts.hasWaitingBranch);
-  if (outcome === "cancelled") return finished("cancelled", facts.hasWaitingBranch);
+  // A run that failed or was skipped just as it was being stopped must not come back.
+  if (outcome === "cancelled" || isCancelled(task)) return finished("cancelled", facts.hasWaitingBranch);
   if (reason === "queue_full") return FAILURE;
   if (reason === "held" && facts.before !== null) return queued("limit");
   // A cap may be used up between a task's turn and its agent's start.
@@ -57,9 +58,6 @@ export function next(task: Task, verdict: Verdict, facts: Facts): Queued | AtRes
     if (facts.before === "unfinished") return failed(task, facts);
     return finished(facts.before ?? (outcome === "interrupted" ? "cancelled" : "skipped"), facts.hasWaitingBranch);
   }
-  // A run that failed just as it was being stopped must not come back.
-  if (task.stopRequest === "operator" || task.stopRequest === "replaced")
-    return finished("cancelled", facts.hasWaitingBranch);
   return afterFailure(task, verdict, facts);
 }
 

@@ -12,7 +12,7 @@ import type { Store } from "../store/store.ts";
 import { formatDuration } from "../text/duration.ts";
 import { localDay, localTime } from "../text/time.ts";
 import { endRun, offerBranch } from "./close.ts";
-import { enqueue, requeue } from "./enqueue.ts";
+import { enqueue, placeFor, requeue } from "./enqueue.ts";
 import { firstLift, placeHold } from "./holds.ts";
 import type { Ending } from "./news.ts";
 import { tell } from "./news.ts";
@@ -43,7 +43,7 @@ export function settle(tx: Transaction, harness: OneShot | undefined, task: Task
   tx.emit({ type: "run", run });
   if (harness && verdict.limit) placeHold(tx, harness, run, verdict.limit);
 
-  const earlier = store.runs.get(task.workedRun ?? task.run.retryOf ?? 0);
+  const earlier = store.runs.get(task.run.retryOf ?? task.workedRun ?? 0);
   const state = next(task, verdict, {
     now: tx.now,
     harness,
@@ -97,7 +97,7 @@ function noteProgress(store: Store, harness: OneShot | undefined, { task, run, r
     faults: isPutOff && state.notBefore > 0 ? task.faults + 1 : 0,
   });
   // A command remembers nothing, so each of its tries is given the reply again.
-  const remembers = didWork && !!harness && canContinue(harness);
+  const remembers = didWork && (!harness || canContinue(harness));
   if (!isAgain || remembers || state.why === "message")
     store.messages.mark(task.id, run.id, didWork ? "heard" : "withdrawn");
   if (report.checkOutput && remembers) store.messages.add(task.id, run.id, { from: "check", text: report.checkOutput });
@@ -114,7 +114,7 @@ function queueAgain(tx: Transaction, harness: OneShot | undefined, ending: Endin
   if (state.why === "retry" && (task.place === null || !hasInput(task))) {
     const whenBlocked = hasInput(task) ? task.whenBlocked : "skip";
     requeue(tx, task, { ...fields, parent, runner }, { state, whenBlocked, owner: tx.owner, place: null });
-  } else requeue(tx, task, fields, { state, whenBlocked: "wait", owner: null, place: task.place ?? run.id });
+  } else requeue(tx, task, fields, { state, whenBlocked: "wait", owner: null, place: placeFor(task, ending.didWork) });
 }
 
 function furtherRun(now: number, harness: OneShot | undefined, { run, didWork }: Ending, state: Queued): NewRun {

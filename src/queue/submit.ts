@@ -5,7 +5,7 @@ import type { StopRequest } from "../model/reasons.ts";
 import type { Run } from "../model/run.ts";
 import { isByHand } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
-import { hasInput, isQueuedFor, waitsAfterFailure } from "../model/task.ts";
+import { hasInput, isCancelled, isQueuedFor, waitsAfterFailure } from "../model/task.ts";
 import type { Verdict } from "../run/verdict.ts";
 import { STOPPED } from "../run/verdict.ts";
 import type { Store } from "../store/store.ts";
@@ -40,7 +40,7 @@ export function forgo(tx: Transaction, harness: OneShot, firing: Firing, verdict
 /** A running task is ended by its owner, which looks for the request. Any other open task ends at once. */
 export function requestStop(tx: Transaction, task: Task, request: StopRequest): void {
   if (task.state.is === "running") {
-    if (task.stopRequest === null) tx.store.tasks.askToStop(task.id, request);
+    if (!isCancelled(task)) tx.store.tasks.askToStop(task.id, request);
   } else if (task.run.endedAt === null) settle(tx, undefined, task, { verdict: STOPPED[request] });
   else closeTask(tx, task, "failed");
 }
@@ -54,7 +54,9 @@ export function isFull(store: Store, { name, maxQueued }: OneShot): boolean {
 /** The open tasks that have the same work to do. A release with no input is not among them: only a success ends that. */
 function twinsOf(store: Store, { name }: OneShot, { input = {}, payload }: Firing): Task[] {
   const same = store.tasks.withInput(name, input, payload);
-  return same.filter((task) => task.run.replyTo === null && (hasInput(task) || task.owner !== null));
+  return same.filter(
+    (task) => task.run.replyTo === null && !isCancelled(task) && (hasInput(task) || task.owner !== null),
+  );
 }
 
 /** The tasks that a firing may overlap. */

@@ -187,10 +187,12 @@ export class Runs {
     return this.#db.get<{ time: number | null }>(sql, time)?.time ?? undefined;
   }
 
-  /** A batch of the ended runs that have not changed since `time`, and that nothing needs. */
+  /** A batch of the ended runs that have not changed since `time`, and that nothing needs. A task's last run goes last. */
   olderThan(time: number): (Pick<Run, "id" | "task" | "hasFolder"> & { payloadId: number | null })[] {
+    const isLastOfSeveral = `id = (SELECT run FROM tasks WHERE id = runs.task)
+      AND EXISTS (SELECT * FROM runs AS other WHERE task = runs.task AND id != runs.id)`;
     const sql = `SELECT id, task, has_folder AS hasFolder, (SELECT payload_id FROM tasks WHERE id = runs.task) AS payloadId
-      FROM runs WHERE changed_at < ? AND ended_at NOT NULL AND NOT ${IS_NEEDED} LIMIT 2000`;
+      FROM runs WHERE changed_at < ? AND ended_at NOT NULL AND NOT ${IS_NEEDED} AND NOT (${isLastOfSeveral}) LIMIT 2000`;
     return this.#db.all(sql, time);
   }
 }

@@ -134,10 +134,12 @@ export class Tasks {
     return this.#db.all(`${sql} GROUP BY harness`, state, harness ?? null);
   }
 
-  /** Newest first. */
+  /** The one that ran last comes first. */
   closed(harness: string | undefined, limit: number): Task[] {
-    const sql = "WHERE state = 'closed' AND harness = coalesce(?, harness) ORDER BY id DESC LIMIT ?";
-    return this.#list(sql, harness ?? null, limit);
+    // Closed tasks have no index, so a harness's are found through its runs.
+    const lastRuns = `SELECT task FROM runs WHERE ${harness === undefined ? "?1 IS NULL" : "harness = ?1"}
+      AND EXISTS (SELECT * FROM tasks WHERE id = task AND run = runs.id AND state = 'closed') ORDER BY id DESC LIMIT ?2`;
+    return this.#list(`WHERE id IN (${lastRuns}) ORDER BY run DESC`, harness ?? null, limit);
   }
 
   parked(): Task[] {
@@ -188,20 +190,22 @@ export class Tasks {
   }
 
   /** The harnesses that have queued tasks with no owner. Each is found by one step in the index, however long its line. */
-  harnessesWithLines(after = ""): string[] {
+  harnessesWithLines(): string[] {
     const sql = `SELECT min(harness) AS name FROM tasks ${UNOWNED} AND harness > ?`;
-    const name = this.#db.get<{ name: string | null }>(sql, after)?.name;
-    return name ? [name, ...this.harnessesWithLines(name)] : [];
+    const after = (name: string) => this.#db.get<{ name: string | null }>(sql, name)?.name;
+    const names: string[] = [];
+    for (let name = after(""); name; name = after(name)) names.push(name);
+    return names;
   }
 
   /** The first tasks of the harness's line. */
   line(harness: string, limit = -1): Task[] {
-    return this.#list(`${IN_LINE} ORDER BY place LIMIT ?`, harness, limit);
+    return this.#list(`${IN_LINE} ORDER BY place, id LIMIT ?`, harness, limit);
   }
 
   /** As `line`, and cheap enough for each look at the queue. */
   turns(harness: string, limit: number): Turn[] {
-    const sql = `SELECT id, harness, place, not_before AS notBefore FROM tasks ${IN_LINE} ORDER BY place LIMIT ?`;
+    const sql = `SELECT id, harness, place, not_before AS notBefore FROM tasks ${IN_LINE} ORDER BY place, id LIMIT ?`;
     return this.#db.all(sql, harness, Math.max(0, limit));
   }
 
