@@ -17,6 +17,8 @@ export interface Event {
   receivedAt: number;
   /** The file that a watch saw. */
   path?: string;
+  /** For a file that was written during a run: how many runs in a row have changed their own file, and have led to the next. */
+  streak?: { ownFile: number; anyFile: number };
   /** What a forge's webhook says, each field only where it has the expected shape. None of it is free text. */
   forge?: Partial<Record<"name" | "action" | "repo" | "number" | "sha" | "url", string>>;
 }

@@ -51,10 +51,12 @@ export const REASONS = {
   no_input:      row(NO,      YES,         NO),
   outside_hours: row(NO,      YES,         NO),
   queue_full:    row(NO,      YES,         NO),
+  file_changing: row(NO,      YES,         NO),
 } satisfies Record<string, Consequences>;
 
 export type Reason = keyof typeof REASONS;
 export type StopRequest = "operator" | "replaced" | "shutdown";
-type OnlySkips = "overlap" | "paused" | "held" | "unreviewed" | "no_input" | "outside_hours" | "queue_full";
+export type SetAside = "queue_full" | "file_changing";
+type OnlySkips = "overlap" | "paused" | "held" | "unreviewed" | "no_input" | "outside_hours" | SetAside;
 export type SkipReason = OnlySkips | "budget" | "precondition";
 export type FailureReason = Exclude<Reason, StopRequest | OnlySkips | "timeout" | "idle" | "lost">;

@@ -42,6 +42,8 @@ export function blockedBy(facts: Facts): Block | null {
   if (!isByHand(trigger)) {
     const resume = `\`${advice("resume", harness.name)}\` lifts it`;
     if (standing.paused === "manual") return { reason: "paused", message: `paused by hand; ${resume}` };
+    if (standing.paused === "own_files")
+      return { reason: "paused", message: `paused, since its runs seem to write the files that fire it; ${resume}` };
     // One task a day gets through, with its retries, to find out whether the fault has passed.
     if (standing.paused === "failures" && trigger !== "retry" && localDay(now) === localDay(standing.pausedAt ?? now)) {
       return { reason: "paused", message: `paused after ${plural(standing.failures, "failure")} in a row; ${resume}` };

@@ -117,7 +117,7 @@ function succeeded(tx: Transaction, harness: OneShot, run: Run, agents: Agent[])
     failures: 0,
     // Good news that the cooldown held back is told at a later success.
     failing: recovered ? 0 : failing,
-    paused: paused === "manual" ? paused : null,
+    paused: paused === "failures" ? null : paused,
   });
 }
 

@@ -49,7 +49,7 @@ export function next(task: Task, verdict: Verdict, facts: Facts): Queued | AtRes
   if (outcome === "success") return finished("done", facts.hasWaitingBranch);
   // A run that failed or was skipped just as it was being stopped must not come back.
   if (outcome === "cancelled" || isCancelled(task)) return finished("cancelled", facts.hasWaitingBranch);
-  if (reason === "queue_full") return FAILURE;
+  if (reason === "queue_full" || reason === "file_changing") return FAILURE;
   if (reason === "held" && facts.before !== null) return queued("limit");
   // A cap may be used up between a task's turn and its agent's start.
   if (outcome === "skipped" && reason === "budget" && task.whenBlocked === "wait") return queued("limit");

@@ -1,13 +1,10 @@
 import type { OneShot } from "../config/model.ts";
-import { DAY } from "../text/duration.ts";
 import { type SourceView, sourceViews } from "../view/source-view.ts";
 import type { SourceParts } from "./parts.ts";
 import type { Port } from "./port.ts";
-import { beginWatch, Watch } from "./watch/watch.ts";
+import { armWatches, KEEP_REMOVED } from "./watch/memory.ts";
+import { Watch } from "./watch/watch.ts";
 import type { Receiver } from "./webhook/receiver.ts";
-
-/** How long the delivery ids of a webhook outlast its table, in case that comes back. */
-const KEEP_REMOVED = 30 * DAY;
 
 /** The sources of events that serve keeps open: the watches and the webhooks. */
 export class Sources {
@@ -43,11 +40,7 @@ export class Sources {
     const { config, transactor } = this.#parts;
     const globs = new Map(harnesses.flatMap(({ name, watch }) => (watch === null ? [] : [[name, watch] as const])));
     transactor.transact(({ store, now }) => {
-      const earlier = store.sources.watches();
-      for (const name of earlier.keys())
-        if (!globs.has(name) && !config.mayReturn(name)) store.sources.forgetWatch(name);
-      for (const [name, glob] of globs)
-        if (glob !== earlier.get(name)) beginWatch(store, name, glob, earlier.get(name));
+      armWatches(store, globs, (name) => config.mayReturn(name), now);
       const declared = config.settings.webhooks.tables.map((webhook) => webhook.name);
       store.sources.forgetDeliveries(declared, now - KEEP_REMOVED);
     });

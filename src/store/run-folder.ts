@@ -5,6 +5,7 @@ export interface StepFiles {
   stdout: string;
   stderr: string;
   exit: string;
+  lifeline: string;
   prompt: string;
 }
 
@@ -54,6 +55,7 @@ export class RunFolder {
       stdout: `${base}.stdout`,
       stderr: `${base}.stderr`,
       exit: `${base}.exit`,
+      lifeline: `${base}.fifo`,
       prompt: `${base}.prompt.md`,
     };
   }

@@ -12,6 +12,7 @@ import { SOURCES } from "./migrations/sources.ts";
 import { SPEND } from "./migrations/spend.ts";
 import { introduceTasks } from "./migrations/tasks.ts";
 import { TOTALS } from "./migrations/totals.ts";
+import { extendWatches } from "./migrations/watches.ts";
 
 /** SQL, or a function that may also convert files in the state folder. A kill may have such a function run twice. */
 export type Migration = string | ((handle: DatabaseSync, folder: string | null) => void);
@@ -31,6 +32,7 @@ export const MIGRATIONS: Migration[] = [
   convertPlans,
   ROUTES,
   introduceTasks,
+  extendWatches,
 ];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */

@@ -1,9 +1,27 @@
 import type { Run } from "../model/run.ts";
-import type { Database } from "./database.ts";
+import { type Database, selecting } from "./database.ts";
 import { SELECT } from "./runs.ts";
 
 /** How many delivery ids are remembered for each webhook. */
 export const REMEMBERED_DELIVERIES = 50_000;
+
+export interface StoredWatch {
+  harness: string;
+  glob: string;
+  /** What told its folder from any other at the last scan. */
+  folder: string;
+  beganAt: number;
+  /** When it left the config. */
+  leftAt: number | null;
+}
+
+/** A file as it was when it was last accounted for. */
+interface WatchedFile {
+  stamp: string;
+  /** Of the contents that it last fired with. */
+  sha256?: string | null;
+  goneAt?: number | null;
+}
 
 /** What the sources of events remember, so that nothing fires twice. */
 export class Sources {
@@ -32,38 +50,50 @@ export class Sources {
     this.#db.run(sql, JSON.stringify(except), time);
   }
 
-  /** The glob that each harness was last watching. */
-  watches(): Map<string, string> {
-    const rows = this.#db.all<{ harness: string; glob: string }>("SELECT harness, glob FROM watches");
-    return new Map(rows.map((row) => [row.harness, row.glob]));
+  /** By harness. */
+  watches(): Map<string, StoredWatch> {
+    const rows = this.#db.all<StoredWatch>(
+      `SELECT ${selecting("harness, glob, folder, beganAt, leftAt")} FROM watches`,
+    );
+    return new Map(rows.map((row) => [row.harness, row]));
   }
 
-  putWatch(harness: string, glob: string): void {
-    this.#db.insert("watches", { harness, glob }, "REPLACE");
+  putWatch(watch: StoredWatch): void {
+    this.#db.insert("watches", watch, "REPLACE");
   }
 
-  forgetWatch(harness: string): void {
-    this.#db.run("DELETE FROM watches WHERE harness = ?", harness);
-    this.#db.run("DELETE FROM watched_files WHERE harness = ?", harness);
+  renameWatch(from: string, to: string): void {
+    for (const table of ["watches", "watched_files"])
+      this.#db.run(`UPDATE OR REPLACE ${table} SET harness = ? WHERE harness = ?`, to, from);
   }
 
-  /** By path, the stamp of each file that the harness owes no run for. */
+  /** Forgets the watches that left the config before `time`, and the files that went before it. */
+  forgetWatched(time: number): void {
+    this.#db.run("DELETE FROM watched_files WHERE harness IN (SELECT harness FROM watches WHERE left_at < ?)", time);
+    this.#db.run("DELETE FROM watches WHERE left_at < ?", time);
+    this.#db.run("DELETE FROM watched_files WHERE gone_at < ?", time);
+  }
+
+  /** By path, the stamp of each file that is there and that the harness owes no run for. */
   stampsOf(harness: string): Map<string, string> {
-    const sql = "SELECT path, stamp FROM watched_files WHERE harness = ?";
+    const sql = "SELECT path, stamp FROM watched_files WHERE harness = ? AND gone_at IS NULL";
     return new Map(this.#db.all<{ path: string; stamp: string }>(sql, harness).map((row) => [row.path, row.stamp]));
   }
 
-  /** An undefined stamp forgets the file. */
-  putStamp(harness: string, path: string, stamp: string | undefined): void {
-    if (stamp !== undefined) this.#db.insert("watched_files", { harness, path, stamp }, "REPLACE");
-    else this.#db.run("DELETE FROM watched_files WHERE harness = ? AND path = ?", harness, path);
+  file(harness: string, path: string): WatchedFile | undefined {
+    const sql = "SELECT stamp, sha256, gone_at AS goneAt FROM watched_files WHERE harness = ? AND path = ?";
+    return this.#db.get(sql, harness, path);
   }
 
-  /** The last of the harness's runs for this file to have started by `time`. */
-  runOfFile(harness: string, path: string, time: number): Run | undefined {
-    const tasks = "SELECT id FROM tasks INDEXED BY tasks_by_file WHERE harness = ? AND input ->> '$.event.path' = ?";
-    const sql = `${SELECT} WHERE task IN (${tasks}) AND started_at <= ? ORDER BY started_at DESC LIMIT 1`;
-    return this.#db.get(sql, harness, path, time);
+  putFile(harness: string, path: string, file: WatchedFile): void {
+    this.#db.insert("watched_files", { harness, path, ...file }, "REPLACE");
+  }
+
+  /** The harness's runs that were under way at some moment between the two times. */
+  runsDuring(harness: string, from: number, to: number): Run[] {
+    const sql = `${SELECT} WHERE +harness = ?1 AND started_at <= ?3 AND coalesce(ended_at, ?2) >= ?2 AND id IN (
+      SELECT id FROM runs WHERE changed_at >= ?2 UNION SELECT id FROM runs WHERE outcome = 'running')`;
+    return this.#db.all(sql, harness, from, to);
   }
 
   /** The record of the last event that the source gave the harness. */

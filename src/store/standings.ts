@@ -4,7 +4,8 @@ import { type Database, selecting } from "./database.ts";
 export interface Standing {
   /** Failed firings in a row. */
   failures: number;
-  paused: "manual" | "failures" | null;
+  /** Only a pause for failures ends without `resume`. */
+  paused: "manual" | "failures" | "own_files" | null;
   /** When it was paused, or last let a firing through. */
   pausedAt: number | null;
   /** Whether the last news of it was bad, so that a success is worth telling. */

@@ -48,7 +48,7 @@ export interface Prospects {
 
 export function nextRunOf(harness: OneShot, store: Store, prospects: Prospects): number | null {
   const { now, standing, heldUntil, queued, line } = prospects;
-  if (standing.paused === "manual" || harness.error !== null) return null;
+  if ((standing.paused && standing.paused !== "failures") || harness.error !== null) return null;
   const retries = queued.flatMap((task) => notBeforeOf(task) || []);
   // Any slot before then would overlap them.
   if (retries.length >= harness.maxParallel) return Math.min(...retries);

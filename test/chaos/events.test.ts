@@ -18,9 +18,9 @@ const SOURCES = {
   files: 'watch = "~/inbox/*"',
 };
 
-/** Each run notes its payload in its harness's file, and hands it on. A file's run also edits that file. */
+/** Each run notes its payload in its harness's file, and hands it on. A file's run also touches that file. */
 const JOB = `payload=$(cat); echo "$payload" >>~/"$1.notes"; echo "$payload"
-[ "$1" != files ] || echo handled >>~/inbox/"$payload"`;
+[ "$1" != files ] || touch ~/inbox/"$payload"`;
 
 /** Sends one delivery after another, each until it has a 202, as a sender that retries would. */
 class Deliveries {
@@ -90,7 +90,7 @@ async function survivesKills(box) {
   await deliveries.sendUpTo(WEBHOOKS);
   const runs = 3 * WEBHOOKS + files.length;
   await untilEnded(box, runs, 60_000 + KILLS * 2000);
-  // By the time that one more file has run, any edit that was going to fire again has done so.
+  // By the time that one more file has run, any touch that was going to fire again has done so.
   box.write("inbox/last", "last");
   await until("the last file has run", () => box.read("files.notes").endsWith("last\n"));
   await untilEnded(box, runs + 1);

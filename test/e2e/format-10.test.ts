@@ -5,6 +5,7 @@ import { install } from "../support/format-10/fixture.ts";
 import { expectWorkDoneOnce, furnish } from "../support/format-10/work.ts";
 import { history } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
+import { until } from "../support/wait.ts";
 
 function installed(box) {
   const sender = furnish(box);
@@ -40,6 +41,19 @@ scenario("serve does each live and waiting piece of work in a store of format 10
   const serve = await sender.serve(box);
 
   await expectWorkDoneOnce(box, sender, serve, shown, ["live-command"]);
+});
+
+scenario("a watched file of format 10 does not fire again when its waiting run only touches it", async (box) => {
+  const { sender } = installed(box);
+  box.script("work", `[ $HARNESS_NAME != watcher ] || { cat >>~/read; touch ~/inbox/orders.txt; }`);
+  box.write("go", "");
+  await sender.serve(box);
+  await box.untilRun("watcher");
+
+  box.write("inbox/last.txt", ", and the last");
+
+  await until("the last file has run", () => box.read("read").includes("last"));
+  expect(box.read("read")).toBe("seven orders, and the last");
 });
 
 scenario("a branch of format 10 is accepted, and the branch that it superseded goes with it", async (box) => {

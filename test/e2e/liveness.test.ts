@@ -1,6 +1,18 @@
 import { expect } from "bun:test";
 import { rmSync } from "node:fs";
-import { alerts, atGate, end, GATE, history, notify, PULSE, shell, starts, untilPulses } from "../support/night.ts";
+import {
+  alerts,
+  atGate,
+  end,
+  GATE,
+  history,
+  notify,
+  PULSE,
+  shell,
+  starts,
+  untilAlert,
+  untilPulses,
+} from "../support/night.ts";
 import { HARNESS, inNamespaces } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
 import { declareRunsLost } from "../support/store.ts";
@@ -41,6 +53,58 @@ scenario(
   },
   { skip: !OWN_PIDS },
 );
+
+/** Runs Harness under an init, so that the container outlasts it, once the test has written the file `gate`. */
+const container = (gate) => [
+  ...[...OWN_PIDS, "sh", "-c", `until [ -e ${gate} ]; do sleep 0.05; done; "$@"; touch exited; sleep 90`, "sh"],
+  ...HARNESS,
+];
+
+/** A run under way in one container, and another container for serve. They overlap, so their namespaces' numbers differ. */
+async function twoContainers(box) {
+  box.config(notify() + shell("job", GATE, 'params = { item = "" }'));
+  box.start(["serve"], { program: container("second") });
+  const first = await box.serve(["--keep-runs"], { program: container(".") });
+  for (const item of ["a", "b"]) await box.run(["trigger", "job", "--set", `item=${item}`]);
+  await atGate(box);
+  return first;
+}
+
+scenario(
+  "a run that died with serve's container is lost, and its queue goes on in the next container",
+  async (box) => {
+    await end(await twoContainers(box), "SIGKILL");
+
+    for (const name of ["second", "go"]) box.write(name, "");
+
+    await box.untilRun("job", (run) => run.outcome === "success");
+    expect(await history(box)).toMatchObject([{ reason: "lost" }, { params: { item: "b" } }]);
+    await untilAlert(box, "failed", "lost");
+  },
+  { skip: !OWN_PIDS },
+);
+
+for (const [fate, bring, expected] of [
+  ["ends", (box) => box.write("go", ""), { outcome: "success" }],
+  ["dies with its container", (_, first) => end(first, "SIGKILL"), { outcome: "failed", message: "was killed" }],
+])
+  scenario(
+    `a run that outlives serve in another container counts as running until it ${fate}`,
+    async (box) => {
+      const first = await twoContainers(box);
+      await box.api("POST", "/v1/shutdown");
+      await until("serve has exited", () => box.has("exited"));
+      box.config(box.read(box.configPath) + PULSE);
+      box.write("second", "");
+      await untilPulses(box, 2);
+      expect(await history(box, "job")).toMatchObject([{ outcome: "running" }, { outcome: "queued" }]);
+
+      await bring(box, first);
+
+      expect(await box.untilRun("job", (run) => run.id === 1 && run.ended_at)).toMatchObject(expected);
+    },
+    { skip: !OWN_PIDS },
+  );
 
 scenario(
   "a `harness run` is not taken for dead while /proc cannot be read",

@@ -1,9 +1,11 @@
 import { expect } from "bun:test";
+import { createHmac } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { sign } from "@octokit/webhooks-methods";
 import { Webhook } from "standardwebhooks";
+import { alerts, notify } from "../support/night.ts";
 import { optionalProgram } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
 import { refuseToStore, storedRuns } from "../support/store.ts";
@@ -185,6 +187,48 @@ scenario("only new genuine events use up the rate, and one that is over it is an
   expect(Number(answers[4].headers.get("retry-after"))).toBeWithin(1700, 1801);
   await until("it is told", () => serve.stdout.includes("with 429: it is over rate_limit"));
   expect(serve.stdout.match(/with 401/g)).toHaveLength(1);
+});
+
+scenario("a body over max_body is an alert only when it is genuine and would have fired a run", async (box) => {
+  const sender = new Sender(box);
+  const standard = `whsec_${btoa("a secret of enough bytes")}`;
+  box.write("hooks.env", `${box.read("hooks.env")}STANDARD=${standard}\n`);
+  const large = "x".repeat(2000);
+  const sends = {
+    github: (secret) => sender.github("github", large, { secret }),
+    bearer: (secret) => sender.post("bearer", new Blob([large]).stream(), { authorization: `Bearer ${secret}` }),
+    gitlab: (secret) => sender.post("gitlab", large, { "x-gitlab-token": secret }),
+    "standard-webhooks": (secret) => {
+      const now = new Date();
+      const signature = new Webhook(secret === SECRET ? standard : btoa(secret)).sign("a", now, large);
+      const headers = { "webhook-timestamp": `${Math.floor(now / 1000)}`, "webhook-signature": signature };
+      return sender.post("standard-webhooks", large, { "webhook-id": "a", ...headers });
+    },
+  };
+  const names = Object.keys(sends);
+  const tables = names.map((name) => webhookTable(name, name, 'max_body = "1KiB"'));
+  tables.push(tables.pop().replace("SECRET", "STANDARD"));
+  box.stub("job", "");
+  box.config(sender.server + notify() + tables.join("") + job("build", names));
+  const serve = await sender.serve(box);
+
+  for (const send of Object.values(sends)) expect((await send("guess")).status).toBe(413);
+  expect((await sender.github("github", large, { event: "ping" })).status).toBe(413);
+  const head = "POST /hooks/github HTTP/1.1\r\nHost: a\r\nContent-Length: 26214401\r\n";
+  const seenBefore = `X-Hub-Signature-256: sha256=${createHmac("sha256", SECRET).digest("hex")}\r\n\r\n`;
+  const endless = await rawConnection(box, sender.port, head + seenBefore);
+  await until("it is refused unread", () => endless.heard.startsWith("HTTP/1.1 413"));
+  await box.run(["run", "build"]);
+  expect(alerts(box)).toEqual([]);
+  for (const send of Object.values(sends)) expect((await send(SECRET)).status).toBe(413);
+
+  await until(
+    () => `each is an alert: ${serve.stdout}`,
+    () => alerts(box).length === names.length,
+  );
+  expect(alerts(box)).toMatchObject(
+    names.map((name) => ({ event: "missed", reason: `webhook.${name}`, summary: expect.stringContaining("with 413") })),
+  );
 });
 
 scenario("a full queue is a 429 and a failing store a 503, and neither spends the delivery's id", async (box) => {

@@ -15,6 +15,7 @@ const TIMES = {
   residents: ["changed_at"],
   sessions: ["changed_at"],
   deliveries: ["received_at"],
+  watches: ["left_at"],
 };
 /** The tables that have a `day`. */
 const DAYS = ["spend", "starts"];

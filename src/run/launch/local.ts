@@ -1,4 +1,7 @@
 /** Runs a step on this machine, as a detached process group that can outlive Harness. */
+import type { ChildProcessByStdio } from "node:child_process";
+import { closeSync, rmSync } from "node:fs";
+import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LONGEST_ARGUMENT, requireExecutable } from "../../platform/executable.ts";
 import {
@@ -19,6 +22,7 @@ import { UserError } from "../../text/errors.ts";
 import { CappedLog, type LogPosition } from "./capped-log.ts";
 import { keeperArgs, prepareFiles, recordedExit } from "./keeper.ts";
 import type { ExitStatus, Launcher, StepHandle, StepProcess } from "./launcher.ts";
+import { isLifelineCut, openLifeline } from "./lifeline.ts";
 
 /** A daemon that the step left may keep the relays busy for ever, so the last output is waited for only this long. */
 const LAST_OUTPUT = 3 * SECOND;
@@ -37,12 +41,15 @@ export const local: Launcher = {
     prepareFiles(files);
     // Loaded only now, since a verb that merely lists runs would pay milliseconds for it.
     const { spawn } = process.getBuiltinModule("node:child_process");
-    const keeper = spawn("/bin/sh", keeperArgs({ ...spec, argv }, `/usr/bin:/bin:${process.env.PATH ?? ""}`), {
+    const toolPath = `/usr/bin:/bin:${process.env.PATH ?? ""}`;
+    const lifeline = openLifeline(files, toolPath);
+    const keeper = spawn("/bin/sh", keeperArgs({ ...spec, argv }, toolPath), {
       cwd,
       env: { ...env, [TAG_VARIABLE]: tag },
       detached: true,
-      stdio: ["pipe", "pipe", "ignore"],
-    });
+      stdio: ["pipe", "pipe", lifeline ?? "ignore"],
+    }) as ChildProcessByStdio<Writable, Readable, null>;
+    if (lifeline !== undefined) closeSync(lifeline);
     if (keeper.pid === undefined) throw await new Promise((resolve) => keeper.once("error", resolve));
     // A keeper that died before reading is reported by its exit.
     keeper.stdin.on("error", () => {});
@@ -126,6 +133,7 @@ class LocalProcess implements StepProcess {
     await this.#whileKeeperLives(20);
     await endLeftovers(this.#tree, justExited);
     await this.#whileKeeperLives(LAST_OUTPUT, this.#testOfCopying());
+    if (recordedExit(this.#files)) rmSync(this.#files.lifeline, { force: true });
   }
 
   /** Undoes what a watcher left half done: it may have had the group paused, or the keeper waiting to start. */
@@ -164,7 +172,8 @@ class LocalProcess implements StepProcess {
     const liveness = livenessOf(leader);
     const table = liveness === "unknown" && isForeign(leader) && processTable();
     if (!table) return liveness;
-    return table.some((entry) => hasTag(entry, tag)) ? "alive" : seesEveryProcess() ? "dead" : "unknown";
+    if (table.some((entry) => hasTag(entry, tag))) return "alive";
+    return seesEveryProcess() || isLifelineCut(this.#files) ? "dead" : "unknown";
   }
 
   async #whileKeeperLives(limitMs: number, goesOn = (): boolean => true): Promise<void> {

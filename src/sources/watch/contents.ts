@@ -1,4 +1,4 @@
-import { accessSync, closeSync, constants, fstatSync, openSync, readSync, type Stats } from "node:fs";
+import { accessSync, closeSync, constants, fstatSync, lstatSync, openSync, readSync, type Stats } from "node:fs";
 import { LARGEST_PAYLOAD } from "../../config/webhook.ts";
 import { MIB } from "../../platform/files.ts";
 import { abbreviateHome, canonical } from "../../platform/paths.ts";
@@ -7,6 +7,13 @@ import { cannotRead } from "./scan.ts";
 
 /** What tells one version of a file from the next. Not its inode or its ctime, which a remount or a chmod changes. */
 export const stampOf = ({ size, mtimeMs }: Stats): string => `${size} ${Math.floor(mtimeMs)}`;
+
+/** File times may run a few milliseconds behind `Date.now()`. */
+export const CLOCK_SLACK_MS = 20;
+
+/** The latest time at which the file, or the link to it, may have been written or moved. A mount changes neither's ctime. */
+export const touchedAt = (path: string, { ctimeMs }: Stats): number =>
+  Math.max(ctimeMs, lstatSync(path, { throwIfNoEntry: false })?.ctimeMs ?? 0) + CLOCK_SLACK_MS;
 
 export type Contents = { kind: "read"; bytes: Uint8Array } | { kind: "changed" } | { kind: "problem"; problem: string };
 

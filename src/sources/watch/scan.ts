@@ -15,6 +15,8 @@ const TEMPORARY = /^~\$|^#.*#$|^4913$|(~|\.(swp|swx|tmp|part|partial|crdownload|
 export interface Scan {
   /** Regular files, and links to them. */
   files: Map<string, Stats>;
+  /** What tells the folder above all the wildcards from another at that path. Empty when there is none. */
+  folder: string;
   /** Where a change may bring another match. */
   folders: Set<string>;
   /** By path, what could not be seen and why. Nothing at or below one of them is known to be gone. */
@@ -25,7 +27,7 @@ export interface Scan {
 
 /** `glob` is absolute. One that names a folder stands for the files in it. */
 export function scan(glob: string): Scan {
-  const found: Scan = { files: new Map(), folders: new Set(), unseen: new Map(), cost: 0 };
+  const found: Scan = { files: new Map(), folder: "", folders: new Set(), unseen: new Map(), cost: 0 };
   const parts = glob.split("/").filter(Boolean);
   if (parts.at(-1) === "**" || statOf(glob)?.isDirectory()) parts.push("*");
   // A folder that exists is meant as it is spelled, brackets and all.
@@ -33,8 +35,10 @@ export function scan(glob: string): Scan {
   const isPlain = (part = ""): boolean => !WILDCARD.test(part) || statOf(join(base, part)) !== undefined;
   while (parts.length > 1 && isPlain(parts[0])) base = join(base, parts.shift() as string);
 
+  const stats = statOf(base);
+  if (stats) found.folder = `${stats.dev} ${stats.ino}`;
   if (/(?<![\\[])\{[^}]*\//.test(parts.join("/"))) found.unseen.set(base, "the glob has a slash between braces");
-  else if (statOf(base)?.isDirectory()) visit(base, parts, found);
+  else if (stats?.isDirectory()) visit(base, parts, found);
   else found.unseen.set(base, `there is no folder ${abbreviateHome(base)}`);
   if (found.cost > MOST_NAMES)
     found.unseen.set(base, `there are over ${MOST_NAMES.toLocaleString("en")} names in ${abbreviateHome(base)}`);

@@ -1,18 +1,16 @@
 import type { Stats } from "node:fs";
 import { advice, raise } from "../../alerts/raise.ts";
 import type { OneShot } from "../../config/model.ts";
-import type { Event } from "../../model/input.ts";
-import { abbreviateHome } from "../../platform/paths.ts";
+import { sha256 } from "../../platform/native.ts";
 import { watchFolders } from "../../platform/watch-folders.ts";
-import { submitEvent } from "../../queue/events.ts";
+import { fireForFile, runsForFile } from "../../queue/events.ts";
 import { isFull } from "../../queue/submit.ts";
 import type { Transaction } from "../../queue/transaction.ts";
-import type { Store } from "../../store/store.ts";
 import { SECOND } from "../../text/duration.ts";
-import { oneLine } from "../../text/plain.ts";
 import { summaryOf } from "../../view/source-view.ts";
 import type { SourceParts } from "../parts.ts";
-import { contentsOf, stampOf } from "./contents.ts";
+import { CLOCK_SLACK_MS, contentsOf, stampOf, touchedAt } from "./contents.ts";
+import { KEEP_REMOVED, noteOtherFolder } from "./memory.ts";
 import { type Scan, scan } from "./scan.ts";
 
 /** How long a file must be as it is, or be gone, before that counts. */
@@ -25,16 +23,6 @@ const IDLE_MS = 10 * SECOND;
 const REST = { leastMs: 100, perNameMs: 0.5 };
 /** How long one scan may go on storing events before the rest of serve has its turn. */
 const TURN_MS = 200;
-/** File times may run a few milliseconds behind `Date.now()`. */
-const CLOCK_SLACK_MS = 20;
-
-/** Has the harness owe nothing for the files that are there now, but for those that its earlier glob was watching too. */
-export function beginWatch(store: Store, harness: string, glob: string, earlier: string | undefined): void {
-  const watched = earlier === undefined ? undefined : scan(earlier).files;
-  store.sources.putWatch(harness, glob);
-  for (const [path, stats] of scan(glob).files)
-    if (!watched?.has(path)) store.sources.putStamp(harness, path, stampOf(stats));
-}
 
 /**
  * One harness's `watch`. The store has the stamp of each file that is accounted for, and a scan fires for each file that
@@ -80,10 +68,13 @@ export class Watch {
     const hasNewFolders = !found.folders.isSubsetOf(this.#folders);
     this.#folders = found.folders;
 
+    const { store, transact } = this.#parts.transactor;
+    const stored = store.sources.watches().get(this.#name);
+    if (stored && stored.folder !== found.folder) transact(() => noteOtherFolder(store, stored, found));
     const now = performance.now();
-    const known = this.#parts.transactor.store.sources.stampsOf(this.#name);
+    const known = store.sources.stampsOf(this.#name);
     const { still, nextStillAt } = this.#noteChanges(found, known, now);
-    const owed = this.#account(harness, still, found, known);
+    const owed = this.#account(harness, still, found);
     this.#noteProblems(found, owed);
 
     const restMs = Math.max(REST.leastMs, found.cost * REST.perNameMs);
@@ -122,42 +113,24 @@ export class Watch {
   }
 
   /**
-   * Fires for the files, oldest first, and forgets those that have gone. An event and its file's stamp are stored together.
+   * Fires for the files, oldest first, and notes those that have gone. An event and its file's stamp are stored together.
    * Returns the fate of each file that is still owed.
    */
-  #account(harness: OneShot, paths: string[], { files }: Scan, known: Map<string, string>): Map<string, Fate> {
+  #account(harness: OneShot, paths: string[], { files }: Scan): Map<string, Fate> {
     const owed = new Map<string, Fate>();
     const age = (path: string): number => files.get(path)?.mtimeMs ?? 0;
     const deadline = performance.now() + TURN_MS;
     if (paths.length === 0) return owed;
     this.#parts.transactor.transact((tx) => {
       let hasNoRoom = false;
-      const fateOf = (path: string, stats: Stats | undefined): Fate => {
-        if (!stats) return "accounted";
-        const author = known.has(path) ? this.#authorOf(tx, path, stats) : "other";
-        if (author !== "other") return author === "its run" ? "accounted" : "later";
-        return hasNoRoom ? "full" : fire(tx, harness, path, stats);
-      };
+      tx.store.sources.forgetWatched(tx.now - KEEP_REMOVED);
       for (const path of paths.sort((a, b) => age(a) - age(b) || (a < b ? -1 : 1))) {
-        const stats = files.get(path);
-        const fate = fateOf(path, stats);
-        if (fate === "accounted") tx.store.sources.putStamp(harness.name, path, stats && stampOf(stats));
-        else owed.set(path, fate);
+        const fate: Fate = account(tx, harness, path, files.get(path), hasNoRoom);
+        if (fate !== "accounted") owed.set(path, fate);
         hasNoRoom ||= fate === "full" || (fate === "accounted" && performance.now() > deadline);
       }
     });
     return owed;
-  }
-
-  /** Nothing tells who wrote a file, so a change that was made while a run for that file was going is taken for that run's. */
-  #authorOf(tx: Transaction, path: string, { mtimeMs, ctimeMs }: Stats): "its run" | "other" | "not known yet" {
-    const run = tx.store.sources.runOfFile(this.#name, path, mtimeMs + CLOCK_SLACK_MS);
-    if (!run) return "other";
-    if (run.endedAt === null) return "not known yet";
-    if (Math.floor(Math.max(mtimeMs, ctimeMs)) > Math.ceil(run.endedAt)) return "other";
-    const message = `${oneLine(abbreviateHome(path))} changed during its own run ${run.id}, so that fires nothing`;
-    tx.emit({ type: "info", harness: this.#name, message });
-    return "its run";
   }
 
   /** Each problem is an alert when it appears. A file that has one stays owed, and fires once it is mended. */
@@ -184,11 +157,26 @@ export class Watch {
 /** "later" and "full" leave the file to another scan; "full" also those behind it, so that they keep their order. */
 type Fate = "accounted" | "later" | "full" | { problem: string };
 
-function fire(tx: Transaction, harness: OneShot, path: string, stats: Stats): Fate {
+function account(tx: Transaction, harness: OneShot, path: string, stats: Stats | undefined, hasNoRoom: boolean): Fate {
+  const { sources, folder } = tx.store;
+  const known = sources.file(harness.name, path);
+  // A file that has gone may only be on a disk that is not mounted. Then it comes back untouched.
+  if (!stats || (stampOf(stats) === known?.stamp && touchedAt(path, stats) < (known.goneAt ?? 0))) {
+    if (known) sources.putFile(harness.name, path, { ...known, goneAt: stats ? null : tx.now });
+    return "accounted";
+  }
   // Asked first, so that a file is not read at every scan for as long as the queue is full.
-  if (isFull(tx.store, harness)) return "full";
-  const contents = contentsOf(path, stats, tx.store.folder);
+  if (hasNoRoom || isFull(tx.store, harness)) return "full";
+  const during = sources.runsDuring(harness.name, Math.floor(stats.ctimeMs), stats.ctimeMs + CLOCK_SLACK_MS);
+  const own = runsForFile(during, path);
+  if (own.some((run) => run.endedAt === null)) return "later";
+  const contents = contentsOf(path, stats, folder);
   if (contents.kind !== "read") return contents.kind === "problem" ? contents : "later";
-  const event: Event = { kind: "watch", source: "watch", id: crypto.randomUUID(), receivedAt: tx.now, path };
-  return submitEvent(tx, [harness], event, contents.bytes) === "full" ? "full" : "accounted";
+
+  const file = { stamp: stampOf(stats), sha256: sha256(contents.bytes) };
+  sources.putFile(harness.name, path, file);
+  // Outside of the file's own run, `touch` is how a user asks for another.
+  const isUnchanged = own.length > 0 && known?.goneAt === null && known.sha256 === file.sha256;
+  if (!isUnchanged) fireForFile(tx, harness, path, contents.bytes, during);
+  return "accounted";
 }

@@ -1,6 +1,6 @@
 import { advice, raise } from "../../alerts/raise.ts";
 import type { OneShot } from "../../config/model.ts";
-import type { Webhook } from "../../config/webhook.ts";
+import { LARGEST_PAYLOAD, type Webhook } from "../../config/webhook.ts";
 import type { HttpAnswer, HttpRequest } from "../../platform/http-listener.ts";
 import { submitEvent } from "../../queue/events.ts";
 import type { Transaction } from "../../queue/transaction.ts";
@@ -10,7 +10,7 @@ import type { Refusal } from "../../view/source-view.ts";
 import type { SourceParts } from "../parts.ts";
 import { type Arrival, arrivalOf } from "./event.ts";
 import { RateLimit } from "./rate-limit.ts";
-import { doubtAbout } from "./schemes.ts";
+import { doubtAbout, signsBody } from "./schemes.ts";
 
 const NOT_FOUND: HttpAnswer = { status: 404, json: { error: "not found" } };
 /** All that a sender is told. The reason is for the user. */
@@ -25,7 +25,8 @@ const ERRORS = {
 const REPORT_EVERY = MINUTE;
 const RETRY_AFTER = 30 * SECOND;
 
-type Refused = { status: keyof typeof ERRORS; reason: string; waitMs?: number };
+/** `isMissed` says that the event was genuine, and would have fired a run. */
+type Refused = { status: keyof typeof ERRORS; reason: string; waitMs?: number; isMissed?: boolean };
 type Accepted = { runs: number[]; duplicate: boolean };
 
 /** Answers `POST /hooks/NAME`, and nothing else. Each request is judged by the config in force when its body has come. */
@@ -59,18 +60,21 @@ export class Receiver {
     return this.#parts.config.settings.webhooks.tables.find((each) => each.name === name && each.enabled);
   }
 
-  async #receive(request: HttpRequest, { name, maxBodyBytes }: Webhook): Promise<Accepted | Refused> {
+  async #receive(request: HttpRequest, { name, verify, maxBodyBytes }: Webhook): Promise<Accepted | Refused> {
     const { transactor, wake } = this.#parts;
-    const body = await request.body(maxBodyBytes);
-    if (body === "too large") return { status: 413, reason: `its body is over max_body (${maxBodyBytes} bytes)` };
+    // Only the whole of a signed body shows whether its refusal is worth an alert.
+    const body = await request.body(signsBody(verify) ? LARGEST_PAYLOAD : maxBodyBytes);
     if (body === "no room") return { status: 503, reason: "too many large bodies are arriving at once" };
     const webhook = this.#webhook(name);
     if (!webhook) return { status: 404, reason: "the webhook has just been turned off" };
 
-    const delivery = { header: request.header, body };
-    const doubt = doubtAbout(delivery, webhook);
-    if (doubt) return { status: 401, reason: doubt };
-    const arrival = arrivalOf(delivery, webhook, transactor.host.now());
+    const delivery = { header: request.header, body: body === "too large" ? Buffer.alloc(0) : body };
+    const isUnread = body === "too large" && signsBody(webhook.verify);
+    const doubt = isUnread ? "its signature was not checked" : doubtAbout(delivery, webhook);
+    const arrival = doubt ? undefined : arrivalOf(delivery, webhook, transactor.host.now());
+    if (body === "too large" || body.length > maxBodyBytes)
+      return { status: 413, reason: `its body is over max_body (${maxBodyBytes} bytes)`, isMissed: arrival?.isWanted };
+    if (!arrival) return { status: 401, reason: doubt as string };
     if (!arrival.isWanted) return { runs: [], duplicate: false };
 
     const result = await transactor.transactSoon((tx) => this.#store(tx, webhook, arrival, body));
@@ -101,18 +105,18 @@ export class Receiver {
     return { runs, duplicate: false };
   }
 
-  #report(name: string, { status, reason }: Refused): void {
+  #report(name: string, { status, reason, isMissed = status === 429 }: Refused): void {
     const { transactor } = this.#parts;
     this.refusals.set(name, { at: transactor.host.now(), status, reason });
-    const topic = `${name} ${status}`;
+    const topic = `${name} ${status} ${isMissed}`;
     if (performance.now() - (this.#reportedAt.get(topic) ?? -Infinity) < REPORT_EVERY) return;
     this.#reportedAt.set(topic, performance.now());
 
     const summary = `webhook.${name} refused a request with ${status}: ${reason}`;
     const warn = (): void => transactor.emit({ type: "warning", message: summary });
     const facts = { harness: null, reason: `webhook.${name}`, summary, next: advice("triggers") };
-    // That event was genuine, and many senders never try again.
-    if (status === 429) transactor.transactSoon((tx) => raise(tx, ["missed", "failed"], facts)).catch(warn);
+    // Many senders never try again.
+    if (isMissed) transactor.transactSoon((tx) => raise(tx, ["missed", "failed"], facts)).catch(warn);
     else warn();
   }
 }

@@ -44,6 +44,9 @@ const RULES: Record<Scheme, Rules> = {
   },
 };
 
+/** The others send the secret itself, in a header. */
+export const signsBody = (scheme: Scheme): boolean => scheme !== "bearer" && scheme !== "gitlab";
+
 export const doubtAbout = (delivery: Delivery, webhook: Webhook): string | undefined =>
   RULES[webhook.verify].doubt(delivery, webhook);
 

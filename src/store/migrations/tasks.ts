@@ -206,7 +206,6 @@ CREATE INDEX tasks_by_place ON tasks (place) WHERE place NOT NULL;
 CREATE INDEX tasks_later ON tasks (not_before) WHERE state = 'queued' AND why = 'later';
 CREATE INDEX tasks_by_payload ON tasks (payload_id) WHERE payload_id NOT NULL;
 CREATE INDEX tasks_by_source ON tasks (harness, input ->> '$.event.source') WHERE input NOT NULL;
-CREATE INDEX tasks_by_file ON tasks (harness, input ->> '$.event.path') WHERE input ->> '$.event.path' NOT NULL;
 CREATE INDEX changes_waiting ON changes (run) WHERE review = 'waiting';
 CREATE INDEX changes_going ON changes (goes_with) WHERE goes_with NOT NULL;
 CREATE INDEX messages_by_task ON messages (task);
