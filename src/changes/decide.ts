@@ -70,7 +70,7 @@ export async function reject(store: Store, id: number): Promise<DecisionView> {
     kept.push((await rejectBranch(store, change.run)).branch_kept);
   const repeated = await whenUnlocked(() => store.transaction(() => kept.length === 0 && !rejectTask(store, run)));
   const branch_kept = kept.find(Boolean) ?? null;
-  return { run: runView(recordOf(store, id)), repeated, into: null, other_commits: [], branch_kept };
+  return { run: runView(recordOf(store, id)), repeated, into: null, other_commits: [], branch_kept, task_only: true };
 }
 
 /** Returns false when it had been rejected before. */
@@ -119,7 +119,7 @@ async function decide(
       );
       const branch_kept = (await deleteDueBranches(store)).get(id) ?? null;
       const repeated = change.review === review && !hasMerged;
-      return { run: runView(recordOf(store, id)), repeated, into, other_commits, branch_kept };
+      return { run: runView(recordOf(store, id)), repeated, into, other_commits, branch_kept, task_only: false };
     } catch (error) {
       throw error instanceof UserError ? new Refused(`run ${id} is not ${review}: ${error.message}`) : error;
     }

@@ -15,7 +15,7 @@ export function declare({ verb, act }: Kit): void {
     .option("--into <branch>", "instead of the branch that it started from")
     .action(act((context, ids, { into }) => decideEach(context, ids, (id) => acceptRun(context.locations, id, into))));
 
-  verb("reject", "delete a run's branch", "42 43")
+  verb("reject", "give up a run's task, and delete its branch if it has one", "42 43")
     .argument("<run...>", "runs' numbers", runNumbers)
     .action(act((context, ids) => decideEach(context, ids, (id) => rejectRun(context.locations, id))));
 }

@@ -6,8 +6,8 @@ import { declaredParamsOf, paramsOf, sourcesOf, waitingOf } from "../view/event-
 import type { HarnessView } from "../view/harness-view.ts";
 import { inheritedLine } from "../view/preset-wording.ts";
 import type { RunView } from "../view/run-view.ts";
-import { partialHoldOf, resultOf, STATE_TONES, stateInWords, tellingRunOf, whatOf } from "../view/wording.ts";
-import { pick } from "./client/names.ts";
+import { partialHoldOf, resultOf, stateInWords, stateTone, tellingRunOf, whatOf } from "../view/wording.ts";
+import { meaningsOf, pick } from "./client/names.ts";
 import { survey } from "./client/survey.ts";
 import { paint, print, printJson } from "./print/output.ts";
 import { sayCaveats } from "./print/problems.ts";
@@ -15,12 +15,22 @@ import { facts } from "./print/table.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
 
 export function declare({ verb, act }: Kit): void {
-  verb("describe", "one harness in full", "nightly").argument("<name>", "a harness").action(act(describe));
+  verb("describe", "one harness in full, or a run's whole task", "nightly", "42")
+    .argument("<name-or-run>", "a harness, or a run's number")
+    .action(act(describe));
 }
 
 async function describe({ locations, json }: Context, name: string): Promise<number> {
   const found = await survey(locations);
   try {
+    const isHarness = found.harnesses.some((view) => meaningsOf(name, found.project?.name).includes(view.name));
+    if (/^\d+$/.test(name) && !isHarness) {
+      const { readTask, taskFacts } = await import("./describe-task.ts");
+      const task = await readTask(locations, Number(name));
+      if (json) printJson(task);
+      else print(taskFacts(task));
+      return EXIT.ok;
+    }
     const view = pick(name, found.harnesses, found.project?.name);
     for (const field of ["last_run", "last_real_run"] as const) {
       const run = view[field];
@@ -44,7 +54,7 @@ function stateFacts(view: HarnessView): Facts {
   return [
     ["name", oneLine(view.name)],
     ["description", view.description && oneLine(view.description)],
-    ["state", paint(STATE_TONES[view.state], stateInWords(view)) + (view.pid ? ` (pid ${view.pid})` : "")],
+    ["state", paint(stateTone(view), stateInWords(view)) + (view.pid ? ` (pid ${view.pid})` : "")],
     ["since", when(view.since)],
     ["changed", view.needs_restart && paint("yellow", "the config has changed; `harness restart` applies that")],
     ["last exit", view.last_exit && oneLine(view.last_exit)],
@@ -81,6 +91,7 @@ function timeFacts(view: HarnessView): Facts {
     ["parallel", (view.max_parallel ?? 1) > 1 && `up to ${view.max_parallel} runs at once`],
     ["next run", when(view.next_run)],
     ["held until", when(view.held_until)],
+    ["capped", view.used_up_caps.map((cap) => paint("yellow", cap.message)).join("\n")],
     ["partly held", partialHoldOf(view)],
     ["queued", events?.waiting && paint("yellow", waitingOf(events.waiting, Date.now()))],
     ["set for later", events?.later.map(laterLine).join("\n")],

@@ -1,3 +1,4 @@
+import { advice } from "../alerts/raise.ts";
 import { refresh } from "../changes/refresh.ts";
 import { terminalWidth } from "../platform/terminal.ts";
 import { Store } from "../store/store.ts";
@@ -22,6 +23,8 @@ import { type Context, EXIT, type Kit } from "./program/verb.ts";
 const BAR_WIDTH = 24;
 /** Of each route's undelivered alerts, the newest so many. */
 const ALERTS_SHOWN = 3;
+/** Of a harness's waiting tasks, the rest are named by their numbers alone. */
+const TASKS_SHOWN = 5;
 
 export function declare({ verb, act }: Kit): void {
   verb("digest", "the last 24 hours: what needs attention, answers, spend", "", "--since 3d")
@@ -82,21 +85,34 @@ function gathered<Item>(items: Item[], keyOf: (item: Item) => string | false): [
 
 const namesOf = (items: { harness: string }[]): string => items.map(({ harness }) => harness).join(", ");
 
+/** One usage limit holds every harness of its account, and one cap of [budget] stops them all. */
+const isShared = (kind: Concern["kind"]): boolean => kind === "held" || kind === "cap";
+
 function concernLines(concerns: [Concern, ...Concern[]]): string[] {
-  const [{ harness, kind, message, run, next }] = concerns;
+  const [{ harness, kind, message, run, next, task }] = concerns;
+  if (concerns.length > 1 && task !== null) {
+    const rest = concerns.slice(TASKS_SHOWN).map((each) => each.run?.id);
+    return [
+      line(2, `✗ ${harness} has ${concerns.length} tasks that wait for you`, "red"),
+      ...concerns.slice(0, TASKS_SHOWN).map((each) => line(4, each.message)),
+      ...(rest.length > 0 ? [line(4, `and ${rest.length} more: ${rest.join(", ")}`)] : []),
+      line(4, `→ ${advice("tasks", harness)}`, "dim"),
+    ];
+  }
   if (concerns.length > 1)
     return [line(2, `! ${plural(concerns.length, "harness")} ${message}: ${namesOf(concerns)}`, "yellow")];
   const mark = kind === "failed" || kind === "prompt_missing" ? "✗" : "!";
   return [
-    line(2, `${mark} ${harness} ${message}`, kind === "held" ? "yellow" : "red"),
+    line(2, `${mark} ${harness} ${message}`, isShared(kind) ? "yellow" : "red"),
     ...answerAndBranch(run),
     ...(next ? [line(4, `→ ${next}`, "dim")] : []),
   ];
 }
 
 function attention({ attention, undelivered_alerts }: Digest, healthy: boolean): string[] {
-  // One usage limit holds every harness of its account.
-  const lines = gathered(attention, ({ kind, message }) => kind === "held" && message).flatMap(concernLines);
+  const lines = gathered(attention, ({ harness, kind, message, task }) =>
+    task === null ? isShared(kind) && message : harness,
+  ).flatMap(concernLines);
   for (const { summary, alerts } of byRoute(undelivered_alerts)) {
     const newest = alerts.slice(-ALERTS_SHOWN).map((alert) => line(4, alert.summary));
     lines.push(line(2, `! ${summary}`, "red"), ...newest, line(4, "→ harness doctor --notify", "dim"));

@@ -75,7 +75,10 @@ export async function changePauses(
   const { store, transactSoon } = (await openWorker(locations.state, catalog)).transactor;
   try {
     const changes = await transactSoon((tx) => harnesses.map((harness) => change(tx, harness)));
-    return harnessViews(harnesses, store, Date.now()).map((view, at) => ({ view, change: changes[at] ?? "none" }));
+    return harnessViews(harnesses, { store, settings: catalog.settings, now: Date.now() }).map((view, at) => ({
+      view,
+      change: changes[at] ?? "none",
+    }));
   } finally {
     store.close();
   }

@@ -26,12 +26,14 @@ export function declare({ verb, act }: Kit): void {
 
   verb("rerun", "run a harness again, here, with an earlier run's input", "412")
     .argument("<run>", "a run's number", runNumber)
-    .action(act(async (context, id) => runInForeground(context, await jobAfter(context.locations, id, rerun))));
+    .action(act(async (context, id) => runInForeground(context, await rerunJob(context.locations, id))));
 }
 
 export function replyJob(locations: Locations, id: number, message: string): Promise<Job> {
   return jobAfter(locations, id, (tx, harness, _id, asking) => reply(tx, harness, id, message, asking));
 }
+
+export const rerunJob = (locations: Locations, id: number): Promise<Job> => jobAfter(locations, id, rerun);
 
 function jobAfter(locations: Locations, id: number, fire: typeof rerun): Promise<Job> {
   return withStore(locations, async (store) => {

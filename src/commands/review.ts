@@ -6,7 +6,7 @@ import { terminalWidth } from "../platform/terminal.ts";
 import { oneLine } from "../text/plain.ts";
 import { relativeTime } from "../text/time.ts";
 import { truncate } from "../text/width.ts";
-import { type RunView, runView } from "../view/run-view.ts";
+import { reviewViews } from "../view/task-view.ts";
 import { changesOf, costOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
 import { recordedName, withStore } from "./client/history.ts";
 import { paint, print, printJson, say, warn } from "./print/output.ts";
@@ -39,9 +39,9 @@ async function review({ locations, json }: Context, name: string | undefined): P
 
 const shown = (path: string): string => oneLine(abbreviateHome(path));
 
-function reviewTable(runs: RunView[]): string[] {
+function reviewTable(runs: Waiting["runs"]): string[] {
   const now = Date.now();
-  return table<RunView>(
+  return table(
     [
       { title: "RUN", cell: (run) => String(run.id) },
       { title: "HARNESS", minWidth: 10, cell: (run) => oneLine(run.harness) },
@@ -60,15 +60,15 @@ function reviewTable(runs: RunView[]): string[] {
   );
 }
 
-/** Under each row: what went wrong, and how the answer begins. */
-function notesOn({ message, answer }: RunView): string[] {
-  const notes = [message && oneLine(message), answer && `“${oneLine(answer)}”`];
+/** Under each row: its task's title, what went wrong, and how the answer begins. */
+function notesOn({ title, message, answer }: Waiting["runs"][number]): string[] {
+  const notes = [title, message && oneLine(message), answer && `“${oneLine(answer)}”`];
   return notes.flatMap((note) => (note ? paint("dim", truncate(`     ${note}`, terminalWidth() ?? LONGEST_NOTE)) : []));
 }
 
 interface Waiting {
   /** Oldest first. */
-  runs: RunView[];
+  runs: ReturnType<typeof reviewViews>;
   /** The repositories that cannot be reached now. Their runs are listed as they were last seen. */
   unreachable: string[];
   /** Folders that belong to no live run. */
@@ -80,7 +80,6 @@ export function listWaiting(locations: Locations, name?: string): Promise<Waitin
   return withStore(locations, async (store) => {
     const harness = name === undefined ? undefined : await recordedName(name, store, locations);
     const unreachable = await refresh(store, { harness });
-    const runs = store.runs.waiting().filter((run) => harness === undefined || run.harness === harness);
-    return { runs: runs.map(runView), unreachable, leftWorktrees: leftWorktrees(store) };
+    return { runs: reviewViews(store, harness), unreachable, leftWorktrees: leftWorktrees(store) };
   });
 }

@@ -118,5 +118,5 @@ async function stopResidents(
   const lasting = residents.length > 0 ? Store.open(store.folder) : store;
   for (const resident of residents)
     lasting.residents.update(resident.name, { wish: wishFor("stop", resident, profile), state: "stopped" });
-  return harnessViews(residents, lasting, Date.now());
+  return harnessViews(residents, { store: lasting, settings: catalog.settings, now: Date.now() });
 }

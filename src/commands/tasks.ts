@@ -1,5 +1,4 @@
 import { refresh } from "../changes/refresh.ts";
-import type { Locations } from "../config/locations.ts";
 import { terminalWidth } from "../platform/terminal.ts";
 import { oneLine } from "../text/plain.ts";
 import { truncate } from "../text/width.ts";
@@ -24,7 +23,15 @@ export function declare({ verb, act }: Kit): void {
 }
 
 async function tasks({ locations, json }: Context, name: string | undefined, { all }: AllOption): Promise<number> {
-  const listing = await readTasks(locations, { name, all, mostQueued: json ? undefined : QUEUED_SHOWN });
+  const listing = await withStore(locations, async (store): Promise<Listing> => {
+    const harness = name === undefined ? undefined : await recordedName(name, store, locations);
+    await refresh(store, { harness });
+    const listed = listTasks(store, harness, all ?? false, json ? undefined : QUEUED_SHOWN);
+    return {
+      tasks: taskViews(listed, store, readCatalog(locations), Date.now()),
+      queued: store.tasks.countQueued(harness),
+    };
+  });
   const has = (state: TaskView["state"]): boolean => listing.tasks.some((task) => task.state === state);
   if (json) printJson(listing.tasks);
   else if (listing.tasks.length === 0) say(all ? "There are no tasks." : "No task is open.");
@@ -38,18 +45,6 @@ interface Listing {
   tasks: TaskView[];
   /** How many tasks each harness has queued, listed or not. */
   queued: { harness: string; count: number }[];
-}
-
-export function readTasks(
-  locations: Locations,
-  { name, all = false, mostQueued }: AllOption & { name?: string; mostQueued?: number },
-): Promise<Listing> {
-  return withStore(locations, async (store) => {
-    const harness = name === undefined ? undefined : await recordedName(name, store, locations);
-    await refresh(store, { harness });
-    const tasks = taskViews(listTasks(store, harness, all, mostQueued), store, readCatalog(locations), Date.now());
-    return { tasks, queued: store.tasks.countIn("queued", harness) };
-  });
 }
 
 function lines({ tasks, queued }: Listing): string[] {

@@ -2,11 +2,14 @@ import { resolve } from "node:path";
 import { InvalidArgumentError, Option } from "@commander-js/extra-typings";
 import type { Locations } from "../config/locations.ts";
 import type { Run } from "../model/run.ts";
+import type { Task } from "../model/task.ts";
 import { Store } from "../store/store.ts";
 import { MINUTE, parseDuration } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
+import { oneLine } from "../text/plain.ts";
 import { localDayBefore, localTime, rfc3339 } from "../text/time.ts";
 import type { RunView } from "../view/run-view.ts";
+import { queueExplainer, UNHINDERED } from "../view/why-queued.ts";
 import { resultOf } from "../view/wording.ts";
 import { harnessRoute, tellServe } from "./client/control.ts";
 import { followRetries, followRun } from "./client/follow.ts";
@@ -14,7 +17,7 @@ import { pick } from "./client/names.ts";
 import { enclosingRun, type OrderFlags } from "./client/order.ts";
 import { survey } from "./client/survey.ts";
 import { RunLog } from "./logs/run-log.ts";
-import { paint, print, printJson } from "./print/output.ts";
+import { paint, print, printJson, say } from "./print/output.ts";
 import { finishWith, sayResult, showActivity } from "./print/run-result.ts";
 import { assignment, time } from "./program/option-values.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
@@ -46,13 +49,31 @@ async function trigger({ locations, json }: Context, name: string, options: Trig
     return EXIT.ok;
   }
   const store = Store.open(status.state_dir);
+  const sayWhyQueued = await waitTeller(locations, store);
   const follow = (run: Run): Promise<Run> => {
     const log = new RunLog(store, run);
     return followRun(store, run, () => {
+      sayWhyQueued(store.tasks.get(run.task));
       for (const activity of log.readActivity()) showActivity(activity, json);
     });
   };
-  return finishWith(await followRetries(store, store.runs.current(started) as Run, follow, sayResult), json);
+  const last = await followRetries(store, store.runs.current(started) as Run, follow, sayResult);
+  return finishWith(last, store.tasks.get(last.task), json);
+}
+
+/** Returns a function that says what a queued task waits for, whenever that has changed. */
+async function waitTeller(locations: Locations, store: Store): Promise<(task: Task | undefined) => void> {
+  const catalog = (await import("./client/workspace.ts")).readCatalog(locations);
+  let said = "";
+  return (task) => {
+    if (task?.state.is !== "queued") return;
+    const why = queueExplainer({ store, settings: catalog.settings, now: Date.now() })(
+      catalog.oneShot(task.harness),
+      task,
+    );
+    if (why !== said && why !== UNHINDERED) say(`run ${task.run.id} waits: ${oneLine(why)}`);
+    said = why;
+  };
 }
 
 export function triggerServed(

@@ -33,7 +33,7 @@ async function up({ locations, json }: Context): Promise<number> {
   if (!views) {
     const store = Store.open(locations.state);
     store.projects.add(project.path);
-    views = harnessViews(project.harnesses, store, Date.now());
+    views = harnessViews(project.harnesses, { store, settings: loadMain(locations).settings, now: Date.now() });
   }
   if (json) printJson(views);
   else print(harnessTable(views, Date.now()));

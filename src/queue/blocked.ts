@@ -13,7 +13,7 @@ import type { Standing } from "../store/standings.ts";
 import type { Store } from "../store/store.ts";
 import { localDay, localTime } from "../text/time.ts";
 import { plural } from "../text/words.ts";
-import { periodAllowance } from "./budget.ts";
+import { periodAllowance, periodAllowances } from "./budget.ts";
 import { heldUntil } from "./holds.ts";
 import type { Snapshot } from "./transaction.ts";
 export interface Block {
@@ -109,6 +109,19 @@ export function blockByReview(snapshot: Snapshot, harness: OneShot, task: Task):
   // The run has had its turn already, so nothing else is held against it.
   const free = { ...factsFor(snapshot, harness, "manual"), allowance: null, startsToday: 0 };
   return blockedBy({ ...free, unreviewed });
+}
+
+/** Each cap that keeps the harness from starting, even by hand, and when it ceases to. */
+export function usedUpCaps(snapshot: Snapshot, harness: OneShot): { message: string; until: number }[] {
+  const caps = periodAllowances(snapshot, harness)
+    .filter((each) => each.leftUsd <= 0)
+    .map((each) => ({ allowance: each, startsToday: 0, until: each.renewsAt }));
+  const starts =
+    harness.maxRunsPerDay === null ? [] : [{ allowance: null, until: new Date(snapshot.now).setHours(24, 0, 0, 0) }];
+  return [...caps, ...starts].flatMap(({ until, ...cap }) => {
+    const block = blockedBy({ ...factsFor(snapshot, harness, "manual"), ...cap });
+    return block ? { message: block.message, until } : [];
+  });
 }
 
 function beganByHand(store: Store, run: Run): boolean {

@@ -2,27 +2,23 @@ import type { Caps } from "../config/model.ts";
 import type { Run } from "../model/run.ts";
 import type { Allowance, RunReport } from "../run/assignment.ts";
 import type { PlannedHarness } from "../run/plan.ts";
-import { localDay, localDayBefore } from "../text/time.ts";
+import { localDay } from "../text/time.ts";
 import { formatUsd } from "../text/words.ts";
 import type { Snapshot } from "./transaction.ts";
 
-/** `days` gives the first and the last local day of the period that `now` is in. */
-const PERIODS: { name: keyof Caps; words: string; days(now: number): [string, string] }[] = [
-  { name: "daily", words: "today", days: (now) => [localDay(now), localDay(now)] },
+/** `start` gives the first local midnight of the period that `now` is in, or of the one so many `ahead`. */
+const PERIODS: { name: keyof Caps; words: string; start(now: Date, ahead: number): number }[] = [
+  { name: "daily", words: "today", start: (now, ahead) => midnight(now, 0, now.getDate() + ahead) },
   {
     name: "weekly",
     words: "this week",
-    days(now) {
-      const sinceMonday = (new Date(now).getDay() + 6) % 7;
-      return [localDayBefore(now, sinceMonday), localDayBefore(now, sinceMonday - 6)];
-    },
+    start: (now, ahead) => midnight(now, 0, now.getDate() - ((now.getDay() + 6) % 7) + 7 * ahead),
   },
-  {
-    name: "monthly",
-    words: "this month",
-    days: (now) => [localDay(now).replace(/..$/, "01"), localDay(now).replace(/..$/, "31")],
-  },
+  { name: "monthly", words: "this month", start: (now, ahead) => midnight(now, ahead, 1) },
 ];
+
+const midnight = (now: Date, monthsAhead: number, day: number): number =>
+  new Date(now.getFullYear(), now.getMonth() + monthsAhead, day).getTime();
 
 /** What a run that has cost `spentUsd` may still spend, under all its caps. */
 export function allowanceOf(snapshot: Snapshot, harness: PlannedHarness, spentUsd: number | null): Allowance | null {
@@ -44,18 +40,25 @@ function allowance(key: string, capUsd: number | null, spent: () => number | nul
 }
 
 /** Under the caps on a day, a week and a month: the harness's own, and those on all harnesses together. */
-export function periodAllowance({ store, settings, now }: Snapshot, harness: PlannedHarness): Allowance | null {
+export function periodAllowances(
+  { store, settings, now }: Snapshot,
+  harness: PlannedHarness,
+): (Allowance & { renewsAt: number })[] {
   // A plain script is not presumed to spend anything, so no cap on cost has a reason to stop it.
-  if (harness.agent.kind === "command" && harness.prompt === null) return null;
-  const allowances = PERIODS.flatMap(({ name, words, days }) => {
-    const spent = (by?: string) => () => store.spend.between(...days(now), by);
+  if (harness.agent.kind === "command" && harness.prompt === null) return [];
+  return PERIODS.flatMap(({ name, words, start }) => {
+    const renewsAt = start(new Date(now), 1);
+    const spent = (by?: string) => () =>
+      store.spend.between(localDay(start(new Date(now), 0)), localDay(renewsAt - 1), by);
     return [
       allowance(`${name}_cost_usd`, harness.caps[name], spent(harness.name), words),
       allowance(`[budget] ${name}_cost_usd`, settings.caps[name], spent(), words),
-    ];
+    ].flatMap((each) => (each ? { ...each, renewsAt } : []));
   });
-  return tightest(...allowances);
 }
+
+export const periodAllowance = (snapshot: Snapshot, harness: PlannedHarness): Allowance | null =>
+  tightest(...periodAllowances(snapshot, harness));
 
 /** Books the change in a run's cost from what its record has, and returns the cost to record. */
 export function bookSpend(

@@ -17,7 +17,7 @@ import { profileViews } from "../view/profile-view.ts";
 import { recentRuns } from "../view/recent-runs.ts";
 import { runView } from "../view/run-view.ts";
 import { LARGEST_SIZE, type ScreenView, SMALLEST_SIZE, type Viewport } from "../view/screen-view.ts";
-import { listTasks, taskViews } from "../view/task-view.ts";
+import { listTasks, reviewViews, taskViews } from "../view/task-view.ts";
 import { bodyOf, Call, NotFound, TooLarge } from "./api-call.ts";
 import { command, projectDown, projectUp, stopRuns, trigger, useProfile } from "./commands.ts";
 import { metricsResponse } from "./metrics/endpoint.ts";
@@ -122,7 +122,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   },
   async "GET /v1/review"({ server }) {
     await refresh(server.store);
-    return server.store.runs.waiting().map(runView);
+    return reviewViews(server.store);
   },
   "GET /v1/runs/:id": async (call) => runView(await currentRun(call)),
   async "GET /v1/runs/:id/diff"(call) {

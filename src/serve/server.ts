@@ -174,7 +174,7 @@ export class Server {
   }
 
   views(harnesses: Harness[] = this.config.catalog.harnesses): HarnessView[] {
-    return harnessViews(harnesses, this.store, this.#parts.host.now());
+    return harnessViews(harnesses, this.transactor.snapshot());
   }
 
   status(): ServeStatus {

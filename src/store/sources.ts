@@ -1,4 +1,5 @@
 import type { Run } from "../model/run.ts";
+import { DAY } from "../text/duration.ts";
 import { type Database, selecting } from "./database.ts";
 import { SELECT } from "./runs.ts";
 
@@ -48,6 +49,18 @@ export class Sources {
   forgetDeliveries(except: string[], time: number): void {
     const sql = "DELETE FROM deliveries WHERE webhook NOT IN (SELECT value FROM json_each(?)) AND received_at < ?";
     this.#db.run(sql, JSON.stringify(except), time);
+  }
+
+  /** Notes an event that was turned away, and forgets those of more than a month before. */
+  addRefusal(webhook: string, status: number, reason: string, at: number): void {
+    const sql = "INSERT INTO refusals VALUES (?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET at = ?4, count = count + 1";
+    this.#db.run(sql, webhook, status, reason, at);
+    this.#db.run("DELETE FROM refusals WHERE at < ?", at - 32 * DAY);
+  }
+
+  refusalsSince(time: number): { webhook: string; status: number; reason: string; count: number }[] {
+    const sql = "SELECT webhook, status, reason, sum(count) AS count FROM refusals WHERE at >= ? GROUP BY 1, 2, 3";
+    return this.#db.all(sql, time);
   }
 
   /** By harness. */

@@ -128,10 +128,15 @@ export class Tasks {
     return this.#list(`WHERE id IN (SELECT id FROM (${ranked}) WHERE rank <= ?) ${order}`, harness ?? null, mostOfEach);
   }
 
-  /** How many tasks each harness has in that state. */
-  countIn(state: "queued" | "waiting", harness?: string): { harness: string; count: number }[] {
-    const sql = `SELECT harness, count(*) AS count FROM tasks ${OPEN} AND state = ? AND harness = coalesce(?, harness)`;
-    return this.#db.all(`${sql} GROUP BY harness`, state, harness ?? null);
+  countQueued(harness?: string): { harness: string; count: number }[] {
+    const sql = `SELECT harness, count(*) AS count FROM tasks ${OPEN} AND state = 'queued'`;
+    return this.#db.all(`${sql} AND harness = coalesce(?, harness) GROUP BY harness`, harness ?? null);
+  }
+
+  /** How many wait for an answer or after a failure. */
+  countStuck(): number {
+    const sql = `SELECT count(*) AS count FROM tasks ${OPEN} AND state = 'waiting' AND waiting_for != 'review'`;
+    return this.#db.get<{ count: number }>(sql)?.count ?? 0;
   }
 
   /** The one that ran last comes first. */

@@ -40,7 +40,7 @@ export async function run(session: Session, view: HarnessView): Promise<void> {
     return view.state === "running" ? app.confirm(`Restart "${view.name}"?`, () => order("restart")) : order("start");
   }
   if (requiredParams(view).length === 0) return runOnce(session, view);
-  app.open(new ParamsPrompt(app, view, (set) => runOnce(session, view, set)));
+  app.open(new ParamsPrompt(app, `Run ${view.name} with`, view.params, (set) => runOnce(session, view, set)));
 }
 
 async function runOnce(session: Session, view: HarnessView, set?: Record<string, string>): Promise<void> {

@@ -8,6 +8,7 @@ import { History } from "./history.ts";
 import { Pager } from "./pager.ts";
 import { Review } from "./review/review.ts";
 import type { Binding } from "./screen.ts";
+import { WaitingTasks } from "./tasks.ts";
 import { helpText, problemsText } from "./texts.ts";
 
 interface Command extends Binding {
@@ -46,6 +47,12 @@ export function commands(session: Session, list: HarnessList): Command[] {
       label: session.branches.waiting > 0 && "review",
       help: "Review the branches that wait: accept, reject or reply",
       run: () => app.open(new Review(session)),
+    },
+    {
+      keys: ["t"],
+      label: Boolean(live.stuck) && "tasks",
+      help: "The tasks that wait for you: reply, rerun or reject",
+      run: () => app.open(new WaitingTasks(session)),
     },
     onSelected(
       ["enter", "a"],

@@ -116,6 +116,7 @@ function factsOf(view: HarnessView, now: number): string[] {
     view.state === "paused" &&
       paint("yellow", `Paused: the schedule does not fire${events ? ", and events wait" : ""}. p resumes it.`),
     held_until && paint("yellow", `Held by a usage limit until ${when(held_until)}. p lifts the hold.`),
+    ...view.used_up_caps.map((cap) => paint("yellow", `Capped: ${cap.message}.`)),
     view.needs_restart && paint("yellow", "Its config has changed since it started. r restarts it."),
     view.last_exit && paint(view.state === "running" ? "dim" : null, `Last time: ${oneLine(view.last_exit)}`),
     failures > 1 && paint("red", `${failures} failures in a row`),

@@ -6,7 +6,7 @@ import type { Cell } from "../text/table.ts";
 import { formatUsd } from "../text/words.ts";
 import { whenOf } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import { nextOf, OUTCOME_LOOKS, STATE_TONES, stateInWords, uptimeOf, whatOf } from "../view/wording.ts";
+import { nextOf, OUTCOME_LOOKS, stateInWords, stateTone, uptimeOf, whatOf } from "../view/wording.ts";
 import { type Column, measured } from "./grid.ts";
 
 export const STRIP_LENGTH = 6;
@@ -15,7 +15,7 @@ export function stateOf(view: HarnessView): Cell {
   const { error, state, active_run } = view;
   if (error) return { text: "broken", tone: "red" };
   if (state !== "running" && active_run) return { text: "queued", tone: "cyan" };
-  return { text: stateInWords(view), tone: STATE_TONES[state] };
+  return { text: stateInWords(view), tone: stateTone(view) };
 }
 
 export const workdirOf = ({ workdir }: HarnessView): string => oneLine(abbreviateHome(workdir));

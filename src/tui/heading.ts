@@ -10,11 +10,12 @@ import { OUTCOME_LOOKS, runningCountOf } from "../view/wording.ts";
 import { DOT, firstLines, indent, paint, spread, wrap } from "./layout.ts";
 import type { LiveSurvey } from "./live-survey.ts";
 
-export function heading({ survey, store, fault }: LiveSurvey, waiting: number, width: number): string[] {
+export function heading({ survey, store, stuck, fault }: LiveSurvey, waiting: number, width: number): string[] {
   const spent = store?.spend.total(localDay(Date.now())) ?? null;
   const toReview = `${waiting} ${waiting === 1 ? "branch waits" : "branches wait"}: v reviews`;
   const left = [
     paint("bold", "Harness"),
+    ...(stuck > 0 ? [paint("red", `${stuck} ${stuck === 1 ? "task needs" : "tasks need"} you: t`)] : []),
     ...(waiting > 0 ? [paint("yellow", toReview)] : []),
     ...(survey ? totalsOf(survey) : []),
   ];

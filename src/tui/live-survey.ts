@@ -22,6 +22,8 @@ export class LiveSurvey {
   survey: Survey | undefined;
   /** For reading the history that the survey is about. */
   store: Store | undefined;
+  /** How many tasks wait for an answer or after a failure. */
+  stuck = 0;
   /** Why the survey is out of date. */
   fault: string | undefined;
   onSurvey: (survey: Survey, store: Store) => void = () => {};
@@ -75,6 +77,7 @@ export class LiveSurvey {
       const earlier = this.store;
       this.store = Store.peek(found.status?.state_dir ?? this.#locations.state);
       earlier?.close();
+      this.stuck = this.store.tasks.countStuck();
       this.survey = found;
       this.fault = undefined;
       this.#paths = this.#pathsBehind(found, this.store);

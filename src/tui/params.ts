@@ -1,7 +1,6 @@
 import { UserError } from "../text/errors.ts";
 import { oneLine } from "../text/plain.ts";
 import { padTo, truncate, widthOf } from "../text/width.ts";
-import type { HarnessView } from "../view/harness-view.ts";
 import type { App } from "./app.ts";
 import { clamp } from "./cursor.ts";
 import { type Field, lineField } from "./form/field.ts";
@@ -17,17 +16,22 @@ interface Param {
 
 const isMissing = ({ usual, field }: Param): boolean => usual === "" && field.text() === "";
 
-/** Asks for a run's parameters. It closes itself, and calls `onGiven` with those that were typed. */
+/** Asks for a run's parameters, or its message. It closes itself, and calls `onGiven` with those that were typed. */
 export class ParamsPrompt implements Screen {
   readonly #app: App;
-  readonly #harness: string;
+  readonly #title: string;
   readonly #params: Param[];
   readonly #onGiven: (values: Record<string, string>) => unknown;
   #focus: number;
 
-  constructor(app: App, { name, params }: HarnessView, onGiven: (values: Record<string, string>) => unknown) {
+  constructor(
+    app: App,
+    title: string,
+    params: Record<string, string>,
+    onGiven: (values: Record<string, string>) => unknown,
+  ) {
     this.#app = app;
-    this.#harness = name;
+    this.#title = title;
     this.#params = Object.entries(params).map(([name, usual]) => ({ name, usual, field: lineField("") }));
     this.#onGiven = onGiven;
     this.#focus = this.#params.findIndex(isMissing);
@@ -43,7 +47,7 @@ export class ParamsPrompt implements Screen {
       return label(" ") + (truncate(oneLine(field.text()), room) || unset);
     });
     const top = Math.max(0, this.#focus + 2 - height);
-    return [rule(`Run ${oneLine(this.#harness)} with`, "", width), ...rows.slice(top)];
+    return [rule(oneLine(this.#title), "", width), ...rows.slice(top)];
   }
 
   bindings(): Binding[] {

@@ -16,4 +16,6 @@ export interface DecisionView {
   other_commits: CommitView[];
   /** Why its branch is still there, if it is. */
   branch_kept: string | null;
+  /** Whether the run had no branch to decide, so that `reject` closed its task, with any branch that waited there. */
+  task_only: boolean;
 }

@@ -11,6 +11,7 @@ import type { WaitingEvents } from "./events-view.ts";
 import type { HarnessView } from "./harness-view.ts";
 import { type RunView, runView } from "./run-view.ts";
 import type { SourceView } from "./source-view.ts";
+import { type TaskView, taskView } from "./task-view.ts";
 import { type UndeliveredAlert, undeliveredAlerts } from "./undelivered.ts";
 import { partialHoldOf, tellingRunOf } from "./wording.ts";
 
@@ -20,13 +21,35 @@ const LONG_WAIT = HOUR;
 
 export interface Concern {
   harness: string;
-  kind: "paused" | "held" | "failed" | "prompt_missing" | "stale" | "waiting" | "source";
+  kind:
+    | "paused"
+    | "held"
+    | "failed"
+    | "prompt_missing"
+    | "stale"
+    | "waiting"
+    | "source"
+    | "answer"
+    | "fault"
+    | "cap"
+    | "refused";
   message: string;
   /** The run that shows it. */
   run: RunView | null;
   /** The command to run next, if any is needed. */
   next: string | null;
+  /** The task that waits for the user, if that is what it is about. */
+  task: number | null;
 }
+
+const concern = (harness: string, kind: Concern["kind"], message: string, next: string | null): Concern => ({
+  harness,
+  kind,
+  message,
+  run: null,
+  next,
+  task: null,
+});
 
 /** The morning's summary as JSON. Part of the public contract. */
 export interface Digest {
@@ -72,14 +95,30 @@ export function digestOf(store: Store, { harnesses, sources, now }: Present, sin
   const successes = groups.filter((group) => group.outcome === "success");
   const absent = groups.filter(didNotRun);
 
-  const attention = [...new Set([...byHarness.keys(), ...views.keys()])].flatMap((name) => {
+  const stuck = Map.groupBy(
+    store.tasks
+      .inState("waiting")
+      .map((task) => taskView(task, store))
+      .filter((task) => task.waiting_for !== "review"),
+    (task) => task.harness,
+  );
+  const lines = new Set(store.tasks.harnessesWithLines());
+
+  const attention = [...new Set([...byHarness.keys(), ...views.keys(), ...stuck.keys()])].flatMap((name) => {
+    const tasks = stuck.get(name) ?? [];
     const own = byHarness.get(name) ?? [];
     const last = own.find((group) => group.outcome === "success" || isFailure(group));
     // A failure stays a concern until a success follows it, however long ago it was.
     const view = views.get(name);
     const standing = last ? latest(last) : view && tellingRunOf(view);
     return [
-      ...concernsOf(name, view, standing && isFailure(standing) ? standing : null),
+      // A failure whose task waits is told with that task.
+      ...concernsOf(name, view, standing && isFailure(standing) ? standing : null).filter(
+        ({ kind, run }) => kind !== "failed" || !tasks.some((task) => task.id === run?.task),
+      ),
+      ...tasks.map((task) => waitingTask(task, view)),
+      ...(lines.has(name) ? behindFault(store, name) : []),
+      ...(view?.used_up_caps ?? []).map((cap) => concern(name, "cap", `capped: ${cap.message}`, advice("spend"))),
       ...partialHold(view),
       ...staleness(view, now),
       ...longWait(view, now),
@@ -101,7 +140,7 @@ export function digestOf(store: Store, { harnesses, sources, now }: Present, sin
       running: store.runs.running().length,
       not_run: total(absent, "count"),
     },
-    attention,
+    attention: [...attention, ...refusedEvents(store, harnesses, since)],
     undelivered_alerts: undeliveredAlerts(store, since, now),
     review: {
       waiting: waiting.length,
@@ -132,18 +171,43 @@ export function digestOf(store: Store, { harnesses, sources, now }: Present, sin
   };
 }
 
+/** How to log in again, after a run that found its agent logged out. */
+const loginAfter = (run: RunView | null, view: HarnessView | undefined): string | false | undefined =>
+  run?.reason === "needs_login" && view && adapterOf((run.agent as AgentKind | null) ?? view.adapter)?.login;
+
+function waitingTask({ id, harness, title, waiting_for, why, last_run: run }: TaskView, view?: HarnessView): Concern {
+  const message = `${waiting_for === "failure" && isFailure(run) ? "failed in" : "waits with"} run ${run.id} (${title}): ${why}`;
+  const next = loginAfter(run, view) || advice("describe", run.id);
+  return { harness, kind: waiting_for === "answer" ? "answer" : "failed", message, run, next, task: id };
+}
+
+function behindFault({ tasks }: Store, harness: string): Concern[] {
+  const task = tasks.queuedFor(harness, "fault").find((each) => each.faults > 0);
+  if (!task) return [];
+  const message = `has ${plural(tasks.lineLength(harness), "task")} queued behind a fault; run ${task.run.id} tries again`;
+  return [concern(harness, "fault", message, `mend the fault, then ${advice("resume", harness)}`)];
+}
+
+/** Each harness that missed them is told. A webhook that fires none any more stands in for one. */
+function refusedEvents(store: Store, views: HarnessView[], since: number): Concern[] {
+  return store.sources.refusalsSince(since).flatMap(({ webhook, status, reason, count }) => {
+    const source = `webhook.${webhook}`;
+    const names = views.flatMap(({ name, events }) => (events?.sources.includes(source) ? name : []));
+    const message = `missed ${plural(count, "event")} that ${source} refused with ${status}: ${reason}`;
+    return (names.length > 0 ? names : [source]).map((name) => concern(name, "refused", message, advice("triggers")));
+  });
+}
+
 function partialHold(view: HarnessView | undefined): Concern[] {
   const hold = view && partialHoldOf(view);
   if (!hold) return [];
-  return [
-    { harness: view.name, kind: "held", message: `partly held by a usage limit: ${hold}`, run: null, next: null },
-  ];
+  return [concern(view.name, "held", `partly held by a usage limit: ${hold}`, null)];
 }
 
 function staleness(view: HarnessView | undefined, now: number): Concern[] {
   if (!view?.stale_since) return [];
   const message = `is stale: no success for ${formatDuration(now - Date.parse(view.stale_since))}`;
-  return [{ harness: view.name, kind: "stale", message, run: null, next: advice("runs", view.name) }];
+  return [concern(view.name, "stale", message, advice("runs", view.name))];
 }
 
 /** Outside the operating hours, events are meant to wait, for as long as there is room for more. */
@@ -153,42 +217,40 @@ function longWait(view: HarnessView | undefined, now: number): Concern[] {
   const isFull = waiting.count >= max_queued;
   if (!isFull && (view.closed_until || now - Date.parse(waiting.since) < LONG_WAIT)) return [];
   const message = `${isFull ? "is at max_queued, with" : "has"} ${waitingOf(waiting, now)}`;
-  return [{ harness: view.name, kind: "waiting", message, run: null, next: advice("describe", view.name) }];
+  return [concern(view.name, "waiting", message, advice("tasks", view.name))];
 }
 
 function failingSources(harness: string, sources: SourceView[]): Concern[] {
   return sources
     .filter(({ state, harnesses }) => state === "failing" && harnesses.includes(harness))
-    .map(({ source, problem }) => {
-      const message = `has a failing source, ${source}: ${problem}`;
-      return { harness, kind: "source", message, run: null, next: advice("triggers") };
-    });
+    .map(({ source, problem }) =>
+      concern(harness, "source", `has a failing source, ${source}: ${problem}`, advice("triggers")),
+    );
 }
 
 function concernsOf(harness: string, view: HarnessView | undefined, failed: RunView | null): Concern[] {
-  const concern = (kind: Concern["kind"], message: string, next: string | null): Concern[] => [
-    { harness, kind, message, run: failed, next },
+  const told = (kind: Concern["kind"], message: string, next: string | null): Concern[] => [
+    { harness, kind, message, run: failed, next, task: null },
   ];
   const streak = view?.consecutive_failures ?? 0;
   const why = failed && `${failed.reason}: ${failed.message}`;
-  const login =
-    failed?.reason === "needs_login" && view && adapterOf((failed.agent as AgentKind | null) ?? view.adapter)?.login;
+  const login = loginAfter(failed, view);
 
   if (view?.prompt_missing)
-    return concern("prompt_missing", `its prompt file is missing: ${view.prompt_file}`, advice("validate"));
+    return told("prompt_missing", `its prompt file is missing: ${view.prompt_file}`, advice("validate"));
   if (view?.state === "paused") {
-    return concern(
+    return told(
       "paused",
       why && streak > 0 ? `paused, with ${plural(streak, "failure")} in a row (${why})` : "paused",
       [login, advice("resume", harness)].filter(Boolean).join(", then "),
     );
   }
   if (view?.held_until)
-    return concern("held", `held by a usage limit until ${localTime(Date.parse(view.held_until))}`, null);
+    return told("held", `held by a usage limit until ${localTime(Date.parse(view.held_until))}`, null);
   if (view?.state === "failed")
-    return concern("failed", `${view.last_exit ?? "failed"}, and is not restarted`, advice("logs", harness));
+    return told("failed", `${view.last_exit ?? "failed"}, and is not restarted`, advice("logs", harness));
   if (!failed) return [];
-  return concern(
+  return told(
     "failed",
     `failed${streak > 1 ? ` ${streak} times in a row` : ""} (${why})`,
     login || advice("logs", harness, "--run", failed.id),

@@ -58,11 +58,11 @@ export function lineSummaries(store: Store): Map<string, LineSummary> {
 /** A retry is due later than it was queued, and has been waiting meanwhile. A run that was set for later has not. */
 const waitsSince = ({ run: { trigger, dueAt, changedAt } }: Task): number => (trigger === "at" && dueAt) || changedAt;
 
-/** `obstacle` is what is known to keep the harness from starting now. Null for a harness that has nothing to do with events. */
+/** Null for a harness that has nothing to do with events. */
 export function eventsView(
   { after, watch, webhooks, maxQueued }: OneShot,
   { count, front, later }: LineSummary,
-  obstacle: string | null,
+  whyQueued: (task: Task) => string,
 ): EventsView | null {
   const sources = [
     ...after.map((name) => `after.${name}`),
@@ -74,7 +74,7 @@ export function eventsView(
   const waiting = first && {
     count,
     since: rfc3339(Math.min(...front.map(waitsSince))),
-    why: obstacle ?? first.run.message?.replace(/^waiting: /, "") ?? "serve is down, or max_concurrent leaves no room",
+    why: whyQueued(first),
   };
   return {
     sources,

@@ -4,8 +4,10 @@ import type { Run } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
 import { statOf } from "../platform/files.ts";
 import { maskOf } from "../platform/mask.ts";
+import { usedUpCaps } from "../queue/blocked.ts";
 import { freeAt, heldUntil } from "../queue/holds.ts";
 import { staleSince } from "../queue/stale.ts";
+import type { Snapshot } from "../queue/transaction.ts";
 import { isInPod, liveStep } from "../run/journal.ts";
 import { pidOf } from "../run/launch/local.ts";
 import { maskableIn } from "../run/secrets.ts";
@@ -15,11 +17,12 @@ import { MemoryFolder } from "../store/memory-folder.ts";
 import { isOwnerDead } from "../store/owner.ts";
 import type { ResidentState } from "../store/residents.ts";
 import type { Store } from "../store/store.ts";
-import { localDay, localTime, rfc3339 } from "../text/time.ts";
+import { localDay, rfc3339 } from "../text/time.ts";
 import { type EventsView, eventsView, type LineSummary, lineSummaries, NO_LINE } from "./events-view.ts";
 import { nextRunOf, openingAt } from "./next-run.ts";
 import { foundNothing } from "./polls.ts";
 import { type RunView, runView } from "./run-view.ts";
+import { queueExplainer } from "./why-queued.ts";
 
 export type OneShotState = "idle" | "scheduled" | "running" | "paused" | "held";
 
@@ -59,6 +62,8 @@ export interface HarnessView {
   held_until: string | null;
   /** Each of its agents that a usage limit holds. With a fallback that is free, the harness itself is not held. */
   held_agents: { agent: Kind; model: string | null; until: string }[];
+  /** Each cap on its cost or its runs that keeps it from starting. `state` does not show them. */
+  used_up_caps: { message: string; until: string }[];
   /** For one that has passed its `stale_after`: its last success, or else when it was first seen. */
   stale_since: string | null;
   /** Null for a resident. */
@@ -89,17 +94,20 @@ interface Records {
   active: Map<string, Task[]>;
   last: Map<string, Run[]>;
   lines: Map<string, LineSummary>;
+  whyQueued(harness: OneShot, task: Task): string;
 }
 
-export function harnessViews(harnesses: Harness[], store: Store, now: number): HarnessView[] {
+export function harnessViews(harnesses: Harness[], snapshot: Snapshot): HarnessView[] {
+  const { store, now } = snapshot;
   const records: Records = {
     holds: store.holds.all(),
     active: Map.groupBy(store.tasks.owned(), (task) => task.harness),
     last: Map.groupBy(store.runs.lastOfEach(harnesses.map((harness) => harness.name)), (run) => run.harness),
     lines: lineSummaries(store),
+    whyQueued: queueExplainer(snapshot),
   };
   return harnesses.map((harness) =>
-    harness.mode === "oneshot" ? oneShotView(harness, store, records, now) : residentView(harness, store, now),
+    harness.mode === "oneshot" ? oneShotView(harness, snapshot, records) : residentView(harness, store, now),
   );
 }
 
@@ -147,6 +155,7 @@ function baseView(harness: Harness, state: HarnessView["state"], now: number): H
     next_run: null,
     held_until: null,
     held_agents: [],
+    used_up_caps: [],
     stale_since: null,
     max_parallel: null,
     active_run: null,
@@ -177,7 +186,8 @@ function residentView(harness: Resident, store: Store, now: number): HarnessView
   };
 }
 
-function oneShotView(harness: OneShot, store: Store, records: Records, now: number): HarnessView {
+function oneShotView(harness: OneShot, snapshot: Snapshot, records: Records): HarnessView {
+  const { store, now } = snapshot;
   const { name, prompt, schedule } = harness;
   const standing = store.standings.get(name);
   const held = heldUntil(harness, records.holds, now);
@@ -193,20 +203,11 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
   const line = records.lines.get(name) ?? NO_LINE;
   const armed = schedule !== null && harness.error === null;
   const state = running ? "running" : standing.paused ? "paused" : held ? "held" : armed ? "scheduled" : "idle";
-  const base = baseView(harness, state, now);
-
-  // The note that serve leaves on a waiting event is only as new as its last look.
-  const obstacle = (): string | null => {
-    if (harness.error !== null) return "its config has an error";
-    if (running && underWay.length >= harness.maxParallel)
-      return underWay.length > 1 ? `${underWay.length} runs are under way` : `run ${running.id} is under way`;
-    if (standing.paused) return "it is paused";
-    if (held !== null) return `a usage limit holds it until ${localTime(held)}`;
-    return base.closed_until && `it is outside operating_hours until ${localTime(Date.parse(base.closed_until))}`;
-  };
+  const caps = usedUpCaps(snapshot, harness);
+  const cappedUntil = Math.max(0, ...caps.map((cap) => cap.until));
 
   return {
-    ...base,
+    ...baseView(harness, state, now),
     prompt: prompt?.kind === "inline" ? prompt.text : null,
     prompt_file: prompt?.kind === "file" ? prompt.path : null,
     prompt_missing: prompt?.kind === "file" && !statOf(prompt.path)?.isFile(),
@@ -217,13 +218,14 @@ function oneShotView(harness: OneShot, store: Store, records: Records, now: numb
     model: harness.agent.model,
     schedule: schedule?.expression ?? null,
     schedule_words: schedule && scheduleInWords(schedule),
-    events: eventsView(harness, line, line.count > 0 ? obstacle() : null),
-    next_run: rfc3339(nextRunOf(harness, store, { now, standing, heldUntil: held, queued, line })),
+    events: eventsView(harness, line, (task) => records.whyQueued(harness, task)),
+    next_run: rfc3339(nextRunOf(harness, store, { now, standing, heldUntil: held, cappedUntil, queued, line })),
     held_until: rfc3339(held),
     held_agents: agentsOf(harness).flatMap((agent) => {
       const until = freeAt(harness, agent, records.holds);
       return until > now ? { agent: agent.kind, model: agent.model, until: rfc3339(until) } : [];
     }),
+    used_up_caps: caps.map(({ message, until }) => ({ message, until: rfc3339(until) })),
     stale_since: rfc3339(staleSince({ store, now }, harness)),
     max_parallel: harness.maxParallel,
     active_run: active[0] ?? null,

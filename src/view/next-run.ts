@@ -41,25 +41,29 @@ export interface Prospects {
   now: number;
   standing: Standing;
   heldUntil: number | null;
+  /** 0 when no cap is used up. */
+  cappedUntil: number;
   /** The tasks that a process has queued. */
   queued: Task[];
   line: LineSummary;
 }
 
 export function nextRunOf(harness: OneShot, store: Store, prospects: Prospects): number | null {
-  const { now, standing, heldUntil, queued, line } = prospects;
+  const { now, standing, heldUntil, cappedUntil, queued, line } = prospects;
   if ((standing.paused && standing.paused !== "failures") || harness.error !== null) return null;
-  const retries = queued.flatMap((task) => notBeforeOf(task) || []);
+  const retries = queued
+    .filter((task) => notBeforeOf(task) > 0 && (task.whenBlocked === "wait" || notBeforeOf(task) >= cappedUntil))
+    .map((task) => Math.max(notBeforeOf(task), cappedUntil));
   // Any slot before then would overlap them.
   if (retries.length >= harness.maxParallel) return Math.min(...retries);
   const dayOfPauseEnds = standing.paused ? new Date(standing.pausedAt ?? now).setHours(24, 0, 0, -1) : 0;
   const free = Math.max(now, heldUntil ?? 0, dayOfPauseEnds);
-  const startFrom = (time: number): number => openingAt(harness.operatingHours, Math.max(time, free));
+  const startFrom = (time: number): number => openingAt(harness.operatingHours, Math.max(time, free, cappedUntil));
 
   const isOwed = heldUntil !== null && line.release && !standing.paused;
   const times = [
     ...retries,
-    isOwed ? startFrom(heldUntil) : nextFiring(harness, store, free, now),
+    isOwed ? startFrom(heldUntil) : nextFiring(harness, store, Math.max(free, cappedUntil - 1), now),
     // An event that waits only for its turn has no time of its own.
     ...[line.front[0], line.later[0], line.release].map((task) => task && startFrom(notBeforeOf(task))),
   ].filter((time): time is number => typeof time === "number" && time > now);

@@ -1,7 +1,10 @@
 import { basename } from "node:path";
+import { advice } from "../alerts/raise.ts";
 import type { Catalog } from "../config/catalog.ts";
+import type { Message } from "../model/continuation.ts";
 import type { Run } from "../model/run.ts";
 import { type AtRest, notBeforeOf, type Task, type TaskState } from "../model/task.ts";
+import { taskOf } from "../queue/lookup.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
 import { rfc3339 } from "../text/time.ts";
@@ -33,6 +36,17 @@ export interface TaskView {
   issue: string | null;
 }
 
+/** What `describe RUN` prints. Part of the public contract. */
+export interface WholeTask extends TaskView {
+  params: Record<string, string>;
+  event: { source: string; id: string; path: string | null } | null;
+  /** Its runs, oldest first. */
+  history: RunView[];
+  messages: (Message & { after_run: number })[];
+  /** The commands that the user may type next. */
+  next: string[];
+}
+
 /** Those that wait for the user, then the running, then the queued in order. */
 export function listTasks(store: Store, harness: string | undefined, withClosed: boolean, mostQueued?: number): Task[] {
   const { tasks } = store;
@@ -46,30 +60,69 @@ export function listTasks(store: Store, harness: string | undefined, withClosed:
 
 export function taskViews(tasks: Task[], store: Store, catalog: Catalog, now: number): TaskView[] {
   const whyQueued = queueExplainer({ store, settings: catalog.settings, now });
-  return tasks.map((task) => {
-    const { id, harness, state, run } = task;
-    const runs = runsOf(store, task);
-    const costs = runs.flatMap((each) => each.costUsd ?? []);
-    return {
-      id,
-      harness,
-      title: titleOf(task, runs),
-      state: state.is,
-      waiting_for: state.is === "waiting" ? state.for : null,
-      why: state.is === "queued" ? whyQueued(catalog.oneShot(harness), task) : whyAtRest(task, runs),
-      not_before: rfc3339(notBeforeOf(task) || null),
-      runs: runs.map((each) => each.id),
-      last_run: runView(run),
-      cost_usd: costs.length > 0 ? Number(costs.reduce((sum, cost) => sum + cost).toFixed(9)) : null,
-      branch: runs.findLast((each) => each.branch !== null)?.branch ?? null,
-      pull_request: null,
-      issue: null,
-    };
-  });
+  return tasks.map((task) =>
+    taskView(task, store, task.state.is === "queued" ? whyQueued(catalog.oneShot(task.harness), task) : undefined),
+  );
 }
 
-/** Most tasks have one run, which has been read already. */
-const runsOf = (store: Store, { id, run }: Task): Run[] => (run.id === id ? [run] : store.runs.ofTask(id));
+/** Only the config can tell why a task is queued, so that has to be given. */
+export function taskView(task: Task, store: Store, whyQueued?: string): TaskView {
+  const { id, harness, state, run } = task;
+  // Most tasks have one run, which has been read already.
+  const runs = run.id === id ? [run] : store.runs.ofTask(id);
+  const costs = runs.flatMap((each) => each.costUsd ?? []);
+  return {
+    id,
+    harness,
+    title: titleOf(task, runs[0] ?? run),
+    state: state.is,
+    waiting_for: state.is === "waiting" ? state.for : null,
+    why: whyQueued ?? whyAtRest(task, runs),
+    not_before: rfc3339(notBeforeOf(task) || null),
+    runs: runs.map((each) => each.id),
+    last_run: runView(run),
+    cost_usd: costs.length > 0 ? Number(costs.reduce((sum, cost) => sum + cost).toFixed(9)) : null,
+    branch: runs.findLast((each) => each.branch !== null)?.branch ?? null,
+    pull_request: null,
+    issue: null,
+  };
+}
+
+/** The runs whose branches wait, oldest first, each with its task's title. */
+export const reviewViews = (store: Store, harness?: string): (RunView & { title: string })[] =>
+  store.runs
+    .waiting()
+    .filter((run) => run.harness === (harness ?? run.harness))
+    .map((run) => ({ ...runView(run), title: taskView(taskOf(store, run), store).title }));
+
+export function wholeTask(task: Task, store: Store, catalog: Catalog, now: number): WholeTask {
+  const { params = {}, event } = task.input;
+  const runs = store.runs.ofTask(task.id);
+  return {
+    ...(taskViews([task], store, catalog, now)[0] as TaskView),
+    params,
+    event: event ? { source: event.source, id: event.id, path: event.path ?? null } : null,
+    history: runs.map(runView),
+    messages: store.messages.of(task.id).map(({ from, text, after }) => {
+      return { from, text, after_run: runs.findLast((run) => run.id <= after)?.id ?? task.id };
+    }),
+    next: nextCommands(task, runs),
+  };
+}
+
+function nextCommands({ state, run }: Task, runs: Run[]): string[] {
+  if (state.is === "closed") return [];
+  if (state.is === "running") return [advice("logs", run.id, "--follow")];
+  if (state.is === "queued" || run.endedAt === null) return [advice("reject", run.id)];
+  const holder = runs.findLast((each) => each.review === "waiting");
+  const reply = runs.some((each) => each.promptSha256 !== null) && advice("reply", run.id, "MESSAGE");
+  const commands = {
+    review: [holder && advice("diff", holder.id), holder && advice("accept", holder.id), reply],
+    answer: [reply],
+    failure: [run.hasFolder && advice("logs", run.id), advice("rerun", run.id), reply],
+  };
+  return [...commands[state.for].flatMap((command) => command || []), advice("reject", run.id)];
+}
 
 const FIRED_BY: Partial<Record<Run["trigger"], string>> = {
   schedule: "on schedule",
@@ -81,7 +134,7 @@ const FIRED_BY: Partial<Record<Run["trigger"], string>> = {
 };
 
 /** The user's parameters, or the event's source with its file or id, or else what fired it. */
-export function titleOf({ input: { params = {}, event }, run }: Task, [first = run]: Run[]): string {
+function titleOf({ input: { params = {}, event } }: Task, first: Run): string {
   if (Object.keys(params).length > 0) return paramsOf({ params });
   if (event && event.kind !== "at") return oneLine(`${event.source} ${event.path ? basename(event.path) : event.id}`);
   return FIRED_BY[first.trigger] ?? first.trigger;

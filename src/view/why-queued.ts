@@ -7,6 +7,8 @@ import { Room } from "../queue/pools.ts";
 import type { Snapshot } from "../queue/transaction.ts";
 import { localTime } from "../text/time.ts";
 
+export const UNHINDERED = "serve has yet to start it";
+
 /** Returns the function that explains a task. The tasks of a line share what holds back its first, so that is asked once. */
 export function queueExplainer(snapshot: Snapshot): (harness: OneShot | undefined, task: Task) => string {
   const { store, settings, now } = snapshot;
@@ -22,7 +24,7 @@ export function queueExplainer(snapshot: Snapshot): (harness: OneShot | undefine
       return own.length > 1 ? `${own.length} runs are under way` : `run ${own[0]?.id} is under way`;
     if (notBeforeOf(task) > now) return `run ${task.run.id} is to try again first`;
     const fits = room.fits({ ...task.run, runner: harness.runner?.name ?? null }, harness.maxParallel);
-    return fits ? "serve has yet to start it" : "max_concurrent leaves no room";
+    return fits ? UNHINDERED : "max_concurrent leaves no room";
   };
 
   return (harness, task) => {

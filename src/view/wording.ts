@@ -49,9 +49,15 @@ export function whatOf(view: HarnessView): string {
 export const runningCountOf = (view: HarnessView): number =>
   view.active_runs.filter((run) => run.outcome === "running").length || Number(view.state === "running");
 
-/** `scheduled`, or `running ×8` */
+const isCapped = ({ state, used_up_caps }: HarnessView): boolean =>
+  used_up_caps.length > 0 && (state === "idle" || state === "scheduled");
+
+export const stateTone = (view: HarnessView): Tone | null => (isCapped(view) ? "yellow" : STATE_TONES[view.state]);
+
+/** `scheduled`, `capped`, or `running ×8` */
 export function stateInWords(view: HarnessView): string {
   const count = runningCountOf(view);
+  if (isCapped(view)) return "capped";
   return count > 1 ? `${view.state} ×${count}` : view.state;
 }
 
@@ -141,8 +147,20 @@ export function restoreCommand(repository: string, branch: string, tip: string):
 }
 
 /** What `accept` or `reject` did. The first line is the whole in brief. */
-export function decisionLines({ run, repeated, into, other_commits: others, branch_kept }: DecisionView): string[] {
+export function decisionLines({
+  run,
+  repeated,
+  into,
+  other_commits: others,
+  branch_kept,
+  task_only,
+}: DecisionView): string[] {
   const { id, review, repository, branch, tip } = run;
+  // Only `reject` takes a run that has no branch of its own to decide.
+  if (task_only) {
+    const kept = branch_kept ? [`  its branch is not deleted: ${oneLine(branch_kept)}`] : [];
+    return [`the task of run ${id} ${repeated ? "was already" : "is"} rejected`, ...kept];
+  }
   const details = [
     into && `merged into ${into}`,
     review === "rejected" && tip && `its commit was ${shortCommit(tip)}`,

@@ -16,15 +16,15 @@ scenario("waiting events show with their source and their reason, and need atten
 
   expect((await box.json(["describe", "next"])).events).toMatchObject({
     sources: ["after.first"],
-    waiting: { count: 2, why: "it is paused" },
+    waiting: { count: 2, why: "paused by hand; `harness resume next` lifts it" },
   });
   expect((await box.json(["describe", "first"])).events).toBeNull();
   expect(await printed(box, "list")).toMatch(/^next +paused .* after first +2 queued$/m);
-  expect(await printed(box, "digest")).toMatch(/Still to run\n +… next has 2 events waiting for \d+s: it is paused/);
+  expect(await printed(box, "digest")).toMatch(/Still to run\n +… next has 2 events waiting for \d+s: paused by hand/);
 
   passTime(box, "2h");
   const digest = await printed(box, "digest");
-  expect(digest).toContain("! next has 2 events waiting for 2h: it is paused");
+  expect(digest).toContain("! next has 2 events waiting for 2h: paused by hand");
   expect(digest).not.toContain("Still to run");
 });
 

@@ -22,8 +22,8 @@ scenario("review lists every branch, a failed run's too, and Tab and logs take t
 
   const { stdout } = await box.run(["review"]);
 
-  expect(stdout).toMatch(/\n1 +job +✓ success +~\/repo +1 file \+1 .*\n +“All good”\n/);
-  expect(stdout).toMatch(/\n2 +job +✗ failed \(exit\) +~\/repo +1 file \+1 -1 .*\n +.*status 3/);
+  expect(stdout).toMatch(/\n1 +job +✓ success +~\/repo +1 file \+1 .*\n +by hand\n +“All good”\n/);
+  expect(stdout).toMatch(/\n2 +job +✗ failed \(exit\) +~\/repo +1 file \+1 -1 .*\n +by hand\n +.*status 3/);
   expect([await waitingIds(box, "job"), await waitingIds(box, "2")]).toEqual([[1, 2], []]);
   expect(await offered("accept", "2", "")).toBe("1\tjob: success, 1 file changed, 1 insertion(+)\n");
   expect(await offered("logs", "3")).toContain("3\tjob: success, nothing to do\n");

@@ -8,7 +8,7 @@ import { Webhook } from "standardwebhooks";
 import { alerts, notify } from "../support/night.ts";
 import { optionalProgram } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
-import { refuseToStore, storedRuns } from "../support/store.ts";
+import { passTime, refuseToStore, storedRuns } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 import { freePort, SECRET, Sender, untilEnded, webhookTable } from "../support/webhooks.ts";
 
@@ -371,4 +371,22 @@ ${job("build", ["hmc"])}`);
     'error: there is no webhook "hmc"',
   ]);
   expect(JSON.stringify(await box.run(["validate"]))).not.toMatch(/hunter2|Everybody/);
+});
+
+scenario("the digest counts the genuine events that were refused, even after serve has gone", async (box) => {
+  const { sender } = setUp(box, { webhook: 'max_body = "1KiB"\nrate_limit = "1/h"' });
+  await sender.serve(box);
+  const statuses = [];
+  for (const body of ["[1]", "[2]", "[3]", "x".repeat(1025)]) statuses.push((await sender.github("ci", body)).status);
+  statuses.push((await sender.post("ci", "{}")).status);
+  expect(statuses).toEqual([202, 429, 429, 413, 401]);
+  await untilEnded(box, 1);
+  await box.run(["daemon", "stop"]);
+
+  expect((await box.json(["digest"])).attention.map(({ harness, message }) => `${harness} ${message}`)).toEqual([
+    "build missed 1 event that webhook.ci refused with 413: its body is over max_body (1024 bytes)",
+    "build missed 2 events that webhook.ci refused with 429: it is over rate_limit",
+  ]);
+  passTime(box, "2d");
+  expect((await box.json(["digest"])).attention).toEqual([]);
 });

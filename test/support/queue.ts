@@ -53,7 +53,11 @@ export class Queue {
   }
 
   view(name) {
-    return harnessViews([this.catalog.get(name)], this.store, this.now)[0];
+    return harnessViews([this.catalog.get(name)], {
+      store: this.store,
+      settings: this.catalog.settings,
+      now: this.now,
+    })[0];
   }
 
   stopping() {

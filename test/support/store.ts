@@ -16,6 +16,7 @@ const TIMES = {
   sessions: ["changed_at"],
   deliveries: ["received_at"],
   watches: ["left_at"],
+  refusals: ["at"],
 };
 /** The tables that have a `day`. */
 const DAYS = ["spend", "starts"];

@@ -31,8 +31,7 @@ export async function survey(locations: Locations): Promise<Survey> {
   const unserved = overview ? (project && !served ? [project] : []) : catalog.files;
   const harnesses = harnessViews(
     unserved.flatMap((file) => file.harnesses),
-    store,
-    Date.now(),
+    { store, settings: catalog.settings, now: Date.now() },
   );
   const errors = unserved.flatMap((file) => file.problems).filter((problem) => problem.severity === "error");
   store.close();

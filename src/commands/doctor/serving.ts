@@ -83,6 +83,13 @@ export function checkBrakes(views: HarnessView[]): Finding[] {
       held_until !== null &&
         warning("brakes", `${name} is held by a usage limit until ${localTime(Date.parse(held_until))}`, lift),
       partly !== "" && warning("brakes", `${name} is partly held by a usage limit: ${partly}`, lift),
+      ...view.used_up_caps.map(({ message, until }) =>
+        warning(
+          "brakes",
+          `${name} is capped: ${message}`,
+          `Wait until ${localTime(Date.parse(until))}, or raise the cap.`,
+        ),
+      ),
       state === "failed" && warning("brakes", `${name} has failed and is not restarted`, advice("logs", name)),
       !!login && warning("account", `the last run of ${name} found ${adapter} logged out`, login),
     ].filter((finding) => finding !== false);

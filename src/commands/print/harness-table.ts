@@ -7,8 +7,8 @@ import {
   lastOf,
   nextOf,
   OUTCOME_LOOKS,
-  STATE_TONES,
   stateInWords,
+  stateTone,
   tellingRunOf,
   whatOf,
   whereOf,
@@ -28,11 +28,12 @@ const DESCRIPTION: Column<HarnessView> = {
 
 const MOST_PLACES = 5;
 
-/** Under a harness's row: where its runs on a runner are, those that are pending first. */
-function placesOf(view: HarnessView): string[] {
+/** Under a harness's row: where its runs on a runner are, those that are pending first, and its used-up caps. */
+function notesOn(view: HarnessView): string[] {
   const runs = view.active_runs.filter(whereOf).sort((a, b) => Number(!a.pending) - Number(!b.pending));
   const lines = runs.slice(0, MOST_PLACES).map((run) => `run ${run.id}: ${whereOf(run)}`);
   if (runs.length > MOST_PLACES) lines.push(`and ${runs.length - MOST_PLACES} more`);
+  lines.push(...view.used_up_caps.map((cap) => cap.message));
   return lines.map((line) => paint("dim", truncate(`  ${line}`, terminalWidth() ?? Infinity)));
 }
 
@@ -43,7 +44,7 @@ export function harnessTable(harnesses: HarnessView[], now: number): string[] {
       {
         title: "STATE",
         cell: (view) =>
-          view.error ? { text: "broken", tone: "red" } : { text: stateInWords(view), tone: STATE_TONES[view.state] },
+          view.error ? { text: "broken", tone: "red" } : { text: stateInWords(view), tone: stateTone(view) },
       },
       {
         title: "WHAT",
@@ -66,6 +67,6 @@ export function harnessTable(harnesses: HarnessView[], now: number): string[] {
       ...(harnesses.some((view) => view.description) ? [DESCRIPTION] : []),
     ],
     harnesses,
-    placesOf,
+    notesOn,
   );
 }

@@ -1,4 +1,6 @@
+import { advice } from "../../alerts/raise.ts";
 import type { Outcome, Run } from "../../model/run.ts";
+import { type Task, waitsAfterFailure } from "../../model/task.ts";
 import type { Activity } from "../../run/activity.ts";
 import type { RunEvent } from "../../run/assignment.ts";
 import { oneLine } from "../../text/plain.ts";
@@ -30,11 +32,16 @@ export function sayNews(event: RunEvent): void {
   else if (event.type === "warning" || event.type === "error") warn(`${event.type}: ${oneLine(event.message)}`);
 }
 
-/** Shows how a run that was waited for came out, and returns the exit code for it. */
-export function finishWith(run: Run, json: boolean): number {
+/** Shows how a run that was waited for came out and what is left of its task, and returns the exit code for it. */
+export function finishWith(run: Run, task: Task | undefined, json: boolean): number {
   if (json) printJson(runView(run));
   if (run.outcome !== "success") sayResult(run);
   else if (!json) print(resultOf(runView(run), paint));
+  const command = (verb: string): string => `\`${advice(verb, task?.run.id ?? run.id)}\``;
+  if (task?.state.is === "queued")
+    say(`Its task is queued again, for serve. ${command("describe")} says what it waits for.`);
+  else if (task && waitsAfterFailure(task))
+    say(`Its task waits for you: ${command("rerun")} tries again, ${command("reject")} gives it up.`);
   return EXIT_CODES[run.outcome] ?? EXIT.failure;
 }
 

@@ -46,10 +46,9 @@ export async function runInForeground({ locations, json }: Context, job: Job): P
     else sayNews(event);
   };
   const flush = await writeInBackground();
-  const last = await openWorker(locations.state, job.definitions, show)
-    .then((worker) => carryOut(worker, job, interrupt.signal))
-    .finally(flush);
-  const exitCode = finishWith(last, json);
+  const opening = openWorker(locations.state, job.definitions, show);
+  const last = await opening.then((worker) => carryOut(worker, job, interrupt.signal)).finally(flush);
+  const exitCode = finishWith(last, (await opening).transactor.store.tasks.get(last.task), json);
   if (last.outcome === "success") await warnOfFollowers(locations.socket, job);
   return exitCode;
 }

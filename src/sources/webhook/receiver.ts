@@ -108,6 +108,9 @@ export class Receiver {
   #report(name: string, { status, reason, isMissed = status === 429 }: Refused): void {
     const { transactor } = this.#parts;
     this.refusals.set(name, { at: transactor.host.now(), status, reason });
+    // A store that cannot be written is reported by serve itself.
+    if (isMissed)
+      transactor.transactSoon((tx) => tx.store.sources.addRefusal(name, status, reason, tx.now)).catch(() => {});
     const topic = `${name} ${status} ${isMissed}`;
     if (performance.now() - (this.#reportedAt.get(topic) ?? -Infinity) < REPORT_EVERY) return;
     this.#reportedAt.set(topic, performance.now());

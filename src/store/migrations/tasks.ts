@@ -62,6 +62,16 @@ CREATE TABLE messages (
   state  TEXT NOT NULL CHECK (state IN ('new', 'heard', 'withdrawn'))
 ) STRICT;
 
+-- The events that a webhook turned away, counted by the hour. \`at\` is when the last of them came.
+CREATE TABLE refusals (
+  webhook TEXT NOT NULL,
+  status  INTEGER NOT NULL,
+  reason  TEXT NOT NULL,
+  at      INTEGER NOT NULL,
+  count   INTEGER NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX refusals_by_hour ON refusals (webhook, reason, at / 3600000);
+
 ALTER TABLE runs RENAME TO old;
 CREATE TABLE runs (
   id              INTEGER PRIMARY KEY AUTOINCREMENT,

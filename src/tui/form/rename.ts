@@ -1,17 +1,16 @@
-import { readCatalog } from "../../commands/client/workspace.ts";
+import { openWorkspace, readCatalog } from "../../commands/client/workspace.ts";
 import { projectOf } from "../../config/chains.ts";
 import type { Remark } from "../../config/edit/harness.ts";
 import type { Locations } from "../../config/locations.ts";
 import type { Harness } from "../../config/model.ts";
 import { followersOf } from "../../queue/events.ts";
-import { Store } from "../../store/store.ts";
 import { shellWords } from "../../text/plain.ts";
 import { harnessViews } from "../../view/harness-view.ts";
 
 /** What stands against giving a harness another name now, and what it would leave behind: the store knows it by name. */
 export function remarksOnRenaming(locations: Locations, harness: Harness): Remark[] {
-  const store = Store.peek(locations.state);
-  const [view] = harnessViews([harness], store, Date.now());
+  const { store, catalog } = openWorkspace(locations);
+  const [view] = harnessViews([harness], { store, settings: catalog.settings, now: Date.now() });
   const hasBranches = store.runs.waiting().some((run) => run.harness === harness.name);
   store.close();
 
