@@ -126,7 +126,7 @@ async function proceed(context: RunContext): Promise<Verdict> {
   await saveEvent(context);
   await copyMemory(context);
   // A reply is itself the reason to run.
-  if (precondition && context.continuation?.why !== "message") {
+  if (precondition && !context.continuation?.messages.some(({ from }) => from === "user")) {
     const { verdict, exitCode } = await runHelper(context, { key: "precondition", argv: precondition, cwd: workdir });
     if (exitCode === 1) return { outcome: "skipped", reason: "precondition", message: verdict.message };
     if (exitCode !== 0) return verdict;
