@@ -20,8 +20,11 @@ export function continuationOf(store: Store, harness: OneShot, task: Task): Cont
   const changes = store.changes.waitingOf(task.id);
   const change = changes.find(({ branch }) => branch === earlier?.branch) ?? changes.at(-1);
   // A reply that took the place of a retry or a release has that run's work to do as well.
-  const displaced = store.runs.ofTask(task.id).find((each) => each.id > from && each.reason === "replaced" && !each.hasFolder);
-  const cause = (displaced ?? run).trigger === "retry" ? "retry" : earlier?.reason === "usage_limit" ? "limit" : "interruption";
+  const displaced = store.runs
+    .ofTask(task.id)
+    .find((each) => each.id > from && each.reason === "replaced" && !each.hasFolder);
+  const cause =
+    (displaced ?? run).trigger === "retry" ? "retry" : earlier?.reason === "usage_limit" ? "limit" : "interruption";
   return {
     from,
     why: isReply && !displaced ? "message" : cause,

@@ -31,6 +31,6 @@ function frontOfLines({ tasks }: Store, { harness, since = 0, limit }: RunFilter
   const names = tasks.harnessesWithLines().filter((name) => name === (harness ?? name));
   const lines = names.flatMap((name) => tasks.line(name, limit + 1));
   lines.sort((a, b) => (a.place ?? 0) - (b.place ?? 0));
-  const later = tasks.later().filter((task) => names.includes(task.harness));
-  return [...lines, ...later].map((task) => task.run).filter((run) => run.changedAt >= since);
+  const aside = [...tasks.later(), ...tasks.parked()].filter((task) => task.harness === (harness ?? task.harness));
+  return [...lines, ...aside].map((task) => task.run).filter((run) => run.changedAt >= since);
 }

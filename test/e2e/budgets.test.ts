@@ -124,8 +124,8 @@ scenario("an event whose cap is used up before its agent starts goes back to its
 
 scenario("an event's retry that finds the cap used up waits again as the same attempt", async (box) => {
   box.stub("claude", `if [ $HARNESS_NAME = other ]; then ${costing(1)}; else touch failed; exit 1; fi`);
-  const context = `context = ["sh", "-c", "if [ -e failed ]; then ${GATE}; fi; cat"]`;
-  const next = claude("next", 'after = "first"', "retries = 1", "retry_delay = 0", context);
+  const precondition = `precondition = "if [ -e failed ]; then ${GATE}; fi"`;
+  const next = claude("next", 'after = "first"', "retries = 1", "retry_delay = 0", precondition);
   box.config(`[budget]\ndaily_cost_usd = 1\n${shell("first", "echo news")}${next}${claude("other")}`);
   await box.serve();
   await box.run(["trigger", "first"]);

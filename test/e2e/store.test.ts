@@ -45,7 +45,8 @@ scenario("every table of a store of version 1 is read back", async (box) => {
   box.onDispose(() => store.close());
 
   expect(store.slots.all()).toMatchObject([{ harness: "nightly", armed: 1, decided: Date.UTC(2026, 2, 8, 3, 30) }]);
-  expect(store.standings.get("nightly")).toMatchObject({ failures: 5, paused: "failures", owed: 1, failing: 1 });
+  expect(store.standings.get("nightly")).toMatchObject({ failures: 5, paused: "failures", failing: 1 });
+  expect(store.tasks.queuedFor("nightly", "limit")).toMatchObject([{ run: { trigger: "release" } }]);
   expect(store.holds.all()).toMatchObject([{ adapter: "claude-code", until: Date.UTC(2026, 2, 8, 3, 45) }]);
   expect(store.spend.total("2026-03-08")).toBe(0.41);
   expect(store.alerts.lastSent("nightly", "failed exit")).toBe(Date.UTC(2026, 2, 8, 3, 30));
@@ -63,7 +64,8 @@ scenario("a store of version 1 shows its whole history, and serve carries on fro
   box.config(`[daemon]\nhistory = 0\n${notify()}${shell("nightly", "true", 'schedule = "@every 1d"')}`);
 
   const runs = await history(box);
-  expect(runs).toHaveLength(32);
+  // The release that was owed is now a queued run.
+  expect(runs).toHaveLength(33);
   expect(new Set(runs.map((run) => run.outcome))).toEqual(new Set(OUTCOMES));
   expect(runs[0]).toMatchObject({
     outcome: "success",

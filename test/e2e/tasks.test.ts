@@ -71,7 +71,9 @@ for (const [when, nudge] of Object.entries(MENDS)) {
 scenario("an event whose prompt file is missing runs once the file is back", async (box) => {
   box.stub("claude", OK);
   const prompt = box.write("prompt.md", "go");
-  box.config(`${shell("first", "echo news")}[harness.job]\nharness = "claude-code"\nprompt_file = "${prompt}"\nafter = "first"`);
+  box.config(
+    `${shell("first", "echo news")}[harness.job]\nharness = "claude-code"\nprompt_file = "${prompt}"\nafter = "first"`,
+  );
   await box.serve();
   rmSync(prompt);
 
@@ -114,7 +116,9 @@ scenario("replayed events wait on a busy harness unless their payload is the sam
 
 scenario('on_overlap = "skip" and "replace" still drop an input, and a full queue refuses one', async (box) => {
   const job = (name, line) => shell(name, GATE, ITEM, line);
-  box.config(job("skip", 'on_overlap = "skip"') + job("replace", 'on_overlap = "replace"') + job("job", "max_queued = 1"));
+  box.config(
+    job("skip", 'on_overlap = "skip"') + job("replace", 'on_overlap = "replace"') + job("job", "max_queued = 1"),
+  );
   await box.serve();
 
   for (const name of ["skip", "replace", "job"])
@@ -229,7 +233,10 @@ scenario("the tasks of a harness that is renamed wait with an alert, and run whe
 scenario("an after event that meets a full queue waits with its payload, which rerun gives it", async (box) => {
   box.config(shell("first", "echo news $HARNESS_RUN_ID") + shell("job", "cat", 'after = "first"', "max_queued = 1"));
   for (const _ of [1, 2]) await box.run(["run", "first"]);
-  expect(await tasks(box)).toMatchObject([{ id: 4, waiting_for: "failure" }, { id: 2, state: "queued" }]);
+  expect(await tasks(box)).toMatchObject([
+    { id: 4, waiting_for: "failure" },
+    { id: 2, state: "queued" },
+  ]);
 
   expect(await box.json(["rerun", "4"])).toMatchObject({ outcome: "success", answer: "news 3" });
 
@@ -237,7 +244,10 @@ scenario("an after event that meets a full queue waits with its payload, which r
 });
 
 scenario("a release with no input is listed, and reject cancels it", async (box) => {
-  const limit = { type: "rate_limit_event", rate_limit_info: { status: "rejected", resetsAt: Date.now() / 1000 + 3600 } };
+  const limit = {
+    type: "rate_limit_event",
+    rate_limit_info: { status: "rejected", resetsAt: Date.now() / 1000 + 3600 },
+  };
   box.stub("claude", `${prints(limit, result("You've hit your limit", { is_error: true }))}; exit 1`);
   box.config(claude("job"));
   await box.run(["run", "job"]);
