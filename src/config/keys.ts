@@ -96,7 +96,12 @@ export const HARNESS_KEYS = {
   after: { type: is.names, needs: "oneshot", help: "Run after each success of these harnesses" },
   watch: { type: is.path, needs: "oneshot", help: "Run for each new or changed file that matches this glob" },
   triggers: { type: is.strings, needs: "oneshot", help: 'The webhooks that fire it, each as "webhook.NAME"' },
-  max_queued: { type: is.wholeNumber(1, 1e6), default: 100, needs: "oneshot", help: "The most tasks that may wait, in the queue or after a failure" },
+  max_queued: {
+    type: is.wholeNumber(1, 1e6),
+    default: 100,
+    needs: "oneshot",
+    help: "The most tasks that may wait, in the queue or after a failure",
+  },
   params: { type: is.variables, needs: "oneshot", help: 'Its parameters with their defaults; "" makes one required' },
   context: {
     type: is.scriptOrArgv,

@@ -25,10 +25,10 @@ const untilDone = (box, text) => until(`"done" holds ${text}`, () => box.read("d
 
 scenario("60 webhooks that arrive while the login has expired all run, in order, once it is mended", async (box) => {
   const sender = new Sender(box);
-  box.script("claude", `[ -e mended ] || { ${LOGGED_OUT}; }\njq -r .payload $HARNESS_EVENT_FILE >>done\n${OK}`);
-  box.script("jq", `sed -n 's/.*"payload": "\\(.*\\)".*/\\1/p' "$3"`);
+  box.script("claude", `[ -e mended ] || { ${LOGGED_OUT}; }\npayload <$HARNESS_EVENT_FILE >>done\n${OK}`);
+  box.script("payload", `sed -n 's/.*"payload": "\\(.*\\)".*/\\1/p'`);
   const job = claude("job", 'triggers = ["webhook.ci"]', "keep_runs = 2", "max_runs_per_day = 60");
-  box.config(notify("cooldown = 0") + sender.server + webhookTable("ci", "github", 'rate_limit = "100/1m"') + job);
+  box.config(notify("cooldown = 0") + sender.server + webhookTable("ci", "github", 'rate_limit = "100/m"') + job);
   await sender.serve(box);
   const numbers = Array.from({ length: 60 }, (_, index) => `${index}`);
 
@@ -77,7 +77,7 @@ scenario("an event whose prompt file is missing runs once the file is back", asy
   await box.serve();
   rmSync(prompt);
 
-  await box.run(["run", "first"]);
+  await box.run(["trigger", "first"]);
   await until("the try", () => outcomes(box).includes("prompt"));
   box.write("prompt.md", "go");
   await box.run(["resume", "job"]);
