@@ -9,6 +9,8 @@ export interface Sandbox {
   write: string[];
   passEnv: string[];
   unixSockets: boolean;
+  /** The harness has no `sandbox` key, so its user has not thought about what to allow. */
+  byDefault: boolean;
 }
 
 /** A name, a name below `*.` of two labels or more, or an address; then perhaps a port. */

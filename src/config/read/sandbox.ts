@@ -30,5 +30,6 @@ export function readSandbox(
       report.error(at("domains"), `${host} would open every service of this machine`, `Name a port: "${host}:8080".`);
     if (port && port > 65_535) report.error(at("domains"), `${port} is not a port`, "Ports go up to 65535.");
   }
-  return { domains, read, write, passEnv: values.pass_env ?? [], unixSockets: values.unix_sockets };
+  const { pass_env: passEnv = [], unix_sockets: unixSockets } = values;
+  return { domains, read, write, passEnv, unixSockets, byDefault: !fields.has("sandbox") };
 }
