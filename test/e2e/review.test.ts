@@ -24,6 +24,18 @@ scenario("review lists every branch, a failed run's too, and Tab and logs take t
 
   expect(stdout).toMatch(/\n1 +job +✓ success +~\/repo +1 file \+1 .*\n +by hand\n +“All good”\n/);
   expect(stdout).toMatch(/\n2 +job +✗ failed \(exit\) +~\/repo +1 file \+1 -1 .*\n +by hand\n +.*status 3/);
+  expect((await box.run(["tasks"])).stdout).toMatchInlineSnapshot(`
+    "Waiting for you
+      1  ✓ job: by hand  1 file +1
+      2  ✗ job: by hand  1 file +1 -1 · exit: exited with status 3
+    "
+  `);
+  expect((await box.json(["describe", "1"])).next).toEqual([
+    "harness diff 1",
+    "harness accept 1",
+    "harness reply 1 MESSAGE",
+    "harness reject 1",
+  ]);
   expect([await waitingIds(box, "job"), await waitingIds(box, "2")]).toEqual([[1, 2], []]);
   expect(await offered("accept", "2", "")).toBe("1\tjob: success, 1 file changed, 1 insertion(+)\n");
   expect(await offered("logs", "3")).toContain("3\tjob: success, nothing to do\n");
