@@ -59,3 +59,11 @@ export const gemini: Api = {
     ]),
   },
 };
+
+/** The same in an envelope, as gemini speaks it on a Google login. */
+export const codeAssist: Api = {
+  ...gemini,
+  path: /^\/v1internal:streamGenerateContent$/,
+  hear: ({ request }) => gemini.hear(request),
+  stream: (answer, request) => gemini.stream(answer, request).replace(/^data: (.*)/, 'data: {"response":$1}'),
+};

@@ -1,11 +1,11 @@
 import { anthropic } from "./anthropic.ts";
 import { type Heard, type Reply, TOKENS } from "./api.ts";
 import { chat } from "./chat.ts";
-import { gemini } from "./gemini.ts";
+import { codeAssist, gemini } from "./gemini.ts";
 import { replyTo } from "./mcp.mjs";
 import { responses } from "./responses.ts";
 
-const APIS = [anthropic, chat, gemini, responses];
+const APIS = [anthropic, chat, codeAssist, gemini, responses];
 let lastId = 0;
 
 /** Answers a request to the mock model with what `answer` decides, in the API that was called. */

@@ -1,7 +1,7 @@
 import { type Api, serverSentEvents, texts } from "./api.ts";
 import { chat } from "./chat.ts";
 
-/** OpenAI Responses, as codex speaks it. */
+/** OpenAI Responses, as codex speaks it, and pi and opencode on a ChatGPT login. */
 export const responses: Api = {
   path: /\/responses$/,
 
@@ -52,7 +52,7 @@ export const responses: Api = {
       : { status: "completed" };
     return serverSentEvents([
       { type: "response.created", response },
-      ...output.map((item, output_index) => ({ type: "response.output_item.done", output_index, item })),
+      ...output.flatMap(eventsOfItem),
       { type: `response.${ending.status}`, response: { ...response, ...ending, output, usage: counts } },
     ]);
   },
@@ -72,3 +72,14 @@ export const responses: Api = {
     },
   },
 };
+
+/** opencode takes an item only when it was announced, and a text only from its deltas. */
+function eventsOfItem(item, output_index) {
+  const empty = item.content ? { content: [] } : { arguments: "" };
+  const place = { item_id: item.id, output_index, content_index: 0 };
+  return [
+    { type: "response.output_item.added", output_index, item: { ...item, ...empty } },
+    ...(item.content ?? []).map(({ text }) => ({ type: "response.output_text.delta", ...place, delta: text })),
+    { type: "response.output_item.done", output_index, item: { ...item, status: "completed" } },
+  ];
+}

@@ -3,6 +3,7 @@ const REMEDIES = {
   ip: "Install iproute2.",
   micromamba: "Install micromamba: crush and the Node that the CLIs run on come from conda-forge.",
   nsenter: "Install util-linux.",
+  openssl: "Install openssl.",
   tmux: "Install tmux.",
   unshare: "Install util-linux.",
 };

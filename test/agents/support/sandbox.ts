@@ -1,16 +1,19 @@
 import { chownSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { Account } from "../mock/account.ts";
 import type { Heard } from "../mock/api.ts";
 import { ANSWER, say } from "../mock/script.ts";
 import { CLIS } from "./clis.ts";
 import { installClis } from "./install.ts";
 import { openNamespace, USER } from "./namespace.ts";
+import { makeCertificates, SUBSCRIPTIONS } from "./subscriptions.ts";
 
 /**
  * A scratch HOME in which the CLIs named in `clis` (each with the user's own settings) reach the mock model and nothing
  * else. No variable of this process gets in. Relative paths are under HOME.
  * `script` answers the agents' turns, and `aside` their calls without tools, such as for a title or a summary.
+ * With `loginEndsAt` they have no API key, but a subscription's login whose access token ends then.
  * `asRoot` gives HOME to the root who runs the tests, and runs every command as that root.
  */
 export async function openSandbox({
@@ -19,21 +22,27 @@ export async function openSandbox({
   aside = say("A title"),
   settings = {},
   loggedOut = false,
+  loginEndsAt = undefined,
   asRoot = false,
   homePrefix = "harness-agents-",
 }) {
   const folders = installClis(clis);
   const turns: Heard[] = [];
+  const home = realpathSync(mkdtempSync(join(tmpdir(), homePrefix)));
+  const path = (name) => join(home, name);
+  const account = new Account();
+  const vendors = loginEndsAt && {
+    certificates: makeCertificates(path("certificates")),
+    decide: (visit) => account.decide(visit),
+  };
   const namespace = await openNamespace((heard) => {
     const isTurn = heard.tools.length > 0;
     if (isTurn) turns.push(heard);
     return isTurn ? script(heard) : aside(heard);
-  });
+  }, vendors);
 
-  const home = realpathSync(mkdtempSync(join(tmpdir(), homePrefix)));
   const owner = asRoot ? { uid: 0, gid: 0 } : USER;
   chownSync(home, owner.uid, owner.gid);
-  const path = (name) => join(home, name);
   const env = {
     HOME: home,
     LANG: "C.UTF-8",
@@ -60,7 +69,15 @@ export async function openSandbox({
   }
 
   mkdir(path("work"), owner);
-  for (const name of loggedOut ? [] : clis) {
+  for (const name of vendors ? clis : []) {
+    const authority = path("certificates/authority.pem");
+    const trust = { SSL_CERT_FILE: authority, NODE_EXTRA_CA_CERTS: authority };
+    Object.assign(env, trust, { HTTPS_PROXY: namespace.proxy, https_proxy: namespace.proxy }, SUBSCRIPTIONS[name].env);
+    const tokens = { access: account.issue(loginEndsAt), refresh: account.refresh, endsAt: loginEndsAt };
+    for (const [file, data] of Object.entries(SUBSCRIPTIONS[name].files(tokens)))
+      write({ [file]: JSON.stringify(data) });
+  }
+  for (const name of loggedOut || vendors ? [] : clis) {
     Object.assign(env, CLIS[name].env(namespace.url));
     write(CLIS[name].files(namespace.url, settings[name]));
   }
@@ -68,6 +85,7 @@ export async function openSandbox({
   return {
     /** The requests that offered tools, in order: the agents' real turns. */
     turns,
+    account,
     url: namespace.url,
     /** What every command gets. A test may change it. */
     env,
