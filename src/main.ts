@@ -11,7 +11,7 @@ if (real && real !== import.meta.url) {
   process.exit(await relaunch(real));
 }
 
-// The wrapper of a sandboxed step, which is no verb. See sandbox/wrapper/policy.ts.
+// The wrapper of a sandboxed step, which is no verb. See sandbox/wrapper/job.ts.
 if (process.argv[2] === "--confine") {
   // Its last line of stderr becomes the run's message. The runtime's own report would end with a version banner.
   const crash = (error: unknown): never => {

@@ -12,9 +12,9 @@ import { lendRepository, takeBackCommits } from "../run/worktree/private-reposit
 import { messageOf } from "../text/errors.ts";
 import { isReadOnly, makeAgentFolders, policyFor } from "./policy.ts";
 import { variablesInside } from "./variables.ts";
+import { BLOCKED, blockedNote, explainFault, readReport } from "./wrapper/job.ts";
 import { reportFileOf, sandboxed } from "./wrapper/launcher.ts";
 import { releasePlaces } from "./wrapper/placeholders.ts";
-import { BLOCKED, blockedNote, explainFault, readReport } from "./wrapper/policy.ts";
 
 const fragileLoginMessage = (path: string): string =>
   `the subscription's login in ${path} cannot be refreshed inside the sandbox, and trying would log you out. ` +
@@ -42,7 +42,7 @@ function confine(context: RunContext, step: OpenStep): Confinement {
       tree: harness.worktree && (await lendRepository(context)),
       given: agent && harness.introspect ? [...given, await ownSource()] : given,
     });
-    return sandboxed(policy);
+    return sandboxed(policy, canonical(context.folder.home));
   };
   return {
     env: { ...variablesInside(harness, step.env, needs), PWD: cwd },

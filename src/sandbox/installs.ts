@@ -1,7 +1,6 @@
 /** What the programs in hidden folders need in order to run: their own installs, and nothing else that is there. */
-import { readdirSync, readlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { statOf } from "../platform/files.ts";
+import { linkAt, namesIn, statOf } from "../platform/files.ts";
 import { canonical, home, isWithin } from "../platform/paths.ts";
 
 /** What stands beside `bin` or `shims` in an install or a version manager. Credentials stand there too, as in ~/.cargo. */
@@ -42,20 +41,4 @@ export function installsOf(folders: string[], programs: string[], isTrusted: (pa
   for (const folder of folders) addFolder(folder);
   for (const program of programs) addProgram(program);
   return [...found];
-}
-
-function linkAt(path: string): string | undefined {
-  try {
-    return readlinkSync(path);
-  } catch {
-    return undefined;
-  }
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
 }

@@ -16,9 +16,10 @@ import { canonical, home, isWithin, xdgFolder } from "../platform/paths.ts";
 import type { RunPaths } from "../run/assignment.ts";
 import type { PlannedHarness } from "../run/plan.ts";
 import { UserError } from "../text/errors.ts";
+import { namesInHome } from "./home-names.ts";
 import { installsOf } from "./installs.ts";
 import { gitConfigFiles, harnessFiles, inputsOf, outerWordsOf, projectFiles } from "./own-files.ts";
-import type { Policy } from "./wrapper/policy.ts";
+import type { Policy } from "./wrapper/job.ts";
 
 export interface PolicyRequest {
   harness: PlannedHarness;
@@ -71,9 +72,9 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const programs = [findExecutable(request.program, env, request.cwd) ?? []].flat();
   const isTrusted = (path: string): boolean => !everWritable.some((each) => isWithin(path, each));
   const installs = installsOf(foldersOnPath(env).filter(isHidden), programs, isTrusted);
-  const wanted = [workdir, ...(await gitFolderOf(workdir)), ...gitConfig, ...settings, ...installs, ...sandbox.read];
+  const wanted = [workdir, ...(await gitFolderOf(workdir)), ...gitConfig, ...installs, ...sandbox.read];
   const read = [
-    ...granted([...wanted, ...inputsOf(harness), ...named(CERTIFICATES)]),
+    ...granted([...wanted, ...settings, ...inputsOf(harness), ...named(CERTIFICATES)]),
     ...[...request.given, ...named(GIVEN_FILES), ...(readOnly ? work : [])],
   ];
 
@@ -94,6 +95,8 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
     domains: unique([...(needs?.hosts ?? []), ...sandbox.domains]),
     unixSockets: sandbox.unixSockets,
     stateFolder: request.paths.folder,
+    home: { links: linksTo([...granted(wanted), ...extra], env) },
+    agent: needs,
   };
 }
 
@@ -103,6 +106,16 @@ export const isReadOnly = (agent: Agent, role?: string): boolean => role === "ve
 export function makeAgentFolders(needs: OwnNeeds | undefined): void {
   const kept = [...(needs?.state ?? []), ...(needs?.frozen ?? [])].filter((path) => path.endsWith("/"));
   for (const folder of [...(needs?.folders ?? []), ...kept]) makePrivateFolder(folder);
+}
+
+/** So that `~/NAME` means inside what it means outside. What lies in a linked folder needs no link of its own. */
+function linksTo(paths: string[], env: Environment): Record<string, string> {
+  const links = paths
+    .filter(statOf)
+    .flatMap((path) => namesInHome(path, env).map((name) => [name, canonical(path)] as const));
+  return Object.fromEntries(
+    links.filter(([name]) => !links.some(([other]) => other !== name && isWithin(name, other))),
+  );
 }
 
 const unique = (items: string[]): string[] => [...new Set(items)];

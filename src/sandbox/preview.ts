@@ -3,7 +3,7 @@ import { needsOf } from "../agents/own-needs.ts";
 import type { Environment } from "../platform/executable.ts";
 import { isReadOnly, type PolicyRequest, policyFor } from "./policy.ts";
 import { variablesInside } from "./variables.ts";
-import type { Policy } from "./wrapper/policy.ts";
+import type { Policy } from "./wrapper/job.ts";
 
 export type PreviewRequest = Omit<PolicyRequest, "needs" | "readOnly" | "given"> & { agent: Agent; role?: string };
 

@@ -33,6 +33,8 @@ export class RunFolder {
   readonly answer: string;
   /** For a run in a Pod: its agents' sessions, as a tar that only another Pod unpacks. */
   readonly sessions: string;
+  /** The HOME of its confined steps. */
+  readonly home: string;
 
   constructor(path: string) {
     this.path = path;
@@ -47,6 +49,7 @@ export class RunFolder {
     this.memory = join(path, "memory");
     this.answer = join(path, "answer.md");
     this.sessions = join(path, "sessions.tar");
+    this.home = join(path, "home");
   }
 
   step(name: string): StepFiles {

@@ -1,6 +1,6 @@
 import { expect } from "bun:test";
 import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
-import { explainFault } from "../../src/sandbox/wrapper/policy.ts";
+import { explainFault } from "../../src/sandbox/wrapper/job.ts";
 import { confinedScenario, confinedScenarioForEachUser, serveOnLoopback, sh } from "../support/confined.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";

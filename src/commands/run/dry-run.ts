@@ -18,7 +18,7 @@ import { commandOf, inputVariablesOf, type RunFacts, valuesOf } from "../../run/
 import { freeBranch } from "../../run/worktree/branch.ts";
 import { prefixOf } from "../../run/worktree/site.ts";
 import { previewPolicy } from "../../sandbox/preview.ts";
-import type { Policy } from "../../sandbox/wrapper/policy.ts";
+import type { Policy } from "../../sandbox/wrapper/job.ts";
 import { abridge, plain, shellWords } from "../../text/plain.ts";
 import type { Workspace } from "../client/workspace.ts";
 import { paint, print, printJson } from "../print/output.ts";
@@ -29,7 +29,10 @@ import { type Context, EXIT } from "../program/verb.ts";
 interface DryInvocation extends Pick<Invocation, "argv" | "delivery"> {
   cwd: string;
   /** What it could touch, and the names of the variables that it would get. */
-  sandbox?: Omit<Policy, "unixSockets" | "stateFolder"> & { unix_sockets: boolean; variables: string[] };
+  sandbox?: Omit<Policy, "unixSockets" | "stateFolder" | "home" | "agent"> & {
+    unix_sockets: boolean;
+    variables: string[];
+  };
 }
 
 interface DryRun extends DryInvocation {
@@ -70,7 +73,8 @@ async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, input: 
     const tree = harness.worktree && { write: [store.worktreeOf(RUN_ID)], frozen: [] };
     const { settings, projects } = catalog;
     const preview = await previewPolicy({ ...request, settings, projects, program: argv[0] ?? "", tree, role });
-    const { unixSockets, stateFolder: _, ...policy } = preview.policy;
+    const { hidden, read, write, frozen, domains, unixSockets } = preview.policy;
+    const policy = { hidden, read, write, frozen, domains };
     const sandbox = { ...policy, unix_sockets: unixSockets, variables: Object.keys(preview.env).sort() };
     return { argv: argv.map(mask), cwd, delivery, sandbox };
   };

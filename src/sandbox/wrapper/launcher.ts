@@ -6,20 +6,20 @@ import { canonical } from "../../platform/paths.ts";
 import type { Launcher } from "../../run/launch/launcher.ts";
 import { local } from "../../run/launch/local.ts";
 import type { StepFiles } from "../../store/run-folder.ts";
-import { type Policy, wrapperFor } from "./policy.ts";
+import { type Policy, wrapperFor } from "./job.ts";
 
 export const reportFileOf = ({ exit }: StepFiles): string => exit.replace(/exit$/, "sandbox.json");
 
 /** A symlink to a folder may be hidden inside. The program's own name stays, since some programs go by it. */
 export const spellForInside = (program: string): string => join(canonical(dirname(program)), basename(program));
 
-export function sandboxed(policy: Policy): Launcher {
+export function sandboxed(policy: Policy, home: string): Launcher {
   return {
     ...local,
     async start(spec, record) {
       const [name = "", ...args] = spec.argv;
       const program = requireExecutable(name, spec.env, spec.cwd);
-      const job = { policy, cwd: spec.cwd, report: reportFileOf(spec.files) };
+      const job = { policy, home, cwd: spec.cwd, report: reportFileOf(spec.files) };
       rmSync(job.report, { force: true });
       const wrapper = wrapperFor(job, [spellForInside(program), ...args], spec.env);
       return local.start({ ...spec, ...wrapper, cwd: dirname(job.report) }, (handle) => record(handle, program));

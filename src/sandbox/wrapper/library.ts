@@ -5,7 +5,7 @@ import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { statOf } from "../../platform/files.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { UserError } from "../../text/errors.ts";
-import type { Policy } from "./policy.ts";
+import type { Policy } from "./job.ts";
 import { javaAgent, seccompHelper } from "./vendor-files.ts";
 
 export interface Setting {

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { capture } from "../../platform/capture.ts";
 import { canonical, home } from "../../platform/paths.ts";
 import { MINUTE } from "../../text/duration.ts";
-import { explainFault, type Policy, readReport, wrapperFor } from "./policy.ts";
+import { explainFault, type Policy, readReport, wrapperFor } from "./job.ts";
 
 /** Gives `work` a path for the report of a wrapper that belongs to no run. */
 export async function withReportFile<T>(work: (path: string) => Promise<T>): Promise<T> {

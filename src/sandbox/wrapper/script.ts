@@ -1,7 +1,7 @@
 /** The shell script that runs first inside the sandbox. Long arguments would not survive the library's own quoting. */
 import { isLoopbackHost, splitPort } from "../../platform/hosts.ts";
 import { shellQuote } from "../../text/plain.ts";
-import { INNER_PREFIX } from "./policy.ts";
+import { INNER_PREFIX } from "./job.ts";
 
 export interface Start {
   argv: string[];

@@ -4,16 +4,19 @@ import { once } from "node:events";
 import { fstatSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
+import { type Environment, findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
 import { statOf, writeAtomically } from "../../platform/files.ts";
 import { canonical } from "../../platform/paths.ts";
 import { TAG_VARIABLE } from "../../platform/process-tree.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import { messageOf, UserError } from "../../text/errors.ts";
 import { shellQuote } from "../../text/plain.ts";
+import { openAgentFolder } from "../agent-folder.ts";
+import { MOVED_BY } from "../home-names.ts";
+import { commandVariables, INNER_PREFIX, JOB_VARIABLE, type Job, type Report } from "./job.ts";
 import { closeSandbox, openSandbox, type Setting } from "./library.ts";
 import { holdPlaces, releasePlaces } from "./placeholders.ts";
-import { INNER_PREFIX, JOB_VARIABLE, type Job, type Report } from "./policy.ts";
+import { PrivateHome } from "./private-home.ts";
 import { startScript } from "./script.ts";
 
 const NOT_STARTED = 125;
@@ -56,20 +59,48 @@ export async function runWrapper(argv: string[]): Promise<number> {
 const markerIn = (folder: string): string => join(folder, "started");
 
 async function confine(
-  { policy, cwd, endsAtOnce }: Job,
+  job: Job,
   argv: string[],
   folder: string,
   onBlocked: Setting["onBlocked"],
   stopping: AbortSignal,
 ): Promise<number> {
+  const { policy, cwd } = job;
   const tools = findTools();
   await holdPlaces(policy.stateFolder, policy.frozen);
+  const env = commandVariables();
+  const home = new PrivateHome(job.home ?? join(folder, "home"));
+  for (const [name, target] of Object.entries(policy.home?.links ?? {})) home.link(name, target);
+  const agent =
+    policy.agent && (await openAgentFolder(policy.agent, { home, env, cwd, stateFolder: policy.stateFolder }));
+  const read = [...policy.read, ...(agent?.read ?? [])];
+  const write = [...policy.write, home.path, ...(agent?.write ?? [])];
+  const moved = Object.fromEntries(Object.keys(MOVED_BY).map((name) => [name, undefined]));
+  const inside = { ...env, ...moved, XDG_CACHE_HOME: undefined, HOME: home.path, ...agent?.env };
+  try {
+    return await runConfined(
+      { ...job, policy: { ...policy, read, write } },
+      { argv, env: inside, folder, tools, onBlocked, stopping },
+    );
+  } finally {
+    await agent?.close?.();
+  }
+}
+
+interface Command extends Pick<Setting, "folder" | "tools" | "onBlocked"> {
+  argv: string[];
+  env: Partial<Environment>;
+  stopping: AbortSignal;
+}
+
+async function runConfined({ policy, cwd, endsAtOnce }: Job, command: Command): Promise<number> {
+  const { argv, folder, tools, onBlocked, stopping } = command;
   const [own, temp, marker] = [join(folder, "own"), join(folder, "tmp"), markerIn(folder)];
   for (const path of [own, temp]) mkdirSync(path);
   writeFileSync(marker, "");
-  const passed = Object.entries(inheritedEnvironment()).filter(([name]) => /^\w+$/.test(name));
-  const inner = passed.filter(([name]) => name.startsWith(INNER_PREFIX));
-  const variables = inner.map(([name]) => name.slice(INNER_PREFIX.length)).filter((name) => /^[A-Za-z_]/.test(name));
+  const variables = Object.keys(command.env).filter(
+    (name) => /^[A-Za-z_]\w*$/.test(name) && command.env[name] !== undefined,
+  );
   const script = join(own, "start");
   writeFileSync(script, startScript({ argv, cwd, variables, domains: policy.domains, marker, socat: tools.socat }));
 
@@ -91,9 +122,9 @@ async function confine(
 
   // Through /proc, a file that is open as standard input could be opened again for writing.
   const piped = fstatSync(0).isFile() ? "exec < <(exec cat);" : "";
-  const env = Object.fromEntries([...inner, ...passed.filter(([name]) => name === TAG_VARIABLE)]);
+  const env = Object.fromEntries(variables.map((name) => [INNER_PREFIX + name, command.env[name]]));
   const child = spawn(tools.bash, ["--norc", "-c", `${deaf} ${piped} exec ${wrapped}`], {
-    env: { ...env, PATH: "/usr/bin:/bin:/run/current-system/sw/bin" },
+    env: { ...env, [TAG_VARIABLE]: process.env[TAG_VARIABLE], PATH: "/usr/bin:/bin:/run/current-system/sw/bin" },
     stdio: "inherit",
   });
   const [code, signal] = await once(child, "exit");

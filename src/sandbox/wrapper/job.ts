@@ -2,6 +2,7 @@
 import { type Environment, inheritedEnvironment } from "../../platform/executable.ts";
 import { readJson } from "../../platform/files.ts";
 import { ownArgv } from "../../platform/own-program.ts";
+import type { AgentPlan } from "../agent-folder.ts";
 
 /** What a command may touch. Whatever is not named here may be read, and not written. Paths are absolute. */
 export interface Policy {
@@ -15,11 +16,21 @@ export interface Policy {
   unixSockets: boolean;
   /** Where wrappers keep their list of placeholders. */
   stateFolder: string;
+  /** What the private HOME has. Left out, it is empty. */
+  home?: HomePlan;
+  agent?: AgentPlan;
+}
+
+export interface HomePlan {
+  /** By its name in the private HOME, what each link leads to. */
+  links: Record<string, string>;
 }
 
 export interface Job {
   policy: Policy;
   cwd: string;
+  /** The private HOME. Left out, it is one that goes when the command ends. */
+  home?: string;
   /** The file in which the wrapper keeps its `Report`, out of the command's reach. */
   report: string;
   /** Whether a SIGTERM to the wrapper alone ends the command. A launcher has no need: it signals the command too. */
@@ -52,6 +63,12 @@ export function wrapperFor(job: Job, argv: string[], env: Environment): { argv: 
     argv: [...ownArgv(), "--confine", ...argv],
     env: { ...Object.fromEntries([...own, ...variables]), [JOB_VARIABLE]: JSON.stringify(job) },
   };
+}
+
+/** In the wrapper: the variables that `wrapperFor` was given for the command. */
+export function commandVariables(): Environment {
+  const inner = Object.entries(inheritedEnvironment()).filter(([name]) => name.startsWith(INNER_PREFIX));
+  return Object.fromEntries(inner.map(([name, value]) => [name.slice(INNER_PREFIX.length), value]));
 }
 
 /** The wrapper writes one before it starts anything, so without one nothing was started. */
