@@ -68,7 +68,8 @@ async function converse(child: ChildProcessWithoutNullStreams, call: Call): Prom
   }, LONGEST_SILENCE);
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
     silence.refresh();
-    if (text.trim()) reply.stderr = (reply.stderr + text).slice(-MOST_STDERR);
+    // A refusal says what it is at its start, and a script gives its status at the end.
+    if (text.trim()) reply.stderr = abridge(reply.stderr + text, MOST_STDERR);
   });
   const input = Readable.from(call.input ?? []);
   input.on("error", (error) => child.emit("error", error)).pipe(child.stdin.on("error", () => {}));

@@ -51,10 +51,15 @@ export interface PodCall extends Pick<Call, "read"> {
   limitMs?: number;
 }
 
-/** Refusals that waiting will not mend. A full quota is refused as `Forbidden` too, and does pass. */
-const FINAL_REFUSAL =
-  /^Error from server \((Forbidden|NotFound|BadRequest|Invalid)\)(?!.*exceeded quota)|^The Pod .* is invalid/m;
-export const isRefusal = (complaint: string): boolean => FINAL_REFUSAL.test(complaint);
+/** Refusals that waiting will not mend. */
+const FINAL_REFUSALS = [
+  // A full quota is refused as `Forbidden` too, and does pass.
+  /^Error from server \((Forbidden|NotFound|BadRequest|Invalid|RequestEntityTooLarge)\)(?!.*exceeded quota)/m,
+  /^The .* is invalid/m,
+  // An admission webhook or policy chooses the reason in brackets, or gives none. One that is down does not say this.
+  /(admission webhook|AdmissionPolicy) .* denied (the )?request/,
+];
+export const isRefusal = (complaint: string): boolean => FINAL_REFUSALS.some((pattern) => pattern.test(complaint));
 const NOT_FOUND = /\(NotFound\): (pods|namespaces) "/;
 
 export class Pod {

@@ -39,6 +39,15 @@ class Cluster {
     this.#box.write("cluster/refusal", error);
   }
 
+  admitPods() {
+    rmSync(this.#box.path("cluster/refusal"));
+  }
+
+  /** The manifest of the only Pod. */
+  manifest() {
+    return JSON.parse(this.#box.read(`cluster/pods/${this.pods()[0]}`));
+  }
+
   /** Breaks every connection, and returns the function that mends them. */
   cut() {
     const marker = this.#box.write("cluster/cut", "");

@@ -210,6 +210,54 @@ podScenario("a Pod that the cluster refuses fails its run with the cause", async
   expect(await box.json(["run", "job"])).toMatchObject(failedWith(/cannot create resource "pods"/));
 });
 
+podScenario("a Pod that an admission webhook or policy denies fails its run at once", async (box, cluster) => {
+  const denied = 'error when creating "STDIN": admission webhook "validate.kyverno.svc-fail" denied the request:';
+  cluster.configure({ command: ["true"] }, { start_timeout: "1h" });
+
+  for (const denial of [
+    `Error from server: ${denied} \n\nresource Pod/default/a was blocked due to the following policies\n\nneeds a team`,
+    `Error from server: ${denied} \n\n${"another-rule: it is broken too\n".repeat(500)}needs a team`,
+    `Warning: an old API\nError from server (a reason (of its own)): ${denied} needs a team`,
+    `The pods "a" is invalid: : ValidatingAdmissionPolicy 'p' with binding 'b' denied request: needs a team`,
+  ]) {
+    cluster.refusePods(denial);
+    expect(await box.json(["run", "job"])).toMatchObject(failedWith(/denied (the )?request.*needs a team/));
+  }
+});
+
+for (const passing of [
+  'Error from server (InternalError): Internal error occurred: failed calling webhook "a.example": i/o timeout',
+  'Error from server (Forbidden): error when creating "STDIN": pods "a" is forbidden: exceeded quota: pods',
+]) {
+  podScenario(`a Pod is asked for again after: ${passing}`, async (box, cluster) => {
+    cluster.configure({ command: ["true"] });
+    cluster.refusePods(passing);
+    const run = box.start(["run", "job"]);
+    await box.untilRun("job", (record) => JSON.stringify(record).includes("Error from server"));
+
+    cluster.admitPods();
+
+    expect(await run.done).toMatchObject({ code: 0 });
+  });
+}
+
+for (const [podFile, value] of [
+  ["", "true"],
+  ["metadata: { annotations: { team: a } }", "true"],
+  ["metadata: { annotations: { karpenter.sh/do-not-disrupt: null } }", undefined],
+]) {
+  podScenario(`Karpenter's do-not-disrupt is ${value} with the pod_file "${podFile}"`, async (box, cluster) => {
+    cluster.configure({ command: sh(GATE) }, podFile ? { pod_file: box.write("pod.yaml", podFile) } : {});
+    const run = box.start(["run", "job"]);
+    await cluster.untilAtGate();
+
+    const { annotations } = cluster.manifest().metadata;
+    expect([annotations["harness/name"], annotations["karpenter.sh/do-not-disrupt"]]).toEqual(["job", value]);
+    cluster.letThrough();
+    expect(await run.done).toMatchObject({ code: 0 });
+  });
+}
+
 podScenario("a Pod that vanishes fails its run, and the retry gets a new one", async (box, cluster) => {
   cluster.configure({ command: sh(`[ $HARNESS_RUN_ID = 2 ] || { ${GATE}; }`), retries: 1, retry_delay: 0 });
   const run = box.start(["run", "job"]);
