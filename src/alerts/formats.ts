@@ -24,11 +24,13 @@ export const jsonOf = (alert: Alert): Alert & { message: string } => ({ ...alert
 /** In characters, but in bytes for ntfy, which turns a longer message into an attachment. */
 const LONGEST = { slack: 4000, discord: 2000, ntfy: 4095, telegram: 4096 };
 
-/** An incoming webhook. Every mention and disguised link is written with `<`, so escaping that disarms them all. */
+/** An incoming webhook. Slack writes every mention and disguised link with `<`, so escaping that disarms them all. */
 const slack: Formatter = (alert, url) => {
   const escaped = alert.text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  // Mattermost takes this format too, but obeys a bare `@name` and `[a](link)`. A zero-width space breaks both.
+  const inert = escaped.replace(/@|\](?=\()/g, "$&\u200b");
   return jsonPost(url, {
-    text: abridge(escaped, LONGEST.slack),
+    text: abridge(inert, LONGEST.slack),
     mrkdwn: false,
     unfurl_links: false,
     unfurl_media: false,

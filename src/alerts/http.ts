@@ -6,6 +6,8 @@ export interface Failure {
   reason: string;
   /** How long the receiver asked to be left alone. */
   retryAfterMs?: number;
+  /** The receiver refuses the URL itself, so no other alert would fare better. */
+  isGone?: boolean;
 }
 
 /** How much of a notifier's complaint is read. */
@@ -21,12 +23,17 @@ export async function request(url: URL | string, init: RequestInit, timeoutMs: n
     return {
       reason: `answered with status ${response.status}${complaint.trim() && `: ${complaint}`}`,
       retryAfterMs: retryAfterOf(response, complaint),
+      isGone: isGone(response),
     };
   } catch (error) {
     if (signal.aborted) return { reason: `took more than ${formatDuration(timeoutMs)}` };
     return { reason: `was not reached (${codeOf(error) ?? "network error"})` };
   }
 }
+
+/** A 403 that is a web page is a firewall's, which may object only to this alert's text. */
+const isGone = ({ status, headers }: Response): boolean =>
+  [401, 404, 410].includes(status) || (status === 403 && !headers.get("content-type")?.includes("html"));
 
 async function openingOf({ body }: Response): Promise<string> {
   let text = "";

@@ -115,7 +115,7 @@ export class Outbox {
       const failed = failure ? afterFailure({ raisedAt, failed: row.failed }, failure, host.now()) : null;
       this.#tell(row, failed);
       await this.#record(row.id, failed);
-      if (failure?.retryAfterMs) return;
+      if (failed && failed.quietUntil > failed.at) return;
       isFailing = failure !== undefined;
     }
   }

@@ -10,11 +10,12 @@ const FEWEST_TRIES = 10;
 
 export function afterFailure(
   { raisedAt, failed }: { raisedAt: number; failed: FailedTries | null },
-  { reason, retryAfterMs = 0 }: Failure,
+  { reason, retryAfterMs = 0, isGone }: Failure,
   now: number,
 ): FailedTries {
   const count = (failed?.count ?? 0) + 1;
-  const askedMs = Math.min(retryAfterMs, DAY);
+  // Discord bans an address that keeps calling a webhook that is gone.
+  const askedMs = Math.min(Math.max(retryAfterMs, isGone ? LONGEST_WAIT : 0), DAY);
   const givesUp = now - raisedAt >= DAY && count >= FEWEST_TRIES;
   const waitMs = Math.max(askedMs, doubled(FIRST_WAIT, count - 1, LONGEST_WAIT));
   return { count, reason, at: now, retryAt: givesUp ? null : now + waitMs, quietUntil: now + askedMs };

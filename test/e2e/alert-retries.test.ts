@@ -103,6 +103,44 @@ scenario("an alert that is always refused holds up no other, and is given up aft
   expect(await undelivered(box)).toMatchObject([{ tries: triesInTheDay + 1, retry_at: null }]);
 });
 
+for (const status of [404, 401, 403, 410]) {
+  scenario(`a URL that answers ${status} is probed by one alert, and the mended URL gets them all`, async (box) => {
+    const gone = listen(box, () => Response.json({ message: "Unknown Webhook", code: 10015 }, { status }));
+    const mended = listen(box);
+    const names = ["a", "b", "c"];
+    const jobs = names.map((name) => shell(name, "false")).join("") + shell("fine", "true");
+    const sendTo = ({ url }) => box.config(`[notify]\nformat = "discord"\nurl = "${url}"\n${jobs}`);
+    const subjects = ({ requests }) => requests.map(({ body }) => /harness: (\w+)/.exec(body)[1]);
+    const runAfter = (time) => {
+      passTime(box, time);
+      return box.run(["run", "fine"]);
+    };
+    sendTo(gone);
+
+    for (const name of names) await box.run(["run", name]);
+    await runAfter("3m");
+    expect(subjects(gone)).toEqual(["a"]);
+    await runAfter("2m");
+    expect(subjects(gone)).toEqual(["a", "a"]);
+    expect((await box.run(["digest"])).stdout).toMatch(new RegExp(`3 alerts not delivered yet: .*status ${status}`));
+
+    sendTo(mended);
+    await runAfter("5m");
+    expect(subjects(mended)).toEqual(names);
+  });
+}
+
+scenario("an alert whose text a firewall refuses holds up no other", async (box) => {
+  const page = () => new Response("<h1>Blocked</h1>", { status: 403, headers: { "content-type": "text/html" } });
+  const { url, requests } = listen(box, ({ body }) => (JSON.parse(body).harness === "a" ? page() : new Response("ok")));
+  box.config(`[notify]\nurl = "${url}"\n${shell("a", "false")}${shell("b", "false")}`);
+
+  for (const name of ["a", "b"]) await box.run(["run", name]);
+
+  expect(JSON.parse(requests.at(-1).body).harness).toBe("b");
+  expect(await undelivered(box)).toMatchObject([{ alert: { harness: "a" } }]);
+});
+
 scenario("a route that hangs holds up no other", async (box) => {
   const { url } = listen(box, () => new Promise(() => {}));
   const jobs = shell("a", "false", "enabled = true") + shell("b", "false", "enabled = true");

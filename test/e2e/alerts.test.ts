@@ -154,7 +154,7 @@ scenario("a burst of alerts goes out one at a time", async (box) => {
   expect(box.read("log")).toBe("begin\nend\n".repeat(3));
 });
 
-const SAID = "@everyone <!channel> & ``` [a](b)";
+const SAID = "@everyone <!channel> & ``` [a](b) @channel (@here) cc:@ann ![](c)";
 const TEXT = `harness: né failed (check): check exited with status 1\nLast words: ${SAID}\nNext: harness logs 'né' --run 1`;
 
 for (const [format, query, expected] of [
@@ -162,7 +162,10 @@ for (const [format, query, expected] of [
     "slack",
     "",
     {
-      text: TEXT.replace("<!channel> &", "&lt;!channel&gt; &amp;"),
+      text: TEXT.replace(
+        SAID,
+        "@\u200beveryone &lt;!channel&gt; &amp; ``` [a]\u200b(b) @\u200bchannel (@\u200bhere) cc:@\u200bann ![]\u200b(c)",
+      ),
       mrkdwn: false,
       unfurl_links: false,
       unfurl_media: false,
