@@ -1,5 +1,7 @@
 import { expect } from "bun:test";
+import { symlinkSync } from "node:fs";
 import { scenario } from "../support/sandbox.ts";
+import { harnesses } from "../support/toml.ts";
 
 const UNIT = ".config/systemd/user/harness.service";
 const PLIST = "Library/LaunchAgents/local.harness.plist";
@@ -96,6 +98,78 @@ scenario("a launchd agent is booted out before it is installed again, and holds 
   expect(box.read(PLIST)).toContain("<key>ProcessType</key><string>Interactive</string>");
   await service(box, "uninstall", "launchd");
   expect([box.has(PLIST), box.has("active")]).toEqual([false, false]);
+});
+
+/** A launchctl with domains. `gui` is there while ~/desktop is, and each takes only an agent of its session type. */
+function launchctl(box) {
+  box.script(
+    "launchctl",
+    `domain=\${2%%/*}
+if [ $domain = gui ] && [ ! -e ~/desktop ]; then echo "Bootstrap failed: 125: Domain does not support specified action"; exit 125; fi
+case "$1 $2" in
+  "print "*/*/*) test -e ~/in-$domain ;;
+  "bootstrap "*)
+    if grep -q 'LimitLoadToSessionType.*Background' "$3"; then wanted=user; else wanted=gui; fi
+    [ $domain = $wanted ] && touch ~/in-$domain ;;
+  "bootout "*) rm ~/in-$domain ;;
+esac`,
+  );
+  return () => ["gui", "user"].filter((domain) => box.has(`in-${domain}`));
+}
+
+const serviceWarnings = async (box) =>
+  (await box.json(["doctor"])).checks.flatMap(({ message }) => (/the service/.test(message) ? message : []));
+
+scenario("with no desktop session the agent goes in the user domain, and moves once there is one", async (box) => {
+  const domains = launchctl(box);
+
+  expect(await service(box, "install", "launchd")).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/keychain/),
+  });
+  expect((await service(box, "install", "launchd")).code).toBe(0);
+  expect(domains()).toEqual(["user"]);
+  expect(box.read(PLIST)).toBe((await service(box, "print", "launchd")).stdout);
+  expect(await serviceWarnings(box)).toEqual([expect.stringContaining("outside a desktop session")]);
+
+  box.write("desktop", "");
+  expect((await service(box, "install", "launchd")).code).toBe(0);
+  expect(domains()).toEqual(["gui"]);
+  expect(await serviceWarnings(box)).toEqual([]);
+});
+
+scenario("an agent that was installed over ssh is uninstalled from the desktop", async (box) => {
+  const domains = launchctl(box);
+  await service(box, "install", "launchd");
+  expect(domains()).toEqual(["user"]);
+  box.write("desktop", "");
+
+  await service(box, "uninstall", "launchd");
+
+  expect([box.has(PLIST), domains()]).toEqual([false, []]);
+});
+
+scenario("doctor names the harnesses whose files macOS keeps from a launchd agent", async (box) => {
+  for (const file of ["Documents/app/a", "Desktop/prompt.md", "downloads/a", "Documents-old/a"]) box.write(file, "a");
+  symlinkSync(box.path("Documents/app"), box.path("link"));
+  box.config(
+    harnesses({
+      direct: { command: ["true"], workdir: "~/Documents/app" },
+      linked: { command: ["true"], workdir: "~/link" },
+      prompted: { harness: "claude-code", prompt_file: "~/Desktop/prompt.md" },
+      watching: { command: ["true"], watch: "~/downloads/*.csv" },
+      beside: { command: ["true"], workdir: "~/Documents-old" },
+    }),
+  );
+  expect(await serviceWarnings(box)).toEqual([]);
+
+  box.write(PLIST, "");
+
+  expect(await serviceWarnings(box)).toEqual(
+    ["~/Desktop (for prompted)", "~/Documents (for direct, linked)", "~/Downloads (for watching)"].map(
+      (what) => `macOS may deny the service ${what}, though a run by hand works`,
+    ),
+  );
 });
 
 scenario(

@@ -15,6 +15,7 @@ import { paint, print, printJson, say } from "../print/output.ts";
 import { type Context, EXIT, type Kit } from "../program/verb.ts";
 import { checkAlerts, checkOutbox } from "./alerts.ts";
 import { error, type Finding, type HarnessWithEnv, named, ok, runsHere, warning } from "./finding.ts";
+import { checkLaunchd } from "./launchd.ts";
 import { checkPrograms } from "./programs.ts";
 import { checkBrakes, checkClock, checkConfig, checkLinger, checkServe, otherRelease } from "./serving.ts";
 import { checkSources } from "./sources.ts";
@@ -63,6 +64,7 @@ async function runChecks(locations: Locations, { notify = false }): Promise<Find
     ...checkConfig(catalog, locations),
     ...("topic" in found ? [found] : [...checkServe(found), ...checkBrakes(found.harnesses)]),
     ...(await checkLinger(locations)),
+    ...checkLaunchd(locations, harnesses),
     ...clock,
     ...(await checkPrograms(harnesses, servePath)),
     ...(await checkSandbox(harnesses, servePath)),
