@@ -25,6 +25,7 @@ const BAR_WIDTH = 24;
 const ALERTS_SHOWN = 3;
 /** Of a harness's waiting tasks, the rest are named by their numbers alone. */
 const TASKS_SHOWN = 5;
+const EVENTS_SHOWN = 10;
 
 export function declare({ verb, act }: Kit): void {
   verb("digest", "the last 24 hours: what needs attention, answers, spend", "", "--since 3d")
@@ -89,7 +90,7 @@ const namesOf = (items: { harness: string }[]): string => items.map(({ harness }
 const isShared = (kind: Concern["kind"]): boolean => kind === "held" || kind === "cap";
 
 function concernLines(concerns: [Concern, ...Concern[]]): string[] {
-  const [{ harness, kind, message, run, next, task }] = concerns;
+  const [{ harness, kind, message, run, next, task, events = [] }] = concerns;
   if (concerns.length > 1 && task !== null) {
     const rest = concerns.slice(TASKS_SHOWN).map((each) => each.run?.id);
     return [
@@ -105,6 +106,8 @@ function concernLines(concerns: [Concern, ...Concern[]]): string[] {
   return [
     line(2, `${mark} ${harness} ${message}`, isShared(kind) ? "yellow" : "red"),
     ...answerAndBranch(run),
+    ...events.slice(0, EVENTS_SHOWN).map((event) => line(4, event)),
+    ...(events.length > EVENTS_SHOWN ? [line(4, `and ${events.length - EVENTS_SHOWN} more, which --json names`)] : []),
     ...(next ? [line(4, `→ ${next}`, "dim")] : []),
   ];
 }

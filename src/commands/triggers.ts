@@ -64,9 +64,11 @@ async function triggers({ locations, json }: Context): Promise<number> {
 function notesOn(view: SourceView): string[] {
   const { problem, last_refusal: refusal } = view;
   const subject = subjectOf(view);
+  const filtered = view.filtered.map(({ name, count, at }) => `${name ?? "no name"} (${count}, last ${ago(at)})`);
   return [
     problem && `${subject}: ${problem}`,
     refusal && `${subject} refused a request ${ago(refusal.at)}, with ${refusal.status}: ${refusal.reason}`,
+    filtered.length > 0 && `${subject} filtered out, as not in events: ${filtered.join(", ")}`,
   ].filter((note) => typeof note === "string");
 }
 
@@ -82,6 +84,7 @@ export function unservedSources(catalog: Catalog, store: Store, listenerProblem:
     isServing: false,
     listenerProblem,
     refusals: new Map(),
+    filtered: new Map(),
     problemsOfWatch({ name, watch }) {
       const { files, unseen } = scan(watch);
       const stamps = store.sources.watches().has(name) ? store.sources.stampsOf(name) : undefined;

@@ -124,7 +124,7 @@ export const WEBHOOK_KEYS = {
   secret: { type: reference, secret: true, help: "The variable of env_file that holds the shared secret" },
   env_file: { type: is.paths, help: "Files that give the secret its value" },
   events: { type: is.listOf(is.filledText), help: "The events that fire a run; all when left out" },
-  max_body: { type: size, default: "1MiB", help: "The largest body that is taken" },
+  max_body: { type: size, help: "The largest body that is taken; when left out, 25MiB from a forge, else 1MiB" },
   rate_limit: { type: rate, default: "60/m", help: "The most new events that are taken" },
   signature_header: { type: header, help: "For hmac-sha256: the header that has the body's HMAC, in hex" },
   signature_prefix: { type: is.text, help: 'For hmac-sha256: what comes before the hex, such as "sha256="' },

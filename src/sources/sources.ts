@@ -65,6 +65,7 @@ export class Sources {
       isServing: true,
       listenerProblem: webhooks?.port.problem ?? null,
       refusals: webhooks?.receiver.refusals ?? new Map(),
+      filtered: webhooks?.receiver.filtered ?? new Map(),
       problemsOfWatch: (harness) => [...(this.#watches.get(harness.name)?.problems.values() ?? [])],
     });
   }

@@ -24,6 +24,9 @@ interface WatchedFile {
   goneAt?: number | null;
 }
 
+/** Why a webhook turned an event away, and what it answered. */
+type Cause = { webhook: string; status: number; reason: string };
+
 /** What the sources of events remember, so that nothing fires twice. */
 export class Sources {
   readonly #db: Database;
@@ -52,15 +55,19 @@ export class Sources {
   }
 
   /** Notes an event that was turned away, and forgets those of more than a month before. */
-  addRefusal(webhook: string, status: number, reason: string, at: number): void {
-    const sql = "INSERT INTO refusals VALUES (?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET at = ?4, count = count + 1";
-    this.#db.run(sql, webhook, status, reason, at);
+  addRefusal({ webhook, status, reason, event = "", at }: Cause & { event?: string; at: number }): void {
+    const sql = "INSERT INTO refusals VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET at = ?5, count = count + 1";
+    this.#db.run(sql, webhook, status, reason, event, at);
     this.#db.run("DELETE FROM refusals WHERE at < ?", at - 32 * DAY);
   }
 
-  refusalsSince(time: number): { webhook: string; status: number; reason: string; count: number }[] {
-    const sql = "SELECT webhook, status, reason, sum(count) AS count FROM refusals WHERE at >= ? GROUP BY 1, 2, 3";
-    return this.#db.all(sql, time);
+  /** `events` has those that were noted by name, oldest first. */
+  refusalsSince(time: number): (Cause & { count: number; events: string[] })[] {
+    const sql = `SELECT webhook, status, reason, sum(count) AS count,
+      json_group_array(event) FILTER (WHERE event != '') AS events
+      FROM (SELECT * FROM refusals WHERE at >= ? ORDER BY at) GROUP BY 1, 2, 3`;
+    const rows = this.#db.all<Cause & { count: number; events: string }>(sql, time);
+    return rows.map((row) => ({ ...row, events: JSON.parse(row.events) }));
   }
 
   /** By harness. */

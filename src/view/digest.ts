@@ -40,6 +40,8 @@ export interface Concern {
   next: string | null;
   /** The task that waits for the user, if that is what it is about. */
   task: number | null;
+  /** For `refused`: the events that their sender takes for delivered. */
+  events?: string[];
 }
 
 const concern = (harness: string, kind: Concern["kind"], message: string, next: string | null): Concern => ({
@@ -190,11 +192,13 @@ function behindFault({ tasks }: Store, harness: string): Concern[] {
 
 /** Each harness that missed them is told. A webhook that fires none any more stands in for one. */
 function refusedEvents(store: Store, views: HarnessView[], since: number): Concern[] {
-  return store.sources.refusalsSince(since).flatMap(({ webhook, status, reason, count }) => {
+  return store.sources.refusalsSince(since).flatMap(({ webhook, status, reason, count, events }) => {
     const source = `webhook.${webhook}`;
     const names = views.flatMap(({ name, events }) => (events?.sources.includes(source) ? name : []));
-    const message = `missed ${plural(count, "event")} that ${source} refused with ${status}: ${reason}`;
-    return (names.length > 0 ? names : [source]).map((name) => concern(name, "refused", message, advice("triggers")));
+    const fate = status === 202 ? "acknowledged and did not run" : `refused with ${status}`;
+    const message = `missed ${plural(count, "event")} that ${source} ${fate}: ${reason}`;
+    const told = (name: string): Concern => ({ ...concern(name, "refused", message, advice("triggers")), events });
+    return (names.length > 0 ? names : [source]).map(told);
   });
 }
 

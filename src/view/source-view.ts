@@ -23,6 +23,14 @@ export interface SourceView {
   last_event: { id: string; received_at: string; path: string | null; run_id: number; outcome: Outcome } | null;
   /** The last request that a webhook turned away, since serve started. */
   last_refusal: { at: string; status: number; reason: string } | null;
+  /** The genuine events that a webhook's `events` kept out since serve started, by name, the latest first. */
+  filtered: (Omit<Filtered, "at"> & { at: string })[];
+}
+
+export interface Filtered {
+  name: string | null;
+  count: number;
+  at: number;
 }
 
 export interface Refusal {
@@ -37,6 +45,7 @@ export interface SourceFacts {
   listenerProblem: string | null;
   /** By webhook. */
   refusals: ReadonlyMap<string, Refusal>;
+  filtered: ReadonlyMap<string, Filtered[]>;
   problemsOfWatch(harness: OneShot & { watch: string }): string[];
 }
 
@@ -61,6 +70,7 @@ export function sourceViews(catalog: Catalog, store: Store, facts: SourceFacts):
     const isOff = webhook?.enabled === false;
     const problem = !isOff && problems.length + broken.length > 0 ? summaryOf([...problems, ...broken]) : null;
     const refusal = webhook && facts.refusals.get(webhook.name);
+    const filtered = (webhook && facts.filtered.get(webhook.name)) ?? [];
     return {
       source,
       kind,
@@ -71,6 +81,7 @@ export function sourceViews(catalog: Catalog, store: Store, facts: SourceFacts):
       problem,
       last_event: lastEventOf(source, harnesses, store),
       last_refusal: refusal ? { ...refusal, at: rfc3339(refusal.at) } : null,
+      filtered: filtered.map((each) => ({ ...each, at: rfc3339(each.at) })),
     };
   });
 }

@@ -220,14 +220,18 @@ scenario("a body over max_body is an alert only when it is genuine and would hav
   await until("it is refused unread", () => endless.heard.startsWith("HTTP/1.1 413"));
   await box.run(["run", "build"]);
   expect(alerts(box)).toEqual([]);
-  for (const send of Object.values(sends)) expect((await send(SECRET)).status).toBe(413);
+  for (const name of names) expect((await sends[name](SECRET)).status).toBe(name === "gitlab" ? 202 : 413);
 
   await until(
     () => `each is an alert: ${serve.stdout}`,
     () => alerts(box).length === names.length,
   );
   expect(alerts(box)).toMatchObject(
-    names.map((name) => ({ event: "missed", reason: `webhook.${name}`, summary: expect.stringContaining("with 413") })),
+    names.map((name) => ({
+      event: "missed",
+      reason: `webhook.${name}`,
+      summary: expect.stringMatching(name === "gitlab" ? /acknowledged .* over max_body/ : /with 413/),
+    })),
   );
 });
 

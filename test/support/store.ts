@@ -69,9 +69,12 @@ export const schedulePositions = (box) =>
 
 /** Has the store refuse to note a new "run", "heartbeat" or "delivery", as a full disk would. Returns the undoing. */
 export function refuseToStore(box, what) {
-  const table = { run: "runs", heartbeat: "heartbeat", delivery: "deliveries" }[what];
-  alterStore(box, `CREATE TRIGGER full BEFORE INSERT ON ${table} BEGIN SELECT raise(ABORT, 'disk is full'); END`);
-  return () => alterStore(box, "DROP TRIGGER full");
+  const table = { run: "runs", heartbeat: "heartbeat", delivery: "deliveries", refusal: "refusals" }[what];
+  alterStore(
+    box,
+    `CREATE TRIGGER full_${table} BEFORE INSERT ON ${table} BEGIN SELECT raise(ABORT, 'disk is full'); END`,
+  );
+  return () => alterStore(box, `DROP TRIGGER full_${table}`);
 }
 
 /** Ends every run as lost, as a process would that wrongly took their watchers for dead. */

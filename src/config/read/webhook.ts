@@ -6,6 +6,7 @@ import type { Place, Report } from "../problem.ts";
 import {
   FORGES,
   isLoopback,
+  LARGEST_PAYLOAD,
   type LISTENER_KEYS,
   SCHEMES,
   type Scheme,
@@ -88,7 +89,7 @@ function readWebhook(name: string, fields: WebhookFields, report: Report): Webho
     verify: verify ?? "bearer",
     secret: secret ?? "",
     events: values.events ?? null,
-    maxBodyBytes: values.max_body,
+    maxBodyBytes: values.max_body ?? (verify && FORGES[verify] ? LARGEST_PAYLOAD : MIB),
     rateLimit: values.rate_limit,
     signatureHeader: values.signature_header ?? null,
     signaturePrefix: values.signature_prefix ?? "",

@@ -5,7 +5,7 @@ import { parseObject, text } from "../../agents/json.ts";
 import { FORGE_SHAPES, type Scheme, type Webhook } from "../../config/webhook.ts";
 import { type Event, PLAIN_ID } from "../../model/input.ts";
 import { sha256 } from "../../platform/native.ts";
-import { type Delivery, labelsOf } from "./schemes.ts";
+import { type Delivery, labelsOf, payloadOf } from "./schemes.ts";
 
 type Forge = NonNullable<Event["forge"]>;
 type Claims = Record<Exclude<keyof Forge, "name">, unknown>;
@@ -18,6 +18,9 @@ const CLAIMS: Partial<Record<Scheme, (body: Json) => Claims>> = {
 
 export interface Arrival {
   event: Event;
+  payload: Buffer;
+  /** What the sender calls the event. It has no fixed shape, so it is only shown. */
+  name: string | null;
   /** Whether the sender gave the id, and so may give it again. */
   hasOwnId: boolean;
   /** Whether `events` lets it fire. */
@@ -27,29 +30,37 @@ export interface Arrival {
 export function arrivalOf(delivery: Delivery, webhook: Webhook, receivedAt: number): Arrival {
   const labels = labelsOf(delivery, webhook);
   const claimsOf = CLAIMS[webhook.verify];
+  const payload = payloadOf(delivery, webhook);
+  const object = (): Json => parseObject(payload.toString()) ?? {};
   const isNamedInBody = webhook.verify === "standard-webhooks" && webhook.eventHeader === null;
-  const name = isNamedInBody ? objectIn(delivery)?.type : labels.name;
+  const name = isNamedInBody ? text(object().type) : labels.name;
   const id = labels.id === undefined ? randomUUID() : PLAIN_ID.test(labels.id) ? labels.id : sha256(labels.id);
   const event: Event = { kind: "webhook", source: `webhook.${webhook.name}`, id, receivedAt };
-  if (claimsOf) event.forge = wellShaped({ name, ...claimsOf(objectIn(delivery) ?? {}) });
+  if (claimsOf) event.forge = wellShaped({ name, ...claimsOf(object()) });
+  const isListed = webhook.events?.some((each) => each === name || labels.aliases.includes(each));
   // GitHub sends a ping when a webhook is added, whatever events it is for.
-  const isWanted = webhook.events?.some((each) => each === name) ?? !(webhook.verify === "github" && name === "ping");
-  return { event, hasOwnId: labels.id !== undefined, isWanted };
+  const isWanted = isListed ?? !(webhook.verify === "github" && name === "ping");
+  return { event, payload, name: name || null, hasOwnId: labels.id !== undefined, isWanted };
 }
 
-/** GitHub and Gitea can be set to send their JSON as the field of a form. */
-function objectIn({ body }: Delivery): Json | undefined {
-  const sent = body.toString();
-  return parseObject(sent.startsWith("payload=") ? (new URLSearchParams(sent).get("payload") ?? "") : sent);
+/** Enough to find the event in the sender's log. */
+export function titleOf({ event: { forge, id }, hasOwnId }: Arrival): string {
+  const { name, action, repo, number, sha } = forge ?? {};
+  const words = [name, action, repo, number && `#${number}`, sha?.slice(0, 8), hasOwnId && `(${id})`];
+  return words.filter(Boolean).join(" ") || "an event with no name";
+}
+
+function hasShape(field: keyof Forge, value: unknown): boolean {
+  return typeof value === (field === "number" ? "number" : "string") && FORGE_SHAPES[field].test(String(value));
 }
 
 function wellShaped(claims: Record<keyof Forge, unknown>): Forge {
-  const fields = Object.entries(claims).flatMap(([field, value]) => {
-    const isOfItsType = typeof value === (field === "number" ? "number" : "string");
-    return isOfItsType && FORGE_SHAPES[field as keyof Forge].test(String(value)) ? [[field, String(value)]] : [];
-  });
-  return Object.fromEntries(fields);
+  const fields = Object.entries(claims).filter(([field, value]) => hasShape(field as keyof Forge, value));
+  return Object.fromEntries(fields.map(([field, value]) => [field, String(value)]));
 }
+
+/** Some things, such as a check suite, have no page of their own. */
+const firstUrl = (...urls: unknown[]): unknown => urls.find((url) => hasShape("url", url));
 
 function claimsOfGitHub(body: Json): Claims {
   const subject = body.pull_request ?? body.issue ?? body.discussion;
@@ -59,7 +70,7 @@ function claimsOfGitHub(body: Json): Claims {
     repo: body.repository?.full_name,
     number: subject?.number,
     sha: subject?.head?.sha ?? build?.head_sha ?? body.after ?? body.sha,
-    url: (subject ?? build ?? body.repository)?.html_url,
+    url: firstUrl(subject?.html_url, build?.html_url, body.repository?.html_url),
   };
 }
 
@@ -73,6 +84,6 @@ function claimsOfGitLab(body: Json): Claims {
     repo: body.project?.path_with_namespace,
     number: subject?.iid,
     sha: own?.sha ?? subject?.last_commit?.id ?? body.checkout_sha ?? body.sha,
-    url: own?.url ?? body.project?.web_url,
+    url: firstUrl(own?.url, body.project?.web_url, body.repository?.homepage),
   };
 }

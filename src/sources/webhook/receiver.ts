@@ -6,9 +6,10 @@ import { submitEvent } from "../../queue/events.ts";
 import type { Transaction } from "../../queue/transaction.ts";
 import { MINUTE, SECOND } from "../../text/duration.ts";
 import { messageOf } from "../../text/errors.ts";
-import type { Refusal } from "../../view/source-view.ts";
+import { abridge, oneLine } from "../../text/plain.ts";
+import type { Filtered, Refusal } from "../../view/source-view.ts";
 import type { SourceParts } from "../parts.ts";
-import { type Arrival, arrivalOf } from "./event.ts";
+import { type Arrival, arrivalOf, titleOf } from "./event.ts";
 import { RateLimit } from "./rate-limit.ts";
 import { doubtAbout, signsBody } from "./schemes.ts";
 
@@ -24,15 +25,21 @@ const ERRORS = {
 /** The least time between two reports of one status for a webhook, since anyone can cause some of them. */
 const REPORT_EVERY = MINUTE;
 const RETRY_AFTER = 30 * SECOND;
+/** How many names of filtered events are remembered for each webhook. */
+const MOST_FILTERED = 20;
 
-/** `isMissed` says that the event was genuine, and would have fired a run. */
-type Refused = { status: keyof typeof ERRORS; reason: string; waitMs?: number; isMissed?: boolean };
+/** It has an `arrival` when the event was genuine. */
+type Refused = { status: keyof typeof ERRORS; reason: string; waitMs?: number; arrival?: Arrival };
 type Accepted = { runs: number[]; duplicate: boolean };
+
+const cannotStore = (error: unknown): Refused => ({ status: 503, reason: `it cannot be stored: ${messageOf(error)}` });
 
 /** Answers `POST /hooks/NAME`, and nothing else. Each request is judged by the config in force when its body has come. */
 export class Receiver {
   /** The last of each webhook. */
   readonly refusals = new Map<string, Refusal>();
+  /** By webhook, the events that `events` kept out, the latest first. */
+  readonly filtered = new Map<string, Filtered[]>();
   readonly #parts: SourceParts;
   readonly #limits = new Map<string, RateLimit>();
   readonly #reportedAt = new Map<string, number>();
@@ -45,12 +52,13 @@ export class Receiver {
     const webhook = this.#webhook(/^\/hooks\/([^/]+)\/?$/.exec(request.path)?.[1]);
     if (!webhook) return NOT_FOUND;
     if (request.method !== "POST") return { status: 405, headers: { allow: "POST" }, json: { error: "use POST" } };
-    const result = await this.#receive(request, webhook).catch(
-      (error): Refused => ({ status: 503, reason: `it cannot be stored: ${messageOf(error)}` }),
-    );
+    const result = await this.#receive(request, webhook).catch(cannotStore);
     if ("runs" in result) return { status: 202, json: result };
 
     const { status, waitMs = RETRY_AFTER } = result;
+    // GitLab sends nothing twice, and four failures in a row make it disable the hook.
+    if (webhook.verify === "gitlab" && result.arrival && (await this.#acknowledge(webhook, result.arrival, result)))
+      return { status: 202, json: { runs: [], duplicate: false, error: ERRORS[status] } };
     this.#report(webhook.name, result);
     const headers = status >= 429 ? { "retry-after": String(Math.ceil(waitMs / SECOND)) } : undefined;
     return { status, headers, json: { error: ERRORS[status] } };
@@ -60,30 +68,43 @@ export class Receiver {
     return this.#parts.config.settings.webhooks.tables.find((each) => each.name === name && each.enabled);
   }
 
-  async #receive(request: HttpRequest, { name, verify, maxBodyBytes }: Webhook): Promise<Accepted | Refused> {
+  async #receive(request: HttpRequest, asked: Webhook): Promise<Accepted | Refused> {
+    const { name, maxBodyBytes } = asked;
     const { transactor, wake } = this.#parts;
     // Only the whole of a signed body shows whether its refusal is worth an alert.
-    const body = await request.body(signsBody(verify) ? LARGEST_PAYLOAD : maxBodyBytes);
+    const body = await request.body(signsBody(asked) ? LARGEST_PAYLOAD : maxBodyBytes);
     if (body === "no room") return { status: 503, reason: "too many large bodies are arriving at once" };
     const webhook = this.#webhook(name);
     if (!webhook) return { status: 404, reason: "the webhook has just been turned off" };
 
     const delivery = { header: request.header, body: body === "too large" ? Buffer.alloc(0) : body };
-    const isUnread = body === "too large" && signsBody(webhook.verify);
+    const isUnread = body === "too large" && signsBody(webhook);
     const doubt = isUnread ? "its signature was not checked" : doubtAbout(delivery, webhook);
     const arrival = doubt ? undefined : arrivalOf(delivery, webhook, transactor.host.now());
     if (body === "too large" || body.length > maxBodyBytes)
-      return { status: 413, reason: `its body is over max_body (${maxBodyBytes} bytes)`, isMissed: arrival?.isWanted };
+      return { status: 413, reason: `its body is over max_body (${maxBodyBytes} bytes)`, arrival };
     if (!arrival) return { status: 401, reason: doubt as string };
-    if (!arrival.isWanted) return { runs: [], duplicate: false };
+    if (!arrival.isWanted) {
+      this.#filterOut(name, arrival);
+      return { runs: [], duplicate: false };
+    }
 
-    const result = await transactor.transactSoon((tx) => this.#store(tx, webhook, arrival, body));
-    if ("runs" in result && !result.duplicate) wake();
+    const result = await transactor.transactSoon((tx) => this.#store(tx, webhook, arrival)).catch(cannotStore);
+    if (!("runs" in result)) return { ...result, arrival };
+    if (!result.duplicate) wake();
     return result;
   }
 
+  #filterOut(webhook: string, arrival: Arrival): void {
+    const name = arrival.name && abridge(oneLine(arrival.name), 80);
+    const earlier = this.filtered.get(webhook) ?? [];
+    const count = (earlier.find((each) => each.name === name)?.count ?? 0) + 1;
+    const others = earlier.filter((each) => each.name !== name);
+    this.filtered.set(webhook, [{ name, count, at: arrival.event.receivedAt }, ...others].slice(0, MOST_FILTERED));
+  }
+
   /** The delivery's id and its runs are stored together, so that no crash can part them. Only a new event uses up the rate. */
-  #store(tx: Transaction, webhook: Webhook, { event, hasOwnId }: Arrival, body: Buffer): Accepted | Refused {
+  #store(tx: Transaction, webhook: Webhook, { event, payload, hasOwnId }: Arrival): Accepted | Refused {
     const { name, rateLimit } = webhook;
     const earlier = tx.store.sources.runsOfDelivery(name, event.id);
     if (earlier) return { runs: earlier, duplicate: true };
@@ -95,7 +116,7 @@ export class Receiver {
     const limit = this.#limits.get(name) ?? new RateLimit();
     const waitMs = limit.waitMs(rateLimit, performance.now());
     if (waitMs > 0) return { status: 429, reason: "it is over rate_limit", waitMs };
-    const records = submitEvent(tx, harnesses, event, body);
+    const records = submitEvent(tx, harnesses, event, payload);
     if (records === "full") return { status: 429, reason: "a harness has max_queued events waiting already" };
 
     const runs = records.map((run) => run.id);
@@ -105,12 +126,32 @@ export class Receiver {
     return { runs, duplicate: false };
   }
 
-  #report(name: string, { status, reason, isMissed = status === 429 }: Refused): void {
+  /** Puts a dropped event's alert, and its name for the digest, on disk. False when it cannot: the sender must then be told. */
+  async #acknowledge({ name }: Webhook, arrival: Arrival, { reason }: Refused): Promise<boolean> {
+    if (!arrival.isWanted) {
+      this.#filterOut(name, arrival);
+      return true;
+    }
+    const title = titleOf(arrival);
+    const summary = `webhook.${name} acknowledged ${title}, and did not run it: ${reason}`;
+    this.refusals.set(name, { at: arrival.event.receivedAt, status: 202, reason });
+    const note = (tx: Transaction): boolean => {
+      tx.store.sources.addRefusal({ webhook: name, status: 202, reason, event: title, at: tx.now });
+      raise(tx, ["missed", "failed"], { harness: null, reason: `webhook.${name}`, summary, next: advice("digest") });
+      return true;
+    };
+    return this.#parts.transactor.transactSoon(note).catch(() => false);
+  }
+
+  #report(name: string, { status, reason, arrival }: Refused): void {
     const { transactor } = this.#parts;
+    const isMissed = arrival?.isWanted === true && (status === 413 || status === 429);
     this.refusals.set(name, { at: transactor.host.now(), status, reason });
     // A store that cannot be written is reported by serve itself.
     if (isMissed)
-      transactor.transactSoon((tx) => tx.store.sources.addRefusal(name, status, reason, tx.now)).catch(() => {});
+      transactor
+        .transactSoon((tx) => tx.store.sources.addRefusal({ webhook: name, status, reason, at: tx.now }))
+        .catch(() => {});
     const topic = `${name} ${status} ${isMissed}`;
     if (performance.now() - (this.#reportedAt.get(topic) ?? -Infinity) < REPORT_EVERY) return;
     this.#reportedAt.set(topic, performance.now());

@@ -67,10 +67,12 @@ CREATE TABLE refusals (
   webhook TEXT NOT NULL,
   status  INTEGER NOT NULL,
   reason  TEXT NOT NULL,
+  event   TEXT NOT NULL,
   at      INTEGER NOT NULL,
   count   INTEGER NOT NULL
 ) STRICT;
-CREATE UNIQUE INDEX refusals_by_hour ON refusals (webhook, reason, at / 3600000);
+CREATE UNIQUE INDEX refusals_by_hour ON refusals (webhook, reason, event, at / 3600000);
+CREATE INDEX refusals_by_time ON refusals (at);
 
 ALTER TABLE runs RENAME TO old;
 CREATE TABLE runs (
