@@ -33,6 +33,13 @@ export function installClis(names = Object.keys(PINS)): Record<keyof typeof PINS
   return { ...Object.fromEntries(clis), node };
 }
 
+/** Installs a program of conda-forge's that needs no other package, and returns its path. */
+export function installProgram(name, version) {
+  process.umask(0o022);
+  claimCache();
+  return join(fromConda(name, version, "--no-deps"), name);
+}
+
 function claimCache() {
   mkdirSync(CACHE, { recursive: true });
   if (lstatSync(CACHE).uid !== process.getuid()) {
@@ -48,9 +55,9 @@ function claimCache() {
   }
 }
 
-function fromConda(name, version) {
+function fromConda(name, version, ...flags) {
   const folder = once(`${name}-${version}`, (prefix) => {
-    const source = ["--override-channels", "--channel", "conda-forge", `${name}=${version}`];
+    const source = ["--override-channels", "--channel", "conda-forge", ...flags, `${name}=${version}`];
     run([required("micromamba"), "create", "--yes", "--root-prefix", join(CACHE, "mamba"), "-p", prefix, ...source]);
   });
   return join(folder, "bin");
@@ -83,7 +90,7 @@ function once(name, install) {
 
 function run(argv, options = {}) {
   const { success, stdout, stderr } = Bun.spawnSync(argv, options);
-  if (!success) throw new Error(`Could not install an agent CLI: ${argv.join(" ")}\n${stdout}${stderr}`);
+  if (!success) throw new Error(`Could not install: ${argv.join(" ")}\n${stdout}${stderr}`);
 }
 
 if (import.meta.main) {
