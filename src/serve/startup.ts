@@ -9,7 +9,7 @@ import { listenOnSocket } from "../platform/socket.ts";
 import { waitAtMost } from "../platform/wait.ts";
 import type { RunEvent } from "../run/assignment.ts";
 import { diagnose } from "../store/faults.ts";
-import { SERVE_LOCK } from "../store/migrate.ts";
+import { SERVE_LOCK, SERVE_PID } from "../store/migrate.ts";
 import { Store } from "../store/store.ts";
 import { SECOND } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
@@ -86,8 +86,8 @@ export class Startup {
 /** Makes this the one serve of the state folder, for as long as it lives. */
 function claimStateFolder(folder: string): void {
   makePrivateFolder(folder);
-  // The lock is the truth; this file only lets a refusal name its holder.
-  const pidFile = join(folder, "serve.pid");
+  // The lock is the truth; this file only names its holder.
+  const pidFile = join(folder, SERVE_PID);
   if (!acquireLock(join(folder, SERVE_LOCK))) {
     const pid = readFileSync(pidFile, { encoding: "utf8", flag: "a+" }).trim() || "unknown";
     throw new UserError(`serve is already running on ${folder} (pid ${pid}). \`harness daemon stop\` stops it`);

@@ -13,6 +13,7 @@ import { MIGRATIONS, SCHEMA_VERSION } from "./schema.ts";
 
 /** The file in the state folder that the one serve holds locked. */
 export const SERVE_LOCK = "serve.lock";
+export const SERVE_PID = "serve.pid";
 
 /** The store's format. Throws a `UserError` when this version cannot read it at all. */
 export function formatOf(handle: DatabaseSync): number {

@@ -173,3 +173,19 @@ for (const [damage, spoil] of [
     { skip: process.platform !== "linux" },
   );
 }
+
+scenario(
+  "`daemon stop` from outside serve's container returns once serve has gone",
+  async (box) => {
+    box.config(shell("job", `trap 'sleep 1; exit' TERM; ${GATE}`, "enabled = true"));
+    // In there serve is process 1, which out here is another that never ends.
+    await box.serve([], { program: [...OWN_PIDS, ...HARNESS] });
+    await atGate(box);
+
+    expect(await box.json(["daemon", "stop"])).toEqual({ serving: false, pid: 1 });
+
+    expect(await history(box)).toMatchObject([{ outcome: "interrupted" }]);
+    await box.serve();
+  },
+  { skip: !OWN_PIDS },
+);

@@ -1,6 +1,9 @@
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { identify, isAlive } from "../../platform/process-table.ts";
+import { readJson } from "../../platform/files.ts";
+import { isLockedByOther } from "../../platform/lock.ts";
 import type { ServeStatus } from "../../serve/protocol.ts";
+import { SERVE_LOCK, SERVE_PID } from "../../store/migrate.ts";
 import { oneLine } from "../../text/plain.ts";
 import { localTime, relativeTime } from "../../text/time.ts";
 import { serveStatus, tellServe } from "../client/control.ts";
@@ -49,9 +52,13 @@ async function showStatus({ locations, json }: Context): Promise<number> {
 
 /** Returns once serve has exited, so that another can start straight away. */
 async function stopServe({ locations, json }: Context, options: { keepRuns?: boolean }): Promise<number> {
-  const { pid } = await tellServe<ServeStatus>(locations.socket, "/v1/shutdown", { keep_runs: options.keepRuns });
-  const serve = identify(pid);
-  while (serve && isAlive(serve)) await sleep(20);
+  const { socket, state } = locations;
+  const { pid, state_dir } = await tellServe<ServeStatus>(socket, "/v1/shutdown", { keep_runs: options.keepRuns });
+  // A serve in a container has pids and paths of its own. Its lock is in whichever of these is its state folder here.
+  const folders = [dirname(socket), state, state_dir ?? state];
+  const isHeld = (folder: string): boolean =>
+    (readJson(join(folder, SERVE_PID)) ?? pid) === pid && isLockedByOther(join(folder, SERVE_LOCK));
+  while (folders.some(isHeld)) await sleep(20);
   if (json) printJson({ serving: false, pid });
   else print(`serve (pid ${pid}) has stopped`);
   return EXIT.ok;
