@@ -1,5 +1,6 @@
 import type { DatabaseSync } from "node:sqlite";
 import { ALERTS } from "./migrations/alerts.ts";
+import { BODIES } from "./migrations/bodies.ts";
 import { EVENTS } from "./migrations/events.ts";
 import { FIRST } from "./migrations/first.ts";
 import { PARALLEL } from "./migrations/parallel.ts";
@@ -33,6 +34,7 @@ export const MIGRATIONS: Migration[] = [
   ROUTES,
   introduceTasks,
   extendWatches,
+  BODIES,
 ];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */

@@ -35,16 +35,18 @@ export class Sources {
     this.#db = db;
   }
 
-  /** The runs that a delivery made. Undefined for one that has not come before. */
-  runsOfDelivery(webhook: string, id: string): number[] | undefined {
-    const row = this.#db.get<{ runs: string }>("SELECT runs FROM deliveries WHERE webhook = ? AND id = ?", webhook, id);
+  /** The runs that a delivery of this id, or of this body, made. Undefined for one that has not come before. */
+  runsOfDelivery(webhook: string, id: string, bodySha256: string | null = null): number[] | undefined {
+    const sql = `SELECT runs FROM deliveries WHERE webhook = ?1 AND id = ?2
+      UNION ALL SELECT runs FROM deliveries INDEXED BY deliveries_by_body WHERE webhook = ?1 AND body_sha256 = ?3`;
+    const row = this.#db.get<{ runs: string }>(sql, webhook, id, bodySha256);
     return row && JSON.parse(row.runs);
   }
 
-  addDelivery(webhook: string, id: string, receivedAt: number, runs: number[]): void {
+  addDelivery(webhook: string, id: string, receivedAt: number, runs: number[], bodySha256: string | null = null): void {
     const sql = "SELECT max(number) AS number FROM deliveries WHERE webhook = ?";
     const number = (this.#db.get<{ number: number | null }>(sql, webhook)?.number ?? 0) + 1;
-    this.#db.insert("deliveries", { webhook, number, id, receivedAt, runs: JSON.stringify(runs) });
+    this.#db.insert("deliveries", { webhook, number, id, receivedAt, bodySha256, runs: JSON.stringify(runs) });
     this.#db.run("DELETE FROM deliveries WHERE webhook = ? AND number <= ?", webhook, number - REMEMBERED_DELIVERIES);
   }
 

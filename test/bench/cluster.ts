@@ -23,7 +23,7 @@ async function serveJob(box, script) {
   const sender = new Sender(box);
   const job = { command: sh(script), triggers: ["webhook.ci"], max_parallel: 50 };
   box.configure({ job }, { max_concurrent: 50, more: sender.server + webhookTable("ci", "github") });
-  return { serve: await sender.serve(box), send: () => sender.github("ci", "{}") };
+  return { serve: await sender.serve(box), send: () => sender.github("ci", JSON.stringify(crypto.randomUUID())) };
 }
 
 async function firstAct() {

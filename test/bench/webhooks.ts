@@ -7,15 +7,16 @@ import { median, report, timeCommands } from "./measure.ts";
 const ROUNDS = 51;
 const BURST = 1000;
 const SENDERS = 8;
-/** The size of a small push event. */
-const BODY = JSON.stringify({ repository: { full_name: "a/b" }, filler: "x".repeat(8000) });
+/** The size of a small push event. Each differs, or it would be a duplicate. */
+const newBody = () =>
+  JSON.stringify({ after: crypto.randomUUID(), repository: { full_name: "a/b" }, filler: "x".repeat(8000) });
 
 const clock = () => performance.timeOrigin + performance.now();
 
 /** Sends a signed event over a kept connection, and returns how many ms its answer took. */
 async function send(sender, name) {
   const start = clock();
-  const { status } = await sender.github(name, BODY, { keepalive: true });
+  const { status } = await sender.github(name, newBody(), { keepalive: true });
   if (status !== 202) throw new Error(`${sender.origin}/hooks/${name} answered ${status}`);
   return clock() - start;
 }

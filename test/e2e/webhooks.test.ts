@@ -71,7 +71,7 @@ scenario("each scheme takes its own sender and no other, and no secret or signat
   for (const scheme of schemes) {
     const statuses = [];
     for (const other of schemes) statuses.push((await sender.post(scheme, body, genuine[other])).status);
-    expect(statuses).toEqual(schemes.map((other) => (other === scheme ? 202 : 401)));
+    expect(statuses).toEqual(schemes.map((other) => (other !== scheme ? 401 : scheme === "hmac-sha256" ? 200 : 202)));
     const spoilt = Object.entries(genuine[scheme]).map(([name, value]) => [name, `${value}0`]);
     expect((await sender.post(scheme, body, Object.fromEntries(spoilt))).status).toBe(401);
   }
@@ -181,7 +181,7 @@ scenario("only new genuine events use up the rate, and one that is over it is an
 
   for (let count = 0; count < 5; count++) await sender.github("ci", "{}", { secret: "guess" });
   const answers = [];
-  for (const id of ["a", "a", "a", "b", "c", "b"]) answers.push(await sender.github("ci", "{}", { id }));
+  for (const id of ["a", "a", "a", "b", "c", "b"]) answers.push(await sender.github("ci", id, { id }));
 
   expect(answers.map((answer) => answer.status)).toEqual([202, 202, 202, 202, 429, 202]);
   expect(Number(answers[4].headers.get("retry-after"))).toBeWithin(1700, 1801);
@@ -393,4 +393,31 @@ scenario("the digest counts the genuine events that were refused, even after ser
   ]);
   passTime(box, "2d");
   expect((await box.json(["digest"])).attention).toEqual([]);
+});
+
+scenario("a forge's body that was taken is a duplicate under any id or none, also after a kill", async (box) => {
+  const sender = new Sender(box);
+  const hooks = { ci: "github", second: "github", tea: "gitea", own: "hmac-sha256" };
+  const more = { ci: 'events = ["push", "issues"]', own: 'signature_header = "X-Gitea-Signature"' };
+  const tables = Object.entries(hooks).map(([name, scheme]) => webhookTable(name, scheme, more[name]));
+  box.stub("job", "");
+  box.config(sender.server + tables.join("") + job("build", Object.keys(hooks)));
+  const signature = createHmac("sha256", SECRET).update("{}").digest("hex");
+  const signed = (name, headers) => sender.post(name, "{}", { "X-Gitea-Signature": signature, ...headers });
+  const serve = await sender.serve(box);
+
+  expect((await sender.github("ci", "{}", { event: "star" })).json).toEqual({ runs: [], duplicate: false });
+  expect((await sender.github("ci", "{}")).json).toEqual({ runs: [1], duplicate: false });
+  expect((await signed("tea")).json).toEqual({ runs: [2], duplicate: false });
+  serve.kill("SIGKILL");
+  await serve.done;
+  await sender.serve(box);
+
+  expect((await sender.github("ci", "{}")).json).toEqual({ runs: [1], duplicate: true });
+  expect((await sender.github("ci", "{}", { event: "issues", id: "" })).json).toEqual({ runs: [1], duplicate: true });
+  expect((await signed("tea", { "X-Gitea-Delivery": "new" })).json).toEqual({ runs: [2], duplicate: true });
+  const others = [await sender.github("ci", "{ }"), await sender.github("second", "{}")];
+  expect([...others, await signed("own"), await signed("own")]).toMatchObject(
+    [202, 202, 200, 200].map((status) => ({ status, json: { duplicate: false } })),
+  );
 });

@@ -23,6 +23,8 @@ export interface Arrival {
   name: string | null;
   /** Whether the sender gave the id, and so may give it again. */
   hasOwnId: boolean;
+  /** For a forge that signs the body and not the id, so that whoever has seen a delivery could send it under another. */
+  bodySha256: string | null;
   /** Whether `events` lets it fire. */
   isWanted: boolean;
 }
@@ -40,7 +42,8 @@ export function arrivalOf(delivery: Delivery, webhook: Webhook, receivedAt: numb
   const isListed = webhook.events?.some((each) => each === name || labels.aliases.includes(each));
   // GitHub sends a ping when a webhook is added, whatever events it is for.
   const isWanted = isListed ?? !(webhook.verify === "github" && name === "ping");
-  return { event, payload, name: name || null, hasOwnId: labels.id !== undefined, isWanted };
+  const bodySha256 = webhook.verify === "github" || webhook.verify === "gitea" ? sha256(payload) : null;
+  return { event, payload, name: name || null, hasOwnId: labels.id !== undefined, bodySha256, isWanted };
 }
 
 /** Enough to find the event in the sender's log. */

@@ -53,7 +53,8 @@ export class Receiver {
     if (!webhook) return NOT_FOUND;
     if (request.method !== "POST") return { status: 405, headers: { allow: "POST" }, json: { error: "use POST" } };
     const result = await this.#receive(request, webhook).catch(cannotStore);
-    if ("runs" in result) return { status: 202, json: result };
+    // Some senders of this scheme take any other status for a failure.
+    if ("runs" in result) return { status: webhook.verify === "hmac-sha256" ? 200 : 202, json: result };
 
     const { status, waitMs = RETRY_AFTER } = result;
     // GitLab sends nothing twice, and four failures in a row make it disable the hook.
@@ -104,9 +105,9 @@ export class Receiver {
   }
 
   /** The delivery's id and its runs are stored together, so that no crash can part them. Only a new event uses up the rate. */
-  #store(tx: Transaction, webhook: Webhook, { event, payload, hasOwnId }: Arrival): Accepted | Refused {
+  #store(tx: Transaction, webhook: Webhook, { event, payload, hasOwnId, bodySha256 }: Arrival): Accepted | Refused {
     const { name, rateLimit } = webhook;
-    const earlier = tx.store.sources.runsOfDelivery(name, event.id);
+    const earlier = tx.store.sources.runsOfDelivery(name, event.id, bodySha256);
     if (earlier) return { runs: earlier, duplicate: true };
 
     const harnesses = this.#parts.config.catalog.harnesses.filter(
@@ -120,7 +121,7 @@ export class Receiver {
     if (records === "full") return { status: 429, reason: "a harness has max_queued events waiting already" };
 
     const runs = records.map((run) => run.id);
-    if (hasOwnId) tx.store.sources.addDelivery(name, event.id, event.receivedAt, runs);
+    if (hasOwnId || bodySha256) tx.store.sources.addDelivery(name, event.id, event.receivedAt, runs, bodySha256);
     limit.take(rateLimit, performance.now());
     this.#limits.set(name, limit);
     return { runs, duplicate: false };
