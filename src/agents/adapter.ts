@@ -1,7 +1,8 @@
 import type { Environment } from "../platform/executable.ts";
 
-/** What an agent's own error channel can say went wrong. */
-export type Fault = "agent_error" | "needs_login" | "usage_limit" | "truncated" | "max_turns" | "budget" | "no_answer";
+/** What an agent's own error channel can say went wrong. An `outage` is the provider's, and ends a run as `agent_error`. */
+export type Fault =
+  "agent_error" | "outage" | "needs_login" | "usage_limit" | "truncated" | "max_turns" | "budget" | "no_answer";
 
 /** Input counts cached tokens too, and output counts thinking. */
 export interface Tokens {

@@ -9,8 +9,14 @@ const STATUSES = new Map<number | undefined, Fault>([
   [429, "usage_limit"],
 ]);
 
-/** `429: {…}`, `[API Error: 402 …`, `unexpected status 401`, `(HTTP 401)` */
-const STATED_STATUS = /(?:^|\b(?:status|status code|http|api error):? \(?)(40[12]|429)\b/i;
+/** `429: {…}`, `[API Error: 402 …`, `unexpected status 401`, `(HTTP 503)` */
+const STATED_STATUS = /(?:^|\b(?:status|status code|http|api error):? \(?)(40[12]|429|5\d\d)\b/i;
+
+/** For a CLI that gives no status: the names of the statuses, the APIs' types of error, and what codex says for a 500. */
+const OUTAGE =
+  /internal[ _]server[ _]error|bad gateway|service unavailable|gateway time-?out|overloaded|"(api|server)_error"|experiencing high demand|model is at capacity/i;
+
+const isOutage = (status = 0): boolean => status >= 500 && status < 600;
 
 const WORDINGS: [Fault, RegExp][] = [
   ["usage_limit", /(hit|reached) (your|today's) (?!context)([\w'-]+ ){0,3}(limit|allowance)|allowance reached/i],
@@ -35,12 +41,14 @@ const ONE_MODEL = /\b(for|on) (this )?model\b|per[ _]model|, model: |switch (to 
 /** Classifies what a CLI said on its error channel. Never give it an answer: a report may quote a limit notice. */
 export function faultOf(message: string, httpStatus?: number): Fault {
   const status = httpStatus ?? Number(STATED_STATUS.exec(message)?.[1]);
-  return STATUSES.get(status) ?? WORDINGS.find(([, wording]) => wording.test(message))?.[0] ?? "agent_error";
+  if (isOutage(status)) return "outage";
+  const fault = STATUSES.get(status) ?? WORDINGS.find(([, wording]) => wording.test(message))?.[0];
+  return fault ?? (!status && OUTAGE.test(message) ? "outage" : "agent_error");
 }
 
-/** `known` is the fault, where the CLI has a code for it. */
+/** `known` is the fault, where the CLI has a code for it. Only a 5xx outweighs that. */
 export function errorEvent(message: string, httpStatus?: number, known?: Fault): ErrorEvent {
-  const fault = known ?? faultOf(message, httpStatus);
+  const fault = (isOutage(httpStatus) ? undefined : known) ?? faultOf(message, httpStatus);
   const model = fault === "usage_limit" && ONE_MODEL.test(message) ? MODEL_IN_USE : undefined;
   return { type: "error", fault, message, model };
 }

@@ -12,6 +12,7 @@ const EXIT_FAULTS = new Map<number, Fault>([
   [401 % 256, "needs_login"],
   [402 % 256, "usage_limit"],
   [429 % 256, "usage_limit"],
+  ...[500, 502, 503, 504].map((status): [number, Fault] => [status % 256, "outage"]),
 ]);
 
 export const gemini: Adapter = {

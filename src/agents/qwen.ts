@@ -2,8 +2,8 @@ import { join } from "node:path";
 import type { Adapter, AgentEvent, Json, Launch, Request, Tokens } from "./adapter.ts";
 import { extractOption, joined, option, toolsOf } from "./arguments.ts";
 import { contentOf, denialsIn, toolResults } from "./claude/stream.ts";
-import { errorEvent, retryAfter } from "./faults.ts";
-import { isTrue, number, text } from "./json.ts";
+import { errorEvent, faultOf, retryAfter } from "./faults.ts";
+import { isTrue, text } from "./json.ts";
 import { type McpServer, readMcpServers } from "./mcp.ts";
 import { tokens } from "./tokens.ts";
 
@@ -50,7 +50,7 @@ export const qwen: Adapter = {
   read(line) {
     switch (text(line.type)) {
       case "system":
-        return readSystem(line);
+        return text(line.subtype) === "init" ? [{ type: "session", id: text(line.session_id) }] : [];
       case "assistant": {
         const usage: AgentEvent = {
           type: "usage",
@@ -71,6 +71,7 @@ export const qwen: Adapter = {
         return undefined;
     }
   },
+  readLog,
   exitFault: (code) => (code === 53 ? "max_turns" : undefined),
 };
 
@@ -121,13 +122,13 @@ function tokensOf(usage: Json | undefined): Tokens {
   return tokens(usage?.input_tokens, usage?.output_tokens, usage?.cache_read_input_tokens);
 }
 
-function readSystem({ subtype, session_id, data }: Json): AgentEvent[] {
-  if (text(subtype) === "init") return [{ type: "session", id: text(session_id) }];
-  // Only the retry of a rate limit has a delay.
-  const delayMs = text(subtype) === "retry" ? number(data?.delayMs) : undefined;
-  return delayMs
-    ? [retryAfter(delayMs, errorEvent("the model's API keeps answering that a limit is reached", 429))]
-    : [];
+/** Its stream tells of a retry too, but not whether that is for a limit or an outage. */
+function readLog(line: string): AgentEvent[] | undefined {
+  const [, seconds, message] = /^Retrying in ([\d.]+)s \(attempt \d+\/\d+\): (.+)/.exec(line) ?? [];
+  if (message === undefined) return undefined;
+  // It sleeps for nothing else.
+  const fault = faultOf(message) === "outage" ? "outage" : "usage_limit";
+  return [retryAfter(Number(seconds) * 1000, errorEvent(message, undefined, fault))];
 }
 
 /** Its total also counts the calls that no message shows, such as those for its memory. */

@@ -140,6 +140,11 @@ export const HARNESS_KEYS = {
     help: "Run first: exit 0 goes on, 1 skips the run, anything else fails it",
   },
   check: { type: is.scriptOrArgv, needs: "oneshot", help: "Run after a good run: a non-zero exit fails it" },
+  outer_env_file: {
+    type: is.paths,
+    needs: "oneshot",
+    help: "Files of NAME=value lines for precondition, context and on_success alone",
+  },
   on_success: {
     type: is.scriptOrArgv,
     needs: "oneshot",

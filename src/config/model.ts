@@ -77,6 +77,8 @@ export interface OneShot extends Common {
   precondition: string[] | null;
   check: string[] | null;
   onSuccess: string[] | null;
+  /** Their variables are for `precondition`, `context` and `on_success` alone. */
+  outerEnvFiles: string[];
   retries: number;
   retryDelayMs: number;
   pauseAfter: number;
@@ -213,6 +215,11 @@ export interface MainConfig extends ConfigFile {
 export interface Project extends ConfigFile {
   name: string;
 }
+
+export const envFilesOf = (harness: { envFiles: string[]; outerEnvFiles?: string[] }): string[] => [
+  ...harness.envFiles,
+  ...(harness.outerEnvFiles ?? []),
+];
 
 export function kindOf(harness: Harness): Kind {
   return harness.mode === "oneshot" ? harness.agent.kind : harness.kind;

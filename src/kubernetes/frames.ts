@@ -27,7 +27,7 @@ export async function* framesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<F
       rest = rest.subarray(end + 1);
       const [, stream, size] = /^(stdout|stderr) (\d+)$/.exec(line) ?? [];
       if (stream) body = { stream: stream as Stream, left: Number(size) };
-      else if (/^(running|ending|exit( \d+ -?\d+)?)$/.test(line)) yield { report: line };
+      else if (/^(running|ending|(exit|overdue)( \d+ -?\d+)?)$/.test(line)) yield { report: line };
       else throw new UserError("something in the Pod has changed its log files");
     }
   }

@@ -2,7 +2,7 @@
 import { packTar, type TarSource } from "modern-tar/fs";
 import { MIB } from "../platform/files.ts";
 import { TAG_VARIABLE } from "../platform/process-tree.ts";
-import { keeperArgs, prepareFiles } from "../run/launch/keeper.ts";
+import { gateLine, keeperArgs, prepareFiles } from "../run/launch/keeper.ts";
 import type { Launcher, StepSpec } from "../run/launch/launcher.ts";
 import { shellQuote } from "../text/plain.ts";
 import { ROOT } from "./manifest.ts";
@@ -64,6 +64,6 @@ function commandFor(spec: StepSpec, { attempt, tag }: PodHandle): string {
     ...variables.map(([name, value]) => `export ${name}=${shellQuote(value)}`),
     `command -v -- ${shellQuote(program)} >/dev/null || { printf '"%s" ${NOT_IN_POD} (PATH is %s)\\n' ${shellQuote(program)} "$PATH" >&2; exit 1; }`,
     // With `&` the step would ignore SIGINT, and so would all that it starts. It ends this shell's wait instead.
-    `echo | /bin/sh -c 'echo $$ >${folder}/keeper; kill -KILL $0; exec /bin/sh "$@"' $$ ${keeper.map(shellQuote).join(" ")} >/dev/null 2>&1\n`,
+    `echo ${gateLine(spec).trim()} | /bin/sh -c 'echo $$ >${folder}/keeper; kill -KILL $0; exec /bin/sh "$@"' $$ ${keeper.map(shellQuote).join(" ")} >/dev/null 2>&1\n`,
   ].join("\n");
 }

@@ -27,6 +27,7 @@ export class PodProcess implements StepProcess {
   readonly #logs: Partial<Record<Stream, LogCopy>> = {};
   readonly #opened = Promise.withResolvers<Record<Stream, LogCopy>>();
   #heardAt = -Infinity;
+  #wasOverdue = false;
   /** Null once it has ended and left no status. */
   #exit: ExitStatus | null | undefined;
   /** Why it can no longer be followed, though it may still run. */
@@ -48,7 +49,8 @@ export class PodProcess implements StepProcess {
   hear(report: string): void {
     this.#heardAt = performance.now();
     if (report === "running") return;
-    const [, code, secondsAgo] = report.split(" ");
+    const [word, code, secondsAgo] = report.split(" ");
+    this.#wasOverdue ||= word === "overdue";
     this.#exit ??= code === undefined ? null : { code: Number(code), at: Date.now() - Number(secondsAgo) * SECOND };
   }
 
@@ -63,6 +65,10 @@ export class PodProcess implements StepProcess {
 
   exitStatus(): ExitStatus | undefined {
     return this.#exit ?? undefined;
+  }
+
+  wasOverdue(): boolean {
+    return this.#wasOverdue;
   }
 
   /** Copying begins once both are open, since their positions say where it is to go on. */

@@ -10,7 +10,7 @@ import { SetUpError, UserError } from "../text/errors.ts";
 import type { Assignment } from "./assignment.ts";
 import type { Journal } from "./journal.ts";
 import type { Plan, PlannedHarness } from "./plan.ts";
-import { loginTokens, maskableIn, secretsIn } from "./secrets.ts";
+import { loginTokens, maskableIn, secretsIn, type Variable } from "./secrets.ts";
 import { inputVariablesOf } from "./values.ts";
 
 /** A Harness that was started by a run has that run's, which must not pass for the input of its own runs. */
@@ -22,6 +22,8 @@ export interface ChildEnvironment {
   variables: Environment;
   /** Those that `env` and `env_file` gave. */
   declared: Environment;
+  /** Those that `outer_env_file` gave, which are not among `variables`. */
+  outer: Environment;
   secrets: string[];
   /** What `mask` hides: the secrets, and the other values of `env` and `env_file`. */
   masked: string[];
@@ -32,27 +34,34 @@ export interface ChildEnvironment {
 /** Inherited less `unset_env`, then each `env_file` as it is now, then `env`. Throws `UserError` for an unusable file. */
 export function environmentOf(harness: Harness | PlannedHarness): ChildEnvironment {
   const withheld = [...harness.unsetEnv, ...("worktree" in harness && harness.worktree ? GIT_LOCATION_VARIABLES : [])];
-  const inherited = Object.entries(inheritedEnvironment()).filter(
-    ([name]) => !withheld.includes(name) && !INPUT_VARIABLES.test(name),
-  );
   const missingFiles: string[] = [];
-  const fromFiles = harness.envFiles.flatMap((path) => {
-    try {
-      const file = readEnvFile(path);
-      if (!file) missingFiles.push(path);
-      return Object.entries(file?.variables ?? {});
-    } catch (error) {
-      throw error instanceof FileError ? new SetUpError(`env_file ${error.message}`) : error;
-    }
-  });
+  const read = (key: string, paths: string[]): Variable[] =>
+    paths.flatMap((path) => {
+      try {
+        const file = readEnvFile(path);
+        if (!file) missingFiles.push(path);
+        return Object.entries(file?.variables ?? {});
+      } catch (error) {
+        throw error instanceof FileError ? new SetUpError(`${key} ${error.message}`) : error;
+      }
+    });
+  const fromFiles = read("env_file", harness.envFiles);
+  const outer = read("outer_env_file", "outerEnvFiles" in harness ? harness.outerEnvFiles : []);
+  const outerSecrets = secretsIn(outer, [], harness);
+  // The shell may export the very token that is to be kept from the agent.
+  const isOuter = (variable: Variable): boolean =>
+    maskableIn([variable], harness).some((value) => outerSecrets.includes(value));
+  const inherited = Object.entries(inheritedEnvironment()).filter(
+    ([name, value]) => !withheld.includes(name) && !INPUT_VARIABLES.test(name) && !isOuter([name, value]),
+  );
   const own = Object.entries(harness.env);
   const declared = Object.fromEntries([...fromFiles, ...own]);
   const variables = { ...Object.fromEntries(inherited), ...declared };
   const tokens =
     "agent" in harness ? agentsOf(harness).flatMap((agent) => loginTokens(agent, variables, harness.workdir)) : [];
-  const secrets = [...secretsIn(fromFiles, [...inherited, ...own], harness), ...tokens];
-  const masked = [...secrets, ...maskableIn([...fromFiles, ...own], harness)];
-  return { variables, declared, secrets, masked, mask: maskOf(masked), missingFiles };
+  const secrets = [...secretsIn(fromFiles, [...inherited, ...own], harness), ...outerSecrets, ...tokens];
+  const masked = [...secrets, ...maskableIn([...fromFiles, ...outer, ...own], harness)];
+  return { variables, declared, outer: Object.fromEntries(outer), secrets, masked, mask: maskOf(masked), missingFiles };
 }
 
 /** The environment of one run. Its env files are read once. */
@@ -70,18 +79,19 @@ export class RunEnvironment {
   }
 
   /** Throws `UserError` when they cannot be put together. */
-  variables(cwd: string): Environment {
-    const own = this.ownVariables(cwd);
+  variables(cwd: string, isOuter = false): Environment {
+    const own = this.ownVariables(cwd, isOuter);
     return { ...this.#environment().variables, ...own };
   }
 
   /** As `variables`, less those that are only inherited. */
-  ownVariables(cwd: string): Environment {
+  ownVariables(cwd: string, isOuter = false): Environment {
     const { run, env, paths } = this.#assignment;
     if (Object.keys(this.#plan.harness.env).some((name) => !Object.hasOwn(env, name)))
       throw new UserError("the config no longer has the env that this run began with");
     return {
       ...this.#environment().declared,
+      ...(isOuter && this.#environment().outer),
       PWD: cwd,
       HARNESS_NAME: run.harness,
       HARNESS_RUN_ID: String(run.id),
@@ -127,7 +137,7 @@ export class RunEnvironment {
       new Set(values.map((value) => sha256(`${run.startedAt} ${value}`)));
     this.#knowsSecrets = earlier.isSubsetOf(digestsOf(this.#read.masked));
     // Only the declared values are noted, since whoever adopts the run will hardly have inherited the same.
-    const declared = maskableIn(Object.entries(this.#read.declared), harness);
+    const declared = maskableIn([this.#read.declared, this.#read.outer].flatMap(Object.entries), harness);
     this.#journal.secrets.push(...digestsOf(declared).difference(earlier));
     for (const path of this.#read.missingFiles)
       emit({ type: "warning", harness: run.harness, message: `env_file does not exist: ${path}` });

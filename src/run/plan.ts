@@ -7,7 +7,7 @@ import type { RunFolder } from "../store/run-folder.ts";
 /** These are stored with each run, so a change to one of them needs a migration. Any other config key needs none. */
 // biome-ignore format: it reads by groups
 const PLANNED = [
-  "name", "file", "workdir", "env", "envFiles", "unsetEnv", "plainEnv",
+  "name", "file", "workdir", "env", "envFiles", "outerEnvFiles", "unsetEnv", "plainEnv",
   "agent", "fallbacks", "loop", "prompt", "systemPromptFile", "introspect", "params", "memory",
   "precondition", "context", "check", "onSuccess", "worktree", "sandbox", "runner",
   "timeoutMs", "idleTimeoutMs", "retries", "allowDenials", "maxCostUsd", "maxTokens", "caps",

@@ -1,3 +1,4 @@
+import type { Fault } from "../agents/adapter.ts";
 import type { Agent } from "../agents/invocation.ts";
 import type { FailureReason, SkipReason, StopRequest } from "../model/reasons.ts";
 import { FileError } from "../platform/files.ts";
@@ -28,6 +29,8 @@ export type Verdict = (
   login?: string;
   /** With either of those, when an agent was found logged out: the ones that were not, of it and its fallbacks. */
   loggedIn?: Agent[];
+  /** With a failure: the provider of the model is down. */
+  outage?: true;
   /** With a failure: the disk was full or unwritable, so it says nothing about the harness. */
   blameless?: true;
   /** With a failure: any task of the harness would have met it, as with a lost login or a missing prompt file or program. */
@@ -39,6 +42,9 @@ export type Verdict = (
 export const SUCCESS: Verdict = { outcome: "success", reason: null, message: null };
 
 export const failure = (reason: FailureReason, message: string): Verdict => ({ outcome: "failed", reason, message });
+
+export const agentFailure = (fault: Fault, message: string): Verdict =>
+  fault === "outage" ? { ...failure("agent_error", message), outage: true } : failure(fault, message);
 
 export const outsideFault = (reason: FailureReason, message: string): Verdict => ({
   ...failure(reason, message),

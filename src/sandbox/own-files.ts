@@ -5,7 +5,7 @@ import { dirname, join, resolve } from "node:path";
 import { programOf } from "../agents/invocation.ts";
 import { PROJECT_SETTINGS } from "../agents/needs.ts";
 import { CONFIG_NAME } from "../config/locations.ts";
-import { agentsOf, type Harness, type Project, promptFilesOf, type Settings } from "../config/model.ts";
+import { agentsOf, envFilesOf, type Harness, type Project, promptFilesOf, type Settings } from "../config/model.ts";
 import { loadMain, loadProject } from "../config/read/load.ts";
 import { git } from "../git/git.ts";
 import { statOf } from "../platform/files.ts";
@@ -24,7 +24,7 @@ export function harnessFiles(
   );
   const harnesses = [harness, ...main.harnesses, ...projects.flatMap((file) => loadProject(file, settings).harnesses)];
   const { notify, webhooks, metrics } = settings;
-  const envFiles = [...harnesses.flatMap((each) => each.envFiles), ...notify.envFiles, ...webhooks.files];
+  const envFiles = [...harnesses.flatMap(envFilesOf), ...notify.envFiles, ...webhooks.files];
   if (metrics.tokenFile) envFiles.push(metrics.tokenFile);
   return {
     secret: [...envFiles, main.path, ...main.harnesses.map((each) => each.file)],

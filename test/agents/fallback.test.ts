@@ -35,3 +35,12 @@ test("claude meets a limit, codex finishes the same run, other jobs stay held, a
   await box.waitFor("its release", async () => (await box.json("runs", "other"))[0]?.outcome === "success");
   expect(await box.json("runs", "chore")).toMatchObject([{ id: run.id }]);
 });
+
+test("claude's provider answers 529, and codex finishes the run", async () => {
+  const body = { type: "error", error: { type: "overloaded_error", message: "Come back later." } };
+  const script = (heard) => (isClaude(heard) ? refuse({ status: 529, body }) : say("Finished."))(heard);
+  await using box = await openHarness({ clis: ["claude", "codex"], script });
+  box.write({ [CONFIG]: job("chore", `fallback = { harness = "codex", model = "${CLIS.codex.model}" }`) });
+
+  expect(await box.json("run", "chore")).toMatchObject({ outcome: "success", agent: "codex", answer: "Finished." });
+});

@@ -228,3 +228,40 @@ scenario(
     });
   },
 );
+
+/** How each real CLI ends on a 5xx whose body says nothing of its kind. */
+const LATER = "Come back later.";
+const OUTAGES = {
+  claude: `${prints(result(`API Error: 529 ${LATER}`, { is_error: true, api_error_status: 529 }))}; exit 1`,
+  codex: `${prints({ type: "turn.failed", error: { message: `unexpected status 502 Bad Gateway: ${LATER}` } })}; exit 1`,
+  opencode: `${prints({ type: "error", error: { name: "APIError", data: { message: LATER, statusCode: 503 } } })}; exit 1`,
+  gemini: `${prints({ type: "result", status: "error", error: { message: `[API Error: ${LATER}]` } })}; exit 247`,
+  copilot: `${prints({ type: "session.error", data: { errorType: "query", message: LATER, statusCode: 503 } })}; exit 1`,
+  qwen: `echo 'Retrying in 120s (attempt 2/10): [API Error: 503 ${LATER}]' >&2; sleep 600`,
+  crush: `echo 'Agent processing failed: service unavailable: ${LATER}' >&2; exit 1`,
+};
+
+for (const [cli, script] of Object.entries(OUTAGES))
+  scenario(`a fallback takes over from ${cli} in an outage, which holds nothing and alerts nobody`, async (box) => {
+    const kind = cli === "claude" ? "claude-code" : cli;
+    box.stub(cli, script);
+    box.replay("pi", "pi-success");
+    box.config(`${notify()}[harness.job]\nharness = "${kind}"\nprompt = "go"\nfallback = { harness = "pi" }\n`);
+
+    const message = `${kind} met an outage, so pi took over`;
+    expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", agent: "pi", message });
+    expect(await box.json(["run", "job"])).toMatchObject({ message });
+    expect(alerts(box)).toEqual([]);
+  });
+
+scenario("an outage with no agent left is an error that is retried, and a 400 is no outage", async (box) => {
+  box.stub("claude", OUTAGES.claude);
+  box.stub("codex", OUTAGES.codex);
+  box.config(claude("job", CODEX, "retries = 1", 'retry_delay = "1s"'));
+
+  expect(await box.json(["run", "job"])).toMatchObject({ reason: "agent_error", agent: "codex", attempt: 2 });
+  expect(await states(box)).not.toEqual({ job: "held" });
+
+  box.stub("claude", `${prints(result("the tool is overloaded", { is_error: true, api_error_status: 400 }))}; exit 1`);
+  expect(await box.json(["run", "job"])).toMatchObject({ reason: "agent_error", agent: "claude-code" });
+});

@@ -282,3 +282,25 @@ podScenario("a Pod that vanishes while no serve lives is not made again", async 
   expect(await box.untilRun("job")).toMatchObject(failedWith(/deleted/));
   expect([cluster.arrivals(), cluster.pods()]).toEqual([[1], []]);
 });
+
+podScenario("outer_env_file stays on this machine", async (box, cluster) => {
+  box.write("push.env", "PUSH=publishes-0123456789\n");
+  const command = sh('echo "[$PUSH]"; ! grep -rqs "publishes-[0]123" /harness /proc/self/environ');
+  cluster.configure({ command, outer_env_file: "~/push.env", on_success: sh('echo "$PUSH" >~/pushed') });
+
+  expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", answer: "[]" });
+  expect(box.read("pushed")).toBe("publishes-0123456789\n");
+});
+
+podScenario("a step in a Pod is ended at its deadline while no serve lives", async (box, cluster) => {
+  cluster.configure({ command: sh(`trap 'touch /shared/ended; exit 0' TERM; ${GATE}`), timeout: "5s" });
+  const killed = await trigger(box);
+  await cluster.untilAtGate();
+  await end(killed, "SIGKILL");
+  await cluster.untilShared("ended");
+
+  await box.serve();
+
+  expect(await box.untilRun("job")).toMatchObject({ outcome: "timed_out", reason: "timeout" });
+  expect(cluster.pods()).toEqual([]);
+});

@@ -37,8 +37,15 @@ test.each([
   ["unexpected status 401 Unauthorized", "needs_login"],
   ["OAuth token has expired. Please run /login", "needs_login"],
   ["Incomplete response returned, reason: max_output_tokens", "truncated"],
-  ["Overloaded", "agent_error"],
-  ["Selected model is at capacity. Please try a different model.", "agent_error"],
+  ["Overloaded", "outage"],
+  ["API Error: 529 Come back later.", "outage"],
+  ["unexpected status 503 Service Unavailable: rate limit service is down", "outage"],
+  ['503: {"type":"server_error","message":"Come back later."}', "outage"],
+  ["failed to start agent processing stream: service unavailable: Come back later..", "outage"],
+  ["We’re currently experiencing high demand, which may cause temporary errors.", "outage"],
+  ["SyntaxError at line 503", "agent_error"],
+  ["5000 tokens is too many", "agent_error"],
+  ["Selected model is at capacity. Please try a different model.", "outage"],
   ["Codex ran out of room in the model's context window.", "agent_error"],
   ["You've reached the maximum number of images you can view", "agent_error"],
   ["You have reached your context limit", "agent_error"],
@@ -52,7 +59,9 @@ test.each([
 
 test("an HTTP status outweighs the wording", () => {
   expect(faultOf("rate limit", 401)).toBe("needs_login");
-  expect([402, 429, 500].map((status) => faultOf("no", status))).toEqual(["usage_limit", "usage_limit", "agent_error"]);
+  expect([402, 429, 500].map((status) => faultOf("no", status))).toEqual(["usage_limit", "usage_limit", "outage"]);
+  expect([faultOf("rate limit", 503), faultOf("overloaded", 400)]).toEqual(["outage", "agent_error"]);
+  expect(errorEvent("busy", 529, "usage_limit").fault).toBe("outage");
 });
 
 test.each([

@@ -19,6 +19,8 @@ const FAULTS = new Map<string, Fault>([
   ["billing_error", "usage_limit"],
   ["rate_limit", "usage_limit"],
   ["usage_limit_reached", "usage_limit"],
+  ["server_error", "outage"],
+  ["overloaded_error", "outage"],
   ["max_output_tokens", "truncated"],
   ["error_max_turns", "max_turns"],
   ["error_max_budget_usd", "budget"],

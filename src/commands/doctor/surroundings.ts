@@ -1,6 +1,6 @@
 /** What a harness needs around it: its folder, its secrets kept private, the right account and the right user. */
 import { adapterOf, type Kind } from "../../agents/kinds.ts";
-import { agentsOf, kindOf, type Settings } from "../../config/model.ts";
+import { agentsOf, envFilesOf, kindOf, type Settings } from "../../config/model.ts";
 import { statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { shellWords } from "../../text/plain.ts";
@@ -23,7 +23,7 @@ export function checkWorkdirs(harnesses: HarnessWithEnv[]): Finding[] {
 
 export function checkSecrets(harnesses: HarnessWithEnv[], settings: Settings): Finding[] {
   const files = new Set([
-    ...harnesses.flatMap(({ harness }) => harness.envFiles),
+    ...harnesses.flatMap(({ harness }) => envFilesOf(harness)),
     ...harnesses.flatMap(({ harness }) => (Object.keys(harness.env).length > 0 ? harness.file : [])),
     ...settings.notify.envFiles,
     ...settings.webhooks.secretFiles,

@@ -26,6 +26,7 @@ export function reportCautions(
   // A Pod inherits nothing from the shell.
   if (!fields.has("runs_on")) checkBilling(harness, fromFiles, fields, report);
   if (harness.mode === "resident") return;
+  files.envFiles(harness.outerEnvFiles, { place: fields.at("outer_env_file"), report }, ifMissing);
   checkCodexSandbox(harness, fields, report);
   checkSystemPrompt(harness, fields, report);
   checkCaps(harness, fields, settings, report);

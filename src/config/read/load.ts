@@ -11,6 +11,7 @@ import { PROJECT_KEYS, SERVER_KEYS, TOP_KEYS } from "../keys.ts";
 import type { Locations } from "../locations.ts";
 import {
   type ConfigFile,
+  envFilesOf,
   type Harness,
   type MainConfig,
   type Project,
@@ -148,7 +149,7 @@ class Load {
     const awaited = this.found.flatMap((harness) =>
       harness.error === null
         ? []
-        : [...harness.envFiles, ...(harness.mode === "oneshot" ? promptFilesOf(harness) : [])],
+        : [...envFilesOf(harness), ...(harness.mode === "oneshot" ? promptFilesOf(harness) : [])],
     );
     return {
       path: this.#path,

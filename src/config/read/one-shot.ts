@@ -67,6 +67,7 @@ export function readOneShot(
     precondition: asArgv(values.precondition),
     check: asArgv(values.check),
     onSuccess: asArgv(values.on_success),
+    outerEnvFiles: values.outer_env_file ?? [],
     retries: restarts && !has("retries") ? 2 : values.retries,
     retryDelayMs: has("restart_delay") && !has("retry_delay") ? values.restart_delay : values.retry_delay,
     pauseAfter: values.pause_after,
@@ -123,6 +124,8 @@ function checkCombinations({ values, has, at }: HarnessFields, report: Report): 
       "Use schedule to repeat it, or retries.",
     );
   }
+  for (const path of values.outer_env_file?.filter((each) => values.env_file?.includes(each)) ?? [])
+    report.error(at("outer_env_file"), `the agent would get ${path}, since env_file names it too`, "Keep one of them.");
   if (has("restart_delay") && has("retry_delay")) {
     report.warning(at("restart_delay"), "restart_delay has no effect beside retry_delay", "Remove it.");
   }

@@ -69,8 +69,10 @@ is_running() {
 }
 
 # "exit CODE SECONDS_AGO", since this node's clock may differ from Harness's. A killed keeper leaves no code.
+# The word is "overdue" for a step that its keeper ended at its deadline.
 report_exit() {
-  if [ -s exit ] && read -r code <./exit; then echo "exit $code $(($(date +%s) - $(stat -c %Y exit)))"; else echo exit; fi
+  if [ -e exit.overdue ]; then word=overdue; else word="exit"; fi
+  if [ -s exit ] && read -r code <./exit; then echo "$word $code $(($(date +%s) - $(stat -c %Y exit)))"; else echo "$word"; fi
 }
 
 # follow ID STDOUT_OFFSET STDERR_OFFSET. Prints frames: "stdout SIZE" or "stderr SIZE" and so many bytes, "running",

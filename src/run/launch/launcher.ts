@@ -15,6 +15,8 @@ export interface StepSpec {
   tag: string;
   /** Output slows down while a log is over this size. */
   maxLogBytes: number;
+  /** The step ends itself after this long, should nobody be watching. 0 is no limit. */
+  limitMs: number;
 }
 
 /** A launcher's own note of a step, by which it finds the step again. The journal keeps it as JSON. */
@@ -34,6 +36,10 @@ export interface StepProcess {
   isOutOfReach?(): boolean;
   /** Undefined while it runs, and when it left none. */
   exitStatus(): ExitStatus | undefined;
+  /** Says how long it has, should this watcher go now. */
+  noteTimeLeft?(ms: number): void;
+  /** Whether it has ended itself at its deadline. */
+  wasOverdue(): boolean;
   /** One of its two outputs, to be read from `position` on. */
   output(stream: "stdout" | "stderr", position: LogPosition): CappedLog;
   /** Keeps it from writing during `work`. */

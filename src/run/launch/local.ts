@@ -20,7 +20,7 @@ import type { StepFiles } from "../../store/run-folder.ts";
 import { SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";
 import { CappedLog, type LogPosition } from "./capped-log.ts";
-import { keeperArgs, prepareFiles, recordedExit } from "./keeper.ts";
+import { gateLine, keeperArgs, prepareFiles, recordedExit, timeLeftLine, wasOverdue } from "./keeper.ts";
 import type { ExitStatus, Launcher, StepHandle, StepProcess } from "./launcher.ts";
 import { isLifelineCut, openLifeline } from "./lifeline.ts";
 
@@ -61,10 +61,12 @@ export const local: Launcher = {
       const leader = identify(keeper.pid);
       if (!leader) throw new UserError("/bin/sh ended before it could start the program");
       record({ leader, tag } satisfies ProcessTree, argv[0] ?? "");
-      keeper.stdin.write("\n");
-      return new LocalProcess({ leader, tag }, files, exitCode);
-    } finally {
+      keeper.stdin.write(gateLine(spec));
+      void exitCode.then(() => keeper.stdin.end());
+      return new LocalProcess({ leader, tag }, files, exitCode, keeper.stdin);
+    } catch (error) {
       keeper.stdin.end();
+      throw error;
     }
   },
 
@@ -85,11 +87,14 @@ class LocalProcess implements StepProcess {
   readonly exited: Promise<unknown> | undefined;
   readonly #tree: ProcessTree;
   readonly #files: StepFiles;
+  readonly #toKeeper: Writable | undefined;
+  #lastLine = "";
   /** What the keeper told its parent, which needs no room on the disk. Null when it ended without telling. */
   #reportedCode: number | null | undefined;
 
-  /** `exitCode` is there when the keeper is a child of this process. */
-  constructor(tree: ProcessTree, files: StepFiles, exitCode?: Promise<number | null>) {
+  /** `exitCode` and `toKeeper` are there when the keeper is a child of this process. */
+  constructor(tree: ProcessTree, files: StepFiles, exitCode?: Promise<number | null>, toKeeper?: Writable) {
+    this.#toKeeper = toKeeper;
     this.#tree = tree;
     this.#files = files;
     this.exited = exitCode?.then((code) => {
@@ -106,6 +111,16 @@ class LocalProcess implements StepProcess {
     if (typeof this.#reportedCode === "number") return { code: this.#reportedCode, at: Date.now() };
     const recorded = recordedExit(this.#files);
     return typeof recorded === "object" ? recorded : undefined;
+  }
+
+  noteTimeLeft(ms: number): void {
+    const line = timeLeftLine(ms);
+    if (line !== this.#lastLine && this.#toKeeper?.writable) this.#toKeeper.write(line);
+    this.#lastLine = line;
+  }
+
+  wasOverdue(): boolean {
+    return wasOverdue(this.#files);
   }
 
   output(stream: "stdout" | "stderr", position: LogPosition): CappedLog {

@@ -1,4 +1,4 @@
-/** One part of a run, played by its agent or, where that cannot use its account, by the next fallback. */
+/** One part of a run, played by its agent or, where that cannot use its account or its provider, by the next fallback. */
 import type { Agent, Task } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import { agentsOf } from "../../config/model.ts";
@@ -27,7 +27,7 @@ export function nextAgent(lineUp: Agent[], after: number, isHeld: (agent: Agent)
   return after < 0 ? Math.max(free, 0) : free;
 }
 
-const handsOver = ({ reason }: Verdict): boolean => reason === "usage_limit" || reason === "needs_login";
+const isTurnedAway = ({ reason }: Verdict): boolean => reason === "usage_limit" || reason === "needs_login";
 
 /** Each agent gets a step of its own, and the files as the one before left them. */
 export async function runPart(context: RunContext, part: Part): Promise<AgentResult> {
@@ -53,16 +53,18 @@ export async function runPart(context: RunContext, part: Part): Promise<AgentRes
     const result = await runOne(context, part, { name, agent, resume }, tries > 1);
     const { verdict } = result;
     if (resume === undefined || !result.sessionMissing) {
-      const next = handsOver(verdict) ? await choose(place, verdict.limit) : -1;
+      const next = isTurnedAway(verdict) || verdict.outage ? await choose(place, verdict.limit) : -1;
       if (verdict.reason === "needs_login") loggedIn = (loggedIn ?? lineUp).filter((each) => each !== agent);
-      if (next < 0) return loggedIn && handsOver(verdict) ? { ...result, verdict: { ...verdict, loggedIn } } : result;
+      if (next < 0)
+        return loggedIn && isTurnedAway(verdict) ? { ...result, verdict: { ...verdict, loggedIn } } : result;
       const successor = lineUp[next] as Agent;
       await journal.once(`${name}-handed-over`, () => {
         // An agent's error is otherwise shown only as the run's ending, which is now another agent's.
         if (verdict.message) context.show({ type: "notice", text: verdict.message });
-        return record.handOver(verdict, nameOf(agent), nameOf(successor));
+        return verdict.outage ? undefined : record.handOver(verdict, nameOf(agent), nameOf(successor));
       });
-      const fault = verdict.reason === "usage_limit" ? "met a usage limit" : "is not logged in";
+      const met = verdict.outage ? "met an outage" : "met a usage limit";
+      const fault = verdict.reason === "needs_login" ? "is not logged in" : met;
       context.journal.notes.add(`${nameOf(agent)} ${fault}, so ${nameOf(successor)} took over`);
       place = next;
     }

@@ -1,7 +1,7 @@
 /** From what a process printed and how it ended, to a verdict. Pure. */
 import type { Adapter, Fault } from "../../agents/adapter.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
-import { failure, SUCCESS, type Verdict } from "../verdict.ts";
+import { agentFailure, failure, SUCCESS, type Verdict } from "../verdict.ts";
 import { answerOf, type Tally } from "./tally.ts";
 
 /** The last few lines of some output, as one. */
@@ -25,11 +25,12 @@ export function judgeCommand(tally: Tally, exitCode: number | null): Verdict {
 export function judgeAgent(adapter: Adapter, tally: Tally, exitCode: number | null, allowDenials: boolean): Verdict {
   const refined = (fault: Fault): Fault =>
     (fault === "agent_error" && exitCode && adapter.exitFault?.(exitCode)) || fault;
-  if (tally.error) return failure(refined(tally.error.fault), tally.error.message || "the agent reported an error");
+  if (tally.error)
+    return agentFailure(refined(tally.error.fault), tally.error.message || "the agent reported an error");
 
   if (exitCode !== 0 && !(exitCode === null && tally.ended)) {
     const fault = refined(tally.lastComplaint?.fault ?? "agent_error");
-    return failure(fault === "agent_error" ? "exit" : fault, describeExit(tally, exitCode));
+    return fault === "agent_error" ? judgeCommand(tally, exitCode) : agentFailure(fault, describeExit(tally, exitCode));
   }
   if (tally.denied.length > 0 && !allowDenials) {
     const advice =

@@ -100,7 +100,10 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
   if (stop) throw new RunEnded(stop);
   let program = "";
   try {
-    const open = { cwd: request.cwd, env: { ...context.environment.variables(request.cwd), ...request.env } };
+    const open = {
+      cwd: request.cwd,
+      env: { ...context.environment.variables(request.cwd, request.isOuter), ...request.env },
+    };
     const enclosure = enclosureOf(context, request);
     const confinement = await enclosure?.confine({ ...open, ownEnv: request.env, agent: request.runs });
     const { cwd, env: base } = confinement ?? open;
@@ -113,6 +116,7 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
       env: { ...base, ...env },
       stdin,
       ...place,
+      limitMs: request.limitMs,
       maxLogBytes: logRoomFor(context, name, request),
     };
     const launcher = confinement ? await confinement.launcherFor({ ...spec, given }) : local;

@@ -3,7 +3,7 @@ import { formatDuration, SECOND } from "../../text/duration.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
 import type { StepProcess } from "../launch/launcher.ts";
-import { failure, LOST, type Verdict } from "../verdict.ts";
+import { agentFailure, LOST, type Verdict } from "../verdict.ts";
 import { type MeterRules, meter } from "./meter.ts";
 import { type OutputRules, StepOutput } from "./output.ts";
 import { Transcript } from "./transcript.ts";
@@ -42,10 +42,12 @@ export async function watch(
   if (!unwatched) await followToEnd(context, step, process, rules, output);
   // Taken before the leftovers are ended, since a keeper among them would report that as the program's own end.
   const code = process.exitStatus()?.code ?? null;
-  if (unwatched && step.stopped) await process.stop();
+  const wasOverdue = process.wasOverdue();
+  if (wasOverdue || (unwatched && step.stopped)) await process.stop();
   await process.finish({ justExited: !unwatched });
   context.requireOwnership();
   await output.finish();
+  if (wasOverdue) step.stopped ??= step.tally.ended && !step.tally.error ? "lingered" : rules.overdue;
   step.stopped ??= output.excess();
   step.exit = { code, at: now(), unwatched };
   context.journal.checkpoint();
@@ -74,6 +76,7 @@ async function followToEnd(
     const liveness = process.liveness();
     if (liveness === "unknown" && wasStopped) step.stopped = OUT_OF_REACH;
     if (liveness === "dead" || wasStopped) break;
+    if (step.limitMs > 0) process.noteTimeLeft?.(step.limitMs - step.elapsedMs);
 
     const isDone = step.tally.ended && Object.keys(step.tally.pending).length === 0;
     endedMs = isDone ? endedMs + gap : 0;
@@ -124,7 +127,7 @@ function reasonToStop(step: Step, rules: WatchRules, times: { quietMs: number; e
   // A watcher that takes over may read of a sleep that is long past.
   if (sleep && (sleep.error.resetsAt ?? Infinity) > step.seenAt - LONGEST_GAP) {
     const { fault, message } = sleep.error;
-    if (times.quietMs >= sleep.patienceMs || (late && fault === "usage_limit")) return failure(fault, message);
+    if (times.quietMs >= sleep.patienceMs || (late && fault === "usage_limit")) return agentFailure(fault, message);
   }
   return late && awaited ? { ...late, message: `${late.message}, while waiting for ${awaited}` } : late;
 }

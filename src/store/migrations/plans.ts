@@ -8,7 +8,7 @@ interface OldPlan {
   input?: { reply?: { to: number; message: string } };
 }
 
-/** Gives each run's plan its `continuation`. It only adds, so the earlier Harness can go on if a later migration fails. */
+/** Gives each run's plan its `continuation` and the newer keys. It only adds, so the earlier Harness can go on if a later migration fails. */
 export function convertPlans(_handle: DatabaseSync, folder: string | null): void {
   const runs = folder && join(folder, "runs");
   if (!runs || !existsSync(runs)) return;
@@ -21,7 +21,7 @@ export function convertPlans(_handle: DatabaseSync, folder: string | null): void
     const plan =
       old.harness.runner === undefined
         ? { harness: { workdir: old.harness.workdir } }
-        : { ...old, continuation: continuationIn(old) };
+        : { ...old, harness: { ...old.harness, outerEnvFiles: [] }, continuation: continuationIn(old) };
     writeAtomically(path, JSON.stringify(plan));
   }
 }

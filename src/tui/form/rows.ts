@@ -47,7 +47,7 @@ const GROUPS: Record<string, Name[]> = {
   Checks: ["precondition", "check", "on_success", "retries", "retry_delay", "pause_after", "allow_denials"],
   Branch: ["worktree", "worktree_base", "worktree_setup", "max_unreviewed"],
   Where: ["runs_on", "max_parallel"],
-  Environment: ["env", "env_file", "unset_env", "plain_env"],
+  Environment: ["env", "env_file", "outer_env_file", "unset_env", "plain_env"],
   Resident: ["args", "enabled", "restart", "restart_delay"],
   More: Object.keys(HARNESS_KEYS) as Name[],
 };
