@@ -14,7 +14,6 @@ import {
   MANAGER_NAMES,
   MARK,
   type ManagerName,
-  type Managers,
   NATIVE_MANAGER,
   type Service,
   type ServiceManager,
@@ -27,28 +26,18 @@ import { serveStatus } from "./client/control.ts";
 import { print, printJson, say } from "./print/output.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
 
-const MANAGERS: Record<ManagerName, Managers> = { systemd: [systemd], launchd };
+const MANAGERS = { systemd, launchd };
 
 interface Target {
   manager: ServiceManager;
-  /** An earlier install may have chosen any of these. */
-  managers: Managers;
   service: Service;
   file: string;
 }
 
-async function prepare({ locations }: Context, name: ManagerName): Promise<Target> {
-  const managers = MANAGERS[name];
-  const manager = await firstAvailable(managers);
+function prepare({ locations }: Context, name: ManagerName): Target {
+  const manager = MANAGERS[name];
   const service = serviceFor(locations);
-  return { manager, managers, service, file: manager.fileOf(service.name) };
-}
-
-/** With none, the first is left to say what is wrong. */
-async function firstAvailable(managers: Managers): Promise<ServiceManager> {
-  for (const manager of managers)
-    if (!manager.isAvailable || (await tryCommand(manager.isAvailable())).ok) return manager;
-  return managers[0];
+  return { manager, service, file: manager.fileOf(service.name) };
 }
 
 export function declare({ verb, act }: Kit): void {
@@ -63,7 +52,7 @@ export function declare({ verb, act }: Kit): void {
     service
       .command(name)
       .description(description)
-      .action(act(async (context) => action(context, await prepare(context, service.opts().manager))));
+      .action(act((context) => action(context, prepare(context, service.opts().manager))));
   }
 }
 
@@ -75,9 +64,10 @@ function printFile(context: Context, { manager, service, file }: Target): number
 }
 
 /** Writes the service's file and starts it, in place of an earlier one. */
-async function install(context: Context, { manager, managers, service, file }: Target): Promise<number> {
-  const wasActive = isOurs(file) && (await stop(managers, service.name));
-  if (!wasActive && (await serveStatus(context.locations))) {
+async function install(context: Context, { manager, service, file }: Target): Promise<number> {
+  const wasActive = isOurs(file) && (await tryCommand(manager.isActive(service.name))).ok;
+  if (wasActive) await stop(manager, service.name);
+  else if (await serveStatus(context.locations)) {
     throw new UserError(
       "serve is already running outside the service. Stop it first: `harness daemon stop --keep-runs`",
     );
@@ -99,9 +89,8 @@ async function install(context: Context, { manager, managers, service, file }: T
   return EXIT.ok;
 }
 
-async function uninstall(context: Context, target: Target): Promise<number> {
-  const { file } = target;
-  const removed = await uninstallService(target);
+async function uninstall(context: Context, { manager, service, file }: Target): Promise<number> {
+  const removed = await uninstallService(manager, service.name);
   if (context.json) printJson({ file, removed });
   else if (removed) print(`Stopped and removed ${abbreviateHome(file)}`);
   else say(`There is no service at ${abbreviateHome(file)}.`);
@@ -127,9 +116,10 @@ export function serviceFor({ config, isDefault, state, socket }: Locations): Ser
 }
 
 /** False when there was none. */
-async function uninstallService({ manager, managers, service: { name }, file }: Target): Promise<boolean> {
+async function uninstallService(manager: ServiceManager, name: string): Promise<boolean> {
+  const file = manager.fileOf(name);
   if (!isOurs(file)) return false;
-  await stop(managers, name);
+  if ((await tryCommand(manager.isActive(name))).ok) await stop(manager, name);
   // With the service stopped and its file gone, a manager that cannot be reached has nothing left to start.
   for (const command of manager.disable(name)) await tryCommand(command);
   rmSync(file);
@@ -143,17 +133,11 @@ function isOurs(file: string): boolean {
   throw new UserError(`${abbreviateHome(file)} was not written by \`harness service install\`. Move it away first`);
 }
 
-/** Stops the service wherever it runs. False when it was not running. */
-async function stop(managers: Managers, name: string): Promise<boolean> {
-  for (const manager of managers) {
-    if (!(await tryCommand(manager.isActive(name))).ok) continue;
-    await runOrThrow(manager.stop(name));
-    // launchd answers before the service has gone, and refuses to start it until then.
-    const deadline = Date.now() + MINUTE;
-    while (Date.now() < deadline && (await tryCommand(manager.isActive(name))).ok) await sleep(100);
-    return true;
-  }
-  return false;
+/** launchd answers before the service has gone, and refuses to start it until then. */
+async function stop(manager: ServiceManager, name: string): Promise<void> {
+  await runOrThrow(manager.stop(name));
+  const deadline = Date.now() + MINUTE;
+  while (Date.now() < deadline && (await tryCommand(manager.isActive(name))).ok) await sleep(100);
 }
 
 function requireProgram(program: string): void {

@@ -64,7 +64,7 @@ async function triggers({ locations, json }: Context): Promise<number> {
 function notesOn(view: SourceView): string[] {
   const { problem, last_refusal: refusal } = view;
   const subject = subjectOf(view);
-  const filtered = view.filtered.map(({ name, count, at }) => `${name ?? "no name"} (${count}, last ${ago(at)})`);
+  const filtered = view.filtered.map(({ name, count }) => `${name || "no name"} (${count})`);
   return [
     problem && `${subject}: ${problem}`,
     refusal && `${subject} refused a request ${ago(refusal.at)}, with ${refusal.status}: ${refusal.reason}`,

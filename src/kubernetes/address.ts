@@ -31,7 +31,8 @@ export function identityOf(harness: PlannedHarness, facts: PodFacts): PodIdentit
   return {
     name: podNameOf(facts),
     labels: { "harness/store": storeIdOf(facts.storeFolder), "harness/run": String(facts.runId) },
-    annotations: { "harness/name": harness.name },
+    // Karpenter would otherwise evict the Pod, with its work, to pack the nodes more tightly.
+    annotations: { "harness/name": harness.name, "karpenter.sh/do-not-disrupt": "true" },
     deadlineMs: podLifeOf(harness),
   };
 }

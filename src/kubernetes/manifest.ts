@@ -42,12 +42,7 @@ export function manifestOf(runner: Runner, { name, labels, annotations, deadline
   const pod = {
     apiVersion: "v1",
     kind: "Pod",
-    metadata: {
-      name,
-      labels: { "app.kubernetes.io/managed-by": "harness", ...labels },
-      // Karpenter would otherwise evict it, with its work, to pack the nodes more tightly.
-      annotations: { "karpenter.sh/do-not-disrupt": "true", ...annotations },
-    },
+    metadata: { name, labels: { "app.kubernetes.io/managed-by": "harness", ...labels }, annotations },
     spec: {
       restartPolicy: "Never",
       ...(deadlineMs && { activeDeadlineSeconds: Math.ceil(deadlineMs / SECOND) }),

@@ -24,9 +24,6 @@ interface WatchedFile {
   goneAt?: number | null;
 }
 
-/** Why a webhook turned an event away, and what it answered. */
-type Cause = { webhook: string; status: number; reason: string };
-
 /** What the sources of events remember, so that nothing fires twice. */
 export class Sources {
   readonly #db: Database;
@@ -57,18 +54,21 @@ export class Sources {
   }
 
   /** Notes an event that was turned away, and forgets those of more than a month before. */
-  addRefusal({ webhook, status, reason, event = "", at }: Cause & { event?: string; at: number }): void {
+  addRefusal(webhook: string, status: number, reason: string, event: string, at: number): void {
     const sql = "INSERT INTO refusals VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET at = ?5, count = count + 1";
     this.#db.run(sql, webhook, status, reason, event, at);
     this.#db.run("DELETE FROM refusals WHERE at < ?", at - 32 * DAY);
   }
 
   /** `events` has those that were noted by name, oldest first. */
-  refusalsSince(time: number): (Cause & { count: number; events: string[] })[] {
+  refusalsSince(time: number): { webhook: string; status: number; reason: string; count: number; events: string[] }[] {
     const sql = `SELECT webhook, status, reason, sum(count) AS count,
       json_group_array(event) FILTER (WHERE event != '') AS events
       FROM (SELECT * FROM refusals WHERE at >= ? ORDER BY at) GROUP BY 1, 2, 3`;
-    const rows = this.#db.all<Cause & { count: number; events: string }>(sql, time);
+    const rows = this.#db.all<{ webhook: string; status: number; reason: string; count: number; events: string }>(
+      sql,
+      time,
+    );
     return rows.map((row) => ({ ...row, events: JSON.parse(row.events) }));
   }
 

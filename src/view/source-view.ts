@@ -24,14 +24,10 @@ export interface SourceView {
   /** The last request that a webhook turned away, since serve started. */
   last_refusal: { at: string; status: number; reason: string } | null;
   /** The genuine events that a webhook's `events` kept out since serve started, by name, the latest first. */
-  filtered: (Omit<Filtered, "at"> & { at: string })[];
+  filtered: Filtered[];
 }
 
-export interface Filtered {
-  name: string | null;
-  count: number;
-  at: number;
-}
+export type Filtered = { name: string; count: number };
 
 export interface Refusal {
   at: number;
@@ -70,7 +66,6 @@ export function sourceViews(catalog: Catalog, store: Store, facts: SourceFacts):
     const isOff = webhook?.enabled === false;
     const problem = !isOff && problems.length + broken.length > 0 ? summaryOf([...problems, ...broken]) : null;
     const refusal = webhook && facts.refusals.get(webhook.name);
-    const filtered = (webhook && facts.filtered.get(webhook.name)) ?? [];
     return {
       source,
       kind,
@@ -81,7 +76,7 @@ export function sourceViews(catalog: Catalog, store: Store, facts: SourceFacts):
       problem,
       last_event: lastEventOf(source, harnesses, store),
       last_refusal: refusal ? { ...refusal, at: rfc3339(refusal.at) } : null,
-      filtered: filtered.map((each) => ({ ...each, at: rfc3339(each.at) })),
+      filtered: (webhook && facts.filtered.get(webhook.name)) ?? [],
     };
   });
 }

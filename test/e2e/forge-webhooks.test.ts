@@ -83,7 +83,7 @@ scenario("triggers shows what events filtered out, of genuine senders only and w
   const [{ filtered }] = await box.json(["triggers"]);
   expect(filtered).toHaveLength(20);
   expect(filtered[2].name.length).toBeLessThanOrEqual(80);
-  expect((await box.run(["triggers"])).stdout).toMatch(/webhook.ci filtered out.*: push \(2, last .*\), ping \(1,/);
+  expect((await box.run(["triggers"])).stdout).toMatch(/webhook.ci filtered out.*: push \(2\), ping \(1\)/);
 });
 
 scenario("GitLab may sign with a signing token, beside a secret token or not", async (box) => {

@@ -66,7 +66,7 @@ for (const type of ["json", "form"]) {
 
     await untilEnded(box, 3);
     await until("the others are filtered out", async () => (await sourceOf(box)).filtered.length === 2);
-    expect((await box.run(["triggers"])).stdout).toMatch(/webhook.ci filtered out.*issue_comment \(1,/);
+    expect((await box.run(["triggers"])).stdout).toMatch(/webhook.ci filtered out.*issue_comment \(1\)/);
     expect(
       box
         .calls("job")

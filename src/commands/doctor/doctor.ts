@@ -13,13 +13,13 @@ import { survey } from "../client/survey.ts";
 import { openWorkspace } from "../client/workspace.ts";
 import { paint, print, printJson, say } from "../print/output.ts";
 import { type Context, EXIT, type Kit } from "../program/verb.ts";
+import { serviceFor } from "../service.ts";
 import { checkAlerts, checkOutbox } from "./alerts.ts";
 import { error, type Finding, type HarnessWithEnv, named, ok, runsHere, warning } from "./finding.ts";
-import { checkLaunchd } from "./launchd.ts";
 import { checkPrograms } from "./programs.ts";
 import { checkBrakes, checkClock, checkConfig, checkLinger, checkServe, otherRelease } from "./serving.ts";
 import { checkSources } from "./sources.ts";
-import { checkAccounts, checkRoot, checkSecrets, checkWorkdirs } from "./surroundings.ts";
+import { checkAccounts, checkLaunchd, checkRoot, checkSecrets, checkWorkdirs } from "./surroundings.ts";
 
 const TONES = { ok: "green", warning: "yellow", error: "red" } as const;
 const COLUMN = 9;
@@ -64,7 +64,7 @@ async function runChecks(locations: Locations, { notify = false }): Promise<Find
     ...checkConfig(catalog, locations),
     ...("topic" in found ? [found] : [...checkServe(found), ...checkBrakes(found.harnesses)]),
     ...(await checkLinger(locations)),
-    ...checkLaunchd(locations, harnesses),
+    ...checkLaunchd(serviceFor(locations).name, harnesses),
     ...clock,
     ...(await checkPrograms(harnesses, servePath)),
     ...(await checkSandbox(harnesses, servePath)),

@@ -1,8 +1,9 @@
 /** What a harness needs around it: its folder, its secrets kept private, the right account and the right user. */
 import { adapterOf, type Kind } from "../../agents/kinds.ts";
-import { agentsOf, envFilesOf, kindOf, type Settings } from "../../config/model.ts";
+import { agentsOf, envFilesOf, kindOf, promptFilesOf, type Settings } from "../../config/model.ts";
 import { statOf } from "../../platform/files.ts";
-import { abbreviateHome } from "../../platform/paths.ts";
+import { abbreviateHome, canonical, expandHome, isWithin } from "../../platform/paths.ts";
+import { isInBackground, launchd } from "../../platform/service/launchd.ts";
 import { shellWords } from "../../text/plain.ts";
 import { error, type Finding, type HarnessWithEnv, named, ok, perGroup, warning } from "./finding.ts";
 
@@ -19,6 +20,26 @@ export function checkWorkdirs(harnesses: HarnessWithEnv[]): Finding[] {
         "Create it, or change workdir.",
       ),
   );
+}
+
+const GUARDED = ["~/Desktop", "~/Documents", "~/Downloads", "~/Library/Mobile Documents", "~/Library/CloudStorage"];
+
+/** What macOS keeps from a launchd agent and not from a terminal, so that a run by hand does not show it. */
+export function checkLaunchd(service: string, harnesses: HarnessWithEnv[]): Finding[] {
+  if (!statOf(launchd.fileOf(service))) return [];
+  // A Mac's disk ignores case.
+  const real = (path: string): string => canonical(expandHome(path)).toLowerCase();
+  const findings = [...GUARDED, "/Volumes"].flatMap((folder) => {
+    const users = harnesses.filter(({ harness }) => {
+      const own = harness.mode === "oneshot" ? promptFilesOf(harness).concat(harness.watch ?? []) : [];
+      return [harness.workdir, ...harness.envFiles, ...own].some((path) => isWithin(real(path), real(folder)));
+    });
+    const message = `macOS may deny the service ${folder} (for ${named(users)}), though a run by hand works`;
+    return users.length > 0 ? warning("serve", message, "Move those files, or give harness Full Disk Access.") : [];
+  });
+  if (!isInBackground(service)) return findings;
+  const message = "the service runs outside a desktop session, where the keychain and its logins may be locked";
+  return [warning("serve", message, "Put the agents' keys in env_file, or install it from the desktop."), ...findings];
 }
 
 export function checkSecrets(harnesses: HarnessWithEnv[], settings: Settings): Finding[] {

@@ -1,10 +1,10 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { abbreviateHome, home } from "../paths.ts";
-import { MARK, type Managers, type ServiceManager } from "./manager.ts";
+import { MARK, type ServiceManager } from "./manager.ts";
 
-type Domain = "gui" | "user";
-
-const targetOf = (domain: Domain): string => `${domain}/${process.getuid?.()}`;
+const domain = (inBackground: boolean): string => `${inBackground ? "user" : "gui"}/${process.getuid?.()}`;
 const labelOf = (name: string): string => `local.${name}`;
 const fileOf = (name: string): string => join(home(), "Library/LaunchAgents", `${labelOf(name)}.plist`);
 const logOf = (name: string): string => join(home(), "Library/Logs", `${name}.log`);
@@ -13,11 +13,16 @@ const string = (text: string): string =>
   `<string>${text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`)}</string>`;
 
 /** Without this, launchd loads an agent only into a desktop session. */
-export const BACKGROUND = "<key>LimitLoadToSessionType</key><string>Background</string>";
+const BACKGROUND = "<key>LimitLoadToSessionType</key><string>Background</string>";
 
-export const NO_DESKTOP = "outside a desktop session, where the keychain, and an agent's login in it, may be locked";
+const exists = (target: string): boolean => spawnSync("launchctl", ["print", target], { stdio: "ignore" }).status === 0;
+/** The `gui` domain has the keychain, but is not there over ssh on a Mac where nobody is logged in at the screen. */
+const hasNoDesktop = (): boolean => !exists(domain(false)) && exists(domain(true));
 
-const agentIn = (domain: Domain): ServiceManager => ({
+/** Of an agent that is installed. */
+export const isInBackground = (name: string): boolean => readFileSync(fileOf(name), "utf8").includes(BACKGROUND);
+
+export const launchd: ServiceManager = {
   fileOf,
 
   render: ({ name, argv, env }) => `<?xml version="1.0" encoding="UTF-8"?>
@@ -39,7 +44,7 @@ ${Object.entries(env)
   <key>WorkingDirectory</key><string>/</string>
   <!-- With any other type, or none, launchd throttles the CPU and I/O of serve and of every agent. -->
   <key>ProcessType</key><string>Interactive</string>
-  <key>RunAtLoad</key><true/>${domain === "user" ? `\n  ${BACKGROUND}` : ""}
+  <key>RunAtLoad</key><true/>${hasNoDesktop() ? `\n  ${BACKGROUND}` : ""}
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
   <!-- One-shots outlive a restart of serve, and the next serve adopts them. -->
   <key>AbandonProcessGroup</key><true/>
@@ -49,18 +54,14 @@ ${Object.entries(env)
 </plist>
 `,
 
-  isAvailable: () => ["launchctl", "print", targetOf(domain)],
-  isActive: (name) => ["launchctl", "print", `${targetOf(domain)}/${labelOf(name)}`],
-  start: (name) => [["launchctl", "bootstrap", targetOf(domain), fileOf(name)]],
-  stop: (name) => ["launchctl", "bootout", `${targetOf(domain)}/${labelOf(name)}`],
+  isActive: (name) => ["launchctl", "print", `${domain(isInBackground(name))}/${labelOf(name)}`],
+  start: (name) => [["launchctl", "bootstrap", domain(hasNoDesktop()), fileOf(name)]],
+  stop: (name) => ["launchctl", "bootout", `${domain(isInBackground(name))}/${labelOf(name)}`],
   disable: () => [],
   notes: (name) => [
-    domain === "gui"
-      ? "A launchd agent runs only while you are logged in."
-      : `It runs ${NO_DESKTOP}. After a reboot, log in and install it again.`,
+    isInBackground(name)
+      ? "There is no desktop session, so the keychain may be locked. After a reboot, log in and install it again."
+      : "A launchd agent runs only while you are logged in.",
     `Its output: tail -f ${abbreviateHome(logOf(name))}`,
   ],
-});
-
-/** The `gui` domain has the keychain, but is not there over ssh on a Mac where nobody is logged in at the screen. */
-export const launchd: Managers = [agentIn("gui"), agentIn("user")];
+};

@@ -19,8 +19,6 @@ export interface Service {
 export interface ServiceManager {
   fileOf(name: string): string;
   render(service: Service): string;
-  /** For one of several: succeeds when it can take a service now. */
-  isAvailable?(): string[];
   /** Succeeds when the service is the one that is running. */
   isActive(name: string): string[];
   /** Starts it now and at each login. */
@@ -32,6 +30,3 @@ export interface ServiceManager {
   /** What the user should know once it is installed. */
   notes(name: string): string[];
 }
-
-/** The places where a platform can run the service, the best first. They share one file. */
-export type Managers = [ServiceManager, ...ServiceManager[]];

@@ -20,7 +20,7 @@ export interface Arrival {
   event: Event;
   payload: Buffer;
   /** What the sender calls the event. It has no fixed shape, so it is only shown. */
-  name: string | null;
+  name: string;
   /** Whether the sender gave the id, and so may give it again. */
   hasOwnId: boolean;
   /** For a forge that signs the body and not the id, so that whoever has seen a delivery could send it under another. */
@@ -43,7 +43,7 @@ export function arrivalOf(delivery: Delivery, webhook: Webhook, receivedAt: numb
   // GitHub sends a ping when a webhook is added, whatever events it is for.
   const isWanted = isListed ?? !(webhook.verify === "github" && name === "ping");
   const bodySha256 = webhook.verify === "github" || webhook.verify === "gitea" ? sha256(payload) : null;
-  return { event, payload, name: name || null, hasOwnId: labels.id !== undefined, bodySha256, isWanted };
+  return { event, payload, name: name ?? "", hasOwnId: labels.id !== undefined, bodySha256, isWanted };
 }
 
 /** Enough to find the event in the sender's log. */
@@ -53,9 +53,8 @@ export function titleOf({ event: { forge, id }, hasOwnId }: Arrival): string {
   return words.filter(Boolean).join(" ") || "an event with no name";
 }
 
-function hasShape(field: keyof Forge, value: unknown): boolean {
-  return typeof value === (field === "number" ? "number" : "string") && FORGE_SHAPES[field].test(String(value));
-}
+const hasShape = (field: keyof Forge, value: unknown): boolean =>
+  typeof value === (field === "number" ? "number" : "string") && FORGE_SHAPES[field].test(String(value));
 
 function wellShaped(claims: Record<keyof Forge, unknown>): Forge {
   const fields = Object.entries(claims).filter(([field, value]) => hasShape(field as keyof Forge, value));

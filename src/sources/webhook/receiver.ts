@@ -58,9 +58,9 @@ export class Receiver {
 
     const { status, waitMs = RETRY_AFTER } = result;
     // GitLab sends nothing twice, and four failures in a row make it disable the hook.
-    if (webhook.verify === "gitlab" && result.arrival && (await this.#acknowledge(webhook, result.arrival, result)))
+    if (webhook.verify === "gitlab" && result.arrival && (await this.#report(webhook.name, result, 202)))
       return { status: 202, json: { runs: [], duplicate: false, error: ERRORS[status] } };
-    this.#report(webhook.name, result);
+    void this.#report(webhook.name, result);
     const headers = status >= 429 ? { "retry-after": String(Math.ceil(waitMs / SECOND)) } : undefined;
     return { status, headers, json: { error: ERRORS[status] } };
   };
@@ -82,13 +82,10 @@ export class Receiver {
     const isUnread = body === "too large" && signsBody(webhook);
     const doubt = isUnread ? "its signature was not checked" : doubtAbout(delivery, webhook);
     const arrival = doubt ? undefined : arrivalOf(delivery, webhook, transactor.host.now());
-    if (body === "too large" || body.length > maxBodyBytes)
-      return { status: 413, reason: `its body is over max_body (${maxBodyBytes} bytes)`, arrival };
+    const isTooLarge = body === "too large" || body.length > maxBodyBytes;
+    if (arrival?.isWanted === false && (!isTooLarge || webhook.verify === "gitlab")) return this.#filter(name, arrival);
+    if (isTooLarge) return { status: 413, reason: `its body is over max_body (${maxBodyBytes} bytes)`, arrival };
     if (!arrival) return { status: 401, reason: doubt as string };
-    if (!arrival.isWanted) {
-      this.#filterOut(name, arrival);
-      return { runs: [], duplicate: false };
-    }
 
     const result = await transactor.transactSoon((tx) => this.#store(tx, webhook, arrival)).catch(cannotStore);
     if (!("runs" in result)) return { ...result, arrival };
@@ -96,12 +93,12 @@ export class Receiver {
     return result;
   }
 
-  #filterOut(webhook: string, arrival: Arrival): void {
-    const name = arrival.name && abridge(oneLine(arrival.name), 80);
+  #filter(webhook: string, arrival: Arrival): Accepted {
+    const name = abridge(oneLine(arrival.name), 80);
     const earlier = this.filtered.get(webhook) ?? [];
-    const count = (earlier.find((each) => each.name === name)?.count ?? 0) + 1;
-    const others = earlier.filter((each) => each.name !== name);
-    this.filtered.set(webhook, [{ name, count, at: arrival.event.receivedAt }, ...others].slice(0, MOST_FILTERED));
+    const latest = { name, count: (earlier.find((each) => each.name === name)?.count ?? 0) + 1 };
+    this.filtered.set(webhook, [latest, ...earlier.filter((each) => each.name !== name)].slice(0, MOST_FILTERED));
+    return { runs: [], duplicate: false };
   }
 
   /** The delivery's id and its runs are stored together, so that no crash can part them. Only a new event uses up the rate. */
@@ -127,41 +124,28 @@ export class Receiver {
     return { runs, duplicate: false };
   }
 
-  /** Puts a dropped event's alert, and its name for the digest, on disk. False when it cannot: the sender must then be told. */
-  async #acknowledge({ name }: Webhook, arrival: Arrival, { reason }: Refused): Promise<boolean> {
-    if (!arrival.isWanted) {
-      this.#filterOut(name, arrival);
-      return true;
-    }
-    const title = titleOf(arrival);
-    const summary = `webhook.${name} acknowledged ${title}, and did not run it: ${reason}`;
-    this.refusals.set(name, { at: arrival.event.receivedAt, status: 202, reason });
+  /** `status` is what the sender gets. Resolves to whether a genuine event's loss is on disk, for an alert and the digest. */
+  async #report(name: string, refused: Refused, status: number = refused.status): Promise<boolean> {
+    const { transactor } = this.#parts;
+    const { reason, arrival } = refused;
+    const isMissed = arrival?.isWanted === true && [202, 413, 429].includes(status);
+    this.refusals.set(name, { at: transactor.host.now(), status, reason });
+    const topic = `${name} ${status} ${isMissed}`;
+    const isDue = performance.now() - (this.#reportedAt.get(topic) ?? -Infinity) >= REPORT_EVERY;
+    if (isDue) this.#reportedAt.set(topic, performance.now());
+
+    // The sender's own log shows a refusal, but not what was acknowledged.
+    const event = arrival && status === 202 ? titleOf(arrival) : "";
+    const fate = event ? `acknowledged ${event}, and did not run it` : `refused a request with ${status}`;
+    const summary = `webhook.${name} ${fate}: ${reason}`;
+    const facts = { harness: null, reason: `webhook.${name}`, summary, next: advice(event ? "digest" : "triggers") };
     const note = (tx: Transaction): boolean => {
-      tx.store.sources.addRefusal({ webhook: name, status: 202, reason, event: title, at: tx.now });
-      raise(tx, ["missed", "failed"], { harness: null, reason: `webhook.${name}`, summary, next: advice("digest") });
+      tx.store.sources.addRefusal(name, status, reason, event, tx.now);
+      if (isDue || event) raise(tx, ["missed", "failed"], facts);
       return true;
     };
-    return this.#parts.transactor.transactSoon(note).catch(() => false);
-  }
-
-  #report(name: string, { status, reason, arrival }: Refused): void {
-    const { transactor } = this.#parts;
-    const isMissed = arrival?.isWanted === true && (status === 413 || status === 429);
-    this.refusals.set(name, { at: transactor.host.now(), status, reason });
-    // A store that cannot be written is reported by serve itself.
-    if (isMissed)
-      transactor
-        .transactSoon((tx) => tx.store.sources.addRefusal({ webhook: name, status, reason, at: tx.now }))
-        .catch(() => {});
-    const topic = `${name} ${status} ${isMissed}`;
-    if (performance.now() - (this.#reportedAt.get(topic) ?? -Infinity) < REPORT_EVERY) return;
-    this.#reportedAt.set(topic, performance.now());
-
-    const summary = `webhook.${name} refused a request with ${status}: ${reason}`;
-    const warn = (): void => transactor.emit({ type: "warning", message: summary });
-    const facts = { harness: null, reason: `webhook.${name}`, summary, next: advice("triggers") };
-    // Many senders never try again.
-    if (isMissed) transactor.transactSoon((tx) => raise(tx, ["missed", "failed"], facts)).catch(warn);
-    else warn();
+    const isNoted = isMissed && (await transactor.transactSoon(note).catch(() => false));
+    if (isDue && !isNoted && !event) transactor.emit({ type: "warning", message: summary });
+    return isNoted;
   }
 }
