@@ -36,8 +36,10 @@ export interface Task
   > {
   name: string;
   runId: string;
-  /** `path` is a file that will hold the same text. */
-  prompt: { text: string; path: string } | null;
+  /** `path` is a file that will hold the same text. With `hasAdditions`, that is more than the user wrote. */
+  prompt: { text: string; path: string; hasAdditions?: boolean } | null;
+  /** A guarded job's additions stay out of argv, which `ps` shows to every user of the machine. */
+  guarded?: boolean;
   /** For the placeholders of `argv`. */
   values?: Values;
 }
@@ -101,7 +103,8 @@ function fromAdapter(agent: Agent & { kind: VendorKind }, task: Task): Invocatio
   if (obstacle && agent.delivery === "argv") {
     throw new UndeliverablePrompt(`the prompt cannot go in argv: ${obstacle}. Set prompt_delivery = "auto"`);
   }
-  const promptArgs = obstacle || agent.delivery === "stdin" ? null : adapter.promptArgs(prompt, agent);
+  const isPrivate = agent.delivery === "auto" && task.guarded && task.prompt?.hasAdditions;
+  const promptArgs = obstacle || isPrivate || agent.delivery === "stdin" ? null : adapter.promptArgs(prompt, agent);
   return {
     argv: [agent.executable, ...args, ...(promptArgs ?? [])],
     env,

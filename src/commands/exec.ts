@@ -1,10 +1,14 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { mkdtempSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { needsOf } from "../agents/own-needs.ts";
-import { agentsOf, type Harness } from "../config/model.ts";
+import { agentsOf, type OneShot } from "../config/model.ts";
 import { isError } from "../config/problem.ts";
 import { requireExecutable } from "../platform/executable.ts";
 import { canonical } from "../platform/paths.ts";
+import { removeFolder } from "../platform/remove-folder.ts";
 import { environmentOf } from "../run/environment.ts";
 import { makeAgentFolders } from "../sandbox/policy.ts";
 import { previewPolicy } from "../sandbox/preview.ts";
@@ -32,18 +36,20 @@ async function exec({ locations }: Context, name: string, command: string[]): Pr
   refuseOnErrors(catalog.main.problems);
   const harness = pick(name, catalog.harnesses, project?.name);
   refuseOnErrors(catalog.problems.filter((problem) => isError(problem) && problem.harness === harness.name));
-  return execConfined(workspace, harness, command);
-}
-
-/** Runs a command in `workdir` under the policy of the harness's first agent, on this process's own input and output. */
-async function execConfined(
-  { catalog, store }: Workspace,
-  harness: Harness,
-  [name = "", ...args]: string[],
-): Promise<number> {
   if (harness.mode === "resident" || !harness.sandbox)
     throw new UsageError(`"${harness.name}" has no sandbox. Set sandbox = true in a one-shot`);
-  const cwd = canonical(harness.workdir);
+  if (!harness.hasOwnFolder) return execConfined(workspace, harness, canonical(harness.workdir), command);
+  const empty = canonical(mkdtempSync(join(tmpdir(), "harness-")));
+  return execConfined(workspace, harness, empty, command).finally(() => removeFolder(empty));
+}
+
+/** Runs a command under the policy of the harness's first agent, on this process's own input and output. */
+async function execConfined(
+  { catalog, store }: Workspace,
+  harness: OneShot,
+  cwd: string,
+  [name = "", ...args]: string[],
+): Promise<number> {
   const variables = { ...environmentOf(harness).variables, PWD: cwd, HARNESS_NAME: harness.name };
   const program = requireExecutable(name, variables, cwd);
   const [agent = harness.agent] = agentsOf(harness);

@@ -249,6 +249,7 @@ export const DAEMON_KEYS = {
   history: { type: is.duration, default: "365d", help: "How long run records are kept; 0 is for ever" },
   max_log_mb: { type: is.wholeNumber(1, 1e6), default: 64, help: "The most log that one run keeps" },
   scrollback: { type: is.wholeNumber(0, 100_000), default: 1000, help: "Lines kept of a resident's screen" },
+  sandbox: { type: is.flag, default: true, help: "Confine each guarded harness that has no sandbox key" },
 } satisfies Keys;
 
 export const PRICE_KEYS = {

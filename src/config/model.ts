@@ -98,6 +98,10 @@ export interface OneShot extends Common {
   keepRuns: number;
   /** A null `base` is the checkout's HEAD. */
   worktree: { setup: string[] | null; base: string | null } | null;
+  /** See `isGuarded`. */
+  guarded: boolean;
+  /** Whether its inner steps run in an empty folder. `workdir`, which the user did not set, is then for the outer ones. */
+  hasOwnFolder: boolean;
   sandbox: Sandbox | null;
   loop: Loop | null;
   /** Null is this machine. */
@@ -105,6 +109,17 @@ export interface OneShot extends Common {
   /** How many of its runs may go at once. */
   maxParallel: number;
 }
+
+/** A guarded job has a known agent CLI, and a worktree or outside input. Any other runs as its user would run it by hand. */
+export function isGuarded(harness: Omit<OneShot, "guarded" | "hasOwnFolder" | "sandbox">): boolean {
+  const { worktree, context, after, watch, webhooks } = harness;
+  const hasInput = context !== null || after.length > 0 || watch !== null || webhooks.length > 0;
+  return (worktree !== null || hasInput) && agentsOf(harness).some(({ kind }) => kind !== "command");
+}
+
+/** Those that load, and have a sandbox. */
+export const confinedAmong = (harnesses: Harness[]): OneShot[] =>
+  harnesses.filter((harness) => harness.mode === "oneshot").filter(({ sandbox, error }) => sandbox && error === null);
 
 /** Whether its inner steps are kept from this machine, so that what they write is not to be trusted. */
 export const isEnclosed = ({ sandbox, runner }: Pick<OneShot, "sandbox" | "runner">): boolean =>
@@ -184,6 +199,8 @@ export interface Settings {
   historyMs: number;
   maxLogBytes: number;
   scrollback: number;
+  /** Whether a guarded harness with no `sandbox` key is confined. */
+  sandbox: boolean;
   caps: Caps;
   /** Whether the built-in price table also prices the CLIs that never report dollars. */
   estimate: boolean;

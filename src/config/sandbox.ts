@@ -40,7 +40,6 @@ export const SANDBOX_KEYS = {
 export const SANDBOX_KEY = {
   type: is.tableOrFlag,
   keys: SANDBOX_KEYS,
-  default: false,
   needs: "oneshot",
-  help: "Confine the agents, worktree_setup and check",
+  help: "Confine the agents, worktree_setup and check. On for an agent with a worktree or outside input",
 } satisfies Key;

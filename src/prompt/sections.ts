@@ -5,6 +5,9 @@ import { sha256 } from "../platform/native.ts";
 export const withoutMentions = (text: string, attaches: boolean): string =>
   attaches ? text.replaceAll("@", "\\@") : text;
 
+export const ESCAPED_VALUES =
+  "Above, a backslash before an at sign is not part of the name or value that it stands in.";
+
 /** The data cannot close its fence, since the tag is named after a digest of it. */
 export function fenced(origin: string, data: string, attaches: boolean): string {
   // No argument can carry a NUL.

@@ -51,7 +51,7 @@ export interface LiveRecord {
 }
 
 /** Where a run's files go. */
-export type RunPaths = Pick<Store, "folder" | "runFolder" | "worktreeOf" | "systemPromptOf">;
+export type RunPaths = Pick<Store, "folder" | "runFolder" | "worktreeOf" | "ownFolderOf" | "systemPromptOf">;
 
 /** A running record, handed to the process that is to carry it out. */
 export interface Assignment {

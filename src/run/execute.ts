@@ -15,6 +15,7 @@ import { didWork, isInPod, liveStep, readJournal, type Step } from "./journal.ts
 import { local } from "./launch/local.ts";
 import { runLoop } from "./loop/loop.ts";
 import { checkMemory, copyMemory, discardMemoryCopy, keepMemory } from "./memory.ts";
+import { inOwnFolder } from "./own-folder.ts";
 import { type Plan, readPlan } from "./plan.ts";
 import { composePrompt, keepPrompt, type PromptParts, takePrompt, toldOfMemory } from "./prompts.ts";
 import type { AgentResult } from "./step/agent.ts";
@@ -140,16 +141,21 @@ async function proceed(context: RunContext): Promise<Verdict> {
 }
 
 function work(context: RunContext, prompt: PromptParts | null): Promise<Verdict> {
-  const { worktree, loop } = context.harness;
-  if (!worktree) return runOnce(context, prompt);
-  if (!loop) return inWorktree(context, (tree) => runOnce(context, prompt, tree));
+  const { worktree, loop, workdir, hasOwnFolder } = context.harness;
+  if (hasOwnFolder) return inOwnFolder(context, (cwd) => runOnce(context, prompt, cwd));
+  if (!worktree) return runOnce(context, prompt, workdir);
+  if (!loop) return inWorktree(context, (tree) => runOnce(context, prompt, tree.cwd, tree));
   return inWorktree(context, (tree) => runLoop(context, loop, prompt ? composePrompt(context, prompt) : "", tree));
 }
 
-async function runOnce(context: RunContext, prompt: PromptParts | null, tree?: Worktree): Promise<Verdict> {
+async function runOnce(
+  context: RunContext,
+  prompt: PromptParts | null,
+  cwd: string,
+  tree?: Worktree,
+): Promise<Verdict> {
   const { journal, run } = context;
-  const { name, workdir, check, runner } = context.harness;
-  const cwd = tree?.cwd ?? workdir;
+  const { name, check, runner } = context.harness;
   // After a power cut the agent may have run though the journal does not say so, and it must not run twice.
   // A step in a Pod starts only once its entry is safe on the disk.
   const mayHaveRun = context.outlivedBoot && !runner && !journal.step("agent");
@@ -184,11 +190,12 @@ function runTheAgent(context: RunContext, prompt: PromptParts | null, cwd: strin
     },
     prompt: (step, continuesSession) => {
       if (!prompt) return null;
-      if (!continuation) return keepPrompt(folder.prompt, toldOfMemory(context, composePrompt(context, prompt)));
+      if (!continuation)
+        return keepPrompt(folder.prompt, toldOfMemory(context, composePrompt(context, prompt)), prompt.text);
       const text = continuesSession
         ? newsOf(context, continuation)
         : withHistory(context, composePrompt(context, prompt), continuation);
-      return keepPrompt(folder.step(step).prompt, toldOfMemory(context, text));
+      return keepPrompt(folder.step(step).prompt, toldOfMemory(context, text), continuation.messages[0]?.text);
     },
   });
 }

@@ -9,7 +9,7 @@ import type { RunFolder } from "../store/run-folder.ts";
 const PLANNED = [
   "name", "file", "workdir", "env", "envFiles", "outerEnvFiles", "unsetEnv", "plainEnv",
   "agent", "fallbacks", "loop", "prompt", "systemPromptFile", "introspect", "params", "memory",
-  "precondition", "context", "check", "onSuccess", "worktree", "sandbox", "runner",
+  "precondition", "context", "check", "onSuccess", "worktree", "guarded", "hasOwnFolder", "sandbox", "runner",
   "timeoutMs", "idleTimeoutMs", "retries", "allowDenials", "maxCostUsd", "maxTokens", "caps",
 ] as const;
 

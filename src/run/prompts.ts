@@ -6,7 +6,7 @@ import { agentsOf } from "../config/model.ts";
 import { FileError, PRIVATE_FILE } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
 import { expand } from "../prompt/placeholders.ts";
-import { withData, withMemory } from "../prompt/sections.ts";
+import { ESCAPED_VALUES, withData, withMemory, withoutMentions } from "../prompt/sections.ts";
 import { type PromptSource, readPromptFile } from "../prompt/source.ts";
 import type { RunContext } from "./context.ts";
 import { type Data, takeData } from "./data.ts";
@@ -39,7 +39,14 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
   const { harness, folder } = context;
   const source = harness.prompt;
   if (!source) return null;
-  const isSentAsItIs = !(source.isTemplate || harness.context || harness.memory || context.input.event);
+  const hasSystemPrompt = harness.systemPromptFile || harness.introspect;
+  const isSentAsItIs = !(
+    source.isTemplate ||
+    harness.context ||
+    harness.memory ||
+    context.input.event ||
+    hasSystemPrompt
+  );
   const copy = isSentAsItIs ? folder.prompt : folder.promptSource;
   // The memo is the digest that the record gets once an agent has started.
   await context.journal.once("prompt", () => {
@@ -55,7 +62,14 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
 export function filledIn(facts: RunFacts, source: PromptSource | null, text: string): string {
   if (!source?.isTemplate) return text;
   const values = valuesOf(facts);
-  return failingAsPrompt(keyOf(source), () => expand(text, values));
+  // A plain job's parameters are its user's own words, in which an `@path` is meant.
+  const isData = (name: string): boolean => facts.harness.guarded || name.startsWith("event.");
+  const escaped = Object.entries(values).map(([name, value]) => [
+    name,
+    value && withoutMentions(value, isData(name) && attachesFiles(facts.harness)),
+  ]);
+  const filled = failingAsPrompt(keyOf(source), () => expand(text, Object.fromEntries(escaped)));
+  return filled === expand(text, values) ? filled : `${filled.trimEnd()}\n\n${ESCAPED_VALUES}\n`;
 }
 
 /** These take `@path` as text. A `command` is not among them, since it may run a CLI that does not. */
@@ -77,8 +91,8 @@ export function composePrompt(facts: RunFacts, { text, data }: PromptParts): str
 export const toldOfMemory = ({ harness, folder }: RunFacts, text: string): string =>
   harness.memory ? withMemory(text, folder.memory) : text;
 
-/** Keeps the run's private copy of what an agent is told. */
-export function keepPrompt(path: string, text: string): Task["prompt"] {
+/** Keeps the run's private copy of what an agent is told. `written` is the user's own part of that. */
+export function keepPrompt(path: string, text: string, written?: string): Task["prompt"] {
   writeFileSync(path, text, { mode: PRIVATE_FILE });
-  return { text, path };
+  return { text, path, hasAdditions: text !== written };
 }

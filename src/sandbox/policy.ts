@@ -45,13 +45,13 @@ const CERTIFICATES = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"];
 export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const { harness, env, needs, tree, readOnly } = request;
   const sandbox = harness.sandbox as Sandbox;
-  const workdir = canonical(harness.workdir);
+  const workdir = canonical(harness.hasOwnFolder ? request.cwd : harness.workdir);
   const files = harnessFiles(harness, request.settings, request.projects);
   const secret = [...storesOf(request), ...files.secret].map(canonical);
   const named = (variables: string[]): string[] => variables.flatMap((name) => env[name] || []);
 
   // An outer step may run anything in workdir, such as a script that its own script calls.
-  const ownsWorkdir = !harness.worktree && outerWordsOf(harness).length === 0;
+  const ownsWorkdir = harness.hasOwnFolder || (!harness.worktree && outerWordsOf(harness).length === 0);
   const work = [
     ...(tree?.write ?? (ownsWorkdir ? [workdir] : [])),
     ...named(harness.memory ? ["HARNESS_MEMORY_DIR"] : []),
@@ -72,14 +72,15 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const programs = [findExecutable(request.program, env, request.cwd) ?? []].flat();
   const isTrusted = (path: string): boolean => !everWritable.some((each) => isWithin(path, each));
   const installs = installsOf(foldersOnPath(env).filter(isHidden), programs, isTrusted);
-  const wanted = [workdir, ...(await gitFolderOf(workdir)), ...gitConfig, ...installs, ...sandbox.read];
+  const project = harness.hasOwnFolder ? [] : [workdir, ...(await gitFolderOf(workdir))];
+  const wanted = [...project, ...gitConfig, ...installs, ...sandbox.read];
   const read = [
     ...granted([...wanted, ...settings, ...inputsOf(harness), ...named(CERTIFICATES)]),
     ...[...request.given, ...named(GIVEN_FILES), ...(readOnly ? work : [])],
   ];
 
   const ownPrograms = foldersOnPath(inheritedEnvironment()).map((folder) => `${folder}/`);
-  const inWorkdir = write.some((path) => isWithin(workdir, path) || isWithin(path, workdir));
+  const inWorkdir = !harness.hasOwnFolder && write.some((path) => isWithin(workdir, path) || isWithin(path, workdir));
   const steering = [...files.steering, ...gitConfig, ...settings, ...ownPrograms, ...(needs?.frozen ?? [])];
   return {
     hidden: unique(hidden),

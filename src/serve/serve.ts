@@ -1,7 +1,9 @@
 import type { Catalog } from "../config/catalog.ts";
 import { LiveConfig } from "../config/live-config.ts";
 import { currentProjectFile, type Locations } from "../config/locations.ts";
+import { confinedAmong } from "../config/model.ts";
 import { isTerminal } from "../platform/terminal.ts";
+import { obstacleToConfining } from "../sandbox/readiness.ts";
 import type { Store } from "../store/store.ts";
 import { realHost } from "../worker/host.ts";
 import { type ServeEvent, Server } from "./server.ts";
@@ -41,7 +43,10 @@ export async function runServe(options: ServeOptions): Promise<void> {
     const server = new Server({ locations, store, config, host, keepRuns, emit });
     startup.server = server;
     server.start(loadedAt, () => options.opened(server));
-    await server.stopped;
+    const probed = obstacleToConfining(confinedAmong(config.catalog.harnesses)).then((obstacle) => {
+      if (obstacle) show({ type: "error", message: `${obstacle.fault}. ${obstacle.remedy}` });
+    });
+    await Promise.all([server.stopped, probed]);
   } finally {
     startup.close();
   }

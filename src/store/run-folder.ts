@@ -31,6 +31,8 @@ export class RunFolder {
   readonly memory: string;
   /** The agent's whole answer, masked, for `check` and `on_success`. */
   readonly answer: string;
+  /** What an agent with no `workdir` left in its folder. */
+  readonly work: string;
   /** For a run in a Pod: its agents' sessions, as a tar that only another Pod unpacks. */
   readonly sessions: string;
   /** The HOME of its confined steps. */
@@ -48,6 +50,7 @@ export class RunFolder {
     this.payload = join(path, "payload");
     this.memory = join(path, "memory");
     this.answer = join(path, "answer.md");
+    this.work = join(path, "work");
     this.sessions = join(path, "sessions.tar");
     this.home = join(path, "home");
   }

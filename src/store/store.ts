@@ -109,6 +109,11 @@ export class Store {
     return join(this.folder, "worktrees", String(id));
   }
 
+  /** Where the agent of a task works when its harness has no `workdir`. */
+  ownFolderOf(task: number | string): string {
+    return join(this.folder, "folders", String(task));
+  }
+
   /** A resident's output as it wrote it, and as lines of masked text. */
   residentLogs(harness: string): { raw: string; text: string } {
     const folder = join(this.folder, "residents", sha256(harness).slice(0, 16));

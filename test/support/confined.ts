@@ -10,6 +10,7 @@ const UNSHARE = optionalProgram("unshare");
 export function confinedScenario(name, body, { skip = false } = {}) {
   const withTools = (box) => {
     for (const [tool, path] of TOOLS) symlinkSync(path, box.path(`.tools/${tool}`));
+    box.confinesByDefault = true;
     box.write(".gitconfig", "[user]\nname = User\nemail = user@example.com\n");
     return body(box);
   };

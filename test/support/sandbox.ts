@@ -21,6 +21,15 @@ const TOOLS =
 
 export const streamFixture = (name) => join(ROOT, "test/fixtures/streams", `${name}.jsonl`);
 
+/** The config with `[daemon] sandbox = false`, if it may have a guarded job. Its lines keep their numbers where they can. */
+export function unconfined(toml) {
+  const mayBeGuarded = /\b(worktree|loop|context|after|watch|triggers)\b/.test(toml);
+  const hasAgent = /harness = "(?!command|generic)/.test(toml);
+  if (!mayBeGuarded || !hasAgent || /^\[daemon]\nsandbox/m.test(toml)) return toml;
+  const off = "[daemon]\nsandbox = false";
+  return toml.includes("[daemon]") ? toml.replace("[daemon]", off) : `${toml}\n${off}\n`;
+}
+
 /** A scratch HOME with an environment and a PATH of its own, in which to run Harness as a user would. */
 export class Sandbox {
   // Short, for the sake of socket paths.
@@ -31,6 +40,8 @@ export class Sandbox {
   env = { HOME: this.home, PATH: `${this.bin}:${this.path(".tools")}`, TZ: "UTC", LANG: "C.UTF-8", ...RUNTIME_ENV };
   /** The argv that starts Harness. */
   program = HARNESS;
+  /** Most stub agents write all over HOME, so `config` turns off the default sandbox unless this is set. */
+  confinesByDefault = false;
   #started = [];
   #cleanups = [];
 
@@ -63,7 +74,7 @@ export class Sandbox {
 
   /** Writes the default config. */
   config(toml) {
-    return this.write(this.configPath, toml);
+    return this.write(this.configPath, this.confinesByDefault ? toml : unconfined(toml));
   }
 
   /** Puts a shell script on PATH. */

@@ -1,9 +1,9 @@
 import { leftWorktrees } from "../../changes/left-worktrees.ts";
 import { readEnvFile } from "../../config/env-file.ts";
 import type { Locations } from "../../config/locations.ts";
-import type { Harness } from "../../config/model.ts";
+import { confinedAmong, type Harness, type OneShot } from "../../config/model.ts";
 import { environmentOf } from "../../run/environment.ts";
-import { sandboxFault } from "../../sandbox/wrapper/probe.ts";
+import { obstacleToConfining } from "../../sandbox/readiness.ts";
 import type { Store } from "../../store/store.ts";
 import { UserError } from "../../text/errors.ts";
 import { oneLine, plain } from "../../text/plain.ts";
@@ -67,7 +67,7 @@ async function runChecks(locations: Locations, { notify = false }): Promise<Find
     ...checkLaunchd(serviceFor(locations).name, harnesses),
     ...clock,
     ...(await checkPrograms(harnesses, servePath)),
-    ...(await checkSandbox(harnesses, servePath)),
+    ...(await checkSandbox(confinedAmong(catalog.harnesses), servePath)),
     ...(onRunners.length > 0 ? await (await import("./runners.ts")).checkRunners(onRunners, servePath) : []),
     ...checkAccounts(harnesses.filter(runsHere)),
     ...checkRoot(harnesses.filter(runsHere), process.getuid?.()),
@@ -88,12 +88,12 @@ function withEnv(harness: Harness): HarnessWithEnv {
   return { harness, env: variables, mask, declared: new Set(sources.flatMap(Object.keys)) };
 }
 
-async function checkSandbox(harnesses: HarnessWithEnv[], servePath: string | undefined): Promise<Finding[]> {
-  const users = harnesses.filter(({ harness }) => harness.mode === "oneshot" && harness.sandbox);
-  if (users.length === 0) return [];
-  const fault = await sandboxFault(servePath);
-  if (!fault) return [ok("sandbox", `the sandbox (for ${named(users)}) runs a confined command`)];
-  return [error("sandbox", fault, `Until that is mended, every run of ${named(users)} fails.`)];
+async function checkSandbox(confined: OneShot[], servePath: string | undefined): Promise<Finding[]> {
+  if (confined.length === 0) return [];
+  const users = named(confined.map((harness) => ({ harness })));
+  const obstacle = await obstacleToConfining(confined, servePath);
+  if (!obstacle) return [ok("sandbox", `the sandbox (for ${users}) runs a confined command`)];
+  return [error("sandbox", `for ${users}, ${obstacle.fault}`, obstacle.remedy)];
 }
 
 function checkLeftWorktrees(store: Store): Finding[] {

@@ -3,16 +3,20 @@ import { dirname } from "node:path";
 import { Option } from "@commander-js/extra-typings";
 import { ADAPTERS, installedAgents, VENDOR_KINDS, type VendorKind } from "../../agents/kinds.ts";
 import type { Locations } from "../../config/locations.ts";
+import { confinedAmong } from "../../config/model.ts";
+import { isError } from "../../config/problem.ts";
+import { loadMain } from "../../config/read/load.ts";
 import { git } from "../../git/git.ts";
 import { findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
 import { makePrivateFolder, PRIVATE_FILE } from "../../platform/files.ts";
-import { abbreviateHome, canonical, home, isWithin } from "../../platform/paths.ts";
-import { sandboxFault } from "../../sandbox/wrapper/probe.ts";
+import { abbreviateHome } from "../../platform/paths.ts";
+import { obstacleToConfining } from "../../sandbox/readiness.ts";
 import { UserError } from "../../text/errors.ts";
 import { plain, shellWords } from "../../text/plain.ts";
 import { paint, print, printJson, warn } from "../print/output.ts";
+import { sayProblems } from "../print/problems.ts";
 import { type Context, EXIT, type Kit } from "../program/verb.ts";
-import { type Starter, starter, TEMPLATE_NAMES, type TemplateName, wantsSandbox } from "./starter.ts";
+import { type Starter, starter, TEMPLATE_NAMES, type TemplateName } from "./starter.ts";
 
 export function declare({ verb, act }: Kit): void {
   verb("init", "write a starter config and prompt", "", "--template fix-tests")
@@ -29,16 +33,11 @@ async function init({ locations, json }: Context, { template }: { template: Temp
   const opensPulls = template === "pull-request";
   const found = opensPulls && repository ? await defaultBranchOf(repository) : undefined;
   const defaultBranch = found ?? "main";
-  const workdir = (template !== "self-improvement" && repository) || dirname(config);
-  const obstacle = wantsSandbox(template) ? await obstacleToSandbox(workdir) : undefined;
   const {
     harness,
     knowsTests,
     files: texts,
-  } = starter({
-    ...{ template, configPath: config, agent, repository, defaultBranch },
-    hasSandbox: obstacle === undefined,
-  });
+  } = starter({ template, configPath: config, agent, repository, defaultBranch });
   writeNewFiles(texts);
 
   if (installed.length === 0) {
@@ -47,7 +46,10 @@ async function init({ locations, json }: Context, { template }: { template: Temp
       `No agent was found on PATH (${programs.join(", ")}), so the config names ${agent}. Install one before the first run.`,
     );
   }
-  if (obstacle) warn(`The agent may run any command as you, since a sandbox cannot be used: ${obstacle}`);
+  const written = loadMain(locations);
+  sayProblems(written.problems.filter(isError));
+  const obstacle = await obstacleToConfining(confinedAmong(written.harnesses));
+  if (obstacle) warn(`This job is confined, and ${obstacle.fault}. ${obstacle.remedy}`);
   const runsTests = opensPulls || template === "fix-tests";
   const testKeys = opensPulls ? "check" : "check and precondition";
   if (runsTests && !repository)
@@ -103,12 +105,6 @@ async function defaultBranchOf(cwd: string): Promise<string | undefined> {
   const refs = ["HEAD", "main", "master"].map((name) => `refs/remotes/origin/${name}`);
   const format = "--format=%(if)%(symref)%(then)%(symref:lstrip=3)%(else)%(refname:lstrip=3)%(end)";
   return (await git(["for-each-ref", "--count=1", format, ...refs], { cwd })) || undefined;
-}
-
-/** Why a harness in this folder cannot have a sandbox here. Undefined when it can. */
-async function obstacleToSandbox(workdir: string): Promise<string | undefined> {
-  if (isWithin(canonical(home()), canonical(workdir))) return "its workdir holds your home folder";
-  return sandboxFault();
 }
 
 /** Writes none of them if any exists. */

@@ -48,22 +48,17 @@ const TEMPLATES: Record<TemplateName, Template> = {
   pipeline: { harness: "collect", config: pipelineConfig, prompt: pipelinePrompt, prompted: "summarise" },
 };
 
-const NPM = ["registry.npmjs.org"];
-
-/** How a project is tested, and where its packages come from, by the first of these files that it has. */
-const TOOLCHAINS: { marker: string; test: string[]; setup?: string[]; hosts: string[] }[] = [
-  { marker: "package-lock.json", test: ["npm", "test"], setup: ["npm", "ci"], hosts: NPM },
-  { marker: "pnpm-lock.yaml", test: ["pnpm", "test"], setup: ["pnpm", "install", "--frozen-lockfile"], hosts: NPM },
-  { marker: "yarn.lock", test: ["yarn", "test"], setup: ["yarn", "install"], hosts: [...NPM, "registry.yarnpkg.com"] },
-  { marker: "bun.lock", test: ["bun", "run", "test"], setup: ["bun", "install", "--frozen-lockfile"], hosts: NPM },
-  { marker: "package.json", test: ["npm", "test"], setup: ["npm", "install"], hosts: NPM },
-  { marker: "Cargo.toml", test: ["cargo", "test"], hosts: ["index.crates.io", "static.crates.io"] },
-  { marker: "go.mod", test: ["go", "test", "./..."], hosts: ["proxy.golang.org", "sum.golang.org"] },
-  { marker: "pyproject.toml", test: ["python3", "-m", "pytest"], hosts: ["pypi.org", "files.pythonhosted.org"] },
+/** How a project is tested, by the first of these files that it has. */
+const TOOLCHAINS: { marker: string; test: string[]; setup?: string[] }[] = [
+  { marker: "package-lock.json", test: ["npm", "test"], setup: ["npm", "ci"] },
+  { marker: "pnpm-lock.yaml", test: ["pnpm", "test"], setup: ["pnpm", "install", "--frozen-lockfile"] },
+  { marker: "yarn.lock", test: ["yarn", "test"], setup: ["yarn", "install"] },
+  { marker: "bun.lock", test: ["bun", "run", "test"], setup: ["bun", "install", "--frozen-lockfile"] },
+  { marker: "package.json", test: ["npm", "test"], setup: ["npm", "install"] },
+  { marker: "Cargo.toml", test: ["cargo", "test"] },
+  { marker: "go.mod", test: ["go", "test", "./..."] },
+  { marker: "pyproject.toml", test: ["python3", "-m", "pytest"] },
 ];
-
-/** Whether the template's agent has `auto_accept`, and so is to be confined where that is possible. */
-export const wantsSandbox = (template: TemplateName): boolean => TEMPLATES[template].config.includes("<<sandbox>>");
 
 interface StarterOptions {
   template: TemplateName;
@@ -73,7 +68,6 @@ interface StarterOptions {
   repository: string | undefined;
   /** The branch of `origin` that pull requests go to. */
   defaultBranch: string;
-  hasSandbox: boolean;
 }
 
 export interface Starter {
@@ -84,7 +78,7 @@ export interface Starter {
 }
 
 export function starter(options: StarterOptions): Starter {
-  const { template, configPath, agent, repository, defaultBranch, hasSandbox } = options;
+  const { template, configPath, agent, repository, defaultBranch } = options;
   const { harness, config, prompt, prompted = harness } = TEMPLATES[template];
   const toolchain = TOOLCHAINS.find(({ marker }) => repository && statOf(join(repository, marker)));
   const test = toolchain?.test ?? ["make", "test"];
@@ -98,7 +92,6 @@ export function starter(options: StarterOptions): Starter {
     check: list(test),
     precondition: list(["sh", "-c", `! ${shellWords(test)}`]),
     setup: toolchain?.setup ? `worktree_setup = ${list(toolchain.setup)}` : '# worktree_setup = ["make", "deps"]',
-    sandbox: sandboxLines(hasSandbox, (config.includes("<<check>>") && toolchain?.hosts) || []),
     config: JSON.stringify(configPath),
   };
   return {
@@ -112,12 +105,4 @@ export function starter(options: StarterOptions): Starter {
       },
     ],
   };
-}
-
-/** `sandbox` in a template whose agent has `auto_accept`: on where it works, and otherwise a comment to take up later. */
-function sandboxLines(works: boolean, domains: string[]): string {
-  const line = `sandbox = { domains = [${domains.map((host) => JSON.stringify(host)).join(", ")}] }`;
-  return works
-    ? `# Keeps the agent to its worktree, and off the network but for its own hosts and these. Add any other that it needs.\n${line}`
-    : `# Without this, the agent may run any command as you. \`harness doctor\` says what it needs on this machine.\n# ${line}`;
 }

@@ -52,7 +52,8 @@ const RUN_ID = "RUN";
 const DATA = "…";
 
 async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, input: RunInput = {}): Promise<DryRun> {
-  const { loop, workdir, runner } = harness;
+  const { loop, runner } = harness;
+  const workdir = harness.hasOwnFolder ? store.ownFolderOf(RUN_ID) : harness.workdir;
   const facts: RunFacts = {
     ...{ harness, input, folder: store.runFolder(RUN_ID) },
     run: { id: RUN_ID, trigger: "manual", startedAt: Date.now() },
@@ -65,7 +66,7 @@ async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, input: 
   const cwd = runner ? podCwdOf(prefix) : harness.worktree ? resolve(store.worktreeOf(RUN_ID), prefix) : workdir;
   const there = runner ? outboundOf(facts.folder, []).inPod : (text: string): string => text;
   const invoke = async (agent: Agent, text: string | null, role?: RoleName): Promise<DryInvocation> => {
-    const prompt = text === null ? null : { text, path: facts.folder.prompt };
+    const prompt = text === null ? null : { text, path: facts.folder.prompt, hasAdditions: text !== written };
     const request = { harness, agent, runId: RUN_ID, cwd, env, prompt, allowance, paths: store };
     const { argv, delivery } = await buildInvocation({ ...request, values: valuesOf(facts) });
     if (!harness.sandbox) return { argv: argv.map(there).map(mask), cwd, delivery };

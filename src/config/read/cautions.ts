@@ -1,6 +1,5 @@
 /** Warnings about a valid harness: what is on disk, what it inherits, and what cannot be enforced for it. */
 
-import { takesSystemPrompt } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import type { Environment } from "../../platform/executable.ts";
 import { missingRemedy, statOf } from "../../platform/files.ts";
@@ -10,7 +9,7 @@ import { selfReferences } from "../env-file.ts";
 import { agentsOf, type Harness, kindOf, type OneShot, type Settings } from "../model.ts";
 import type { Report } from "../problem.ts";
 import type { HarnessContext, HarnessFields } from "./context.ts";
-import { checkSlotsInHours, checkVerbatim } from "./input-cautions.ts";
+import { checkSlotsInHours, checkVerbatim, checkWatchIsPassedOn } from "./input-cautions.ts";
 
 export function reportCautions(
   harness: Harness,
@@ -28,13 +27,15 @@ export function reportCautions(
   if (harness.mode === "resident") return;
   files.envFiles(harness.outerEnvFiles, { place: fields.at("outer_env_file"), report }, ifMissing);
   checkCodexSandbox(harness, fields, report);
-  checkSystemPrompt(harness, fields, report);
   checkCaps(harness, fields, settings, report);
   checkVerbatim(harness, fields, context);
+  checkWatchIsPassedOn(harness, fields, context);
   checkSlotsInHours(harness, fields, report);
 }
 
-function checkWorkdir({ workdir }: Harness, { values, has, at }: HarnessFields, report: Report): void {
+function checkWorkdir(harness: Harness, { values, has, at }: HarnessFields, report: Report): void {
+  const { workdir } = harness;
+  if (harness.mode === "oneshot" && harness.hasOwnFolder) return;
   // A placeholder in it has been reported.
   if (has("workdir") && placeholdersIn(workdir).length === 0 && !statOf(workdir)?.isDirectory()) {
     const fault = statOf(workdir) ? "is not a folder" : "does not exist";
@@ -84,18 +85,6 @@ function checkCodexSandbox(harness: OneShot, { has, at }: HarnessFields, report:
     "auto_accept turns codex's own sandbox off",
     remedy,
   );
-}
-
-function checkSystemPrompt(harness: OneShot, { values, at }: HarnessFields, report: Report): void {
-  const unsupported = agentsOf(harness).find((agent) => !takesSystemPrompt(agent));
-  if (!unsupported) return;
-  const [why, remedy] =
-    unsupported.kind === "command"
-      ? ["command has no {system_prompt}", "Add {system_prompt} to command."]
-      : [`${unsupported.kind} has no way to append to its system prompt`, "Put the text in the prompt instead."];
-  for (const key of ["introspect", "system_prompt_file"] as const) {
-    if (values[key]) report.warning(at(key), `${why}, so ${key} does nothing for it`, remedy);
-  }
 }
 
 function checkCaps(harness: OneShot, { has, at }: HarnessFields, settings: Settings, report: Report): void {

@@ -13,4 +13,6 @@ export interface HarnessContext extends TableContext {
   files: FileChecks;
   declaredWebhooks: Webhook[];
   runners: Map<string, Runner>;
+  /** `[daemon] sandbox`. */
+  confinesGuarded: boolean;
 }

@@ -10,7 +10,10 @@ type IfMissing = Pick<Problem, "severity" | "remedy">;
 
 /** Checks the files that a config names. One load reads each of them once, however many harnesses share it. */
 export class FileChecks {
-  /** Each different `{{…}}` in a prompt's file, or why the file is of no use. */
+  /** The text of a prompt's file, or why the file is of no use. */
+  readonly prompt = oncePerPath(readPromptFile);
+
+  /** The same, but only each different `{{…}}` in it. */
   readonly bracesInPrompt = oncePerPath((path) => bracesIn(readPromptFile(path)));
 
   readonly #envFile = oncePerPath((path) => {

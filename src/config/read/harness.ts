@@ -51,6 +51,7 @@ export function readHarness(key: string, entry: Entry, around: FileContext, prob
     files: around.files,
     declaredWebhooks: around.settings.webhooks.tables,
     runners: around.settings.runners,
+    confinesGuarded: around.settings.sandbox,
     report: found.length > 0 ? reportTo([]) : report,
   });
   if (harness.mode === "resident" && harness.argv.length === 1 && SOUNDS_SHARED.test(key))

@@ -90,6 +90,16 @@ function stringsIn(value: unknown): string[] {
   return typeof value === "object" && value ? Object.values(value).flatMap(stringsIn) : [];
 }
 
+/** A watched file reaches an agent only where the harness passes it on. A command may read it from its variables. */
+export function checkWatchIsPassedOn(harness: OneShot, { at }: HarnessFields, { files, report }: HarnessContext): void {
+  const { watch, guarded, context, prompt } = harness;
+  if (watch === null || !guarded || context || !prompt) return;
+  const text = prompt.kind === "inline" ? prompt.text : files.prompt(prompt.path);
+  if (typeof text !== "string" || /\{\{ *event\.(path|file)|HARNESS_EVENT_FILE/.test(text)) return;
+  const remedy = 'Add context = ["cat"] for its contents, or put {{event.path}} in a prompt_template.';
+  report.warning(at("watch"), "the agent is given neither the file that fired it nor its path", remedy);
+}
+
 export function checkSlotsInHours({ schedule, operatingHours }: OneShot, { at }: HarnessFields, report: Report): void {
   // The slots of an interval depend on when it is armed.
   if (!schedule || !operatingHours || schedule.expression.includes("@every")) return;

@@ -2,7 +2,7 @@ import { type Agent, obstacleInArgv } from "../../agents/invocation.ts";
 import type { AgentKind } from "../../agents/kinds.ts";
 import { SECOND } from "../../text/duration.ts";
 import { STEP_KEYS } from "../keys.ts";
-import type { OneShot } from "../model.ts";
+import { isGuarded, type OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
 import { checkAgent, readAgent, readOptions, wantsDefaultCommand } from "./agent.ts";
 import { checkArgv } from "./argv.ts";
@@ -43,7 +43,7 @@ export function readOneShot(
 
   const restarts = has("restart") && values.restart === "on-failure";
   const inWorktree = values.worktree || has("loop");
-  const harness: OneShot = {
+  const written = {
     ...common,
     mode: "oneshot",
     agent,
@@ -83,10 +83,16 @@ export function readOneShot(
     maxUnreviewed: values.max_unreviewed ?? null,
     keepRuns: values.keep_runs,
     worktree: inWorktree ? { setup: asArgv(values.worktree_setup), base: values.worktree_base ?? null } : null,
-    sandbox: readSandbox(fields, common.workdir, context),
     ...readPlacement(fields, context),
     loop: values.loop ? readLoop(values.loop, { agent, fallbacks }, { ...context, place: at("loop") }) : null,
-  };
+  } satisfies Partial<OneShot>;
+  const guarded = isGuarded(written);
+  // A Pod confines its run, and has a folder for it.
+  const isGuardedHere = guarded && !has("runs_on");
+  const hasOwnFolder = isGuardedHere && !inWorktree && !has("workdir");
+  const isConfined = Boolean(values.sandbox ?? (isGuardedHere && context.confinesGuarded));
+  const sandbox = isConfined ? readSandbox(fields, hasOwnFolder ? null : common.workdir, context) : null;
+  const harness: OneShot = { ...written, guarded, hasOwnFolder, sandbox };
   checkShellScripts(harness, fields, report);
   checkPlaceholders(harness, fields, context);
   return harness;

@@ -1,24 +1,23 @@
 import { statOf } from "../../platform/files.ts";
 import { isLoopbackHost, splitPort } from "../../platform/hosts.ts";
 import { canonical, home, isWithin } from "../../platform/paths.ts";
-import { type Fields, readFields, type TableContext } from "../fields.ts";
-import { type SANDBOX_KEY, SANDBOX_KEYS, type Sandbox } from "../sandbox.ts";
+import { readFields, type TableContext } from "../fields.ts";
+import { SANDBOX_KEYS, type Sandbox } from "../sandbox.ts";
+import type { HarnessFields } from "./context.ts";
 
-export function readSandbox(
-  fields: Fields<{ sandbox: typeof SANDBOX_KEY }>,
-  workdir: string,
-  context: TableContext,
-): Sandbox | null {
+/** For a harness that is confined, with the key or without. `workdir` is null when its steps never see that. */
+export function readSandbox(fields: HarnessFields, workdir: string | null, context: TableContext): Sandbox {
   const { sandbox } = fields.values;
-  if (!sandbox) return null;
   const { report } = context;
-  const place = fields.at("sandbox");
-  const { values, at } = readFields(SANDBOX_KEYS, sandbox === true ? undefined : sandbox, { ...context, place });
+  const place = fields.at(sandbox ? "sandbox" : "workdir");
+  const { values, at } = readFields(SANDBOX_KEYS, sandbox instanceof Map ? sandbox : undefined, { ...context, place });
   const { domains = [], read = [], write = [] } = values;
 
   const holdsHome = (path: string): boolean => isWithin(canonical(home()), canonical(path));
-  if (holdsHome(workdir))
-    report.error(place, "a sandbox cannot have the home folder in its workdir", "Set workdir to a project's folder.");
+  if (workdir && holdsHome(workdir)) {
+    const remedy = `Set workdir to a project's folder${sandbox ? "" : ", or turn off the default with sandbox = false"}.`;
+    report.error(place, "a sandbox cannot have the home folder in its workdir", remedy);
+  }
   for (const [key, paths] of [["read", read] as const, ["write", write] as const]) {
     if (paths.some(holdsHome))
       report.error(at(key), `sandbox.${key} cannot take in the whole home folder`, "Name the folders that it needs.");

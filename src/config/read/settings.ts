@@ -23,6 +23,7 @@ export function readSettings(
     historyMs: daemon.history,
     maxLogBytes: daemon.max_log_mb * MIB,
     scrollback: daemon.scrollback,
+    sandbox: daemon.sandbox,
     caps: capsOf(budget),
     estimate: budget.estimate,
     maxConcurrent: budget.max_concurrent,

@@ -1,3 +1,4 @@
+import { lstatSync } from "node:fs";
 import { dirname } from "node:path";
 import { MODEL_IN_USE } from "../../agents/adapter.ts";
 import { type Agent, continuesSession, type Task, UndeliverablePrompt } from "../../agents/invocation.ts";
@@ -126,7 +127,10 @@ async function prepare(context: RunContext, call: AgentCall, env: Environment): 
       makePrivateFolder(dirname(path));
       writeAtomically(path, text);
     }
-    const given = [...Object.keys(invocation.files), ...(prompt ? [prompt.path] : [])];
+    const given = [...new Set([...Object.keys(invocation.files), ...(prompt ? [prompt.path] : [])])];
+    // A symlink among the watched files could lead to anything that the sandbox hides.
+    const watched = harness.sandbox && context.input.event?.path;
+    if (watched && lstatSync(watched, { throwIfNoEntry: false })?.isFile()) given.push(watched);
     return { ...invocation, given, stdin: invocation.delivery === "stdin" ? prompt?.path : payload };
   } catch (error) {
     throw error instanceof UndeliverablePrompt ? new RunEnded(failure("prompt", error.message)) : error;

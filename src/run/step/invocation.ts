@@ -19,18 +19,23 @@ export interface InvocationRequest extends Pick<Task, "runId" | "cwd" | "env" | 
 /** What to spawn for an agent, in a real run and a dry one alike. It writes no file: a real run writes its `files`. */
 export async function buildInvocation(request: InvocationRequest): Promise<Invocation> {
   const { harness, agent, allowance, paths, ...task } = request;
-  const text = await systemPromptFor(harness, agent);
-  const systemPrompt = text ? { text, path: paths.systemPromptOf(harness.name) } : null;
+  const text = await systemPromptFor(harness);
+  const systemPrompt = text && takesSystemPrompt(agent) ? { text, path: paths.systemPromptOf(harness.name) } : null;
+  // For a CLI that has no system prompt the text goes above the prompt. A session that is resumed has had it.
+  if (text && !systemPrompt && task.prompt && task.resume === undefined)
+    task.prompt = { path: task.prompt.path, text: `${text.trimEnd()}\n\n${task.prompt.text}`, hasAdditions: true };
   const maxCostUsd = allowance && Math.max(0, allowance.leftUsd);
   const invocation = invocationOf(agent, {
     ...task,
     name: harness.name,
+    guarded: harness.guarded,
     systemPrompt,
     maxCostUsd,
     sandboxed: isEnclosed(harness),
     folder: paths.runFolder(task.runId).path,
     parseToml: parsePlainToml,
   });
+  if (task.prompt && task.prompt !== request.prompt) invocation.files[task.prompt.path] = task.prompt.text;
   const isTemplate = harness.prompt?.isTemplate;
   if (agent.kind === "command" && (agent.hasPlaceholders || isTemplate)) {
     const authored = [...Object.values(harness.params), ...(task.prompt && !isTemplate ? [task.prompt.text] : [])];
@@ -40,9 +45,8 @@ export async function buildInvocation(request: InvocationRequest): Promise<Invoc
   return invocation;
 }
 
-/** What to append to this agent's system prompt; "" when that is nothing, or it has no channel for it. */
-async function systemPromptFor(harness: PlannedHarness, agent: Agent): Promise<string> {
-  if (!takesSystemPrompt(agent)) return "";
+/** What to append to an agent's system prompt; "" when that is nothing. */
+async function systemPromptFor(harness: PlannedHarness): Promise<string> {
   const path = harness.systemPromptFile;
   return systemPrompt({
     sourceFolder: harness.introspect ? await ownSource() : null,

@@ -8,6 +8,8 @@ interface OldPlan {
   input?: { reply?: { to: number; message: string } };
 }
 
+const NEWER_KEYS = { outerEnvFiles: [], guarded: false, hasOwnFolder: false };
+
 /** Gives each run's plan its `continuation` and the newer keys. It only adds, so the earlier Harness can go on if a later migration fails. */
 export function convertPlans(_handle: DatabaseSync, folder: string | null): void {
   const runs = folder && join(folder, "runs");
@@ -21,7 +23,7 @@ export function convertPlans(_handle: DatabaseSync, folder: string | null): void
     const plan =
       old.harness.runner === undefined
         ? { harness: { workdir: old.harness.workdir } }
-        : { ...old, harness: { ...old.harness, outerEnvFiles: [] }, continuation: continuationIn(old) };
+        : { ...old, harness: { ...old.harness, ...NEWER_KEYS }, continuation: continuationIn(old) };
     writeAtomically(path, JSON.stringify(plan));
   }
 }
