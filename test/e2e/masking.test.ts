@@ -1,6 +1,7 @@
 import { expect } from "bun:test";
 import { rmSync, statSync } from "node:fs";
 import { alerts, atGate, claude, end, GATE, notify, prints, result, shell, untilAlert } from "../support/night.ts";
+import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 import { until } from "../support/wait.ts";
 
@@ -62,6 +63,19 @@ scenario("values that an agent and its check echo are masked everywhere but in t
   await expectNoLeak(box);
   expect((await box.run(["logs", "job", "--raw"])).stdout).toContain(KEY);
   expect(statSync(`${box.state}/runs/1/agent.stdout`).mode & 0o777).toBe(0o600);
+});
+
+scenario("an inherited secret that is echoed is masked in the answer, the alert and the commit", async (box) => {
+  const repository = new Repository(box);
+  box.script("claude", `touch work\n${prints(result(`It is ${KEY}.`))}`);
+  box.config(notify('events = ["success"]') + claude("job", 'workdir = "~/repo"', "worktree = true"));
+
+  const run = await box.json(["run", "job"], { env: { AWS_SECRET_ACCESS_KEY: KEY } });
+
+  expect(run.answer).toBe("It is ***.");
+  expect((await untilAlert(box, "success")).answer).toBe("It is ***.");
+  expect(repository.git("log", "-1", "--format=%B", run.branch)).toEndWith("It is ***.");
+  await expectNoLeak(box);
 });
 
 scenario("a dry run masks a value that is also in the argv", async (box) => {
