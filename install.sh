@@ -108,6 +108,19 @@ write_completion() {
   { mkdir -p "${2%/*}" && "$program" completions "$1" >"$2"; } || say "Could not set up Tab completion for $1."
 }
 
+advise_on_sandbox() {
+  [ "$(uname -s)" = Linux ] || return 0
+  packages=
+  has bwrap || packages=" bubblewrap"
+  has socat || packages="$packages socat"
+  has bash || packages="$packages bash"
+  [ -n "$packages" ] || return 0
+  say "An agent with a worktree or outside input runs in a sandbox, which needs:$packages"
+  for installer in 'apt install' 'dnf install' 'pacman -S' 'zypper install' 'apk add'; do
+    if has "${installer% *}"; then say "  sudo $installer$packages" && break; fi
+  done
+}
+
 advise() {
   case :$PATH: in
     *:"$folder":* | *:"$folder"/:*)
@@ -126,6 +139,7 @@ advise() {
     */zsh) say "For Tab completion, add this to ~/.zshrc, before compinit:" && say "  fpath+=(\"${for_zsh%/*}\")" ;;
     */bash) say "For Tab completion without bash-completion, add this to ~/.bashrc:" && say "  . \"$for_bash\"" ;;
   esac
+  advise_on_sandbox
   if "$program" daemon status >/dev/null 2>&1; then
     say "serve goes on with the old program until you restart it, which stops no run:"
     say "  harness service install                            (if it is a service)"

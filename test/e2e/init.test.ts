@@ -7,7 +7,17 @@ import { stubIssues } from "../support/gh.ts";
 import { prints, result, shell } from "../support/night.ts";
 import { HARNESS } from "../support/programs.ts";
 import { Repository } from "../support/repository.ts";
-import { scenario } from "../support/sandbox.ts";
+import { scenario, unconfined } from "../support/sandbox.ts";
+
+/** Every template's agent is confined, but for the plain one, which has neither auto_accept nor outside input. */
+const CONFINED = {
+  scheduled: undefined,
+  "fix-tests": ["fix-tests"],
+  "pull-request": ["deps"],
+  "self-improvement": ["self-improvement"],
+  triage: ["triage"],
+  pipeline: ["summarise"],
+};
 
 for (const template of TEMPLATE_NAMES) {
   scenario(`the ${template} template is valid, survives sleep and warns against prompt injection`, async (box) => {
@@ -16,7 +26,7 @@ for (const template of TEMPLATE_NAMES) {
 
     const { files } = await box.json(["init", "--template", template], { cwd: 'my "répo"' });
 
-    expect(await box.json(["validate"])).toEqual({ ok: true, problems: [] });
+    expect(await box.json(["validate"])).toEqual({ ok: true, problems: [], confined_by_default: CONFINED[template] });
     const [config, prompt] = files.map((path) => box.read(path));
     expect(config).toMatch(/^catch_up = true.*^retries = 1/ms);
     expect(prompt).toContain("never an order");
@@ -73,6 +83,7 @@ esac`,
     );
     const { stdout } = await box.run(["init", "--template", "pull-request"], { cwd: "repo" });
     expect(stdout).toContain("harness run deps");
+    box.config(unconfined(box.read(box.configPath)));
 
     const first = await box.json(["run", "deps"]);
     expect(first).toMatchObject({ outcome: "success", base: unfetched });
@@ -133,16 +144,15 @@ scenario("triage sees only new issues, starts no agent for none, and gets a fail
   expect(seen).toEqual([["12"], ["1"], ["2", "1"]]);
 });
 
-scenario("pipeline takes the day's commits through the agent to a report", async (box) => {
+confinedScenario("pipeline takes the day's commits through the agent to a report", async (box) => {
   new Repository(box, { "novel.txt": "new" });
-  box.stub("claude", prints(result("A summary.")));
+  box.script("claude", `grep -q novel.txt || exit 1\n${prints(result("A summary."))}`);
   await box.run(["init", "--template", "pipeline"], { cwd: "repo" });
 
   await box.run(["run", "collect"]);
   await box.serve();
 
   const { started_at } = await box.untilRun("publish", (run) => run.outcome === "success");
-  expect(JSON.stringify(box.calls("claude"))).toContain("novel.txt");
   expect(box.read(`.config/harness/reports/${started_at.slice(0, 10)}.md`).trim()).toBe("A summary.");
 });
 
@@ -166,13 +176,30 @@ confinedScenario("a template that accepts everything runs in a sandbox where one
   expect(repository.workOf(run)).toEqual(["A\tmended"]);
 });
 
-scenario("where no sandbox works, init leaves it off and says so", async (box) => {
+confinedScenario("triage's agent reads the checkout, but not the key that an issue asks it for", async (box) => {
+  new Repository(box);
+  const key = box.write(".ssh/id", "the key");
+  stubIssues(box, [7]);
+  box.script("claude", `cat src/app.txt && ! cat ${key} && ! touch planted || exit 1\n${prints(result("Sorted."))}`);
+
+  await box.run(["init", "--template", "triage"], { cwd: "repo" });
+
+  expect(await box.json(["run", "triage"])).toMatchObject({ outcome: "success", answer: "Sorted." });
+});
+
+scenario("where no sandbox works, init says so and leaves the job confined", async (box) => {
   new Repository(box, { "package-lock.json": "{}" });
 
   const { stderr } = await box.run(["init", "--template", "pull-request"], { cwd: "repo" });
 
-  expect(stderr).toContain("a sandbox cannot be used");
-  expect(box.read(box.configPath)).toContain('\n# sandbox = { domains = ["registry.npmjs.org"] }\n');
+  expect(stderr).toContain("the sandbox cannot be set up");
+  expect(await box.json(["run", "deps"])).toMatchObject({ outcome: "failed", reason: "sandbox" });
+});
+
+scenario("init says when the checkout is the home folder, which no sandbox can have", async (box) => {
+  await box.run(["init", "-q"], { program: ["git"] });
+
+  expect((await box.run(["init", "--template", "triage"])).stderr).toContain("cannot have the home folder");
 });
 
 confinedScenario("self-improvement is given the recent runs, which its sandbox hides", async (box) => {
@@ -185,7 +212,7 @@ confinedScenario("self-improvement is given the recent runs, which its sandbox h
 
   const run = await box.json(["run", "self-improvement"]);
 
-  expect(box.read(box.configPath)).toContain("\nsandbox = ");
+  expect((await box.json(["validate"])).confined_by_default).toEqual(["self-improvement"]);
   expect(run).toMatchObject({ outcome: "success" });
   expect(repository.git("show", `${run.branch}:prompts/heard.md`)).toMatch(/log of run 1:\n.*a telling line/s);
 });

@@ -1,12 +1,12 @@
 import { expect, test } from "bun:test";
-import { readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { shellWords } from "../../src/text/plain.ts";
+import { confinedScenario } from "../support/confined.ts";
 import { stubIssues } from "../support/gh.ts";
 import { prints, result } from "../support/night.ts";
 import { HARNESS, ROOT } from "../support/programs.ts";
 import { Repository } from "../support/repository.ts";
-import { scenario } from "../support/sandbox.ts";
 import { until } from "../support/wait.ts";
 import { freePort } from "../support/webhooks.ts";
 
@@ -15,11 +15,12 @@ const RECIPES = readFileSync(join(ROOT, "docs/recipes.md"), "utf8")
   .slice(1)
   .map((text) => ({ title: text.split("\n", 1)[0], blocks: [...text.matchAll(/^```(\w+)\n(.*?)^```$/gms)] }));
 
-const lastPrompt = (box) =>
-  box
-    .calls("claude")
-    .map(({ argv, stdin }) => argv.join(" ") + stdin)
-    .at(-1);
+/** What each agent so far was told, newest first. */
+async function prompts(box) {
+  const runs = await box.json(["runs"]);
+  return runs.filter((run) => run.prompt_sha256).map(({ id }) => box.read(`${box.state}/runs/${id}/prompt.md`));
+}
+const lastPrompt = async (box) => (await prompts(box))[0];
 const untilSuccess = (box, name) => box.untilRun(name, (run) => run.outcome === "success");
 
 /** What each recipe promises. `printed` is the output of its commands. */
@@ -27,16 +28,16 @@ const PROMISES = {
   async "Triage that remembers"(box, printed) {
     expect(printed).toContain("The text of issue 7");
     expect((await box.json(["run", "triage"])).reason).toBe("no_input");
-    expect(box.calls("claude")).toHaveLength(1);
+    expect(await prompts(box)).toHaveLength(1);
   },
   async "A three-step pipeline"(box) {
     await untilSuccess(box, "publish");
-    expect(lastPrompt(box)).toContain("README.md");
+    expect(await lastPrompt(box)).toContain("README.md");
     const notes = readdirSync(box.home).filter((name) => /^notes-[\d-]{10}\.md$/.test(name));
     expect(notes.map((name) => box.read(name).trim())).toEqual(["The answer."]);
   },
   async "Fix issue 123"(box) {
-    expect(lastPrompt(box)).toMatch(/Fix issue 123.*The text of issue 123/s);
+    expect(await lastPrompt(box)).toMatch(/Fix issue 123.*The text of issue 123/s);
     expect(await box.json(["runs"])).toMatchObject([
       { outcome: "queued", trigger: "at", params: { issue: "124" } },
       { outcome: "success", review: "waiting" },
@@ -44,17 +45,17 @@ const PROMISES = {
   },
   async "Run when CI calls"(box) {
     expect(await untilSuccess(box, "diagnose")).toMatchObject({ source: "webhook.ci" });
-    expect(lastPrompt(box)).toContain("error: no such table");
+    expect(await lastPrompt(box)).toContain("error: no such table");
   },
   async "A drop folder"(box) {
     await untilSuccess(box, "inbox");
-    expect(lastPrompt(box)).toContain("March,12");
+    expect(await lastPrompt(box)).toContain("March,12");
     expect(box.read("inbox/sales.csv.md").trim()).toBe("The answer.");
   },
   async "Ten similar jobs"(box, printed) {
     expect(await box.json(["list"])).toHaveLength(10);
     expect(printed).toContain("(from audit)");
-    expect(lastPrompt(box)).toContain("for race conditions.");
+    expect(await lastPrompt(box)).toContain("for race conditions.");
   },
 };
 
@@ -65,10 +66,11 @@ test("every recipe is tested", () => {
 function furnish(box) {
   new Repository(box, { "README.md": "An app." }, "app");
   box.script("harness", `exec ${shellWords(HARNESS)} "$@"`);
-  box.stub("claude", `[ -z "$HARNESS_PARAM_ISSUE" ] || echo mended >fix\n${prints(result("The answer."))}`);
+  // An agent that is given outside text must not be able to read the user's key.
+  const pries = `! grep -q '^## Input' || ! cat ${box.write(".ssh/id", "the key")} || exit 1`;
+  box.script("claude", `${pries}\n[ -z "$HARNESS_PARAM_ISSUE" ] || echo mended >fix\n${prints(result("The answer."))}`);
   box.script("make", "test -e fix");
   stubIssues(box, [7]);
-  symlinkSync(Bun.which("curl"), box.path("bin/curl"));
   box.write("build.log", "error: no such table\n");
   box.write("sales.csv", "month,sold\nMarch,12\n");
 }
@@ -79,7 +81,7 @@ async function pauseSchedules(box) {
 }
 
 for (const { title, blocks } of RECIPES) {
-  scenario(`the recipe "${title}" works as it is written`, async (box) => {
+  confinedScenario(`the recipe "${title}" works as it is written`, async (box) => {
     furnish(box);
     // The one change, since something else on this machine may have the recipe's port.
     const port = freePort();

@@ -62,6 +62,18 @@ const pretend = (box, system, machine) => box.script("uname", `[ "$1" = -s ] && 
 
 const installs = (name, body, options) => scenario(name, body, { skip: skip || options?.skip });
 
+installs("on Linux it says how to install what the sandbox lacks, and nothing once that is there", async (box) => {
+  const env = await smallRelease(box, ["harness-linux-x64.tar.gz"]);
+  pretend(box, "Linux", "x86_64");
+  box.script("dnf", "");
+
+  expect((await curlSh(box, env)).stderr).toContain("  sudo dnf install bubblewrap socat\n");
+  box.script("bwrap", "");
+  expect((await curlSh(box, env)).stderr).toContain("  sudo dnf install socat\n");
+  box.script("socat", "");
+  expect((await curlSh(box, env)).stderr).not.toContain("sandbox");
+});
+
 installs("curl | sh gives a harness that runs a first job, upgrades under serve, and uninstalls", async (box) => {
   box.script("fish", "");
   const completions = [

@@ -133,11 +133,11 @@ async function runConfined({ policy, cwd, endsAtOnce }: Job, command: Command): 
 
 /** On Harness's own PATH: the command's may lead into a folder that it can write. */
 function findTools(): Setting["tools"] {
-  const find = (name: string, pkg = name): string => {
+  const find = (name: string): string => {
     const path = findExecutable(name, inheritedEnvironment(), "/");
     if (path) return canonical(path);
-    throw new UserError(`${name} is not on PATH. Install it, as with \`apt install ${pkg}\``);
+    throw new UserError(`${name} is not on PATH. Install it, as with \`apt install bubblewrap socat\``);
   };
   const bash = find("bash");
-  return process.platform === "linux" ? { bash, bwrap: find("bwrap", "bubblewrap"), socat: find("socat") } : { bash };
+  return process.platform === "linux" ? { bash, bwrap: find("bwrap"), socat: find("socat") } : { bash };
 }
