@@ -141,21 +141,17 @@ async function proceed(context: RunContext): Promise<Verdict> {
 }
 
 function work(context: RunContext, prompt: PromptParts | null): Promise<Verdict> {
-  const { worktree, loop, workdir, hasOwnFolder } = context.harness;
-  if (hasOwnFolder) return inOwnFolder(context, (cwd) => runOnce(context, prompt, cwd));
-  if (!worktree) return runOnce(context, prompt, workdir);
-  if (!loop) return inWorktree(context, (tree) => runOnce(context, prompt, tree.cwd, tree));
+  const { worktree, loop, hasOwnFolder } = context.harness;
+  if (hasOwnFolder) return inOwnFolder(context, () => runOnce(context, prompt));
+  if (!worktree) return runOnce(context, prompt);
+  if (!loop) return inWorktree(context, (tree) => runOnce(context, prompt, tree));
   return inWorktree(context, (tree) => runLoop(context, loop, prompt ? composePrompt(context, prompt) : "", tree));
 }
 
-async function runOnce(
-  context: RunContext,
-  prompt: PromptParts | null,
-  cwd: string,
-  tree?: Worktree,
-): Promise<Verdict> {
-  const { journal, run } = context;
-  const { name, check, runner } = context.harness;
+async function runOnce(context: RunContext, prompt: PromptParts | null, tree?: Worktree): Promise<Verdict> {
+  const { journal, run, paths } = context;
+  const { name, workdir, hasOwnFolder, check, runner } = context.harness;
+  const cwd = tree?.cwd ?? (hasOwnFolder ? paths.ownFolderOf(run.task) : workdir);
   // After a power cut the agent may have run though the journal does not say so, and it must not run twice.
   // A step in a Pod starts only once its entry is safe on the disk.
   const mayHaveRun = context.outlivedBoot && !runner && !journal.step("agent");

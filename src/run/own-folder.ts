@@ -8,7 +8,7 @@ import type { RunContext } from "./context.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** Its path is the same for each run of a task, since some CLIs resume a session only where it began. */
-export async function inOwnFolder(context: RunContext, work: (cwd: string) => Promise<Verdict>): Promise<Verdict> {
+export async function inOwnFolder(context: RunContext, work: () => Promise<Verdict>): Promise<Verdict> {
   const { run, paths, folder, journal, continuation } = context;
   const path = paths.ownFolderOf(run.task);
   await journal.once("own-folder", async () => {
@@ -19,7 +19,7 @@ export async function inOwnFolder(context: RunContext, work: (cwd: string) => Pr
     else makePrivateFolder(path);
   });
   try {
-    return await work(path);
+    return await work();
   } finally {
     context.requireOwnership();
     if (statOf(path) && readdirSync(path).length > 0) renameSync(path, folder.work);

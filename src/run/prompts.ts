@@ -39,15 +39,9 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
   const { harness, folder } = context;
   const source = harness.prompt;
   if (!source) return null;
-  const hasSystemPrompt = harness.systemPromptFile || harness.introspect;
-  const isSentAsItIs = !(
-    source.isTemplate ||
-    harness.context ||
-    harness.memory ||
-    context.input.event ||
-    hasSystemPrompt
-  );
-  const copy = isSentAsItIs ? folder.prompt : folder.promptSource;
+  const { memory, systemPromptFile, introspect } = harness;
+  const additions = [source.isTemplate, harness.context, memory, context.input.event, systemPromptFile, introspect];
+  const copy = additions.some(Boolean) ? folder.promptSource : folder.prompt;
   // The memo is the digest that the record gets once an agent has started.
   await context.journal.once("prompt", () => {
     const text = textOf(harness, source);

@@ -188,7 +188,7 @@ confinedScenario("triage's agent reads the checkout, but not the key that an iss
 });
 
 scenario("where no sandbox works, init says so and leaves the job confined", async (box) => {
-  new Repository(box, { "package-lock.json": "{}" });
+  new Repository(box).withRemote();
 
   const { stderr } = await box.run(["init", "--template", "pull-request"], { cwd: "repo" });
 

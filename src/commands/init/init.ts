@@ -33,11 +33,8 @@ async function init({ locations, json }: Context, { template }: { template: Temp
   const opensPulls = template === "pull-request";
   const found = opensPulls && repository ? await defaultBranchOf(repository) : undefined;
   const defaultBranch = found ?? "main";
-  const {
-    harness,
-    knowsTests,
-    files: texts,
-  } = starter({ template, configPath: config, agent, repository, defaultBranch });
+  const options = { template, configPath: config, agent, repository, defaultBranch };
+  const { harness, knowsTests, files: texts } = starter(options);
   writeNewFiles(texts);
 
   if (installed.length === 0) {
