@@ -93,7 +93,7 @@ function noteProgress(store: Store, harness: OneShot | undefined, { task, run, r
   const isPutOff = isAgain && hasInput(task) && isCutShort(report.verdict);
   store.tasks.noteProgress(task.id, {
     workedRun: didWork ? run.id : task.workedRun,
-    interruptions: isAgain ? task.interruptions + Number(isPutOff && didWork) : 0,
+    interruptions: task.interruptions + Number(isPutOff && didWork),
     faults: isPutOff && state.notBefore > 0 ? task.faults + 1 : 0,
   });
   // A command remembers nothing, so each of its tries is given the reply again.

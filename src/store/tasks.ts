@@ -64,9 +64,9 @@ export class Tasks {
     this.#set(id, { ...columnsFor({ is: "running" }), owner });
   }
 
-  /** Leaves it waiting for a person, or closes it. */
+  /** Leaves it waiting for a person, or closes it. Should it be opened again, its troubles are counted afresh. */
   rest(id: number, state: AtRest): void {
-    this.#set(id, { ...columnsFor(state), owner: null, place: null, stopRequest: null });
+    this.#set(id, { ...columnsFor(state), owner: null, place: null, stopRequest: null, interruptions: 0, faults: 0 });
   }
 
   handOver(id: number, owner: string, whenBlocked: Task["whenBlocked"]): void {

@@ -7,7 +7,7 @@ const KILLS = Number(process.env.HARNESS_TEST_KILLS ?? 1000);
 const SIDE_BY_SIDE = 4;
 
 test(
-  `${KILLS} SIGKILLs of serve lose no run, double none, leave no slot unaccounted for, and leave nothing running`,
+  `${KILLS} SIGKILLs of serve lose no run or input, double none, leave no slot unaccounted for, and leave nothing running`,
   async () => {
     console.log(`seed ${SEED}`);
     const shares = Array.from({ length: SIDE_BY_SIDE }, (_, index) =>
@@ -21,6 +21,8 @@ test(
       totals[figure] = (totals[figure] ?? 0) + value;
     console.log(totals);
     expect(totals).toMatchObject({ kills: KILLS, ...UNHARMED });
+    // Troubles that no input met would prove nothing.
+    for (const figure of ["done", "listed", "continued", "turnedAway"]) expect(totals[figure]).toBeGreaterThan(0);
   },
-  120_000 + KILLS * 2000,
+  120_000 + KILLS * 3000,
 );

@@ -22,7 +22,7 @@ export class Auditor {
   /** A config comes into force. */
   arm(harnesses, now) {
     for (const [name, known] of this.#schedules) known.away ||= !harnesses.some((harness) => harness.name === name);
-    for (const { name, schedule: spec } of harnesses) {
+    for (const { name, schedule: spec } of harnesses.filter((harness) => harness.schedule)) {
       const known = this.#schedules.get(name);
       const schedule = parseSchedule(spec);
       if (known?.text !== JSON.stringify(spec))
@@ -43,7 +43,7 @@ export class Auditor {
 
   starting({ run, harness, agent, settings }, alive, now) {
     const spent = (name, period = localDay(now)) => Number((this.#spend.get(`${period} ${name}`) ?? 0).toFixed(9));
-    const automatic = run.trigger !== "manual";
+    const automatic = run.trigger !== "manual" && run.trigger !== "reply";
     const siblings = alive.filter((other) => other.run.harness === run.harness).length;
     const inPool = alive.filter((other) => other.harness.runner?.name === harness.runner?.name).length;
     const breach = Object.entries({
@@ -68,6 +68,11 @@ export class Auditor {
   /** A fallback takes over within the run. */
   takingOver({ run, harness, agent }, now) {
     if (this.#isHeld(harness, agent, now)) throw new Error(`a fallback took over run ${run.id} during its hold`);
+  }
+
+  /** The user has lifted the holds on the harness's agents. */
+  lifted(harness) {
+    for (const agent of [harness.agent, ...harness.fallbacks]) this.#holds.delete(accountOf(harness, agent));
   }
 
   #isHeld(harness, agent, now) {

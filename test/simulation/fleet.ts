@@ -1,7 +1,8 @@
 import { Catalog } from "../../src/config/catalog.ts";
 import { loadMain } from "../../src/config/read/load.ts";
-import { failure, SUCCESS } from "../../src/run/verdict.ts";
+import { failure, outsideFault, overCap, SUCCESS } from "../../src/run/verdict.ts";
 import { HOUR, MINUTE, SECOND } from "../../src/text/duration.ts";
+import { table } from "../support/toml.ts";
 
 // Among them are the times that DST skips or repeats, in zones that shift by an hour and by half an hour.
 const SCHEDULES = [
@@ -24,8 +25,26 @@ const SCHEDULES = [
   ],
 ];
 
-/** Fifty harnesses of every temper, as a config that can be edited, and what their agents do. */
+const COMMAND = { harness: undefined, command: ["tool"] };
+
+/** The harnesses that are given input. They share one account, whose login may expire. */
+const DESKS = [
+  { worktree: true, retries: 2, retry_delay: "10m" },
+  { worktree: true, max_parallel: 3, daily_cost_usd: 1.2 },
+  { worktree: true, on_success: ["publish"], schedule: "@every 2d", retries: 1, "fallback.harness": "gemini" },
+  { worktree: true, runs_on: "fleet", daily_cost_usd: 0.45 },
+  { retries: 1, pause_after: 2, weekly_cost_usd: 3 },
+  { schedule: "@daily", runs_on: "fleet", max_parallel: 2 },
+  { ...COMMAND, worktree: true, retries: 2 },
+  { ...COMMAND, after: ["desk0", "desk4"], max_queued: 3 },
+];
+const DESK = { harness: "codex", prompt: "go", "params.item": "none", max_queued: 12, "env.ACCOUNT": "desk" };
+
+export const isDesk = ({ name }) => name.startsWith("desk");
+
+/** Fifty scheduled harnesses of every temper and the desks, as a config that can be edited, and what their agents do. */
 export class Fleet {
+  loggedOutUntil = 0;
   #random;
   #tables;
 
@@ -52,10 +71,18 @@ export class Fleet {
         ...(index % 4 === 1 && { worktree: true, max_parallel: pick([2, 3]) }),
       },
     }));
+    this.#tables.push(
+      ...DESKS.map((keys, index) => ({ name: `desk${index}`, present: true, keys: { ...DESK, ...keys } })),
+    );
+  }
+
+  /** Takes the desk of that name out of the config, and puts every other back. */
+  cut(name) {
+    for (const table of this.#tables.filter(isDesk)) table.present = table.name !== name;
   }
 
   edit() {
-    const table = this.#random.pick(this.#tables);
+    const table = this.#random.pick(this.#tables.filter((each) => !isDesk(each)));
     if (!table.present || this.#random.chance(0.2)) table.present = !table.present;
     else table.keys.schedule = this.#random.pick(SCHEDULES);
   }
@@ -65,19 +92,18 @@ export class Fleet {
       "[daemon]",
       "history = 0",
       "[budget]",
-      "daily_cost_usd = 9",
-      "weekly_cost_usd = 42",
+      "daily_cost_usd = 11",
+      "weekly_cost_usd = 52",
       "[runner.fleet]",
       'image = "agents"',
       "max_concurrent = 3",
       "[notify]",
       'command = ["tell"]',
     ];
-    for (const { name, keys } of this.#tables.filter((table) => table.present))
-      lines.push(
-        `[harness.${name}]`,
-        ...Object.entries(keys).map(([key, value]) => `${key} = ${JSON.stringify(value)}`),
-      );
+    const present = this.#tables.filter((each) => each.present);
+    const isPresent = (name) => present.some((each) => each.name === name);
+    for (const { name, keys } of present)
+      lines.push(table(`harness.${name}`, { ...keys, after: keys.after?.filter(isPresent) }));
     const config = "/simulated/harness.toml";
     const main = loadMain({ config, isDefault: false, isExplicit: true }, new Map([[config, lines.join("\n")]]));
     const error = main.problems.find((problem) => problem.severity === "error");
@@ -85,17 +111,29 @@ export class Fleet {
     return new Catalog(main);
   }
 
-  /** How long an agent that starts now will take, and how it will end. */
-  behaviour(harness, agent, now) {
+  /** How long an agent that starts now will take, and how it will end. `allowance` is what it may spend. */
+  behaviour(harness, agent, allowance, now) {
     const { between, chance, pick } = this.#random;
-    const takesMs = chance(0.003) ? between(HOUR, 30 * HOUR) : between(SECOND, 40 * SECOND);
-    const findings = { costUsd: chance(0.1) ? null : between(1, 40) / 100 };
-    if (chance(0.01)) {
+    const takesMs = chance(0.003)
+      ? between(HOUR, 30 * HOUR)
+      : between(SECOND, isDesk(harness) ? 2 * MINUTE : 40 * SECOND);
+    const ending = (verdict, progress, findings = {}) => ({ takesMs, result: { verdict, progress, findings } });
+    const costUsd = chance(0.1) ? null : between(1, 40) / 100;
+    const hasAccount = agent.kind !== "command";
+    if (hasAccount && chance(0.01)) {
       const limit = { agent, resetsAt: pick([undefined, now + between(MINUTE, 50 * HOUR)]) };
-      return { takesMs, result: { verdict: { ...failure("usage_limit", "no more"), limit } } };
+      return ending({ ...failure("usage_limit", "no more"), limit }, pick(["none", "work"]));
     }
-    const fails = chance(harness.name.endsWith("7") ? 0.7 : 0.05);
-    const verdict = fails ? failure(pick(["exit", "check", "needs_login"]), "it broke") : SUCCESS;
-    return { takesMs, result: { verdict, findings, provenAgents: fails ? [] : [agent] } };
+    if (isDesk(harness)) {
+      if (hasAccount && now < this.loggedOutUntil) return ending(outsideFault("needs_login", "logged out"), "none");
+      if (chance(0.04)) return ending(outsideFault("spawn", "the disk is full"), pick(["none", "work", "publishing"]));
+      if (costUsd > allowance?.leftUsd)
+        return ending(overCap("used up", allowance.period), "work", { costUsd: allowance.leftUsd });
+    }
+    if (chance(harness.name.endsWith("7") && !isDesk(harness) ? 0.7 : isDesk(harness) ? 0.15 : 0.05))
+      return ending(failure(pick(["exit", "check", isDesk(harness) ? "denied" : "needs_login"]), "it broke"), "work", {
+        costUsd,
+      });
+    return { takesMs, result: { verdict: SUCCESS, progress: "work", findings: { costUsd }, provenAgents: [agent] } };
   }
 }

@@ -5,10 +5,13 @@ import { Scheduler } from "../../src/serve/scheduler.ts";
 import { Database } from "../../src/store/database.ts";
 import { Store } from "../../src/store/store.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/text/duration.ts";
+import { listTasks, taskViews } from "../../src/view/task-view.ts";
 import { Transactor } from "../../src/worker/transactor.ts";
 import { Worker } from "../../src/worker/worker.ts";
 import { Auditor } from "./auditor.ts";
-import { Fleet } from "./fleet.ts";
+import { Fleet, isDesk } from "./fleet.ts";
+import { Ledger } from "./ledger.ts";
+import { User } from "./user.ts";
 
 /** The least time that passes between two ticks. It keeps the polling of a queue cheap, and makes serve a little late. */
 const STRIDE = 25 * SECOND;
@@ -17,12 +20,14 @@ const STRIDE = 25 * SECOND;
 export class World {
   store = new Store("/simulated/state", Database.inMemory());
   auditor = new Auditor();
-  /** How often each disturbance came, and each alert. */
+  ledger = new Ledger();
+  catalog;
+  /** How often each disturbance came, each deed of the user's, and each alert. */
   counts = {};
   now;
   #random;
   #fleet;
-  #catalog;
+  #user;
   #serve;
   #serves = 0;
   #latest = 0;
@@ -34,7 +39,8 @@ export class World {
     this.now = now;
     this.#random = random;
     this.#fleet = new Fleet(random);
-    this.#catalog = this.#fleet.load();
+    this.#user = new User(random, this);
+    this.catalog = this.#fleet.load();
     this.#startServe();
   }
 
@@ -42,13 +48,41 @@ export class World {
     const { between, pick } = this.#random;
     while (this.now < end) {
       await this.#serveFor(between(MINUTE, DAY));
+      for (let deeds = between(0, 6); deeds > 0; deeds--) {
+        this.#count(this.#user.act() ?? "nothing to do");
+        // A stop is carried out before the user's next deed, and other work may be.
+        await this.#reap();
+        if (this.#random.chance(0.5)) await this.#step(STRIDE);
+      }
+      await this.#checkTasks();
       // Most of a day is idle, so half of the disturbances wait for an agent to be at work.
       for (const waits = this.#random.chance(0.5); waits && this.#agents.size === 0; ) await this.#step(HOUR);
       const [name, disturb] = pick(Object.entries(this.#disturbances));
       this.#count(name);
       await disturb();
     }
+    await this.#catchUp();
     await this.#shutDown();
+  }
+
+  /** With every trouble mended, nothing that is owed may stay so. */
+  async #catchUp() {
+    this.#fleet.loggedOutUntil = 0;
+    this.#fleet.cut(null);
+    this.#reload();
+    for (let days = 0; days < 100 && this.ledger.open("owed").length > 0; days++) await this.#serveFor(DAY);
+    await this.#checkTasks();
+  }
+
+  async #checkTasks() {
+    await this.#reap();
+    this.#serve.scheduler.tick();
+    this.auditor.pass(this.now);
+    if (this.#breach) throw this.#breach;
+    this.ledger.check(
+      taskViews(listTasks(this.store, undefined, false), this.store, this.catalog, this.now),
+      this.store,
+    );
   }
 
   #disturbances = {
@@ -61,7 +95,11 @@ export class World {
     },
     kill: () => this.#restart(),
     reboot: () => {
-      for (const agent of this.#agents.values()) Object.assign(agent, { leftMs: 0, result: { verdict: LOST } });
+      for (const agent of this.#agents.values())
+        Object.assign(agent, {
+          leftMs: 0,
+          result: { verdict: LOST, progress: this.#random.pick(["none", "work", undefined]) },
+        });
       this.#restart();
     },
     restart: async () => {
@@ -70,25 +108,37 @@ export class World {
     },
     reload: () => {
       if (this.#random.chance(0.7)) this.#fleet.edit();
-      this.#catalog = this.#fleet.load();
-      this.auditor.pass(this.now);
-      this.#arm();
+      this.#fleet.cut(null);
+      this.#reload();
+    },
+    "desk cut": () => {
+      this.#fleet.cut(this.#random.pick(this.ledger.open("owed"))?.harness);
+      this.#reload();
+    },
+    "login expired": () => {
+      this.#fleet.loggedOutUntil = this.now + this.#random.between(MINUTE, 8 * HOUR);
     },
     trigger: () => {
-      const busy = [...this.#agents.values()].flatMap(({ run }) => this.#catalog.get(run.harness) ?? []);
-      const harness = busy[0] ?? this.#random.pick(this.#catalog.harnesses);
-      for (let times = this.#random.pick([1, 1, 4]); times > 0; times--) this.#transact((tx) => trigger(tx, harness));
+      const busy = [...this.#agents.values()].flatMap(({ run }) => this.catalog.get(run.harness) ?? []);
+      const harness = busy[0] ?? this.#random.pick(this.catalog.harnesses);
+      for (let times = this.#random.pick([1, 1, 4]); times > 0; times--) this.transact((tx) => trigger(tx, harness));
       this.#serve.worker.startDue();
     },
     "pause or resume": () => {
-      const harness = this.#random.pick(this.#catalog.harnesses.slice(0, 5));
-      if (this.auditor.pausedByHand.delete(harness.name)) return this.#transact((tx) => resume(tx, harness));
+      const harness = this.#random.pick(this.catalog.harnesses.slice(0, 5));
+      if (this.auditor.pausedByHand.delete(harness.name)) return this.transact((tx) => resume(tx, harness));
       this.auditor.pausedByHand.add(harness.name);
-      this.#transact((tx) => pause(tx, harness));
+      this.transact((tx) => pause(tx, harness));
     },
   };
 
-  #transact(work) {
+  #reload() {
+    this.catalog = this.#fleet.load();
+    this.auditor.pass(this.now);
+    this.#arm();
+  }
+
+  transact(work) {
     return this.#serve.worker.transactor.transact(work);
   }
 
@@ -133,40 +183,47 @@ export class World {
         this.#count(`${event} alert`);
       },
     };
+    const world = this;
     const definitions = {
-      settings: this.#catalog.settings,
-      harnesses: [],
-      oneShot: (name) => this.#catalog.oneShot(name),
+      settings: this.catalog.settings,
+      get harnesses() {
+        return world.catalog.harnesses;
+      },
+      oneShot: (name) => this.catalog.oneShot(name),
     };
     const transactor = new Transactor(this.store, host, definitions, (event) => {
       if (event.type === "error") throw new Error(event.message);
     });
     transactor.deletesFolders = false;
     const worker = new Worker(transactor, { takesLines: true });
-    this.#serve = { worker, scheduler: new Scheduler(worker, (name) => !this.#catalog.get(name)) };
+    this.#serve = { worker, scheduler: new Scheduler(worker, (name) => !this.catalog.get(name)) };
     this.#arm();
     worker.adopt();
   }
 
   #arm() {
-    this.#serve.scheduler.arm(this.#catalog.harnesses, () => false);
-    this.auditor.arm(this.#catalog.harnesses, this.now);
+    this.#serve.scheduler.arm(this.catalog.harnesses, () => false);
+    this.auditor.arm(this.catalog.harnesses, this.now);
+    this.ledger.woken();
   }
 
   #execute(assignment) {
     const { run, plan, env, settings, record } = assignment;
     if (!plan) this.#count("adoption");
     else {
-      const harness = { ...this.#catalog.oneShot(run.harness), ...plan.harness, env };
+      const harness = { ...this.catalog.oneShot(run.harness), ...plan.harness, env };
       record.markBegun();
       const lineUp = [harness.agent, ...harness.fallbacks];
       const agent = lineUp[nextAgent(lineUp, -1, record.isHeld)];
       if (agent !== harness.agent) this.#count("start by a fallback");
       this.auditor.starting({ run, harness, agent, settings }, [...this.#agents.values()], this.now);
-      const { takesMs, result } = this.#fleet.behaviour(harness, agent, this.now);
-      this.#agents.set(run.id, { run, harness, lineUp, agent, leftMs: takesMs, result });
+      if (isDesk(harness)) this.ledger.starting({ run, harness }, plan, Buffer.from(record.payload() ?? []), this.now);
+      const { takesMs, result } = this.#fleet.behaviour(harness, agent, record.allowance(harness, 0), this.now);
+      const branch = isDesk(harness) && harness.worktree && (plan.continuation?.branch?.name ?? `harness/${run.id}`);
+      this.#agents.set(run.id, { run, harness, lineUp, agent, branch, leftMs: takesMs, result });
     }
-    return new Promise((resolve) => Object.assign(this.#agents.get(run.id), { resolve, record }));
+    const wasKnown = !!this.catalog.get(run.harness);
+    return new Promise((resolve) => Object.assign(this.#agents.get(run.id), { resolve, record, wasKnown }));
   }
 
   async #serveFor(ms) {
@@ -184,18 +241,35 @@ export class World {
   }
 
   async #reap() {
+    this.ledger.pass(this.now);
     for (const [id, agent] of this.#agents) {
       const request = agent.leftMs > 0 && this.store.tasks.get(agent.run.task).stopRequest;
       if (agent.leftMs > 0 && !request) continue;
-      const result = request ? { verdict: STOPPED[request] } : agent.result;
+      const result = request ? { verdict: STOPPED[request], progress: agent.result.progress } : agent.result;
       // Nothing is known any more of the account of a harness that has left the config.
-      if (!this.#catalog.get(agent.run.harness)) result.verdict = { ...result.verdict, limit: undefined };
+      if (!this.catalog.get(agent.run.harness)) result.verdict = { ...result.verdict, limit: undefined };
       this.auditor.ended(agent, result, this.now);
       if (result.verdict.limit && (await this.#handOver(agent, result.verdict))) continue;
       this.#agents.delete(id);
-      agent.resolve(result);
-      await this.#serve.worker.ended(id);
+      await (isDesk(agent.harness) ? this.#endAtDesk(agent, result) : this.#end(agent, result));
     }
+  }
+
+  #end({ run, resolve }, result) {
+    resolve(result);
+    return this.#serve.worker.ended(run.id);
+  }
+
+  /** A desk's run leaves an answer and a branch, and its success is an event for those that run after it. */
+  async #endAtDesk(agent, result) {
+    const { run, branch, wasKnown } = agent;
+    const left = branch && result.progress !== "none" && { branch, repository: "/repo", base: "0", tip: `${run.id}` };
+    const report = { ...result, findings: { ...result.findings, ...left, promptSha256: "0", answer: `of ${run.id}` } };
+    this.ledger.ended(agent, report, wasKnown || !!this.catalog.get(run.harness), this.now);
+    const isFollower = ({ after }) => report.verdict.outcome === "success" && after.includes(run.harness);
+    for (const { name, maxQueued } of this.catalog.harnesses.filter(isFollower))
+      this.ledger.followed(`${name} ${run.id}`, name, maxQueued);
+    await this.#end(agent, report);
   }
 
   /** Whether a fallback has taken the run over. */
@@ -205,7 +279,7 @@ export class World {
     const agent = lineUp[nextAgent(lineUp, lineUp.indexOf(running.agent), isHeld)];
     if (!agent || this.store.tasks.get(run.task).stopRequest) return false;
     await record.handOver(verdict, running.agent.kind, agent.kind);
-    const { takesMs, result } = this.#fleet.behaviour(harness, agent, this.now);
+    const { takesMs, result } = this.#fleet.behaviour(harness, agent, null, this.now);
     Object.assign(running, { agent, leftMs: takesMs, result });
     this.auditor.takingOver(running, this.now);
     this.#count("fallback");

@@ -1,5 +1,6 @@
 import { expect } from "bun:test";
 import { expectAccounted } from "../simulation/auditor.ts";
+import { Inputs, takesInput } from "./chaos-inputs.ts";
 import { seeded } from "./random.ts";
 import { Repository } from "./repository.ts";
 import { streamFixture } from "./sandbox.ts";
@@ -8,7 +9,7 @@ import { processesIn, until } from "./wait.ts";
 
 const CONFIG = `
 [budget]
-max_concurrent = 7
+max_concurrent = 9
 
 [harness.quick]
 command = ["job", "true"]
@@ -67,7 +68,7 @@ case $HARNESS_TICK-$HARNESS_ROLE in
 *) echo '{"next": "continue", "guidance": "again"}' ;;
 esac`;
 
-/** What a run of each comes to unless the last serve's shutdown cuts it short, and the steps that it then has taken. */
+/** What a run of each comes to unless a shutdown cuts it short, and the steps that it then has taken. */
 const EXPECTED = {
   quick: { record: { outcome: "success", exit_code: 0 }, steps: ["job"] },
   agent: { record: { outcome: "success", answer: "MOCK_FINAL_ANSWER" }, steps: ["precondition", "claude", "check"] },
@@ -84,20 +85,24 @@ const EXPECTED = {
 };
 
 /** The figures that must be 0. */
-export const UNHARMED = { lost: 0, doubled: 0, unaccounted: 0 };
+export const UNHARMED = { lost: 0, doubled: 0, unaccounted: 0, dropped: 0, repeated: 0 };
 
-/** Kills serve again and again while per-second jobs run, checks what is left, and returns the figures. */
+/** Kills serve again and again while per-second jobs run and inputs arrive, checks what is left, and returns the figures. */
 export async function survivesKills(box, kills, seed) {
   const repo = new Repository(box);
   const checkout = repo.checkout();
   box.script("step", 'echo "$HARNESS_RUN_ID $1" >>~/steps');
   box.script("job", 'step job; eval "$1"');
-  box.script("claude", `step claude; cat '${streamFixture("claude-success")}'`);
+  box.script(
+    "claude",
+    `[ "$HARNESS_NAME" = agent ] || exec work\nstep claude; cat '${streamFixture("claude-success")}'`,
+  );
   box.script("role", ROLE);
-  box.config(CONFIG);
+  const inputs = new Inputs(box, CONFIG);
 
-  const adoptions = await killRepeatedly(box, kills, seed);
-  await serveToTheEnd(box);
+  const lives = await killRepeatedly(box, inputs, kills, seed);
+  inputs.mend();
+  await serveToTheEnd(box, 70_000 + kills * 1000);
 
   expect(storeIntegrity(box)).toBe("ok");
   expect(repo.checkout()).toEqual(checkout);
@@ -107,27 +112,42 @@ export async function survivesKills(box, kills, seed) {
   ).toEqual([]);
   const runs = auditRuns(box, repo, records);
   const slots = auditSlots(box, records);
-  return { kills, adoptions, ...runs, ...slots, unaccounted: runs.unaccounted + slots.unaccounted };
+  const tasks = await inputs.audit(records, repo);
+  return { ...lives, ...runs, ...slots, ...tasks, unaccounted: runs.unaccounted + slots.unaccounted };
 }
 
-async function killRepeatedly(box, kills, seed) {
+async function killRepeatedly(box, inputs, kills, seed) {
   const { between, chance } = seeded(seed);
-  let adoptions = 0;
-  for (let round = 0; round < kills; round++) {
+  const lives = { kills: 0, shutdowns: 0, adoptions: 0 };
+  for (let round = 0; lives.kills < kills; round++) {
+    // Every sixth serve is told to shut down, and every other one of those is killed while it does.
+    const shutsDown = round % 6 === 4;
     // Half of the kills land within moments of a slot, while runs are being recorded and spawned.
-    const aimed = round === 0 || chance(0.5);
+    const aimed = round === 0 || shutsDown || chance(0.5);
     const serve = aimed ? await box.serve() : box.start(["serve"]);
-    await Bun.sleep(aimed ? 1000 - (Date.now() % 1000) + between(0, 100) : between(0, 1000));
-    serve.kill("SIGKILL");
-    const { stdout, stderr } = await serve.done;
-    expect(stderr).toBe("");
-    adoptions += stdout.split("adopted run").length - 1;
+    // On a busy machine, a serve that is not waited for answers hardly anything.
+    if (aimed && round % 2 === 0) await inputs.send();
+    const lifeMs = aimed ? 1000 - (Date.now() % 1000) + between(0, 100) : between(0, 1000);
+    const during = [
+      Bun.sleep(between(0, lifeMs)).then(() => inputs.makeTrouble(round)),
+      Bun.sleep(between(0, lifeMs)).then(() => inputs.send()),
+    ];
+    await Bun.sleep(lifeMs);
+    if (shutsDown) serve.kill("SIGTERM");
+    if (round % 12 !== 4) {
+      if (shutsDown) await Bun.sleep(between(0, 50));
+      serve.kill("SIGKILL");
+    }
+    const [{ code, stdout, stderr }] = await Promise.all([serve.done, ...during]);
+    expect([code, stderr]).toEqual([shutsDown && code === 0 ? 0 : 128 + 9, ""]);
+    lives[code === 0 ? "shutdowns" : "kills"]++;
+    lives.adoptions += stdout.split("adopted run").length - 1;
   }
-  return adoptions;
+  return lives;
 }
 
-/** Lets one more serve finish every run that the killed ones began, and stops it. */
-async function serveToTheEnd(box) {
+/** Lets one more serve finish every run that the killed ones began and every input that they queued, and stops it. */
+async function serveToTheEnd(box, timeoutMs) {
   // On a busy machine, new runs would starve a loop's many git commands.
   await Promise.all(Object.keys(EXPECTED).map((name) => box.run(["pause", name])));
   const last = await box.serve();
@@ -135,12 +155,13 @@ async function serveToTheEnd(box) {
   const unfinished = () => [
     // A run of `replaced` does not end by itself.
     ...storedRuns(box).filter((run) => run.outcome === "running" && run.harness !== "replaced"),
+    ...storedRuns(box).filter((run) => run.ended_at === null && takesInput(run)),
     ...schedulePositions(box).filter(({ accountedTo }) => accountedTo < since),
   ];
   await until(
     () => `serve has dealt with these: ${JSON.stringify(unfinished())}`,
     () => unfinished().length === 0,
-    70_000,
+    timeoutMs,
   );
   last.kill("SIGTERM");
   expect((await last.done).code).toBe(0);
@@ -156,13 +177,13 @@ function auditRuns(box, repo, records) {
   const notes = box.read("steps").trim().split("\n");
   const notesByRun = Map.groupBy(notes, (note) => Number.parseInt(note, 10));
   const ran = records.filter((run) => run.started_at !== null);
-  for (const run of ran.filter((each) => each.outcome !== "interrupted")) {
+  for (const run of ran.filter((each) => each.outcome !== "interrupted" && !takesInput(each))) {
     const { record, steps, commits } = EXPECTED[run.harness];
     expect(run).toMatchObject(record);
     if (steps) expect([...new Set(notesByRun.get(run.id))]).toEqual(steps.map((step) => `${run.id} ${step}`));
     if (commits) expect(repo.git("rev-list", "--count", `main..${run.branch}`)).toBe(`${commits}`);
   }
-  expect(repo.branches().sort()).toEqual(["main", ...ran.flatMap((run) => run.branch ?? [])].sort());
+  expect(repo.branches().sort()).toEqual(["main", ...new Set(ran.flatMap((run) => run.branch ?? []))].sort());
   for (const own of Map.groupBy(ran, (run) => run.harness).values()) {
     own.sort((a, b) => a.started_at - b.started_at);
     expect(own.filter((run, index) => run.started_at < own[index - 1]?.ended_at)).toEqual([]);

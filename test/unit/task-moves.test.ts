@@ -1,5 +1,6 @@
 /** Moves of a task that meet each other, on the real queue and an in-memory store. */
 import { expect, test } from "bun:test";
+import { closeTask } from "../../src/queue/close.ts";
 import { cancelOne, restart, trigger } from "../../src/queue/commands.ts";
 import { reply } from "../../src/queue/replies.ts";
 import { pruneHistory } from "../../src/queue/retention.ts";
@@ -103,6 +104,14 @@ test("a reply is not given again after a limit that was met while its harness wa
   const verdict = { ...failure("usage_limit", "no more"), limit: { agent: queue.catalog.oneShot("job").agent } };
   queue.transact((tx) => settleOwn(tx, undefined, 2, { verdict, progress: "work" }));
   expect([queue.stateOf(1).why, queue.store.messages.of(1)[0].state]).toEqual(["limit", "heard"]);
+});
+
+test("a task that is rejected between two interruptions counts them afresh when a reply opens it again", () => {
+  const queue = withRunningTask();
+  queue.end(1, STOPPED.shutdown, BRANCH, "work");
+  queue.transact((tx) => closeTask(tx, queue.store.tasks.get(1), "rejected"));
+  queue.act(reply, 1, "try another way");
+  expect(queue.store.tasks.get(1).interruptions).toBe(0);
 });
 
 test("a run for later whose time has come does not hold up its line when the clock goes back", () => {
