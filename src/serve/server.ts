@@ -26,6 +26,7 @@ import type { Host } from "../worker/host.ts";
 import { type Definitions, Transactor } from "../worker/transactor.ts";
 import { Worker } from "../worker/worker.ts";
 import { ConfigFollower } from "./config-follower.ts";
+import { metricsPort } from "./metrics/endpoint.ts";
 import { problemView, type ServeStatus } from "./protocol.ts";
 import { Scheduler } from "./scheduler.ts";
 import { StoreHealth } from "./store-health.ts";
@@ -69,8 +70,7 @@ export class Server {
   readonly #filesInPlace: (() => boolean)[];
   /** Writes that serve owes. Each tick tries them, in order, until the store has taken them. */
   readonly #pending = new Set<() => void>();
-  /** Loaded when the config first has an address. */
-  #metricsPort: Promise<Port> | undefined;
+  readonly #metricsPort: Port;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #editing: ReturnType<typeof setTimeout> | undefined;
   #stopping = false;
@@ -97,6 +97,7 @@ export class Server {
     this.worker = new Worker(this.transactor, { takesLines: true });
     this.residents = new Residents({ transactor: this.transactor, wake: () => this.tick() });
     this.sources = new Sources({ config, transactor: this.transactor, wake: () => this.tick() });
+    this.#metricsPort = metricsPort(this.transactor);
     this.stopped = this.#ending.promise;
     this.#follower = new ConfigFollower(config, () => this.reload({ asked: false }));
     this.#scheduler = new Scheduler(this.worker, this.#isRemoved);
@@ -167,7 +168,7 @@ export class Server {
     const running = this.#running().filter((run) => run.owner === this.#parts.host.owner).length;
     const runs = running > 0 ? `; ${keepRuns ? "leaving" : "ending"} ${plural(running, "run")}` : "";
     this.#parts.emit({ type: "info", message: `stopping${runs}` });
-    const metrics = this.#metricsPort?.then((port) => port.close());
+    const metrics = this.#metricsPort.close();
     Promise.all([metrics, this.sources.close(), this.residents.close(), keepRuns || this.worker.shutDown()])
       .then(() => Promise.all([this.transactor.idle(), this.#health.close()]))
       .then(() => (fault ? this.#ending.reject(fault) : this.#ending.resolve()), this.#ending.reject);
@@ -258,17 +259,10 @@ export class Server {
     this.stop({ keepRuns: false, fault: new UserError(summary) });
   }
 
-  #listenForMetrics(): void {
-    const { listen } = this.config.settings.metrics;
-    if (listen)
-      this.#metricsPort ??= import("./metrics/endpoint.ts").then(({ metricsPort }) => metricsPort(this.transactor));
-    this.#metricsPort?.then((port) => port.follow({ listen, tls: null }));
-  }
-
   /** After a load: listens where it says, watches its files and tells of its new problems. Returns whether it is worth telling of. */
   #takeNote(loadedAt: number): boolean {
     this.sources.listen();
-    this.#listenForMetrics();
+    this.#metricsPort.follow({ listen: this.config.settings.metrics.listen, tls: null });
     const { fresh, changed } = this.#follower.loaded(loadedAt);
     for (const problem of fresh) this.#parts.emit({ type: "problem", problem });
     const error = fresh.find(isError);

@@ -1,7 +1,7 @@
 import type { OneShot } from "../config/model.ts";
 import { type SourceView, sourceViews } from "../view/source-view.ts";
 import type { SourceParts } from "./parts.ts";
-import type { Port } from "./port.ts";
+import { Port } from "./port.ts";
 import { armWatches, KEEP_REMOVED } from "./watch/memory.ts";
 import { Watch } from "./watch/watch.ts";
 import type { Receiver } from "./webhook/receiver.ts";
@@ -76,7 +76,7 @@ export class Sources {
   }
 
   async #loadWebhooks(): Promise<{ port: Port; receiver: Receiver }> {
-    const [{ Port }, { Receiver }] = await Promise.all([import("./port.ts"), import("./webhook/receiver.ts")]);
+    const { Receiver } = await import("./webhook/receiver.ts");
     const receiver = new Receiver(this.#parts);
     return { port: new Port("webhooks", this.#parts.transactor, receiver.answer), receiver };
   }

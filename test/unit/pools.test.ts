@@ -161,3 +161,19 @@ test("admission reads as much of the store with 10,000 events waiting as with 20
   };
   expect(readsWith(10_000)).toEqual(readsWith(20));
 });
+
+test("the history keeps every paid run of an open task, and lets them go once it is closed", () => {
+  const queue = new Queue({ job: { ...LOCAL, retries: 2, retry_delay: 0 } });
+  const kept = () => {
+    for (const run of queue.store.runs.list({ limit: 9 })) queue.store.runs.update(run.id, { changedAt: 0 });
+    return queue.store.runs.list({ limit: 9 }).length - queue.store.runs.olderThan(1).length;
+  };
+  queue.events("job", 1);
+  for (const id of [1, 2, 3]) {
+    queue.start();
+    queue.end(id, failure("exit", "it broke"), { costUsd: 1 });
+  }
+  expect(kept()).toBe(3);
+  queue.store.tasks.rest(1, { is: "closed", as: "rejected" });
+  expect(kept()).toBe(0);
+});
