@@ -191,8 +191,10 @@ export class Runs {
   olderThan(time: number): (Pick<Run, "id" | "task" | "hasFolder"> & { payloadId: number | null })[] {
     const isLastOfSeveral = `id = (SELECT run FROM tasks WHERE id = runs.task)
       AND EXISTS (SELECT * FROM runs AS other WHERE task = runs.task AND id != runs.id)`;
+    const addsToOpenTasksCost = "cost_usd NOT NULL AND (SELECT state FROM tasks WHERE id = runs.task) != 'closed'";
     const sql = `SELECT id, task, has_folder AS hasFolder, (SELECT payload_id FROM tasks WHERE id = runs.task) AS payloadId
-      FROM runs WHERE changed_at < ? AND ended_at NOT NULL AND NOT ${IS_NEEDED} AND NOT (${isLastOfSeveral}) LIMIT 2000`;
+      FROM runs WHERE changed_at < ? AND ended_at NOT NULL AND NOT ${IS_NEEDED} AND NOT (${isLastOfSeveral})
+        AND NOT (${addsToOpenTasksCost}) LIMIT 2000`;
     return this.#db.all(sql, time);
   }
 }
