@@ -23,8 +23,6 @@ const CACHE = resolve(process.env.HARNESS_AGENTS_CACHE || `/var/tmp/harness-test
 
 /** Returns, by name, the folder that puts each CLI on a PATH, and the one for the Node that they run on. */
 export function installClis(names = Object.keys(PINS)): Record<keyof typeof PINS | "node", string> {
-  process.umask(0o022);
-  claimCache();
   const node = fromConda("nodejs", NODE);
   const clis = names.map((name) => [
     name,
@@ -35,12 +33,11 @@ export function installClis(names = Object.keys(PINS)): Record<keyof typeof PINS
 
 /** Installs a program of conda-forge's that needs no other package, and returns its path. */
 export function installProgram(name, version) {
-  process.umask(0o022);
-  claimCache();
   return join(fromConda(name, version, "--no-deps"), name);
 }
 
 function claimCache() {
+  process.umask(0o022);
   mkdirSync(CACHE, { recursive: true });
   if (lstatSync(CACHE).uid !== process.getuid()) {
     throw new Error(`${CACHE} belongs to another user. Set HARNESS_AGENTS_CACHE to a folder of your own.`);
@@ -55,7 +52,8 @@ function claimCache() {
   }
 }
 
-function fromConda(name, version, ...flags) {
+/** The folder with the programs of a package of conda-forge. */
+export function fromConda(name, version, ...flags) {
   const folder = once(`${name}-${version}`, (prefix) => {
     const source = ["--override-channels", "--channel", "conda-forge", ...flags, `${name}=${version}`];
     run([required("micromamba"), "create", "--yes", "--root-prefix", join(CACHE, "mamba"), "-p", prefix, ...source]);
@@ -77,6 +75,7 @@ function fromNpm(name, { npm, version, setup }, nodeBin) {
 
 /** Conda prefixes cannot be renamed into place, so a marker tells a whole install from an interrupted one. */
 function once(name, install) {
+  claimCache();
   const folder = join(CACHE, name);
   const marker = join(folder, ".installed");
   if (existsSync(marker)) return folder;
