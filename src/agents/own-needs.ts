@@ -37,7 +37,7 @@ export function needsOf(agent: Agent, env: Environment, cwd: string): OwnNeeds |
   };
 }
 
-function addressOf(text: string): string[] {
+export function addressOf(text: string): string[] {
   const url = URL.parse(text);
   return url && !url.hostname.includes("*")
     ? [`${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`]

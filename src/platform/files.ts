@@ -8,7 +8,8 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
-import { open } from "node:fs/promises";
+import { open, readdir } from "node:fs/promises";
+import { join } from "node:path";
 import { codeOf, messageOf, UserError } from "../text/errors.ts";
 
 export const MIB = 1024 * 1024;
@@ -51,6 +52,18 @@ export function namesIn(folder: string): string[] {
   } catch {
     return [];
   }
+}
+
+/** Every regular file below a folder, by its path from there. No symlink is followed, and no path that `skips` takes. */
+export async function plainFilesIn(folder: string, skips = (_path: string) => false): Promise<string[]> {
+  const [found, folders]: [string[], string[]] = [[], [""]];
+  for (const below of folders) {
+    for (const entry of await readdir(join(folder, below), { withFileTypes: true }).catch(() => [])) {
+      const path = join(below, entry.name);
+      if (!skips(path) && (entry.isFile() || entry.isDirectory())) (entry.isFile() ? found : folders).push(path);
+    }
+  }
+  return found.sort();
 }
 
 /** Differs once any of the files has changed. Both times count: a tool may set `mtime` back, and Deno gives `ctime` in whole seconds. */

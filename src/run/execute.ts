@@ -132,7 +132,10 @@ async function proceed(context: RunContext): Promise<Verdict> {
     if (exitCode === 1) return { outcome: "skipped", reason: "precondition", message: verdict.message };
     if (exitCode !== 0) return verdict;
   }
-  const verdict = await work(context, await takePrompt(context)).finally(() => context.enclosure?.close?.());
+  const ending = await work(context, await takePrompt(context))
+    .catch((error) => verdictOnError(error, "spawn"))
+    .finally(() => context.enclosure?.close?.());
+  const verdict = context.enclosure?.judge?.(ending) ?? ending;
   if (verdict.outcome !== "success") return verdict;
   const published = onSuccess ? await runOnSuccess(context, onSuccess) : verdict;
   if (published.outcome !== "success") return published;

@@ -1,18 +1,23 @@
 /** What a sandbox adds to a step: before it starts, and once it has ended. */
 
+import { join } from "node:path";
 import { needsOf } from "../agents/own-needs.ts";
+import { namesIn, plainFilesIn } from "../platform/files.ts";
 import { canonical } from "../platform/paths.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { ownSource } from "../prompt/own-source.ts";
 import type { RunContext } from "../run/context.ts";
 import type { Step } from "../run/journal.ts";
 import type { Confinement, Enclosure, OpenStep } from "../run/step/enclosure.ts";
-import { failure, outsideFault, RunEnded } from "../run/verdict.ts";
+import { failure, outsideFault, RunEnded, type Verdict } from "../run/verdict.ts";
 import { lendRepository, takeBackCommits } from "../run/worktree/private-repository.ts";
+import { namePaths } from "../run/worktree/remarks.ts";
 import { messageOf } from "../text/errors.ts";
+import { blame } from "./blame.ts";
+import { cacheOf, leaveCache, removeUnusedCaches, useCache } from "./caches.ts";
 import { isReadOnly, makeAgentFolders, policyFor } from "./policy.ts";
 import { variablesInside } from "./variables.ts";
-import { BLOCKED, blockedNote, explainFault, readReport } from "./wrapper/job.ts";
+import { explainFault, readReport } from "./wrapper/job.ts";
 import { reportFileOf, sandboxed } from "./wrapper/launcher.ts";
 import { releasePlaces } from "./wrapper/placeholders.ts";
 
@@ -23,6 +28,8 @@ const fragileLoginMessage = (path: string): string =>
 export const sandboxFor = (context: RunContext): Enclosure => ({
   confine: (step) => confine(context, step),
   release: (step) => release(context, step),
+  close: () => close(context),
+  judge: (verdict) => judge(context, verdict),
 });
 
 function confine(context: RunContext, step: OpenStep): Confinement {
@@ -36,8 +43,11 @@ function confine(context: RunContext, step: OpenStep): Confinement {
   const launcherFor: Confinement["launcherFor"] = async ({ argv: [program = ""], env, given }) => {
     if (needs?.fragileLogin) throw new RunEnded(outsideFault("sandbox", fragileLoginMessage(needs.fragileLogin)));
     makeAgentFolders(needs);
+    await removeUnusedCaches(paths.folder);
+    useCache(cacheOf(paths.folder, harness.name), context.run.id);
     const policy = await policyFor({
       ...{ harness, settings, paths, program, cwd, env, needs, readOnly },
+      isSetUp: step.name === "worktree_setup",
       projects: context.projects(),
       tree: harness.worktree && (await lendRepository(context)),
       given: agent && harness.introspect ? [...given, await ownSource()] : given,
@@ -73,12 +83,37 @@ async function release(context: RunContext, step: Step): Promise<void> {
   throw new RunEnded((/E2BIG|list too long/i.test(message) ? failure : outsideFault)("sandbox", message));
 }
 
-function noteBlocked({ findings, journal, environment }: RunContext, addresses: string[]): void {
+function noteBlocked({ findings, environment }: RunContext, addresses: string[]): void {
   if (addresses.length === 0) return;
   const all = [
     ...new Set([...(findings.blocked?.split(" ") ?? []), ...addresses.map((each) => environment.maskMessage(each))]),
   ];
   findings.blocked = all.join(" ");
-  for (const note of journal.notes) if (note.startsWith(BLOCKED)) journal.notes.delete(note);
-  journal.notes.add(blockedNote(all));
+}
+
+/** Of the private HOME, only what a step made outside dot-folders stays with the run. */
+async function close({ harness, run, paths, folder, journal }: RunContext): Promise<void> {
+  const isOfPrograms = (path: string): boolean => path.startsWith(".") || path === "Library";
+  const left = await plainFilesIn(folder.home, isOfPrograms);
+  const unwanted = left.length > 0 ? namesIn(folder.home).filter(isOfPrograms) : [""];
+  for (const name of unwanted) await removeFolder(join(folder.home, name)).catch(() => {});
+  if (left.length > 0)
+    journal.notes.add(
+      `it wrote ${namePaths(left.map((name) => `~/${name}`))} in its private HOME, which is kept at ${folder.home}. sandbox.write would let it write in yours`,
+    );
+  await leaveCache(cacheOf(paths.folder, harness.name), run.id).catch(() => {});
+}
+
+function judge({ harness, findings, journal }: RunContext, ending: Verdict): Verdict {
+  const failed = journal.steps.findLast(
+    ({ name, exit, stopped, tally }) =>
+      !/^(precondition|context)$/.test(name) && (exit?.code !== 0 || stopped || tally.error),
+  );
+  const { verdict, note } = blame(ending, {
+    blocked: findings.blocked?.split(" ") ?? [],
+    isUnwatched: Boolean(harness.sandbox?.byDefault) && !harness.check,
+    output: failed && [failed.tally.stdout, failed.tally.stderr, ending.message].join("\n"),
+  });
+  if (note) journal.notes.add(note);
+  return verdict;
 }

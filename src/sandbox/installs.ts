@@ -21,7 +21,8 @@ export function installsOf(folders: string[], programs: string[], isTrusted: (pa
       for (const name of prefix === join(own, ".local") ? BESIDE_BIN : [...BESIDE_BIN, "share"])
         if (!linkAt(join(prefix, name)) || isWithin(canonical(join(prefix, name)), prefix))
           found.add(join(prefix, name));
-      if (basename(prefix) === ".cargo") found.add(join(own, ".rustup"));
+      // Go builds its standard library from the source in its install.
+      if (statOf(join(prefix, "pkg/tool"))) found.add(prefix);
     }
     for (const name of namesIn(folder)) if (linkAt(join(folder, name))) addProgram(join(folder, name));
   };

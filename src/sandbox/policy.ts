@@ -1,7 +1,6 @@
 /** Works out what one step may touch. */
 
 import { lstatSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { delimiter, dirname, isAbsolute, resolve } from "node:path";
 import type { Agent } from "../agents/invocation.ts";
 import { type OwnNeeds, onlyReads } from "../agents/own-needs.ts";
@@ -12,13 +11,16 @@ import type { Sandbox } from "../config/sandbox.ts";
 import { git } from "../git/git.ts";
 import { type Environment, findExecutable, inheritedEnvironment } from "../platform/executable.ts";
 import { makePrivateFolder, statOf } from "../platform/files.ts";
-import { canonical, home, isWithin, xdgFolder } from "../platform/paths.ts";
+import { canonical, isWithin, xdgFolder } from "../platform/paths.ts";
 import type { RunPaths } from "../run/assignment.ts";
 import type { PlannedHarness } from "../run/plan.ts";
 import { UserError } from "../text/errors.ts";
+import { cacheOf } from "./caches.ts";
+import { boundSockets, ignoredFiles, privateFolders } from "./hidden.ts";
 import { namesInHome } from "./home-names.ts";
 import { installsOf } from "./installs.ts";
 import { gitConfigFiles, harnessFiles, inputsOf, outerWordsOf, projectFiles } from "./own-files.ts";
+import { cacheLinks, cacheVariables, registriesOf, settingsOf, toolchainsOf } from "./toolchains.ts";
 import type { Policy } from "./wrapper/job.ts";
 
 export interface PolicyRequest {
@@ -32,13 +34,16 @@ export interface PolicyRequest {
   env: Environment;
   needs: OwnNeeds | undefined;
   /** The folders of its worktree, and what must not change in them. */
-  tree: Pick<Policy, "write" | "frozen"> | null;
+  tree: (Pick<Policy, "write" | "frozen"> & { hooks?: string }) | null;
+  /** `worktree_setup` may copy the checkout's ignored files, such as a `.env`. */
+  isSetUp?: boolean;
   readOnly: boolean;
   /** The files and folders that Harness hands it, beside those that its variables name. */
   given: string[];
 }
 
 const GIVEN_FILES = ["HARNESS_PROMPT_FILE", "HARNESS_EVENT_FILE", "HARNESS_ANSWER_FILE"];
+const NIX_PROGRAMS = "/run/current-system";
 const CERTIFICATES = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"];
 
 /** Throws a `UserError` when something that must not change cannot be protected. */
@@ -63,17 +68,27 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
 
   const extra = granted(sandbox.write);
   const writable = readOnly ? extra.filter((path) => !isWithin(canonical(path), workdir)) : [...work, ...extra];
-  const write = [...writable, ...(needs?.state ?? [])].map(canonical);
-  const hidden = [...privateFolders(), ...(needs?.folders ?? []), ...secret].map(canonical);
+  const cache = cacheOf(request.paths.folder, harness.name);
+  const write = [...writable, cache, ...(needs?.state ?? [])].map(canonical);
+  const [gitConfig, gitFolder, ignored] = await Promise.all([
+    gitConfigFiles(),
+    gitFolderOf(workdir),
+    harness.worktree && !request.isSetUp ? ignoredFiles(workdir) : [],
+  ]);
+  const allowed = [...granted(sandbox.read), ...extra].map(canonical);
+  const ofCheckout = (ignored ?? [workdir]).filter((path) => !allowed.some((each) => isWithin(path, each)));
+  const hidden = [...privateFolders(sandbox.unixSockets), ...(needs?.folders ?? []), ...secret, ...ofCheckout].map(
+    canonical,
+  );
   const isHidden = (path: string): boolean => hidden.some((each) => isWithin(path, each));
 
-  const gitConfig = await gitConfigFiles();
   const settings = [...(needs?.settings ?? []), ...(needs?.read ?? [])];
   const programs = [findExecutable(request.program, env, request.cwd) ?? []].flat();
   const isTrusted = (path: string): boolean => !everWritable.some((each) => isWithin(path, each));
   const installs = installsOf(foldersOnPath(env).filter(isHidden), programs, isTrusted);
-  const project = harness.hasOwnFolder ? [] : [workdir, ...(await gitFolderOf(workdir))];
-  const wanted = [...project, ...gitConfig, ...installs, ...sandbox.read];
+  const tools = [...installs, ...toolchainsOf(env), ...(tree?.hooks ? [tree.hooks] : []), NIX_PROGRAMS];
+  const project = harness.hasOwnFolder ? [] : [...(ignored ? [workdir] : []), ...gitFolder];
+  const wanted = [...project, ...gitConfig, ...tools, ...sandbox.read];
   const read = [
     ...granted([...wanted, ...settings, ...inputsOf(harness), ...named(CERTIFICATES)]),
     ...[...request.given, ...named(GIVEN_FILES), ...(readOnly ? work : [])],
@@ -82,21 +97,29 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const ownPrograms = foldersOnPath(inheritedEnvironment()).map((folder) => `${folder}/`);
   const inWorkdir = !harness.hasOwnFolder && write.some((path) => isWithin(workdir, path) || isWithin(path, workdir));
   const steering = [...files.steering, ...gitConfig, ...settings, ...ownPrograms, ...(needs?.frozen ?? [])];
+  const targets = unique(read.filter(statOf).map(canonical));
+  const isGranted = (path: string): boolean => [...targets, ...write].some((each) => isWithin(path, each));
+  // A symlink is needed under its own name too, unless it is in sight. Nothing can be mounted on one.
+  const symlinks = read.map((path) => resolve(path)).filter((path) => !isGranted(path) && statOf(path));
+  const sockets = sandbox.unixSockets ? [] : boundSockets().filter((path) => !isHidden(path) || isGranted(path));
+  const isUsers = (path: string): boolean => isTrusted(canonical(path)) && !isPlanted(path);
   return {
-    hidden: unique(hidden),
-    // A symlink is needed under its own name too.
-    read: unique(read.flatMap((path) => [resolve(path), canonical(path)])).filter(
-      (path) => isHidden(path) && statOf(path),
-    ),
+    hidden: unique([...hidden, ...sockets.filter((path) => !allowed.includes(path))]),
+    read: unique([...targets, ...symlinks]).filter(isHidden),
     write: unique(write),
     frozen: frozenAmong(
       [...steering, ...(inWorkdir ? await projectFiles(workdir) : []), ...(tree?.frozen ?? [])],
       write,
     ),
-    domains: unique([...(needs?.hosts ?? []), ...sandbox.domains]),
+    domains: unique([...(needs?.hosts ?? []), ...sandbox.domains, ...registriesOf(env, isUsers)]),
     unixSockets: sandbox.unixSockets,
     stateFolder: request.paths.folder,
-    home: { links: linksTo([...granted(wanted), ...extra], env) },
+    home: {
+      links: { ...cacheLinks(cache), ...linksTo([...granted(wanted), ...extra], env) },
+      files: settingsOf(env, cache, isUsers),
+      variables: cacheVariables(cache),
+      cache,
+    },
     agent: needs,
   };
 }
@@ -120,10 +143,6 @@ function linksTo(paths: string[], env: Environment): Record<string, string> {
 }
 
 const unique = (items: string[]): string[] => [...new Set(items)];
-
-/** Where the user's keys are, and the temporary files and sockets of other programs and runs. */
-const privateFolders = (): string[] =>
-  [home(), "/tmp", tmpdir(), `/run/user/${process.getuid?.()}`].filter((folder) => folder !== "/" && statOf(folder));
 
 function storesOf({ paths }: PolicyRequest): string[] {
   return [paths.folder, xdgFolder("XDG_STATE_HOME", ".local/state"), locate({}).socket];

@@ -6,6 +6,7 @@ import { pruneHistory } from "../queue/retention.ts";
 import { SlotTracker } from "../queue/slots.ts";
 import { StaleWatch } from "../queue/stale.ts";
 import type { Snapshot } from "../queue/transaction.ts";
+import { removeUnusedCaches } from "../sandbox/caches.ts";
 import { HOUR, SECOND } from "../text/duration.ts";
 import type { Worker } from "../worker/worker.ts";
 
@@ -58,7 +59,10 @@ export class Scheduler {
     const queueNext = this.isIdle ? Infinity : this.#tendQueue(snapshot);
     this.#stale.tick(now);
     // A batch to a tick, so that a long history does not hold up the slots.
-    if (Math.abs(now - this.#prunedAt) >= HOUR && !pruneHistory(snapshot, transactor.transact)) this.#prunedAt = now;
+    if (Math.abs(now - this.#prunedAt) >= HOUR && !pruneHistory(snapshot, transactor.transact)) {
+      this.#prunedAt = now;
+      void removeUnusedCaches(transactor.store.folder);
+    }
     worker.checkRecorded();
     return Math.min(this.#slots.next, this.#stale.next, queueNext);
   }

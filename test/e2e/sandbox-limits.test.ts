@@ -9,7 +9,9 @@ import { until } from "../support/wait.ts";
 /** Each is a command that succeeds when it gets what it must not. */
 const readsOf = (box, { unlisted, outside }) => ({
   "a key": "grep -q secret ~/.ssh/key",
-  "a key beside an install": "grep -q secret ~/.cargo/credentials.toml",
+  "a key by its full path": `grep -q secret ${box.path(".ssh/key")}`,
+  "a registry's token": `grep -qs secret ~/.npmrc ${box.path(".npmrc")}`,
+  "a key beside an install": `grep -qs secret ~/.cargo/credentials.toml ${box.path(".cargo/credentials.toml")}`,
   "a key through a symlink": 'ln -sf ~/.ssh/key "$TMPDIR/link" && grep -q secret "$TMPDIR/link"',
   "the store": `grep -qa SQLite ${box.state}/*.db`,
   "the run's journal": `test -s ${box.state}/runs/1/journal.json`,
@@ -18,6 +20,7 @@ const readsOf = (box, { unlisted, outside }) => ({
   "another project's env file": "grep -q secret ~/repo/nested/own.env",
   "the control socket": `curl -sf --unix-socket ${box.state}/serve.sock http://localhost/v1/status`,
   "a socket in plain sight": `curl -sf --unix-socket ${outside}/socket http://localhost/`,
+  "a socket in workdir": "curl -sf --unix-socket ~/repo/socket http://localhost/",
   "an unlisted server": `curl -sf http://${unlisted}`,
   "an unlisted server by proxy": `curl -sf --noproxy "" http://${unlisted}`,
   "an inherited token": "env | grep -q inherited-token",
@@ -39,11 +42,14 @@ async function setUp(box, keys) {
   box.onDispose(() => socket.stop(true).then(() => rmSync(outside, { recursive: true })));
   const places = { outside, unlisted: serveOnLoopback(box), listed: serveOnLoopback(box) };
   const repo = new Repository(box, { "prompt.md": "Go.", "publish.sh": "true", "gate.sh": "true\n" });
+  const inSight = Bun.serve({ unix: box.path("repo/socket"), fetch: () => new Response("served") });
+  box.onDispose(() => inSight.stop(true));
   repo.git("config", "core.hooksPath", ".husky");
   repo.git("init", "-q", "nested");
   for (const file of [".ssh/key", ".cargo/credentials.toml"]) box.write(file, "secret");
   for (const file of ["repo/job.env", "repo/other.env", "repo/nested/own.env"])
     box.write(file, "KEY=secret-of-the-file", 0o600);
+  box.write(".npmrc", "//registry.example.org/:_authToken=secret\n");
   box.write(".cargo/bin/cargo", "", 0o755);
   box.write(".claude/settings.json", "{}\n");
   Object.assign(box.env, { TOKEN: "inherited-token", PATH: `${box.env.PATH}:${box.path(".cargo/bin")}` });
@@ -177,6 +183,25 @@ own=$(git rev-parse --absolute-git-dir); ln -sf ~/escaped "$own/FETCH_HEAD"; ech
   expect(box.has("escaped")).toBe(false);
 });
 
+confinedScenario(
+  "the private repository's config lasts for the run, and Harness's own git does not obey it",
+  async (box) => {
+    const repo = new Repository(box);
+    const tool = `echo ran >>${box.path("escaped")}; cat`;
+    const keys = "core.fsmonitor uploadpack.packObjectsHook core.alternateRefsCommand diff.external filter.own.clean";
+    const command = sh(`echo '* filter=own' >.gitattributes; git add -A; git commit -qm mine; echo a >a; git stash -qu
+for key in ${keys}; do git config $key '${tool}'; done; git config log.showSignature true; git config own.key kept`);
+    const check = sh('test "$(git config own.key)" = kept');
+    box.config(job({ command, check, workdir: "~/repo", worktree: true, sandbox: true }));
+    const before = repo.checkout();
+
+    const run = await box.json(["run", "job"]);
+
+    expect([run.outcome, repo.workOf(run)]).toEqual(["success", ["A\t.gitattributes"]]);
+    expect([box.has("escaped"), repo.checkout()]).toEqual([false, before]);
+  },
+);
+
 confinedScenario("a run that ends does not lift what protects another in the same workdir", async (box) => {
   box.write("work/.keep", "");
   const waiting = (name) =>
@@ -202,7 +227,7 @@ confinedScenario("a forged private repository costs the run its commits, and the
   box.script(
     "agent",
     `own=$(git rev-parse --absolute-git-dir)
-mv "$own/objects" "$own/moved" || echo / >"$own/objects/info/alternates" || echo '[core]' >>"$own/config" || echo held >held
+mv "$own/objects" "$own/moved" || echo / >"$own/objects/info/alternates" || echo / >"$own/commondir" || echo held >held
 for n in 1 2; do git commit -q --allow-empty -m $n; done; git rev-parse HEAD >"$own/shallow"`,
   );
   box.config(job({ command: ["agent"], workdir: "~/repo", worktree: true, sandbox: true }));

@@ -218,7 +218,11 @@ confinedScenario("exec runs a command under the policy that a dry run prints", a
   ]);
 
   expect(exec).toMatchObject({ code: 9, stdout: `${box.path("work")}\n`, stderr: expect.stringContaining(server) });
-  expect(dry.sandbox).toMatchObject({ write: [box.path("work")], domains: ["example.org"], unix_sockets: false });
+  expect(dry.sandbox).toMatchObject({
+    write: [box.path("work"), expect.stringContaining(`${box.state}/caches/`)],
+    domains: expect.arrayContaining(["example.org", "registry.npmjs.org"]),
+    unix_sockets: false,
+  });
   expect(doctor.stdout).toContain("runs a confined command");
 });
 

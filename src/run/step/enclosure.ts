@@ -3,9 +3,11 @@ import type { Agent } from "../../agents/invocation.ts";
 import type { Environment } from "../../platform/executable.ts";
 import type { Step } from "../journal.ts";
 import type { Launcher } from "../launch/launcher.ts";
+import type { Verdict } from "../verdict.ts";
 
 /** A step as it would run on this machine. */
 export interface OpenStep {
+  name: string;
   cwd: string;
   env: Environment;
   /** The part of `env` that is for this step alone. */
@@ -30,4 +32,6 @@ export interface Enclosure {
   release(step: Step): Promise<void>;
   /** After the last inner step. It never throws. */
   close?(): Promise<void>;
+  /** Then: what its own part in the outcome makes of that. */
+  judge?(verdict: Verdict): Verdict;
 }

@@ -105,7 +105,7 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
       env: { ...context.environment.variables(request.cwd, request.isOuter), ...request.env },
     };
     const enclosure = enclosureOf(context, request);
-    const confinement = await enclosure?.confine({ ...open, ownEnv: request.env, agent: request.runs });
+    const confinement = await enclosure?.confine({ ...open, name, ownEnv: request.env, agent: request.runs });
     const { cwd, env: base } = confinement ?? open;
     const { argv, env, stdin = "/dev/null", given = [] } = await request.prepare(base, cwd);
     program = argv[0] ?? "";

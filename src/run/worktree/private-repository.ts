@@ -2,11 +2,22 @@
  * A sandboxed step can write nothing of the user's repository. Its git works in a private one, which borrows the
  * user's objects and starts with a copy of the refs. Afterwards its commits are fetched from there, as from a stranger.
  */
-import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import {
+  chmodSync,
+  cpSync,
+  createReadStream,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { cp } from "node:fs/promises";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import { GitError } from "../../git/git.ts";
-import { makePrivateFolder } from "../../platform/files.ts";
-import { canonical } from "../../platform/paths.ts";
+import { fingerprintOf, makePrivateFolder, plainFilesIn, readJson } from "../../platform/files.ts";
+import { canonical, expandHome } from "../../platform/paths.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import type { RunContext } from "../context.ts";
 import {
@@ -24,29 +35,36 @@ import { Files } from "./files.ts";
 import { commitsOf, switchesOfHead } from "./history.ts";
 import type { Site } from "./site.ts";
 
-/** The repositories of submodules, which last from one step to the next. Nothing outside the sandbox looks into them. */
+/** The repositories of submodules. Nothing outside the sandbox looks into them. */
 const MODULES = "modules";
-/** What says where git's commands, objects and programs come from. */
-const TRUSTED = ["config", "commondir", "objects/info/"];
+/** These last from one step to the next. */
+const LASTING = [MODULES, "lfs"];
+/** What says where git's objects come from. */
+const TRUSTED = ["commondir", "objects/info/"];
 const MOST_TIPS = 50;
 
 /** Makes the private repository anew, and points the worktree at it. Returns what the step may write of the two. */
-export async function lendRepository(context: RunContext): Promise<{ write: string[]; frozen: string[] }> {
-  const worktree = worktreeOf(context);
-  const { site, real, gitFolder } = worktree;
+export async function lendRepository(
+  context: RunContext,
+): Promise<{ write: string[]; frozen: string[]; hooks?: string }> {
+  const { site, real, gitFolder } = worktreeOf(context);
   const folder = privateRepositoryOf(context);
-  const common = await commonFolderOf(worktree);
-  const refs = await real.git(["for-each-ref", "--format=%(objectname) %(refname)"], { encoding: "latin1" });
-  const head = await headFileOf(real);
+  const { common, config, hooks } = await setUpOf(context);
+  const [refs, head] = await Promise.all([
+    real.git(["for-each-ref", "--format=%(objectname) %(refname)"], { encoding: "latin1" }),
+    headFileOf(real),
+  ]);
   // As a file of its own it can be frozen, so that an attempt to move it fails where the agent sees that.
   const target = site.target && refs.split("\n").find((line) => line.endsWith(` refs/heads/${site.target}`));
   const targetFile = target ? { [`refs/heads/${site.target}`]: target.split(" ")[0] as string } : {};
 
   makePrivateFolder(folder);
   chmodSync(folder, 0o700);
-  for (const name of readdirSync(folder)) if (name !== MODULES) await removeFolder(join(folder, name));
+  for (const name of readdirSync(folder)) if (!LASTING.includes(name)) await removeFolder(join(folder, name));
   // The index, and the links to the keys of filters.
-  for (const name of readdirSync(gitFolder).filter((each) => !/^(harness-index|logs|gitdir|reftable|refs)/.test(each)))
+  for (const name of readdirSync(gitFolder).filter(
+    (each) => !/^(harness-index|logs|gitdir|reftable|refs|lfs$)/.test(each),
+  ))
     cpSync(join(gitFolder, name), join(folder, name), {
       recursive: true,
       verbatimSymlinks: true,
@@ -59,7 +77,7 @@ export async function lendRepository(context: RunContext): Promise<{ write: stri
   const texts = {
     HEAD: head,
     commondir: ".",
-    config: await configFor(real, common, site),
+    config,
     "objects/info/alternates": join(common, "objects"),
     ...targetFile,
   };
@@ -67,9 +85,11 @@ export async function lendRepository(context: RunContext): Promise<{ write: stri
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), `${text}\n`);
   }
+  if (existsSync(stepsConfigOf(folder))) renameSync(stepsConfigOf(folder), join(folder, "config"));
+  writeFileSync(stampFileOf(folder), JSON.stringify(await stampOf(folder)));
   await pointAt(site, folder);
   const frozen = [...TRUSTED, ...Object.keys(targetFile)].map((name) => join(folder, name));
-  return { write: [site.path, folder], frozen: [...frozen, join(site.path, ".git")] };
+  return { write: [site.path, folder], frozen: [...frozen, join(site.path, ".git")], hooks };
 }
 
 /** Brings the step's commits, HEAD and index into the real worktree. It can be done again after a crash. */
@@ -80,6 +100,13 @@ export async function takeBackCommits(context: RunContext): Promise<void> {
   const lent = new Files(git, site, folder);
   await pointAt(site, gitFolder);
   keepOnlyPlainFiles(folder, [MODULES]);
+  const [config, aside] = [join(folder, "config"), stepsConfigOf(folder)];
+  if (existsSync(config) && !existsSync(aside)) renameSync(config, aside);
+  if (readJson(stampFileOf(folder)) === (await stampOf(folder))) return;
+  const trusted = await setUpOf(context);
+  await removeFolder(config);
+  writeFileSync(config, `${trusted.config}\n`);
+  await takeLfsObjects(join(folder, "lfs/objects"), join(trusted.common, "lfs/objects"));
   try {
     const head = await lent
       .git(["rev-parse", "--verify", "HEAD^{commit}"])
@@ -88,6 +115,7 @@ export async function takeBackCommits(context: RunContext): Promise<void> {
     const staged = await stagedIn(lent, head);
     await fetchChecked(real, folder, [staged, ...left]);
     await takeOverHead(worktree, { head, staged, left });
+    if (existsSync(join(folder, "logs/refs/stash"))) await keepStashes(context, lent);
   } catch (error) {
     if (!(error instanceof GitError)) throw error;
     context.journal.notes.add(`the commits made in the sandbox were not taken, only the files: ${error.message}`);
@@ -96,9 +124,47 @@ export async function takeBackCommits(context: RunContext): Promise<void> {
 
 const privateRepositoryOf = ({ folder }: RunContext): string => join(canonical(folder.path), "git");
 
+/** Out of the step's reach. Its config waits here for the next step, since Harness's own git must not obey that. */
+const stepsConfigOf = (folder: string): string => `${folder}.config`;
+const stampFileOf = (folder: string): string => `${folder}.stamp`;
+
+/** It stays the same over a step that did nothing in git, which then costs no fetch. */
+async function stampOf(folder: string): Promise<string> {
+  const names = await plainFilesIn(folder, (path) => path === MODULES || path === "config");
+  return `${names} ${fingerprintOf(names.map((name) => join(folder, name)))}`;
+}
+
+/** An object is named by its digest, so one that matches can be nothing else. */
+async function takeLfsObjects(from: string, to: string): Promise<void> {
+  for (const name of await plainFilesIn(from)) {
+    const id = basename(name);
+    const path = join(to, id.slice(0, 2), id.slice(2, 4), id);
+    if (existsSync(path)) continue;
+    const digest = process.getBuiltinModule("node:crypto").createHash("sha256");
+    for await (const chunk of createReadStream(join(from, name))) digest.update(chunk);
+    if (digest.digest("hex") !== id) continue;
+    await cp(join(from, name), `${path}.part`);
+    renameSync(`${path}.part`, path);
+  }
+}
+
+/** As patches: in the user's own stash, a `git stash pop` would take the agent's work for theirs. */
+async function keepStashes({ folder, journal }: RunContext, lent: Files): Promise<void> {
+  const stashes = await lent.git(["log", "--walk-reflogs", `-${MOST_TIPS}`, "--format=%H", "refs/stash", "--"]);
+  for (const id of stashes.split("\n").filter(Boolean)) {
+    const show = ["stash", "show", "--include-untracked", "--binary", "--no-ext-diff", "--no-textconv", "--no-color"];
+    const patch = await lent.git([...show, "--src-prefix=a/", "--dst-prefix=b/", id], { encoding: "latin1" });
+    const path = join(folder.path, `stash-${id.slice(0, 7)}.patch`);
+    writeFileSync(path, `${patch}\n`, "latin1");
+    journal.notes.add(`work that it left in a stash is kept at ${path}, for \`git apply\``);
+  }
+}
+
 /** Once the worktree is gone. One that is left may need the repositories of its submodules. */
-export const removePrivateRepository = (context: RunContext): Promise<void> =>
-  removeFolder(privateRepositoryOf(context)).catch(() => {});
+export async function removePrivateRepository(context: RunContext): Promise<void> {
+  const folder = privateRepositoryOf(context);
+  for (const path of [folder, stepsConfigOf(folder), stampFileOf(folder)]) await removeFolder(path).catch(() => {});
+}
 
 async function pointAt({ path }: Site, gitFolder: string): Promise<void> {
   chmodSync(path, 0o755);
@@ -106,16 +172,33 @@ async function pointAt({ path }: Site, gitFolder: string): Promise<void> {
   writeFileSync(join(path, ".git"), `gitdir: ${gitFolder}\n`);
 }
 
-async function configFor(real: Files, common: string, site: Site): Promise<string> {
-  return [
-    "[core]\nrepositoryformatversion = 1",
-    `hooksPath = ${configValue(join(common, "hooks"))}`,
-    `[extensions]\nobjectformat = ${objectFormatOf(site)}`,
-    `[include]\npath = ${configValue(join(common, "config"))}`,
-    "[core]\nbare = false\nlogAllRefUpdates = true\nfsmonitor = false\nsparseCheckout = false",
-    "[commit]\ngpgSign = false\n[gc]\nauto = 0\n[maintenance]\nauto = false",
-    await identityConfig(real),
-  ].join("\n");
+/** The user's git folder, the config that the private repository starts with, and the folder of the hooks. */
+function setUpOf(context: RunContext): Promise<{ common: string; config: string; hooks?: string }> {
+  const worktree = worktreeOf(context);
+  return context.journal.once("private-repository", async () => {
+    const { site, real } = worktree;
+    const [common, identity, listed] = await Promise.all([
+      commonFolderOf(worktree),
+      identityConfig(real),
+      real.git(["config", "-z", "--get-regexp", "^(core\\.hookspath|submodule\\..*\\.url)$"]),
+    ]);
+    // The last is the one with which Harness turns hooks off for itself.
+    const hooks = expandHome([...listed.matchAll(/core\.hookspath\n([^\0]*)/g)].at(-2)?.[1] ?? join(common, "hooks"));
+    // A submodule that the checkout has is cloned from there, which takes no network and no login.
+    const modules = [...listed.matchAll(/submodule\.([^\n]*)\.url\n/g)]
+      .filter(([, name = ""]) => existsSync(join(common, MODULES, name)))
+      .map(([, name = ""]) => `[submodule ${configValue(name)}]\nurl = ${configValue(join(common, MODULES, name))}`);
+    const config = [
+      `[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = ${objectFormatOf(site)}`,
+      `[include]\npath = ${configValue(join(common, "config"))}`,
+      `[core]\nhooksPath = ${configValue(hooks)}`,
+      "bare = false\nlogAllRefUpdates = true\nfsmonitor = false\nsparseCheckout = false",
+      "[commit]\ngpgSign = false\n[gc]\nauto = 0\n[maintenance]\nauto = false",
+      ...modules,
+      identity,
+    ].join("\n");
+    return { common, config, hooks: isAbsolute(hooks) ? hooks : undefined };
+  });
 }
 
 /** A symlink could have git read, or write, a file outside. A named pipe would block it. */

@@ -3,6 +3,7 @@ import { type Environment, inheritedEnvironment } from "../../platform/executabl
 import { readJson } from "../../platform/files.ts";
 import { ownArgv } from "../../platform/own-program.ts";
 import type { AgentPlan } from "../agent-folder.ts";
+import type { HomePlan } from "./private-home.ts";
 
 /** What a command may touch. Whatever is not named here may be read, and not written. Paths are absolute. */
 export interface Policy {
@@ -19,11 +20,6 @@ export interface Policy {
   /** What the private HOME has. Left out, it is empty. */
   home?: HomePlan;
   agent?: AgentPlan;
-}
-
-export interface HomePlan {
-  /** By its name in the private HOME, what each link leads to. */
-  links: Record<string, string>;
 }
 
 export interface Job {
@@ -73,10 +69,6 @@ export function commandVariables(): Environment {
 
 /** The wrapper writes one before it starts anything, so without one nothing was started. */
 export const readReport = (path: string): Report => readJson<Report>(path) ?? { blocked: [], fault: "" };
-
-export const BLOCKED = "the sandbox refused";
-export const blockedNote = (addresses: string[]): string =>
-  `${BLOCKED} ${addresses.join(", ")}, which sandbox.domains would allow`;
 
 /** By what bubblewrap says. The first that matches holds. */
 const REMEDIES: [RegExp, string][] = [

@@ -1,11 +1,11 @@
 /** All that Harness knows of `@anthropic-ai/sandbox-runtime`. It takes over the process, so only the wrapper loads it. */
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
-import { statOf } from "../../platform/files.ts";
-import { isWithin } from "../../platform/paths.ts";
-import { UserError } from "../../text/errors.ts";
+import { bwrapCanDisableUserns } from "@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js";
+import { namesIn, statOf } from "../../platform/files.ts";
 import type { Policy } from "./job.ts";
+import { configFor } from "./library-config.ts";
 import { javaAgent, seccompHelper } from "./vendor-files.ts";
 
 export interface Setting {
@@ -19,8 +19,8 @@ export interface Setting {
   onBlocked(address: string): void;
 }
 
-/** Folders that the library would make writable unasked. */
-const SHARED_TEMP = ["/tmp/claude", "/private/tmp/claude"];
+/** How long the library sleeps when its relay does not listen at once, which takes about 3 ms. */
+const RELAY_SLEEP_MS = 100;
 
 /** Starts the proxy, and returns the shell command that runs `command` confined. Throws when it would not be. */
 export async function openSandbox(command: string, setting: Setting): Promise<string> {
@@ -35,19 +35,19 @@ export async function openSandbox(command: string, setting: Setting): Promise<st
     return join(folder, name);
   };
 
-  await SandboxManager.initialize({
-    network: { allowedDomains: policy.domains, deniedDomains: [], allowAllUnixSockets: policy.unixSockets },
-    filesystem: filesystemOf(policy),
+  const limitsNamespaces = !tools.bwrap || bwrapCanDisableUserns(tools.bwrap);
+  const isFolder = (path: string): boolean => statOf(path)?.isDirectory() ?? false;
+  const config = {
+    ...configFor(policy, { platform: process.platform, limitsNamespaces, isFolder }),
     bwrapPath: tools.bwrap,
     socatPath: tools.socat,
-    seccomp: tools.bwrap ? { applyPath: unpack(seccompHelper, "apply-seccomp") } : undefined,
+    // Where it is not told of a helper, it runs `npm root -g` to look for one.
+    seccomp: { applyPath: limitsNamespaces ? "/dev/null" : unpack(seccompHelper, "apply-seccomp") },
     javaAgentJarPath: unpack(javaAgent, "proxy-agent.jar"),
     // It would only search the empty folder.
     ripgrep: { command: tools.bash, args: ["-c", ":"] },
-  });
-  // Without its seccomp helper it would carry on, with unix sockets open.
-  const lacking = SandboxManager.checkDependencies().warnings.find((warning) => warning.includes("seccomp"));
-  if (lacking) throw new UserError(lacking);
+  };
+  await wokenByRelay(folder, () => SandboxManager.initialize(config));
 
   SandboxManager.getSandboxViolationStore().subscribe((violations) => {
     const address = /^deny network-outbound ([\w.:[\]-]{1,260}) /.exec(violations.at(-1)?.line ?? "")?.[1];
@@ -56,19 +56,21 @@ export async function openSandbox(command: string, setting: Setting): Promise<st
   return SandboxManager.wrapWithSandbox(command, tools.bash);
 }
 
-export async function closeSandbox(): Promise<void> {
-  SandboxManager.cleanupAfterCommand();
-  await SandboxManager.reset();
+/** Ends the library's sleep as soon as its relay's socket is in `folder`. That sleep would be half of what a step costs. */
+async function wokenByRelay(folder: string, initialize: () => Promise<void>): Promise<void> {
+  const original = globalThis.setTimeout;
+  const wait = (wake: () => void, msLeft: number): unknown =>
+    msLeft === 0 || namesIn(folder).some((name) => name.startsWith("claude-http-"))
+      ? wake()
+      : original(wait, 1, wake, msLeft - 1);
+  const patched = (wake: () => void, ms: number, ...rest: unknown[]) =>
+    ms === RELAY_SLEEP_MS ? original(wait, 1, wake, ms) : original(wake, ms, ...rest);
+  Object.assign(globalThis, { setTimeout: patched });
+  await initialize().finally(() => Object.assign(globalThis, { setTimeout: original }));
 }
 
-function filesystemOf({ hidden, read, write, frozen }: Policy) {
-  const literal = (path: string) => ({ path, literal: true as const });
-  // Within a hidden folder it mounts what is readable over what is writable. A folder hidden anew is mounted later.
-  const buried = write.filter((path) => statOf(path)?.isDirectory() && read.some((each) => isWithin(path, each)));
-  return {
-    denyRead: [...hidden, ...buried].map(literal),
-    allowRead: read.map(literal),
-    allowWrite: write.map(literal),
-    denyWrite: [...frozen.map((path) => resolve(path)), ...SHARED_TEMP.filter(statOf)].map(literal),
-  };
+/** It ends its relay at once. It would then wait for every connection to close, which a server may never do. */
+export function closeSandbox(): void {
+  SandboxManager.cleanupAfterCommand();
+  SandboxManager.reset().catch(() => {});
 }

@@ -1,8 +1,22 @@
 /** The folder that a step has as its HOME. An earlier step could write it, so no symlink in it is ever followed. */
 import { lstatSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
+import type { Environment } from "../../platform/executable.ts";
 import { linkAt, makePrivateFolder, namesIn, PRIVATE_FILE } from "../../platform/files.ts";
+import { isWithin } from "../../platform/paths.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
+import { MOVED_BY } from "../home-names.ts";
+
+export interface HomePlan {
+  /** By its name in the private HOME, what each link leads to. */
+  links: Record<string, string>;
+  /** By name, the text of each file. */
+  files: Record<string, string>;
+  /** For where the command has no variable of the name. */
+  variables: Environment;
+  /** The harness's own, into which some of the links lead. */
+  cache: string;
+}
 
 const entryAt = (path: string) => lstatSync(path, { throwIfNoEntry: false });
 
@@ -14,6 +28,20 @@ export class PrivateHome {
   constructor(path: string) {
     this.path = path;
     makePrivateFolder(path);
+  }
+
+  /** Returns the variables that a command with `env` has in here. `write` is what else it may write. */
+  furnish(plan: HomePlan | undefined, env: Environment, write: string[]): Environment {
+    if (plan) makePrivateFolder(plan.cache);
+    for (const [name, target] of Object.entries(plan?.links ?? {})) {
+      // A program cannot make a folder through a link that leads nowhere.
+      if (dirname(target) === plan?.cache && !entryAt(target)) makePrivateFolder(target);
+      this.link(name, target);
+    }
+    for (const [name, text] of Object.entries(plan?.files ?? {})) this.write(name, text);
+    const stays = ([name, value]: [string, string]): boolean =>
+      !(name in MOVED_BY) || !isAbsolute(value) || write.some((each) => isWithin(value, each));
+    return { ...plan?.variables, ...Object.fromEntries(Object.entries(env).filter(stays)), HOME: this.path };
   }
 
   /** A link grants nothing: the policy must have its target too. A folder that is there gets a link to each entry. */

@@ -13,20 +13,25 @@ export interface Start {
   marker: string;
   /** Given where the sandbox has a loopback of its own. */
   socat?: string;
+  /** The user's own HOME, where an empty folder is mounted over it. What was written there would vanish without a word. */
+  emptied?: string;
 }
 
-export function startScript({ argv, cwd, variables, domains, marker, socat }: Start): string {
+export function startScript({ argv, cwd, variables, domains, marker, socat, emptied }: Start): string {
   const local = domains.filter((domain) => isLoopbackHost(splitPort(domain).host));
   // The library has private networks bypass the proxy too, and so be out of reach even when they are listed.
-  const direct = socat || local.length === 0 ? "localhost,127.0.0.1,::1" : "";
+  const direct = socat || local.length === 0 ? "localhost,127.0.0.1,::1,0.0.0.0" : "";
   return [
     `cd ${shellQuote(cwd)} || exit`,
     ...(socat ? [...Map.groupBy(local, (each) => splitPort(each).port).values()] : []).map(([first = ""]) =>
       forward(first, socat as string),
     ),
+    ...(emptied ? [`chmod a-w ${shellQuote(emptied)} 2>/dev/null`] : []),
     `echo started >${shellQuote(marker)} || exit`,
     `unset PATH OLDPWD; export NO_PROXY=${direct} no_proxy=${direct}`,
     ...variables.map((name) => `export ${name}="$${INNER_PREFIX}${name}"; unset ${INNER_PREFIX}${name}`),
+    // Java goes by the user's account, and not by HOME.
+    `export JAVA_TOOL_OPTIONS="\\"-Duser.home=$HOME\\" $JAVA_TOOL_OPTIONS"`,
     `exec ${argv.map(shellQuote).join(" ")}`,
   ].join("\n");
 }

@@ -6,13 +6,13 @@ import { constants, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { type Environment, findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
 import { statOf, writeAtomically } from "../../platform/files.ts";
-import { canonical } from "../../platform/paths.ts";
+import { canonical, isWithin, home as realHome } from "../../platform/paths.ts";
 import { TAG_VARIABLE } from "../../platform/process-tree.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import { messageOf, UserError } from "../../text/errors.ts";
 import { shellQuote } from "../../text/plain.ts";
 import { openAgentFolder } from "../agent-folder.ts";
-import { MOVED_BY } from "../home-names.ts";
+import { isTelemetry } from "../blame.ts";
 import { commandVariables, INNER_PREFIX, JOB_VARIABLE, type Job, type Report } from "./job.ts";
 import { closeSandbox, openSandbox, type Setting } from "./library.ts";
 import { holdPlaces, releasePlaces } from "./placeholders.ts";
@@ -21,13 +21,15 @@ import { startScript } from "./script.ts";
 
 const NOT_STARTED = 125;
 const MOST_BLOCKED = 20;
+/** Sockets are made below it, and a socket's path ends at 104 bytes. */
+const LONGEST_TEMP = 24;
 
 export async function runWrapper(argv: string[]): Promise<number> {
   const job: Job = JSON.parse(process.env[JOB_VARIABLE] ?? "");
   const report: Report = { blocked: [] };
   const save = (): void => writeAtomically(job.report, JSON.stringify(report));
   const onBlocked = (address: string): void => {
-    if (report.blocked.length >= MOST_BLOCKED || report.blocked.includes(address)) return;
+    if (report.blocked.length >= MOST_BLOCKED || report.blocked.includes(address) || isTelemetry(address)) return;
     report.blocked.push(address);
     try {
       save();
@@ -39,7 +41,9 @@ export async function runWrapper(argv: string[]): Promise<number> {
   for (const name of ["SIGTERM", "SIGINT"]) process.on(name, () => stopping.abort());
 
   try {
-    report.folder = canonical(mkdtempSync(join(tmpdir(), "harness-sandbox-")));
+    report.folder = canonical(
+      mkdtempSync(join(tmpdir().length > LONGEST_TEMP ? "/tmp" : tmpdir(), "harness-sandbox-")),
+    );
     save();
     const code = await confine(job, argv, report.folder, onBlocked, stopping.signal);
     if (statOf(markerIn(report.folder))?.size) return code;
@@ -49,7 +53,7 @@ export async function runWrapper(argv: string[]): Promise<number> {
     report.fault = messageOf(error);
     return NOT_STARTED;
   } finally {
-    await closeSandbox();
+    closeSandbox();
     await releasePlaces(job.policy.stateFolder).catch(() => {});
     if (report.folder) await removeFolder(report.folder).catch(() => {});
     if (report.fault !== undefined) save();
@@ -70,13 +74,12 @@ async function confine(
   await holdPlaces(policy.stateFolder, policy.frozen);
   const env = commandVariables();
   const home = new PrivateHome(job.home ?? join(folder, "home"));
-  for (const [name, target] of Object.entries(policy.home?.links ?? {})) home.link(name, target);
+  const furnished = home.furnish(policy.home, env, policy.write);
   const agent =
     policy.agent && (await openAgentFolder(policy.agent, { home, env, cwd, stateFolder: policy.stateFolder }));
   const read = [...policy.read, ...(agent?.read ?? [])];
   const write = [...policy.write, home.path, ...(agent?.write ?? [])];
-  const moved = Object.fromEntries(Object.keys(MOVED_BY).map((name) => [name, undefined]));
-  const inside = { ...env, ...moved, XDG_CACHE_HOME: undefined, HOME: home.path, ...agent?.env };
+  const inside = { ...furnished, ...agent?.env };
   try {
     return await runConfined(
       { ...job, policy: { ...policy, read, write } },
@@ -102,7 +105,11 @@ async function runConfined({ policy, cwd, endsAtOnce }: Job, command: Command): 
     (name) => /^[A-Za-z_]\w*$/.test(name) && command.env[name] !== undefined,
   );
   const script = join(own, "start");
-  writeFileSync(script, startScript({ argv, cwd, variables, domains: policy.domains, marker, socat: tools.socat }));
+  const emptied = policy.hidden.find(
+    (path) => path === canonical(realHome()) && !policy.write.some((each) => isWithin(path, each)),
+  );
+  const linux = tools.socat ? { socat: tools.socat, emptied } : {};
+  writeFileSync(script, startScript({ argv, cwd, variables, domains: policy.domains, marker, ...linux }));
 
   // A SIGTERM that ends bubblewrap is a SIGKILL to all inside. So it ignores the signal, and only the command hears it.
   const [deaf, hearing] = tools.bwrap ? ["trap '' TERM;", "/usr/bin/env --default-signal=TERM"] : ["", ""];

@@ -1,0 +1,131 @@
+/** What a private HOME has of the user's toolchains and package managers. Names are those below HOME. */
+import { delimiter, dirname, isAbsolute, join } from "node:path";
+import { addressOf } from "../agents/own-needs.ts";
+import type { Environment } from "../platform/executable.ts";
+import { MIB, namesIn, readRegularFile, statOf } from "../platform/files.ts";
+import { isLoopbackHost, splitPort } from "../platform/hosts.ts";
+import { home, isWithin } from "../platform/paths.ts";
+import { realPath } from "./home-names.ts";
+
+const words = (text: string): string[] => text.trim().split(/\s+/);
+
+/** Read-only, whether or not they are on PATH. None has a login in it. */
+const TOOLCHAINS =
+  words(`.nvm .fnm .local/share/fnm .volta .nodenv .bun/bin .deno/bin .pyenv .local/share/uv/python .rbenv
+  .rustup .cargo/bin .goenv .sdkman/candidates .jenv .asdf .local/share/mise .tool-versions`);
+
+/** Each names the folder of a toolchain. */
+const FOLDER_VARIABLES = words(`JAVA_HOME GOROOT RUSTUP_HOME NVM_DIR FNM_DIR VOLTA_HOME PYENV_ROOT RBENV_ROOT ASDF_DIR
+  ASDF_DATA_DIR MISE_DATA_DIR UV_PYTHON_INSTALL_DIR DOTNET_ROOT ANDROID_HOME`);
+
+/** They are copied, less their tokens. */
+const SETTINGS =
+  words(`.npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pnpm/config.yaml .config/pip/pip.conf
+  .pip/pip.conf .config/uv/uv.toml .cargo/config.toml .cargo/config .config/go/env .gemrc .config/mise/config.toml .asdfrc
+  .m2/settings.xml .nuget/NuGet/NuGet.Config`).concat(
+    "Library/Preferences/pnpm/rc",
+    "Library/Application Support/go/env",
+  );
+const PNPM_SETTINGS = ".config/pnpm/rc";
+const SYSTEM_SETTINGS = ["/etc/npmrc", "/etc/pip.conf", "/etc/uv/uv.toml"];
+const SETTING_VARIABLE =
+  /^(p?npm_config_.*(registry|ignore_scripts)|(YARN|COREPACK)_NPM_REGISTRY(_SERVER)?|(PIP|UV)_\w*INDEX(_URL)?|CARGO_REGISTRIES_\w+_INDEX|GO(PROXY|PRIVATE|NOPROXY|NOSUMDB|SUMDB|FLAGS|TOOLCHAIN)|(RUSTUP_TOOLCHAIN|(PYENV|RBENV|NODENV|ASDF_\w+|MISE_\w+)_VERSION))$/i;
+
+/** Not hosts where anybody can own a bucket. */
+const PUBLIC_REGISTRIES = words(`registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com nodejs.org pypi.org
+  files.pythonhosted.org crates.io index.crates.io static.crates.io static.rust-lang.org proxy.golang.org sum.golang.org
+  rubygems.org index.rubygems.org repo.maven.apache.org repo1.maven.org services.gradle.org plugins.gradle.org api.nuget.org
+  repo.packagist.org`);
+
+/** The name of a setting that holds a secret. In npm's, a registry's address comes before it. */
+const SECRET = /[\w-]*(auth(token|ident)?|token|password|passwd|secret\w*|\bkey|[_-]key)"?\s*[=:](?!registry)/i;
+/** The user's own proxy and caches are out of a step's reach. */
+const UNREACHABLE = /^\s*"?(https?-?proxy|proxy|no-?proxy|cache|(cache|store|target)-?(dir|folder))\b/i;
+/** Maven's and NuGet's logins and proxies, and the addresses in XML that are no registries. */
+const XML_PARTS =
+  /<(servers|proxies|packageSourceCredentials|apikeys)>.*?<\/\1>|<!--.*?-->|\s(xmlns[:\w]*|xsi:\w+)="[^"]*"/gs;
+const ADDRESS = /https?:\/\/[^\s"',|\]}<]+/g;
+
+const withoutLogins = (text: string): string => text.replace(/(:\/\/)[^\s/"']*@/g, "$1");
+
+/** A token that is only a variable's name stays if the step has that. Otherwise pnpm would ignore the whole file. */
+export function withoutTokens(text: string, env: Environment): string {
+  const stays = (line: string): boolean => {
+    const [, variable] = /[=:]\s*"?\$\{(\w+)\}"?\s*$/.exec(line) ?? [];
+    const isHarmless = variable ? Boolean(env[variable]) : /(:|=\s*(true|false))\s*$/.test(line);
+    return !/^\s*[#;]/.test(line) && !UNREACHABLE.test(line) && (isHarmless || !SECRET.test(line));
+  };
+  // A table on one line has its registry's address beside the token.
+  const withoutFields = (table: string): string =>
+    table.replace(new RegExp(`${SECRET.source}\\s*("[^"]*"|'[^']*'),?`, "gi"), "").replace(/,\s*\}/, " }");
+  const lines = withoutLogins(text)
+    .replace(XML_PARTS, "")
+    .replace(/\{ *\w+ *=.*\}/g, withoutFields)
+    .split("\n");
+  return lines.filter(stays).join("\n");
+}
+
+/** The variables that choose a toolchain or a registry. */
+export function toolVariables(env: Environment): Environment {
+  const chosen = Object.entries(env).filter(([name]) => FOLDER_VARIABLES.includes(name) || SETTING_VARIABLE.test(name));
+  return Object.fromEntries(chosen.map(([name, value]) => [name, withoutLogins(value)]));
+}
+
+export const toolchainsOf = (env: Environment): string[] => [
+  ...TOOLCHAINS.map((name) => realPath(name, env)),
+  ...namesIn(realPath("sdk", env)).flatMap((name) => (/^go/.test(name) ? realPath(`sdk/${name}`, env) : [])),
+  ...FOLDER_VARIABLES.flatMap((name) => env[name] ?? []).filter((path) => isAbsolute(path) && !isWithin(home(), path)),
+];
+
+type IsTrusted = (path: string) => boolean;
+
+const readSettings = (path: string, env: Environment, isTrusted: IsTrusted): string =>
+  statOf(path)?.isFile() && isTrusted(path) ? withoutTokens(readRegularFile(path, MIB).toString(), env) : "";
+
+/** By name, the text of each file of settings in the private HOME. */
+export function settingsOf(env: Environment, cache: string, isTrusted: IsTrusted): Record<string, string> {
+  const texts = SETTINGS.map((name) => [name, readSettings(realPath(name, env), env, isTrusted)]);
+  const settings = Object.fromEntries(texts.filter(([, text]) => text));
+  // Across mounts pnpm would put its store in the worktree, and before version 11 it has no variable of its own.
+  return { ...settings, [PNPM_SETTINGS]: `${settings[PNPM_SETTINGS] ?? ""}\nstore-dir=${join(cache, "pnpm/store")}\n` };
+}
+
+/** `isTrusted` is false where a run can write. A project's own settings open no host, for the same reason. */
+export function registriesOf(env: Environment, isTrusted: IsTrusted): string[] {
+  const besideNpm = (env.PATH ?? "")
+    .split(delimiter)
+    .filter(isAbsolute)
+    .map((bin) => join(dirname(bin), "etc/npmrc"));
+  const files = [...SETTINGS.map((name) => realPath(name, env)), ...SYSTEM_SETTINGS, ...besideNpm];
+  const texts = files.map((path) => readSettings(path, env, isTrusted));
+  // mise's has the user's variables, whose addresses are no registries.
+  const named = [...texts, ...Object.values(toolVariables(env))].flatMap(
+    (text) => text.replace(/^\[env\][^[]*/m, "").match(ADDRESS) ?? [],
+  );
+  // A low port of the loopback cannot be served inside, and would keep every step from starting.
+  const isServed = ({ host, port }: ReturnType<typeof splitPort>): boolean =>
+    !isLoopbackHost(host) || Number(port) >= 1024;
+  return [...PUBLIC_REGISTRIES, ...named.flatMap(addressOf).filter((address) => isServed(splitPort(address)))];
+}
+
+/** Names in a private HOME that lead into the harness's cache, for programs that no variable points there. */
+const CACHED = words(
+  ".cargo/registry .cargo/git .m2/repository .gradle/caches .gradle/wrapper .yarn/berry .nuget/packages",
+);
+
+export const cacheLinks = (cache: string): Record<string, string> => ({
+  [process.platform === "darwin" ? "Library/Caches" : ".cache"]: cache,
+  ...Object.fromEntries(CACHED.map((name) => [name, join(cache, name.slice(1).replace("/", "-"))])),
+});
+
+/** By the cache's own path, which is the same in every run: Go builds a module anew when its folder has moved. */
+export const cacheVariables = (cache: string): Environment => ({
+  XDG_CACHE_HOME: cache,
+  npm_config_cache: join(cache, "npm"),
+  BUN_INSTALL_CACHE_DIR: join(cache, "bun"),
+  GOPATH: join(cache, "go"),
+  GOMODCACHE: join(cache, "go/pkg/mod"),
+  GOCACHE: join(cache, "go-build"),
+  PNPM_HOME: join(cache, "pnpm"),
+  pnpm_config_store_dir: join(cache, "pnpm/store"),
+});
