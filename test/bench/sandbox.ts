@@ -1,31 +1,35 @@
 import { symlinkSync } from "node:fs";
-import { join } from "node:path";
-import { ROOT } from "../support/programs.ts";
+import { loadavg } from "node:os";
+import { Repository } from "../support/repository.ts";
 import { harnesses } from "../support/toml.ts";
+import { installed } from "../toolchains/install.ts";
 import { harness, withBoxes } from "./fleet.ts";
 import { report, timeCommands } from "./measure.ts";
 
-const job = { command: ["true"], workdir: "~/work" };
-const LIBRARY_CLI = join(ROOT, "node_modules/@anthropic-ai/sandbox-runtime/dist/cli.js");
+const GO_PROGRAM = `package main
+import ("encoding/json"; "net/http")
+func main() { http.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { json.NewEncoder(w).Encode(r.URL) }) }
+`;
 
-export const sandbox = () =>
-  withBoxes([harnesses({ open: job, confined: { ...job, sandbox: true } })], async (box) => {
-    for (const tool of ["bwrap", "socat"]) symlinkSync(Bun.which(tool), box.path(`.tools/${tool}`));
-    // The library's CLI insists on ripgrep. Harness has it search nothing, so here it finds nothing.
-    box.script("rg", "exit 1");
-    box.write("work/.keep", "");
-    const settings = {
-      network: { allowedDomains: [], deniedDomains: [] },
-      filesystem: { denyRead: [box.path(".config")], allowWrite: ["."], denyWrite: [] },
-    };
-    const argv = [process.execPath, LIBRARY_CLI, "--settings", box.write("srt.json", JSON.stringify(settings)), "true"];
+const inWorktree = { workdir: "~/repo", worktree: true, command: ["true"] };
+const JOBS = [
+  ["`run` of `true`", { workdir: "~/repo", command: ["true"] }],
+  ["Three trivial steps", { ...inWorktree, worktree_setup: ["true"], check: ["true"] }, 3],
+  ["A second Go build", { ...inWorktree, command: ["go", "build", "-o", "app", "."], env: { CGO_ENABLED: "0" } }, 1.3],
+];
 
-    const [open, confined, library] = timeCommands(
-      [harness(box, "run", "open"), harness(box, "run", "confined"), { argv, env: box.env, cwd: box.path("work") }],
-      11,
-    );
+export async function sandbox() {
+  for (const [work, keys, most] of JOBS) {
+    const config = harnesses({ open: { ...keys, sandbox: false }, confined: { ...keys, sandbox: true } });
+    await withBoxes([config], async (box) => {
+      for (const tool of ["bwrap", "socat"]) symlinkSync(Bun.which(tool), box.path(`.tools/${tool}`));
+      box.env.PATH += `:${installed("go")}/go/bin`;
+      new Repository(box, { ".gitignore": "app\n", "go.mod": "module app\ngo 1.26\n", "main.go": GO_PROGRAM });
 
-    const reference = ["the library's CLI, under Bun", library];
-    report("What the sandbox adds to a step", "ms", confined - open, reference, "≤ 1.5×", (ratio) => ratio <= 1.5);
-    report("`run` of `true`, with no sandbox", "ms", open, ["with one", confined]);
-  });
+      const [open, confined] = timeCommands([harness(box, "run", "open"), harness(box, "run", "confined")], 15);
+
+      const target = most ? [`≤ ${most}×`, (ratio) => ratio <= most] : [];
+      report(`${work}, confined`, "ms", confined, [`unconfined; load ${loadavg()[0].toFixed(1)}`, open], ...target);
+    });
+  }
+}
