@@ -60,6 +60,9 @@ export interface Findings {
   /** Where its worktree was. */
   worktreePath: string | null;
   diffstat: string | null;
+  /** What Harness found out about its branch, as JSON: see `flagsOf` and `proofOf`. */
+  flags: string | null;
+  proof: string | null;
   ticks: number | null;
   /** Each `HOST:PORT` that its sandbox refused, with spaces between. */
   blocked: string | null;

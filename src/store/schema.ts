@@ -3,6 +3,7 @@ import { ALERTS } from "./migrations/alerts.ts";
 import { BODIES } from "./migrations/bodies.ts";
 import { EVENTS } from "./migrations/events.ts";
 import { FIRST } from "./migrations/first.ts";
+import { FLAGS } from "./migrations/flags.ts";
 import { PARALLEL } from "./migrations/parallel.ts";
 import { convertPlans } from "./migrations/plans.ts";
 import { REVIEW } from "./migrations/review.ts";
@@ -35,6 +36,7 @@ export const MIGRATIONS: Migration[] = [
   introduceTasks,
   extendWatches,
   BODIES,
+  FLAGS,
 ];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */

@@ -1,3 +1,4 @@
+import { type Flag, flagsOf, type ProofResult, proofOf } from "../model/flags.ts";
 import { inputOf } from "../model/input.ts";
 import type { Run } from "../model/run.ts";
 import { isOwnerDead } from "../store/owner.ts";
@@ -48,6 +49,8 @@ export interface RunView
   prompt_sha256: string | null;
   /** Each `HOST:PORT` that its sandbox refused. */
   blocked: string[];
+  flags: Flag[];
+  proof: { old_tests: ProofResult; before: ProofResult };
 }
 
 const UNWATCHED = "nobody is watching it; `harness serve` will take it over";
@@ -55,6 +58,7 @@ const UNWATCHED = "nobody is watching it; `harness serve` will take it over";
 export function runView(run: Run): RunView {
   const { startedAt, endedAt } = run;
   const input = inputOf(run);
+  const { oldTests, before } = proofOf(run);
   return {
     id: run.id,
     task: run.task,
@@ -88,6 +92,8 @@ export function runView(run: Run): RunView {
     review: run.review,
     reply_to: run.replyTo,
     diffstat: run.diffstat,
+    flags: flagsOf(run),
+    proof: { old_tests: oldTests, before },
     blocked: run.blocked?.split(" ") ?? [],
     ticks: run.ticks,
     runner: run.runner,
