@@ -17,7 +17,7 @@ export const anthropic: Api = {
     };
   },
 
-  stream({ text, call, cutOff, usage }, { id, model }) {
+  stream({ text, call, cutOff, filtered, usage }, { id, model }) {
     const blocks = [
       text !== undefined && [
         { type: "text", text: "" },
@@ -47,7 +47,7 @@ export const anthropic: Api = {
       ]),
       {
         type: "message_delta",
-        delta: { stop_reason: cutOff ? "max_tokens" : call ? "tool_use" : "end_turn" },
+        delta: { stop_reason: filtered ? "refusal" : cutOff ? "max_tokens" : call ? "tool_use" : "end_turn" },
         usage: {
           output_tokens: usage.output + usage.thinking,
           output_tokens_details: { thinking_tokens: usage.thinking },

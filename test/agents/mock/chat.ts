@@ -16,7 +16,7 @@ export const chat: Api = {
     };
   },
 
-  stream({ text, call, cutOff, usage }, { id, model }) {
+  stream({ text, call, cutOff, filtered, usage }, { id, model }) {
     const chunk = (choice) => ({
       id: `chat_${id}`,
       object: "chat.completion.chunk",
@@ -35,11 +35,12 @@ export const chat: Api = {
       completion_tokens_details: { reasoning_tokens: usage.thinking },
       total_tokens: input + output,
     };
+    const reason = filtered ? "content_filter" : cutOff ? "length" : call ? "tool_calls" : "stop";
     const events = [
       ...[text !== undefined && { content: text }, calls && { tool_calls: calls }]
         .filter(Boolean)
         .map((delta) => chunk({ delta: { role: "assistant", ...delta }, finish_reason: null })),
-      { ...chunk({ delta: {}, finish_reason: cutOff ? "length" : call ? "tool_calls" : "stop" }), usage: counts },
+      { ...chunk({ delta: {}, finish_reason: reason }), usage: counts },
     ];
     return `${serverSentEvents(events)}data: [DONE]\n\n`;
   },

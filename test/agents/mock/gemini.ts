@@ -23,14 +23,15 @@ export const gemini: Api = {
     };
   },
 
-  stream({ text, call, cutOff, usage }, { id }) {
+  stream({ text, call, cutOff, filtered, usage }, { id }) {
     const parts = [text !== undefined && { text }, call && { functionCall: { id: `call_${id}`, ...call } }].filter(
       Boolean,
     );
     const input = usage.input + usage.cached + usage.cacheWrite;
+    const finishReason = filtered ? "SAFETY" : cutOff ? "MAX_TOKENS" : "STOP";
     return serverSentEvents([
       {
-        candidates: [{ index: 0, content: { role: "model", parts }, finishReason: cutOff ? "MAX_TOKENS" : "STOP" }],
+        candidates: [{ index: 0, content: { role: "model", parts }, finishReason }],
         usageMetadata: {
           promptTokenCount: input,
           cachedContentTokenCount: usage.cached,

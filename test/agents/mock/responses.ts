@@ -22,7 +22,7 @@ export const responses: Api = {
     };
   },
 
-  stream({ text, call, cutOff, usage }, { id, model }) {
+  stream({ text, call, cutOff, filtered, usage }, { id, model }) {
     const output = [
       text !== undefined && {
         type: "message",
@@ -47,9 +47,8 @@ export const responses: Api = {
       output_tokens_details: { reasoning_tokens: usage.thinking },
       total_tokens: Object.values(usage).reduce((sum, each) => sum + each),
     };
-    const ending = cutOff
-      ? { status: "incomplete", incomplete_details: { reason: "max_output_tokens" } }
-      : { status: "completed" };
+    const reason = filtered ? "content_filter" : cutOff && "max_output_tokens";
+    const ending = reason ? { status: "incomplete", incomplete_details: { reason } } : { status: "completed" };
     return serverSentEvents([
       { type: "response.created", response },
       ...output.flatMap(eventsOfItem),

@@ -7,10 +7,10 @@ const NODE = "26.10.0";
 
 export const PINS = {
   claude: { version: "2.1.358", npm: "@anthropic-ai/claude-code", setup: "install.cjs" },
-  codex: { version: "0.177.3", npm: "@openai/codex" },
+  codex: { version: "0.177.4", npm: "@openai/codex" },
   opencode: { version: "1.19.5", npm: "opencode-ai", setup: "postinstall.mjs" },
   gemini: { version: "0.72.0", npm: "@google/gemini-cli" },
-  pi: { version: "1.10.0", npm: "@earendil-works/pi-coding-agent" },
+  pi: { version: "1.11.0", npm: "@earendil-works/pi-coding-agent" },
   "old-pi": { version: "0.73.1", npm: "@mariozechner/pi-coding-agent" },
   copilot: { version: "1.0.102", npm: "@github/copilot" },
   qwen: { version: "0.24.4", npm: "@qwen-code/qwen-code" },
