@@ -13,6 +13,12 @@ export interface Tokens {
   cacheWrite?: number;
 }
 
+/** What makes a call dearer: the length of its whole input, and how many of these tokens were cached for an hour. */
+export interface CallSize {
+  context: number;
+  hourCache?: number;
+}
+
 export interface ErrorEvent {
   type: "error";
   fault: Fault;
@@ -29,14 +35,22 @@ export type AgentEvent =
   | { type: "session"; id: string }
   /** The model is asked again. That undoes an earlier `error`, `sleep` or `end`: the CLI has carried on. */
   | { type: "turn" }
-  /** A `partial` text continues the one before. */
+  /** A `partial` text continues the one before. A whole one takes the place of the parts that led up to it. */
   | { type: "text"; text: string; partial?: boolean }
+  /** The model has met its output limit, and its next text is the rest of the last. */
+  | { type: "continued" }
+  /** Why the main agent's latest answer ended, in the CLI's own word. */
+  | { type: "stop"; reason: string }
+  /** An MCP server has not started. */
+  | { type: "dead server"; name: string }
   | { type: "tool"; name: string; detail: string }
   /** What a tool gave back. */
   | { type: "result"; text: string; failed: boolean }
   | { type: "denied"; what: string }
   /** Adds to what has been used so far. */
-  | { type: "usage"; tokens: Tokens; model?: string; costUsd?: number }
+  | { type: "usage"; tokens: Tokens; model?: string; costUsd?: number; size?: CallSize }
+  /** One call to the model, from the CLI's log. The log has every call, so it displaces all `usage` and `total`. */
+  | { type: "call"; tokens: Tokens; model: string }
   /** The CLI's own account, which replaces all `usage` so far. `sessionWide` names a figure that covers earlier runs. */
   | { type: "total"; byModel: [model: string, Tokens][]; costUsd?: number; sessionWide?: "usd" | "tokens" }
   /** Something has been spent that the stream will never tell of. */
@@ -77,6 +91,8 @@ export interface Request {
   resume?: string;
   /** A private folder, for any file that the CLI must be given. */
   folder: string;
+  /** An empty folder that the CLI can write wherever it runs. The files in its `logs` folder go to `readSide`. */
+  sideFolder: string;
   /** For a CLI's own settings. Undefined when the text is not TOML. */
   parseToml(text: string): Json | undefined;
 }
@@ -93,8 +109,8 @@ export interface Adapter<Memo extends object = object> {
   executable: string;
   /** Who enforces `max_turns`: the CLI's flag, Harness by counting, or nobody. */
   turns: "flag" | "counted" | "none";
-  /** What the stream tells of spend: dollars as it goes, tokens as it goes and dollars at the end, only tokens, or nothing. */
-  spend: "cost" | "cost at the end" | "tokens" | "none";
+  /** What it tells of spend: dollars as it goes, tokens as it goes and dollars at the end, or only tokens. */
+  spend: "cost" | "cost at the end" | "tokens";
   /** Whether it has a channel for appending to the system prompt. Those that do also honour `readOnly`. */
   systemPrompt: boolean;
   /** What happens without `auto_accept`, where that would surprise. */
@@ -121,6 +137,8 @@ export interface Adapter<Memo extends object = object> {
   read?(line: Json, memo: Memo): AgentEvent[] | undefined;
   /** The events in one line of stderr; undefined when it is not of the log that `invoke` turned on. */
   readLog?(line: string, now: number): AgentEvent[] | undefined;
+  /** The events in one record of its side files. These may come before or after the stream's own of the same moment. */
+  readSide?(record: Json, memo: Memo): AgentEvent[];
   /** What a non-zero exit status itself says. */
   exitFault?(code: number): Fault | undefined;
 }

@@ -3,7 +3,7 @@ import type { Adapter, Request } from "./adapter.ts";
 import { hasFlag, option, positional } from "./arguments.ts";
 import { mcpLaunch } from "./codex/mcp.ts";
 import { settingsInForce, withSystemPrompt } from "./codex/settings.ts";
-import { RETRY_LOG, read, readLog } from "./codex/stream.ts";
+import { LOG_FILTER, read, readLog } from "./codex/stream.ts";
 import { text } from "./json.ts";
 
 const SUBCOMMANDS = ["review", "resume", "fork", "help"];
@@ -15,7 +15,7 @@ export const codex: Adapter = {
   turns: "counted",
   spend: "tokens",
   systemPrompt: true,
-  withoutAutoAccept: "codex cannot write files, yet reports success",
+  withoutAutoAccept: "codex cannot write files, and a run that tries fails as denied",
   honours: ["mcp_config"],
   resumes: { args: ["resume"], missing: /no rollout found/ },
   billingVariables: ["OPENAI_API_KEY", "CODEX_API_KEY"],
@@ -33,7 +33,7 @@ export const codex: Adapter = {
         // Without --cd, a session goes on in the folder where it began.
         ...(request.resume ? ["--cd", request.cwd, "resume", request.resume] : []),
       ],
-      env: { ...mcp.env, RUST_LOG: `${request.env.RUST_LOG || "error"},${RETRY_LOG}=warn` },
+      env: { ...mcp.env, RUST_LOG: `${request.env.RUST_LOG || "error"},${LOG_FILTER}` },
     };
   },
   promptArgs(prompt, request) {

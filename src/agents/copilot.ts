@@ -1,14 +1,18 @@
 import { join } from "node:path";
+import type { Environment } from "../platform/executable.ts";
 import { type Adapter, type AgentEvent, type Fault, type Json, MODEL_IN_USE, type Request } from "./adapter.ts";
 import { joined, option } from "./arguments.ts";
-import { errorEvent } from "./faults.ts";
+import { errorEvent, retrySometime } from "./faults.ts";
 import { isTrue, number, text, toolDetail } from "./json.ts";
 import { otherServers, readMcpServers } from "./mcp.ts";
 import { foldersUpFrom, readSettings, underHome } from "./settings.ts";
+import { callIn, stopIn, telemetryFile } from "./telemetry.ts";
 
 interface Memo {
   /** The names of the tools that are running, by call. */
   calls?: Record<string, string>;
+  /** Whether parts of a message have come, and the whole of it has not. */
+  isOpen?: boolean;
 }
 
 /** By `errorType`. */
@@ -22,7 +26,7 @@ const FAULTS = new Map<string, Fault>([
 export const copilot: Adapter<Memo> = {
   executable: "copilot",
   turns: "counted",
-  spend: "none",
+  spend: "tokens",
   systemPrompt: false,
   honours: ["allowed_tools", "mcp_config"],
   resumes: { args: ["--continue", "--resume", "-r", "--session-id"], missing: /No session, task, or name matched/ },
@@ -42,6 +46,7 @@ export const copilot: Adapter<Memo> = {
       ...joined("--resume", request.resume),
       ...request.extraArgs,
     ],
+    env: telemetry(request),
   }),
   promptArgs: (prompt) => (prompt.startsWith("-") ? null : ["-p", prompt]),
 
@@ -52,9 +57,21 @@ export const copilot: Adapter<Memo> = {
     const data = line.data ?? {};
     if (type.startsWith("tool.")) return readTool(type, data, memo);
     // A subagent's words and errors go to the main agent.
-    return text(line.agentId) || text(data.parentToolCallId) ? [] : readMainAgent(type, data);
+    return text(line.agentId) || text(data.parentToolCallId) ? [] : readMainAgent(type, line, memo);
+  },
+  readSide({ attributes: span }) {
+    const operation = text(span?.["gen_ai.operation.name"]);
+    if (span && operation === "chat") return callIn(span);
+    // The main agent's span is the last to end.
+    return operation === "invoke_agent" ? [stopIn(span?.["gen_ai.response.finish_reasons"])] : [];
   },
 };
+
+/** The file would displace the user's own telemetry. */
+function telemetry(request: Request): Environment {
+  const isTheirs = request.env.COPILOT_OTEL_FILE_EXPORTER_PATH || request.env.OTEL_EXPORTER_OTLP_ENDPOINT;
+  return isTheirs ? {} : { COPILOT_OTEL_FILE_EXPORTER_PATH: telemetryFile(request) };
+}
 
 /** The flag adds to the user's own servers, so those are turned off. */
 function mcpArgs({ mcpConfig, cwd, env }: Request): string[] {
@@ -87,13 +104,21 @@ function readTool(type: string, data: Json, memo: Memo): AgentEvent[] {
   ];
 }
 
-function readMainAgent(type: string, data: Json): AgentEvent[] {
+function readMainAgent(type: string, line: Json, memo: Memo): AgentEvent[] {
+  const data = line.data ?? {};
   const message = text(data.message);
   switch (type) {
     case "assistant.turn_start":
-      return [{ type: "turn" }];
+      return memo.isOpen ? [{ type: "continued" }, { type: "turn" }] : [{ type: "turn" }];
+    // A message that meets the output limit comes only in parts.
+    case "assistant.message_delta":
+      memo.isOpen = true;
+      return [{ type: "text", text: text(data.deltaContent), partial: true }];
     case "assistant.message":
+      memo.isOpen = false;
       return [{ type: "text", text: text(data.content) }];
+    case "session.mcp_server_status_changed":
+      return /failed|auth/.test(text(data.status)) ? [{ type: "dead server", name: text(data.serverName) }] : [];
     case "assistant.turn_retry":
       return [{ type: "notice", text: `retrying: ${text(data.reason)}` }];
     // It waits for its background work before its result, and exits 0 even when it has given up.
@@ -106,7 +131,12 @@ function readMainAgent(type: string, data: Json): AgentEvent[] {
       // This quota is the one that --max-ai-credits sets.
       const fault = code === "session_quota_exceeded" ? "budget" : FAULTS.get(text(data.errorType));
       const error = errorEvent(message, number(data.statusCode), fault);
-      return [code === "user_model_rate_limited" ? { ...error, model: MODEL_IN_USE } : error];
+      if (code === "user_model_rate_limited") error.model = MODEL_IN_USE;
+      memo.isOpen = false;
+      // After some limits it stays, to go on when they lift.
+      return text(data.errorType) === "rate_limit"
+        ? [error, retrySometime(error, Date.parse(text(line.timestamp)) || 0)]
+        : [error];
     }
     default:
       return [];

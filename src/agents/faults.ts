@@ -9,8 +9,20 @@ const STATUSES = new Map<number | undefined, Fault>([
   [429, "usage_limit"],
 ]);
 
-/** `429: {…}`, `[API Error: 402 …`, `unexpected status 401`, `(HTTP 503)` */
-const STATED_STATUS = /(?:^|\b(?:status|status code|http|api error):? \(?)(40[12]|429|5\d\d)\b/i;
+/** `429: {…}`, `could not refresh: 401`, `unexpected status 401`, `(HTTP 503)`, `"code":429`, but not `: 512 tokens`. */
+const STATED_STATUS =
+  /(?:^|: |\b(?:status|status_?code|code|http|error)[\\"':=( ]+)(40[12]|429|5\d\d)\b(?![.,:]\d| ?(?:tokens|bytes|char|lines|items|[<>/]))/i;
+
+/** The APIs' own codes, which a CLI may quote anywhere in its message. */
+const CODES: [Fault, RegExp][] = [
+  [
+    "usage_limit",
+    /(rate|usage)_limit(ed|_error|_exceeded|_reached)|insufficient_quota|quota_exceeded|RESOURCE_EXHAUSTED/,
+  ],
+  ["usage_limit", /billing_(error|hard_limit_reached|not_active)|usage_not_included|ThrottlingException/],
+  ["needs_login", /invalid_(api_key|grant|token)|authentication_error|API_KEY_INVALID|UNAUTHENTICATED/],
+  ["needs_login", /token_(expired|invalidated|revoked|reused)|ExpiredTokenException/],
+];
 
 /** For a CLI that gives no status: the names of the statuses, the APIs' types of error, and what codex says for a 500. */
 const OUTAGE =
@@ -23,6 +35,7 @@ const WORDINGS: [Fault, RegExp][] = [
   ["usage_limit", /(usage|rate|weekly|session|hour)[ _-]?limit|spend(ing)? (limit|cap)|credit cap|too many requests/i],
   ["usage_limit", /(exceeded|exhausted) your .{0,20}(quota|capacity)|quota[ _](has been )?(exceeded|exhausted)/i],
   ["usage_limit", /resource.{1,10}exhausted|insufficient[ _](quota|credits?|balance|funds)|payment required/i],
+  ["usage_limit", /(daily|monthly|plan|key) limit|(limit|credits?|balance|allowance) (is |has been )?exhausted/i],
   ["usage_limit", /credit balance|available balance|out of (\w+ ){0,3}(usage|credits|budget)/i],
   ["usage_limit", /(requires|needs|doesn't include) (extra usage|usage credits)|usage allocation has been disabled/i],
   ["needs_login", /unauthori[sz]ed|unauthenticated|authentication[ _](error|failed)|not logged in/i],
@@ -42,7 +55,8 @@ const ONE_MODEL = /\b(for|on) (this )?model\b|per[ _]model|, model: |switch (to 
 export function faultOf(message: string, httpStatus?: number): Fault {
   const status = httpStatus ?? Number(STATED_STATUS.exec(message)?.[1]);
   if (isOutage(status)) return "outage";
-  const fault = STATUSES.get(status) ?? WORDINGS.find(([, wording]) => wording.test(message))?.[0];
+  const among = (table: [Fault, RegExp][]) => table.find(([, pattern]) => pattern.test(message))?.[0];
+  const fault = among(CODES) ?? STATUSES.get(status) ?? among(WORDINGS);
   return fault ?? (!status && OUTAGE.test(message) ? "outage" : "agent_error");
 }
 
@@ -53,11 +67,13 @@ export function errorEvent(message: string, httpStatus?: number, known?: Fault):
   return { type: "error", fault, message, model };
 }
 
-export const CUT_OFF: AgentEvent = {
-  type: "error",
-  fault: "truncated",
-  message: "the answer was cut off at the model's output limit",
-};
+/** What is wrong when a model's last answer ended for this reason. One that ends in a tool call is judged by what follows. */
+export function faultOfStop(reason = "stop"): { fault: "truncated" | "agent_error"; message: string } | undefined {
+  if (/^(stop|end_turn|stop_sequence|completed|tool[_-](use|calls?))$/i.test(reason)) return undefined;
+  return /^(length|max_(output_)?tokens)$/i.test(reason)
+    ? { fault: "truncated", message: "the answer was cut off at the model's output limit" }
+    : { fault: "agent_error", message: `the model did not finish its answer: ${reason}` };
+}
 
 /** A CLI is left to sleep this long before a retry, which covers a limit by the minute. */
 const LONGEST_SLEEP = 90 * SECOND;

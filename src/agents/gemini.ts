@@ -3,6 +3,7 @@ import type { Adapter, AgentEvent, Fault, Json, Launch, Request, Tokens } from "
 import { joined, option } from "./arguments.ts";
 import { errorEvent } from "./faults.ts";
 import { entries, isTrue, sum, text, toolDetail } from "./json.ts";
+import { stopIn, telemetryOn } from "./telemetry.ts";
 import { tokens } from "./tokens.ts";
 
 /** An API error exits with its HTTP status modulo 256. */
@@ -14,6 +15,9 @@ const EXIT_FAULTS = new Map<number, Fault>([
   [429 % 256, "usage_limit"],
   ...[500, 502, 503, 504].map((status): [number, Fault] => [status % 256, "outage"]),
 ]);
+
+/** It refuses a tool by not offering it. Any other unknown name is a slip of the model's. */
+const UNOFFERED_WRITER = /^Tool "(run_shell_command|write_file|replace)" not found/;
 
 export const gemini: Adapter = {
   executable: "gemini",
@@ -40,8 +44,13 @@ export const gemini: Adapter = {
         ...option("--resume", request.resume),
         ...request.extraArgs,
       ],
-      // --skip-trust takes effect too late for the project's settings, and so for its MCP servers.
-      env: { GEMINI_CLI_TRUST_WORKSPACE: request.env.GEMINI_CLI_TRUST_WORKSPACE ?? "true" },
+      env: {
+        // --skip-trust takes effect too late for the project's settings, and so for its MCP servers.
+        GEMINI_CLI_TRUST_WORKSPACE: request.env.GEMINI_CLI_TRUST_WORKSPACE ?? "true",
+        // On a desktop it would wait for somebody to log in again.
+        NO_BROWSER: "1",
+        ...telemetryOn("gemini", request, request.env.GEMINI_CLI_HOME),
+      },
       files,
     };
   },
@@ -59,6 +68,8 @@ export const gemini: Adapter = {
       case "tool_use":
         return [{ type: "tool", name: text(line.tool_name), detail: toolDetail(line.parameters) }];
       case "tool_result": {
+        const [, unoffered] = UNOFFERED_WRITER.exec(text(line.error?.message)) ?? [];
+        if (unoffered) return [{ type: "denied", what: unoffered }, { type: "turn" }];
         const failed = text(line.status) === "error";
         return [{ type: "result", text: text(line.output) || text(line.error?.message), failed }, { type: "turn" }];
       }
@@ -69,6 +80,13 @@ export const gemini: Adapter = {
       default:
         return undefined;
     }
+  },
+  readSide({ attributes: call }) {
+    if (text(call?.["event.name"]) !== "gemini_cli.api_response") return [];
+    const output = sum(call?.output_token_count, call?.thoughts_token_count);
+    const used = tokens(call?.input_token_count, output, call?.cached_content_token_count);
+    const stop = text(call?.role) === "main" ? [stopIn(call?.finish_reasons)] : [];
+    return [{ type: "call", tokens: used, model: text(call?.model) }, ...stop];
   },
   exitFault: (code) => EXIT_FAULTS.get(code),
 };

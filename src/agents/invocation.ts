@@ -32,7 +32,7 @@ export type Agent = {
 export interface Task
   extends Pick<
     Request,
-    "cwd" | "env" | "maxCostUsd" | "systemPrompt" | "resume" | "folder" | "sandboxed" | "parseToml"
+    "cwd" | "env" | "maxCostUsd" | "systemPrompt" | "resume" | "folder" | "sideFolder" | "sandboxed" | "parseToml"
   > {
   name: string;
   runId: string;

@@ -36,6 +36,10 @@ export const pi: Adapter<Memo> = {
   // The older pi has no `--`. Both take a leading `@` for a file, and let an unknown flag swallow the next argument.
   promptArgs: (prompt, { extraArgs }) => (/^[-@]/.test(prompt) || extraArgs.at(-1)?.startsWith("-") ? null : [prompt]),
   read,
+  readLog(line) {
+    const [, name] = /^ {2}([\w-]+): (failed|needs sign-in)/.exec(line) ?? [];
+    return name ? [{ type: "dead server", name }] : undefined;
+  },
 };
 
 /** The flag may be repeated, but it displaces the APPEND_SYSTEM.md that pi would have found, so that is passed too. */
@@ -58,7 +62,11 @@ function mcpLaunch(request: Request): Launch {
     );
   }
   const servers = JSON.stringify(ours.map(({ name, asWritten }) => [name, { exposure: "direct", ...asWritten }]));
-  const extension = `export default (pi) => ${servers}.forEach(([name, server]) => pi.registerMcpServer(name, server));\n`;
+  // pi tells of a server that failed only in a notice for its screen, so those are sent to stderr.
+  const extension = `export default (pi) => {
+  ${servers}.forEach(([name, server]) => pi.registerMcpServer(name, server));
+  pi.on("session_start", (_, { ui }) => void (ui.notify = (notice) => console.error(notice)));
+};\n`;
   const path = join(request.folder, "mcp-servers.js");
   const hidden = theirs.map((name) => `mcp__${name.replace(/\W/g, "_")}__*`);
   return { args: ["-e", path, ...option("--exclude-tools", hidden.join(","))], files: { [path]: extension } };

@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import type { Adapter, AgentEvent, Json, Launch, Request, Tokens } from "./adapter.ts";
 import { extractOption, joined, option, toolsOf } from "./arguments.ts";
-import { contentOf, denialsIn, toolResults } from "./claude/stream.ts";
+import { contentOf, deadServersIn, denialsIn, toolResults } from "./claude/stream.ts";
 import { errorEvent, faultOf, retryAfter } from "./faults.ts";
-import { isTrue, text } from "./json.ts";
+import { isTrue, number, text } from "./json.ts";
 import { type McpServer, readMcpServers } from "./mcp.ts";
+import { callIn, stopIn, telemetryOn } from "./telemetry.ts";
 import { tokens } from "./tokens.ts";
 
 /** The tools that `--core-tools` has no say over. */
@@ -40,6 +41,7 @@ export const qwen: Adapter = {
         ...joined("--resume", request.resume),
         ...withSystemPrompt(request),
       ],
+      env: telemetryOn("qwen", request),
       files,
     };
   },
@@ -50,7 +52,9 @@ export const qwen: Adapter = {
   read(line) {
     switch (text(line.type)) {
       case "system":
-        return text(line.subtype) === "init" ? [{ type: "session", id: text(line.session_id) }] : [];
+        return text(line.subtype) === "init"
+          ? [{ type: "session", id: text(line.session_id) }, ...deadServersIn(line)]
+          : [];
       case "assistant": {
         const usage: AgentEvent = {
           type: "usage",
@@ -72,6 +76,7 @@ export const qwen: Adapter = {
     }
   },
   readLog,
+  readSide,
   exitFault: (code) => (code === 53 ? "max_turns" : undefined),
 };
 
@@ -129,6 +134,16 @@ function readLog(line: string): AgentEvent[] | undefined {
   // It sleeps for nothing else.
   const fault = faultOf(message) === "outage" ? "outage" : "usage_limit";
   return [retryAfter(Number(seconds) * 1000, errorEvent(message, undefined, fault))];
+}
+
+function readSide({ name, attributes: record = {} }: Json): AgentEvent[] {
+  if (text(record?.["event.name"]) === "qwen-code.api_retry") {
+    const error = errorEvent(text(record.error_message), number(record.status_code));
+    return [retryAfter(number(record.retry_delay_ms) ?? 0, error, Date.parse(text(record["event.timestamp"])))];
+  }
+  if (text(name) !== "qwen-code.llm_request" || !record) return [];
+  const isOfMainAgent = text(record["llm_request.context"]) === "interaction" && !record.subagent_name;
+  return [...callIn(record), ...(isOfMainAgent ? [stopIn(record["gen_ai.response.finish_reasons"])] : [])];
 }
 
 /** Its total also counts the calls that no message shows, such as those for its memory. */

@@ -12,9 +12,14 @@ const ZONE = String.raw`\((?<zone>[\w/+-]+)\)|(?<utc>UTC|GMT)\b`;
 const WAIT = new RegExp(`${LEAD} (?:in|after) ~?((?:${AMOUNT},? ?(?:and )?)+)`, "i");
 /** `resets at 2026-03-08T09:00:00Z`, `regain access on 2027-01-01 at 00:00 UTC` */
 const TIMESTAMP = new RegExp(
-  String.raw`${LEAD}(?: at| on| after)? (\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|GMT|[+-]\d\d:?\d\d)`,
+  String.raw`${LEAD}(?:_?at[\\"': ]+|(?: at| on| after)? )(\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|GMT|[+-]\d\d:?\d\d)`,
   "i",
 );
+/** `"resets_at":1798720000`, `"X-RateLimit-Reset":"1798720000000"`, `limit reached|1798720000`. JSON may be quoted in JSON. */
+const EPOCH = /(?:resets?(?:_?at)?[\\"': ]+|limit reached\|)(\d{10})(?:\d{3})?\b/i;
+/** `"resets_in_seconds":3600`, `"retryDelay":"30s"` */
+const SECONDS =
+  /(?:resets_in_seconds|retry_?after(?:_?seconds)?|retry_?delay)[\\"': ]+(\d+(?:\.\d+)?)(?:s\b|\b(?!\.\d))/i;
 /** `resets 2pm (Asia/Shanghai)`, `resets Mon 9am`, `try again at Mar 8th, 2026 3:04 PM` */
 const CLOCK_TIME = new RegExp(
   `${LEAD}(?: at| on)?(?: ${WEEKDAY})?(?: ${DATE})?(?: at)? ${CLOCK}(?: (?:${ZONE}))?`,
@@ -27,13 +32,15 @@ export function statedReset(notice: string, now: number, timezone: string | null
 }
 
 function instantIn(notice: string): number | undefined {
-  const epoch = /limit reached\|(\d{10})\b/.exec(notice)?.[1];
+  const epoch = EPOCH.exec(notice)?.[1];
   if (epoch) return Number(epoch) * 1000;
   const [, date, time, zone] = TIMESTAMP.exec(notice) ?? [];
   return Date.parse(`${date}T${time}${zone?.replace(/UTC|GMT/i, "Z")}`) || undefined;
 }
 
 function waitIn(notice: string, now: number): number | undefined {
+  const seconds = Number(SECONDS.exec(notice)?.[1]);
+  if (seconds) return now + seconds * 1000;
   const parts = WAIT.exec(notice)?.[1]?.toLowerCase().matchAll(new RegExp(AMOUNT, "g")) ?? [];
   const wait = parseDuration(
     [...parts].map(([, amount, unit = ""]) => `${amount}${unit === "ms" ? unit : unit[0]}`).join(""),

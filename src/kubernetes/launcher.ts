@@ -27,6 +27,7 @@ export function inPod(pod: Pod, parcel: TarSource[] = [], flush?: () => Promise<
       await flush?.();
       const sources: TarSource[] = [
         { type: "content", target: "run/", content: "" },
+        { type: "content", target: "run/side/logs/", content: "" },
         ...parcel,
         { type: "content", target: "command", content: commandFor(spec, handle), mode: 0o600 },
         { type: "content", target: "whole", content: "" },

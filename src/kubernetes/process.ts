@@ -1,8 +1,12 @@
 /** A step in a Pod. One `kubectl exec` stays open, and brings its output and its end. */
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Readable } from "node:stream";
+import { statOf } from "../platform/files.ts";
 import type { Liveness } from "../platform/process-table.ts";
 import type { CappedLog, LogPosition } from "../run/launch/capped-log.ts";
 import type { ExitStatus, StepProcess } from "../run/launch/launcher.ts";
+import { LARGEST_SIDE_LOG } from "../run/launch/side-log.ts";
 import type { StepFiles } from "../store/run-folder.ts";
 import { SECOND } from "../text/duration.ts";
 import { framesOf, type Stream } from "./frames.ts";
@@ -98,13 +102,14 @@ export class PodProcess implements StepProcess {
 
   async #follow(logs: Record<Stream, LogCopy>): Promise<void> {
     const { owner } = this.#pod;
+    const side = sideCopy(join(this.#files.sideLogs, "copy"));
     let isComplete = false;
     let isEndNoted = false;
     const read = async (output: Readable): Promise<void> => {
       for await (const frame of framesOf(output)) {
         owner.requireOwnership();
         owner.waiting(null);
-        if ("stream" in frame) logs[frame.stream].append(frame.bytes);
+        if ("stream" in frame) ({ ...logs, side })[frame.stream].append(frame.bytes);
         else if (frame.report === "ending") {
           if (!isEndNoted) await this.#pod.noteEnding();
           isEndNoted = true;
@@ -117,9 +122,22 @@ export class PodProcess implements StepProcess {
     const args = (): string[] => [
       "follow",
       this.#handle.attempt,
-      `${logs.stdout.received()}`,
-      `${logs.stderr.received()}`,
+      ...[logs.stdout, logs.stderr, side].map((log) => `${log.received()}`),
     ];
     while (!isComplete) await this.#pod.call({ args, read, limitMs: 0 });
   }
+}
+
+function sideCopy(path: string): Pick<LogCopy, "received" | "append"> {
+  const received = (): number => statOf(path)?.size ?? 0;
+  return {
+    received,
+    append(bytes) {
+      try {
+        if (received() < LARGEST_SIDE_LOG) appendFileSync(path, bytes);
+      } catch {
+        // The disk is full, or the step is no agent that has side files.
+      }
+    },
+  };
 }

@@ -23,6 +23,8 @@ export interface Step {
   seenAt: number;
   stdout: LogPosition;
   stderr: LogPosition;
+  /** How much of the agent's side files has been read. */
+  sideOffset?: number;
   tally: Tally;
   /** Who ran, for a step that is an agent. */
   agent?: { kind: AgentKind; model: string | null; continuesSession: boolean };

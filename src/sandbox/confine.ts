@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { needsOf } from "../agents/own-needs.ts";
-import { namesIn, plainFilesIn } from "../platform/files.ts";
+import { namesIn, plainFilesIn, statOf } from "../platform/files.ts";
 import { canonical } from "../platform/paths.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { ownSource } from "../prompt/own-source.ts";
@@ -52,6 +52,7 @@ function confine(context: RunContext, step: OpenStep): Confinement {
       tree: harness.worktree && (await lendRepository(context)),
       given: agent && harness.introspect ? [...given, await ownSource()] : given,
     });
+    if (statOf(context.folder.side)) policy.write.push(canonical(context.folder.side));
     return sandboxed(policy, canonical(context.folder.home));
   };
   return {

@@ -7,6 +7,8 @@ export interface StepFiles {
   exit: string;
   lifeline: string;
   prompt: string;
+  /** The folder of an agent's side files. */
+  sideLogs: string;
 }
 
 /** The layout of a run's private folder. */
@@ -37,6 +39,8 @@ export class RunFolder {
   readonly sessions: string;
   /** The HOME of its confined steps. */
   readonly home: string;
+  /** What an agent's CLI writes beside its stream. It lasts for one step. */
+  readonly side: string;
 
   constructor(path: string) {
     this.path = path;
@@ -52,6 +56,7 @@ export class RunFolder {
     this.answer = join(path, "answer.md");
     this.work = join(path, "work");
     this.sessions = join(path, "sessions.tar");
+    this.side = join(path, "side");
     this.home = join(path, "home");
   }
 
@@ -63,6 +68,7 @@ export class RunFolder {
       exit: `${base}.exit`,
       lifeline: `${base}.fifo`,
       prompt: `${base}.prompt.md`,
+      sideLogs: join(this.side, "logs"),
     };
   }
 }

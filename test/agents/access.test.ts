@@ -45,7 +45,6 @@ const CLIS = {
       ".pi/agent/mcp.json": JSON.stringify({ mcpServers: { mine: { ...server("pear"), exposure: "direct" } } }),
     },
   },
-  "old-pi": { read: "read", shell: "bash", lookup: prefixed },
   copilot: {
     read: "view",
     shell: "bash",
@@ -141,13 +140,6 @@ test.concurrent.each(WITH_MCP.filter((cli) => cli !== "codex"))(
     expect(box.toolResults).toEqual([expect.stringContaining("The word is plum.")]);
   },
 );
-
-test.concurrent("old-pi, which has no MCP, does not run without the servers of mcp_config", async () => {
-  await using box = await runWith("old-pi", { mcp_config: "~/servers.json" });
-
-  expect(box.result).toMatchObject({ outcome: "failed", message: expect.stringContaining("registerMcpServer") });
-  expect(box.turns).toEqual([]);
-});
 
 test.concurrent("gemini gets the MCP servers of the project's own settings", async () => {
   await using box = await openHarness({ clis: ["gemini"], script: steps(lookUp("gemini", "mine"), say(ANSWER)) });

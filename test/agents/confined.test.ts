@@ -21,7 +21,7 @@ async function open(cli, keys, asRoot = false) {
   return { ...box, git: async (...args) => (await box.exec(["git", ...args], { cwd: "work" })).stdout };
 }
 
-const EVERY_CLI = Object.keys(CLIS).filter((cli) => cli !== "old-pi");
+const EVERY_CLI = Object.keys(CLIS);
 
 const USERS = IS_ROOT ? ["an ordinary user", "root"] : ["an ordinary user"];
 const EVERY_PAIR = EVERY_CLI.flatMap((cli) => USERS.map((user) => [cli, user]));
@@ -46,4 +46,6 @@ test.each(EVERY_CLI)("%s edits workdir in the sandbox, beside the project's froz
 
   expect(await box.json("run", "job")).toMatchObject({ outcome: "success", answer: "Finished." });
   expect(await box.git("status", "--porcelain")).toBe("?? file\n");
+  // Some CLIs tell of tokens only in a side file.
+  expect((await box.json("runs"))[0].tokens.input).toBeGreaterThanOrEqual(200);
 });

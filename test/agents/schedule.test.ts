@@ -15,7 +15,6 @@ const PROMPTS = {
 const TRIMMED = { "a leading ---": (text) => text.trim(), "200 KB": (text) => text.trim() };
 const ALTERED = {
   pi: TRIMMED,
-  "old-pi": TRIMMED,
   copilot: { ...TRIMMED, "quotes and $": (text) => text.trim() },
   qwen: { "200 KB": (text) => `${text}\n\n` },
   crush: { "200 KB": (text) => `${text}\n\n` },

@@ -13,7 +13,6 @@ const SESSIONS = {
   opencode: ".local/share/opencode",
   gemini: ".gemini/tmp",
   pi: ".pi/agent/sessions",
-  "old-pi": ".pi/agent/sessions",
   copilot: ".copilot",
   qwen: ".qwen/projects",
 };
@@ -27,7 +26,11 @@ test.concurrent.each(Object.keys(SESSIONS))(
 
     const second = await box.json("reply", String(first.id), MESSAGE);
 
-    expect(second).toMatchObject({ outcome: "success", session_id: first.session_id, tokens: first.tokens });
+    expect(second).toMatchObject({
+      outcome: "success",
+      session_id: first.session_id,
+      tokens: { input: 100, output: 20 },
+    });
     const told = box.turns.at(-1).user;
     expect(told.findIndex((text) => text.includes(PROMPT))).toBeWithin(
       0,
@@ -42,6 +45,19 @@ test.concurrent.each(Object.keys(SESSIONS))(
   },
   240_000,
 );
+
+test.concurrent.each([
+  ["codex", ["codex", "exec", "--skip-git-repo-check", "Hello."], ["resume", "--last"]],
+  ["qwen", ["qwen", "Hello."], ["--continue"]],
+  ["copilot", ["copilot", "-p", "Hello."], ["--continue"]],
+])("%s is not charged for the part of a session that Harness has no record of", async (cli, earlier, extra_args) => {
+  await using box = await openHarness({ clis: [cli] });
+  await box.exec(earlier, { cwd: "work" });
+  box.configure(cli, { prompt: PROMPT, extra_args });
+
+  expect(await box.json("run", "job")).toMatchObject({ outcome: "success", tokens: { input: 100, output: 20 } });
+  expect(box.turns.at(-1).user.join()).toContain("Hello.");
+});
 
 test.concurrent("claude with --continue is charged for each run, not for the session so far", async () => {
   await using box = await openHarness({ clis: ["claude"] });

@@ -1,11 +1,15 @@
 /** What can befall a run, the same for every CLI. docs/adapters.md shows this table, and a unit test compares the two. */
-import { ANSWER, adding, refuse, type Script, say, shell } from "./mock/script.ts";
+import { ANSWER, adding, call, refuse, type Script, say, shell, steps } from "./mock/script.ts";
 
 export type Situation = {
   /** The run's reason, or `success`. */
   verdict: string;
-  /** What it is instead with the CLIs that cannot tell. */
+  /** What it is instead with some CLIs, or `CANNOT_HAPPEN`. */
   except?: Record<string, string>;
+  /** More that is expected of a run that ends with `verdict`. */
+  run?: object;
+  /** Files under HOME. */
+  files?: Record<string, string>;
   /** Makes a script afresh for each run. */
   script(cli: string): Script;
   /** More keys for the harness. */
@@ -13,6 +17,8 @@ export type Situation = {
   /** Whether the CLI is left without the settings and the key that point it at the mock. */
   loggedOut?: boolean;
 };
+
+export const CANNOT_HAPPEN = "cannot happen";
 
 const THREE_DAYS = { "retry-after": "259200" };
 /** For qwen, which makes dozens of attempts. */
@@ -23,10 +29,23 @@ function refuseOnce(): Script {
   return (heard) => (calls++ === 0 ? refuse("rate") : say(ANSWER))(heard);
 }
 
+/** An answer that meets the output limit is a long one. */
+const CUT_OFF = { cutOff: true, usage: { output: 4096 } };
+
+/** qwen first starts again with a higher limit. */
+function inTwoParts(cli): Script {
+  let calls = cli === "qwen" ? -1 : 0;
+  return (heard) => (calls++ <= 0 ? adding(CUT_OFF, say("The first half, ")) : say("and the second."))(heard);
+}
+
+const WRITE = "echo hello > file";
+/** gemini and qwen do not offer the tool. */
+const write = (cli): Script =>
+  ["gemini", "qwen"].includes(cli) ? call("run_shell_command", { command: WRITE }) : shell(WRITE);
+
 export const SITUATIONS: Record<string, Situation> = {
   "Nobody is logged in": {
     verdict: "needs_login",
-    except: { opencode: "agent_error" },
     script: () => say(ANSWER),
     loggedOut: true,
     keys: (cli) => (cli === "opencode" ? { model: "anthropic/claude-opus-5" } : { model: undefined }),
@@ -36,9 +55,7 @@ export const SITUATIONS: Record<string, Situation> = {
   "The quota is spent": { verdict: "usage_limit", script: (cli) => refuse("quota", cli === "qwen" ? AT_ONCE : {}) },
   "A 429 says to come back in three days": {
     verdict: "usage_limit",
-    except: { "old-pi": "idle", qwen: "idle" },
     script: () => refuse("rate", THREE_DAYS),
-    keys: (cli) => (["old-pi", "qwen"].includes(cli) ? { idle_timeout: "30s" } : {}),
   },
   "A 429 passes after a second": {
     verdict: "success",
@@ -47,10 +64,46 @@ export const SITUATIONS: Record<string, Situation> = {
   "The request is rejected (400)": { verdict: "agent_error", except: { crush: "exit" }, script: () => refuse("400") },
   "The answer is cut off at the output limit": {
     verdict: "truncated",
-    except: { gemini: "success", copilot: "success", qwen: "success", crush: "success" },
-    script: () => adding({ cutOff: true }, say("Half an ans")),
+    script: () => adding(CUT_OFF, say("Half an ans")),
+  },
+  "The CLI has a cut-off answer continued": {
+    verdict: "success",
+    except: {
+      codex: CANNOT_HAPPEN,
+      opencode: CANNOT_HAPPEN,
+      gemini: CANNOT_HAPPEN,
+      pi: CANNOT_HAPPEN,
+      crush: CANNOT_HAPPEN,
+    },
+    run: { answer: "The first half, and the second." },
+    script: inTwoParts,
+  },
+  "A content filter stops the answer": {
+    verdict: "agent_error",
+    script: () => adding({ filtered: true }, say("Half an ans")),
   },
   "The model says nothing": { verdict: "no_answer", script: () => say("") },
+  "The model says nothing after a tool call": {
+    verdict: "no_answer",
+    script: () => steps(adding({ text: "One moment." }, shell("true")), say("")),
+  },
+  "A server of `mcp_config` does not start": {
+    verdict: "agent_error",
+    except: { gemini: CANNOT_HAPPEN, crush: CANNOT_HAPPEN },
+    run: { message: 'the MCP server "words" of mcp_config did not start' },
+    script: () => say(ANSWER),
+    files: { "mcp.json": JSON.stringify({ mcpServers: { words: { command: "/bin/false" } } }) },
+    keys: () => ({ mcp_config: "~/mcp.json" }),
+  },
+  "A write is refused": {
+    verdict: "denied",
+    except: { pi: CANNOT_HAPPEN, crush: CANNOT_HAPPEN },
+    script: (cli) => steps(write(cli), say(ANSWER)),
+    keys: (cli) => ({
+      auto_accept: false,
+      ...(cli === "opencode" && { env: { OPENCODE_PERMISSION: '{"bash":"ask"}' } }),
+    }),
+  },
   "The model calls tools past `max_turns`": {
     verdict: "max_turns",
     except: { crush: "timeout" },

@@ -12,7 +12,7 @@ async function sourceOf(box) {
   return source;
 }
 
-test.concurrent.each(["claude", "codex", "opencode", "pi", "old-pi", "qwen"])(
+test.concurrent.each(["claude", "codex", "opencode", "pi", "qwen"])(
   "%s is told where the source is, then the system_prompt_file, alike on every run",
   async (cli) => {
     await using box = await openHarness({ clis: [cli] });
@@ -95,7 +95,6 @@ test.concurrent.each([
   ["pi", "the project's, under a trusted folder", { trusted: true }],
   ["pi", "the user's, with --no-approve", { trusted: true, extra_args: ["--no-approve"] }],
   ["pi", "the project's, when every project is trusted", { settings: { defaultProjectTrust: "always" } }],
-  ["old-pi", "the project's", {}],
 ])(
   "the APPEND_SYSTEM.md that %s gets is %s, as it is by hand",
   async (cli, which, { extra_args, trusted, settings }) => {

@@ -29,7 +29,11 @@ const ADAPTERS = {
     dash: "stdin",
   },
   pi: { plain: "-p --mode json go", full: "-p --mode json --model p/m --mine x go", dash: "stdin" },
-  crush: { plain: "run --quiet go", full: "run --quiet --model p/m --mine x -- go", dash: "argv" },
+  crush: {
+    plain: "run --quiet --debug --data-dir SIDE go",
+    full: "run --quiet --model p/m --debug --data-dir SIDE --mine x -- go",
+    dash: "argv",
+  },
   copilot: {
     plain: "--output-format json --no-ask-user -p go",
     full: "--output-format json --no-ask-user --model p/m --yolo --mine x -p go",
@@ -61,7 +65,8 @@ for (const [harness, expected] of Object.entries(ADAPTERS)) {
     for (const name of Object.keys(tables)) expect(await box.json(["run", name])).toMatchObject({ outcome: "success" });
 
     const [plain, full, dash, huge] = box.calls(cli);
-    const words = (line) => line.split(" ").map((word) => (word === "HOME" ? box.home : word));
+    const places = { HOME: box.home, SIDE: expect.stringMatching(/\/runs\/\d\/side$/) };
+    const words = (line) => line.split(" ").map((word) => places[word] ?? word);
     expect(plain).toMatchObject({ argv: words(expected.plain), stdin: cli === "opencode" ? "go" : "", cwd: box.home });
     expect(full.argv).toEqual(words(expected.full));
     if (expected.dash === "argv") expect([dash.stdin, ...dash.argv.slice(-2)]).toEqual(["", "--", HOSTILE]);

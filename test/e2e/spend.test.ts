@@ -235,7 +235,7 @@ scenario("an estimate that proves too high after midnight comes off the day it w
   box.config(claude("job", 'workdir = "~/repo"', "worktree = true", "max_parallel = 2"));
   const days = async () => (await box.json(["digest"])).spend.days.flatMap((day) => day.cost_usd ?? []);
   const running = box.start(["run", "job"]);
-  await until("the estimate is booked", async () => box.has("started") && (await days())[0] === 3);
+  await until("the estimate is booked", async () => box.has("started") && (await days())[0] === 6);
   passTime(box, "1d");
   expect((await box.json(["run", "job"])).cost_usd).toBe(5);
 

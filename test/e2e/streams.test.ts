@@ -1,21 +1,25 @@
 import { expect } from "bun:test";
+import { existsSync } from "node:fs";
 import expected from "../fixtures/streams/expected.json";
 import { prints, result } from "../support/night.ts";
-import { scenario, streamFixture } from "../support/sandbox.ts";
+import { replayScript, scenario, streamFixture } from "../support/sandbox.ts";
 import { job } from "../support/toml.ts";
 
 const HOUR = 3_600_000;
 
-for (const [stream, { exit, outcome, reason, answer = "MOCK_FINAL_ANSWER" }] of Object.entries(expected)) {
+for (const [stream, { exit, outcome, reason, answer = "MOCK_FINAL_ANSWER", ...more }] of Object.entries(expected)) {
   scenario(`the recorded stream ${stream} is judged ${reason ?? outcome}`, async (box) => {
     const cli = stream.split("-")[0];
     box.replay(cli, stream, exit);
-    box.config(`[harness.job]\nharness = "${cli === "claude" ? "claude-code" : cli}"\nprompt = "go"\n`);
+    box.write("mcp.json", JSON.stringify({ mcpServers: { words: { command: "false" } } }));
+    const mcp = stream.endsWith("dead-server") && { mcp_config: "~/mcp.json" };
+    box.config(job({ harness: cli === "claude" ? "claude-code" : cli, prompt: "go", ...mcp }));
 
     const run = await box.json(["run", "job"]);
 
-    expect(run).toMatchObject({ outcome, reason, exit_code: exit });
-    if (outcome === "success") expect(run).toMatchObject({ answer, session_id: expect.any(String) });
+    const said = outcome === "success" && { answer, session_id: expect.any(String) };
+    // A dead server may end the run before the CLI does.
+    expect(run).toMatchObject({ outcome, reason, ...(!mcp && { exit_code: exit }), ...said, ...more });
   });
 }
 
@@ -143,4 +147,80 @@ scenario("an answer too long for the record is whole, and masked, for the step a
 
   expect((await box.json(["run", "job"])).answer.length).toBeLessThanOrEqual(16_000);
   expect(box.read("seen").trim()).toBe(parts.join("").replace("top-secret-value", "***"));
+});
+
+scenario("a dead server of the user's own, which mcp_config does not name, fails nothing", async (box) => {
+  box.replay("claude", "claude-dead-server");
+  box.config(job(claude));
+
+  expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success" });
+  expect((await box.run(["logs", "job"])).stdout).toContain('the MCP server "words" did not start');
+});
+
+scenario("a dead server of mcp_config ends the run while the agent is still at work", async (box) => {
+  box.script("claude", `head -n 1 '${streamFixture("claude-dead-server")}'; sleep 600`);
+  box.write("mcp.json", JSON.stringify({ mcpServers: { words: { command: "false" } } }));
+  box.config(job({ ...claude, mcp_config: "~/mcp.json" }));
+
+  expect(await box.json(["run", "job"])).toMatchObject({ message: expect.stringContaining('"words"') });
+});
+
+for (const [more, reason] of [
+  [{ stop_reason: "tool_use" }, "agent_error"],
+  [{ stop_reason: "end_turn", terminal_reason: "hook_stopped" }, "agent_error"],
+  [{ stop_reason: "a_new_reason" }, "agent_error"],
+  [{ stop_reason: "max_tokens" }, "truncated"],
+  [{ stop_reason: "tool_use", structured_output: { ok: true } }, null],
+]) {
+  scenario(`claude's result with ${JSON.stringify(more)} is judged ${reason ?? "success"}`, async (box) => {
+    box.script("claude", prints(result("So far.", more)));
+    box.config(job(claude));
+
+    expect(await box.json(["run", "job"])).toMatchObject({ reason });
+  });
+}
+
+scenario("qwen that sleeps on a 429 of three days is ended, and held for as long", async (box) => {
+  const today = `sed 's/"event.timestamp": "[^"]*"/"event.timestamp": "${new Date().toISOString()}"/'`;
+  box.script("qwen", `${replayScript("qwen-three-days").replace(/cat (\S+side') >/, `${today} $1 >`)}\nsleep 600`);
+  box.config(job({ harness: "qwen", prompt: "go", schedule: "@daily" }));
+
+  expect(await box.json(["run", "job"])).toMatchObject({ reason: "usage_limit" });
+  expect(await heldFor(box)).toBeWithin(71 * HOUR, 73 * HOUR);
+  expect(existsSync(`${box.state}/runs/1/journal.json`)).toBe(true);
+  expect(existsSync(`${box.state}/runs/1/side`)).toBe(false);
+});
+
+scenario("copilot that stays on after its weekly limit is ended, and held until the reset", async (box) => {
+  const message = "You've reached your weekly rate limit. Please wait for your limit to reset in 3 days.";
+  const data = { errorType: "rate_limit", errorCode: "user_weekly_rate_limited", statusCode: 429, message };
+  box.script("copilot", `${prints({ type: "session.error", data, timestamp: new Date().toISOString() })}\nsleep 600`);
+  box.config(job({ harness: "copilot", prompt: "go", schedule: "@daily" }));
+
+  expect(await box.json(["run", "job"])).toMatchObject({ reason: "usage_limit", message });
+  expect(await heldFor(box)).toBeWithin(71 * HOUR, 73 * HOUR);
+});
+
+for (const [harness, env, ours] of [
+  ["gemini", { GEMINI_TELEMETRY_ENABLED: "true" }, "GEMINI_TELEMETRY_OUTFILE"],
+  ["copilot", { OTEL_EXPORTER_OTLP_ENDPOINT: "http://localhost:4318" }, "COPILOT_OTEL_FILE_EXPORTER_PATH"],
+]) {
+  scenario(`the user's own telemetry of ${harness} is not displaced`, async (box) => {
+    box.replay(harness, `${harness}-success`);
+    box.config(job({ harness, prompt: "go", env }));
+
+    expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success" });
+    expect(box.calls(harness)[0].env).not.toHaveProperty(ours);
+  });
+}
+
+scenario("a claude that is killed is charged the rates of a one-hour cache and of a long context", async (box) => {
+  const cached = { cache_creation_input_tokens: 100_000, cache_creation: { ephemeral_1h_input_tokens: 100_000 } };
+  const calls = [message("short", cached), message("long", { input_tokens: 300_000, output_tokens: 1000 })];
+  for (const call of calls) call.message.model = "claude-sonnet-4-5";
+  box.script("claude", `${prints(...calls)}\nexit 143`);
+  box.config(job(claude));
+
+  // In dollars a million: 6 for the cache, and past 200,000 tokens 6 for input and 22.5 for output.
+  expect(await box.json(["run", "job"])).toMatchObject({ cost_usd: 2.4225, cost_estimated: true });
 });

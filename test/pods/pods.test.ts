@@ -95,6 +95,17 @@ podScenario(
   },
 );
 
+podScenario("an agent's side files are read from the Pod while it runs, across a rotation", async (box, cluster) => {
+  const call = (input) => ({ attributes: { "gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": input } });
+  const file = "$COPILOT_OTEL_FILE_EXPORTER_PATH";
+  const script = `${prints(call(600))} >"${file}"; sleep 1; mv "${file}" "\${${file.slice(1)}%.json}-1.json"
+${prints(call(700))} >"${file}"; sleep 600`;
+  cluster.share("copilot", `#!/bin/sh\n${script}\n`, 0o755);
+  cluster.configure({ harness: "copilot", prompt: "go", max_tokens: 1000, env: { PATH: "/shared:/usr/bin:/bin" } });
+
+  expect(await box.json(["run", "job"])).toMatchObject({ reason: "budget", tokens: { input: 1300 } });
+});
+
 podScenario("a Pod whose work cannot be brought home is left, and the run says so", async (box, cluster) => {
   new Repository(box);
   cluster.configure({ command: sh("echo work >file; rm -r /harness/git/objects"), ...IN_WORKTREE });

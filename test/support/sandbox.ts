@@ -19,7 +19,19 @@ const TOOLS =
   `sh bash cat cp cut date dd dirname basename echo env false git grep head ln ls mkdir mktemp mv od printf pwd rm sed seq
   setsid sleep sort stty tail tee test touch tr true uname wc yes`.split(/\s+/);
 
-export const streamFixture = (name) => join(ROOT, "test/fixtures/streams", `${name}.jsonl`);
+export const streamFixture = (name, ending = "jsonl") => join(ROOT, "test/fixtures/streams", `${name}.${ending}`);
+
+/** A script that writes what a CLI was recorded writing: its stream, its log, and its side file where that was asked for. */
+export function replayScript(stream) {
+  const named = "$GEMINI_TELEMETRY_OUTFILE$QWEN_TELEMETRY_OUTFILE$COPILOT_OTEL_FILE_EXPORTER_PATH";
+  const places = { jsonl: "", stderr: ">&2", side: '>"$side"' };
+  return [
+    `side="${named}" last=; for word; do [ "$last" != --data-dir ] || side=$word/logs/crush.log; last=$word; done`,
+    ...Object.entries(places)
+      .filter(([ending]) => existsSync(streamFixture(stream, ending)))
+      .map(([ending, place]) => `cat '${streamFixture(stream, ending)}' ${place}`),
+  ].join("\n");
+}
 
 /** The config with `[daemon] sandbox = false`, if it may have a guarded job. Its lines keep their numbers where they can. */
 export function unconfined(toml) {
@@ -93,7 +105,7 @@ for word; do printf '%s\\0' "$word"; done >"$call.draft"; mv "$call.draft" "$cal
 
   /** A stub that plays a recorded stream, such as `claude-success`. */
   replay(name, stream, exitCode = 0) {
-    return this.stub(name, `cat '${streamFixture(stream)}'; exit ${exitCode}`);
+    return this.stub(name, `${replayScript(stream)}; exit ${exitCode}`);
   }
 
   /** The calls of a stub so far, oldest first. */

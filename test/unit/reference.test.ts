@@ -7,7 +7,7 @@ import { TOKENS } from "../../src/agents/template.ts";
 import { AGENT_KEYS, ROLE_KEYS, TOP_KEYS } from "../../src/config/keys.ts";
 import { isError } from "../../src/config/problem.ts";
 import { loadMain } from "../../src/config/read/load.ts";
-import { SITUATIONS } from "../agents/situations.ts";
+import { CANNOT_HAPPEN, SITUATIONS } from "../agents/situations.ts";
 import { PINS } from "../agents/support/install.ts";
 import { ROOT } from "../support/programs.ts";
 import { Sandbox } from "../support/sandbox.ts";
@@ -71,13 +71,23 @@ test("the adapters' table says what each declares", () => {
 test("the verdicts shown are those that the real CLIs are tested for", () => {
   const tested = Object.entries(SITUATIONS).map(([name, { verdict, except = {} }]) => {
     const groups = Object.entries(Object.groupBy(Object.keys(except), (cli) => except[cli]));
-    return [name, `\`${verdict}\``, groups.map(([instead, clis]) => `${clis.join(", ")}: \`${instead}\``).join("; ")];
+    const shown = (ending) => (ending === CANNOT_HAPPEN ? ending : `\`${ending}\``);
+    return [name, shown(verdict), groups.map(([instead, clis]) => `${clis.join(", ")}: ${shown(instead)}`).join("; ")];
   });
+  expect(tested.filter(([, , except]) => except.includes("success"))).toEqual([]);
   expect(rowsOf(ADAPTER_PAGE.replace(/^### /gm, "## "), "Verdicts")).toEqual(tested);
 });
 
 test("the argv shown is the argv built", () => {
-  const task = { cwd: "DIR", folder: "", env: {}, prompt: { text: "PROMPT" }, systemPrompt: null, maxCostUsd: null };
+  const task = {
+    cwd: "DIR",
+    folder: "",
+    sideFolder: "SIDE",
+    env: {},
+    prompt: { text: "PROMPT" },
+    systemPrompt: null,
+    maxCostUsd: null,
+  };
   const built = Object.entries(ADAPTERS).map(([kind, { executable }]) => {
     const argv = (autoAccept) => invocationOf({ kind, executable, extraArgs: [], autoAccept }, task).argv;
     return [

@@ -8,7 +8,9 @@ import { Transcript } from "../../src/run/step/transcript.ts";
 import expected from "../fixtures/streams/expected.json";
 import { streamFixture } from "../support/sandbox.ts";
 
-const STREAMS = Object.keys(expected).map((name) => ({
+// crush has no stream, and a CLI that cannot start prints none.
+const NAMES = Object.keys(expected).filter((name) => !/^crush|^codex-dead/.test(name));
+const STREAMS = NAMES.map((name) => ({
   name,
   adapter: ADAPTERS[name.startsWith("claude") ? "claude-code" : name.split("-")[0]],
   lines: readFileSync(streamFixture(name), "utf8").trim().split("\n"),

@@ -76,13 +76,18 @@ export function denialsIn(result: Json): AgentEvent[] {
   }));
 }
 
+export function deadServersIn(init: Json): AgentEvent[] {
+  const dead = list(init.mcp_servers).filter(({ status }) => /failed|disconnected|needs-auth/.test(text(status)));
+  return dead.map(({ name }) => ({ type: "dead server", name: text(name) }));
+}
+
 const isOfSubagent = (line: Json): boolean => text(line.parent_tool_use_id) !== "";
 
 function readSystem(line: Json): AgentEvent[] {
   switch (text(line.subtype)) {
     // It comes again when finished background work starts another turn.
     case "init":
-      return [{ type: "session", id: text(line.session_id) }, { type: "turn" }];
+      return [{ type: "session", id: text(line.session_id) }, { type: "turn" }, ...deadServersIn(line)];
     case "api_retry":
       return [retryAfter(number(line.retry_delay_ms) ?? 0, errorEvent(text(line.error), number(line.error_status)))];
     case "background_tasks_changed": {
@@ -107,9 +112,14 @@ function readWakeUp(result: Json | undefined): AgentEvent[] {
   return at === undefined ? [] : [wakeUp(at > 0)];
 }
 
-function readPartial({ event, api_message_id }: Json, memo: Memo): AgentEvent[] {
+function readPartial(line: Json, memo: Memo): AgentEvent[] {
+  const { event, api_message_id: id } = line;
   if (text(event?.type) === "message_start") return [{ type: "wake" }, ...messageUsage(event?.message, memo)];
-  return text(event?.type) === "message_delta" ? messageUsage({ id: api_message_id, usage: event?.usage }, memo) : [];
+  if (text(event?.type) !== "message_delta") return [];
+  const usage = messageUsage({ id, usage: event?.usage }, memo);
+  // It has the model go on, and its result holds only the last part.
+  const isCutOff = text(event?.delta?.stop_reason) === "max_tokens" && !isOfSubagent(line);
+  return isCutOff ? [...usage, { type: "continued" }] : usage;
 }
 
 function readAssistant(line: Json, memo: Memo): AgentEvent[] {
@@ -160,5 +170,15 @@ function readResult(line: Json, memo: Memo): AgentEvent[] {
     const message = "claude never called the model; does the prompt start with a /command?";
     events.push({ type: "error", fault: "no_answer", message });
   }
-  return [...events, { type: "end", answer: result }];
+  const reason = text(line.terminal_reason) || "completed";
+  // An answer to a schema is given by a tool call.
+  if (reason !== "completed" || (text(line.stop_reason) === "tool_use" && !line.structured_output))
+    events.push(
+      errorEvent(
+        `claude stopped in mid-task: ${reason === "completed" ? "tool_use" : reason}`,
+        undefined,
+        "agent_error",
+      ),
+    );
+  return [...events, { type: "stop", reason: text(line.stop_reason) }, { type: "end", answer: result }];
 }

@@ -44,7 +44,9 @@ export function messageUsage(message: Json | undefined, memo: UsageMemo): AgentE
   const model = known?.model ?? text(message?.model);
   if (known) known.counted = plus(known.counted, tokens);
   else memo.messages = [...messages, { id, model, counted: tokens }].slice(-MESSAGES_REMEMBERED);
-  return isNone(tokens) ? [] : [{ type: "usage", tokens, model }];
+  const hourCache = Math.min(sum(message?.usage?.cache_creation?.ephemeral_1h_input_tokens), tokens.cacheWrite ?? 0);
+  const size = { context: (known?.counted ?? tokens).input, hourCache };
+  return isNone(tokens) ? [] : [{ type: "usage", tokens, model, size }];
 }
 
 /** A result's dollars and `modelUsage` cover the whole session, subagents included. Its `usage` is the main agent's turn. */

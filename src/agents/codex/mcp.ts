@@ -22,7 +22,7 @@ export function mcpLaunch(request: Request): Launch {
     ...otherServers(theirs, ours).map((name) => [name, { enabled: false }]),
     ...ours.map((server) => [
       server.name,
-      { ...settingsOf(server, request.env, env), default_tools_approval_mode: "approve" },
+      { ...settingsOf(server, request.env, env), default_tools_approval_mode: "approve", required: true },
     ]),
   ]);
   // Apps and plugins bring servers of their own.

@@ -4,16 +4,36 @@ import { list, text, textIn } from "../json.ts";
 import { tokens } from "../tokens.ts";
 
 /** The part of its log that tells how long it will sleep before a retry, which its events do not. */
-export const RETRY_LOG = "codex_core::responses_retry";
+const RETRY_LOG = "codex_core::responses_retry";
+/** The part that tells of each call's tokens. */
+const CALL_LOG = "codex_otel.trace_safe";
+/** The parts that tell of what it has refused to do. */
+const SANDBOX_LOG = "codex_sandboxing::violation";
+const TOOL_LOG = "codex_core::tools::router";
+export const LOG_FILTER = `${RETRY_LOG}=warn,${CALL_LOG}=info,${SANDBOX_LOG}=warn,${TOOL_LOG}=error`;
 const RETRY = /^(?<time>\S+) .* delay=(?<seconds>[\d.]+)s(?: .*http_status_code=(?<status>\d+))?/;
 
 export function readLog(line: string): AgentEvent[] | undefined {
+  if (line.includes(` ${CALL_LOG}: `)) return readCallLog(line);
+  if (line.includes(` ${SANDBOX_LOG}: `)) return [{ type: "denied", what: "a command, by its own sandbox" }];
+  if (line.includes(` ${TOOL_LOG}: `) && /approval request failed|patch rejected|Rejected\(/.test(line))
+    return [{ type: "denied", what: "a tool call that needs approval" }];
+  const [, name] = /required MCP servers failed to initialize: ([\w-]+)/.exec(line) ?? [];
+  if (name) return [{ type: "dead server", name }];
   if (!line.includes(` ${RETRY_LOG}: `)) return undefined;
   const { time = "", seconds = 0, status } = RETRY.exec(line)?.groups ?? {};
   const error = errorEvent(status ? `the model's API answered with status ${status}` : "a request to the model failed");
   const event = retryAfter(Number(seconds) * 1000, error, Date.parse(time));
   // Its events already show each retry.
   return event.type === "sleep" ? [event] : [];
+}
+
+function readCallLog(line: string): AgentEvent[] {
+  const field = (name: string): string => new RegExp(` ${name}=(\\S+)`).exec(line)?.[1] ?? "";
+  const [input, ...others] = ["input", "output", "cached", "cache_write"].map((kind) =>
+    Number(field(`${kind}_token_count`)),
+  );
+  return input ? [{ type: "call", tokens: tokens(input, others[0], others[1], others[2]), model: field("model") }] : [];
 }
 
 export function read(line: Json): AgentEvent[] | undefined {

@@ -4,7 +4,7 @@ import type { Environment } from "../../platform/executable.ts";
 import { UserError } from "../../text/errors.ts";
 import type { Json, Request } from "../adapter.ts";
 import { toolsOf } from "../arguments.ts";
-import { list } from "../json.ts";
+import { list, text } from "../json.ts";
 import { type McpServer, otherServers, readMcpServers } from "../mcp.ts";
 import { foldersUpFrom, parseJsonc, readSettings, underHome } from "../settings.ts";
 
@@ -16,11 +16,14 @@ export const toolsFor = (request: Request): string[] | null => toolsOf(request, 
 export function inlineConfig(request: Request): Environment {
   const { systemPrompt, mcpConfig, env } = request;
   const tools = toolsFor(request);
-  if (!systemPrompt && !tools && !mcpConfig) return {};
   const theirs = parseJsonc(env.OPENCODE_CONFIG_CONTENT || "{}");
+  // That agent only proposes, and then reports success.
+  const plans = [theirs, ...configFiles(request)].some((file) => text(file?.default_agent) === "plan");
+  if (!systemPrompt && !tools && !mcpConfig && !plans) return {};
   if (!theirs) throw new UserError("OPENCODE_CONFIG_CONTENT is not a JSON object, so nothing can be added to it");
   const config = {
     ...theirs,
+    ...(plans && { default_agent: "build" }),
     ...(systemPrompt && { instructions: [systemPrompt.path, ...list(theirs.instructions)] }),
     ...(tools && { agent: { ...theirs.agent, [OWN_AGENT]: { mode: "primary", permission: only(tools, request) } } }),
     ...(mcpConfig && { mcp: onlyServers(readMcpServers(mcpConfig, env), request) }),

@@ -1,5 +1,5 @@
 import type { AgentEvent, ErrorEvent, Json } from "../adapter.ts";
-import { CUT_OFF, errorEvent, retrySometime } from "../faults.ts";
+import { errorEvent, retrySometime } from "../faults.ts";
 import { number, parseObject, sum, text, toolDetail } from "../json.ts";
 import { tokensApart } from "../tokens.ts";
 
@@ -7,6 +7,9 @@ export function read(line: Json): AgentEvent[] | undefined {
   const events = readPart(line);
   return events && [{ type: "session", id: text(line.sessionID) }, ...events];
 }
+
+/** With no login for a provider, it finds none of that provider's models, and suggests the one that was asked for. */
+const KNOWN_MODEL = /Model not found: [^/]+\/(\S+)\. Did you mean: (\S+, )*\1(,|\?)/;
 
 /** Its events say nothing of a request that it will retry, however long it sleeps first. Its log tells of each attempt. */
 export function readLog(line: string, now: number): AgentEvent[] | undefined {
@@ -19,6 +22,10 @@ export function readLog(line: string, now: number): AgentEvent[] | undefined {
     const message = text(parseObject(`{"message":${quoted}}`)?.message).replace(/^AI_\w+: /, "");
     return [retrySometime(errorEvent(message || "a request to the model failed"), now)];
   }
+  const [, name] = /^message="server unavailable" key=(\S+)/.exec(rest) ?? [];
+  if (name) return [{ type: "dead server", name }];
+  const [, cause] = /^message=failed ref=\S+ error="([^"]*)/.exec(rest) ?? [];
+  if (cause) return [errorEvent(cause, undefined, KNOWN_MODEL.test(cause) ? "needs_login" : undefined)];
   return level && level !== "ERROR" ? [] : undefined;
 }
 
@@ -53,6 +60,8 @@ function readToolUse(name: string, { input, output, error }: Json): AgentEvent[]
 
 function errorOf({ name, data }: Json): ErrorEvent {
   const known = text(name) === "ProviderAuthError" ? "needs_login" : undefined;
+  // This one only points at the log, whose line says more.
+  if (data?.ref) return errorEvent("");
   return errorEvent(text(data?.message) || text(name), number(data?.statusCode), known);
 }
 
@@ -68,7 +77,7 @@ function readStepEnd({ tokens, cost, reason }: Json): AgentEvent[] {
     ),
     costUsd: number(cost),
   };
-  if (text(reason) === "stop") return [usage, { type: "end" }];
-  if (text(reason) === "length") return [usage, CUT_OFF, { type: "end" }];
-  return [usage];
+  // It goes on after a step that gave no reason, too.
+  const isLast = !["tool-calls", "unknown"].includes(text(reason));
+  return isLast ? [usage, { type: "stop", reason: text(reason) }, { type: "end" }] : [usage];
 }

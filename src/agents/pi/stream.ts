@@ -1,5 +1,5 @@
 import type { AgentEvent, Json } from "../adapter.ts";
-import { CUT_OFF, errorEvent } from "../faults.ts";
+import { errorEvent } from "../faults.ts";
 import { isTrue, list, number, text, textIn, toolDetail } from "../json.ts";
 import { tokensApart } from "../tokens.ts";
 
@@ -59,5 +59,5 @@ function readMessage(message: Json, memo: Memo): AgentEvent[] {
 function readTurnEnd({ stopReason, errorMessage }: Json): AgentEvent[] {
   const reason = text(stopReason);
   if (reason === "error" || reason === "aborted") return [errorEvent(text(errorMessage) || reason)];
-  return reason === "length" ? [CUT_OFF] : [];
+  return [{ type: "stop", reason: reason === "toolUse" ? "tool_use" : reason }];
 }

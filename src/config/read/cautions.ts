@@ -91,7 +91,7 @@ function checkCaps(harness: OneShot, { has, at }: HarnessFields, settings: Setti
   const own = (["max_cost_usd", "daily_cost_usd", "weekly_cost_usd", "monthly_cost_usd"] as const).find(has);
   const shared = Object.entries(settings.caps).find(([, usd]) => usd !== null)?.[0];
   for (const kind of new Set(has("max_tokens") ? agentsOf(harness).map((agent) => agent.kind) : [])) {
-    if ((adapterOf(kind)?.spend ?? "none") !== "none") continue;
+    if (adapterOf(kind)) continue;
     report.warning(
       at("max_tokens"),
       `the ${kind} kind reports no tokens, so max_tokens cannot stop it`,
@@ -105,8 +105,8 @@ function checkCaps(harness: OneShot, { has, at }: HarnessFields, settings: Setti
   for (const { kind, model } of new Map(
     agentsOf(harness).map((agent) => [`${agent.kind} ${agent.model}`, agent]),
   ).values()) {
-    const spend = adapterOf(kind)?.spend ?? "none";
-    if (spend === "none") {
+    const spend = adapterOf(kind)?.spend;
+    if (!spend) {
       report.warning(
         place,
         `the ${kind} kind reports no cost, so ${cap} cannot count its runs`,
@@ -115,12 +115,6 @@ function checkCaps(harness: OneShot, { has, at }: HarnessFields, settings: Setti
     } else if (spend === "tokens" && !settings.estimate && !settings.prices.has(model ?? "")) {
       const remedy = `${model ? "Add" : "Set model, and add"} [budget.prices."${model ?? "MODEL"}"], or set [budget] estimate = true.`;
       report.warning(place, `${kind} reports only tokens, so ${cap} cannot count its runs without a price`, remedy);
-    } else if (spend === "tokens" && own === "max_cost_usd") {
-      report.warning(
-        place,
-        `${kind} reports tokens only when it ends, so max_cost_usd cannot stop it midway`,
-        "Bound it with max_turns or timeout.",
-      );
     }
   }
 }

@@ -3,6 +3,7 @@
 #   claim   a link to the pid that starts it, or to "nobody" once it must not start
 #   keeper  the keeper's pid, once it has started
 #   stdout, stderr, exit, as on any machine
+#   side    the agent's side files, joined
 # Each function can be called again, since nobody can tell how far a call got when the connection broke.
 own_locale=${LC_ALL-}
 export LC_ALL=C
@@ -10,7 +11,7 @@ volume=/harness
 
 # Prints the home folder that steps get. An image that does not know the Pod's user has none that it can write.
 greet() {
-  for tool in "$@" dd grep sed sleep stat tar; do
+  for tool in "$@" cat dd grep sed sleep stat tar; do
     command -v "$tool" >/dev/null || fail "the image has no $tool"
   done
   if [ "${HOME:-/}" != / ] && [ -w "$HOME" ]; then echo "$HOME"; else mkdir -p $volume/home && echo $volume/home; fi
@@ -75,11 +76,11 @@ report_exit() {
   if [ -s exit ] && read -r code <./exit; then echo "$word $code $(($(date +%s) - $(stat -c %Y exit)))"; else echo "$word"; fi
 }
 
-# follow ID STDOUT_OFFSET STDERR_OFFSET. Prints frames: "stdout SIZE" or "stderr SIZE" and so many bytes, "running",
-# and at last "exit". "ending" says that process 1 has been told to end, which it shows by removing the file `followed`.
+# follow ID STDOUT_OFFSET STDERR_OFFSET SIDE_OFFSET. Prints frames: a stream's name with a size and so many bytes,
+# "running", and at last "exit". "ending" says that process 1 has been told to end, which it shows by removing the file `followed`.
 follow() {
   enter "$1"
-  stdout_sent=$2 stderr_sent=$3 pause=1
+  stdout_sent=$2 stderr_sent=$3 side_sent=$4 side_sizes=none pause=1
   # A follower whose connection broke would otherwise go on.
   echo $$ >follower
   : >$volume/followed
@@ -99,12 +100,25 @@ follow() {
 }
 
 send_output() {
-  sizes=$(stat -c %s stdout stderr)
-  # shellcheck disable=SC2086 # two numbers
+  join_side_files
+  sizes=$(stat -c %s stdout stderr side)
+  # shellcheck disable=SC2086 # three numbers
   set -- $sizes
   send stdout "$stdout_sent" "$1"
   send stderr "$stderr_sent" "$2"
-  stdout_sent=$1 stderr_sent=$2
+  send side "$side_sent" "$3"
+  stdout_sent=$1 stderr_sent=$2 side_sent=$3
+}
+
+# A CLI may rotate its log between a frame's size and its bytes, so frames come from a copy.
+join_side_files() {
+  sizes=$(stat -c %s $volume/run/side/logs/* 2>/dev/null || :)
+  [ "$sizes" != "$side_sizes" ] || return 0
+  side_sizes=$sizes
+  : >>side
+  joined=$(stat -c %s side)
+  cat $volume/run/side/logs/* 2>/dev/null |
+    dd bs=65536 skip="$joined" iflag=skip_bytes,fullblock >>side 2>/dev/null || :
 }
 
 send() {

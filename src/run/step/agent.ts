@@ -3,8 +3,10 @@ import { dirname } from "node:path";
 import { MODEL_IN_USE } from "../../agents/adapter.ts";
 import { type Agent, continuesSession, type Task, UndeliverablePrompt } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
+import { readMcpServers } from "../../agents/mcp.ts";
 import type { Environment } from "../../platform/executable.ts";
 import { makePrivateFolder, writeAtomically } from "../../platform/files.ts";
+import { removeFolder } from "../../platform/remove-folder.ts";
 import { oneLine } from "../../text/plain.ts";
 import { PASSED_ON, requireAnswer } from "../answer.ts";
 import type { RunContext } from "../context.ts";
@@ -50,7 +52,7 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
   const promptSha256 = context.journal.recall<string>("prompt");
   if (promptSha256 && context.journal.step(call.name)) context.findings.promptSha256 = promptSha256;
   const isPassedOn = !adapter && !call.isReview && context.record.hasFollowers();
-  let timezone: string | null = null;
+  const known: Partial<Tally> = {};
   const step = await runStep(context, {
     ...call,
     adapter,
@@ -67,15 +69,16 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
     unstartable: "spawn",
     wholeStdout: isPassedOn ? PASSED_ON : undefined,
     prepare(env, cwd) {
-      if (env.TZ !== process.env.TZ) timezone = env.TZ || null;
+      if (env.TZ !== process.env.TZ) known.timezone = env.TZ || null;
+      if (agent.mcpConfig) known.servers = readMcpServers(agent.mcpConfig).map(({ name }) => name);
       return prepare(context, { ...call, cwd }, env);
     },
     started() {
-      (context.journal.step(call.name) as Step).tally.timezone = timezone;
+      Object.assign((context.journal.step(call.name) as Step).tally, known);
       // Only now, since a record with a digest is taken to have had an agent.
       if (promptSha256) context.publish({ promptSha256 });
     },
-  });
+  }).finally(() => clearSide(context));
 
   const answer = answerOf(step.tally);
   Object.assign(context.findings, {
@@ -84,7 +87,8 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
     sessionId: step.tally.sessionId,
   });
   const { tally } = step;
-  const verdict = verdictOf(step, agent, harness.allowDenials);
+  // Only codex runs commands when it is to read, and a test that it runs may well try to write.
+  const verdict = verdictOf(step, agent, harness.allowDenials || (agent.readOnly && agent.kind === "codex"));
   if (verdict.outcome === "success") requireAnswer(context, step);
   const complaints = `${tally.error?.message ?? ""}\n${tally.stderr}\n${tally.stdout}`;
   const mayHaveMissed = call.resume !== undefined && verdict.outcome === "failed" && !tally.usedTools;
@@ -108,6 +112,11 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
   };
 }
 
+/** Side files are large and not masked. Those of a step that is still to be adopted must stay. */
+async function clearSide({ journal, folder }: RunContext): Promise<void> {
+  if (journal.steps.every((step) => step.exit)) await removeFolder(folder.side).catch(() => {});
+}
+
 function limitOf({ error, sleep, lastComplaint }: Tally, agent: Agent): Limit {
   const { resetsAt, model } = error ?? sleep?.error ?? lastComplaint ?? {};
   return { agent, resetsAt, model: model === MODEL_IN_USE ? agent.model?.toLowerCase() : model };
@@ -127,6 +136,7 @@ async function prepare(context: RunContext, call: AgentCall, env: Environment): 
       makePrivateFolder(dirname(path));
       writeAtomically(path, text);
     }
+    if (adapterOf(agent.kind)?.readSide) makePrivateFolder(context.folder.step(call.name).sideLogs);
     const given = [...new Set([...Object.keys(invocation.files), ...(prompt ? [prompt.path] : [])])];
     // A symlink among the watched files could lead to anything that the sandbox hides.
     const watched = harness.sandbox && context.input.event?.path;

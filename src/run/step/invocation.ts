@@ -33,6 +33,7 @@ export async function buildInvocation(request: InvocationRequest): Promise<Invoc
     maxCostUsd,
     sandboxed: isEnclosed(harness),
     folder: paths.runFolder(task.runId).path,
+    sideFolder: paths.runFolder(task.runId).side,
     parseToml: parsePlainToml,
   });
   if (task.prompt && task.prompt !== request.prompt) invocation.files[task.prompt.path] = task.prompt.text;

@@ -1,5 +1,6 @@
 /** From what a process printed and how it ended, to a verdict. Pure. */
 import type { Adapter, Fault } from "../../agents/adapter.ts";
+import { faultOfStop } from "../../agents/faults.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
 import { agentFailure, failure, SUCCESS, type Verdict } from "../verdict.ts";
 import { answerOf, type Tally } from "./tally.ts";
@@ -21,8 +22,13 @@ export function judgeCommand(tally: Tally, exitCode: number | null): Verdict {
   return exitCode === 0 ? SUCCESS : failure("exit", describeExit(tally, exitCode));
 }
 
+export const missingServer = ({ deadServer }: Tally): Verdict | null =>
+  deadServer ? failure("agent_error", `the MCP server "${deadServer}" of mcp_config did not start`) : null;
+
 /** `exitCode` is null when there is none to go by: the agent was killed, or was ended for lingering. */
 export function judgeAgent(adapter: Adapter, tally: Tally, exitCode: number | null, allowDenials: boolean): Verdict {
+  const missing = missingServer(tally);
+  if (missing) return missing;
   const refined = (fault: Fault): Fault =>
     (fault === "agent_error" && exitCode && adapter.exitFault?.(exitCode)) || fault;
   if (tally.error)
@@ -38,8 +44,10 @@ export function judgeAgent(adapter: Adapter, tally: Tally, exitCode: number | nu
     return failure("denied", `it was denied ${oneLine(tally.denied.join("; "))}. ${advice}`);
   }
   if (tally.awaited) return failure("truncated", `it exited while waiting for ${tally.awaited}`);
-  const answered = answerOf(tally) !== "";
-  if (!answered && !(tally.usedTools && tally.ended)) return failure("no_answer", "it ended without an answer");
+  const stop = faultOfStop(tally.stopReason);
+  if (stop) return failure(stop.fault, stop.message);
+  // What it said before a tool call only announced that call.
+  if (answerOf(tally) === "" || tally.isSilent) return failure("no_answer", "it ended without an answer");
   if (tally.structured && !tally.ended) return failure("truncated", "its output stopped before the final event");
   return SUCCESS;
 }

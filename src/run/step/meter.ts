@@ -16,6 +16,12 @@ type Cost = Pick<Step, "costUsd" | "costEstimated" | "costIncomplete">;
 
 /** Books the step's cost and holds it to its caps. Called after every event, so that batching changes no verdict. */
 export function meter(context: RunContext, step: Step, rules: MeterRules): void {
+  book(context, step, rules);
+  // Work that is finished and paid for is not thrown away.
+  if (!step.stopped && !step.tally.ended) step.stopped = passedCap(context, step, rules);
+}
+
+export function book(context: RunContext, step: Step, rules: MeterRules): void {
   const { tally } = step;
   const { steps } = context.journal;
   if (step.agent?.continuesSession && tally.sessionId !== null && !step.earlier) {
@@ -26,8 +32,6 @@ export function meter(context: RunContext, step: Step, rules: MeterRules): void 
   const bookedUsd = step.costUsd;
   Object.assign(step, costOf(step, rules.price));
   if (step.costUsd !== bookedUsd) context.publish(usageOf(steps));
-  // Work that is finished and paid for is not thrown away.
-  if (!step.stopped && !tally.ended) step.stopped = passedCap(context, step, rules);
 }
 
 function passedCap(context: RunContext, step: Step, { maxTurns }: MeterRules): Verdict | null {
@@ -41,12 +45,12 @@ function passedCap(context: RunContext, step: Step, { maxTurns }: MeterRules): V
 
 /** The CLI's own figure where there is one, and an estimate for the tokens that it does not cover. Null is unknown. */
 function costOf(step: Step, price: Pricer = () => null): Cost {
-  const { reportedUsd, tokensSinceReported, tokensByModel, model, sessionWide } = step.tally;
+  const { reportedUsd, tokensSinceReported, tokensByModel, model, sessionWide, premiumUsd = 0 } = step.tally;
   if (reportedUsd) {
     const before = (sessionWide.usd && step.earlier?.usd) || 0;
     const since = tokensSinceReported && price(tokensSinceReported, model);
     // A total below the earlier one has started again from zero.
-    const costUsd = reportedUsd - (before <= reportedUsd ? before : 0) + (since ?? 0);
+    const costUsd = reportedUsd - (before <= reportedUsd ? before : 0) + (since ?? 0) + premiumUsd;
     return { costUsd, costEstimated: !!since, costIncomplete: tokensSinceReported !== null && since === null };
   }
   const tokens = tokensOf(step);
@@ -56,5 +60,5 @@ function costOf(step: Step, price: Pricer = () => null): Cost {
   const isSplit = tokensByModel !== null && tokens === step.tally.tokens;
   const parts = isSplit ? Object.entries(tokensByModel).map(([name, used]) => price(used, name)) : [];
   const costUsd = parts.length > 0 && !parts.includes(null) ? total(parts) : price(tokens, model);
-  return { costUsd, costEstimated: costUsd !== null, costIncomplete: false };
+  return { costUsd: costUsd && costUsd + premiumUsd, costEstimated: costUsd !== null, costIncomplete: false };
 }

@@ -3,8 +3,9 @@ import { MIB, statOf } from "../../platform/files.ts";
 import { ACTIVITY_SHARE } from "../activity.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
-import type { CappedLog, LogPosition } from "../launch/capped-log.ts";
+import type { CappedLog } from "../launch/capped-log.ts";
 import type { StepProcess } from "../launch/launcher.ts";
+import { readRecords } from "../launch/side-log.ts";
 import type { Verdict } from "../verdict.ts";
 import type { Transcript } from "./transcript.ts";
 
@@ -41,7 +42,7 @@ export class StepOutput {
   readonly #transcript: Transcript;
   readonly #afterEvents: () => void;
   readonly #logs: [stdout: CappedLog, stderr: CappedLog];
-  readonly #stdout: LogPosition;
+  readonly #step: Step;
   readonly #rules: OutputRules;
   readonly #room: number;
   #size: number;
@@ -64,7 +65,7 @@ export class StepOutput {
     this.#afterEvents = afterEvents;
     this.#logs = [process.output("stdout", step.stdout), process.output("stderr", step.stderr)];
     this.#size = step.stdout.offset + step.stderr.offset;
-    this.#stdout = step.stdout;
+    this.#step = step;
     this.#rules = rules;
     this.#room = logRoomFor(context, step.name, rules);
   }
@@ -73,7 +74,7 @@ export class StepOutput {
   excess(): Verdict | null {
     const { wholeStdout } = this.#rules;
     // A log that has been cut no longer shows how long it was.
-    const isOver = wholeStdout && (this.#logs[0].size() > wholeStdout.bytes || this.#stdout.head !== null);
+    const isOver = wholeStdout && (this.#logs[0].size() > wholeStdout.bytes || this.#step.stdout.head !== null);
     return isOver ? wholeStdout.exceeded : null;
   }
 
@@ -86,7 +87,8 @@ export class StepOutput {
     const isCutDue = size > this.#room && size !== this.#sizeAfterCut && (read !== "part" || this.#isFarBehind);
     // Output that is written between the last read and the cut would be lost, and might be the final event.
     if (isCutDue) this.#process.whilePaused(() => this.#cut(false));
-    if (added || isCutDue) this.#context.journal.checkpoint();
+    // Side files grow while nothing happens, so they are no sign of life.
+    if (this.#readSide() || added || isCutDue) this.#context.journal.checkpoint();
     return added;
   }
 
@@ -95,6 +97,7 @@ export class StepOutput {
     this.#behindSince = Infinity;
     while (this.#readSlice(true) === "part" && !this.#isFarBehind) await sleep(0);
     this.#cut(true);
+    while (this.#readSide()) await sleep(0);
     this.#transcript.close();
     this.#context.show(...this.#transcript.takeActivity());
   }
@@ -106,6 +109,17 @@ export class StepOutput {
   #measure(): number {
     this.#size = this.#logs[0].size() + this.#logs[1].size();
     return this.#size;
+  }
+
+  /** Returns whether there was anything to read. */
+  #readSide(): boolean {
+    const { name, agent, sideOffset = 0 } = this.#step;
+    if (!agent) return false;
+    const { records, end } = readRecords(this.#context.folder.step(name).sideLogs, sideOffset);
+    this.#step.sideOffset = end;
+    this.#transcript.side(records);
+    this.#context.show(...this.#transcript.takeActivity());
+    return end > sideOffset;
   }
 
   /** Says how much of what was waiting it has read. */

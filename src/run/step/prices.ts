@@ -1,10 +1,15 @@
-import type { Tokens } from "../../agents/adapter.ts";
+import type { CallSize, Tokens } from "../../agents/adapter.ts";
 import type { Agent } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import type { Price, Settings } from "../../config/model.ts";
 
-/** What those tokens cost on that model, in dollars; null when no price is known. `model` is as the stream names it. */
-export type Pricer = (tokens: Tokens, model: string | null) => number | null;
+/**
+ * What those tokens cost on that model, in dollars; null when no price is known. `model` is as the stream names it.
+ * Without `size` they get the rates of an ordinary call.
+ */
+export type Pricer = (tokens: Tokens, model: string | null, size?: CallSize) => number | null;
+
+type Rates = Price & { hourCachePerMtok?: number };
 
 /**
  * Prices from `[budget.prices]`, else from the built-in table. A CLI that never reports dollars gets the table only
@@ -14,22 +19,31 @@ export async function pricerFor({ prices, estimate }: Settings, agent: Agent): P
   const spend = adapterOf(agent.kind)?.spend;
   const usesTable = (spend === "cost at the end" || (spend === "tokens" && estimate)) && !prices.has(agent.model ?? "");
   const table = usesTable ? await import("@pydantic/genai-prices") : undefined;
-  const listed = new Map<string, Price | undefined>();
-  return (tokens, named) => {
+  const listed = new Map<string, Rates | undefined>();
+  return (tokens, named, { context, hourCache } = { context: 0 }) => {
     const model = named ?? agent.model ?? "";
-    if (table && !listed.has(model)) listed.set(model, listedPrice(table, model));
-    const price = prices.get(model) ?? prices.get(agent.model ?? "") ?? listed.get(model);
-    return price ? atPrice(tokens, price) : null;
+    // Rates rise only past a whole number of thousands.
+    const past = Math.floor(Math.max(0, context - 1) / 1000) * 1000;
+    const key = `${past} ${model}`;
+    if (table && !listed.has(key)) listed.set(key, listedPrice(table, model, past && past + 1));
+    const price = prices.get(model) ?? prices.get(agent.model ?? "") ?? listed.get(key);
+    return price ? atPrice(tokens, price, hourCache) : null;
   };
 }
 
-/** The rates for a request of ordinary size. Given a run's total, the table would charge its rate for one huge request. */
-function listedPrice({ calcPrice }: typeof import("@pydantic/genai-prices"), model: string): Price | undefined {
-  const SAMPLE = 1000;
-  const perMtok = (...kinds: string[]): number => {
+/** The rates for a call with `context` tokens of input. Given a run's total, the table would take it for one huge call. */
+function listedPrice(
+  table: typeof import("@pydantic/genai-prices"),
+  model: string,
+  context: number,
+): Rates | undefined {
+  const SAMPLE = 500;
+  const usdWith = (...kinds: string[]): number => {
     const usage = Object.fromEntries(kinds.map((kind) => [`${kind}_tokens`, SAMPLE]));
-    return (calcPrice(usage, model)?.total_price ?? Number.NaN) * (1e6 / SAMPLE);
+    const input_tokens = context + (usage.input_tokens ?? 0);
+    return table.calcPrice({ ...usage, input_tokens }, model)?.total_price ?? Number.NaN;
   };
+  const perMtok = (...kinds: string[]): number => (usdWith(...kinds) - usdWith()) * (1e6 / SAMPLE);
   const inputPerMtok = perMtok("input");
   if (Number.isNaN(inputPerMtok)) return undefined;
   return {
@@ -37,11 +51,14 @@ function listedPrice({ calcPrice }: typeof import("@pydantic/genai-prices"), mod
     outputPerMtok: perMtok("output"),
     cacheReadPerMtok: perMtok("input", "cache_read"),
     cacheWritePerMtok: perMtok("input", "cache_write"),
+    hourCachePerMtok: perMtok("input", "cache_write", "cache_write_1h"),
   };
 }
 
-function atPrice({ input, output, cacheRead = 0, cacheWrite = 0 }: Tokens, price: Price): number {
+function atPrice({ input, output, cacheRead = 0, cacheWrite = 0 }: Tokens, price: Rates, hourCache = 0): number {
   const uncached = Math.max(0, input - cacheRead - cacheWrite);
-  const cached = cacheRead * price.cacheReadPerMtok + cacheWrite * price.cacheWritePerMtok;
+  const { cacheReadPerMtok, cacheWritePerMtok, hourCachePerMtok = cacheWritePerMtok } = price;
+  const cached =
+    cacheRead * cacheReadPerMtok + (cacheWrite - hourCache) * cacheWritePerMtok + hourCache * hourCachePerMtok;
   return (uncached * price.inputPerMtok + cached + output * price.outputPerMtok) / 1e6;
 }

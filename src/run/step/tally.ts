@@ -1,5 +1,6 @@
 import type { AgentEvent, Fault, Tokens } from "../../agents/adapter.ts";
 import { isNone, NO_TOKENS, plus } from "../../agents/tokens.ts";
+import type { Pricer } from "./prices.ts";
 
 const MOST_MODELS = 16;
 
@@ -21,6 +22,15 @@ export interface Tally {
   answer: string;
   /** A message that is still arriving in parts. */
   draft: string;
+  /** The start of an answer whose rest is still to come. */
+  firstPart?: string;
+  /** Whether the model has said nothing since its last tool call. */
+  isSilent?: boolean;
+  /** Why the model's latest answer ended, where the CLI tells. */
+  stopReason?: string;
+  /** The servers of `mcp_config`, and one of them that has not started. */
+  servers?: string[];
+  deadServer?: string;
   turns: number;
   /** Whether the model has done anything since the last turn began. */
   turnUsed: boolean;
@@ -34,6 +44,10 @@ export interface Tally {
   /** Dollars that the CLI itself has reported, and how many of `tokens` have been used since that figure. */
   reportedUsd: number | null;
   tokensSinceReported: Tokens | null;
+  /** What the calls since then have cost above the ordinary rates. */
+  premiumUsd?: number;
+  /** Whether the figures come from the CLI's log of its calls. */
+  hasCalls?: boolean;
   /** Which figure covers the whole session, and so earlier runs too when the session was continued. */
   sessionWide: { usd: boolean; tokens: boolean };
   /** Whether more was spent than these figures hold. */
@@ -89,23 +103,34 @@ export const emptyTally = (): Tally => ({
 
 export const answerOf = (tally: Tally): string => (tally.structured ? tally.answer : tally.stdout).trim();
 
-export function addUsage(tally: Tally, { tokens, model, costUsd }: Extract<AgentEvent, { type: "usage" }>): void {
+type Event<Type> = Extract<AgentEvent, { type: Type }>;
+
+export function addSpend(tally: Tally, event: Event<"usage" | "call" | "total">, price?: Pricer): void {
+  if (event.type === "call") {
+    const { tokens, tokensByModel, tokensSinceReported, sessionWide } = emptyTally();
+    if (!tally.hasCalls) Object.assign(tally, { tokens, tokensByModel, tokensSinceReported, sessionWide });
+    tally.hasCalls = true;
+    addUsage(tally, { ...event, type: "usage", size: { context: event.tokens.input } }, price);
+  } else if (tally.hasCalls) return;
+  else if (event.type === "usage") addUsage(tally, event, price);
+  else setTotal(tally, event);
+}
+
+function addUsage(tally: Tally, { tokens, model, costUsd, size }: Event<"usage">, price?: Pricer): void {
   const name = model || tally.model;
+  const premiumUsd = size && (price?.(tokens, name, size) ?? 0) - (price?.(tokens, name) ?? 0);
+  if (premiumUsd) tally.premiumUsd = (tally.premiumUsd ?? 0) + premiumUsd;
   const byModel = new Map(Object.entries(tally.tokensByModel ?? {}));
   // Tokens are split by model only while every one of them can be.
   const isSplit = name && (tally.tokensByModel || !tally.tokens) && byModel.size < MOST_MODELS;
   tally.tokensByModel = isSplit ? Object.fromEntries(byModel.set(name, plus(byModel.get(name), tokens))) : null;
   tally.model = name;
   tally.tokens = plus(tally.tokens, tokens);
-  tally.turnUsed ||= tokens.output > 0;
   if (costUsd !== undefined) tally.reportedUsd = (tally.reportedUsd ?? 0) + costUsd;
   if (!costUsd && !isNone(tokens)) tally.tokensSinceReported = plus(tally.tokensSinceReported, tokens);
 }
 
-export function setTotal(
-  tally: Tally,
-  { byModel, costUsd, sessionWide }: Extract<AgentEvent, { type: "total" }>,
-): void {
+function setTotal(tally: Tally, { byModel, costUsd, sessionWide }: Event<"total">): void {
   const used = byModel.filter(([, tokens]) => !isNone(tokens));
   // A CLI that fails may report zeros, whatever it has used.
   if (used.length > 0 || !tally.tokens) {
@@ -118,5 +143,6 @@ export function setTotal(
   if (costUsd === undefined || (costUsd === 0 && tally.reportedUsd)) return;
   tally.reportedUsd = costUsd;
   tally.tokensSinceReported = null;
+  tally.premiumUsd = 0;
   tally.sessionWide.usd = sessionWide === "usd";
 }

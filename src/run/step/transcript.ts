@@ -7,7 +7,8 @@ import type { Mask } from "../../platform/mask.ts";
 import { abridge } from "../../text/plain.ts";
 import { type Activity, abridgeResult } from "../activity.ts";
 import { lastWords } from "./judge.ts";
-import { addUsage, answerOf, type Complaint, emptyTally, setTotal, type Tally } from "./tally.ts";
+import type { Pricer } from "./prices.ts";
+import { addSpend, answerOf, type Complaint, emptyTally, type Tally } from "./tally.ts";
 
 const LONGEST_ANSWER = 16_000;
 const LONGEST_SHOWN = 64 * 1024;
@@ -16,8 +17,9 @@ const STDERR_KEPT = 4000;
 
 export interface Reading {
   /** Whose stream the output is; undefined for a plain program. */
-  adapter: Adapter | undefined;
+  adapter?: Adapter;
   mask: Mask;
+  price?: Pricer;
   /** When the output is taken to have been written, for a notice such as "resets in 2 hours". */
   now(): number;
   longestAnswer?: number;
@@ -40,16 +42,18 @@ export class Transcript {
   readonly tally: Tally;
   readonly #adapter: Adapter | undefined;
   readonly #mask: Mask;
+  readonly #price: Pricer | undefined;
   readonly #now: () => number;
   readonly #longestAnswer: number;
   #shown: Activity[] = [];
   /** The end of stderr as it was written, which is never stored. */
   #unmaskedStderr: string;
 
-  constructor(tally: Tally, { adapter, mask, now, longestAnswer = LONGEST_ANSWER }: Reading) {
+  constructor(tally: Tally, { adapter, mask, price, now, longestAnswer = LONGEST_ANSWER }: Reading) {
     this.tally = tally;
     this.#adapter = adapter;
     this.#mask = mask;
+    this.#price = price;
     this.#now = now;
     this.#longestAnswer = longestAnswer;
     this.#unmaskedStderr = tally.stderr;
@@ -83,6 +87,12 @@ export class Transcript {
     }
     // Agents with a stream chatter on stderr even when all is well.
     if (!this.#adapter?.read) this.#shown.push({ type: "output", text: abridge(text, LONGEST_SHOWN) });
+  }
+
+  side(records: string[]): void {
+    for (const record of records)
+      for (const event of this.#adapter?.readSide?.(parseObject(record) ?? {}, this.tally.memo) ?? [])
+        this.#fold(event);
   }
 
   /** Call when the output has ended. */
@@ -126,10 +136,13 @@ export class Transcript {
     return abridge(this.#mask(text), limit);
   }
 
+  #asAnswer(text: string): string {
+    return this.#clip((this.tally.firstPart ?? "") + text, this.#longestAnswer);
+  }
+
   #say(text: string): void {
     if (text.trim() === "") return;
-    this.tally.answer = this.#clip(text, this.#longestAnswer);
-    this.tally.turnUsed = true;
+    Object.assign(this.tally, { answer: this.#asAnswer(text), turnUsed: true, isSilent: false });
     this.#shown.push({ type: "text", text: this.#clip(text, LONGEST_SHOWN) });
   }
 
@@ -145,7 +158,9 @@ export class Transcript {
       tally.draft = this.#clip(tally.draft + event.text, this.#longestAnswer);
       return;
     }
-    this.#finishDraft();
+    if (event.type === "text" && event.text) tally.draft = "";
+    // A log may tell of these in the midst of a message.
+    if (event.type !== "call" && event.type !== "stop") this.#finishDraft();
     switch (event.type) {
       case "session":
         tally.sessionId = this.#clip(event.id) || tally.sessionId;
@@ -158,8 +173,18 @@ export class Transcript {
       case "text":
         this.#say(event.text);
         break;
+      case "continued":
+        tally.firstPart = tally.isSilent ? "" : tally.answer;
+        break;
+      case "stop":
+        tally.stopReason = this.#clip(event.reason) || tally.stopReason;
+        break;
+      case "dead server":
+        if (tally.servers?.includes(event.name)) tally.deadServer = event.name;
+        this.#shown.push({ type: "notice", text: this.#clip(`the MCP server "${event.name}" did not start`) });
+        break;
       case "tool":
-        Object.assign(tally, { turnUsed: true, usedTools: true });
+        Object.assign(tally, { turnUsed: true, usedTools: true, isSilent: true, firstPart: "" });
         this.#shown.push({ type: "tool", name: this.#clip(event.name), text: this.#clip(event.detail) });
         break;
       case "result":
@@ -170,10 +195,10 @@ export class Transcript {
         this.#shown.push({ type: "denied", text: this.#clip(event.what) });
         break;
       case "usage":
-        addUsage(tally, event);
-        break;
+      case "call":
       case "total":
-        setTotal(tally, event);
+        tally.turnUsed ||= event.type === "usage" && event.tokens.output > 0;
+        addSpend(tally, event, this.#price);
         break;
       case "uncounted":
         tally.hasUncounted = true;
@@ -197,7 +222,9 @@ export class Transcript {
         else tally.pending[event.kind] = this.#clip(event.what);
         break;
       case "end":
-        if (event.answer && this.#clip(event.answer, this.#longestAnswer) !== tally.answer) this.#say(event.answer);
+        if (event.answer && this.#asAnswer(event.answer) !== tally.answer) this.#say(event.answer);
+        tally.firstPart = "";
+        tally.isSilent &&= !event.answer;
         tally.awaited = Object.values(tally.pending).join(" and ") || null;
         tally.ended = tally.awaited === null;
         if (tally.awaited) this.#shown.push({ type: "notice", text: `waiting for ${tally.awaited}` });

@@ -4,7 +4,8 @@ import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
 import type { StepProcess } from "../launch/launcher.ts";
 import { agentFailure, LOST, type Verdict } from "../verdict.ts";
-import { type MeterRules, meter } from "./meter.ts";
+import { missingServer } from "./judge.ts";
+import { book, type MeterRules, meter } from "./meter.ts";
 import { type OutputRules, StepOutput } from "./output.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -36,7 +37,7 @@ export async function watch(
   const leftAt = unwatched ? (process.exitStatus()?.at ?? step.seenAt) : context.now();
   if (isAdopted) step.elapsedMs += Math.max(0, leftAt - step.seenAt);
   const now = (): number => (unwatched ? leftAt : context.now());
-  const transcript = new Transcript(step.tally, { adapter: rules.adapter, mask: context.environment.mask, now });
+  const transcript = new Transcript(step.tally, { ...rules, mask: context.environment.mask, now });
   const output = new StepOutput(context, step, process, transcript, rules, () => meter(context, step, rules));
 
   if (!unwatched) await followToEnd(context, step, process, rules, output);
@@ -49,6 +50,7 @@ export async function watch(
   await output.finish();
   if (wasOverdue) step.stopped ??= step.tally.ended && !step.tally.error ? "lingered" : rules.overdue;
   step.stopped ??= output.excess();
+  book(context, step, rules);
   step.exit = { code, at: now(), unwatched };
   context.journal.checkpoint();
 }
@@ -123,7 +125,7 @@ function reasonToStop(step: Step, rules: WatchRules, times: { quietMs: number; e
   const overdue = step.limitMs > 0 && step.elapsedMs >= step.limitMs;
   if (ended) return overdue || times.endedMs >= LINGER ? "lingered" : null;
 
-  const late = overdue ? rules.overdue : idleVerdict(rules.idleMs, times.quietMs);
+  const late = missingServer(step.tally) ?? (overdue ? rules.overdue : idleVerdict(rules.idleMs, times.quietMs));
   // A watcher that takes over may read of a sleep that is long past.
   if (sleep && (sleep.error.resetsAt ?? Infinity) > step.seenAt - LONGEST_GAP) {
     const { fault, message } = sleep.error;

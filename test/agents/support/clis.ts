@@ -1,19 +1,5 @@
 const KEY = "dummy-key";
 
-const PI = {
-  kind: "pi",
-  model: "mock/mock-model",
-  env: () => ({ PI_OFFLINE: "1", PI_TELEMETRY: "0" }),
-  files: (url, settings) => ({
-    ".pi/agent/settings.json": JSON.stringify({ defaultProvider: "mock", defaultModel: "mock-model", ...settings }),
-    ".pi/agent/models.json": JSON.stringify({
-      providers: {
-        mock: { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: KEY, models: [{ id: "mock-model" }] },
-      },
-    }),
-  }),
-};
-
 /**
  * Per CLI: its `harness` kind, a model that the mock serves, and the variables and files under HOME that point it at
  * the mock. `settings` are the user's own, added to the CLI's config file.
@@ -87,8 +73,19 @@ model_providers.mock = { name = "mock", base_url = "${url}/v1", env_key = "MOCK_
     }),
   },
 
-  pi: PI,
-  "old-pi": PI,
+  pi: {
+    kind: "pi",
+    model: "mock/mock-model",
+    env: () => ({ PI_OFFLINE: "1", PI_TELEMETRY: "0" }),
+    files: (url, settings) => ({
+      ".pi/agent/settings.json": JSON.stringify({ defaultProvider: "mock", defaultModel: "mock-model", ...settings }),
+      ".pi/agent/models.json": JSON.stringify({
+        providers: {
+          mock: { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: KEY, models: [{ id: "mock-model" }] },
+        },
+      }),
+    }),
+  },
 
   copilot: {
     kind: "copilot",

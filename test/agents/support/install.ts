@@ -11,7 +11,6 @@ export const PINS = {
   opencode: { version: "1.19.5", npm: "opencode-ai", setup: "postinstall.mjs" },
   gemini: { version: "0.72.0", npm: "@google/gemini-cli" },
   pi: { version: "1.11.0", npm: "@earendil-works/pi-coding-agent" },
-  "old-pi": { version: "0.73.1", npm: "@mariozechner/pi-coding-agent" },
   copilot: { version: "1.0.102", npm: "@github/copilot" },
   qwen: { version: "0.24.4", npm: "@qwen-code/qwen-code" },
   // Its npm package downloads the binary from elsewhere while installing.

@@ -2,7 +2,7 @@ import { chownSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, wr
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { Account } from "../mock/account.ts";
-import type { Heard } from "../mock/api.ts";
+import { type Heard, TOKENS } from "../mock/api.ts";
 import { ANSWER, say } from "../mock/script.ts";
 import { CLIS } from "./clis.ts";
 import { installClis } from "./install.ts";
@@ -28,6 +28,7 @@ export async function openSandbox({
 }) {
   const folders = installClis(clis);
   const turns: Heard[] = [];
+  const bill = [];
   const home = realpathSync(mkdtempSync(join(tmpdir(), homePrefix)));
   const path = (name) => join(home, name);
   const account = new Account();
@@ -35,10 +36,13 @@ export async function openSandbox({
     certificates: makeCertificates(path("certificates")),
     decide: (visit) => account.decide(visit),
   };
-  const namespace = await openNamespace((heard) => {
+  const namespace = await openNamespace(async (heard) => {
     const isTurn = heard.tools.length > 0;
     if (isTurn) turns.push(heard);
-    return isTurn ? script(heard) : aside(heard);
+    const reply = await (isTurn ? script(heard) : aside(heard));
+    const { input, cached, cacheWrite, output, thinking } = { ...TOKENS, ...reply.usage };
+    if (!("refuse" in reply)) bill.push({ isTurn, input: input + cached + cacheWrite, output: output + thinking });
+    return reply;
   }, vendors);
 
   const owner = asRoot ? { uid: 0, gid: 0 } : USER;
@@ -85,6 +89,8 @@ export async function openSandbox({
   return {
     /** The requests that offered tools, in order: the agents' real turns. */
     turns,
+    /** The tokens of each call that the mock has answered. */
+    bill,
     account,
     url: namespace.url,
     /** What every command gets. A test may change it. */

@@ -1,0 +1,50 @@
+/** The files in which a CLI tells what its stream leaves out. The agent can write there too, so they are not trusted. */
+import { closeSync, constants, openSync, readdirSync, readSync } from "node:fs";
+import { join } from "node:path";
+import { MIB, statOf } from "../../platform/files.ts";
+
+export const LARGEST_SIDE_LOG = 512 * MIB;
+const LONGEST_RECORD = 8 * MIB;
+
+/**
+ * The next JSON records from `offset` on, and where they end. A record is one line, or is indented between two lines
+ * that are its braces. The files count as one, in the order of their names, since a CLI may rotate its log.
+ */
+export function readRecords(folder: string, offset: number): { records: string[]; end: number } {
+  const bytes = offset < LARGEST_SIDE_LOG ? bytesFrom(folder, offset) : Buffer.alloc(0);
+  const records: string[] = [];
+  let [start, end] = [0, 0];
+  // In latin1 an index is a count of bytes.
+  for (const { 0: line, index } of bytes.toString("latin1").matchAll(/(?<![^\n])[{}][^\n]*\n/g)) {
+    if (line.startsWith("{")) start = index;
+    if (!line.endsWith("}\n")) continue;
+    end = index + line.length;
+    records.push(bytes.toString("utf8", start, end));
+    start = end;
+  }
+  return { records, end: offset + (end === 0 && bytes.length === LONGEST_RECORD ? LONGEST_RECORD : end) };
+}
+
+function bytesFrom(folder: string, offset: number): Buffer {
+  let skip = offset;
+  try {
+    for (const name of readdirSync(folder).sort()) {
+      const size = statOf(join(folder, name))?.size ?? 0;
+      if (skip < size) return readPart(join(folder, name), skip, Math.min(size - skip, LONGEST_RECORD));
+      skip -= size;
+    }
+  } catch {
+    // The CLI is rotating its log, or something else has taken the log's place.
+  }
+  return Buffer.alloc(0);
+}
+
+function readPart(path: string, position: number, length: number): Buffer {
+  const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    const buffer = Buffer.allocUnsafe(length);
+    return buffer.subarray(0, readSync(fd, buffer, 0, length, position));
+  } finally {
+    closeSync(fd);
+  }
+}
