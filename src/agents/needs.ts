@@ -2,27 +2,38 @@
 
 import { join, resolve } from "node:path";
 import type { Environment } from "../platform/executable.ts";
-import { entries, isObject, text } from "./json.ts";
+import { pathsIn, statOf } from "../platform/files.ts";
+import { sha256 } from "../platform/native.ts";
+import { text } from "./json.ts";
 import type { VendorKind } from "./kinds.ts";
+import type { Login } from "./login.ts";
 import { readSettings, underHome } from "./settings.ts";
 
-/** Paths are absolute, and one that ends in a slash is a folder. */
+/** Paths are the user's own, and absolute. */
 export interface Needs {
-  /** Its provider's API, and where it refreshes a login. */
+  /** Its providers' hosts, for an API key and for a subscription. */
   hosts: string[];
   /** The variables that it inherits. */
   variables: RegExp;
-  /** Its own folders. It sees only the parts that are named below, and what else it writes there vanishes. */
+  /** A step gets a new private folder for each, with a read-only link to every entry that `state` does not match. */
   folders: string[];
-  /** Read-only: the settings that may name another host or variable, and then the rest. */
+  state: RegExp;
+  /** The variables that lead it to the first private folder, and to its sessions. Undefined removes one. */
+  inside?(folder: string, sessions: string): Partial<Environment>;
+  /** The settings that may name another host or variable, and then the rest of those that may name a program. */
   settings: string[];
-  read: string[];
-  /** Its sessions and its login, which it must write. */
-  state: string[];
-  /** What lies in `state`, and yet would be run or obeyed later. */
-  frozen?: string[];
-  /** The file of a subscription's login that a refresh inside the sandbox would spend without saving the new one. */
-  fragileLogin?: string;
+  moreSettings?: string[];
+  /** The names of a project's files that may have hooks. */
+  projectHooks?: string[];
+  /** What else it obeys. */
+  read?: string[];
+  /** Files that it rewrites. A step gets copies, without refresh tokens. */
+  copies?: string[];
+  login?: Login;
+  /** A kind of login that the user may have and a step cannot get, with the remedy. */
+  hiddenLogin?: string;
+  /** The folder of its sessions. */
+  sessions?: string;
 }
 
 /** The names under which the CLIs look for settings in a project. */
@@ -47,36 +58,72 @@ const within = (folder: string, names: string): string[] => names.split(" ").map
 
 /** For a CLI that serves many providers. */
 const PROVIDER_HOSTS = ["api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com", "openrouter.ai"];
+const SUBSCRIPTION_HOSTS = ["chatgpt.com", "auth.openai.com", "*.githubcopilot.com"];
 const providersAnd = (prefix: string): RegExp => new RegExp(`^(${prefix}|ANTHROPIC|OPENAI|GEMINI|OPENROUTER)_`);
+
+const CODEX_REFRESH = [
+  { id: 1, method: "initialize", params: { clientInfo: { name: "harness", version: "1" } } },
+  { method: "initialized" },
+  { id: 2, method: "account/read", params: { refreshToken: true } },
+];
 
 export const NEEDS: Record<VendorKind, (env: Environment, cwd: string) => Needs> = {
   "claude-code"(env, cwd) {
-    const folder = env.CLAUDE_CONFIG_DIR || underHome(env, ".claude");
-    const project = join(folder, "projects", cwd.replace(/[^a-zA-Z0-9]/g, "-"), "/");
+    const moved = env.CLAUDE_CONFIG_DIR;
+    const folder = moved || underHome(env, ".claude");
+    const sessions = join(folder, "projects", cwd.replace(/[^a-zA-Z0-9]/g, "-"));
+    const profile = env.ANTHROPIC_CONFIG_DIR || join(env.XDG_CONFIG_HOME || underHome(env, ".config"), "anthropic");
+    const account = join(moved || underHome(env, ""), ".claude.json");
+    const login: Login = {
+      file: join(folder, ".credentials.json"),
+      keychain: `Claude Code-credentials${moved ? `-${sha256(moved).slice(0, 8)}` : ""}`,
+      // It refreshes a token in its last five minutes, and one that is refused.
+      refresh: () => ({ args: ["-p", "/usage", "--no-session-persistence", "--setting-sources="] }),
+    };
+    const hasKey = env.ANTHROPIC_API_KEY || env.ANTHROPIC_AUTH_TOKEN || env.CLAUDE_CODE_OAUTH_TOKEN;
     return {
-      hosts: ["api.anthropic.com", "platform.claude.com", "console.anthropic.com", "claude.ai"],
+      hosts: [
+        "api.anthropic.com",
+        "mcp-proxy.anthropic.com",
+        "platform.claude.com",
+        "console.anthropic.com",
+        "claude.ai",
+      ],
       variables: /^(ANTHROPIC_|CLAUDE_|IS_SANDBOX$)/,
       folders: [folder],
+      state:
+        /^(\..*|projects|sessions|session-env|shell-snapshots|.*history.*|todos|tasks|teams|plans|debug|backups|.*cache.*|ide|statsig|telemetry|rm-guard)$/,
+      // On macOS the variable also changes the name of the Keychain's item, so the real login is never asked for.
+      inside: (own) => ({ CLAUDE_CONFIG_DIR: own }),
       settings: within(folder, "settings.json"),
-      read: [
-        join(env.CLAUDE_CONFIG_DIR || underHome(env, ""), ".claude.json"),
-        ...within(folder, "CLAUDE.md rules agents commands skills plugins hooks output-styles local"),
-      ],
-      state: [project, join(folder, ".credentials.json")],
-      frozen: within(project, "memory/"),
+      moreSettings: [account, ...within(folder, "plugins/known_marketplaces.json")],
+      projectHooks: [".claude/settings.json", ".claude/settings.local.json"],
+      read: [join(sessions, "memory")],
+      copies: [account],
+      login: hasKey ? { file: login.file } : login,
+      hiddenLogin: statOf(profile) && `the Console profile in ${profile}. Give it ANTHROPIC_API_KEY`,
+      sessions,
     };
   },
 
   codex(env) {
     const folder = env.CODEX_HOME || underHome(env, ".codex");
+    const file = join(folder, "auth.json");
+    const input = CODEX_REFRESH.map((message) => `${JSON.stringify(message)}\n`).join("");
     return {
       hosts: ["api.openai.com", "auth.openai.com", "chatgpt.com"],
       variables: /^(OPENAI|CODEX)_/,
       folders: [folder],
+      state:
+        /^(\.(?!env$).*|.*sessions|.*\.(sqlite.*|jsonl)|.*cache.*|app-server.*|log|tmp|shell_snapshots|installation_id|version\.json|secrets)$/,
+      inside: (own) => ({ CODEX_HOME: own, CODEX_SQLITE_HOME: undefined }),
       settings: within(folder, "config.toml"),
-      read: within(folder, "AGENTS.md AGENTS.override.md hooks.json rules prompts skills agents plugins packages"),
-      state: within(folder, "sessions/ auth.json"),
-      fragileLogin: within(folder, "auth.json").find((path) => isObject(readSettings(path)?.tokens)),
+      moreSettings: within(folder, "hooks.json"),
+      projectHooks: [".codex/config.toml", ".codex/hooks.json"],
+      copies: within(folder, ".credentials.json"),
+      login: { file, refresh: () => ({ args: ["app-server"], input, until: '"id":2' }) },
+      hiddenLogin: statOf(file) ? undefined : 'a login in the keyring. Set cli_auth_credentials_store = "file"',
+      sessions: join(folder, "sessions"),
     };
   },
 
@@ -86,50 +133,56 @@ export const NEEDS: Record<VendorKind, (env: Environment, cwd: string) => Needs>
     const cache = join(env.XDG_CACHE_HOME || underHome(env, ".cache"), "opencode");
     const state = join(env.XDG_STATE_HOME || underHome(env, ".local/state"), "opencode");
     return {
-      hosts: [...PROVIDER_HOSTS, "opencode.ai", "models.dev"],
+      hosts: [...PROVIDER_HOSTS, ...SUBSCRIPTION_HOSTS, "opencode.ai", "models.opencode.ai", "models.dev"],
       variables: providersAnd("OPENCODE"),
-      // Its snapshots are git repositories, each with a config.
-      folders: [config, cache, state, ...within(data, "snapshot worktree repos")],
+      folders: [config, data, cache, state],
+      state: /^(\.gitignore|.*\.db(-.*)?|log|storage|snapshot|worktree|repos|tool-output|plans|.*\.jsonl)$/,
+      inside: (_, sessions) => ({ OPENCODE_DB: join(sessions, "opencode.db") }),
       settings: [...within(config, "opencode.json opencode.jsonc config.json"), env.OPENCODE_CONFIG ?? []].flat(),
       read: [
-        ...within(config, "AGENTS.md agent agents command commands plugin plugins tool tools skill skills"),
-        ...within(config, "package.json node_modules"),
-        ...within(cache, "version packages node_modules bin"),
-      ],
-      state: [`${data}/`],
-      frozen: within(data, "bin/"),
+        ...within(underHome(env, ""), ".opencode .claude/CLAUDE.md .claude/skills"),
+        env.OPENCODE_CONFIG_DIR ?? [],
+      ].flat(),
+      copies: within(data, "mcp-auth.json"),
+      // It has no command that only refreshes.
+      login: { file: join(data, "auth.json"), refresh: "inside" },
+      sessions: data,
     };
   },
 
   gemini(env) {
     const folder = join(env.GEMINI_CLI_HOME || underHome(env, ""), ".gemini");
+    const usesKey = /key|vertex/.test(text(readSettings(join(folder, "settings.json"))?.security?.auth?.selectedType));
     return {
       hosts: ["generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"],
       variables: /^(GEMINI_|GOOGLE_(API_KEY|GEMINI_|GENAI_|CLOUD_(PROJECT|LOCATION)))/,
       folders: [folder],
+      state: /^(tmp|history|state\.json|installation_id)$/,
+      inside: () => ({ GEMINI_CLI_HOME: undefined }),
       settings: within(folder, "settings.json .env"),
-      read: within(folder, "GEMINI.md google_accounts.json commands extensions skills agents policies"),
-      state: within(folder, "tmp/ oauth_creds.json"),
-      frozen: within(folder, "tmp/bin/"),
+      projectHooks: [".gemini/settings.json"],
+      copies: within(folder, "google_accounts.json projects.json gemini-credentials.json mcp-oauth-tokens.json"),
+      login: { file: join(folder, "oauth_creds.json"), refresh: usesKey ? undefined : "reusable" },
+      sessions: join(folder, "tmp"),
     };
   },
 
   pi(env, cwd) {
     const folder = resolve(cwd, (env.PI_CODING_AGENT_DIR || "~/.pi/agent").replace(/^~/, underHome(env, "")));
+    const refresh = (provider: string, minutesLeft: number) => ({
+      args: ["auth", "print-bearer-token", "--provider", provider, "--min-expiry", `${minutesLeft + 5}m`],
+    });
     return {
-      hosts: PROVIDER_HOSTS,
+      hosts: [...PROVIDER_HOSTS, ...SUBSCRIPTION_HOSTS],
       variables: providersAnd("PI"),
       folders: [folder],
+      state: /^(sessions|.*\.log)$/,
+      inside: () => ({ PI_CODING_AGENT_DIR: undefined, PI_CODING_AGENT_SESSION_DIR: undefined }),
       settings: within(folder, "settings.json models.json"),
-      // A key in auth.json may be a command to run.
-      read: within(
-        folder,
-        "auth.json AGENTS.md SYSTEM.md APPEND_SYSTEM.md mcp.json extensions skills prompts bin git npm",
-      ),
-      state: within(folder, "sessions/"),
-      fragileLogin: within(folder, "auth.json").find((path) =>
-        entries(readSettings(path)).some(([, login]) => text(login?.type) === "oauth"),
-      ),
+      moreSettings: within(folder, "mcp.json"),
+      copies: within(folder, "models-store.json"),
+      login: { file: join(folder, "auth.json"), refresh, minutesAhead: 10 },
+      sessions: join(folder, "sessions"),
     };
   },
 
@@ -140,9 +193,9 @@ export const NEEDS: Record<VendorKind, (env: Environment, cwd: string) => Needs>
       hosts: [...PROVIDER_HOSTS, "catwalk.charm.sh"],
       variables: providersAnd("CRUSH"),
       folders: [config, data],
+      state: /^projects\.json$/,
       settings: [join(config, "crush.json"), join(data, "crush.json")],
-      read: [join(config, "skills"), join(data, "providers.json")],
-      state: [],
+      copies: within(data, "crush.json providers.json"),
     };
   },
 
@@ -152,22 +205,30 @@ export const NEEDS: Record<VendorKind, (env: Environment, cwd: string) => Needs>
       hosts: ["api.github.com", "*.githubcopilot.com"],
       // Not GH_TOKEN or GITHUB_TOKEN, which can usually push.
       variables: /^COPILOT_/,
-      folders: [folder],
+      // It runs the newest version of itself that it finds in `pkg`.
+      folders: [folder, join(env.XDG_CACHE_HOME || underHome(env, ".cache"), "copilot")],
+      state: /^(session-.*|logs|pkg|.*history.*|mcp-oauth-config)$/,
+      inside: () => ({ COPILOT_HOME: undefined, COPILOT_CACHE_HOME: undefined, COPILOT_PKG_CACHE_HOME: undefined }),
       settings: within(folder, "config.json settings.json"),
-      read: within(folder, "mcp-config.json copilot-instructions.md agents skills hooks"),
-      state: within(folder, "session-state/"),
+      moreSettings: [join(folder, "mcp-config.json"), ...pathsIn(join(folder, "hooks"))],
+      copies: within(folder, "config.json settings.json"),
+      hiddenLogin: "any login in `gh` or the keyring. Give it COPILOT_GITHUB_TOKEN",
+      sessions: join(folder, "session-state"),
     };
   },
 
   qwen(env) {
-    const folder = underHome(env, ".qwen");
+    const folder = env.QWEN_HOME || underHome(env, ".qwen");
     return {
       hosts: ["dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com", "chat.qwen.ai", "portal.qwen.ai"],
       variables: /^(QWEN|OPENAI|DASHSCOPE)_/,
       folders: [folder],
+      state: /^(\.(?!env$).*|projects|tmp|debug|todos|extension-store|installation_id|.*\.jsonl)$/,
+      inside: () => ({ QWEN_HOME: undefined }),
       settings: within(folder, "settings.json .env"),
-      read: within(folder, "QWEN.md commands extensions skills agents"),
-      state: within(folder, "projects/ oauth_creds.json"),
+      projectHooks: [".qwen/settings.json"],
+      login: { file: join(folder, "oauth_creds.json"), refresh: "inside" },
+      sessions: join(folder, "projects"),
     };
   },
 };

@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { needsOf } from "../agents/own-needs.ts";
 import { agentsOf, type OneShot } from "../config/model.ts";
 import { isError } from "../config/problem.ts";
 import { requireExecutable } from "../platform/executable.ts";
@@ -11,7 +10,6 @@ import { canonical } from "../platform/paths.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { environmentOf } from "../run/environment.ts";
 import { blockedNote } from "../sandbox/blame.ts";
-import { makeAgentFolders } from "../sandbox/policy.ts";
 import { previewPolicy } from "../sandbox/preview.ts";
 import { explainFault, readReport, wrapperFor } from "../sandbox/wrapper/job.ts";
 import { spellForInside } from "../sandbox/wrapper/launcher.ts";
@@ -54,7 +52,6 @@ async function execConfined(
   const variables = { ...environmentOf(harness).variables, PWD: cwd, HARNESS_NAME: harness.name };
   const program = requireExecutable(name, variables, cwd);
   const [agent = harness.agent] = agentsOf(harness);
-  makeAgentFolders(needsOf(agent, variables, cwd));
   const { policy, env } = await previewPolicy({
     harness: { ...harness, memory: false },
     settings: catalog.settings,

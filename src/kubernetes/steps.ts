@@ -120,7 +120,8 @@ function sessionFoldersOf(context: RunContext, kind: keyof typeof NEEDS, home: s
   } catch {
     // The config has lost the env of an adopted run. Its work must still come home.
   }
-  return NEEDS[kind](env, cwdOf(context)).state.filter((path) => path.startsWith("/") && path.endsWith("/"));
+  const { sessions } = NEEDS[kind](env, cwdOf(context));
+  return sessions?.startsWith("/") ? [`${sessions}/`] : [];
 }
 
 /** Once no step is left that would run in the Pod. It never throws. */

@@ -54,6 +54,8 @@ export function namesIn(folder: string): string[] {
   }
 }
 
+export const pathsIn = (folder: string): string[] => namesIn(folder).map((name) => join(folder, name));
+
 /** Every regular file below a folder, by its path from there. No symlink is followed, and no path that `skips` takes. */
 export async function plainFilesIn(folder: string, skips = (_path: string) => false): Promise<string[]> {
   const [found, folders]: [string[], string[]] = [[], [""]];

@@ -45,11 +45,8 @@ function isPath(value: string): boolean {
 /** The tokens in the file in which the agent's CLI keeps its login, as they are now. */
 export function loginTokens({ kind }: Agent, env: Environment, cwd: string): string[] {
   if (kind === "command") return [];
-  const { state, read } = NEEDS[kind](env, cwd);
-  return [...state, ...read]
-    .map((path) => path.replace(/\/$/, "/auth.json"))
-    .filter((path) => /(auth|credentials|oauth_creds)\.json$/.test(path) && statOf(path)?.isFile())
-    .flatMap((path) => tokensIn(readJson(path)));
+  const file = NEEDS[kind](env, cwd).login?.file ?? "";
+  return statOf(file)?.isFile() ? tokensIn(readJson(file)) : [];
 }
 
 function tokensIn(value: unknown, name = ""): string[] {

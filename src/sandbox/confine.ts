@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { needsOf } from "../agents/own-needs.ts";
 import { namesIn, plainFilesIn, statOf } from "../platform/files.ts";
+import { parsePlainToml } from "../config/document.ts";
 import { canonical } from "../platform/paths.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { ownSource } from "../prompt/own-source.ts";
@@ -15,21 +16,22 @@ import { namePaths } from "../run/worktree/remarks.ts";
 import { messageOf } from "../text/errors.ts";
 import { blame } from "./blame.ts";
 import { cacheOf, leaveCache, removeUnusedCaches, useCache } from "./caches.ts";
-import { isReadOnly, makeAgentFolders, policyFor } from "./policy.ts";
+import { canRefresh } from "./agent-login.ts";
+import { lendSessions, takeBackSessions } from "./agent-sessions.ts";
+import { isReadOnly, policyFor } from "./policy.ts";
+import { lendProjectSettings, takeBackProjectSettings } from "./project-settings.ts";
 import { variablesInside } from "./variables.ts";
 import { explainFault, readReport } from "./wrapper/job.ts";
 import { reportFileOf, sandboxed } from "./wrapper/launcher.ts";
 import { releasePlaces } from "./wrapper/placeholders.ts";
-
-const fragileLoginMessage = (path: string): string =>
-  `the subscription's login in ${path} cannot be refreshed inside the sandbox, and trying would log you out. ` +
-  "Log in with an API key, or set sandbox = false";
 
 export const sandboxFor = (context: RunContext): Enclosure => ({
   confine: (step) => confine(context, step),
   release: (step) => release(context, step),
   close: () => close(context),
   judge: (verdict) => judge(context, verdict),
+  abandon: () => takeBackProjectSettings(context),
+  renewsLogin: (step, open) => renewsLogin(context, step, open),
 });
 
 function confine(context: RunContext, step: OpenStep): Confinement {
@@ -37,22 +39,29 @@ function confine(context: RunContext, step: OpenStep): Confinement {
   const { agent } = step;
   // A symlink on the way to it may be hidden.
   const cwd = canonical(step.cwd);
-  const needs = agent && needsOf(agent, step.env, cwd);
+  const needs = agent && needsOf(agent, step.env, cwd, parsePlainToml);
   const readOnly = agent !== undefined && isReadOnly(agent, step.env.HARNESS_ROLE);
 
-  const launcherFor: Confinement["launcherFor"] = async ({ argv: [program = ""], env, given }) => {
-    if (needs?.fragileLogin) throw new RunEnded(outsideFault("sandbox", fragileLoginMessage(needs.fragileLogin)));
-    makeAgentFolders(needs);
+  const launcherFor: Confinement["launcherFor"] = async ({ argv, env, given }) => {
+    const [program = ""] = argv;
     await removeUnusedCaches(paths.folder);
     useCache(cacheOf(paths.folder, harness.name), context.run.id);
+    const tree = harness.worktree && (await lendRepository(context));
+    const guards = needs
+      ? [...needs.guards, ...(await lendProjectSettings(context, needs.projectHooks ?? [], cwd, env))]
+      : [];
     const policy = await policyFor({
-      ...{ harness, settings, paths, program, cwd, env, needs, readOnly },
+      ...{ harness, settings, paths, program, cwd, env, tree, readOnly },
       isSetUp: step.name === "worktree_setup",
       projects: context.projects(),
-      tree: harness.worktree && (await lendRepository(context)),
+      needs: needs && { ...needs, guards },
       given: agent && harness.introspect ? [...given, await ownSource()] : given,
     });
     if (statOf(context.folder.side)) policy.write.push(canonical(context.folder.side));
+    if (needs && policy.agent) {
+      policy.agent.sessions = await lendSessions(context, needs, argv);
+      policy.agent.refusedAt = context.journal.recall(`${context.journal.steps.at(-1)?.name}-login`) ?? undefined;
+    }
     return sandboxed(policy, canonical(context.folder.home));
   };
   return {
@@ -75,6 +84,8 @@ async function release(context: RunContext, step: Step): Promise<void> {
   await context.journal.once(`${name}-released`, async () => {
     if (folder) await removeFolder(folder).catch(() => {});
     await releasePlaces(context.paths.folder).catch(() => {});
+    await takeBackSessions(context, step);
+    takeBackProjectSettings(context);
     if (context.harness.worktree) await takeBackCommits(context);
   });
   if (fault === undefined || stopped || !exit?.code) return;
@@ -82,6 +93,19 @@ async function release(context: RunContext, step: Step): Promise<void> {
   const message = explainFault(fault, tally.stderr);
   // The task's own prompt or parameters may be more than the wrapper can be handed.
   throw new RunEnded((/E2BIG|list too long/i.test(message) ? failure : outsideFault)("sandbox", message));
+}
+
+/** A token may be revoked before its time. The CLI would then refresh it, which it cannot do inside. */
+async function renewsLogin(
+  { journal }: RunContext,
+  { name, exit }: Step,
+  { agent, env, cwd }: OpenStep,
+): Promise<boolean> {
+  const needs = agent && needsOf(agent, env, cwd, parsePlainToml);
+  const refusedAt = await journal.once(`${name}-login`, () => (needs && canRefresh(needs) ? exit?.at : undefined));
+  if (!refusedAt && needs?.hiddenLogin)
+    journal.notes.add(`the sandbox hid ${needs.hiddenLogin}, or set sandbox = false`);
+  return Boolean(refusedAt);
 }
 
 function noteBlocked({ findings, environment }: RunContext, addresses: string[]): void {

@@ -1,22 +1,23 @@
 /** Works out what one step may touch. */
 
 import { lstatSync } from "node:fs";
-import { delimiter, dirname, isAbsolute, resolve } from "node:path";
-import type { Agent } from "../agents/invocation.ts";
-import { type OwnNeeds, onlyReads } from "../agents/own-needs.ts";
+import { basename, delimiter, dirname, isAbsolute, resolve } from "node:path";
+import { type Agent, programOf } from "../agents/invocation.ts";
+import { agentFilesIn, type OwnNeeds, onlyReads } from "../agents/own-needs.ts";
 import { foldersUpFrom } from "../agents/settings.ts";
 import { locate } from "../config/locations.ts";
 import type { Project, Settings } from "../config/model.ts";
 import type { Sandbox } from "../config/sandbox.ts";
 import { git } from "../git/git.ts";
 import { type Environment, findExecutable, inheritedEnvironment } from "../platform/executable.ts";
-import { makePrivateFolder, statOf } from "../platform/files.ts";
+import { statOf } from "../platform/files.ts";
 import { canonical, isWithin, xdgFolder } from "../platform/paths.ts";
 import type { RunPaths } from "../run/assignment.ts";
 import type { PlannedHarness } from "../run/plan.ts";
 import { UserError } from "../text/errors.ts";
 import { cacheOf } from "./caches.ts";
 import { boundSockets, ignoredFiles, privateFolders } from "./hidden.ts";
+import type { AgentPlan } from "./agent-folder.ts";
 import { namesInHome } from "./home-names.ts";
 import { installsOf } from "./installs.ts";
 import { gitConfigFiles, harnessFiles, inputsOf, outerWordsOf, projectFiles } from "./own-files.ts";
@@ -52,7 +53,10 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const sandbox = harness.sandbox as Sandbox;
   const workdir = canonical(harness.hasOwnFolder ? request.cwd : harness.workdir);
   const files = harnessFiles(harness, request.settings, request.projects);
-  const secret = [...storesOf(request), ...files.secret].map(canonical);
+  const agents = [inheritedEnvironment(), env].map(agentFilesIn);
+  const agentFolders = agents.flatMap(({ folders }) => folders);
+  const logins = agents.flatMap((each) => each.logins).filter(statOf);
+  const secret = [...storesOf(request), ...files.secret, ...logins].map(canonical);
   const named = (variables: string[]): string[] => variables.flatMap((name) => env[name] || []);
 
   // An outer step may run anything in workdir, such as a script that its own script calls.
@@ -69,7 +73,7 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const extra = granted(sandbox.write);
   const writable = readOnly ? extra.filter((path) => !isWithin(canonical(path), workdir)) : [...work, ...extra];
   const cache = cacheOf(request.paths.folder, harness.name);
-  const write = [...writable, cache, ...(needs?.state ?? [])].map(canonical);
+  const write = [...writable, cache].map(canonical);
   const [gitConfig, gitFolder, ignored] = await Promise.all([
     gitConfigFiles(),
     gitFolderOf(workdir),
@@ -77,12 +81,12 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   ]);
   const allowed = [...granted(sandbox.read), ...extra].map(canonical);
   const ofCheckout = (ignored ?? [workdir]).filter((path) => !allowed.some((each) => isWithin(path, each)));
-  const hidden = [...privateFolders(sandbox.unixSockets), ...(needs?.folders ?? []), ...secret, ...ofCheckout].map(
+  const hidden = [...privateFolders(sandbox.unixSockets), ...agentFolders.filter(statOf), ...secret, ...ofCheckout].map(
     canonical,
   );
   const isHidden = (path: string): boolean => hidden.some((each) => isWithin(path, each));
 
-  const settings = [...(needs?.settings ?? []), ...(needs?.read ?? [])];
+  const settings = needs?.read ?? [];
   const programs = [findExecutable(request.program, env, request.cwd) ?? []].flat();
   const isTrusted = (path: string): boolean => !everWritable.some((each) => isWithin(path, each));
   const installs = installsOf(foldersOnPath(env).filter(isHidden), programs, isTrusted);
@@ -94,9 +98,15 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
     ...[...request.given, ...named(GIVEN_FILES), ...(readOnly ? work : [])],
   ];
 
+  const inSight = [...read, ...write].map(canonical);
+  const isShown = (path: string, hiding: string): boolean =>
+    inSight.some((each) => isWithin(path, each) && isWithin(each, hiding));
+  const lost = needs?.guards.map(canonical).find((path) => hidden.some((each) => isWithin(path, each) && !isShown(path, each)));
+  if (lost) throw new UserError(`a guard hook needs ${lost}, which is hidden. Add it to sandbox.read`);
+
   const ownPrograms = foldersOnPath(inheritedEnvironment()).map((folder) => `${folder}/`);
   const inWorkdir = !harness.hasOwnFolder && write.some((path) => isWithin(workdir, path) || isWithin(path, workdir));
-  const steering = [...files.steering, ...gitConfig, ...settings, ...ownPrograms, ...(needs?.frozen ?? [])];
+  const steering = [...files.steering, ...gitConfig, ...settings, ...ownPrograms, ...agentFolders.map((folder) => `${folder}/`)];
   const targets = unique(read.filter(statOf).map(canonical));
   const isGranted = (path: string): boolean => [...targets, ...write].some((each) => isWithin(path, each));
   // A symlink is needed under its own name too, unless it is in sight. Nothing can be mounted on one.
@@ -120,16 +130,22 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
       variables: cacheVariables(cache),
       cache,
     },
-    agent: needs,
+    agent: needs && {
+      kind: needs.kind,
+      model: needs.agent.model,
+      read: granted(settings),
+      outside: outsideOf(programOf(needs.agent), env, (path) => isTrusted(path) && isTrusted(canonical(path))),
+    },
   };
 }
 
 export const isReadOnly = (agent: Agent, role?: string): boolean => role === "verify" || onlyReads(agent);
 
-/** Only what exists can be hidden, or made writable. */
-export function makeAgentFolders(needs: OwnNeeds | undefined): void {
-  const kept = [...(needs?.state ?? []), ...(needs?.frozen ?? [])].filter((path) => path.endsWith("/"));
-  for (const folder of [...(needs?.folders ?? []), ...kept]) makePrivateFolder(folder);
+/** How to run the agent's CLI outside. Nothing that a run can write may be run there. */
+function outsideOf(name: string, env: Environment, isTrusted: (path: string) => boolean): AgentPlan["outside"] {
+  const PATH = foldersOnPath(env).filter(isTrusted).join(delimiter);
+  const found = [name, basename(name)].flatMap((each) => findExecutable(each, { PATH }, "/") ?? []);
+  return { program: found.find(isTrusted), PATH };
 }
 
 /** So that `~/NAME` means inside what it means outside. What lies in a linked folder needs no link of its own. */

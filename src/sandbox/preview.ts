@@ -1,5 +1,6 @@
 import type { Agent } from "../agents/invocation.ts";
 import { needsOf } from "../agents/own-needs.ts";
+import { parsePlainToml } from "../config/document.ts";
 import type { Environment } from "../platform/executable.ts";
 import { isReadOnly, type PolicyRequest, policyFor } from "./policy.ts";
 import { variablesInside } from "./variables.ts";
@@ -10,7 +11,7 @@ export type PreviewRequest = Omit<PolicyRequest, "needs" | "readOnly" | "given">
 /** The policy of an agent's step outside any run, and its variables. It writes nothing. */
 export async function previewPolicy(request: PreviewRequest): Promise<{ policy: Policy; env: Environment }> {
   const { harness, agent, cwd } = request;
-  const needs = needsOf(agent, request.env, cwd);
+  const needs = needsOf(agent, request.env, cwd, parsePlainToml);
   const env = variablesInside(harness, request.env, needs);
   return {
     env,

@@ -37,6 +37,8 @@ export class RunFolder {
   readonly work: string;
   /** For a run in a Pod: its agents' sessions, as a tar that only another Pod unpacks. */
   readonly sessions: string;
+  /** The sessions of its confined agents, in a folder for each id. */
+  readonly transcripts: string;
   /** The HOME of its confined steps. */
   readonly home: string;
   /** What an agent's CLI writes beside its stream. It lasts for one step. */
@@ -57,6 +59,7 @@ export class RunFolder {
     this.work = join(path, "work");
     this.sessions = join(path, "sessions.tar");
     this.side = join(path, "side");
+    this.transcripts = join(path, "transcripts");
     this.home = join(path, "home");
   }
 

@@ -50,26 +50,6 @@ mkdir ignored; echo c >ignored/c; git add -f ignored/c; echo kept >"$HARNESS_MEM
   },
 );
 
-for (const [cli, file, login] of [
-  ["codex", ".codex/auth.json", { auth_mode: "chatgpt", tokens: { refresh_token: "dummy" } }],
-  ["pi", ".pi/agent/auth.json", { "openai-codex": { type: "oauth", refresh: "dummy" } }],
-]) {
-  confinedScenario(`${cli} is not started in the sandbox with a login that a refresh would lose`, async (box) => {
-    box.write(file, JSON.stringify(login));
-    box.script(cli, "touch ran");
-    confine(box, { harness: cli, prompt: "Go." });
-
-    const run = await box.json(["run", "job"]);
-
-    expect(run).toMatchObject({
-      outcome: "failed",
-      reason: "sandbox",
-      message: expect.stringContaining("log you out"),
-    });
-    expect(readdirSync(box.path("work"))).toEqual([]);
-  });
-}
-
 confinedScenario("commits that the agent switches away from are kept, and a reply adds to them", async (box) => {
   const repo = new Repository(box);
   const work = "echo x >file-$HARNESS_RUN_ID; git add -A; git commit -qm work-$HARNESS_RUN_ID";

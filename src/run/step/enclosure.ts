@@ -26,10 +26,14 @@ export interface Confinement {
 export interface Enclosure {
   /** Before a step starts. */
   confine(step: OpenStep): Confinement | Promise<Confinement>;
+  /** After `confine`, when the step could not be started. */
+  abandon?(): void;
   /** What takes over a step from another watcher, where that is not the local launcher. */
   adopter?(): Promise<Launcher>;
   /** Takes in what an ended step did. Throws `RunEnded` when the enclosure has failed. */
   release(step: Step): Promise<void>;
+  /** After an agent was refused its login. Whether the next step will get a refreshed one, so that a second try may do. */
+  renewsLogin?(step: Step, open: OpenStep): Promise<boolean>;
   /** After the last inner step. It never throws. */
   close?(): Promise<void>;
   /** Then: what its own part in the outcome makes of that. */

@@ -47,11 +47,17 @@ export async function runPart(context: RunContext, part: Part): Promise<AgentRes
   if (part.session !== undefined && resume === undefined) context.journal.notes.add(NOT_RESUMED);
 
   let loggedIn: Agent[] | undefined;
+  const renewed = new Set<Agent>();
   for (let tries = 1; ; tries++) {
     const agent = lineUp[place] as Agent;
     const name = tries === 1 ? part.name : `${part.name}-${tries}`;
     const result = await runOne(context, part, { name, agent, resume }, tries > 1);
     const { verdict } = result;
+    if (verdict.reason === "needs_login" && !renewed.has(agent)) {
+      renewed.add(agent);
+      const open = { agent, cwd: part.cwd, env: context.environment.variables(part.cwd) };
+      if (await context.enclosure?.renewsLogin?.(result.step, open)) continue;
+    }
     if (resume === undefined || !result.sessionMissing) {
       const next = isTurnedAway(verdict) || verdict.outage ? await choose(place, verdict.limit) : -1;
       if (verdict.reason === "needs_login") loggedIn = (loggedIn ?? lineUp).filter((each) => each !== agent);

@@ -126,6 +126,7 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
     request.started?.();
     return process;
   } catch (error) {
+    enclosureOf(context, request)?.abandon?.();
     // A Pod finds that it cannot start a step only after that is in the journal.
     if (context.journal.step(name)) context.journal.steps.pop();
     // The task's own work may have removed a script of the worktree's, or the folder itself.

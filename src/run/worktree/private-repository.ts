@@ -122,7 +122,7 @@ export async function takeBackCommits(context: RunContext): Promise<void> {
   }
 }
 
-const privateRepositoryOf = ({ folder }: RunContext): string => join(canonical(folder.path), "git");
+export const privateRepositoryOf = ({ folder }: RunContext): string => join(canonical(folder.path), "git");
 
 /** Out of the step's reach. Its config waits here for the next step, since Harness's own git must not obey that. */
 const stepsConfigOf = (folder: string): string => `${folder}.config`;

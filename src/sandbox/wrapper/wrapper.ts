@@ -75,18 +75,16 @@ async function confine(
   const env = commandVariables();
   const home = new PrivateHome(job.home ?? join(folder, "home"));
   const furnished = home.furnish(policy.home, env, policy.write);
-  const agent =
-    policy.agent && (await openAgentFolder(policy.agent, { home, env, cwd, stateFolder: policy.stateFolder }));
-  const read = [...policy.read, ...(agent?.read ?? [])];
+  const agent = policy.agent && (await openAgentFolder(policy.agent, { home, env, cwd, folder, policy }));
   const write = [...policy.write, home.path, ...(agent?.write ?? [])];
   const inside = { ...furnished, ...agent?.env };
   try {
     return await runConfined(
-      { ...job, policy: { ...policy, read, write } },
+      { ...job, policy: { ...policy, write } },
       { argv, env: inside, folder, tools, onBlocked, stopping },
     );
   } finally {
-    await agent?.close?.();
+    await agent?.close();
   }
 }
 
