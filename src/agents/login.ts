@@ -16,7 +16,7 @@ export interface Login {
   minutesAhead?: number;
 }
 
-/** One that has an `input` ends when its stdin is closed, which it is once it has printed `until`. */
+/** A server is given `input`, and ended once it has printed `until`. */
 export interface RefreshCommand {
   args: string[];
   input?: string;

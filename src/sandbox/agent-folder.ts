@@ -98,7 +98,10 @@ export async function openAgentFolder(plan: AgentPlan, step: AgentStep): Promise
   const hasCache = usual.some((name) => dirname(name) === ".cache");
   return {
     write: [...own.map(({ path }) => path), sessions],
-    env: { ...needs.inside?.(own[0]?.path ?? "", sessions), ...(hasCache && { XDG_CACHE_HOME: join(home.path, ".cache") }) },
+    env: {
+      ...needs.inside?.(own[0]?.path ?? "", sessions),
+      ...(hasCache && { XDG_CACHE_HOME: join(home.path, ".cache") }),
+    },
     async close() {
       await stopSharing?.();
       if (hasCache && policy.home) await keepCaches(home, policy.home.cache).catch(() => {});

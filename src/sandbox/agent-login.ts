@@ -1,6 +1,5 @@
 /** Keeps a step's copy of its agent's login fresh, from outside the sandbox. */
 import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
 import { closeSync, constants, fstatSync, openSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -111,14 +110,16 @@ export async function shareLogin(login: Login, copy: string, sharing: Sharing): 
 /** Orphaned and under a tag of its own, so that stopping the step does not end it between spending a token and saving the next. */
 async function runToItsEnd(program: string, { args, input, until }: RefreshCommand, env: Environment): Promise<void> {
   const tag = crypto.randomUUID();
-  const { stdin, stdout } = spawn("/bin/sh", ["-c", 'exec 3<&0; "$@" <&3 &', "sh", program, ...args], {
+  const script = until ? '{ printf %s "$0"; sleep 60; } | "$@" &' : '"$@" &';
+  const { stdout } = spawn("/bin/sh", ["-c", script, input ?? "", program, ...args], {
     ...{ cwd: "/", env: { ...env, [TAG_VARIABLE]: tag }, detached: true },
-    stdio: ["pipe", "pipe", "ignore"],
+    stdio: ["ignore", "pipe", "ignore"],
   });
-  stdin.on("error", () => {}).write(input ?? "");
-  if (!until) stdin.end();
-  stdout.on("data", (data: Buffer) => until && data.includes(until) && stdin.end());
-  await once(stdout, "close", { signal: AbortSignal.timeout(PATIENCE) }).catch(() => endTagged(tag));
+  const ended = new Promise((resolve) => {
+    stdout.on("close", resolve).on("data", (data: Buffer) => until && data.includes(until) && resolve(undefined));
+  });
+  await Promise.race([ended, sleep(PATIENCE, undefined, { ref: false })]);
+  await endTagged(tag);
 }
 
 /** The step may have put a symlink or a pipe there. Throws while the CLI is rewriting it. */

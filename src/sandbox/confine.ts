@@ -2,8 +2,8 @@
 
 import { join } from "node:path";
 import { needsOf } from "../agents/own-needs.ts";
-import { namesIn, plainFilesIn, statOf } from "../platform/files.ts";
 import { parsePlainToml } from "../config/document.ts";
+import { namesIn, plainFilesIn, statOf } from "../platform/files.ts";
 import { canonical } from "../platform/paths.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { ownSource } from "../prompt/own-source.ts";
@@ -14,10 +14,10 @@ import { failure, outsideFault, RunEnded, type Verdict } from "../run/verdict.ts
 import { lendRepository, takeBackCommits } from "../run/worktree/private-repository.ts";
 import { namePaths } from "../run/worktree/remarks.ts";
 import { messageOf } from "../text/errors.ts";
-import { blame } from "./blame.ts";
-import { cacheOf, leaveCache, removeUnusedCaches, useCache } from "./caches.ts";
 import { canRefresh } from "./agent-login.ts";
 import { lendSessions, takeBackSessions } from "./agent-sessions.ts";
+import { blame } from "./blame.ts";
+import { cacheOf, leaveCache, removeUnusedCaches, useCache } from "./caches.ts";
 import { isReadOnly, policyFor } from "./policy.ts";
 import { lendProjectSettings, takeBackProjectSettings } from "./project-settings.ts";
 import { variablesInside } from "./variables.ts";

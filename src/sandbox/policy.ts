@@ -15,9 +15,9 @@ import { canonical, isWithin, xdgFolder } from "../platform/paths.ts";
 import type { RunPaths } from "../run/assignment.ts";
 import type { PlannedHarness } from "../run/plan.ts";
 import { UserError } from "../text/errors.ts";
+import type { AgentPlan } from "./agent-folder.ts";
 import { cacheOf } from "./caches.ts";
 import { boundSockets, ignoredFiles, privateFolders } from "./hidden.ts";
-import type { AgentPlan } from "./agent-folder.ts";
 import { namesInHome } from "./home-names.ts";
 import { installsOf } from "./installs.ts";
 import { gitConfigFiles, harnessFiles, inputsOf, outerWordsOf, projectFiles } from "./own-files.ts";
@@ -101,12 +101,20 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const inSight = [...read, ...write].map(canonical);
   const isShown = (path: string, hiding: string): boolean =>
     inSight.some((each) => isWithin(path, each) && isWithin(each, hiding));
-  const lost = needs?.guards.map(canonical).find((path) => hidden.some((each) => isWithin(path, each) && !isShown(path, each)));
+  const lost = needs?.guards
+    .map(canonical)
+    .find((path) => hidden.some((each) => isWithin(path, each) && !isShown(path, each)));
   if (lost) throw new UserError(`a guard hook needs ${lost}, which is hidden. Add it to sandbox.read`);
 
   const ownPrograms = foldersOnPath(inheritedEnvironment()).map((folder) => `${folder}/`);
   const inWorkdir = !harness.hasOwnFolder && write.some((path) => isWithin(workdir, path) || isWithin(path, workdir));
-  const steering = [...files.steering, ...gitConfig, ...settings, ...ownPrograms, ...agentFolders.map((folder) => `${folder}/`)];
+  const steering = [
+    ...files.steering,
+    ...gitConfig,
+    ...settings,
+    ...ownPrograms,
+    ...agentFolders.map((folder) => `${folder}/`),
+  ];
   const targets = unique(read.filter(statOf).map(canonical));
   const isGranted = (path: string): boolean => [...targets, ...write].some((each) => isWithin(path, each));
   // A symlink is needed under its own name too, unless it is in sight. Nothing can be mounted on one.

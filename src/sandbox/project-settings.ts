@@ -70,7 +70,11 @@ async function copyUntracked(context: RunContext): Promise<void> {
     mkdirSync(dirname(copy), { recursive: true });
     rmSync(copy, { force: true });
     // The step follows a link itself, and so reads only what it may.
-    if (linkAt(source)) symlinkSync(canonical(source).replace(`${site.repository}/`, () => `${site.path}/`), copy);
+    if (linkAt(source))
+      symlinkSync(
+        canonical(source).replace(`${site.repository}/`, () => `${site.path}/`),
+        copy,
+      );
     else copyFileSync(source, copy, constants.COPYFILE_EXCL);
   }
   const patterns = lent.map((name) => `\n/${name.replace(/[^\w/]/g, "\\$&")}`);

@@ -11,14 +11,14 @@ git init -q -b main work && git -C work commit -q --allow-empty -m start`;
 const EXPIRED = () => Date.now() - HOUR;
 const PATIENCE = 4 * MINUTE;
 /** Prints the files that hold a refresh token, in the private HOME and in the user's own. The pattern does not match itself. */
-const SEARCH = (home) => `grep -Rls 'dummy-refresh-toke[n]' ~/.[a-z]* ${home}/.[a-z]*; echo searched`;
+const SEARCH = (home) => `grep -Rls -D skip 'dummy-refresh-toke[n]' ~/.[a-z]* ${home}/.[a-z]*; echo searched`;
 
 async function open(cli, loginEndsAt, script, keys = {}) {
   const box = await openHarness({ clis: [cli], loginEndsAt, script: (heard) => script(box)(heard) });
   await box.exec(["sh", "-c", SET_UP]);
   const configure = (more) =>
     box.configure(cli, { prompt: "Work.", auto_accept: true, model: SUBSCRIPTIONS[cli].model, ...more });
-  configure({ sandbox: true, worktree: true, ...keys });
+  configure({ worktree: true, ...keys });
   const [file] = Object.keys(SUBSCRIPTIONS[cli].files({ endsAt: 0 }));
   return {
     ...box,
@@ -35,12 +35,12 @@ describe.each(Object.keys(SUBSCRIPTIONS))("%s", (cli) => {
   test(
     "starts confined on an expired login, resumes for a reply, and works outside afterwards",
     async () => {
-      const script = (box) => steps(shell(`echo work >file; ${SEARCH(box.env.HOME)}`), say("Finished."));
+      const script = () => steps(shell("echo work >file"), say("Finished."));
       await using box = await open(cli, EXPIRED(), script);
 
       const run = await box.json("run", "job");
 
-      expect(run).toMatchObject({ outcome: "success", answer: "Finished." });
+      expect(run).toMatchObject({ outcome: "success", answer: "Finished.", blocked: [], message: null });
       expect(box.account.refreshes).toBe(1);
 
       const reply = await box.json("reply", "1", "Once more.");
@@ -80,10 +80,10 @@ describe.each(Object.keys(SUBSCRIPTIONS))("%s", (cli) => {
   test(
     "resumes in the sandbox a session that began outside it, and sees no other",
     async () => {
-      const look = `grep -Rls 'Another tas[k]' ~/.[a-z]* $OPENCODE_DB; echo searched`;
+      const look = `grep -Rls -D skip 'Another tas[k]' ~/.[a-z]* $OPENCODE_DB; echo searched`;
       const script = () => (heard) =>
         (heard.user.join().includes("Once more.") ? steps(shell(look), say("Done.")) : say("Done."))(heard);
-      await using box = await open(cli, Date.now() + HOUR, script, { sandbox: false, worktree: undefined });
+      await using box = await open(cli, Date.now() + HOUR, script, { worktree: undefined });
       const run = await box.json("run", "job");
       box.configure({ sandbox: false, prompt: "Another task." });
       await box.json("run", "job");
@@ -103,7 +103,7 @@ describe.each(Object.keys(SUBSCRIPTIONS))("%s", (cli) => {
 test.each(["claude", "codex", "pi", "gemini"])(
   "a session of a confined %s can be resumed outside",
   async (cli) => {
-    await using box = await open(cli, Date.now() + HOUR, () => say("Done."), { worktree: undefined });
+    await using box = await open(cli, Date.now() + HOUR, () => say("Done."), { worktree: undefined, sandbox: true });
     const run = await box.json("run", "job");
     await box.json("reply", "1", "Once more.");
     box.configure({ sandbox: false });

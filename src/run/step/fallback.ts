@@ -55,7 +55,7 @@ export async function runPart(context: RunContext, part: Part): Promise<AgentRes
     const { verdict } = result;
     if (verdict.reason === "needs_login" && !renewed.has(agent)) {
       renewed.add(agent);
-      const open = { agent, cwd: part.cwd, env: context.environment.variables(part.cwd) };
+      const open = { name, agent, cwd: part.cwd, env: context.environment.variables(part.cwd) };
       if (await context.enclosure?.renewsLogin?.(result.step, open)) continue;
     }
     if (resume === undefined || !result.sessionMissing) {
