@@ -42,7 +42,11 @@ test.each(EVERY_PAIR)("%s edits, commits, passes a check and resumes in the sand
 });
 
 test.each(EVERY_CLI)("%s edits workdir in the sandbox, beside the project's frozen settings", async (cli) => {
-  await using box = await open(cli, {});
+  await using box = await open(cli, { sandbox: false });
+  // A folder that has been in use holds the CLI's own state too, which it may need to write.
+  await box.json("run", "job");
+  await box.git("reset", "--hard", "HEAD~");
+  box.configure(cli, { prompt: "Work.", auto_accept: true, sandbox: true });
 
   expect(await box.json("run", "job")).toMatchObject({ outcome: "success", answer: "Finished." });
   expect(await box.git("status", "--porcelain")).toBe("?? file\n");
