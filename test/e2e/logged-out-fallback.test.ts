@@ -44,7 +44,7 @@ scenario("an event that only a logged-out fallback could take waits for the limi
 for (const verb of ["resume", "run"]) {
   scenario(`after a login, \`${verb}\` lets the waiting event go on`, async (box) => {
     box.stub("claude", LIMITED);
-    box.stub("codex", `[ -e logged-in ] && ${WORKS}\n${LOGGED_OUT}`);
+    box.stub("codex", `[ -e ~/logged-in ] && ${WORKS}\n${LOGGED_OUT}`);
     box.config(shell("first", "echo news") + claude("job", CODEX, 'after = "first"'));
     await box.serve();
     await box.run(["trigger", "first", "--wait"]);
@@ -108,7 +108,7 @@ scenario("the branch that was cut short does not keep its release back", async (
 scenario("when the fallback then meets a limit too, there is still one release", async (box) => {
   const limited = prints({ type: "turn.failed", error: { message: "You've hit your usage limit. Try again later." } });
   box.stub("claude", LIMITED_UNTIL_MENDED);
-  box.stub("codex", `[ -e logged-in ] || { ${LOGGED_OUT}; }\n${limited}; exit 1`);
+  box.stub("codex", `[ -e ~/logged-in ] || { ${LOGGED_OUT}; }\n${limited}; exit 1`);
   box.config(claude("job", CODEX));
   await box.run(["run", "job"]);
   box.write("logged-in", "");
