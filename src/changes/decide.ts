@@ -21,7 +21,7 @@ import { patchIdOf, wouldBeLost } from "./merged.ts";
 import { hasWork } from "./refresh.ts";
 
 /** What a decision has done so far, and the commit that it is about. */
-type Outcome = { tip: string | null; patchId?: string | null; hasMerged?: boolean } & Partial<
+type Outcome = { tip: string | null; patchId?: string | null; hasMerged?: boolean; why?: string } & Partial<
   Pick<DecisionView, "into" | "other_commits">
 >;
 
@@ -57,20 +57,32 @@ export function accept(store: Store, id: number, into?: string): Promise<Decisio
   });
 }
 
-/** Closes the run's task and deletes its branch. For a run that left none, that is any branch of the task that waits. */
-export async function reject(store: Store, id: number): Promise<DecisionView> {
+/**
+ * Closes the run's task and deletes its branch. For a run that left none, that is any branch of the task that waits.
+ * `why` is kept, unless it is blank.
+ */
+export async function reject(store: Store, id: number, why = ""): Promise<DecisionView> {
   const run = recordOf(store, id);
   const { state } = taskOf(store, run);
   // A branch that has been decided leaves its task open only when a reply has followed.
   const isDecided = run.review === "accepted" || run.review === "rejected";
   if (run.review !== null && !(isDecided && state.is !== "closed" && store.changes.waitingOf(run.task).length === 0))
-    return rejectBranch(store, id);
+    return rejectBranch(store, id, why);
   const kept: (string | null)[] = [];
   for (const change of store.changes.waitingOf(run.task))
-    kept.push((await rejectBranch(store, change.run)).branch_kept);
-  const repeated = await whenUnlocked(() => store.transaction(() => kept.length === 0 && !rejectTask(store, run)));
+    kept.push((await rejectBranch(store, change.run, why)).branch_kept);
+  const repeated = await whenUnlocked(() =>
+    store.transaction(() => {
+      keepReason(store, id, why);
+      return kept.length === 0 && !rejectTask(store, run);
+    }),
+  );
   const branch_kept = kept.find(Boolean) ?? null;
   return { run: runView(recordOf(store, id)), repeated, into: null, other_commits: [], branch_kept, task_only: true };
+}
+
+function keepReason(store: Store, id: number, why: string): void {
+  if (why.trim() !== "") store.runs.update(id, { rejection: why });
 }
 
 /** Returns false when it had been rejected before. */
@@ -84,15 +96,15 @@ function rejectTask(store: Store, run: Run): boolean {
 }
 
 /** A repository that is out of reach may be gone for good, so that is no obstacle. */
-function rejectBranch(store: Store, id: number): Promise<DecisionView> {
+function rejectBranch(store: Store, id: number, why: string): Promise<DecisionView> {
   return decide(store, id, "rejected", async (change) => {
     if (change.review === "accepted") throw new UserError("it has been accepted");
-    if (change.review === "rejected") return { tip: change.tip };
+    if (change.review === "rejected") return { tip: change.tip, why };
     const repository = await Repository.open(change.repository).catch(() => undefined);
     const checkout = await repository?.checkoutOf(change.branch);
     if (checkout) requirePresent(checkout, change.branch);
     if (checkout) throw new UserError(`its branch is checked out in ${checkout.path}. Switch to another there first`);
-    return { tip: repository?.headOf(change.branch) ?? change.tip };
+    return { tip: repository?.headOf(change.branch) ?? change.tip, why };
   });
 }
 
@@ -107,11 +119,12 @@ async function decide(
   return takeTurn(join(store.folder, "review.lock"), async () => {
     try {
       const change = undisputedChange(store, id, review);
-      const { into = null, other_commits = [], hasMerged = false, ...work } = await act(change);
+      const { into = null, other_commits = [], hasMerged = false, why = "", ...work } = await act(change);
       await whenUnlocked(() =>
         store.transaction(() => {
           if (into === null) undisputedChange(store, id, review);
           store.changes.decide(change.id, { ...work, review, target: into ?? change.target }, { deletesBranch: true });
+          keepReason(store, id, why);
           // A reply may have begun during the merge.
           if (change.review === "waiting" && (into === null || !runUnderWay(store, change.task)))
             closeTask({ store, now: Date.now() }, taskOf(store, change), review);

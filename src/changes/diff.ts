@@ -1,4 +1,4 @@
-import { GitError } from "../git/git.ts";
+import { GitError, orElse } from "../git/git.ts";
 import { Repository } from "../git/repository.ts";
 import { MIB } from "../platform/files.ts";
 import { Refused } from "../queue/lookup.ts";
@@ -14,17 +14,14 @@ export interface DiffOptions {
   maxLength?: number;
 }
 
-/** A run's work since its base. While it waits, that is its branch as it is now, which is what `accept` would merge. */
+/** A run's work, without what it took in of its target. While it waits, that is its branch as it is now, which is what `accept` would merge. */
 export async function diffOf(store: Store, id: number, options: DiffOptions = {}): Promise<Diff> {
   const { stat, columns = 80, maxLength = 8 * MIB } = options;
   const run = branchRun(store, id);
   const repository = await Repository.open(run.repository);
   const tip = (run.review === "waiting" && repository.headOf(run.branch)) || run.tip;
   if (!run.base || !tip) throw new Refused(`it is not known which commits are the work of run ${id}`);
-  // What the user has merged in from the target, or rebased the branch onto, is not the run's work.
-  const targets = tip === run.tip || run.target === null ? [] : repository.headsLike(run.target);
-  const fork = targets.length > 0 && (await repository.ask(["merge-base", tip, run.base, ...targets]));
-  const base = fork || run.base;
+  const base = await repository.forkOf(tip, run.base, run.target).catch(orElse(run.base));
 
   const form = stat ? [`--stat=${columns}`] : [];
   const args = ["diff", "--no-ext-diff", "--no-color", "--ignore-submodules=none", ...form, base, tip, "--"];

@@ -1,6 +1,7 @@
 /** Telling that a branch's work has reached another branch, however it got there. */
 
 import { orElse } from "../git/git.ts";
+import { mergeTrees } from "../git/merge-trees.ts";
 import { linesOf, type Repository } from "../git/repository.ts";
 import type { Change } from "../model/change.ts";
 
@@ -49,8 +50,8 @@ export async function wouldBeLost(repository: Repository, { branch, base, target
 
 /** Holds, whatever the copy was joined with, until the same lines are edited again. A git before 2.38 cannot tell. */
 async function addsNothing(repository: Repository, tip: string, target: string): Promise<boolean> {
-  const merged = await repository.git(["merge-tree", "--write-tree", target, tip]).catch(orElse(null));
-  return merged !== null && merged === (await repository.git(["rev-parse", `${target}^{tree}`]));
+  const merged = await mergeTrees(repository.git, target, tip).catch(orElse(null));
+  return merged?.conflicts.length === 0 && merged.tree === (await repository.git(["rev-parse", `${target}^{tree}`]));
 }
 
 /** Whether one of the `candidates` makes the whole change from one of `starts` to `tip`. */

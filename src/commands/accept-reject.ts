@@ -15,9 +15,12 @@ export function declare({ verb, act }: Kit): void {
     .option("--into <branch>", "instead of the branch that it started from")
     .action(act((context, ids, { into }) => decideEach(context, ids, (id) => acceptRun(context.locations, id, into))));
 
-  verb("reject", "give up a run's task, and delete its branch if it has one", "42 43")
+  verb("reject", "give up a run's task, and delete its branch if it has one", "42 43", '42 -m "we stay on vite 5"')
     .argument("<run...>", "runs' numbers", runNumbers)
-    .action(act((context, ids) => decideEach(context, ids, (id) => rejectRun(context.locations, id))));
+    .option("-m, --message <why>", "the reason, which the harness's later agents are told")
+    .action(
+      act((context, ids, { message }) => decideEach(context, ids, (id) => rejectRun(context.locations, id, message))),
+    );
 }
 
 /** One that is refused does not keep the rest from being decided. */
@@ -45,6 +48,6 @@ export function acceptRun(locations: Locations, id: number, into?: string): Prom
   return withRun(locations, id, (store) => accept(store, id, into));
 }
 
-export function rejectRun(locations: Locations, id: number): Promise<DecisionView> {
-  return withRun(locations, id, (store) => reject(store, id));
+export function rejectRun(locations: Locations, id: number, why?: string): Promise<DecisionView> {
+  return withRun(locations, id, (store) => reject(store, id, why));
 }

@@ -29,6 +29,7 @@ export function taskFacts(task: WholeTask): string[] {
   const earlier = history.length > RUNS_SHOWN ? [`${history.length - RUNS_SHOWN} earlier, and then`] : [];
   const params = Object.entries(task.params).map(([name, value]) => text(`${name}=${value}`));
   const answer = history.findLast((run) => run.answer)?.answer;
+  const rejection = history.findLast((run) => run.rejection)?.rejection;
   return facts([
     ["task", oneLine(`${task.harness}: ${task.title}`)],
     ["state", oneLine(`${task.state}${waiting_for ? ` (${waiting_for})` : ""}${task.why ? `: ${task.why}` : ""}`)],
@@ -40,6 +41,7 @@ export function taskFacts(task: WholeTask): string[] {
       task.messages.map((each) => `${each.from}, after run ${each.after_run}: ${text(each.text)}`).join("\n"),
     ],
     ["answer", answer && text(answer)],
+    ["rejected for", rejection && text(rejection)],
     ["branch", task.branch && oneLine(task.branch)],
     ["cost", task.cost_usd !== null && formatUsd(task.cost_usd)],
     ["next", task.next.join("\n")],

@@ -6,8 +6,8 @@ import { terminalWidth } from "../platform/terminal.ts";
 import { oneLine } from "../text/plain.ts";
 import { relativeTime } from "../text/time.ts";
 import { truncate } from "../text/width.ts";
-import { reviewViews } from "../view/task-view.ts";
-import { changesOf, costOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
+import { conflictsIn, type ReviewView, reviewViews, taskCostOf } from "../view/task-view.ts";
+import { changesOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
 import { recordedName, withStore } from "./client/history.ts";
 import { paint, print, printJson, say, warn } from "./print/output.ts";
 import { table } from "./print/table.ts";
@@ -39,7 +39,7 @@ async function review({ locations, json }: Context, name: string | undefined): P
 
 const shown = (path: string): string => oneLine(abbreviateHome(path));
 
-function reviewTable(runs: Waiting["runs"]): string[] {
+function reviewTable(runs: ReviewView[]): string[] {
   const now = Date.now();
   return table(
     [
@@ -52,7 +52,7 @@ function reviewTable(runs: Waiting["runs"]): string[] {
       },
       { title: "REPOSITORY", minWidth: 12, cell: (run) => ({ text: shown(run.repository ?? ""), keep: "end" }) },
       { title: "CHANGES", cell: changesOf },
-      { title: "COST", cell: costOf },
+      { title: "COST", cell: taskCostOf },
       { title: "ENDED", priority: 1, cell: (run) => relativeTime(Date.parse(run.ended_at ?? ""), now) },
     ],
     runs,
@@ -61,14 +61,15 @@ function reviewTable(runs: Waiting["runs"]): string[] {
 }
 
 /** Under each row: its task's title, what went wrong, and how the answer begins. */
-function notesOn({ title, message, answer }: Waiting["runs"][number]): string[] {
-  const notes = [title, message && oneLine(message), answer && `“${oneLine(answer)}”`];
+function notesOn(run: ReviewView): string[] {
+  const { title, message, answer } = run;
+  const notes = [title, conflictsIn(run), message && oneLine(message), answer && `“${oneLine(answer)}”`];
   return notes.flatMap((note) => (note ? paint("dim", truncate(`     ${note}`, terminalWidth() ?? LONGEST_NOTE)) : []));
 }
 
 interface Waiting {
   /** Oldest first. */
-  runs: ReturnType<typeof reviewViews>;
+  runs: ReviewView[];
   /** The repositories that cannot be reached now. Their runs are listed as they were last seen. */
   unreachable: string[];
   /** Folders that belong to no live run. */
@@ -79,7 +80,7 @@ interface Waiting {
 export function listWaiting(locations: Locations, name?: string): Promise<Waiting> {
   return withStore(locations, async (store) => {
     const harness = name === undefined ? undefined : await recordedName(name, store, locations);
-    const unreachable = await refresh(store, { harness });
+    const unreachable = await refresh(store, { harness, withConflicts: true });
     return { runs: reviewViews(store, harness), unreachable, leftWorktrees: leftWorktrees(store) };
   });
 }

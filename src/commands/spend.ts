@@ -6,7 +6,8 @@ import { Store } from "../store/store.ts";
 import { DAY } from "../text/duration.ts";
 import { oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
-import { formatUsd, plural } from "../text/words.ts";
+import { formatUsd } from "../text/words.ts";
+import { recordedName } from "./client/history.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { type Column, table } from "./print/table.ts";
 import { since } from "./program/option-values.ts";
@@ -15,7 +16,8 @@ import { type Context, EXIT, type Kit } from "./program/verb.ts";
 const BAR_WIDTH = 20;
 
 export function declare({ verb, act }: Kit): void {
-  verb("spend", "what the runs have cost, and what came of it", "", "--since 7d --by model")
+  verb("spend", "what the runs have cost, and what came of it", "", "deps --since 7d --by model")
+    .argument("[name]", "a harness")
     .option("--since <when>", "a duration ago, or a time; 30 days when left out", since)
     .addOption(
       new Option("--by <key>", "what to add up by")
@@ -25,9 +27,13 @@ export function declare({ verb, act }: Kit): void {
     .action(act(spend));
 }
 
-async function spend({ locations, json }: Context, options: { since?: number; by: SpendKey }): Promise<number> {
+async function spend(
+  { locations, json }: Context,
+  name: string | undefined,
+  options: { since?: number; by: SpendKey },
+): Promise<number> {
   const { since = Date.now() - 30 * DAY, by } = options;
-  const rows = await spendSince(locations, since, by);
+  const rows = await spendSince(locations, name, since, by);
   const from = localTime(since).slice(0, -3);
   if (json) printJson(rows);
   else if (rows.length === 0) say(`Nothing has run since ${from}.`);
@@ -44,14 +50,17 @@ function columnsFor(rows: SpendView[], by: SpendKey): Column<SpendView>[] {
   const bar = ({ cost_usd }: SpendView): string => "█".repeat(Math.ceil(((cost_usd ?? 0) / (most || 1)) * BAR_WIDTH));
   const runs = ({ runs, runs_of_unknown_cost: unknown }: SpendView): string =>
     unknown > 0 ? `${runs} (${unknown} unpriced)` : String(runs);
-  const accepted = ({ accepted, cost_per_accepted_usd: each }: SpendView): string =>
-    accepted === 0 ? "" : `${plural(accepted, "change")}${each === null ? "" : `, ${formatUsd(each)} each`}`;
+  const accepted = ({ accepted, rejected, cost_per_accepted_usd: each }: SpendView): string => {
+    const decided = accepted + rejected;
+    const share = `${accepted} of ${decided} (${Math.round((100 * accepted) / decided)}%)`;
+    return decided === 0 ? "" : `${share}${each === null ? "" : `, ${formatUsd(each)} each`}`;
+  };
   return [
     { title: by.toUpperCase(), minWidth: 10, cell: (row) => oneLine(row.key ?? "not recorded") },
     { title: "COST", cell: (row) => (row.cost_usd === null ? "–" : formatUsd(row.cost_usd)) },
     { title: "", minWidth: 6, cell: (row) => ({ text: bar(row), tone: "cyan" }) },
     { title: "RUNS", cell: runs },
-    ...(rows.some((row) => row.accepted > 0) ? [{ title: "ACCEPTED", cell: accepted }] : []),
+    ...(rows.some((row) => row.accepted + row.rejected > 0) ? [{ title: "ACCEPTED", cell: accepted }] : []),
   ];
 }
 
@@ -64,20 +73,28 @@ interface SpendView {
   runs: number;
   runs_of_unknown_cost: number;
   accepted: number;
+  rejected: number;
   /** All of the row's cost, failed and rejected runs' too, over its accepted changes. */
   cost_per_accepted_usd: number | null;
 }
 
-async function spendSince(locations: Locations, since: number, by: SpendKey): Promise<SpendView[]> {
+async function spendSince(
+  locations: Locations,
+  name: string | undefined,
+  since: number,
+  by: SpendKey,
+): Promise<SpendView[]> {
   const store = Store.peek(locations.state);
-  await refresh(store);
+  const harness = name === undefined ? undefined : await recordedName(name, store, locations);
+  await refresh(store, { harness });
   const rounded = (usd: number): number => Number(usd.toFixed(9));
-  return store.spend.breakdown(since, by).map(({ key, costUsd, runs, unpriced, accepted }) => ({
+  return store.spend.breakdown(since, by, harness).map(({ key, costUsd, runs, unpriced, accepted, rejected }) => ({
     key,
     cost_usd: costUsd && rounded(costUsd),
     runs,
     runs_of_unknown_cost: unpriced,
     accepted,
+    rejected,
     cost_per_accepted_usd: costUsd !== null && accepted > 0 ? rounded(costUsd / accepted) : null,
   }));
 }

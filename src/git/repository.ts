@@ -81,9 +81,31 @@ export class Repository {
 
   /** The commits of a local branch, of its upstream, and of each remote's branch of that name. */
   headsLike(branch: string): string[] {
-    const local = this.#refs.get(`refs/heads/${branch}`);
-    const others = [local?.upstream ?? "", ...this.#remotes.map((remote) => `${remote}${branch}`)];
-    return [...new Set([local, ...others.map((name) => this.#refs.get(name))].flatMap((ref) => ref?.commit ?? []))];
+    const refs = [`refs/heads/${branch}`, ...this.copiesOf(branch)];
+    return [...new Set(refs.flatMap((name) => this.#refs.get(name)?.commit ?? []))];
+  }
+
+  /** The full names of a branch's upstream, and of each remote's branch of that name. */
+  copiesOf(branch: string): string[] {
+    const upstream = this.#refs.get(`refs/heads/${branch}`)?.upstream ?? "";
+    return [...new Set([upstream, ...this.#remotes.map((remote) => `${remote}${branch}`)])].filter((name) =>
+      this.#refs.has(name),
+    );
+  }
+
+  /**
+   * The commit from which the work up to `tip` is measured: `base`, or what the branch has since taken in of its target.
+   * Work that is all in the target keeps its base, and so can still be read.
+   */
+  async forkOf(tip: string, base: string, target: string | null): Promise<string> {
+    const heads = (target === null ? [] : this.headsLike(target)).filter((head) => head !== base);
+    const fork = heads.length > 0 && (await this.ask(["merge-base", tip, base, ...heads]));
+    return fork && fork !== tip && (await this.contains(fork, base)) ? fork : base;
+  }
+
+  /** A file that has moved counts at both its paths. */
+  async filesBetween(from: string, to: string): Promise<string[]> {
+    return fieldsOf(await this.git(["diff-tree", "-r", "-z", "--name-only", "--ignore-submodules=none", from, to]));
   }
 
   /** Whether `commit` is `history`, or one of its ancestors. */
@@ -122,5 +144,8 @@ export function requirePresent({ path }: Checkout, branch: string): void {
     `${branch} is checked out in ${path}, which is missing. If it is gone, run \`git worktree prune\``,
   );
 }
+
+/** What a command lists with `-z`. */
+export const fieldsOf = (text: string): string[] => text.split("\0").filter(Boolean);
 
 export const linesOf = (text: string): string[] => text.split("\n").filter(Boolean);

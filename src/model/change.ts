@@ -21,4 +21,13 @@ export interface Change {
   review: Review;
   /** Where the branch and its targets stood when they were last compared. */
   compared: string | null;
+  /** As JSON, the files that it changed then, and those that conflicted. Each is null until it has been looked for. */
+  files: string | null;
+  conflicts: string | null;
+}
+
+/** What an agent is told of a change that its harness has made before. */
+export interface EarlierChange extends Pick<Change, "run" | "review" | "files"> {
+  answer: string | null;
+  rejection: string | null;
 }

@@ -94,6 +94,8 @@ export interface Run extends Findings {
   replyTo: number | null;
   /** What became of its branch. It is `superseded` once a later run has carried the work on. */
   review: Review | null;
+  /** Why the user rejected it, if they said. */
+  rejection: string | null;
   /** How many slots or firings it accounts for. */
   count: number;
   /** The first of them. */

@@ -26,6 +26,11 @@ ${body}</${tag}>`;
 export const withData = (prompt: string, origin: string, data: string, attaches: boolean): string =>
   `${prompt.trimEnd()}\n\n## Input\n\n${fenced(origin, data, attaches)}\n`;
 
+const NOT_AGAIN = "Do not make again a change that waits for review, or one that was rejected.";
+
+export const withEarlierChanges = (prompt: string, changes: string, attaches: boolean): string =>
+  `${prompt.trimEnd()}\n\n## Earlier changes\n\n${NOT_AGAIN} ${fenced("a list of this job's latest such changes", changes, attaches)}\n`;
+
 export function withMemory(prompt: string, folder: string): string {
   return `${prompt.trimEnd()}
 

@@ -3,6 +3,7 @@
 import type { Agent } from "../agents/invocation.ts";
 import type { AlertRaised } from "../alerts/raise.ts";
 import type { Project, Settings } from "../config/model.ts";
+import type { EarlierChange } from "../model/change.ts";
 import type { StopRequest } from "../model/reasons.ts";
 import type { Findings, Run } from "../model/run.ts";
 import type { SessionTotals } from "../store/sessions.ts";
@@ -46,6 +47,8 @@ export interface LiveRecord {
   payload(): Uint8Array | undefined;
   /** Whether any harness runs `after` the run's own. */
   hasFollowers(): boolean;
+  /** The harness's last changes that wait, and its last that were rejected, apart from those of the run's own task. */
+  earlierChanges(): Promise<EarlierChange[]>;
   sessionTotals(id: string): SessionTotals | undefined;
   allowance(harness: PlannedHarness, spentUsd: number | null): Allowance | null;
 }

@@ -3,22 +3,27 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import type { Task } from "../agents/invocation.ts";
 import { agentsOf } from "../config/model.ts";
+import type { EarlierChange } from "../model/change.ts";
 import { FileError, PRIVATE_FILE } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
 import { expand } from "../prompt/placeholders.ts";
-import { ESCAPED_VALUES, withData, withMemory, withoutMentions } from "../prompt/sections.ts";
+import { ESCAPED_VALUES, withData, withEarlierChanges, withMemory, withoutMentions } from "../prompt/sections.ts";
 import { type PromptSource, readPromptFile } from "../prompt/source.ts";
+import { abridge, oneLine } from "../text/plain.ts";
 import type { RunContext } from "./context.ts";
 import { type Data, takeData } from "./data.ts";
 import type { PlannedHarness } from "./plan.ts";
 import { failingAsPrompt, type RunFacts, valuesOf } from "./values.ts";
 import { failure, outsideFault, RunEnded } from "./verdict.ts";
+import { namePaths } from "./worktree/remarks.ts";
 
 /** What a run's prompt is made of. It is put together only for an agent, once the branch and the model are known. */
 export interface PromptParts {
   /** As the user wrote it. */
   text: string;
   data: Data | null;
+  /** A list of the harness's changes that wait or were rejected. */
+  earlier?: string;
 }
 
 const keyOf = ({ kind, isTemplate }: PromptSource): string =>
@@ -40,7 +45,20 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
   const source = harness.prompt;
   if (!source) return null;
   const { memory, systemPromptFile, introspect } = harness;
-  const additions = [source.isTemplate, harness.context, memory, context.input.event, systemPromptFile, introspect];
+  const earlier = harness.worktree
+    ? await context.journal.once("earlier-changes", async () =>
+        (await context.record.earlierChanges()).map(inWords).join("\n"),
+      )
+    : "";
+  const additions = [
+    source.isTemplate,
+    earlier,
+    harness.context,
+    memory,
+    context.input.event,
+    systemPromptFile,
+    introspect,
+  ];
   const copy = additions.some(Boolean) ? folder.promptSource : folder.prompt;
   // The memo is the digest that the record gets once an agent has started.
   await context.journal.once("prompt", () => {
@@ -49,7 +67,15 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
     return sha256(text);
   });
   const data = await takeData(context);
-  return { text: readFileSync(copy, "utf8"), data };
+  return { text: readFileSync(copy, "utf8"), data, earlier };
+}
+
+function inWords({ run, review, files, answer, rejection }: EarlierChange): string {
+  const facts = { files: namePaths(JSON.parse(files ?? "[]")), summary: answer, "the user's reason": rejection };
+  const lines = Object.entries(facts).map(([name, text]) =>
+    text ? `  ${name}: ${abridge(oneLine(text), 1000)}\n` : "",
+  );
+  return `Run ${run} ${review === "waiting" ? "waits for review" : "was rejected"}\n${lines.join("")}`;
 }
 
 /** The text of `source`, with its placeholders filled in if it is a template. */
@@ -74,11 +100,13 @@ export const attachesFiles = (harness: PlannedHarness): boolean =>
   agentsOf(harness).some(({ kind }) => !ATTACH_NOTHING.includes(kind));
 
 /** The prompt with its data below it. */
-export function composePrompt(facts: RunFacts, { text, data }: PromptParts): string {
+export function composePrompt(facts: RunFacts, { text, data, earlier }: PromptParts): string {
   const prompt = filledIn(facts, facts.harness.prompt, text);
   if (prompt.trim() === "")
     throw new RunEnded(failure("prompt", "the prompt is blank once its placeholders are filled in"));
-  return data ? withData(prompt, data.origin, data.text, attachesFiles(facts.harness)) : prompt;
+  const attaches = attachesFiles(facts.harness);
+  const told = earlier ? withEarlierChanges(prompt, earlier, attaches) : prompt;
+  return data ? withData(told, data.origin, data.text, attaches) : told;
 }
 
 /** For the agent that does the work. The folder is the run's own, so a session that is continued must be told again. */

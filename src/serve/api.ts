@@ -121,7 +121,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     );
   },
   async "GET /v1/review"({ server }) {
-    await refresh(server.store);
+    await refresh(server.store, { withConflicts: true });
     return reviewViews(server.store);
   },
   "GET /v1/runs/:id": async (call) => runView(await currentRun(call)),
@@ -137,7 +137,8 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     const into = call.has("into") ? call.text("into") : undefined;
     return accept(call.server.store, (await currentRun(call)).id, into);
   },
-  "POST /v1/runs/:id/reject": async (call) => reject(call.server.store, (await currentRun(call)).id),
+  "POST /v1/runs/:id/reject": async (call) =>
+    reject(call.server.store, (await currentRun(call)).id, call.text("message", "")),
   async "POST /v1/runs/:id/reply"(call) {
     const message = call.text("message");
     return runView(await followUp(call.server, call.run(), (tx, harness, id) => reply(tx, harness, id, message)));

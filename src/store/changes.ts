@@ -1,15 +1,15 @@
-import type { Change } from "../model/change.ts";
+import type { Change, EarlierChange } from "../model/change.ts";
 import type { Run } from "../model/run.ts";
 import { type Database, selecting } from "./database.ts";
 
-const SELECT = `SELECT ${selecting("id, task, run, repository, branch, target, base, tip, publishedTip, review, compared")},
+const SELECT = `SELECT ${selecting("id, task, run, repository, branch, target, base, tip, publishedTip, review, compared, files, conflicts")},
   (SELECT harness FROM tasks WHERE id = task) AS harness FROM changes`;
 
 /** Of a change that waits for review, or is kept until one that does is decided. */
 export const AWAITS_REVIEW = `(review = 'waiting' OR
   EXISTS (SELECT * FROM changes AS newer WHERE newer.id = changes.goes_with AND newer.review = 'waiting'))`;
 
-export interface Decision extends Partial<Pick<Change, "tip" | "target">> {
+export interface Decision extends Partial<Pick<Change, "tip" | "target" | "files">> {
   review: "accepted" | "rejected";
   patchId?: string | null;
 }
@@ -28,7 +28,7 @@ export class Changes {
       `INSERT INTO changes (task, run, repository, branch, target, base, tip, published_tip, review)
         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'waiting')
         ON CONFLICT DO UPDATE SET task = ?1, run = ?2, target = ?5, base = ?6, tip = ?7,
-          published_tip = coalesce(?8, published_tip), review = 'waiting', compared = NULL, goes_with = NULL`,
+          published_tip = coalesce(?8, published_tip), review = 'waiting', compared = NULL, conflicts = NULL, goes_with = NULL`,
       ...[task, run, repository, branch, target, base, tip, outcome === "success" ? tip : null],
     );
     return this.heldBy(run) as Change;
@@ -47,8 +47,8 @@ export class Changes {
     this.#db.update("changes", id, { ...decision, goesWith: deletesBranch ? id : null });
   }
 
-  markCompared(id: number, compared: string): void {
-    this.#db.update("changes", id, { compared });
+  markCompared(id: number, found: Pick<Change, "compared" | "files" | "conflicts">): void {
+    this.#db.update("changes", id, found);
   }
 
   /** Notes that the branch has been deleted, or is to be left for good. */
@@ -69,6 +69,13 @@ export class Changes {
   /** Oldest first. A command's task may have several, since each of its runs starts afresh. */
   waitingOf(task: number): Change[] {
     return this.#db.all(`${SELECT} WHERE task = ? AND review = 'waiting' ORDER BY id`, task);
+  }
+
+  /** The harness's last five changes in this state, newest first, apart from those of one task. */
+  latest(harness: string, review: "waiting" | "rejected", exceptTask: number): EarlierChange[] {
+    const sql = `SELECT run, review, files, answer, rejection FROM changes CROSS JOIN runs ON runs.id = run
+      WHERE harness = ? AND review = ? AND changes.task != ? ORDER BY run DESC LIMIT 5`;
+    return this.#db.all(sql, harness, review, exceptTask);
   }
 
   dueForDeletion(): Change[] {

@@ -24,6 +24,7 @@ export interface SpendRow {
   /** Runs of an agent whose cost is unknown, wholly or in part. */
   unpriced: number;
   accepted: number;
+  rejected: number;
 }
 
 /** Known cost by local day (`2026-03-08`) and harness, booked as it is learnt. */
@@ -76,18 +77,20 @@ export class Spend {
   }
 
   /** The runs that have ended since then or are under way, dearest first or by day. */
-  breakdown(since: number, by: SpendKey): SpendRow[] {
+  breakdown(since: number, by: SpendKey, harness?: string): SpendRow[] {
     const usd = "iif(part.value IS NULL, cost_usd, part.value ->> 'usd')";
     const isUnpriced = `(${usd} IS NULL OR iif(part.value IS NULL, cost_incomplete, part.value ->> 'incomplete'))`;
     return this.#db.all(
       `SELECT ${KEYS[by]} AS "key", sum(${usd}) AS costUsd, count(DISTINCT runs.id) AS runs,
               count(DISTINCT iif(${isUnpriced} AND prompt_sha256 NOT NULL AND ended_at NOT NULL, runs.id, NULL)) AS unpriced,
-              count(DISTINCT iif(review = 'accepted', coalesce(changes.repository || patch_id, runs.id), NULL)) AS accepted
+              count(DISTINCT iif(review = 'accepted', coalesce(changes.repository || patch_id, runs.id), NULL)) AS accepted,
+              count(DISTINCT iif(review = 'rejected', runs.id, NULL)) AS rejected
        FROM runs LEFT JOIN changes ON changes.run = runs.id LEFT JOIN json_each(cost_parts) AS part
        WHERE runs.id IN (SELECT id FROM runs WHERE changed_at >= ?1 UNION SELECT id FROM runs WHERE outcome = 'running')
-         AND coalesce(ended_at, ?1) >= ?1 AND started_at NOT NULL AND outcome != 'skipped'
+         AND coalesce(ended_at, ?1) >= ?1 AND started_at NOT NULL AND outcome != 'skipped' AND harness = coalesce(?2, harness)
        GROUP BY 1 ORDER BY ${by === "day" ? "1" : "costUsd DESC, 1"}`,
       since,
+      harness ?? null,
     );
   }
 

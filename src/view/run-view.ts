@@ -27,6 +27,7 @@ export interface RunView
     | "base"
     | "tip"
     | "review"
+    | "rejection"
     | "runner"
     | "location"
     | "pending"
@@ -90,6 +91,7 @@ export function runView(run: Run): RunView {
     base: run.base,
     tip: run.tip,
     review: run.review,
+    rejection: run.rejection,
     reply_to: run.replyTo,
     diffstat: run.diffstat,
     flags: flagsOf(run),

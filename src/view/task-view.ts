@@ -5,13 +5,14 @@ import type { Message } from "../model/continuation.ts";
 import type { Run } from "../model/run.ts";
 import { type AtRest, notBeforeOf, type Task, type TaskState } from "../model/task.ts";
 import { taskOf } from "../queue/lookup.ts";
+import { namePaths } from "../run/worktree/remarks.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
 import { rfc3339 } from "../text/time.ts";
 import { paramsOf } from "./event-wording.ts";
 import { type RunView, runView } from "./run-view.ts";
 import { queueExplainer } from "./why-queued.ts";
-import { changesOf } from "./wording.ts";
+import { changesOf, costOf } from "./wording.ts";
 
 /** How many closed tasks a listing has, at most. */
 export const MOST_CLOSED = 50;
@@ -70,7 +71,6 @@ export function taskView(task: Task, store: Store, whyQueued?: string): TaskView
   const { id, harness, state, run } = task;
   // Most tasks have one run, which has been read already.
   const runs = run.id === id ? [run] : store.runs.ofTask(id);
-  const costs = runs.flatMap((each) => each.costUsd ?? []);
   return {
     id,
     harness,
@@ -81,19 +81,60 @@ export function taskView(task: Task, store: Store, whyQueued?: string): TaskView
     not_before: rfc3339(notBeforeOf(task) || null),
     runs: runs.map((each) => each.id),
     last_run: runView(run),
-    cost_usd: costs.length > 0 ? Number(costs.reduce((sum, cost) => sum + cost).toFixed(9)) : null,
+    cost_usd: totalCost(runs),
     branch: runs.findLast((each) => each.branch !== null)?.branch ?? null,
     pull_request: null,
     issue: null,
   };
 }
 
-/** The runs whose branches wait, oldest first, each with its task's title. */
-export const reviewViews = (store: Store, harness?: string): (RunView & { title: string })[] =>
+/** A run whose branch waits, as JSON. Part of the public contract. */
+export interface ReviewView extends RunView {
+  /** Its task's. */
+  title: string;
+  task_cost_usd: number | null;
+  /** Whether the cost of any of the task's runs is estimated, or leaves something out. */
+  task_cost_estimated: boolean;
+  task_cost_incomplete: boolean;
+  /** The files in which its branch conflicts with its target. Null when that is not known. */
+  conflicts: string[] | null;
+}
+
+export function reviewView(run: Run, store: Store): ReviewView {
+  const runs = store.runs.ofTask(run.task);
+  return {
+    ...runView(run),
+    title: titleOf(taskOf(store, run), runs[0] ?? run),
+    task_cost_usd: totalCost(runs),
+    task_cost_estimated: runs.some((each) => each.costEstimated),
+    task_cost_incomplete: runs.some((each) => each.costIncomplete),
+    conflicts: JSON.parse(store.changes.heldBy(run.id)?.conflicts ?? "null"),
+  };
+}
+
+/** Oldest first. */
+export const reviewViews = (store: Store, harness?: string): ReviewView[] =>
   store.runs
     .waiting()
     .filter((run) => run.harness === (harness ?? run.harness))
-    .map((run) => ({ ...runView(run), title: taskView(taskOf(store, run), store).title }));
+    .map((run) => reviewView(run, store));
+
+export const taskCostOf = (view: ReviewView): string =>
+  costOf({
+    ...view,
+    cost_usd: view.task_cost_usd,
+    cost_estimated: view.task_cost_estimated,
+    cost_incomplete: view.task_cost_incomplete,
+  });
+
+/** Empty when there are none. */
+export const conflictsIn = ({ conflicts }: ReviewView): string =>
+  conflicts?.length ? oneLine(`conflicts in ${namePaths(conflicts)}`) : "";
+
+function totalCost(runs: Run[]): number | null {
+  const costs = runs.flatMap((each) => each.costUsd ?? []);
+  return costs.length > 0 ? Number(costs.reduce((sum, cost) => sum + cost).toFixed(9)) : null;
+}
 
 export function wholeTask(task: Task, store: Store, catalog: Catalog, now: number): WholeTask {
   const { params = {}, event } = task.input;

@@ -8,6 +8,7 @@ import { covers, freeAt } from "../queue/holds.ts";
 import { handedOver } from "../queue/news.ts";
 import type { Transaction } from "../queue/transaction.ts";
 import type { LiveRecord } from "../run/assignment.ts";
+import { refreshBriefly } from "./review.ts";
 import type { Transactor } from "./transactor.ts";
 
 /** A run's way to its own record. A store that is locked, full or damaged must not keep a live process from being watched. */
@@ -67,6 +68,11 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
     },
     payload: () => store.payloads.get(store.tasks.get(run.task)?.payloadId ?? 0),
     hasFollowers: () => followersOf(definitions.harnesses, run.harness).length > 0,
+    async earlierChanges() {
+      await refreshBriefly(store, run.harness);
+      const states = ["waiting", "rejected"] as const;
+      return orElse(() => states.flatMap((state) => store.changes.latest(run.harness, state, run.task)), []);
+    },
     sessionTotals: (id) => orElse(() => store.sessions.get(id), undefined),
     allowance: (harness, spentUsd) =>
       orElse(() => allowanceOf(transactor.snapshot(), harness, spentUsd), runAllowance(harness, spentUsd)),

@@ -7,11 +7,15 @@ import type { Block } from "../queue/blocked.ts";
 import { blockByReview } from "../queue/blocked.ts";
 import { taskOf } from "../queue/lookup.ts";
 import type { Verdict } from "../run/verdict.ts";
+import type { Store } from "../store/store.ts";
 import { SECOND } from "../text/duration.ts";
 import type { Transactor } from "./transactor.ts";
 
 /** When git takes longer than this, the branches that the store counts are taken to wait still. */
 const LONGEST_LOOK = 5 * SECOND;
+
+export const refreshBriefly = (store: Store, harness: string): Promise<unknown> =>
+  Promise.race([refresh(store, { harness }).catch(() => {}), sleep(LONGEST_LOOK, undefined, { ref: false })]);
 
 /**
  * The verdict of a run that `max_unreviewed` skips. The queue cannot decide that, since only git knows whether the
@@ -25,7 +29,7 @@ export function skipForReview(transactor: Transactor, run: Run): Promise<Verdict
     const task = taskOf(store, run);
     // A task that waits has already done so until the review let it through.
     if (task.whenBlocked === "wait") return null;
-    await Promise.race([refresh(store, { harness: run.harness }), sleep(LONGEST_LOOK, undefined, { ref: false })]);
+    await refreshBriefly(store, run.harness);
     return blockByReview(transactor.snapshot(), harness, task);
   };
   return look()

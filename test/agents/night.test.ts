@@ -220,7 +220,7 @@ test("a night, from install.sh to the morning's review", async () => {
   expect([await git("work", "status", "--porcelain"), await git("work", "branch")]).toEqual(["", "* main\n"]);
   expect(await box.json("review")).toEqual([]);
 
-  expect(await output("spend")).toMatch(/\nfix +\$0\.80 +█+ +2 +1 change, \$0\.80 each\n/);
+  expect(await output("spend")).toMatch(/\nfix +\$0\.80 +█+ +2 +1 of 1 \(100%\), \$0\.80 each\n/);
   expect(await box.json("spend", "--by", "agent")).toMatchObject([
     { key: "codex", cost_usd: 0.8, runs: 2 },
     { key: "claude-code", cost_usd: 0.001, runs: 1 },

@@ -143,3 +143,19 @@ onTerminal("the screen answers while git hangs, and quitting waits for a decisio
   await box.untilRun("job", ({ review }) => review === "accepted");
   expect(repository.git("show", "main:one")).toBe("first");
 });
+
+onTerminal("a conflict is named, and X rejects with a reason", async (box) => {
+  const { repository } = await night(box, [writes("same", "first")]);
+  box.write("repo/same", "mine\n");
+  repository.git("add", "same");
+  repository.git("commit", "-qm", "mine", "same");
+  const pane = await openReview(box);
+  await pane.shows(/! conflicts[\s\S]*It conflicts in same\./);
+
+  pane.press("X");
+  await pane.shows("Why you reject run 1");
+  pane.press("n", "o", "Enter");
+
+  await pane.shows(/1 +job +rejected/);
+  expect(await box.json(["runs"])).toMatchObject([{ review: "rejected", rejection: "no" }]);
+});

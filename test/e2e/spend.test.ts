@@ -132,9 +132,33 @@ scenario(
     const by = async (key) => (await box.json(["spend", "--by", key])).map((row) => [row.key, row.cost_usd, row.runs]);
 
     expect(await box.json(["spend"])).toEqual([
-      { key: "plain", cost_usd: 4, runs: 2, runs_of_unknown_cost: 0, accepted: 1, cost_per_accepted_usd: 4 },
-      { key: "mixed", cost_usd: 1.5, runs: 1, runs_of_unknown_cost: 0, accepted: 0, cost_per_accepted_usd: null },
-      { key: "unpriced", cost_usd: null, runs: 1, runs_of_unknown_cost: 1, accepted: 0, cost_per_accepted_usd: null },
+      {
+        key: "plain",
+        cost_usd: 4,
+        runs: 2,
+        runs_of_unknown_cost: 0,
+        accepted: 1,
+        rejected: 0,
+        cost_per_accepted_usd: 4,
+      },
+      {
+        key: "mixed",
+        cost_usd: 1.5,
+        runs: 1,
+        runs_of_unknown_cost: 0,
+        accepted: 0,
+        rejected: 0,
+        cost_per_accepted_usd: null,
+      },
+      {
+        key: "unpriced",
+        cost_usd: null,
+        runs: 1,
+        runs_of_unknown_cost: 1,
+        accepted: 0,
+        rejected: 0,
+        cost_per_accepted_usd: null,
+      },
     ]);
     expect(await by("agent")).toEqual([
       ["claude-code", 4.5, 3],
@@ -147,7 +171,7 @@ scenario(
     ]);
     expect(await by("day")).toEqual([[new Date().toISOString().slice(0, 10), 5.5, 4]]);
     expect((await box.run(["spend", "--since", "60d"])).stdout).toMatch(
-      /plain +\$6\.00 +█{20} +3 +1 change, \$6\.00 each/,
+      /plain +\$6\.00 +█{20} +3 +1 of 1 \(100%\), \$6\.00 each/,
     );
   },
 );

@@ -28,6 +28,7 @@ const report = await execute(
       isOwned: () => true,
       stopRequest: () => null,
       hasFollowers: () => false,
+      earlierChanges: async () => [],
       sessionTotals: () => undefined,
       allowance: (_, spent) => allowance && { ...allowance, leftUsd: allowance.leftUsd - (spent ?? 0) },
     },

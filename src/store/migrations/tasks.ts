@@ -44,6 +44,9 @@ CREATE TABLE changes (
   published_tip TEXT,
   review        TEXT NOT NULL CHECK (review IN ('waiting', 'accepted', 'rejected', 'superseded')),
   compared      TEXT,
+  -- JSON lists of paths: those that it changes, and those in which it conflicts with its target as last compared.
+  files         TEXT,
+  conflicts     TEXT,
   -- Git's patch id of accepted work, which is the same for every branch that made that change.
   patch_id      TEXT,
   -- The branch is to be deleted once this change, which may be the same one, waits no longer.
@@ -116,6 +119,7 @@ CREATE TABLE runs (
   base            TEXT,
   tip             TEXT,
   diffstat        TEXT,
+  rejection       TEXT,
   worktree_path   TEXT,
   runner          TEXT,
   location        TEXT,

@@ -6,8 +6,10 @@ import { listWaiting } from "../../commands/review.ts";
 import { startInBackground } from "../../commands/run/background.ts";
 import type { Locations } from "../../config/locations.ts";
 import type { Run } from "../../model/run.ts";
+import type { Store } from "../../store/store.ts";
 import { messageOf } from "../../text/errors.ts";
 import { type RunView, runView } from "../../view/run-view.ts";
+import { type ReviewView, reviewView } from "../../view/task-view.ts";
 import { decisionLines } from "../../view/wording.ts";
 import type { LiveSurvey } from "../live-survey.ts";
 
@@ -19,7 +21,7 @@ export type Status =
   | { kind: "accepted" | "rejected"; lines: string[] };
 
 export interface Branch {
-  run: RunView;
+  run: ReviewView;
   /** The local branch that accepting merges it into. */
   target: string | null;
   status: Status;
@@ -58,14 +60,15 @@ export class Branches {
 
   /** Takes in what the store says now. */
   read(): void {
-    const runs = this.#session.live.store?.runs;
+    const { store } = this.#session.live;
+    const runs = store?.runs;
     const waiting = runs?.waiting() ?? [];
     const replies = new Map(waiting.length > 0 ? runs?.active().map((run) => [run.replyTo, run]) : []);
     const listed = waiting.map((run): Branch => {
       const reply = replies.get(run.id);
       const own = this.#touched.get(run.id)?.status;
       const status: Status = reply ? { kind: "replying", reply } : own && !isDecided(own) ? own : { kind: "waiting" };
-      return { run: runView(run), target: run.target, status };
+      return { run: reviewView(run, store as Store), target: run.target, status };
     });
     const stays = ({ run, status }: Branch): boolean =>
       status.kind !== "sending" && status.kind !== "refused" && !waiting.some(({ id }) => id === run.id);
@@ -80,10 +83,12 @@ export class Branches {
   }
 
   /** Resolves with what was done, in lines to show. */
-  decide(branch: Branch, kind: "accepted" | "rejected"): Promise<string[]> {
-    const [act, doing] = kind === "accepted" ? [acceptRun, "accepting" as const] : [rejectRun, "rejecting" as const];
-    return this.#attempt(branch, { kind: doing }, async () => {
-      const lines = decisionLines(await act(this.#session.locations, branch.run.id));
+  decide(branch: Branch, kind: "accepted" | "rejected", why?: string): Promise<string[]> {
+    const [{ locations }, { id }] = [this.#session, branch.run];
+    return this.#attempt(branch, { kind: kind === "accepted" ? "accepting" : "rejecting" }, async () => {
+      const lines = decisionLines(
+        await (kind === "accepted" ? acceptRun(locations, id) : rejectRun(locations, id, why)),
+      );
       this.#set(branch, { kind, lines });
       return lines;
     });

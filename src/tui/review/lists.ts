@@ -2,7 +2,8 @@
 import { basename } from "node:path";
 import { oneLine } from "../../text/plain.ts";
 import type { Cell } from "../../text/table.ts";
-import { costOf, OUTCOME_LOOKS } from "../../view/wording.ts";
+import { taskCostOf } from "../../view/task-view.ts";
+import { OUTCOME_LOOKS } from "../../view/wording.ts";
 import { clamp } from "../cursor.ts";
 import { type Column, grid, measured } from "../grid.ts";
 import { rule } from "../layout.ts";
@@ -14,6 +15,7 @@ function stateOf({ run, status }: Branch): Cell {
   const { mark, tone } = OUTCOME_LOOKS[run.outcome];
   switch (status.kind) {
     case "waiting":
+      if (run.outcome === "success" && run.conflicts?.length) return { text: "! conflicts", tone: "yellow" };
       return { text: `${mark} ${(run.reason ?? run.outcome).replaceAll("_", " ")}`, tone };
     case "replying":
       return { text: `${OUTCOME_LOOKS[status.reply.outcome].mark} ${status.reply.outcome}`, tone: "cyan" };
@@ -46,7 +48,7 @@ export function branchColumns(branches: Branch[]): Column<Branch>[] {
     { title: "STATE", ...state, width: Math.max(state.width, "… accepting".length) },
     { ...column("REPO", (run) => oneLine(basename(run.repository ?? ""))), minWidth: 10, priority: 4 },
     { ...column("LINES", (run) => sizeOf(run.diffstat)), priority: 3 },
-    { ...column("COST", costOf), priority: 2 },
+    { ...column("COST", taskCostOf), priority: 2 },
     { ...column("SAID", (run) => oneLine((run.answer ?? run.message ?? "").slice(0, 200))), minWidth: 14, priority: 1 },
   ];
   return columns.filter(({ width }) => width > 0);

@@ -2,6 +2,7 @@ import { abbreviateHome } from "../../platform/paths.ts";
 import type { Store } from "../../store/store.ts";
 import { oneLine, plain } from "../../text/plain.ts";
 import { relativeTime } from "../../text/time.ts";
+import { conflictsIn } from "../../view/task-view.ts";
 import { resultOf } from "../../view/wording.ts";
 import { clamp } from "../cursor.ts";
 import { DOT, indent, lastLines, paint, rule, wrap } from "../layout.ts";
@@ -109,7 +110,7 @@ export class Page {
   }
 }
 
-function newsOf({ status }: Branch): string[] {
+function newsOf({ run, status }: Branch): string[] {
   switch (status.kind) {
     case "refused":
       return [paint("red", `✗ ${oneLine(status.why)}`)];
@@ -121,7 +122,9 @@ function newsOf({ status }: Branch): string[] {
         paint("cyan", `▸ Your reply is ${status.reply.outcome} as run ${status.reply.id}. It goes on if you quit.`),
       ];
     default:
-      return [];
+      return run.conflicts?.length
+        ? [paint("yellow", `! It ${conflictsIn(run)}. A reply has the agent resolve that.`)]
+        : [];
   }
 }
 

@@ -21,6 +21,13 @@ import { Page } from "./page.ts";
 /** How often git is asked what has been merged or deleted by other means. */
 const LOOK_MS = 15 * SECOND;
 
+/** A reply that is being typed, or the reason for a rejection. */
+interface Writing {
+  to: Branch;
+  field: Field;
+  isReason?: boolean;
+}
+
 /** The branches that wait, each with its answer and its diff, to accept, reject or reply to. */
 export class Review implements Screen {
   readonly #session: Session;
@@ -28,7 +35,7 @@ export class Review implements Screen {
   readonly #diffs: Diffs;
   /** Replies by the run that they are to. One is kept until it has succeeded, so that neither esc nor a failure loses it. */
   readonly #drafts = new Map<number, Field>();
-  #writing: { to: Branch; field: Field } | undefined;
+  #writing: Writing | undefined;
   #columns: Column<Branch>[] = [];
   #lastPage = new Page(0);
   #isZoomed = false;
@@ -48,7 +55,10 @@ export class Review implements Screen {
     const next = items[items.indexOf(selected) + 1];
     this.#diffs.want([selected.run.id, ...(next ? [next.run.id] : [])]);
     const writing = this.#writing
-      ? [rule(`Reply to run ${this.#writing.to.run.id}`, "", width), ...indent(this.#writing.field.render(width - 2))]
+      ? [
+          rule(`${this.#writing.isReason ? "Why you reject" : "Reply to"} run ${this.#writing.to.run.id}`, "", width),
+          ...indent(this.#writing.field.render(width - 2)),
+        ]
       : [];
     const room = height - writing.length;
     return [...fill(this.#panes(selected, { width, height: room }), room), ...writing];
@@ -57,7 +67,7 @@ export class Review implements Screen {
   bindings(): Binding[] {
     const { app } = this.#session;
     const branch = this.#cursor.selected;
-    if (this.#writing) return this.#writingKeys(this.#writing.to, this.#writing.field);
+    if (this.#writing) return this.#writingKeys(this.#writing);
     const leave = (): void => (this.#isZoomed && branch ? this.#zoom() : app.close());
     const back: Binding = { keys: ["q", "escape", "left"], label: "back", run: leave };
     if (!branch) return [back];
@@ -77,6 +87,9 @@ export class Review implements Screen {
       ...(this.#isZoomed ? movements((by) => page.scroll(by), page.height) : this.#cursor.bindings()),
       { keys: ["enter"], label: !this.#isZoomed && "zoom", run: () => this.#zoom() },
       back,
+      decision("X", "reject, saying why", () => {
+        this.#writing = { to: branch, field: linesField(app.tui, ""), isReason: true };
+      }),
       { keys: ["l"], label: "log", run: () => this.#openLog(branch) },
       { keys: ["?"], label: "help", run: help },
     ];
@@ -164,10 +177,10 @@ export class Review implements Screen {
     this.#isZoomed = !this.#isZoomed;
   }
 
-  async #decide(branch: Branch, decision: "accepted" | "rejected"): Promise<void> {
+  async #decide(branch: Branch, decision: "accepted" | "rejected", why?: string): Promise<void> {
     const { app, branches } = this.#session;
     try {
-      const lines = await app.beforeExit(branches.decide(branch, decision));
+      const lines = await app.beforeExit(branches.decide(branch, decision, why));
       app.say(lines.join(";"), decision === "accepted" ? "green" : "yellow");
       this.#moveOnFrom(branch);
     } catch (error) {
@@ -183,7 +196,7 @@ export class Review implements Screen {
     this.#writing = { to, field };
   }
 
-  #writingKeys(to: Branch, field: Field): Binding[] {
+  #writingKeys({ to, field, isReason }: Writing): Binding[] {
     const close = (): void => {
       this.#writing = undefined;
     };
@@ -196,8 +209,12 @@ export class Review implements Screen {
       if (run.outcome === "success") this.#drafts.delete(to.run.id);
       this.#session.app.say(`Reply to run ${to.run.id}: ${resultOf(run, noColour)}`);
     };
+    const reject = (): Promise<void> => {
+      close();
+      return this.#decide(to, "rejected", field.text());
+    };
     return [
-      { keys: ["enter"], label: "send", run: send },
+      { keys: ["enter"], ...(isReason ? { label: "reject", run: reject } : { label: "send", run: send }) },
       ...(field.bindings?.() ?? []),
       { keys: ["escape", "ctrl+c"], label: "not now", run: close },
     ];
@@ -235,6 +252,7 @@ const REVIEW_HELP: [keys: string, meaning: string][] = [
   ["↑↓ j k", "Choose a branch; g and G go to either end"],
   ["a", "Accept: merge it into the branch that it started from, after asking"],
   ["x", "Reject: delete the branch, and say how to get it back"],
+  ["X", "Reject with a reason, which the harness's later agents are told"],
   ["r", "Reply: the agent goes on, on the same branch, even if you quit"],
   ["space b", "Scroll by the page; ctrl+d and ctrl+u by half, J and K by the line"],
   ["] [", "Next and previous file of the diff; so do tab and shift+tab"],
