@@ -100,7 +100,7 @@ export class Repository {
   async forkOf(tip: string, base: string, target: string | null): Promise<string> {
     const heads = (target === null ? [] : this.headsLike(target)).filter((head) => head !== base);
     const fork = heads.length > 0 && (await this.ask(["merge-base", tip, base, ...heads]));
-    return fork && fork !== tip && (await this.contains(fork, base)) ? fork : base;
+    return fork && fork !== tip ? fork : base;
   }
 
   /** A file that has moved counts at both its paths. */

@@ -21,7 +21,7 @@ import {
   takeOverHead,
   worktreeOf,
 } from "../run/worktree/exchange.ts";
-import { commitsOf } from "../run/worktree/history.ts";
+import { commitsOf, startOfSnapshot } from "../run/worktree/history.ts";
 
 /** The last state that went to the Pod, and the last that came back. See scripts/parcels.sh for what a state is. */
 const SENT = "refs/worktree/sent";
@@ -32,8 +32,8 @@ export async function sendWorktree(context: RunContext, scratch: string): Promis
   const worktree = worktreeOf(context);
   const { site, real } = worktree;
   const head = await real.git(["rev-parse", "HEAD"]);
-  const parents = [head, await stagedIn(real, head)];
-  const state = await carrierOf(real, await real.snapshot(head, []), parents);
+  const snapshot = await real.snapshot(await startOfSnapshot(real, site, head), []);
+  const state = await carrierOf(real, snapshot, [head, await stagedIn(real, head, snapshot)]);
   await real.git(["update-ref", SENT, state]);
   const hasEarlier = await real.git(["rev-parse", "--verify", RECEIVED]).then(() => true, orElse(false));
   const bundle = join(scratch, "bundle");

@@ -5,6 +5,7 @@ import { fenced, withoutMentions } from "../prompt/sections.ts";
 import type { RunContext } from "./context.ts";
 import { attachesFiles } from "./prompts.ts";
 import { NOT_RESUMED, type Part } from "./step/fallback.ts";
+import type { Site } from "./worktree/site.ts";
 
 /** The line-up with the agent that finished the earlier run first, and its session where that can be continued. */
 export function lineUpToContinue(
@@ -38,12 +39,21 @@ const ORIGINS = {
 const said = ({ harness }: RunContext, messages: Message[]): string[] =>
   messages.map(({ from, text }) => (from === "user" ? text : fenced(ORIGINS[from], text, attachesFiles(harness))));
 
-/** What the earlier session has yet to be told. A reply is the user's own words, and nothing else. */
+function toldOfMerge({ journal, harness }: RunContext): string[] {
+  const merge = journal.recall<Site>("site")?.merge;
+  if (!merge) return [];
+  const files = fenced("the list of the files that conflict", merge.conflicts.join("\n"), attachesFiles(harness));
+  const task =
+    "Resolve each conflict, keeping what both sides meant, and leave no markers. Do not abort the merge: Harness commits it.";
+  return [`Your branch conflicts with ${merge.name}, which Harness has begun to merge into it. ${task}`, files];
+}
+
+/** What the earlier session has yet to be told. A reply is the user's own words, and any conflict to resolve. */
 export function newsOf(context: RunContext, { why, ending, messages }: Continuation): string {
   const opening = why === "message" ? [] : [OPENINGS[why]];
   // It may quote what a program printed.
   const cause = why === "retry" && ending ? [fenced("what went wrong", ending, attachesFiles(context.harness))] : [];
-  return [...opening, ...cause, ...said(context, messages)].join("\n\n");
+  return [...opening, ...cause, ...said(context, messages), ...toldOfMerge(context)].join("\n\n");
 }
 
 const section = (heading: string, body: string): string => (body ? `\n## ${heading}\n\n${body}\n` : "");

@@ -165,6 +165,7 @@ async function runOnce(context: RunContext, prompt: PromptParts | null, tree?: W
     const summary = abridge(answer, 2000).replaceAll("\0", "");
     // Whatever the verdict, and before the check can leave files of its own.
     tree.tip = await journal.once("kept", () => tree.commitAll(`${`${name}: run ${run.id}\n\n${summary}`.trim()}\n`));
+    await tree.moveBase();
   }
   if (!step || verdict.outcome !== "success") return verdict;
   saveAnswer(context, step);

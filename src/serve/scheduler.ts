@@ -1,3 +1,4 @@
+import { fetchTargets } from "../changes/fetch-targets.ts";
 import { refresh } from "../changes/refresh.ts";
 import type { OneShot } from "../config/model.ts";
 import { maxParallelOf, parkLine, reopenLines, timesInLines } from "../queue/claim.ts";
@@ -13,6 +14,7 @@ import type { Worker } from "../worker/worker.ts";
 /** How often to look while a queued run waits for room that another process may free. */
 const QUEUE_POLL = SECOND / 2;
 const REVIEW_POLL = 15 * SECOND;
+const FETCH_POLL = 20 * REVIEW_POLL;
 
 /** All that serve does for one-shots as time passes. It has no timer: its caller brings the time. */
 export class Scheduler {
@@ -23,6 +25,7 @@ export class Scheduler {
   readonly #slots: SlotTracker;
   readonly #stale: StaleWatch;
   #prunedAt = -Infinity;
+  #fetchedAt = 0;
   #reviewedAt = -Infinity;
 
   /** `isRemoved` says whether a harness that is not in force has left the config, and is not merely out of reach. */
@@ -89,10 +92,15 @@ export class Scheduler {
     const isLimited = (name: string): boolean => !!transactor.definitions.oneShot(name)?.maxUnreviewed;
     if (Math.abs(now - this.#reviewedAt) < REVIEW_POLL || !lines.some(isLimited)) return;
     this.#reviewedAt = now;
+    const fetches = Math.abs(now - this.#fetchedAt) >= FETCH_POLL;
+    if (fetches) this.#fetchedAt = now;
+    const limited = fetches ? lines.flatMap((name) => transactor.definitions.oneShot(name) ?? []) : [];
     // What fails now is tried again at the next look.
-    refresh(transactor.store).then(
-      () => this.#worker.startSoon(),
-      () => {},
-    );
+    Promise.all(limited.map((harness) => fetchTargets(transactor.store, harness)))
+      .then(() => refresh(transactor.store))
+      .then(
+        () => this.#worker.startSoon(),
+        () => {},
+      );
   }
 }

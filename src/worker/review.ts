@@ -1,6 +1,7 @@
 /** serve's part in the morning review. */
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { fetchTargets } from "../changes/fetch-targets.ts";
 import { refresh } from "../changes/refresh.ts";
 import type { Run } from "../model/run.ts";
 import type { Block } from "../queue/blocked.ts";
@@ -29,6 +30,9 @@ export function skipForReview(transactor: Transactor, run: Run): Promise<Verdict
     const task = taskOf(store, run);
     // A task that waits has already done so until the review let it through.
     if (task.whenBlocked === "wait") return null;
+    await refreshBriefly(store, run.harness);
+    if (!blockByReview(transactor.snapshot(), harness, task)) return null;
+    await fetchTargets(store, harness);
     await refreshBriefly(store, run.harness);
     return blockByReview(transactor.snapshot(), harness, task);
   };

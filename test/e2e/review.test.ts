@@ -180,6 +180,25 @@ scenario("max_unreviewed skips firings until a branch is merged by hand, with no
 });
 
 scenario(
+  "max_unreviewed fetches before it skips, so a branch that was merged on the server frees its place",
+  async (box) => {
+    const publish = 'on_success = ["git", "push", "-q", "origin", "{{run.branch}}"]';
+    const repo = new Reviewed(
+      box,
+      `max_unreviewed = 1\nschedule = "@every 1s"\nworktree_base = "origin/main"\n${publish}`,
+    );
+    repo.withRemote();
+    box.script("agent", `${ownFile}; echo >> ~/nights`);
+    await box.serve();
+    await box.untilRun("job", (run) => run.reason === "unreviewed");
+
+    repo.git("-C", `${repo.path}.git`, "update-ref", "refs/heads/main", "harness/job/1");
+
+    await until("it runs again", () => box.read("nights") === "\n\n");
+  },
+);
+
+scenario(
   "while a reply is under way its branch cannot be decided, and afterwards only the reply waits",
   async (box) => {
     const repo = new Reviewed(box);

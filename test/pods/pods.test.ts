@@ -1,5 +1,6 @@
 /** Runs in Pods, through the stand-in kubectl. What only Kubernetes can show is in test/cluster. */
 import { expect } from "bun:test";
+import { expectMerged, moveMain, RESOLVES } from "../support/merging.ts";
 import { end, history, prints, result } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { until } from "../support/wait.ts";
@@ -115,6 +116,28 @@ podScenario("a Pod whose work cannot be brought home is left, and the run says s
   expect(run).toMatchObject(failedWith(/could not be brought home/));
   expect(run.message).toContain(`pod ${cluster.pods()[0]} is left`);
 });
+
+for (const [what, script] of [
+  ["resolves", RESOLVES],
+  ["resolves and commits", `${RESOLVES}; git commit -qa --no-edit`],
+]) {
+  podScenario(
+    `a reply in a Pod ${what} a conflict with its target, and the merge has both parents`,
+    async (box, cluster) => {
+      const repo = new Repository(box);
+      const configure = (work) => cluster.configure({ command: sh(work), prompt: "go", ...IN_WORKTREE });
+      configure("echo fixed > src/app.txt");
+      const first = await box.json(["run", "job"]);
+      const main = moveMain(box, repo);
+      configure(script);
+
+      const run = await box.json(["reply", "1", "go on"]);
+
+      expectMerged(repo, first, run, main);
+      expect(run.answer).toBe(`1\n${main}`);
+    },
+  );
+}
 
 podScenario("timeout ends the work in a Pod", async (box, cluster) => {
   cluster.configure({ command: ["sleep", "600"], timeout: "1s" });

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154 # `step` and `volume` come from steps.sh
 # What goes into a Pod before a step, and home after it.
 # The state of a worktree travels as one commit, in a bundle. Its tree is the files. Its parents are HEAD, a commit
-# of the index, and any other commits that are worth keeping.
+# of the index, and any other commits that are worth keeping. A merge in progress is the index's second parent.
 
 in_repository() {
   GIT_DIR=$volume/git GIT_WORK_TREE=$volume/work git -c core.hooksPath=/dev/null -c core.fsmonitor=false \
@@ -46,6 +46,11 @@ check_out() {
   in_repository for-each-ref --format='delete %(refname)' refs/heads | in_repository update-ref --stdin
   in_repository update-ref --stdin <"$parcel/branches"
   in_repository read-tree --reset "$sent^2"
+  if in_repository rev-parse --quiet --verify "$sent^2^2" >"$volume/git/MERGE_HEAD"; then
+    echo "Merge $(cat "$volume/git/MERGE_HEAD")" >"$volume/git/MERGE_MSG"
+  else
+    rm -f "$volume/git/MERGE_HEAD" "$volume/git/MERGE_MSG"
+  fi
   in_repository update-index -q --refresh || :
 }
 
@@ -113,7 +118,8 @@ bundle_work() {
     in_repository log --walk-reflogs --format=%gs HEAD -- 2>/dev/null |
       sed -n 's/^checkout: moving from \([0-9a-f]\{40,\}\) to .*/-p \1/p'
   } | sort -u | grep -v "$head" || :)
-  index=$(in_repository commit-tree -m index -p "$head" "$staged")
+  merging=$(in_repository rev-parse --quiet --verify 'MERGE_HEAD^{commit}' || :)
+  index=$(in_repository commit-tree -m index -p "$head" ${merging:+-p "$merging"} "$staged")
   # shellcheck disable=SC2086 # options, and ids of commits
   state=$(in_repository commit-tree -m files -p "$head" -p "$index" $others "$(with_own_index write-tree)")
   in_repository update-ref refs/harness/home "$state"

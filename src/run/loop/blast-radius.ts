@@ -1,5 +1,6 @@
 import { basename, dirname, join, relative } from "node:path";
 import type { Loop } from "../../config/model.ts";
+import { linesOf } from "../../git/repository.ts";
 import { canonical } from "../../platform/paths.ts";
 import { plural } from "../../text/words.ts";
 import { namePaths } from "../worktree/remarks.ts";
@@ -11,14 +12,29 @@ function withContents(glob: string): string[] {
   return isFolder ? [glob, `${glob.replace(/\/$/, "")}/**`] : [glob];
 }
 
+/** A tick's commit has the last tick's as its first parent, and any other is somebody else's. */
+async function mergedSince({ files, baseline }: Worktree, work: string): Promise<string[]> {
+  const merges = await files.git([
+    "rev-list",
+    "--first-parent",
+    "--merges",
+    "--parents",
+    work,
+    `^${baseline.head}`,
+    "--",
+  ]);
+  return linesOf(merges).flatMap((line) => line.split(" ").slice(2));
+}
+
 /**
- * How `work`, a git tree, breaks the loop's limits when set against the branch's base; null when it does not.
+ * How `work`, a commit, breaks the loop's limits when set against the branch's base; null when it does not.
  * `guarded` are files of the user's checkout that may never change.
  */
 export async function breachOf(tree: Worktree, work: string, loop: Loop, guarded: string[]): Promise<string | null> {
   const { prefix, repository } = tree.site;
+  const fork = await tree.baseAt(work);
   // Without rename detection a moved file counts at both its paths.
-  const diff = async (format: string, pathspecs: string[] = [], base = tree.base): Promise<string[]> =>
+  const diff = async (format: string, pathspecs: string[] = [], base = fork): Promise<string[]> =>
     (await tree.files.git(["diff-tree", "-r", "-z", "--no-renames", format, base, work, "--", ...pathspecs]))
       .split("\0")
       .slice(0, -1);
@@ -29,7 +45,12 @@ export async function breachOf(tree: Worktree, work: string, loop: Loop, guarded
 
   const changed = await diff("--name-only");
   // On a branch that a reply continues, the user may have changed files that no agent may.
-  const touched = await diff("--name-only", [], tree.baseline.head);
+  let touched = await diff("--name-only", [], tree.baseline.head);
+  // Nor does the agent answer for a file that is as a commit that it merged has it.
+  for (const merged of await mergedSince(tree, work)) {
+    const differing = new Set(await diff("--name-only", [], merged));
+    touched = touched.filter((path) => differing.has(path));
+  }
   const allowed = loop.allowedPaths && (await matching(loop.allowedPaths));
   const forbidden = await matching(loop.forbiddenPaths);
   // A symlink is guarded along with what it points to.

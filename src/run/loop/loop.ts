@@ -85,6 +85,8 @@ class Tick {
     const kept = await this.#once("kept", () => this.#keep(answer));
     if (kept.breach) throw new RunEnded(failure("out_of_scope", kept.breach));
     tree.tip = kept.tip;
+    await tree.moveBase();
+    this.#situation.base = tree.base;
     this.#snapshot = kept.snapshot;
     this.#endOn(verdict);
     await this.#restore("implement");
@@ -95,14 +97,15 @@ class Tick {
     return { changed: tree.tip !== before, verdict };
   }
 
-  /** Makes one commit on the last good one: the agent's own commits could hold what its final tree does not. */
+  /** Makes one commit on the last good one and on what was merged: the agent's own commits could hold what its final tree does not. */
   async #keep(summary: string): Promise<{ snapshot: string; breach: string | null; tip: string }> {
     const [{ harness, settings, run }, tree] = [this.#context, this.#tree];
     const { loop, tick } = this.#situation;
     const { snapshot, work } = await tree.collect();
-    const breach = await breachOf(tree, work, loop, [settings.file, harness.file, ...promptFilesOf(harness)]);
     const message = `${harness.name}: run ${run.id}, tick ${tick}\n\n${abridge(summary, 2000).replaceAll("\0", "")}\n`;
-    return { snapshot, breach, tip: breach ? tree.tip : await tree.commit(work, [tree.tip], message) };
+    const tip = await tree.commit(work, [tree.tip, ...(await tree.takenIn())], message);
+    const breach = await breachOf(tree, tip, loop, [settings.file, harness.file, ...promptFilesOf(harness)]);
+    return { snapshot, breach, tip: breach ? tree.tip : tip };
   }
 
   /** What is wrong according to the check; null when it passes, or there is none. */

@@ -1,4 +1,5 @@
 /** Where a run works: its repository, its branch, the commit that it starts from, and its folder. */
+import { NOTHING_ELSE } from "../../git/fetch.ts";
 import { type Git, GitError, orElse } from "../../git/git.ts";
 import type { Continuation } from "../../model/continuation.ts";
 import { statOf } from "../../platform/files.ts";
@@ -6,6 +7,7 @@ import { SetUpError, UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
 import { failure, RunEnded } from "../verdict.ts";
 import { checkoutsOf, freeBranch } from "./branch.ts";
+import { catchUp } from "./catch-up.ts";
 import { claimPath } from "./folder.ts";
 import { breakLock, commitOf, localBranches } from "./refs.ts";
 import { checkoutOf, type Site, type StartingPoint } from "./site.ts";
@@ -20,8 +22,10 @@ export async function chooseSite(git: Git, context: RunContext): Promise<Site> {
   const line = continuation?.branch
     ? await earlierBranch(git, checkout.repository, continuation.branch, earlierPath)
     : await newBranch(git, checkout.repository, context);
+  const isReply = line.earlierBase && continuation?.messages.some(({ from }) => from === "user");
+  const caughtUp = isReply && (await catchUp(git, context, { ...checkout, ...line }));
   const path = claimPath(earlierPath, paths.worktreeOf(run.id), tag);
-  return { ...checkout, ...line, path, owner: tag, sandboxed: Boolean(harness.sandbox) };
+  return { ...checkout, ...line, ...caughtUp, path, owner: tag, sandboxed: Boolean(harness.sandbox) };
 }
 
 async function newBranch(git: Git, repository: string, context: RunContext): Promise<Line> {
@@ -92,17 +96,9 @@ async function fetchBranch(git: Git, cwd: string, branch: RemoteBranch, context:
   const symref = branch.name === "HEAD" ? await git(["ls-remote", "--symref", "--", remote, "HEAD"], online) : "";
   const name = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(symref)?.[1] ?? branch.name;
   const [own, tracking] = [`refs/harness/${context.tag}`, `refs/remotes/${remote}/${name}`];
-  const nothingElse = [
-    "--refmap=",
-    "--no-tags",
-    "--no-prune",
-    "--no-write-fetch-head",
-    "--no-recurse-submodules",
-    "--no-auto-gc",
-  ];
 
   await breakLock(git, cwd, own);
-  await git(["fetch", "--quiet", ...nothingElse, "--", remote, `+refs/heads/${name}:${own}`], online);
+  await git(["fetch", "--quiet", ...NOTHING_ELSE, "--", remote, `+refs/heads/${name}:${own}`], online);
   const start = await git(["rev-parse", "--verify", own], { cwd });
   // For the agent's sake, as any fetch would. If it is locked, somebody else is doing just this.
   await git(["update-ref", "-m", "fetch", tracking, start], { cwd }).catch(orElse(""));

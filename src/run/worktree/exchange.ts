@@ -5,6 +5,7 @@ import { type Git, orElse } from "../../git/git.ts";
 import type { RunContext } from "../context.ts";
 import { Files } from "./files.ts";
 import { savingGit } from "./git.ts";
+import { mergeHeadOf, setMergeHead } from "./history.ts";
 import type { Site } from "./site.ts";
 
 export interface RunWorktree {
@@ -51,10 +52,13 @@ export const carrierOf = (files: Files, tree: string, parents: string[]): Promis
     ...parents.flatMap((parent) => ["-p", parent]),
   ]);
 
-/** The index, as a commit on top of `head`. One in the midst of a merge is no tree. */
-export async function stagedIn(files: Files, head: string): Promise<string> {
-  const tree = await files.git(["write-tree"], { env: files.realIndex }).catch(orElse(`${head}^{tree}`));
-  return carrierOf(files, tree, [head]);
+/**
+ * The index, as a commit on top of `head` and of what a merge in progress is taking in.
+ * An index with conflicts is no tree, and `otherwise` stands in for it.
+ */
+export async function stagedIn(files: Files, head: string, otherwise = `${head}^{tree}`): Promise<string> {
+  const tree = await files.git(["write-tree"], { env: files.realIndex }).catch(orElse(otherwise));
+  return carrierOf(files, tree, [head, ...(await mergeHeadOf(files))]);
 }
 
 /** Fetches from a repository that a step could write, as from a stranger. */
@@ -66,7 +70,7 @@ export async function fetchChecked(real: Files, source: string, commits: string[
   await real.git(["rev-list", "--objects", "--quiet", ...commits, "--not", "--all"]);
 }
 
-/** Gives the real worktree a step's HEAD and index. `left` are its commits that HEAD does not lead to. */
+/** Gives the real worktree a step's HEAD, index and merge in progress. `left` are its commits that HEAD does not lead to. */
 export async function takeOverHead(
   { real, gitFolder }: RunWorktree,
   { head, staged, left }: { head: string; staged: string; left: string[] },
@@ -79,4 +83,5 @@ export async function takeOverHead(
   }
   await real.git(["update-ref", "HEAD", head]);
   await real.git(["read-tree", "--reset", staged], { env: real.realIndex });
+  setMergeHead(gitFolder, await real.git(["rev-parse", "--verify", `${staged}^2`]).catch(orElse(undefined)));
 }

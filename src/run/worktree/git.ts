@@ -1,5 +1,6 @@
 /** git under a run's deadline. Like a step, each command gets the harness's `timeout` afresh. */
 import { isEnclosed } from "../../config/model.ts";
+import { givingUp } from "../../git/fetch.ts";
 import { type Git, type GitRules, gitUnder, overdue } from "../../git/git.ts";
 import { endTagged } from "../../platform/process-tree.ts";
 import { HOUR, SECOND } from "../../text/duration.ts";
@@ -20,6 +21,13 @@ export function setUpGit(context: RunContext): Git {
     return verdict ? new RunEnded(verdict) : undefined;
   });
 }
+
+/** For a fetch that the run can do without. */
+export const fetchingGit = (context: RunContext): Git =>
+  gitOfRun(context, (command, elapsedMs) => {
+    const verdict = context.requestedStop();
+    return verdict ? new RunEnded(verdict) : givingUp(command, elapsedMs);
+  });
 
 /** For saving work and clearing up, which a stop must not cut short. Giving up is an error, so the worktree stays. */
 export function savingGit(context: RunContext): Git {

@@ -1,11 +1,31 @@
 /** The commits that an agent makes in a worktree. */
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { orElse } from "../../git/git.ts";
 import type { Change, Files } from "./files.ts";
+import type { Site } from "./site.ts";
 
 /** What HEAD has been switched between, the latest first. A side is a branch's name, or a commit's id if detached. */
 export async function switchesOfHead(files: Files): Promise<{ from: string; to: string }[]> {
   const log = await files.git(["log", "--walk-reflogs", "--format=%gs", "HEAD", "--"]).catch(orElse(""));
   return [...log.matchAll(/^checkout: moving from (\S+) to (\S+)$/gm)].map(([, from = "", to = ""]) => ({ from, to }));
+}
+
+/** What a merge in progress is taking in: one commit, or none. */
+export const mergeHeadOf = (files: Files): Promise<string[]> =>
+  files.git(["rev-parse", "--verify", "--quiet", "MERGE_HEAD^{commit}"]).then((commit) => [commit], orElse([]));
+
+/** While the merge that Harness began is in progress, the files that it brought count as tracked, whatever the index says. */
+export async function startOfSnapshot(files: Files, { merge }: Site, head: string): Promise<string> {
+  return merge && (await mergeHeadOf(files)).includes(merge.commit) ? merge.tree : head;
+}
+
+/** Has git take a merge of `commit` to be in progress, or none. */
+export function setMergeHead(gitFolder: string, commit: string | undefined, name = commit): void {
+  for (const file of ["MERGE_HEAD", "MERGE_MSG"]) rmSync(join(gitFolder, file), { force: true });
+  if (!commit) return;
+  writeFileSync(join(gitFolder, "MERGE_MSG"), `Merge ${name}\n`);
+  writeFileSync(join(gitFolder, "MERGE_HEAD"), `${commit}\n`);
 }
 
 /** The commits that `tips` lead to and `others` do not, parents first. */
@@ -25,18 +45,19 @@ export async function commitsOf(files: Files, tips: string[], others: string[]):
 
 /**
  * `tips`, with their commits since `base` made again without the `unwanted` changes, which `git add -A` sweeps in.
- * Authors, dates and messages stay, and so does each commit that needs no change.
+ * Authors, dates and messages stay, and so do `theirs` and each commit that needs no change.
  */
 export async function withoutChanges(
   files: Files,
   base: string,
   tips: string[],
   unwanted: Change[],
+  theirs: string[],
 ): Promise<string[]> {
   const keyOf = ({ path, after }: Change): string => `${after}\t${path}`;
   const keys = new Set(unwanted.map(keyOf));
   const isUnwanted = (change: Change): boolean => keys.has(keyOf(change));
-  const commits = keys.size > 0 ? await commitsOf(files, tips, [base]) : [];
+  const commits = keys.size > 0 ? await commitsOf(files, tips, [base, ...theirs]) : [];
   if (commits.length === 0 || !(await files.changesIn(commits)).some(isUnwanted)) return tips;
 
   const remade = new Map<string, string>();

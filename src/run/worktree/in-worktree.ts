@@ -1,6 +1,7 @@
 import { statOf } from "../../platform/files.ts";
 import { messageOf, SetUpError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
+import { didWork } from "../journal.ts";
 import { runHelper } from "../step/helper.ts";
 import { failure, RunEnded, type Verdict } from "../verdict.ts";
 import { diffstatOf, finishBranch, freeBranch, type Kept, moveBranch } from "./branch.ts";
@@ -64,15 +65,21 @@ async function create(context: RunContext, site: Site): Promise<string> {
 
 async function toEnd(context: RunContext, tree: Worktree, gitFolder: string, work: Work): Promise<WorkDone> {
   const { harness, journal, environment } = context;
+  const { merge } = tree.site;
   const ending = await orVerdict(async () => {
     await runSetup(context, tree.cwd);
     tree.baseline = await journal.once("baseline", () =>
       new Worktree(setUpGit(context), tree.site, gitFolder).takeBaseline(),
     );
     tree.tip = tree.baseline.head;
+    await tree.moveBase();
     context.publish({ base: tree.base });
+    if (merge) await journal.once("merge", () => tree.beginMerge(merge));
     return work(tree).catch((error) => keepUnfinished(context, tree, error));
   });
+  // A merge that no agent got to see would only put its markers on the branch.
+  if (merge && !journal.steps.some(didWork)) tree.tip = tree.site.start;
+  await tree.moveBase();
   const verdict = withRemarks(ending, await remarksOn(tree, Boolean(harness.worktree?.setup)));
   return {
     verdict: { ...verdict, message: verdict.message && environment.maskMessage(verdict.message) },
@@ -89,7 +96,7 @@ const orVerdict = (work: () => Promise<Verdict>): Promise<Verdict> =>
     throw error;
   });
 
-async function runSetup(context: RunContext, cwd: string): Promise<void> {
+export async function runSetup(context: RunContext, cwd: string): Promise<void> {
   const argv = context.harness.worktree?.setup;
   if (!argv) return;
   const { verdict } = await runHelper(context, { key: "worktree_setup", argv, cwd });

@@ -1,4 +1,5 @@
 import { type Git, GitError, orElse } from "../../git/git.ts";
+import type { MergedTree } from "../../git/merge-trees.ts";
 import { inheritedEnvironment, requireExecutable } from "../../platform/executable.ts";
 import { SetUpError } from "../../text/errors.ts";
 
@@ -12,6 +13,14 @@ export interface Site extends Checkout, StartingPoint {
   owner: string;
   /** Whether its steps are confined. Nothing in the folder may then make git run a program. */
   sandboxed?: boolean;
+  /** A merge that conflicts, which is begun for the agent to resolve. */
+  merge?: OpenMerge;
+}
+
+export interface OpenMerge extends MergedTree {
+  /** What is merged in, and that in words. */
+  commit: string;
+  name: string;
 }
 
 export interface Checkout {

@@ -1,12 +1,14 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Git, identityFlags, orElse } from "../../git/git.ts";
+import { type Git, orElse } from "../../git/git.ts";
+import { commitTree } from "../../git/merge-trees.ts";
+import { linesOf, Repository } from "../../git/repository.ts";
 import { UserError } from "../../text/errors.ts";
 import { moveBranch } from "./branch.ts";
 import { type Change, Files } from "./files.ts";
-import { commitsOf, switchesOfHead, withoutChanges } from "./history.ts";
+import { commitsOf, mergeHeadOf, setMergeHead, startOfSnapshot, switchesOfHead, withoutChanges } from "./history.ts";
 import { commitOf, isAncestor } from "./refs.ts";
-import type { Site } from "./site.ts";
+import type { OpenMerge, Site } from "./site.ts";
 import { type SubmoduleWork, submoduleWork } from "./submodules.ts";
 
 /** A worktree before any agent is in it. What `worktree_setup` or git's own conversions changed is not the agent's work. */
@@ -32,6 +34,7 @@ export class Worktree {
   /** The last commit that is meant to stay. */
   tip: string;
   baseline: Baseline;
+  #fork: string | undefined;
   readonly #git: Git;
   readonly #gitFolder: string;
 
@@ -47,7 +50,19 @@ export class Worktree {
 
   /** The commit from which the branch's work is measured. */
   get base(): string {
-    return this.site.earlierBase ?? this.baseline.head;
+    return this.#fork ?? this.site.earlierBase ?? this.baseline.head;
+  }
+
+  /** What `base` would be with the branch at `tip`, which may have taken in more of its target. */
+  async baseAt(tip: string): Promise<string> {
+    const { repository, target, earlierBase } = this.site;
+    const first = earlierBase ?? this.baseline.head;
+    return tip === first ? tip : (await Repository.open(repository)).forkOf(tip, first, target);
+  }
+
+  /** To be called when `tip` has moved. */
+  async moveBase(): Promise<void> {
+    this.#fork = await this.baseAt(this.tip);
   }
 
   get #ref(): string {
@@ -60,7 +75,7 @@ export class Worktree {
   }
 
   async #snapshot(): Promise<string> {
-    return this.files.snapshot(await this.#head(), this.baseline.ignored);
+    return this.files.snapshot(await startOfSnapshot(this.files, this.site, await this.#head()), this.baseline.ignored);
   }
 
   #submoduleWork(snapshot: string): Promise<SubmoduleWork> {
@@ -88,6 +103,35 @@ export class Worktree {
       .git(["read-tree", "-m", "-u", moved, this.tip], options)
       .catch(() => this.files.git(["read-tree", "--reset", "-u", this.tip], options));
     await this.#moveHeadToTip();
+  }
+
+  /** Leaves the files and the index as `git merge` would, which would also run the merge drivers that the branch names. */
+  async beginMerge({ tree, stages, commit, name }: OpenMerge): Promise<void> {
+    const options = { env: this.files.realIndex, encoding: "latin1" as const };
+    const conflicting = stages.map((entry) => entry.replace(/^\d+ (\w+) \d/, "0 $1"));
+    await this.#checkOut(
+      await this.files.withChanges(this.baseline.snapshot, await this.files.changes(this.tip, tree)),
+    );
+    this.#breakLocks();
+    await this.files.git(["read-tree", "--reset", tree], options);
+    await this.files.git(["update-index", "-q", "--ignore-submodules", "--refresh"], options).catch(orElse(""));
+    const input = [...conflicting, ...stages].map((entry) => `${entry}\0`).join("");
+    await this.files.git(["update-index", "-z", "--index-info"], { ...options, input });
+    setMergeHead(this.#gitFolder, commit, name);
+  }
+
+  /** The newest commits of others that the agent has merged, or is merging, and that `tip` lacks. */
+  async takenIn(): Promise<string[]> {
+    const { repository, target, merge } = this.site;
+    const ours = [await this.#head(), ...(await mergeHeadOf(this.files))];
+    if (ours.join() === this.tip) return [];
+    const targets = target === null ? [] : (await Repository.open(repository)).headsLike(target);
+    const shared = [this.tip];
+    for (const theirs of merge ? [merge.commit, ...targets] : targets)
+      shared.push(...linesOf(await this.files.git(["merge-base", theirs, ...ours]).catch(orElse(""))));
+    return linesOf(await this.files.git(["merge-base", "--independent", ...shared])).filter(
+      (each) => each !== this.tip,
+    );
   }
 
   setUpChanges(): Promise<Change[]> {
@@ -145,23 +189,30 @@ export class Worktree {
     return this.files.git(["rev-parse", `${commit}^{tree}`]);
   }
 
-  /** Commits what is there, on top of `tip` and the agent's own commits. HEAD and the index stay as they are. */
+  /** Commits what is there, on top of `tip`, the agent's own commits and a merge in progress. HEAD and the index stay as they are. */
   async commitAll(message: string): Promise<string> {
     const { work, heads } = await this.collect();
-    const own = await withoutChanges(this.files, this.tip, heads, await this.setUpChanges());
-    const candidates = [...new Set([this.tip, ...own])];
+    const unwanted = await this.setUpChanges();
+    const own = await withoutChanges(
+      this.files,
+      this.tip,
+      heads,
+      unwanted,
+      unwanted.length > 0 ? await this.takenIn() : [],
+    );
+    const merging = await mergeHeadOf(this.files);
+    const candidates = [...new Set([this.tip, ...own, ...merging])];
     const newest = await this.files.git(["merge-base", "--independent", ...candidates]);
     const parents = candidates.filter((commit) => newest.includes(commit));
-    return this.commit(work, parents, parents.length > 1 ? `${message.trimEnd()}\n\n${JOINED}.\n` : message);
+    const isJoined = parents.filter((commit) => !merging.includes(commit)).length > 1;
+    return this.commit(work, parents, isJoined ? `${message.trimEnd()}\n\n${JOINED}.\n` : message);
   }
 
   /** A commit of `tree`, or the only parent itself when that has the same tree. */
   async commit(tree: string, parents: string[], message: string): Promise<string> {
     const [first, ...others] = parents;
     if (first && others.length === 0 && tree === (await this.#treeOf(first))) return first;
-    const identity = await identityFlags(this.files.git);
-    const links = parents.flatMap((parent) => ["-p", parent]);
-    return this.files.git([...identity, "commit-tree", tree, ...links], { input: message });
+    return commitTree(this.files.git, tree, parents, message);
   }
 
   /**
@@ -175,6 +226,7 @@ export class Worktree {
     writeFileSync(link, `gitdir: ${this.#gitFolder}\n`);
     await this.#moveHeadToTip();
     await this.#forgetSwitches();
+    setMergeHead(this.#gitFolder, undefined);
     await this.files.git(["read-tree", "--reset", this.tip], { env: this.files.realIndex });
     return this.#submoduleWork(snapshot);
   }
