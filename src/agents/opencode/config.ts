@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Environment } from "../../platform/executable.ts";
 import { UserError } from "../../text/errors.ts";
 import type { Json, Request } from "../adapter.ts";
-import { toolsOf } from "../arguments.ts";
+import { hasFlag, toolsOf } from "../arguments.ts";
 import { list, text } from "../json.ts";
 import { type McpServer, otherServers, readMcpServers } from "../mcp.ts";
 import { foldersUpFrom, parseJsonc, readSettings, underHome } from "../settings.ts";
@@ -19,13 +19,19 @@ export function inlineConfig(request: Request): Environment {
   const theirs = parseJsonc(env.OPENCODE_CONFIG_CONTENT || "{}");
   // That agent only proposes, and then reports success.
   const plans = [theirs, ...configFiles(request)].some((file) => text(file?.default_agent) === "plan");
-  if (!systemPrompt && !tools && !mcpConfig && !plans) return {};
+  // A Pod's config cannot be read from here. Without the agent, one that asks for it is an error.
+  const agents = {
+    ...(request.sandboxed && !hasFlag(request.extraArgs, ["--agent"]) && { plan: { disable: true } }),
+    ...(tools && { [OWN_AGENT]: { mode: "primary", permission: only(tools, request) } }),
+  };
+  const hasAgents = Object.keys(agents).length > 0;
+  if (!systemPrompt && !hasAgents && !mcpConfig && !plans) return {};
   if (!theirs) throw new UserError("OPENCODE_CONFIG_CONTENT is not a JSON object, so nothing can be added to it");
   const config = {
     ...theirs,
     ...(plans && { default_agent: "build" }),
     ...(systemPrompt && { instructions: [systemPrompt.path, ...list(theirs.instructions)] }),
-    ...(tools && { agent: { ...theirs.agent, [OWN_AGENT]: { mode: "primary", permission: only(tools, request) } } }),
+    ...(hasAgents && { agent: { ...theirs.agent, ...agents } }),
     ...(mcpConfig && { mcp: onlyServers(readMcpServers(mcpConfig, env), request) }),
   };
   return { OPENCODE_CONFIG_CONTENT: JSON.stringify(config) };

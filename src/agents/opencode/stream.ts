@@ -18,15 +18,19 @@ export function readLog(line: string, now: number): AgentEvent[] | undefined {
   const isOfMainAgent = / small=false agent=\S+ mode=(?!subagent)/.test(rest);
   if (isOfMainAgent && rest.startsWith("message=stream ")) return [{ type: "wake" }];
   if (isOfMainAgent && rest.startsWith('message="stream error" ')) {
-    const quoted = / error\.error\S*?=("(?:[^"\\]|\\.)*")/.exec(rest)?.[1];
-    const message = text(parseObject(`{"message":${quoted}}`)?.message).replace(/^AI_\w+: /, "");
+    const message = errorIn(rest).replace(/^AI_\w+: /, "");
     return [retrySometime(errorEvent(message || "a request to the model failed"), now)];
   }
   const [, name] = /^message="server unavailable" key=(\S+)/.exec(rest) ?? [];
   if (name) return [{ type: "dead server", name }];
-  const [, cause] = /^message=failed ref=\S+ error="([^"]*)/.exec(rest) ?? [];
+  const cause = rest.startsWith("message=failed ref=") && errorIn(rest);
   if (cause) return [errorEvent(cause, undefined, KNOWN_MODEL.test(cause) ? "needs_login" : undefined)];
   return level && level !== "ERROR" ? [] : undefined;
+}
+
+function errorIn(fields: string): string {
+  const quoted = / error(?:\.error\S*?)?=("(?:[^"\\]|\\.)*")/.exec(fields)?.[1];
+  return text(parseObject(`{"message":${quoted}}`)?.message);
 }
 
 function readPart({ type, part, error }: Json): AgentEvent[] | undefined {
