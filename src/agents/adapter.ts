@@ -111,6 +111,8 @@ export interface Adapter<Memo extends object = object> {
   turns: "flag" | "counted" | "none";
   /** What it tells of spend: dollars as it goes, tokens as it goes and dollars at the end, or only tokens. */
   spend: "cost" | "cost at the end" | "tokens";
+  /** Whose models it uses unless told otherwise, as the table of prices names them. */
+  vendor?: string;
   /** Whether it has a channel for appending to the system prompt. Those that do also honour `readOnly`. */
   systemPrompt: boolean;
   /** What happens without `auto_accept`, where that would surprise. */

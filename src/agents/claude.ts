@@ -10,6 +10,7 @@ export const claude: Adapter<Memo> = {
   executable: "claude",
   turns: "flag",
   spend: "cost at the end",
+  vendor: "anthropic",
   systemPrompt: true,
   refusesRoot: true,
   honours: ["allowed_tools", "mcp_config"],

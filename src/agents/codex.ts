@@ -14,6 +14,7 @@ export const codex: Adapter = {
   executable: "codex",
   turns: "counted",
   spend: "tokens",
+  vendor: "openai",
   systemPrompt: true,
   withoutAutoAccept: "codex cannot write files, and a run that tries fails as denied",
   honours: ["mcp_config"],

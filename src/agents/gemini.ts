@@ -23,6 +23,7 @@ export const gemini: Adapter = {
   executable: "gemini",
   turns: "counted",
   spend: "tokens",
+  vendor: "google",
   // GEMINI_SYSTEM_MD replaces the system prompt; nothing appends to it.
   systemPrompt: false,
   withoutAutoAccept: "gemini is given no tools that write or run commands, yet reports success",

@@ -151,3 +151,6 @@ const withPlaceholders: Filler = ({ template, model }, { prompt, values }) => {
     throw new UndeliverablePrompt(`argv: ${messageOf(error)}`);
   }
 };
+
+export const providerOf = ({ model }: Agent): string | null =>
+  model?.includes("/") ? (model.split("/")[0] ?? null) : null;

@@ -21,6 +21,7 @@ export const qwen: Adapter = {
   executable: "qwen",
   turns: "flag",
   spend: "tokens",
+  vendor: "qwen",
   systemPrompt: true,
   withoutAutoAccept: "qwen is given no tools that write or run commands, yet reports success",
   honours: ["allowed_tools", "mcp_config"],

@@ -263,7 +263,11 @@ export const BUDGET_KEYS = {
   daily_cost_usd: { type: is.dollars, help: "The most that all harnesses together may cost in a local day" },
   weekly_cost_usd: { type: is.dollars, help: "The most that they may cost in a week, from Monday" },
   monthly_cost_usd: { type: is.dollars, help: "The most that they may cost in a calendar month" },
-  estimate: { type: is.flag, default: false, help: "Price the CLIs that never report dollars from the built-in table" },
+  estimate: {
+    type: is.flag,
+    default: false,
+    help: "Price the tokens of a CLI on a subscription too, from the built-in table",
+  },
   max_concurrent: {
     type: is.wholeNumber(1),
     default: 4,

@@ -1,4 +1,4 @@
-import type { Agent } from "../agents/invocation.ts";
+import { type Agent, providerOf } from "../agents/invocation.ts";
 import { type AlertEvents, advice, raise } from "../alerts/raise.ts";
 import { lineUpsOf, type OneShot } from "../config/model.ts";
 import type { Run } from "../model/run.ts";
@@ -12,8 +12,6 @@ import type { Snapshot, Transact, Transaction } from "./transaction.ts";
 
 /** No plan has a longer period than a month, so a reset further off is a misreading. */
 const LONGEST_HOLD = 32 * DAY;
-
-const providerOf = ({ model }: Agent): string | null => (model?.includes("/") ? (model.split("/")[0] ?? null) : null);
 
 /**
  * Agents with the same account share a usage limit. A digest, since `env` is part of it and must not be stored.

@@ -45,11 +45,12 @@ for (const [key, cap] of [
   });
 }
 
-scenario("cached tokens have their own price, and the table prices codex only when asked to", async (box) => {
+scenario("cached tokens have their own price, and the table prices a subscriber only when asked to", async (box) => {
   box.stub("codex", codexUses({ input_tokens: 100_000, cached_input_tokens: 95_000, output_tokens: 1000 }));
   const jobs = codex("own", "mine") + codex("listed", "gpt-5");
   const prices = '[budget.prices."mine"]\ninput_per_mtok = 10\ncache_read_per_mtok = 1\noutput_per_mtok = 100\n';
   box.config(prices + jobs);
+  box.write(".codex/auth.json", '{"tokens": {}}');
 
   expect(await box.json(["run", "own"])).toMatchObject({ cost_usd: 0.245, cost_estimated: true });
   expect(await box.json(["run", "listed"])).toMatchObject({ cost_usd: null });

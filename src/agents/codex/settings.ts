@@ -24,7 +24,12 @@ export function withSystemPrompt(request: Request): string[] {
 }
 
 /** The config files that codex will load, the one that wins first. A project that is not trusted has no say. */
-export function settingsInForce({ cwd, env, extraArgs, parseToml }: Request): (Json | undefined)[] {
+export function settingsInForce({
+  cwd,
+  env,
+  extraArgs,
+  parseToml,
+}: Pick<Request, "cwd" | "env" | "extraArgs" | "parseToml">): (Json | undefined)[] {
   const load = (path: string) => readSettings(path, parseToml);
   const codexHome = env.CODEX_HOME || underHome(env, ".codex");
   const user = extraArgs.includes("--ignore-user-config") ? undefined : load(join(codexHome, "config.toml"));

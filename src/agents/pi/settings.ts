@@ -20,7 +20,7 @@ export function ownServers(request: Request): (Json | undefined)[] {
   return folders.map((folder) => readSettings(join(folder, "mcp.json"))?.mcpServers);
 }
 
-function agentFolder({ cwd, env, extraArgs }: Request): string {
+export function agentFolder({ cwd, env, extraArgs }: Pick<Request, "cwd" | "env" | "extraArgs">): string {
   const named = extractOption(extraArgs, ["--agent-dir"]).values.at(-1) || env.PI_CODING_AGENT_DIR || "~/.pi/agent";
   return named.startsWith("~/") ? underHome(env, named.slice(2)) : resolve(cwd, named);
 }

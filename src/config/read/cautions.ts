@@ -102,19 +102,6 @@ function checkCaps(harness: OneShot, { has, at }: HarnessFields, settings: Setti
   if (!own && (!shared || harness.prompt === null)) return;
   const [cap, place] = own ? [own, at(own)] : [`[budget] ${shared}_cost_usd`, at("harness")];
 
-  for (const { kind, model } of new Map(
-    agentsOf(harness).map((agent) => [`${agent.kind} ${agent.model}`, agent]),
-  ).values()) {
-    const spend = adapterOf(kind)?.spend;
-    if (!spend) {
-      report.warning(
-        place,
-        `the ${kind} kind reports no cost, so ${cap} cannot count its runs`,
-        "Bound it with timeout.",
-      );
-    } else if (spend === "tokens" && !settings.estimate && !settings.prices.has(model ?? "")) {
-      const remedy = `${model ? "Add" : "Set model, and add"} [budget.prices."${model ?? "MODEL"}"], or set [budget] estimate = true.`;
-      report.warning(place, `${kind} reports only tokens, so ${cap} cannot count its runs without a price`, remedy);
-    }
-  }
+  if (agentsOf(harness).some(({ kind }) => kind === "command"))
+    report.warning(place, `the command kind reports no cost, so ${cap} cannot count its runs`, "Bound it with timeout.");
 }

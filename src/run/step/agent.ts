@@ -46,7 +46,7 @@ export interface AgentResult {
 
 /** One agent process, started or adopted, watched and judged. */
 export async function runAgent(context: RunContext, call: AgentCall): Promise<AgentResult> {
-  const { harness, settings } = context;
+  const { harness } = context;
   const { agent } = call;
   const adapter = adapterOf(agent.kind);
   const promptSha256 = context.journal.recall<string>("prompt");
@@ -62,7 +62,7 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
       continuesSession: call.resume !== undefined || continuesSession(agent),
     },
     runs: agent,
-    price: await pricerFor(settings, agent),
+    price: await pricerFor(context, agent, call.cwd),
     idleMs: harness.idleTimeoutMs,
     maxTurns: adapter?.turns === "counted" ? agent.maxTurns : 0,
     overdue: timedOut(harness.timeoutMs),

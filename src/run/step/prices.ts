@@ -1,7 +1,10 @@
 import type { CallSize, Tokens } from "../../agents/adapter.ts";
-import type { Agent } from "../../agents/invocation.ts";
+import { type Agent, providerOf } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
-import type { Price, Settings } from "../../config/model.ts";
+import { isOnSubscription } from "../../agents/subscription.ts";
+import { parsePlainToml } from "../../config/document.ts";
+import type { Price } from "../../config/model.ts";
+import type { RunContext } from "../context.ts";
 
 /**
  * What those tokens cost on that model, in dollars; null when no price is known. `model` is as the stream names it.
@@ -9,39 +12,69 @@ import type { Price, Settings } from "../../config/model.ts";
  */
 export type Pricer = (tokens: Tokens, model: string | null, size?: CallSize) => number | null;
 
+type Table = typeof import("@pydantic/genai-prices");
 type Rates = Price & { hourCachePerMtok?: number };
 
 /**
- * Prices from `[budget.prices]`, else from the built-in table. A CLI that never reports dollars gets the table only
- * with `estimate`, since its user may well be on a flat subscription.
+ * Prices from `[budget.prices]`, else from the built-in table. An agent that is billed by the token must not slip under a cap,
+ * so there a model that neither has is priced as its vendor's dearest.
  */
-export async function pricerFor({ prices, estimate }: Settings, agent: Agent): Promise<Pricer> {
-  const spend = adapterOf(agent.kind)?.spend;
-  const usesTable = (spend === "cost at the end" || (spend === "tokens" && estimate)) && !prices.has(agent.model ?? "");
-  const table = usesTable ? await import("@pydantic/genai-prices") : undefined;
+export async function pricerFor(run: RunContext, agent: Agent, cwd: string): Promise<Pricer> {
+  const { prices, estimate } = run.settings;
+  const { spend, vendor } = adapterOf(agent.kind) ?? {};
+  const isBilled = spend !== undefined && !isFlat(run, agent, cwd);
+  const mustCount = isBilled && run.allowance() !== null;
+  const usesTable = mustCount || spend === "cost at the end" || (spend === "tokens" && (isBilled || estimate));
+  const table = usesTable && !prices.has(agent.model ?? "") ? await import("@pydantic/genai-prices") : undefined;
+  const lookUp = (table: Table, model: string, context: number): Rates | undefined => {
+    const provider = providerOf(agent);
+    const name = provider ? model.replace(`${provider}/`, "") : model;
+    const seller = provider ? table.findProvider({ providerId: provider })?.id : undefined;
+    const owner = table.findProvider({ modelId: name })?.id ?? seller ?? vendor;
+    const price = listedPrice(table, name, context, seller) ?? listedPrice(table, model, context);
+    return price ?? (mustCount && owner ? dearestPrice(table, owner) : undefined);
+  };
   const listed = new Map<string, Rates | undefined>();
   return (tokens, named, { context, hourCache } = { context: 0 }) => {
     const model = named ?? agent.model ?? "";
     // Rates rise only past a whole number of thousands.
     const past = Math.floor(Math.max(0, context - 1) / 1000) * 1000;
     const key = `${past} ${model}`;
-    if (table && !listed.has(key)) listed.set(key, listedPrice(table, model, past && past + 1));
+    if (table && !listed.has(key)) listed.set(key, lookUp(table, model, past && past + 1));
     const price = prices.get(model) ?? prices.get(agent.model ?? "") ?? listed.get(key);
     return price ? atPrice(tokens, price, hourCache) : null;
   };
 }
 
+function isFlat({ harness, environment }: RunContext, agent: Agent, cwd: string): boolean {
+  try {
+    // No login of this machine's goes to a Pod.
+    return !harness.runner && isOnSubscription(agent, { cwd, env: environment.variables(cwd), parseToml: parsePlainToml });
+  } catch {
+    // The step itself reports an env file that cannot be used, and the CLI its own files.
+    return false;
+  }
+}
+
+/** The table has some vendors only as OpenRouter sells them, and has others sell their rivals' models too. */
+function dearestPrice(table: Table, vendor: string): Rates | undefined {
+  const own = table.findProvider({ providerId: vendor });
+  const seller = own ?? table.findProvider({ providerId: "openrouter" });
+  const isVendors = (id: string): boolean =>
+    own ? (table.findProvider({ modelId: id }) ?? own).id === own.id : id.startsWith(`${vendor}/`);
+  const rates = ({ inputPerMtok, outputPerMtok }: Price): number => inputPerMtok + outputPerMtok;
+  return (seller?.models ?? [])
+    .flatMap(({ id }) => (isVendors(id) && listedPrice(table, id, 0, seller?.id)) || [])
+    .sort((a, b) => rates(b) - rates(a))[0];
+}
+
 /** The rates for a call with `context` tokens of input. Given a run's total, the table would take it for one huge call. */
-function listedPrice(
-  table: typeof import("@pydantic/genai-prices"),
-  model: string,
-  context: number,
-): Rates | undefined {
+function listedPrice(table: Table, model: string, context: number, providerId?: string): Rates | undefined {
   const SAMPLE = 500;
   const usdWith = (...kinds: string[]): number => {
     const usage = Object.fromEntries(kinds.map((kind) => [`${kind}_tokens`, SAMPLE]));
     const input_tokens = context + (usage.input_tokens ?? 0);
-    return table.calcPrice({ ...usage, input_tokens }, model)?.total_price ?? Number.NaN;
+    return table.calcPrice({ ...usage, input_tokens }, model, { providerId })?.total_price ?? Number.NaN;
   };
   const perMtok = (...kinds: string[]): number => (usdWith(...kinds) - usdWith()) * (1e6 / SAMPLE);
   const inputPerMtok = perMtok("input");
