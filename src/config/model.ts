@@ -231,12 +231,19 @@ export interface MainConfig extends ConfigFile {
 
 export interface Project extends ConfigFile {
   name: string;
+  /** Whether its file differs from the version that is served. */
+  isChanged?: boolean;
 }
 
 export const envFilesOf = (harness: { envFiles: string[]; outerEnvFiles?: string[] }): string[] => [
   ...harness.envFiles,
   ...(harness.outerEnvFiles ?? []),
 ];
+
+export const secretFilesOf = (
+  harnesses: Parameters<typeof envFilesOf>[0][],
+  { notify, webhooks, metrics }: Settings,
+): string[] => [harnesses.flatMap(envFilesOf), notify.envFiles, webhooks.files, metrics.tokenFile ?? []].flat();
 
 export function kindOf(harness: Harness): Kind {
   return harness.mode === "oneshot" ? harness.agent.kind : harness.kind;

@@ -49,6 +49,8 @@ export interface LiveRecord {
   hasFollowers(): boolean;
   /** The harness's last changes that wait, and its last that were rejected, apart from those of the run's own task. */
   earlierChanges(): Promise<EarlierChange[]>;
+  /** The env files of the whole config. */
+  secretFiles(): string[];
   sessionTotals(id: string): SessionTotals | undefined;
   allowance(harness: PlannedHarness, spentUsd: number | null): Allowance | null;
 }

@@ -25,6 +25,7 @@ import { runHelper } from "./step/helper.ts";
 import { costPartsOf, sessionsOf, usageOf } from "./step/usage.ts";
 import { commandOf, paramsOf } from "./values.ts";
 import { LOST, outsideFault, RunEnded, STOPPED, SUCCESS, type Verdict, verdictOnError } from "./verdict.ts";
+import { withUncommittedSaved } from "./worktree/before.ts";
 import { inWorktree } from "./worktree/in-worktree.ts";
 import type { Worktree } from "./worktree/worktree.ts";
 
@@ -146,7 +147,7 @@ async function proceed(context: RunContext): Promise<Verdict> {
 function work(context: RunContext, prompt: PromptParts | null): Promise<Verdict> {
   const { worktree, loop, hasOwnFolder } = context.harness;
   if (hasOwnFolder) return inOwnFolder(context, () => runOnce(context, prompt));
-  if (!worktree) return runOnce(context, prompt);
+  if (!worktree) return withUncommittedSaved(context, () => runOnce(context, prompt));
   if (!loop) return inWorktree(context, (tree) => runOnce(context, prompt, tree));
   return inWorktree(context, (tree) => runLoop(context, loop, prompt ? composePrompt(context, prompt) : "", tree));
 }

@@ -5,14 +5,14 @@ import { dirname, join, resolve } from "node:path";
 import { programOf } from "../agents/invocation.ts";
 import { PROJECT_SETTINGS } from "../agents/needs.ts";
 import { CONFIG_NAME } from "../config/locations.ts";
-import { agentsOf, envFilesOf, type Harness, type Project, promptFilesOf, type Settings } from "../config/model.ts";
+import { agentsOf, type Harness, type Project, promptFilesOf, type Settings, secretFilesOf } from "../config/model.ts";
 import { loadMain, loadProject } from "../config/read/load.ts";
 import { git } from "../git/git.ts";
 import { statOf } from "../platform/files.ts";
 import { expandHome, home, xdgFolder } from "../platform/paths.ts";
 import type { PlannedHarness } from "../run/plan.ts";
 
-/** For every harness of the main config, of this one's project and of `others`, as they are on disk. A config may hold secrets too. */
+/** For every harness of the main config, of this one's project and of `others`, as served and as on disk. A config may hold secrets too. */
 export function harnessFiles(
   harness: PlannedHarness,
   settings: Settings,
@@ -22,10 +22,10 @@ export function harnessFiles(
   const projects = [...new Set([harness.file, ...others.map((project) => project.path)])].filter(
     (file) => !main.sources.includes(file),
   );
-  const harnesses = [harness, ...main.harnesses, ...projects.flatMap((file) => loadProject(file, settings).harnesses)];
-  const { notify, webhooks, metrics } = settings;
-  const envFiles = [...harnesses.flatMap(envFilesOf), ...notify.envFiles, ...webhooks.files];
-  if (metrics.tokenFile) envFiles.push(metrics.tokenFile);
+  const files = [main, ...others, ...projects.map((file) => loadProject(file, settings))];
+  const harnesses = [harness, ...files.flatMap((file) => file.harnesses)];
+  const { notify } = settings;
+  const envFiles = secretFilesOf(harnesses, settings);
   return {
     secret: [...envFiles, main.path, ...main.harnesses.map((each) => each.file)],
     steering: [

@@ -39,6 +39,8 @@ export class RunFolder {
   readonly sessions: string;
   /** The sessions of its confined agents, in a folder for each id. */
   readonly transcripts: string;
+  /** For a run in a dirty checkout: the files that it found uncommitted, and the ref that has them. */
+  readonly before: string;
   /** The HOME of its confined steps. */
   readonly home: string;
   /** What an agent's CLI writes beside its stream. It lasts for one step. */
@@ -57,6 +59,7 @@ export class RunFolder {
     this.memory = join(path, "memory");
     this.answer = join(path, "answer.md");
     this.work = join(path, "work");
+    this.before = join(path, "before.json");
     this.sessions = join(path, "sessions.tar");
     this.side = join(path, "side");
     this.transcripts = join(path, "transcripts");

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { secretFilesOf } from "../config/model.ts";
 import type { Findings, Run } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
 import { allowanceOf, bookSpend, runAllowance } from "../queue/budget.ts";
@@ -73,6 +74,7 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
       const states = ["waiting", "rejected"] as const;
       return orElse(() => states.flatMap((state) => store.changes.latest(run.harness, state, run.task)), []);
     },
+    secretFiles: () => secretFilesOf(definitions.harnesses, definitions.settings),
     sessionTotals: (id) => orElse(() => store.sessions.get(id), undefined),
     allowance: (harness, spentUsd) =>
       orElse(() => allowanceOf(transactor.snapshot(), harness, spentUsd), runAllowance(harness, spentUsd)),

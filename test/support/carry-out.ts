@@ -29,6 +29,7 @@ const report = await execute(
       stopRequest: () => null,
       hasFollowers: () => false,
       earlierChanges: async () => [],
+      secretFiles: () => [],
       sessionTotals: () => undefined,
       allowance: (_, spent) => allowance && { ...allowance, leftUsd: allowance.leftUsd - (spent ?? 0) },
     },

@@ -9,6 +9,7 @@ import { RunEnded, timedOut } from "../verdict.ts";
 
 /** The least time that a command gets to save work, however short the timeout and also after a stop. */
 const SAVING_GRACE = 20 * SECOND;
+const BRIEF = 30 * SECOND;
 
 const tagOf = (context: RunContext): string => `${context.tag}/git`;
 
@@ -34,6 +35,16 @@ export function savingGit(context: RunContext): Git {
   return gitOfRun(context, (command, elapsedMs) => {
     const limitMs = context.requestedStop() ? SAVING_GRACE : Math.max(context.harness.timeoutMs || HOUR, SAVING_GRACE);
     return elapsedMs >= limitMs ? overdue(command, limitMs) : undefined;
+  });
+}
+
+/** For what a run can do without. All of its commands together get only so long. */
+export function briefGit(context: RunContext): Git {
+  const end = performance.now() + BRIEF;
+  return gitOfRun(context, (command) => {
+    const stop = context.requestedStop();
+    if (stop) return new RunEnded(stop);
+    return performance.now() > end ? overdue(command, BRIEF) : undefined;
   });
 }
 
