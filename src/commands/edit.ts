@@ -3,9 +3,9 @@ import { abbreviateHome } from "../platform/paths.ts";
 import { UsageError } from "../text/errors.ts";
 import { oneLine } from "../text/plain.ts";
 import { pick } from "./client/names.ts";
-import { openWorkspace } from "./client/workspace.ts";
-import { printJson, say } from "./print/output.ts";
-import { refuseOnErrors } from "./print/problems.ts";
+import { openWorkspace, readCatalog } from "./client/workspace.ts";
+import { printJson, say, warn } from "./print/output.ts";
+import { changeWaits, refuseOnErrors } from "./print/problems.ts";
 import { type Context, EXIT, hasScreen, type Kit } from "./program/verb.ts";
 
 export function declare({ verb, act }: Kit): void {
@@ -15,7 +15,7 @@ export function declare({ verb, act }: Kit): void {
 }
 
 async function edit({ locations, json, loadScreens }: Context, name: string | undefined): Promise<number> {
-  const { catalog, project } = openWorkspace(locations);
+  const { catalog, project } = openWorkspace(locations, undefined, "all");
   // If the file does not parse, say that, rather than that there is no such harness.
   if (catalog.harnesses.length === 0 && name !== undefined) refuseOnErrors(catalog.problems);
   const target =
@@ -29,5 +29,7 @@ async function edit({ locations, json, loadScreens }: Context, name: string | un
   if (json) printJson({ saved: saved ?? null, file: target.file });
   else if (saved === undefined) say("Nothing was changed.");
   else say(`Saved "${oneLine(saved)}" in ${file}.${target.isWatched ? "" : " `harness reload` applies it."}`);
+  if (readCatalog(locations).projects.some(({ path, isChanged }) => isChanged && path === target.file))
+    warn(changeWaits(target.file));
   return EXIT.ok;
 }

@@ -29,7 +29,7 @@ export function declare({ verb, act }: Kit): void {
 }
 
 async function exec({ locations }: Context, name: string, command: string[]): Promise<number> {
-  const workspace = openWorkspace(locations);
+  const workspace = openWorkspace(locations, undefined, "current");
   const { catalog, project } = workspace;
   requireConfig(locations, catalog);
   refuseOnErrors(catalog.main.problems);

@@ -3,6 +3,7 @@ import { Catalog } from "../config/catalog.ts";
 import { CONFIG_NAME, findProjectFile, type Locations } from "../config/locations.ts";
 import type { Project } from "../config/model.ts";
 import { loadMain, loadProject } from "../config/read/load.ts";
+import { loadServed, textOnDisk } from "../config/served.ts";
 import { abbreviateHome, canonical } from "../platform/paths.ts";
 import { Store } from "../store/store.ts";
 import { UsageError } from "../text/errors.ts";
@@ -32,7 +33,7 @@ async function up({ locations, json }: Context): Promise<number> {
   const isServing = views !== undefined;
   if (!views) {
     const store = Store.open(locations.state);
-    store.projects.add(project.path);
+    store.projects.add(project.path, textOnDisk(project.path));
     views = harnessViews(project.harnesses, { store, settings: loadMain(locations).settings, now: Date.now() });
   }
   if (json) printJson(views);
@@ -47,7 +48,9 @@ async function down({ locations, json }: Context, typed: string | undefined): Pr
   const status = await serveStatus(locations);
   const store = Store.peek(locations.state);
   const { settings } = loadMain(locations);
-  const projects = (status?.projects ?? store.projects.paths()).map((path) => loadProject(path, settings));
+  const projects = (status?.projects ?? store.projects.paths()).map((path) =>
+    loadServed(path, store.projects.texts(path).get(path) ?? null, settings),
+  );
   const project = pickProject(typed, projects, locations);
 
   const served = await askServe<string[]>(locations.socket, "POST", "/v1/down", { file: project.path });
@@ -66,9 +69,11 @@ function projectToRegister(locations: Locations): Project {
       `there is no project here: no ${CONFIG_NAME} of yours in this folder or above it, beside the main config`,
     );
   const main = loadMain(locations);
-  const registered = Store.peek(locations.state).projects.paths();
-  const paths = [...registered.filter((path) => path !== file), file];
-  const loaded = paths.map((path) => loadProject(path, main.settings));
+  const others = [...Store.peek(locations.state).projects.texts()].filter(([path]) => path !== file);
+  const loaded = [
+    ...others.map(([path, text]) => loadServed(path, text, main.settings)),
+    loadProject(file, main.settings),
+  ];
   return new Catalog(main, loaded).projects.at(-1) as Project;
 }
 

@@ -18,7 +18,7 @@ const lineFor = ({ name, hasOwnFolder }: OneShot): string =>
   `  ${oneLine(name)}${hasOwnFolder ? ", in an empty folder, since it has no workdir" : ""}`;
 
 function validate({ locations, json }: Context): number {
-  const { catalog } = openWorkspace(locations);
+  const { catalog } = openWorkspace(locations, undefined, "all");
   requireConfig(locations, catalog);
   const { problems, harnesses } = catalog;
   const errors = problems.filter(isError).length;

@@ -3,26 +3,24 @@ import { Catalog } from "./catalog.ts";
 import type { Locations } from "./locations.ts";
 import type { ConfigFile, OneShot, Project, Settings } from "./model.ts";
 import { isError, type Problem } from "./problem.ts";
-import { loadMain, loadProject } from "./read/load.ts";
+import { loadMain } from "./read/load.ts";
+import { loadServed } from "./served.ts";
 
 /** The config that serve runs on: for each file, the last version that loaded. */
 export class LiveConfig {
   /** What is in force. */
   catalog: Catalog;
-  /** What is on disk, as of the last load. */
+  /** The main config on disk and the projects as approved, as of the last load. */
   latest: Catalog;
   readonly #locations: Locations;
-  readonly #registered: () => string[];
+  readonly #served: () => Iterable<[path: string, text: string | null]>;
   readonly #keepGoing: boolean;
-  #here: string | undefined;
   /** The name of the project that was last taken down. */
   #released: string | undefined;
 
-  /** `here` is the project that serve was started in, which is served whether or not it is registered. */
-  constructor(locations: Locations, registered: () => string[], keepGoing: boolean, here?: string) {
+  constructor(locations: Locations, served: () => Iterable<[string, string | null]>, keepGoing: boolean) {
     this.#locations = locations;
-    this.#registered = registered;
-    this.#here = here;
+    this.#served = served;
     this.#keepGoing = keepGoing;
     this.latest = this.#load();
     const projects = this.latest.projects.map((project) => this.#inForce(project, { ...project, harnesses: [] }));
@@ -58,9 +56,8 @@ export class LiveConfig {
     return !this.latest.oneShot(name) && !file.problems.some(isError) && statOf(file.path) !== undefined;
   }
 
-  /** Lets the next reload drop a project that is no longer registered, even the one that serve was started in. */
+  /** For a project that has been taken down, whose harnesses are not to be waited for. */
   release(project: Project): void {
-    if (project.path === this.#here) this.#here = undefined;
     this.#released = project.name;
   }
 
@@ -78,10 +75,9 @@ export class LiveConfig {
 
   #load(): Catalog {
     const main = loadMain(this.#locations);
-    const paths = new Set([...this.#registered(), ...(this.#here ? [this.#here] : [])]);
     return new Catalog(
       main,
-      [...paths].map((path) => loadProject(path, main.settings)),
+      [...this.#served()].map(([path, text]) => loadServed(path, text, main.settings)),
     );
   }
 

@@ -1,9 +1,11 @@
 /** What a user can have serve do, beside reloading and stopping. Each resolves once it has been done. */
+
 import { isAbsolute } from "node:path";
 import { Catalog } from "../config/catalog.ts";
 import type { Harness, OneShot, Profile } from "../config/model.ts";
 import { headline, isError } from "../config/problem.ts";
 import { loadProject } from "../config/read/load.ts";
+import { textOnDisk } from "../config/served.ts";
 import type { Run } from "../model/run.ts";
 import { canonical } from "../platform/paths.ts";
 import * as queue from "../queue/commands.ts";
@@ -55,18 +57,21 @@ export async function useProfile(server: Server, profile: Profile): Promise<Harn
   return [...members, ...others];
 }
 
-/** Registers a project, unless it has an error, and starts what it enables. Returns its harnesses. */
+/** Registers a project as its file is now, unless it has an error, and starts what it enables. Returns its harnesses. */
 export async function projectUp(server: Server, file: string): Promise<Harness[]> {
   if (!isAbsolute(file)) throw new UsageError(`the path of a project's file must be absolute: ${file}`);
   const { config, store, residents } = server;
   if (canonical(file) === canonical(config.catalog.main.path)) throw new UsageError(`${file} is the main config`);
   const others = config.catalog.projects.filter((project) => project.path !== file);
-  const tried = new Catalog(config.catalog.main, [...others, loadProject(file, config.settings)]);
+  // Read once, so that the text that is checked is the one that is served.
+  const text = textOnDisk(file);
+  const drafts = text === null ? undefined : new Map([[file, text]]);
+  const tried = new Catalog(config.catalog.main, [...others, loadProject(file, config.settings, drafts)]);
   const error = tried.projects.at(-1)?.problems.find(isError);
   if (error) throw new UsageError(headline(error));
 
   const isNew = others.length === config.catalog.projects.length;
-  await whenUnlocked(() => store.projects.add(file));
+  await whenUnlocked(() => store.projects.add(file, text));
   server.reload({ asked: false });
   const harnesses = config.catalog.projects.find((project) => project.path === file)?.harnesses ?? [];
   const starts = (harness: Harness): boolean =>

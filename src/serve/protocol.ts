@@ -30,6 +30,8 @@ export interface ServeStatus {
   timezone: string;
   /** The files of the projects that it serves. */
   projects: string[];
+  /** Those of them whose file differs from the version that is served. */
+  changed_projects: string[];
   harnesses: number;
   running: number;
   /** The errors in the config as it is on disk. While there are any, an earlier version is in force. */

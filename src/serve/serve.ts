@@ -2,8 +2,10 @@ import type { Catalog } from "../config/catalog.ts";
 import { LiveConfig } from "../config/live-config.ts";
 import { currentProjectFile, type Locations } from "../config/locations.ts";
 import { confinedAmong } from "../config/model.ts";
+import { textOnDisk } from "../config/served.ts";
 import { isTerminal } from "../platform/terminal.ts";
 import { obstacleToConfining } from "../sandbox/readiness.ts";
+import { whenUnlocked } from "../store/faults.ts";
 import type { Store } from "../store/store.ts";
 import { realHost } from "../worker/host.ts";
 import { type ServeEvent, Server } from "./server.ts";
@@ -34,7 +36,8 @@ export async function runServe(options: ServeOptions): Promise<void> {
     const host = realHost(store.folder);
     const here = currentProjectFile(locations);
     const loadedAt = host.now();
-    const config = new LiveConfig(locations, registeredProjects(store), keepGoing, here);
+    await whenUnlocked(() => store.projects.setLocal(here, here ? textOnDisk(here) : null));
+    const config = new LiveConfig(locations, servedProjects(store, here), keepGoing);
     options.checkConfig(config.latest, here);
 
     const emit = (event: ServeEvent): void => {
@@ -53,14 +56,14 @@ export async function runServe(options: ServeOptions): Promise<void> {
 }
 
 /** While the store cannot be read, the projects that it last named stay. */
-function registeredProjects(store: Store): () => string[] {
-  let paths: string[] = [];
+function servedProjects(store: Store, here: string | undefined): () => Map<string, string | null> {
+  let texts = new Map<string, string | null>();
   return () => {
     try {
-      paths = store.projects.paths();
+      texts = store.projects.texts(here);
     } catch {
       // The next tick reports it.
     }
-    return paths;
+    return texts;
   };
 }

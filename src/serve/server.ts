@@ -5,8 +5,10 @@ import type { LiveConfig } from "../config/live-config.ts";
 import type { Locations } from "../config/locations.ts";
 import type { Harness, OneShot } from "../config/model.ts";
 import { headline, isError, type Problem } from "../config/problem.ts";
+import { CHANGED } from "../config/served.ts";
 import type { Run } from "../model/run.ts";
 import { sameFileAs, statOf } from "../platform/files.ts";
+import { abbreviateHome } from "../platform/paths.ts";
 import { forgetRemoved } from "../queue/retention.ts";
 import { submit } from "../queue/submit.ts";
 import { Residents } from "../residents/residents.ts";
@@ -190,6 +192,7 @@ export class Server {
       path: process.env.PATH ?? "",
       timezone: localZone(),
       projects: this.config.catalog.projects.map((project) => project.path),
+      changed_projects: this.config.latest.projects.flatMap(({ path, isChanged }) => (isChanged ? path : [])),
       harnesses: this.config.catalog.harnesses.length,
       running: this.#running().length,
       problems: this.config.problems.filter(isError).map(problemView),
@@ -269,6 +272,17 @@ export class Server {
     if (error) {
       const summary = `the config has an error, and serve goes on with what last loaded: ${headline(error)}`;
       const facts = { harness: null, summary, next: advice("validate") };
+      this.#pending.add(() => this.transactor.transact((tx) => raise(tx, ["config_error"], facts)));
+    }
+    for (const { name, path } of this.config.latest.projects) {
+      if (!fresh.some(({ file, message }) => file === path && message === CHANGED)) continue;
+      const summary = `${abbreviateHome(path)} has changed, and the project "${name}" is served as it was`;
+      const facts = {
+        harness: null,
+        reason: `project.${name}`,
+        summary,
+        next: `look it over, then ${advice("up")} in its folder`,
+      };
       this.#pending.add(() => this.transactor.transact((tx) => raise(tx, ["config_error"], facts)));
     }
     return changed;

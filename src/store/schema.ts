@@ -6,6 +6,7 @@ import { FIRST } from "./migrations/first.ts";
 import { FLAGS } from "./migrations/flags.ts";
 import { PARALLEL } from "./migrations/parallel.ts";
 import { convertPlans } from "./migrations/plans.ts";
+import { keepProjectTexts } from "./migrations/project-texts.ts";
 import { REVIEW } from "./migrations/review.ts";
 import { ROUTES } from "./migrations/routes.ts";
 import { RUNNERS } from "./migrations/runners.ts";
@@ -37,6 +38,7 @@ export const MIGRATIONS: Migration[] = [
   extendWatches,
   BODIES,
   FLAGS,
+  keepProjectTexts,
 ];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */

@@ -1,4 +1,5 @@
 /** What the list's keys do to the selected harness. */
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { dirname } from "node:path";
@@ -22,6 +23,7 @@ import { requiredParams } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { resultOf, tellingRunOf } from "../view/wording.ts";
 import type { App, Session } from "./app.ts";
+import { writeAndApprove } from "./form/write.ts";
 import { openResidentLog, openRunLog } from "./logs.ts";
 import { ParamsPrompt } from "./params.ts";
 
@@ -150,7 +152,7 @@ export function remove(session: Session, view: HarnessView): void {
   session.app.confirm(
     `Delete "${view.name}" from ${abbreviateHome(edit.file)}? ${cost}Its history stays.`,
     async () => {
-      edit.delete();
+      edit.delete(writeAndApprove(session.locations));
       await applyEdit(session, edit, `Deleted "${view.name}"`);
     },
   );

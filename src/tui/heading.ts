@@ -1,6 +1,7 @@
 /** What stands above the list: the totals, and every reason why what the list shows may not happen. */
 
 import type { Survey } from "../commands/client/survey.ts";
+import { changeWaits } from "../commands/print/problems.ts";
 import { headline } from "../config/problem.ts";
 import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
@@ -47,6 +48,7 @@ function bannersOf({ status, problems, project, harnesses }: Survey): string[] {
   return [
     first && banner("red", `The config has ${plural(problems.length, "error")}${inForce}. Press ! for more.`),
     first && paint("red", headline(first)),
+    ...(status?.changed_projects ?? []).map((path) => banner("yellow", changeWaits(path))),
     !status &&
       harnesses.length > 0 &&
       banner("yellow", "serve is not running, so nothing will fire. Start it with `harness serve`."),

@@ -42,19 +42,25 @@ scenario("a project runs from up until down, under its own names and in its own 
 scenario("a registered project outlasts serve, and a broken or deleted one stops nothing else", async (box) => {
   box.config("");
   for (const name of ["sound", "broken", "deleted"]) project(box, name);
+  box.write("broken/prompt.md", "go");
+  project(
+    box,
+    "broken",
+    `${box.read("broken/harness.toml")}[harness.job]\nharness = "pi"\nprompt_file = "prompt.md"\n`,
+  );
   for (const cwd of ["sound", "broken", "deleted"])
     expect(await box.run(["up"], { cwd })).toMatchObject({
       code: 0,
       stderr: expect.stringContaining("serve is not running"),
     });
-  project(box, "broken", "[harness.web");
+  rmSync(box.path("broken/prompt.md"));
   rmSync(box.path("deleted"), { recursive: true });
 
   await box.serve();
   await untilView(box, "sound/web", { state: "running" });
-  expect((await box.run(["list"])).stderr).toMatch(/broken\/harness.toml:1.*\n.*deleted\/harness.toml/);
+  expect((await box.run(["list"])).stderr).toMatch(/broken\/harness.toml:.*prompt_file.*deleted\/harness.toml has/s);
   expect((await box.run(["down", "deleted"])).code).toBe(0);
-  project(box, "broken");
+  box.write("broken/prompt.md", "go");
   await untilView(box, "broken/web", { state: "running" });
   expect((await api(box, "GET", "status")).body.problems).toEqual([]);
 

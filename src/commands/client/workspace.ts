@@ -1,10 +1,14 @@
+import { join } from "node:path";
 import { Catalog } from "../../config/catalog.ts";
 import { currentProjectFile, type Locations } from "../../config/locations.ts";
 import type { Project } from "../../config/model.ts";
 import { loadMain, loadProject } from "../../config/read/load.ts";
+import { loadServed } from "../../config/served.ts";
+import { isLockedByOther } from "../../platform/lock.ts";
+import { SERVE_LOCK } from "../../store/migrate.ts";
 import { Store } from "../../store/store.ts";
 
-/** The config as it is on disk, seen from the current folder. */
+/** The config, seen from the current folder. */
 export interface Workspace {
   /** The main config, the registered projects and the current one. */
   catalog: Catalog;
@@ -14,15 +18,24 @@ export interface Workspace {
   store: Store;
 }
 
-/** `current` is the file of a project to load beside the registered ones. */
-export function openWorkspace(locations: Locations, current = currentProjectFile(locations)): Workspace {
+/**
+ * `current` is the file of a project to load beside the registered ones. Those are loaded as they are served, since most verbs
+ * can start a run, unless `fromDisk` asks for their files.
+ */
+export function openWorkspace(
+  locations: Locations,
+  current = currentProjectFile(locations),
+  fromDisk?: "current" | "all",
+): Workspace {
   const store = Store.peek(locations.state);
   const main = loadMain(locations);
-  const paths = new Set([...store.projects.paths(), ...(current ? [current] : [])]);
-  const catalog = new Catalog(
-    main,
-    [...paths].map((path) => loadProject(path, main.settings)),
+  const isServedHere = current && current === store.projects.local() && isLockedByOther(join(store.folder, SERVE_LOCK));
+  const served = store.projects.texts(isServedHere ? current : undefined);
+  const projects = [...served].map(([path, text]) =>
+    loadServed(path, text, main.settings, fromDisk === "all" || (fromDisk && path === current)),
   );
+  if (current && !served.has(current)) projects.push(loadProject(current, main.settings));
+  const catalog = new Catalog(main, projects);
   return { catalog, project: catalog.projects.find((project) => project.path === current), store };
 }
 

@@ -57,6 +57,9 @@ export function requireConfig({ config, isExplicit }: Locations, catalog: Catalo
 
 export const NOT_SERVING = "serve is not running, so nothing will fire. Start it with `harness serve`.";
 
+export const changeWaits = (path: string): string =>
+  `${oneLine(abbreviateHome(path))} has changed. \`harness up\` in its folder applies that.`;
+
 /** Says, beside a listing, every reason why what it shows may not happen. */
 export function sayCaveats({ status, problems, project }: Survey): void {
   for (const problem of problems) say(paintMessage("red", headline(problem)));
@@ -64,6 +67,7 @@ export function sayCaveats({ status, problems, project }: Survey): void {
     warn(
       `${status?.problems.length ? "serve goes on with what last loaded. " : ""}\`harness validate\` has the remedies.`,
     );
+  for (const path of status?.changed_projects ?? []) warn(changeWaits(path));
   if (!status) warn(NOT_SERVING);
   else if (status.store_error)
     say(paintMessage("red", `serve cannot write its store, so nothing starts: ${oneLine(status.store_error)}`));

@@ -7,7 +7,8 @@ import { UsageError } from "../../text/errors.ts";
 import { pick } from "../client/names.ts";
 import { enclosingRun, type OrderFlags } from "../client/order.ts";
 import { openWorkspace, readCatalog, type Workspace } from "../client/workspace.ts";
-import { refuseOnErrors, requireConfig, sayProblems } from "../print/problems.ts";
+import { warn } from "../print/output.ts";
+import { changeWaits, refuseOnErrors, requireConfig, sayProblems } from "../print/problems.ts";
 import { assignment } from "../program/option-values.ts";
 import type { Context, Kit } from "../program/verb.ts";
 import { type Job, runInForeground } from "./run-here.ts";
@@ -22,10 +23,13 @@ export function declare({ verb, act }: Kit): void {
 }
 
 async function run(context: Context, name: string, options: OrderFlags & { dryRun?: boolean }): Promise<number> {
-  const workspace = openWorkspace(context.locations);
+  // A person may try an edit before `up`. A step of another run is no person.
+  const workspace = openWorkspace(context.locations, undefined, enclosingRun() ? undefined : "current");
   const { catalog } = workspace;
   const harness = oneShotToRun(context.locations, workspace, name);
   sayProblems(catalog.problems.filter((problem) => !isError(problem) && problem.harness === harness.name));
+  for (const { path } of catalog.projects.filter((each) => each.isChanged && each.path === harness.file))
+    warn(changeWaits(path));
   const replay = options.event === undefined ? undefined : readEventFile(options.event);
   const order = { params: options.set, replay, parent: enclosingRun(), whenBlocked: "skip" } as const;
   const input = inputFor(harness, order);

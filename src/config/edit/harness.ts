@@ -133,13 +133,13 @@ export class HarnessEdit {
   }
 
   /** Writes a trial that has no errors. Throws `ChangedOnDisk` rather than overwrite somebody's work. */
-  save({ files, missingPrompt, remarks }: Trial): void {
+  save({ files, missingPrompt, remarks }: Trial, write = replaceFiles): void {
     const error = remarks.find(isError);
     if (error) throw new UserError(`not saved: ${error.message}`);
     // First, so that serve never loads a config whose prompt is yet to come.
     if (missingPrompt?.text) createFile(missingPrompt.path, missingPrompt.text);
     try {
-      replaceFiles(files);
+      write(files);
     } catch (error) {
       if (missingPrompt?.text) rmSync(missingPrompt.path);
       throw error;
@@ -147,11 +147,11 @@ export class HarnessEdit {
   }
 
   /** Takes the harness out of its file, unless the rest of the config needs it. */
-  delete(): void {
+  delete(write = replaceFiles): void {
     const files = [this.#replacement(this.#path ? removePath(this.#text, this.#path) : this.#text)];
     const [error] = this.#newErrors(this.#load(files).problems);
     if (error) throw new UserError(`not deleted, since that would break the config: ${error.message}`);
-    replaceFiles(files);
+    write(files);
   }
 
   #replacement(text: string): Replacement {
@@ -231,7 +231,7 @@ interface Loaded {
   mainFiles: string[];
 }
 
-const asLoaded = (text: string): string => text.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
+export const asLoaded = (text: string): string => text.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
 
 function missingPromptOf(harness: Harness | undefined): string | undefined {
   const prompt = harness?.mode === "oneshot" ? harness.prompt : null;

@@ -16,6 +16,7 @@ import { Draft } from "./draft.ts";
 import { PASTE_END, PASTE_START } from "./field.ts";
 import { isChanged, type Row } from "./rows.ts";
 import { firingLines, inheritedLines, remarkLines, rowLines, withInherited } from "./view.ts";
+import { writeAndApprove } from "./write.ts";
 
 /** Checking loads the whole config, so it waits for a lull in the typing. */
 const LULL_MS = 200;
@@ -178,7 +179,7 @@ export class Form implements Screen {
     const errors = draft.trial.remarks.filter(isError).length;
     if (errors > 0) throw new UserError(`Not saved: ${plural(errors, "error")} to mend, marked ✗.`);
     try {
-      draft.edit.save(draft.trial);
+      draft.edit.save(draft.trial, writeAndApprove(draft.edit.locations));
     } catch (error) {
       if (!(error instanceof ChangedOnDisk)) throw error;
       draft.rebase();
