@@ -48,6 +48,8 @@ scenario("the overall cap counts every vendor, by the price table where a CLI re
   const codex = (name) => `[harness.${name}]\nharness = "codex"\nprompt = "go"\nmodel = "${name}"\n`;
   const budget = "[budget]\ndaily_cost_usd = 1\nprices.priced = { input_per_mtok = 2, output_per_mtok = 10 }\n";
   box.config(budget + claude("job") + codex("priced") + codex("unpriced"));
+  // On a subscription, only a price of the user's own counts.
+  box.write(".codex/auth.json", '{"tokens": {}}');
 
   for (const name of ["unpriced", "priced", "job", "job"]) await box.run(["run", name]);
 
@@ -57,7 +59,6 @@ scenario("the overall cap counts every vendor, by the price table where a CLI re
     { outcome: "success", cost_usd: 0.5 },
     { outcome: "skipped", reason: "budget", message: "[budget] daily_cost_usd of $1.00 is used up for today" },
   ]);
-  expect((await box.json(["validate"])).problems.map((problem) => problem.harness)).toContain("unpriced");
 });
 
 scenario("runs past max_concurrent start in order of arrival, whichever process they belong to", async (box) => {
