@@ -1,6 +1,8 @@
 /** The user's uncommitted work, in a checkout in which an agent works with no worktree. */
+
 import { expect } from "bun:test";
 import { chmodSync, rmSync, symlinkSync, truncateSync } from "node:fs";
+import { confinedScenario } from "../support/confined.ts";
 import { atGate, end, GATE } from "../support/night.ts";
 import { unprivileged } from "../support/programs.ts";
 import { Repository } from "../support/repository.ts";
@@ -133,4 +135,14 @@ scenario("a file that cannot be read is passed over, and a run whose work cannot
     outcome: "success",
     message: expect.stringContaining("could not be saved first"),
   });
+});
+
+confinedScenario("a confined agent's folder is saved, and the ref shows it nothing from around that", async (box) => {
+  const repo = new Repository(box);
+  box.write("repo/src/new.txt", "mine\n");
+  agent(box, "rm new.txt", { workdir: "~/repo/src", sandbox: true });
+
+  expect((await box.json(["run", "job"])).message).toEndWith(REF);
+  expect(repo.git("show", `${REF}:src/new.txt`)).toBe("mine");
+  expect(filesAt(repo)).not.toContain("untracked.txt");
 });

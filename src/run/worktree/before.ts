@@ -78,9 +78,14 @@ async function save(context: RunContext): Promise<void> {
   // A repository of dot-files has all else in the home folder as untracked.
   const untracked = top === canonical(home()) ? "-uno" : "-uall";
   const status = ["status", "--porcelain", "-z", untracked, "--no-renames", "--ignore-submodules=all"];
-  const listing = await git(["--no-optional-locks", ...status], { encoding: "latin1", maxLength: LONGEST_LISTING });
-  // A sandbox hides these files, and not the repository's objects.
-  const secret = context.record.secretFiles().map(canonical);
+  // A sandbox shows the repository's objects, so they must not get what it hides: the files around `workdir`, and secrets.
+  const cwd = harness.sandbox ? harness.workdir : top;
+  const secret = [context.settings.file, ...context.record.secretFiles()].map(canonical);
+  const listing = await git(["--no-optional-locks", ...status, "."], {
+    cwd,
+    encoding: "latin1",
+    maxLength: LONGEST_LISTING,
+  });
   const dirty = [...listing.matchAll(/(..) ([^\0]+)\0/g)]
     .map(([, state, path = ""]) => ({ path, isUntracked: state === "??", stats: lookAt(top, path) }))
     .filter(({ path }) => !path.endsWith("/") && !secret.includes(join(top, readable(path))));
