@@ -103,5 +103,9 @@ function checkCaps(harness: OneShot, { has, at }: HarnessFields, settings: Setti
   const [cap, place] = own ? [own, at(own)] : [`[budget] ${shared}_cost_usd`, at("harness")];
 
   if (agentsOf(harness).some(({ kind }) => kind === "command"))
-    report.warning(place, `the command kind reports no cost, so ${cap} cannot count its runs`, "Bound it with timeout.");
+    report.warning(
+      place,
+      `the command kind reports no cost, so ${cap} cannot count its runs`,
+      "Bound it with timeout.",
+    );
 }

@@ -49,7 +49,9 @@ export async function pricerFor(run: RunContext, agent: Agent, cwd: string): Pro
 function isFlat({ harness, environment }: RunContext, agent: Agent, cwd: string): boolean {
   try {
     // No login of this machine's goes to a Pod.
-    return !harness.runner && isOnSubscription(agent, { cwd, env: environment.variables(cwd), parseToml: parsePlainToml });
+    return (
+      !harness.runner && isOnSubscription(agent, { cwd, env: environment.variables(cwd), parseToml: parsePlainToml })
+    );
   } catch {
     // The step itself reports an env file that cannot be used, and the CLI its own files.
     return false;
