@@ -4,6 +4,8 @@ import { MODEL_IN_USE } from "../../agents/adapter.ts";
 import { type Agent, continuesSession, type Task, UndeliverablePrompt } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import { readMcpServers } from "../../agents/mcp.ts";
+import { isOnSubscription } from "../../agents/subscription.ts";
+import { parsePlainToml } from "../../config/document.ts";
 import type { Environment } from "../../platform/executable.ts";
 import { makePrivateFolder, writeAtomically } from "../../platform/files.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
@@ -62,7 +64,10 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
       continuesSession: call.resume !== undefined || continuesSession(agent),
     },
     runs: agent,
-    price: await pricerFor(context, agent, call.cwd),
+    price: await pricerFor(context.settings, agent, {
+      isFlat: isFlat(context, agent, call.cwd),
+      isCapped: context.allowance() !== null,
+    }),
     idleMs: harness.idleTimeoutMs,
     maxTurns: adapter?.turns === "counted" ? agent.maxTurns : 0,
     overdue: timedOut(harness.timeoutMs),
@@ -115,6 +120,18 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
 /** Side files are large and not masked. Those of a step that is still to be adopted must stay. */
 async function clearSide({ journal, folder }: RunContext): Promise<void> {
   if (journal.steps.every((step) => step.exit)) await removeFolder(folder.side).catch(() => {});
+}
+
+function isFlat({ harness, environment }: RunContext, agent: Agent, cwd: string): boolean {
+  try {
+    // No login of this machine's goes to a Pod.
+    return (
+      !harness.runner && isOnSubscription(agent, { cwd, env: environment.variables(cwd), parseToml: parsePlainToml })
+    );
+  } catch {
+    // The step itself reports an env file that cannot be used, and the CLI its own files.
+    return false;
+  }
 }
 
 function limitOf({ error, sleep, lastComplaint }: Tally, agent: Agent): Limit {

@@ -1,10 +1,7 @@
 import type { CallSize, Tokens } from "../../agents/adapter.ts";
 import { type Agent, providerOf } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
-import { isOnSubscription } from "../../agents/subscription.ts";
-import { parsePlainToml } from "../../config/document.ts";
-import type { Price } from "../../config/model.ts";
-import type { RunContext } from "../context.ts";
+import type { Price, Settings } from "../../config/model.ts";
 
 /**
  * What those tokens cost on that model, in dollars; null when no price is known. `model` is as the stream names it.
@@ -19,11 +16,14 @@ type Rates = Price & { hourCachePerMtok?: number };
  * Prices from `[budget.prices]`, else from the built-in table. An agent that is billed by the token must not slip under a cap,
  * so there a model that neither has is priced as its vendor's dearest.
  */
-export async function pricerFor(run: RunContext, agent: Agent, cwd: string): Promise<Pricer> {
-  const { prices, estimate } = run.settings;
+export async function pricerFor(
+  { prices, estimate }: Settings,
+  agent: Agent,
+  { isFlat, isCapped }: { isFlat: boolean; isCapped: boolean },
+): Promise<Pricer> {
   const { spend, vendor } = adapterOf(agent.kind) ?? {};
-  const isBilled = spend !== undefined && !isFlat(run, agent, cwd);
-  const mustCount = isBilled && run.allowance() !== null;
+  const isBilled = spend !== undefined && !isFlat;
+  const mustCount = isBilled && isCapped;
   const usesTable = mustCount || spend === "cost at the end" || (spend === "tokens" && (isBilled || estimate));
   const table = usesTable && !prices.has(agent.model ?? "") ? await import("@pydantic/genai-prices") : undefined;
   const lookUp = (table: Table, model: string, context: number): Rates | undefined => {
@@ -44,18 +44,6 @@ export async function pricerFor(run: RunContext, agent: Agent, cwd: string): Pro
     const price = prices.get(model) ?? prices.get(agent.model ?? "") ?? listed.get(key);
     return price ? atPrice(tokens, price, hourCache) : null;
   };
-}
-
-function isFlat({ harness, environment }: RunContext, agent: Agent, cwd: string): boolean {
-  try {
-    // No login of this machine's goes to a Pod.
-    return (
-      !harness.runner && isOnSubscription(agent, { cwd, env: environment.variables(cwd), parseToml: parsePlainToml })
-    );
-  } catch {
-    // The step itself reports an env file that cannot be used, and the CLI its own files.
-    return false;
-  }
 }
 
 /** The table has some vendors only as OpenRouter sells them, and has others sell their rivals' models too. */
