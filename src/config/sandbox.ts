@@ -34,7 +34,7 @@ export const SANDBOX_KEYS = {
   read: { type: is.paths, help: "More files and folders that may be read" },
   write: { type: is.paths, help: "More files and folders that may be written" },
   pass_env: { type: is.listOf(variable), help: "More variables that are inherited" },
-  unix_sockets: { type: is.flag, default: false, help: "Allow unix sockets: all that are not in a hidden folder" },
+  unix_sockets: { type: is.flag, default: false, help: "Allow the machine's unix sockets, as in /run" },
 } satisfies Keys;
 
 export const SANDBOX_KEY = {

@@ -5,6 +5,7 @@ import { createServer } from "node:net";
 import { dirname } from "node:path";
 import { cacheOf } from "../../src/sandbox/caches.ts";
 import { confinedScenario, confinedScenarioForEachUser, serveOnLoopback, sh } from "../support/confined.ts";
+import { prints, result } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { harnesses, job } from "../support/toml.ts";
 import { until } from "../support/wait.ts";
@@ -209,6 +210,55 @@ confinedScenario("known telemetry is refused without a note", async (box) => {
     message: null,
     blocked: [],
   });
+});
+
+confinedScenario("with no sandbox key and no check, a refused host fails the run", async (box) => {
+  new Repository(box);
+  const server = serveOnLoopback(box);
+  box.script("claude", `curl -s --noproxy '' http://${server} >&2; echo a >a; ${prints(result("Done."))}`);
+  const table = { ...IN_WORKTREE, harness: "claude-code", prompt: "Go." };
+  box.config(harnesses({ bare: table, checked: { ...table, check: ["true"] }, keyed: { ...table, sandbox: true } }));
+
+  const runs = [];
+  for (const name of ["bare", "checked", "keyed"]) runs.push(await box.json(["run", name]));
+
+  expect(runs.map(({ reason }) => reason)).toEqual(["sandbox", null, null]);
+  expect(runs[0]).toMatchObject({
+    branch: expect.any(String),
+    message: expect.stringMatching(/domains.*sandbox = false/),
+  });
+  for (const { message } of runs) expect(message).toContain(`the sandbox refused ${server}`);
+});
+
+confinedScenario("a socket outside is open when read names it, or with unix_sockets", async (box) => {
+  box.write("sockets/.keep", "");
+  const server = Bun.serve({ unix: box.path("sockets/db"), fetch: () => new Response("served") });
+  box.onDispose(() => server.stop(true));
+
+  const answers = [];
+  for (const sandbox of [{ read: "~/sockets" }, { read: "~/sockets/db" }, { read: "~/sockets", unix_sockets: true }]) {
+    confine(box, `curl -s --unix-socket ${box.path("sockets/db")} http://localhost/ || echo closed`, { sandbox });
+    answers.push((await box.json(["run", "job"])).answer);
+  }
+
+  expect(answers).toEqual(["closed", "served", "served"]);
+});
+
+confinedScenario("under a bubblewrap that cannot limit namespaces, a step still makes none", async (box) => {
+  box.script("bwrap", `[ "$1" = --help ] && echo usage || exec ${Bun.which("bwrap")} "$@"`);
+  confine(box, `${Bun.which("unshare")} --user true || echo refused`);
+
+  expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", answer: "refused" });
+});
+
+confinedScenario("read may name a file of settings whole, or a part of the user's cache", async (box) => {
+  box.write(".npmrc", "_auth=secret\n");
+  box.write(".cache/models/a", "model\n");
+  confine(box, 'cat ~/.npmrc ~/.cache/models/a; touch ~/.cache/new "$XDG_CACHE_HOME/new"', {
+    sandbox: { read: ["~/.npmrc", "~/.cache/models"] },
+  });
+
+  expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", answer: "_auth=secret\nmodel" });
 });
 
 confinedScenario("a file that is left in the private HOME is kept and named", async (box) => {
