@@ -11,7 +11,7 @@ volume=/harness
 
 # Prints the home folder that steps get. An image that does not know the Pod's user has none that it can write.
 greet() {
-  for tool in "$@" cat dd grep sed sleep stat tar; do
+  for tool in "$@" cat dd grep sed sleep stat tail tar; do
     command -v "$tool" >/dev/null || fail "the image has no $tool"
   done
   if [ "${HOME:-/}" != / ] && [ -w "$HOME" ]; then echo "$HOME"; else mkdir -p $volume/home && echo $volume/home; fi
@@ -117,8 +117,7 @@ join_side_files() {
   side_sizes=$sizes
   : >>side
   joined=$(stat -c %s side)
-  cat $volume/run/side/logs/* 2>/dev/null |
-    dd bs=65536 skip="$joined" iflag=skip_bytes,fullblock >>side 2>/dev/null || :
+  cat $volume/run/side/logs/* 2>/dev/null | tail -c +$((joined + 1)) >>side || :
 }
 
 send() {
