@@ -5,7 +5,7 @@ import type { Change } from "../model/change.ts";
 import { runUnderWay } from "../queue/close.ts";
 import type { Store } from "../store/store.ts";
 import { messageOf } from "../text/errors.ts";
-import { wouldBeLost } from "./merged.ts";
+import { isInTarget } from "./merged.ts";
 
 /** Deletes the branches whose time has come. Returns, by run, why one is still there. */
 export async function deleteDueBranches(store: Store): Promise<Map<number, string>> {
@@ -28,7 +28,7 @@ async function deleteBranch(store: Store, change: Change): Promise<string | unde
   const head = repository.headOf(change.branch);
   if (head === undefined) return undefined;
   if (head !== change.tip) return "it has other commits now";
-  if (change.review === "accepted" && (await wouldBeLost(repository, change)))
+  if (change.review === "accepted" && !(await isInTarget(repository, change, head)))
     return "its target no longer has its work";
   if (runUnderWay(store, change.task)?.branch === change.branch) return "a reply has begun on it";
   const checkout = await repository.checkoutOf(change.branch);

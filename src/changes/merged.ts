@@ -37,15 +37,17 @@ export async function isMerged(repository: Repository, work: Work, target: strin
   );
 }
 
-/** Whether the branch is still there, with work that its target lacks. */
-export async function wouldBeLost(repository: Repository, { branch, base, target }: Change): Promise<boolean> {
-  const tip = repository.headOf(branch);
-  if (tip === undefined) return false;
+/** Whether the change's target, or a remote's copy of that, has its work up to `tip`. */
+export async function isInTarget(
+  repository: Repository,
+  { branch, base, target }: Change,
+  tip: string,
+): Promise<boolean> {
   const into = target ?? repository.currentBranch;
   for (const head of into === undefined || into === branch ? [] : repository.headsLike(into)) {
-    if (await isMerged(repository, { base, tip }, head)) return false;
+    if (await isMerged(repository, { base, tip }, head)) return true;
   }
-  return true;
+  return false;
 }
 
 /** Holds, whatever the copy was joined with, until the same lines are edited again. A git before 2.38 cannot tell. */

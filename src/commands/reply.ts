@@ -50,7 +50,7 @@ function jobAfter(locations: Locations, id: number, fire: typeof rerun): Promise
 }
 
 /** A project need not be up to have runs, so its file is looked for where the run's plan says that it was. */
-function projectFileOfRun(locations: Locations, store: Store, id: number): string | undefined {
+export function projectFileOfRun(locations: Locations, store: Store, id: number): string | undefined {
   const run = store.runs.get(id);
   if (!run || projectOf(run.harness) === undefined) return undefined;
   const file = readPlan(store.runFolder(id))?.harness.file;

@@ -121,7 +121,11 @@ export class Repository {
       const isOnIt = facts.includes(`branch ${ref}`);
       if (!isOnIt && !facts.includes("detached")) continue;
       const path = await this.#topOf(first.slice("worktree ".length));
-      const folder = await gitAt(path)(["rev-parse", "--absolute-git-dir"]).catch(() => undefined);
+      const [isBare, folder] = linesOf(
+        await gitAt(path)(["rev-parse", "--is-bare-repository", "--absolute-git-dir"]).catch(() => ""),
+      );
+      // Once a worktree has a config of its own, as a sparse one does, git may list a bare repository as a checkout.
+      if (isBare === "true") continue;
       const files = (names: string[]): string[] => names.filter((name) => folder && statOf(join(folder, name)));
       const returnsTo = files(RETURN_FILES).map((name) => readFileSync(join(folder ?? "", name), "utf8").trim());
       if (!isOnIt && !returnsTo.includes(ref) && !returnsTo.includes(branch)) continue;

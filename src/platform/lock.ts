@@ -29,8 +29,9 @@ export function isLockedByOther(path: string): boolean {
 }
 
 /** Runs `work` when no other work, in any process, has the file locked. */
-export async function takeTurn<T>(path: string, work: () => Promise<T>): Promise<T> {
+export async function takeTurn<T>(path: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   for (; ; await sleep(10 + 40 * Math.random())) {
+    signal?.throwIfAborted();
     const handle = tryLock(path, EXCLUSIVE);
     if (!handle) continue;
     try {

@@ -1,9 +1,10 @@
 /** The control API: HTTP with JSON on a private unix socket. */
 
 import { isAbsolute } from "node:path";
-import { accept, reject } from "../changes/decide.ts";
+import { accept } from "../changes/accept.ts";
 import { diffOf } from "../changes/diff.ts";
 import { refresh } from "../changes/refresh.ts";
+import { reject } from "../changes/reject.ts";
 import { isError } from "../config/problem.ts";
 import type { Run } from "../model/run.ts";
 import { cancelOne, type Order } from "../queue/commands.ts";
@@ -135,7 +136,10 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   },
   async "POST /v1/runs/:id/accept"(call) {
     const into = call.has("into") ? call.text("into") : undefined;
-    return accept(call.server.store, (await currentRun(call)).id, into);
+    const checking = call.flag("check") === false ? null : { catalogFor: () => call.server.config.catalog };
+    const [result] = await accept(call.server.store, [call.run().id], { into, checking });
+    if (result instanceof UserError) throw result;
+    return result;
   },
   "POST /v1/runs/:id/reject": async (call) =>
     reject(call.server.store, (await currentRun(call)).id, call.text("message", "")),

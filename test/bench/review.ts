@@ -21,13 +21,26 @@ export const review = () =>
     const [many, few] = timeCommands(boxes.map((box) => harness(box, "review")));
     report("`review`, 200 branches, nothing changed", "ms", many, ["10", few], "≤ 2×", (ratio) => ratio <= 2);
 
-    const commit = "git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m more";
-    const afterCommit = (box, index) => {
-      const { argv, env } = harness(box, "review");
-      return { argv: ["sh", "-c", `${commit}; exec "$@"`, "sh", ...argv], env, cwd: repos[index].path };
-    };
-    const moved = timeCommands(boxes.map(afterCommit), 5);
-    report("`review`, 200 branches, after a commit", "ms", moved[0], ["10", moved[1]], "≤ 20×", (ratio) => ratio <= 20);
+    const commit = "echo $$ >moving; git add moving; git -c user.name=T -c user.email=t@example.com commit -qm more";
+    for (const [verb, most] of [
+      ["runs", 2],
+      ["tasks", 2],
+      ["review", 20],
+    ]) {
+      const afterCommit = (box, index) => {
+        const { argv, env } = harness(box, verb);
+        return { argv: ["sh", "-c", `${commit}; exec "$@"`, "sh", ...argv], env, cwd: repos[index].path };
+      };
+      const [many, few] = timeCommands(boxes.map(afterCommit), 9);
+      report(
+        `\`${verb}\`, 200 branches, after a commit`,
+        "ms",
+        many,
+        ["10", few],
+        `≤ ${most}×`,
+        (ratio) => ratio <= most,
+      );
+    }
 
     const counts = [await gitProcesses(boxes[0]), await gitProcesses(boxes[1])];
     report("git processes, nothing changed", "", counts[0], ["10 branches", counts[1]], "1×", (ratio) => ratio === 1);

@@ -1,22 +1,10 @@
 import { expect } from "bun:test";
 import { cpSync, renameSync, rmSync } from "node:fs";
-import { Reviewed, wrapGit } from "../support/review.ts";
+import { expectRefusal, Reviewed, wrapGit } from "../support/review.ts";
 import { scenario } from "../support/sandbox.ts";
 import { processesIn, until } from "../support/wait.ts";
 
 const FIX = "echo fixed > src/app.txt";
-
-/** Expects a refusal with these words, which leaves the checkout, the branches and the run as they were. */
-async function expectRefusal(box, repo, args, words) {
-  const state = async () => [repo.checkout().files, repo.git("for-each-ref"), await repo.states()];
-  const before = await state();
-  const { code, stdout, stderr } = await box.run(args);
-  expect({ code, stdout, stderr }).toEqual({ code: 1, stdout: "", stderr: expect.stringMatching(words) });
-  const after = await state();
-  // git may note new time stamps in the index.
-  for (const [files] of [before, after]) delete files[".git/index"];
-  expect(after).toEqual(before);
-}
 
 scenario("accept fast-forwards, then merges, and the checkout's other changes survive", async (box) => {
   const repo = new Reviewed(box);
@@ -167,11 +155,12 @@ scenario("accepts at once all land, and leave the checkout clean", async (box) =
 });
 
 // git outlives a killed Harness, so a kill after one call also stands for a kill during it, or before the next.
-for (const [verb, review, app, commits] of [
-  ["accept", "accepted", "fixed\n", "4"],
-  ["reject", "rejected", "broken\n", "2"],
+for (const [verb, which, first, stride, review, app, commits] of [
+  ["accept", "odd call", 1, 2, "accepted", "fixed\n", "4"],
+  ["accept", "even call", 2, 2, "accepted", "fixed\n", "4"],
+  ["reject", "call", 1, 1, "rejected", "broken\n", "2"],
 ]) {
-  scenario(`${verb}, killed at each call of git in turn, is finished by a repeat`, async (box) => {
+  scenario(`${verb}, killed at each ${which} of git in turn, is finished by a repeat`, async (box) => {
     const repo = new Reviewed(box);
     await repo.night(FIX);
     repo.commit({ "other.txt": "other\n" });
@@ -186,14 +175,15 @@ for (const [verb, review, app, commits] of [
       exit $status`,
     );
 
-    let call = 0;
+    let call = first - stride;
     for (let wasKilled = true; wasKilled; ) {
       for (const folder of folders) {
         rmSync(folder, { recursive: true });
         cpSync(`${folder}.start`, folder, { recursive: true });
       }
       box.write("calls", "");
-      wasKilled = (await box.run([verb, "1"], { env: { KILL_AT: String(++call) } })).code !== 0;
+      call += stride;
+      wasKilled = (await box.run([verb, "1"], { env: { KILL_AT: String(call) } })).code !== 0;
       await until("git has ended", () => processesIn(repo.path).length === 0);
 
       expect(await box.json([verb, "1"])).toMatchObject([{ run: { review }, branch_kept: null }]);

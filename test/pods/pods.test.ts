@@ -139,6 +139,16 @@ for (const [what, script] of [
   );
 }
 
+podScenario("accept checks the merged tree in a Pod, and deletes that", async (box, cluster) => {
+  const repo = new Repository(box);
+  cluster.configure({ command: sh("touch new"), check: sh('echo "in $PWD"; ! test -e others.txt'), ...IN_WORKTREE });
+  await box.run(["run", "job"]);
+  moveMain(box, repo);
+
+  expect((await box.run(["accept", "1"])).stderr).toContain("check exited with status 1: in /harness/work");
+  expect(cluster.pods()).toEqual([]);
+});
+
 podScenario("timeout ends the work in a Pod", async (box, cluster) => {
   cluster.configure({ command: ["sleep", "600"], timeout: "1s" });
 

@@ -1,3 +1,4 @@
+import { expect } from "bun:test";
 import { Repository } from "./repository.ts";
 
 const IDENTITY = ["-c", "user.name=T", "-c", "user.email=t@example.com"];
@@ -46,4 +47,20 @@ export class Reviewed extends Repository {
 /** Puts a git on the sandbox's PATH that runs `body` as a shell script, in which `$git` is the real one. */
 export function wrapGit(box, body) {
   box.script("git", `git=${box.path(".tools/git")}\n${body}`);
+}
+
+/** Expects a refusal with these words, which leaves the checkout, the branches and the runs as they were. */
+export async function expectRefusal(box, repo, args, words, meanwhile = () => {}) {
+  const state = async () => {
+    const { files, worktrees } = repo.checkout();
+    // git may note new time stamps in the index.
+    files[".git/index"] = repo.git("ls-files", "--stage");
+    return [files, worktrees, repo.git("for-each-ref"), await repo.states()];
+  };
+  const before = await state();
+  const command = box.start(args);
+  await meanwhile(command);
+  const { code, stdout, stderr } = await command.done;
+  expect({ code, stdout, stderr }).toEqual({ code: 1, stdout: "", stderr: expect.stringMatching(words) });
+  expect(await state()).toEqual(before);
 }

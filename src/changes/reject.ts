@@ -1,0 +1,75 @@
+import { Repository, requirePresent } from "../git/repository.ts";
+import type { Change } from "../model/change.ts";
+import type { Run } from "../model/run.ts";
+import { closeTask } from "../queue/close.ts";
+import { Refused, recordOf, taskOf } from "../queue/lookup.ts";
+import { whenUnlocked } from "../store/faults.ts";
+import type { Store } from "../store/store.ts";
+import { UserError } from "../text/errors.ts";
+import type { DecisionView } from "../view/decision-view.ts";
+import { runView } from "../view/run-view.ts";
+import { branchRun } from "./branch-run.ts";
+import { inTurn, record, refusalOf, undisputedChange } from "./decide.ts";
+
+/**
+ * Closes the run's task and deletes its branch. For a run that left none, that is any branch of the task that waits.
+ * `why` is kept, unless it is blank.
+ */
+export async function reject(store: Store, id: number, why = ""): Promise<DecisionView> {
+  const run = recordOf(store, id);
+  const { state } = taskOf(store, run);
+  // A branch that has been decided leaves its task open only when a reply has followed.
+  const isDecided = run.review === "accepted" || run.review === "rejected";
+  if (run.review !== null && !(isDecided && state.is !== "closed" && store.changes.waitingOf(run.task).length === 0))
+    return rejectBranch(store, id, why);
+  const kept: (string | null)[] = [];
+  for (const change of store.changes.waitingOf(run.task))
+    kept.push((await rejectBranch(store, change.run, why)).branch_kept);
+  const repeated = await whenUnlocked(() =>
+    store.transaction(() => {
+      keepReason(store, id, why);
+      return kept.length === 0 && !rejectTask(store, run);
+    }),
+  );
+  const branch_kept = kept.find(Boolean) ?? null;
+  return { run: runView(recordOf(store, id)), repeated, into: null, other_commits: [], branch_kept, task_only: true };
+}
+
+function keepReason(store: Store, id: number, why: string): void {
+  if (why.trim() !== "") store.runs.update(id, { rejection: why });
+}
+
+/** Returns false when it had been rejected before. */
+function rejectTask(store: Store, run: Run): boolean {
+  const task = taskOf(store, run);
+  if (task.state.is === "running") throw new Refused(`run ${task.run.id} is still running. Wait for it, or stop it`);
+  if (task.state.is === "closed" && task.state.as === "rejected") return false;
+  if (task.state.is === "closed") throw new Refused(`run ${run.id} left no branch, and its task is closed`);
+  closeTask({ store, now: Date.now() }, task, "rejected");
+  return true;
+}
+
+async function rejectBranch(store: Store, id: number, why: string): Promise<DecisionView> {
+  branchRun(store, id);
+  return inTurn(store, async () => {
+    const change = undisputedChange(store, id, "rejected");
+    const decision = { review: "rejected" as const, tip: await tipToReject(change) };
+    return record(store, change, decision, () => {
+      undisputedChange(store, id, "rejected");
+      keepReason(store, id, why);
+    });
+  }).catch((error) => {
+    throw refusalOf(id, "rejected", error);
+  });
+}
+
+/** A repository that is out of reach may be gone for good, so that is no obstacle. */
+async function tipToReject(change: Change): Promise<string | null> {
+  if (change.review === "accepted") throw new UserError("it has been accepted");
+  if (change.review === "rejected") return change.tip;
+  const repository = await Repository.open(change.repository).catch(() => undefined);
+  const checkout = await repository?.checkoutOf(change.branch);
+  if (checkout) requirePresent(checkout, change.branch);
+  if (checkout) throw new UserError(`its branch is checked out in ${checkout.path}. Switch to another there first`);
+  return repository?.headOf(change.branch) ?? change.tip;
+}
