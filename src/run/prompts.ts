@@ -44,21 +44,13 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
   const { harness, folder } = context;
   const source = harness.prompt;
   if (!source) return null;
-  const { memory, systemPromptFile, introspect } = harness;
+  const { memory, systemPromptFile } = harness;
   const earlier = harness.worktree
     ? await context.journal.once("earlier-changes", async () =>
         (await context.record.earlierChanges()).map(inWords).join("\n"),
       )
     : "";
-  const additions = [
-    source.isTemplate,
-    earlier,
-    harness.context,
-    memory,
-    context.input.event,
-    systemPromptFile,
-    introspect,
-  ];
+  const additions = [source.isTemplate, earlier, harness.context, memory, context.input.event, systemPromptFile];
   const copy = additions.some(Boolean) ? folder.promptSource : folder.prompt;
   // The memo is the digest that the record gets once an agent has started.
   await context.journal.once("prompt", () => {

@@ -120,11 +120,11 @@ scenario("an event whose cap is used up before its agent starts goes back to its
   passTime(box, "1d");
   await box.untilRun("next", (run) => run.outcome === "success");
   expect(await history(box, "next")).toMatchObject([{ outcome: "skipped", reason: "budget" }, { trigger: "release" }]);
-  expect(box.calls("claude").at(-1).argv.at(-1)).toContain("news");
+  expect(box.calls("claude").at(-1).stdin).toContain("news");
 });
 
 scenario("an event's retry that finds the cap used up waits again as the same attempt", async (box) => {
-  box.stub("claude", `if [ $HARNESS_NAME = other ]; then ${costing(1)}; else touch failed; exit 1; fi`);
+  box.stub("claude", `if [ $HARNESS_NAME = other ]; then ${costing(1)}; else touch ~/failed; exit 1; fi`);
   const precondition = `precondition = "if [ -e failed ]; then ${GATE}; fi"`;
   const next = claude("next", 'after = "first"', "retries = 1", "retry_delay = 0", precondition);
   box.config(`[budget]\ndaily_cost_usd = 1\n${shell("first", "echo news")}${next}${claude("other")}`);

@@ -74,7 +74,7 @@ scenario(
 
     expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success" });
 
-    expect(box.calls("claude")[0].argv.at(-1)).toContain(">\n*** ghp_0123456789abcdef \uFFFD \uFFFD\n</data-");
+    expect(box.calls("claude")[0].stdin).toContain(">\n*** ghp_0123456789abcdef \uFFFD \uFFFD\n</data-");
   },
 );
 

@@ -43,7 +43,7 @@ scenario(
   "a chain whose middle step meets a usage limit finishes by itself, in order, when the hold lifts",
   async (box) => {
     const limited = prints(result("You've hit your limit", { is_error: true }));
-    box.stub("claude", `if [ -e limited ]; then ${limited}; else ${prints(result("done"))}; fi`);
+    box.stub("claude", `if [ -e ~/limited ]; then ${limited}; else ${prints(result("done"))}; fi`);
     box.write("limited", "");
     box.config(FIRST + claude("next", 'after = "first"') + shell("last", "true", 'after = "next"'));
     await fire(box, 2);
@@ -55,7 +55,7 @@ scenario(
     await box.run(["reload"]);
 
     await settled(box, ["success", "success"], "last");
-    const heard = box.calls("claude").map(({ argv }) => /answer \d/.exec(argv.at(-1))[0]);
+    const heard = box.calls("claude").map(({ stdin }) => /answer \d/.exec(stdin)[0]);
     expect(heard.sort()).toEqual(["answer 1", "answer 1", "answer 3"]);
     const [, second, release] = await history(box, "next");
     expect(Date.parse(release.ended_at)).toBeLessThanOrEqual(Date.parse(second.started_at));

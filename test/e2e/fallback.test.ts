@@ -190,7 +190,7 @@ for (const [keys, complaint] of [
 scenario(
   "a fallback that takes over a reply gets the earlier run's data, and the run says that it is fresh",
   async (box) => {
-    box.stub("claude", `[ -e limited ] || exec cat '${streamFixture("claude-success")}'\n${limit()}`);
+    box.stub("claude", `[ -e ~/limited ] || exec cat '${streamFixture("claude-success")}'\n${limit()}`);
     box.replay("codex", "codex-success");
     box.config(claude("job", CODEX, 'context = ["sh", "-c", "[ -e limited ] || echo ISSUE-42"]'));
     await box.run(["run", "job"]);

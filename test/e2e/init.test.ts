@@ -189,6 +189,7 @@ confinedScenario("triage's agent reads the checkout, but not the key that an iss
 
 scenario("where no sandbox works, init says so and leaves the job confined", async (box) => {
   new Repository(box).withRemote();
+  box.replay("claude", "claude-success");
 
   const { stderr } = await box.run(["init", "--template", "pull-request"], { cwd: "repo" });
 

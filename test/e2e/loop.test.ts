@@ -268,12 +268,13 @@ orchestrate = { command = ["steer", "{prompt_content}"] }`);
 
   const { roles } = await box.json(["run", "goal", "--dry-run"]);
 
-  expect(roles.map(({ role, argv }) => [role, ...argv.slice(0, -1)].join(" "))).toEqual([
+  expect(roles.map(({ role, argv }) => [role, ...argv].join(" "))).toEqual([
     "implement claude -p --verbose --output-format stream-json --model big --dangerously-skip-permissions",
     "verify codex exec --json --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox",
-    "orchestrate steer",
+    `orchestrate steer ${roles[2].prompt}`,
   ]);
-  expect(roles[1].argv.at(-1)).toMatch(/^Review like a pedant\.\n\n## Goal\n\nMake the app work\..*"verdict"/s);
+  expect(roles.map(({ delivery }) => delivery)).toEqual(["stdin", "stdin", "argv"]);
+  expect(roles[1].prompt).toMatch(/^Review like a pedant\.\n\n## Goal\n\nMake the app work\..*"verdict"/s);
   expect(box.has(box.state)).toBe(false);
 });
 

@@ -163,7 +163,7 @@ scenario("the manual's triage sees each issue once", async (box) => {
     await box.run(["run", "triage"]);
   }
 
-  expect(box.calls("claude").map(({ argv }) => /<data-\w+>\n([^<]*)/.exec(argv.at(-1))[1])).toEqual(["b\n", "a\n"]);
+  expect(box.calls("claude").map(({ stdin }) => /<data-\w+>\n([^<]*)/.exec(stdin)[1])).toEqual(["b\n", "a\n"]);
 });
 
 scenario("harnesses with long Japanese names that differ only at the end each have their own memory", async (box) => {

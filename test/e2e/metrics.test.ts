@@ -78,7 +78,7 @@ scenario("the metrics tell what happened, in any process, and outlast a restart 
   expect([...documented].map(([, name, type]) => `${name} ${type}`)).toEqual(text.match(/(?<=^# TYPE ).*/gm));
 
   await end(first);
-  box.config(`[daemon]\nhistory = "1s"\n${box.read(box.configPath)}`);
+  box.config(box.read(box.configPath).replace("sandbox = false", 'sandbox = false\nhistory = "1s"'));
   await box.serve();
   await until("it is forgotten", () => storedRuns(box).every((run) => run.harness !== "good"));
   const ofGood = (samples) => Object.entries(samples).filter(([series]) => series.includes('"good"'));

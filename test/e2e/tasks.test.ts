@@ -25,7 +25,7 @@ const untilDone = (box, text) => until(`"done" holds ${text}`, () => box.read("d
 
 scenario("60 webhooks that arrive while the login has expired all run, in order, once it is mended", async (box) => {
   const sender = new Sender(box);
-  box.script("claude", `[ -e mended ] || { ${LOGGED_OUT}; }\npayload <$HARNESS_EVENT_FILE >>done\n${OK}`);
+  box.script("claude", `[ -e ~/mended ] || { ${LOGGED_OUT}; }\npayload <$HARNESS_EVENT_FILE >>~/done\n${OK}`);
   box.script("payload", `sed -n 's/.*"payload": "\\(.*\\)".*/\\1/p'`);
   const job = claude("job", 'triggers = ["webhook.ci"]', "keep_runs = 2", "max_runs_per_day = 60");
   box.config(notify("cooldown = 0") + sender.server + webhookTable("ci", "github", 'rate_limit = "100/m"') + job);

@@ -80,7 +80,7 @@ describe("an error", () => {
 describe("a warning", () => {
   test.each([
     ["each one will fail", template("{{event.path}}", { watch: "*.csv", schedule: "@daily" })],
-    ["Set triggers", template("{{event.number}}", { watch: "*.csv" })],
+    ["Set triggers", template("{{event.number}} {{event.path}}", { watch: "*.csv" })],
     ["a webhook of GitHub", webhook('verify = "bearer"') + template("{{event.repo}}", ON_CI)],
     ['"Merge Request Hook"', webhook('verify = "gitlab"\nevents = ["Push Hook", "push"]')],
     ['sends no event "issues.opened"', webhook('verify = "github"\nevents = ["issues", "issues.opened"]')],
@@ -94,7 +94,7 @@ describe("a warning", () => {
     ]),
     ["Did you mean {{params.issue}}?", job({ prompt_template_file: "slip.md", ...ISSUE })],
     ["Did you mean {{run.id}}?", script({ on_success: ["tool", "{{run_id}}"] })],
-    ["Did you mean {{event.path}}?", template("{{evnt.path}}", { watch: "*.csv" })],
+    ["Did you mean {{event.path}}?", template("{{evnt.path}}", { watch: "*.csv", context: ["cat"] })],
     ["Did you mean {{prompt}}?", argv(["tool", "{{PROMPT}}"], { prompt: "go" })],
     ["leaves watch armed", script({ watch: "*.csv", enabled: false })],
     ["all outside operating_hours", script({ schedule: "0 17 * * *", operating_hours: "09:00-17:00" })],

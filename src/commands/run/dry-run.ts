@@ -37,7 +37,7 @@ interface DryInvocation extends Pick<Invocation, "argv" | "delivery"> {
 
 interface DryRun extends DryInvocation {
   /** A loop has one for each role, and shows its first role's as its own. */
-  roles?: (DryInvocation & { role: RoleName })[];
+  roles?: (DryInvocation & { role: RoleName; prompt: string })[];
   /** Where it is not simply what the user wrote. */
   prompt?: string;
   context?: string[];
@@ -105,9 +105,9 @@ async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, input: 
       own,
       situation,
     );
-    roles.push({ role, ...(await invoke(own.agent, briefing, role)) });
+    roles.push({ role, prompt: mask(there(briefing)), ...(await invoke(own.agent, briefing, role)) });
   }
-  const [{ role: _, ...first }] = roles as [(typeof roles)[number]];
+  const [{ role: _, prompt: _briefing, ...first }] = roles as [(typeof roles)[number]];
   return { ...first, roles, ...details };
 }
 

@@ -1,5 +1,6 @@
 /** Warnings about a valid harness: what is on disk, what it inherits, and what cannot be enforced for it. */
 
+import { takesSystemPrompt } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import type { Environment } from "../../platform/executable.ts";
 import { missingRemedy, statOf } from "../../platform/files.ts";
@@ -27,6 +28,7 @@ export function reportCautions(
   if (harness.mode === "resident") return;
   files.envFiles(harness.outerEnvFiles, { place: fields.at("outer_env_file"), report }, ifMissing);
   checkCodexSandbox(harness, fields, report);
+  checkIntrospect(harness, fields, report);
   checkCaps(harness, fields, settings, report);
   checkVerbatim(harness, fields, context);
   checkWatchIsPassedOn(harness, fields, context);
@@ -85,6 +87,14 @@ function checkCodexSandbox(harness: OneShot, { has, at }: HarnessFields, report:
     "auto_accept turns codex's own sandbox off",
     remedy,
   );
+}
+
+function checkIntrospect(harness: OneShot, { at }: HarnessFields, report: Report): void {
+  const kind = harness.introspect && agentsOf(harness).find((agent) => !takesSystemPrompt(agent))?.kind;
+  if (!kind) return;
+  const lack = kind === "command" ? "has no {system_prompt}" : "has no way to append to its system prompt";
+  const message = `${kind} ${lack}, so introspect does nothing for it`;
+  report.warning(at("introspect"), message, "Name the folder that `harness source` prints in the prompt instead.");
 }
 
 function checkCaps(harness: OneShot, { has, at }: HarnessFields, settings: Settings, report: Report): void {

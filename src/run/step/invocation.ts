@@ -19,7 +19,7 @@ export interface InvocationRequest extends Pick<Task, "runId" | "cwd" | "env" | 
 /** What to spawn for an agent, in a real run and a dry one alike. It writes no file: a real run writes its `files`. */
 export async function buildInvocation(request: InvocationRequest): Promise<Invocation> {
   const { harness, agent, allowance, paths, ...task } = request;
-  const text = await systemPromptFor(harness);
+  const text = await systemPromptFor(harness, agent);
   const systemPrompt = text && takesSystemPrompt(agent) ? { text, path: paths.systemPromptOf(harness.name) } : null;
   // For a CLI that has no system prompt the text goes above the prompt. A session that is resumed has had it.
   if (text && !systemPrompt && task.prompt && task.resume === undefined)
@@ -47,10 +47,10 @@ export async function buildInvocation(request: InvocationRequest): Promise<Invoc
 }
 
 /** What to append to an agent's system prompt; "" when that is nothing. */
-async function systemPromptFor(harness: PlannedHarness): Promise<string> {
+async function systemPromptFor(harness: PlannedHarness, agent: Agent): Promise<string> {
   const path = harness.systemPromptFile;
   return systemPrompt({
-    sourceFolder: harness.introspect ? await ownSource() : null,
+    sourceFolder: harness.introspect && takesSystemPrompt(agent) ? await ownSource() : null,
     user: path && textOf(harness, { kind: "file", path }, "system_prompt_file"),
   });
 }

@@ -57,6 +57,8 @@ const LIVE = Object.keys(HARNESSES).filter((name) => name.startsWith("live-"));
 /** Writes the config and the stubs, and returns the webhook's sender. Each stub notes its harness and input in `begun`. */
 export function furnish(box) {
   const sender = new Sender(box);
+  // The released Harness knows no `[daemon] sandbox`, so each agent has the key itself.
+  box.confinesByDefault = true;
   box.config(
     [
       sender.server,
