@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import RELEASED_CALLS from "../fixtures/plain-jobs.json";
 import { FORMAT_10 } from "../support/format-10/work.ts";
-import { plainCalls } from "../support/plain-jobs.ts";
+import { plainCalls, withSideChannels } from "../support/plain-jobs.ts";
 import { binaryOf, hasCommit } from "../support/released.ts";
 import { inSandbox } from "../support/sandbox.ts";
 
@@ -15,7 +15,7 @@ test.skipIf(!hasCommit(FORMAT_10))(
     const released = await inSandbox((box) => plainCalls(Object.assign(box, { program })));
 
     expect(released).toEqual(RELEASED_CALLS);
-    expect(await inSandbox(plainCalls)).toEqual(released);
+    expect(await inSandbox(plainCalls)).toEqual(withSideChannels(released));
   },
   300_000,
 );

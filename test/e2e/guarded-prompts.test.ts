@@ -2,26 +2,13 @@ import { expect } from "bun:test";
 import { ADAPTERS } from "../../src/agents/kinds.ts";
 import RELEASED_CALLS from "../fixtures/plain-jobs.json";
 import { prints, result } from "../support/night.ts";
-import { plainCalls } from "../support/plain-jobs.ts";
+import { plainCalls, withSideChannels } from "../support/plain-jobs.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 import { harnesses, job } from "../support/toml.ts";
 
 scenario("a plain job has the released argv, stdin, variables and folder", async (box) => {
-  const expected = structuredClone(RELEASED_CALLS);
-  // Since then, Harness also asks some CLIs for what their streams leave out.
-  const side = expect.stringMatching(/^~\/.local\/state\/harness\/runs\/\d\/side/);
-  const telemetry = { ENABLED: "true", TARGET: "local", LOG_PROMPTS: "false", OUTFILE: side };
-  for (const cli of ["gemini", "qwen"])
-    for (const [name, value] of Object.entries(telemetry))
-      expected[cli].env[`${cli.toUpperCase()}_TELEMETRY_${name}`] = value;
-  expected.gemini.env.NO_BROWSER = "1";
-  expected.copilot.env.COPILOT_OTEL_FILE_EXPORTER_PATH = side;
-  expected.codex.env.RUST_LOG +=
-    ",codex_otel.trace_safe=info,codex_sandboxing::violation=warn,codex_core::tools::router=error";
-  expected.crush.argv.splice(2, 0, "--debug", "--data-dir", side);
-
-  expect(await plainCalls(box)).toEqual(expected);
+  expect(await plainCalls(box)).toEqual(withSideChannels(RELEASED_CALLS));
 });
 
 scenario("every CLI gets a prompt with context on stdin, and none of it in argv", async (box) => {

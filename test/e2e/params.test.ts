@@ -87,7 +87,7 @@ scenario("a prompt has the run's branch, and the model of the agent that gets it
 
   expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success", branch: "harness/job/1" });
 
-  expect([box.calls("claude")[0].argv.at(-1), box.calls("tool")[0].stdin]).toEqual([
+  expect([box.calls("claude")[0].stdin, box.calls("tool")[0].stdin]).toEqual([
     "first on harness/job/1",
     "second on harness/job/1",
   ]);
@@ -145,7 +145,7 @@ on_success = ["git", "push", "origin", "{{run.branch}}"]`,
 
   expect(dry).toMatchObject({ context: ["gather", "7"], on_success: ["git", "push", "origin", "harness/job/RUN"] });
   expect(dry.prompt).toMatch(/^Fix 7 on harness\/job\/RUN\.\n\n## Input\n.*## Memory\n/s);
-  expect(dry.argv.at(-1)).toBe(dry.prompt);
+  expect([dry.delivery, dry.argv.at(-1)]).toEqual(["stdin", "stream-json"]);
   expect((await box.run(["run", "job", "--dry-run"])).stdout).toMatch(/^context +gather 7\n.*── prompt\nFix 7/s);
   expect([box.calls("claude"), box.calls("gather"), box.has(`${box.state}/memory`)]).toEqual([[], [], false]);
 });

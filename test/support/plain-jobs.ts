@@ -1,4 +1,5 @@
 /** Plain jobs, whose processes must be started exactly as the released Harness started them. */
+import { expect } from "bun:test";
 import { RUNTIME_ENV } from "./programs.ts";
 import { harnesses } from "./toml.ts";
 
@@ -43,4 +44,20 @@ export async function plainCalls(box) {
       .replaceAll(box.home, "~")
       .replace(/\b[\da-f]{32}\b/g, "TAG"),
   );
+}
+
+/** The only differences from the release: Harness now asks some CLIs for what their streams leave out. */
+export function withSideChannels(released) {
+  const expected = structuredClone(released);
+  const side = expect.stringMatching(/^~\/.local\/state\/harness\/runs\/\d\/side/);
+  const telemetry = { ENABLED: "true", TARGET: "local", LOG_PROMPTS: "false", OUTFILE: side };
+  for (const cli of ["gemini", "qwen"])
+    for (const [name, value] of Object.entries(telemetry))
+      expected[cli].env[`${cli.toUpperCase()}_TELEMETRY_${name}`] = value;
+  expected.gemini.env.NO_BROWSER = "1";
+  expected.copilot.env.COPILOT_OTEL_FILE_EXPORTER_PATH = side;
+  expected.codex.env.RUST_LOG +=
+    ",codex_otel.trace_safe=info,codex_sandboxing::violation=warn,codex_core::tools::router=error";
+  expected.crush.argv.splice(2, 0, "--debug", "--data-dir", side);
+  return expected;
 }
