@@ -72,7 +72,7 @@ scenario("a template file is read at each run, and a value that is absent starts
 
 scenario("a prompt has the run's branch, and the model of the agent that gets it", async (box) => {
   new Repository(box);
-  box.replay("claude", "claude-usage-limit", 1);
+  box.replay("claude", "claude-quota", 1);
   box.stub("tool", "touch new");
   box.config(
     job(

@@ -168,7 +168,7 @@ scenario("reply and rerun find a project that is not up from another folder, and
 scenario("a project's run whose folder is no longer kept is found by its repository", async (box) => {
   new Repository(box);
   box.stub("claude", WORKS);
-  box.write("repo/harness.toml", claude("job", "worktree = true"));
+  box.write("repo/harness.toml", claude("job", "worktree = true", "sandbox = false"));
   await box.run(["run", "job"], { cwd: "repo" });
   rmSync(`${box.state}/runs/1`, { recursive: true });
 
