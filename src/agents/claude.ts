@@ -45,7 +45,11 @@ function access(request: Request): string[] {
   if (!tools) return [...(request.autoAccept ? ["--dangerously-skip-permissions"] : []), ...servers];
 
   const builtIn = new Set(tools.filter((tool) => !isMcp(tool)).map((tool) => tool.replace(/\(.*/s, "")));
-  const approved = joined("--allowedTools", tools.join(","));
+  // In the sandbox `~` is a private folder, and a rule means the user's own. An absolute path has two slashes there.
+  const rules = request.sandboxed
+    ? tools.map((tool) => tool.replace(/^(Read|Edit|Write)\(~\//, (_, name) => `${name}(/${request.env.HOME}/`))
+    : tools;
+  const approved = joined("--allowedTools", rules.join(","));
   return [`--tools=${[...builtIn].join(",")}`, ...approved, "--permission-mode=dontAsk", ...servers];
 }
 
