@@ -80,7 +80,10 @@ function confine(context: RunContext, step: OpenStep): Confinement {
 async function release(context: RunContext, step: Step): Promise<void> {
   const { name, tally, stopped, exit } = step;
   const { folder, blocked, fault } = readReport(reportFileOf(context.folder.step(name)));
-  noteBlocked(context, blocked);
+  // codex calls this host by itself as it starts, and works without it.
+  const isOwnCall = (address: string): boolean => step.agent?.kind === "codex" && address === "api.github.com:443";
+  const refused = blocked.filter((address) => !isOwnCall(address));
+  noteBlocked(context, refused);
   await context.journal.once(`${name}-released`, async () => {
     if (folder) await removeFolder(folder).catch(() => {});
     await releasePlaces(context.paths.folder).catch(() => {});
