@@ -30,6 +30,17 @@ const nativeStringWidth: Bun.BunPlugin = {
   },
 };
 
+/** The sandbox's library needs it only to terminate TLS, which Harness never asks for. Every confined step would load it. */
+const withoutForge: Bun.BunPlugin = {
+  name: "without-node-forge",
+  setup(build) {
+    build.onLoad({ filter: /\/node-forge\/lib\/index\.js$/ }, () => ({
+      loader: "js",
+      contents: "export default { pki: {}, asn1: {} };",
+    }));
+  },
+};
+
 /** A binary has no package folder, so it carries the sandbox's own programs. Only Linux runs the seccomp helper. */
 const embedVendorFiles = (target: string): Bun.BunPlugin => ({
   name: "embed-vendor-files",
@@ -55,7 +66,7 @@ export async function compile(options: { outfile: string; target?: Bun.Build.Com
     entrypoints: [join(ROOT, "src/main.ts")],
     // With autoloading on, a .env or bunfig.toml in the user's cwd would configure, and run code in, the binary.
     compile: { ...options, ...trimming, autoloadDotenv: false, autoloadBunfig: false, jitPolicy: JIT_RELUCTANCE },
-    plugins: [embedSource, nativeStringWidth, embedVendorFiles(target)],
+    plugins: [embedSource, nativeStringWidth, withoutForge, embedVendorFiles(target)],
     format: "esm",
     minify: true,
     bytecode: true,

@@ -1,8 +1,9 @@
 /** All that Harness knows of `@anthropic-ai/sandbox-runtime`. It takes over the process, so only the wrapper loads it. */
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
 import { bwrapCanDisableUserns } from "@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js";
+// Its index would also build every schema of its config.
+import { SandboxManager } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-manager.js";
 import { namesIn, statOf } from "../../platform/files.ts";
 import type { Policy } from "./job.ts";
 import { configFor } from "./library-config.ts";
