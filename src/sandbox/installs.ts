@@ -8,12 +8,17 @@ const BESIDE_BIN = "bin lib lib64 libexec include pyvenv.cfg version versions in
 const MOST_LINKS = 8;
 
 /** `isTrusted` is false where a run can write, since a symlink planted there could name anything. */
-export function installsOf(folders: string[], programs: string[], isTrusted: (path: string) => boolean): string[] {
+export function installsOf(
+  folders: string[],
+  programs: string[],
+  { isHidden, isTrusted }: Record<"isHidden" | "isTrusted", (path: string) => boolean>,
+): string[] {
   const own = canonical(home());
   const found = new Set<string>();
 
   const addFolder = (folder: string): void => {
-    if (found.has(folder) || !isTrusted(folder) || isWithin(own, folder) || !statOf(folder)?.isDirectory()) return;
+    if (found.has(folder) || !isHidden(folder) || !isTrusted(folder) || isWithin(own, folder)) return;
+    if (!statOf(folder)?.isDirectory()) return;
     found.add(folder);
     const prefix = dirname(folder);
     if (/^(bin|shims)$/.test(basename(folder)) && !isWithin(own, prefix)) {

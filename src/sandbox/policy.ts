@@ -1,6 +1,5 @@
 /** Works out what one step may touch. */
 
-import { lstatSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, resolve } from "node:path";
 import { type Agent, programOf } from "../agents/invocation.ts";
 import { agentFilesIn, type OwnNeeds, onlyReads } from "../agents/own-needs.ts";
@@ -10,7 +9,7 @@ import type { Project, Settings } from "../config/model.ts";
 import type { Sandbox } from "../config/sandbox.ts";
 import { git } from "../git/git.ts";
 import { type Environment, findExecutable, inheritedEnvironment } from "../platform/executable.ts";
-import { statOf } from "../platform/files.ts";
+import { linkAt, statOf } from "../platform/files.ts";
 import { canonical, isWithin, xdgFolder } from "../platform/paths.ts";
 import type { RunPaths } from "../run/assignment.ts";
 import type { PlannedHarness } from "../run/plan.ts";
@@ -67,8 +66,9 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   ];
   const everWritable = [...work, ...sandbox.write].flatMap((path) => [path, canonical(path)]);
   const isPlanted = (path: string): boolean => linkOnTheWay(path, everWritable) !== undefined;
+  const isSecret = (path: string): boolean => secret.some((each) => isWithin(path, each));
   const granted = (paths: string[]): string[] =>
-    paths.filter((path) => !isPlanted(path) && !secret.some((each) => isWithin(canonical(path), each)));
+    unique(paths).filter((path) => !isPlanted(path) && !isSecret(canonical(path)));
 
   const extra = granted(sandbox.write);
   const writable = readOnly ? extra.filter((path) => !isWithin(canonical(path), workdir)) : [...work, ...extra];
@@ -89,8 +89,8 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const settings = needs?.read ?? [];
   const programs = [findExecutable(request.program, env, request.cwd) ?? []].flat();
   const isTrusted = (path: string): boolean => !everWritable.some((each) => isWithin(path, each));
-  const installs = installsOf(foldersOnPath(env).filter(isHidden), programs, isTrusted);
-  const tools = [...installs, ...toolchainsOf(env), ...(tree?.hooks ? [tree.hooks] : []), NIX_PROGRAMS];
+  const installs = installsOf(foldersOnPath(env), programs, { isHidden, isTrusted });
+  const tools = [...installs, ...toolchainsOf(env).filter(statOf), ...(tree?.hooks ? [tree.hooks] : []), NIX_PROGRAMS];
   const project = harness.hasOwnFolder ? [] : [...(ignored ? [workdir] : []), ...gitFolder];
   const wanted = [...project, ...gitConfig, ...tools, ...sandbox.read];
   const read = [
@@ -184,10 +184,7 @@ const gitFolderOf = (cwd: string): Promise<string[]> =>
 /** A symlink in `path` that lies in one of these folders, where a run could make or replace it. */
 function linkOnTheWay(path: string, writable: string[]): string | undefined {
   return foldersUpFrom(resolve(path)).find(
-    (each) =>
-      writable.some((folder) => isWithin(canonical(dirname(each)), folder)) &&
-      statOf(dirname(each))?.isDirectory() &&
-      lstatSync(each, { throwIfNoEntry: false })?.isSymbolicLink(),
+    (each) => linkAt(each) !== undefined && writable.some((folder) => isWithin(canonical(dirname(each)), folder)),
   );
 }
 
