@@ -198,6 +198,20 @@ scenario("Ctrl-C while the files are being written changes nothing, and accept c
   await expectRepeatable(box, repo);
 });
 
+scenario("symlinks and modes are put back too", async (box) => {
+  const repo = new Reviewed(box, "", { ".gitattributes": "*.bin filter=odd\n" }).tidy();
+  await repo.night("ln -s docs folder; ln -s gone dangling; touch script; chmod +x script");
+  await box.run(["accept", "1"]);
+  await repo.night(
+    "rm folder dangling; ln -s src folder; mkdir dangling; touch dangling/file z.bin; echo new > script",
+  );
+  for (const [key, value] of Object.entries({ required: "true", clean: "cat", smudge: "false" }))
+    repo.git("config", `filter.odd.${key}`, value);
+
+  await expectRefusal(box, repo, ["accept", "2"], /smudge filter odd failed/);
+  expect(repo.git("status", "--porcelain")).toBe("");
+});
+
 scenario("a switch of branch at the last moment moves neither branch", async (box) => {
   const repo = await nights(box, "", "touch a");
   const main = repo.git("rev-parse", "main");

@@ -130,6 +130,19 @@ scenario(
   },
 );
 
+scenario("a pushed copy that conflicts with the branch is the agent's to merge", async (box) => {
+  const { repo, first, addFile } = await pushed(box);
+  const theirs = addFile("src/app.txt");
+  repo.git("switch", "-q", first.branch);
+  const mine = repo.commit({ "src/app.txt": "mine\n" });
+  repo.git("switch", "-q", "main");
+
+  const run = await reply(box, `echo "$@"; cat; ${RESOLVES}`);
+
+  expect(run).toMatchObject({ outcome: "success", answer: expect.stringContaining("conflicts with its pushed copy") });
+  expect(repo.git("rev-parse", `${run.tip}^@`).split("\n")).toEqual([mine, theirs]);
+});
+
 scenario("other work that was pushed under the branch's name is not taken in", async (box) => {
   const { repo, first, addFile, teammate } = await pushed(box);
   teammate("reset", "-q", "--hard", "origin/main");
