@@ -37,6 +37,20 @@ const PUBLIC_REGISTRIES = words(`registry.npmjs.org registry.yarnpkg.com repo.ya
   rubygems.org index.rubygems.org repo.maven.apache.org repo1.maven.org services.gradle.org plugins.gradle.org api.nuget.org
   repo.packagist.org`);
 
+/**
+ * Settings that are not copied, since their logins cannot be told from the rest. Where they choose another registry, the
+ * public one stays closed, or a private package's public namesake would be installed.
+ */
+const UNCOPIED = [
+  { names: ".bundle/config", choosing: /BUNDLE_MIRROR__/, hosts: /rubygems/ },
+  {
+    names: ".gradle/init.gradle .gradle/init.gradle.kts .gradle/init.d",
+    choosing: /repositor/i,
+    hosts: /maven|plugins/,
+  },
+  { names: ".composer/config.json .config/composer/config.json", choosing: /repositories/, hosts: /packagist/ },
+];
+
 /** The name of a setting that holds a secret. In npm's, a registry's address comes before it. */
 const SECRET = /[\w-]*(auth(token|ident)?|token|password|passwd|secret\w*|\bkey|[_-]key)"?\s*[=:](?!registry)/i;
 /** The user's own proxy and caches are out of a step's reach. */
@@ -105,7 +119,17 @@ export function registriesOf(env: Environment, isTrusted: IsTrusted): string[] {
   // A low port of the loopback cannot be served inside, and would keep every step from starting.
   const isServed = ({ host, port }: ReturnType<typeof splitPort>): boolean =>
     !isLoopbackHost(host) || Number(port) >= 1024;
-  return [...PUBLIC_REGISTRIES, ...named.flatMap(addressOf).filter((address) => isServed(splitPort(address)))];
+  return [...publicRegistriesOf(env), ...named.flatMap(addressOf).filter((address) => isServed(splitPort(address)))];
+}
+
+function publicRegistriesOf(env: Environment): string[] {
+  const closed = UNCOPIED.filter(({ names, choosing }) =>
+    words(names)
+      .map((name) => realPath(name, env))
+      .flatMap((path) => [path, ...namesIn(path).map((name) => join(path, name))])
+      .some((path) => choosing.test(readSettings(path, env, () => true))),
+  );
+  return PUBLIC_REGISTRIES.filter((host) => !closed.some(({ hosts }) => hosts.test(host)));
 }
 
 /** Names in a private HOME that lead into the harness's cache, for programs that no variable points there. */

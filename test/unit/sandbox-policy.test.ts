@@ -5,6 +5,7 @@ import { blame, isTelemetry } from "../../src/sandbox/blame.ts";
 import { namesInHome, realPath } from "../../src/sandbox/home-names.ts";
 import { registriesOf, toolVariables, withoutTokens } from "../../src/sandbox/toolchains.ts";
 import { configFor } from "../../src/sandbox/wrapper/library-config.ts";
+import { inSandbox } from "../support/sandbox.ts";
 
 const policy = {
   hidden: ["/Users/me", "/private/tmp"],
@@ -98,6 +99,20 @@ test("a registry that a variable names is open, without its password", () => {
     "127.0.0.1:3000",
   ]);
 });
+
+test.each([
+  [".bundle/config", 'BUNDLE_MIRROR__HTTPS://RUBYGEMS__ORG/: "https://gems.example.org"', "rubygems.org"],
+  [".gradle/init.d/corp.gradle", "allprojects { repositories { maven { url 'x' } } }", "repo.maven.apache.org"],
+  [".config/composer/config.json", '{ "repositories": [] }', "repo.packagist.org"],
+])("a public registry stays closed when %s chooses another", (name, text, host) =>
+  inSandbox((box) => {
+    const open = () => registriesOf({ HOME: box.home }, () => true);
+    box.write(name, "jobs = 4");
+    expect(open()).toContain(host);
+    box.write(name, text);
+    expect(open()).not.toContain(host);
+  }),
+);
 
 test("a part of HOME that a variable has moved is in its usual place", () => {
   const env = { HOME: "/home/me", XDG_CONFIG_HOME: "/etc/me", CARGO_HOME: "relative" };
