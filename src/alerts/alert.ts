@@ -1,9 +1,10 @@
 import type { AlertEvent } from "../config/notify.ts";
+import type { Flag, ProofView } from "../model/flags.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import { rfc3339 } from "../text/time.ts";
 
 /** What a notifier is sent, as JSON. */
-export interface Alert {
+export interface Alert extends Partial<ProofView> {
   event: AlertEvent;
   time: string;
   /** Null for a config error. */
@@ -17,6 +18,7 @@ export interface Alert {
   /** The run's. */
   branch: string | null;
   cost_usd: number | null;
+  flags?: Flag[];
   /** The harness's. */
   workdir: string | null;
   /** The command to run next. */
@@ -25,22 +27,34 @@ export interface Alert {
   text: string;
 }
 
-type Details = Pick<Alert, "run_id" | "reason" | "answer" | "branch" | "cost_usd" | "workdir">;
+type Details = Pick<
+  Alert,
+  "run_id" | "reason" | "answer" | "branch" | "cost_usd" | "workdir" | "flags" | keyof ProofView
+>;
 export type AlertFacts = Pick<Alert, "harness" | "summary" | "next"> & Partial<Details>;
 
 export function alertOf(event: AlertEvent, facts: AlertFacts, now: number): Alert {
   const { harness, next, run_id = null, reason = null, answer = null } = facts;
-  const { branch = null, cost_usd = null, workdir = null } = facts;
+  const { branch = null, cost_usd = null, workdir = null, flags = [], proof, proof_summary } = facts;
   const summary = abridge(oneLine(facts.summary), 600);
   const words = answer && abridge(oneLine(answer), 400);
   const lines = [
     `harness: ${summary}`,
     words && !summary.includes(words) && `Last words: ${words}`,
     branch && `Branch: ${oneLine(branch)}`,
+    ...flags.map(({ message }) => !summary.includes(oneLine(message)) && `Flag: ${abridge(oneLine(message), 400)}`),
+    proof_summary && `Proof: ${abridge(oneLine(proof_summary), 400)}`,
     `Next: ${next}`,
   ];
   const text = lines.filter(Boolean).join("\n");
-  return { event, time: rfc3339(now), harness, run_id, reason, summary, answer, branch, cost_usd, workdir, next, text };
+  const details = {
+    answer,
+    branch,
+    cost_usd,
+    workdir,
+    ...((branch || flags.length > 0) && { flags, proof, proof_summary }),
+  };
+  return { event, time: rfc3339(now), harness, run_id, reason, summary, ...details, next, text };
 }
 
 export const parseAlert = (payload: string): Alert => JSON.parse(payload);

@@ -1,5 +1,6 @@
 import type { Harness, Settings } from "../config/model.ts";
 import { type AlertEvent, routesOf } from "../config/notify.ts";
+import { flagsOf, proofView } from "../model/flags.ts";
 import type { AlertKind } from "../store/alerts.ts";
 import type { Store } from "../store/store.ts";
 import { shellWords } from "../text/plain.ts";
@@ -59,7 +60,7 @@ export function raise(tx: AlertTransaction, events: AlertEvents, facts: AlertFac
 
   const run = facts.run_id ? store.runs.get(facts.run_id) : undefined;
   const details = { branch: run?.branch, cost_usd: run?.costUsd, workdir: tx.harnessOf(harness)?.workdir };
-  const alert = alertOf(event, { ...details, ...facts }, now);
+  const alert = alertOf(event, { ...details, ...(run && { flags: flagsOf(run), ...proofView(run) }), ...facts }, now);
   if (wanted) post(tx, alert, kind);
   tx.emit({ type: "alert", alert });
   return true;

@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { refresh } from "../changes/refresh.ts";
 import { projectOf } from "../config/chains.ts";
 import { currentProjectFile, findProjectFile, type Locations } from "../config/locations.ts";
-import { harnessOfRun, reply, rerun } from "../queue/replies.ts";
+import { harnessOfRun, publish, reply, rerun } from "../queue/replies.ts";
 import { readPlan } from "../run/plan.ts";
 import type { Store } from "../store/store.ts";
 import { withStore } from "./client/history.ts";
@@ -27,6 +27,10 @@ export function declare({ verb, act }: Kit): void {
   verb("rerun", "run a harness again, here, with an earlier run's input", "412")
     .argument("<run>", "a run's number", runNumber)
     .action(act(async (context, id) => runInForeground(context, await rerunJob(context.locations, id))));
+
+  verb("publish", "run on_success for work that a flag or a failure kept back", "412")
+    .argument("<run>", "a run's number", runNumber)
+    .action(act(async (context, id) => runInForeground(context, await jobAfter(context.locations, id, publish))));
 }
 
 export function replyJob(locations: Locations, id: number, message: string): Promise<Job> {

@@ -7,7 +7,7 @@ import { oneLine } from "../text/plain.ts";
 import { relativeTime } from "../text/time.ts";
 import { truncate } from "../text/width.ts";
 import { conflictsIn, type ReviewView, reviewViews, taskCostOf } from "../view/task-view.ts";
-import { changesOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
+import { changesOf, findingsOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
 import { recordedName, withStore } from "./client/history.ts";
 import { paint, print, printJson, say, warn } from "./print/output.ts";
 import { table } from "./print/table.ts";
@@ -63,7 +63,13 @@ function reviewTable(runs: ReviewView[]): string[] {
 /** Under each row: its task's title, what went wrong, and how the answer begins. */
 function notesOn(run: ReviewView): string[] {
   const { title, message, answer } = run;
-  const notes = [title, conflictsIn(run), message && oneLine(message), answer && `“${oneLine(answer)}”`];
+  const notes = [
+    title,
+    findingsOf(run),
+    conflictsIn(run),
+    message && oneLine(message),
+    answer && `“${oneLine(answer)}”`,
+  ];
   return notes.flatMap((note) => (note ? paint("dim", truncate(`     ${note}`, terminalWidth() ?? LONGEST_NOTE)) : []));
 }
 

@@ -1,4 +1,5 @@
 import { KINDS } from "../agents/kinds.ts";
+import { FLAG_KINDS } from "../model/flags.ts";
 import type { Keys } from "./fields.ts";
 import { FOREIGN, FOREIGN_EVENTS, type ForeignKeys } from "./foreign-keys.ts";
 import { METRICS_KEYS } from "./metrics.ts";
@@ -220,6 +221,14 @@ export const HARNESS_KEYS = {
     help: "Skip firings while this many branches wait for review",
   },
   worktree_setup: { type: is.scriptOrArgv, needs: "oneshot", help: "Run first in the fresh worktree" },
+  proof: {
+    type: is.flag,
+    default: true,
+    needs: "oneshot",
+    help: "Run check on the base too, and with the base's tests",
+  },
+  test_paths: { type: is.listOf(is.filledText), needs: "oneshot", help: "Globs that tests match, for the proof" },
+  allow_flags: { type: is.listOf(is.oneOf(FLAG_KINDS)), needs: "oneshot", help: "The kinds of flag that fail no run" },
   sandbox: SANDBOX_KEY,
   loop: { type: is.table, keys: LOOP_KEYS, needs: "prompt", help: "Work on the prompt as a goal, in verified ticks" },
   args: { type: is.strings, needs: "resident", help: "A resident's arguments; {workdir} is replaced" },

@@ -1,5 +1,6 @@
 import type { Agent } from "../agents/invocation.ts";
 import type { Kind } from "../agents/kinds.ts";
+import type { FlagKind } from "../model/flags.ts";
 import type { PromptSource } from "../prompt/source.ts";
 import type { ScheduleSpec } from "../schedule/schedule.ts";
 import type { Plain } from "./document.ts";
@@ -98,6 +99,9 @@ export interface OneShot extends Common {
   keepRuns: number;
   /** A null `base` is the checkout's HEAD. */
   worktree: { setup: string[] | null; base: string | null } | null;
+  /** The globs that tests match. Null when no proof is wanted. */
+  testPaths: string[] | null;
+  allowFlags: FlagKind[];
   /** See `isGuarded`. */
   guarded: boolean;
   /** Whether its inner steps run in an empty folder. `workdir`, which the user did not set, is then for the outer ones. */

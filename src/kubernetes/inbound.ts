@@ -1,5 +1,7 @@
 /** What comes home from a Pod after a step. The agent could have written all of it, so none of it is trusted. */
+
 import { createReadStream, createWriteStream, existsSync, renameSync } from "node:fs";
+import { cp } from "node:fs/promises";
 import { join, normalize } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { unpackTar } from "modern-tar/fs";
@@ -7,6 +9,7 @@ import { MIB, makePrivateFolder, PRIVATE_FILE, readRegularFile } from "../platfo
 import { removeFolder } from "../platform/remove-folder.ts";
 import type { RunContext } from "../run/context.ts";
 import { noteLeftOut } from "../run/memory.ts";
+import { LARGEST_KEPT, USUALLY_IGNORED } from "../run/worktree/ignored.ts";
 import { UserError } from "../text/errors.ts";
 import type { Pod } from "./pod.ts";
 import { receiveWorktree } from "./repository.ts";
@@ -18,6 +21,8 @@ export interface Collection {
   attempt: string;
   /** Whether what git now ignores is to stay ignored. */
   isSetUp: boolean;
+  /** Whether the ignored files that it made are wanted. */
+  isAgent: boolean;
   /** The folders in the Pod that hold the agents' sessions. */
   sessions: string[];
 }
@@ -32,8 +37,15 @@ export interface Aftermath {
 export async function bringHome(context: RunContext, pod: Pod, what: Collection, scratch: string): Promise<Aftermath> {
   const { harness, folder } = context;
   const [archive, parcel] = [join(scratch, "parcel.tar"), join(scratch, "parcel")];
+  const ignored = [what.isAgent && harness.worktree ? USUALLY_IGNORED : "", String(LARGEST_KEPT)];
   await pod.call({
-    args: () => ["collect", what.attempt, String(what.isSetUp), ...what.sessions.map((path) => path.slice(1))],
+    args: () => [
+      "collect",
+      what.attempt,
+      String(what.isSetUp),
+      ...ignored,
+      ...what.sessions.map((path) => path.slice(1)),
+    ],
     read: (output) => pipeline(output, withinLimit, createWriteStream(archive, { mode: PRIVATE_FILE })),
   });
   const leftOut = await unpack(archive, parcel);
@@ -41,6 +53,7 @@ export async function bringHome(context: RunContext, pod: Pod, what: Collection,
   context.requireOwnership();
   if (harness.worktree) await receiveWorktree(context, join(parcel, "bundle"), scratch);
   if (existsSync(join(parcel, "sessions.tar"))) renameSync(join(parcel, "sessions.tar"), folder.sessions);
+  if (existsSync(join(parcel, "ignored"))) await cp(join(parcel, "ignored"), folder.ignored, { recursive: true });
   if (harness.memory) {
     noteLeftOut(context, leftOut);
     await removeFolder(folder.memory);
@@ -71,6 +84,7 @@ async function unpack(archive: string, target: string): Promise<string[]> {
   makePrivateFolder(target);
   const filter = ({ name, type }: { name: string; type?: string }): boolean => {
     const path = normalize(name);
+    if (path.startsWith("ignored/")) return type === "file";
     if (!path.startsWith("memory/")) return type === "file" && OWN_FILES.includes(path);
     if (type === "file" || type === "directory") return true;
     leftOut.push(path.slice("memory/".length));

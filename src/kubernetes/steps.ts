@@ -95,7 +95,12 @@ async function collect(context: RunContext, { name, tree, exit, agent, stopped }
   if (exit?.code === 0 && kinds.size === 0 && !harness.worktree && !harness.memory) return { fault: null };
   try {
     const sessions = [...kinds].flatMap((kind) => sessionFoldersOf(context, kind, home));
-    const what = { attempt: (tree as PodHandle).attempt, isSetUp: name === "worktree_setup", sessions };
+    const what = {
+      attempt: (tree as PodHandle).attempt,
+      isSetUp: name === "worktree_setup",
+      isAgent: !!agent,
+      sessions,
+    };
     const { ranOutOfMemory, changedSubmodules } = await withScratch(context, (scratch) =>
       bringHome(context, pod, what, scratch),
     );

@@ -32,5 +32,9 @@ export interface Continuation {
     target: string | null;
     /** The commit that `on_success` has been run for, if any. */
     publishedTip: string | null;
+    /** The commit whose flags `harness publish` has cleared, if any. */
+    clearedTip?: string | null;
   } | null;
+  /** Whether its branch is not continued because it holds a secret. */
+  leftSecret?: boolean;
 }

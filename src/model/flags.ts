@@ -27,15 +27,39 @@ export interface Proof {
   oldTests: ProofResult;
   /** The base's code, with the new tests. */
   before: ProofResult;
-  /** The files that were put back as the base has them, for `oldTests`. */
-  restored: string[];
+  /** Both in words. Null when there is nothing to say. */
+  summary: string | null;
 }
 
-export const NO_PROOF: Proof = { oldTests: null, before: null, restored: [] };
+export const NO_PROOF: Proof = { oldTests: null, before: null, summary: null };
 
 export const flagsOf = ({ flags }: Pick<Run, "flags">): Flag[] => (flags === null ? [] : JSON.parse(flags));
 
-export const proofOf = ({ proof }: Pick<Run, "proof">): Proof => (proof === null ? NO_PROOF : JSON.parse(proof));
+/** The proof as JSON. Part of the public contract. */
+export interface ProofView {
+  proof: { old_tests: ProofResult; before: ProofResult };
+  proof_summary: string | null;
+}
+
+export function proofView({ proof }: Pick<Run, "proof">): ProofView {
+  const { oldTests, before, summary }: Proof = proof === null ? NO_PROOF : JSON.parse(proof);
+  return { proof: { old_tests: oldTests, before }, proof_summary: summary };
+}
 
 /** A branch with such a flag is neither published nor accepted. */
 export const barsBranch = ({ kind }: Flag): boolean => kind === "conflict_markers" || kind === "secret";
+
+/** Such a flag fails a run that has passed its check, and `harness publish` overrules it. */
+export const isWaivable = ({ kind }: Flag): boolean => ["check_weakened", "protected", "unpushed"].includes(kind);
+
+export const holdsSecret = (run: Run | undefined): boolean =>
+  !!run && flagsOf(run).some(({ kind }) => kind === "secret");
+
+/** Whether its work has passed, and only `on_success` is left to do. */
+export function isKeptBack(run: Run): boolean {
+  const flags = flagsOf(run);
+  if (run.outcome === "success" || run.endedAt === null || flags.some(barsBranch)) return false;
+  return (
+    run.trigger === "publish" || run.reason === "on_success" || (run.reason === "needs_human" && flags.some(isWaivable))
+  );
+}

@@ -34,7 +34,7 @@ export const REASONS = {
   out_of_ticks:  row(NO,      YES,         YES),
   stalled:       row(NO,      YES,         YES),
   out_of_scope:  row(NO,      YES,         YES),
-  needs_human:   row(NO,      YES,         YES),
+  needs_human:   row(NO,      YES,         NO),
   on_success:    row(NO,      YES,         YES),
   context:       row(NO,      YES,         YES),
   sandbox:       row(NO,      YES,         YES),

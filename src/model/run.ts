@@ -22,13 +22,14 @@ export type Trigger =
   | "release"
   | "autostart"
   | "reply"
+  | "publish"
   | "after"
   | "watch"
   | "webhook"
   | "at";
 
 /** A run by hand is kept back by no pause and no hold. */
-export const isByHand = (trigger: Trigger): boolean => trigger === "manual" || trigger === "reply";
+export const isByHand = (trigger: Trigger): boolean => ["manual", "reply", "publish"].includes(trigger);
 
 /** Whether the record shows a run that went wrong, and not one that was stopped or never started. */
 export const isFailure = ({ outcome, reason }: Pick<Run, "outcome" | "reason">): boolean =>
@@ -60,7 +61,7 @@ export interface Findings {
   /** Where its worktree was. */
   worktreePath: string | null;
   diffstat: string | null;
-  /** What Harness found out about its branch, as JSON: see `flagsOf` and `proofOf`. */
+  /** What Harness found out about its branch, as JSON: see `flagsOf` and `proofView`. */
   flags: string | null;
   proof: string | null;
   ticks: number | null;

@@ -96,6 +96,8 @@ export function factsFor(snapshot: Snapshot, harness: OneShot, trigger: Trigger)
 /** What keeps a queued task from starting now. */
 export function blockOn(snapshot: Snapshot, harness: OneShot, task: Task): Block | null {
   const { store, now } = snapshot;
+  // It starts no agent, and so spends nothing.
+  if (task.run.trigger === "publish") return null;
   const facts = { ...factsFor(snapshot, harness, task.run.trigger), beganByHand: beganByHand(store, task.run) };
   if (task.whenBlocked === "skip") return blockedBy(facts);
   const isPutOff = (other: Task): boolean => notBeforeOf(other) > now;

@@ -142,7 +142,7 @@ function start(tx: Transaction, task: Task, harness: OneShot): { run: Run; plan:
 /** Notes that a running run has its plan on disk. From here on it counts as having run. */
 export function markBegun({ store, now }: Transaction, run: Run): void {
   store.runs.update(run.id, { hasFolder: 1 });
-  store.spend.countStart(localDay(run.startedAt ?? now), run.harness, 1);
+  if (run.trigger !== "publish") store.spend.countStart(localDay(run.startedAt ?? now), run.harness, 1);
   if (run.trigger === "schedule") store.totals.addSlotDelay((run.startedAt ?? now) - (run.dueAt ?? now));
   const { paused, pausedAt } = store.standings.get(run.harness);
   // A run by hand does not use up a paused harness's one try of the day.

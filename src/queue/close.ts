@@ -1,5 +1,6 @@
 /** Ending a run and closing a task. These need no config, so a decision on a branch can use them too. */
 
+import { holdsSecret } from "../model/flags.ts";
 import type { Run } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
 import type { RunReport } from "../run/assignment.ts";
@@ -42,10 +43,12 @@ export function closeTask(moment: Moment, task: Task, as: "accepted" | "rejected
   store.payloads.deleteIfUnused(task.payloadId);
 }
 
-/** Puts the branch of a run that has just ended up for review. A success replaces the branches of its failed attempts. */
+/** Puts the branch of a run that has just ended up for review. It replaces one with a secret, and after a success its failed attempts'. */
 export function offerBranch({ runs, changes }: Store, run: Run): void {
   if (run.branch === null || run.repository === null || run.outcome === "skipped") return;
   const change = changes.offer(run);
+  for (const older of changes.waitingOf(run.task))
+    if (older.id !== change.id && holdsSecret(runs.get(older.run))) changes.supersede(older, change);
   if (run.outcome !== "success") return;
   for (let attempt = runs.get(run.retryOf ?? 0); attempt; attempt = runs.get(attempt.retryOf ?? 0)) {
     const older = changes.heldBy(attempt.id);

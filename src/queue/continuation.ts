@@ -1,6 +1,7 @@
 import type { OneShot } from "../config/model.ts";
 import type { Change } from "../model/change.ts";
 import type { Continuation, Message } from "../model/continuation.ts";
+import { holdsSecret } from "../model/flags.ts";
 import type { Task } from "../model/task.ts";
 import type { StoredMessage } from "../store/messages.ts";
 import type { Store } from "../store/store.ts";
@@ -19,10 +20,11 @@ export function continuationOf(store: Store, harness: OneShot, task: Task): Cont
   const earlier = store.runs.get(from);
   const changes = store.changes.waitingOf(task.id);
   const change = changes.find(({ branch }) => branch === earlier?.branch) ?? changes.at(-1);
+  const leftSecret = change && holdsSecret(store.runs.get(change.run));
+  const runs = store.runs.ofTask(task.id);
+  const cleared = runs.findLast((each) => each.trigger === "publish" && each.branch === change?.branch);
   // A reply that took the place of a retry or a release has that run's work to do as well.
-  const displaced = store.runs
-    .ofTask(task.id)
-    .find((each) => each.id > from && each.reason === "replaced" && !each.hasFolder);
+  const displaced = runs.find((each) => each.id > from && each.reason === "replaced" && !each.hasFolder);
   const cause =
     (displaced ?? run).trigger === "retry" ? "retry" : earlier?.reason === "usage_limit" ? "limit" : "interruption";
   return {
@@ -36,10 +38,14 @@ export function continuationOf(store: Store, harness: OneShot, task: Task): Cont
     answer: earlier?.answer ?? null,
     ticks: earlier?.ticks ?? null,
     worktreePath: earlier?.worktreePath ?? null,
-    branch: change ? branchOf(change) : null,
+    branch: change && !leftSecret ? branchOf(change, cleared?.tip) : null,
+    leftSecret,
   };
 }
 
-function branchOf({ branch, repository, base, target, publishedTip }: Change): Continuation["branch"] {
-  return base === null ? null : { name: branch, repository, base, target, publishedTip };
+function branchOf(
+  { branch, repository, base, target, publishedTip }: Change,
+  clearedTip?: string | null,
+): Continuation["branch"] {
+  return base === null ? null : { name: branch, repository, base, target, publishedTip, clearedTip };
 }

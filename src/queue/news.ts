@@ -71,6 +71,8 @@ function failed(
     const summary = `${run.harness} was stopped, and will go on when it may: ${run.message}`;
     raise(tx, ["budget", "failed"], { ...about(run), summary, next: advice("spend") });
   } else if (why === "limit") alertOf(tx, run, what, thenResume);
+  else if (run.reason === "needs_human")
+    alertOf(tx, run, `needs you${andSoNotRun(tx, run)}`, advice("describe", run.id));
   else if (harness && run.reason && REASONS[run.reason].counted && !blameless) countFailure(tx, harness, run, login);
   else alertOf(tx, run, `${what}${andSoNotRun(tx, run)}`, logsOf(run));
 }

@@ -18,7 +18,7 @@ export interface Facts {
   /** How far the run got. Undefined when that is not known. */
   progress: RunReport["progress"];
   /** How the task's work stood before this run. Null when there had been none. */
-  before: "done" | "unfinished" | null;
+  before: "done" | "unfinished" | "asked" | null;
   hasWaitingBranch: boolean;
   /** Whether the user has said something since the run was queued. */
   hasNewReply: boolean;
@@ -29,6 +29,7 @@ export interface Facts {
 }
 
 const FAILURE: AtRest = { is: "waiting", for: "failure" };
+const ANSWER: AtRest = { is: "waiting", for: "answer" };
 const queued = (why: WhyQueued, notBefore = 0): Queued => ({ is: "queued", why, notBefore });
 
 /** A task whose branch waits is never closed. */
@@ -49,12 +50,14 @@ export function next(task: Task, verdict: Verdict, facts: Facts): Queued | AtRes
   if (outcome === "success") return finished("done", facts.hasWaitingBranch);
   // A run that failed or was skipped just as it was being stopped must not come back.
   if (outcome === "cancelled" || isCancelled(task)) return finished("cancelled", facts.hasWaitingBranch);
+  if (reason === "needs_human") return ANSWER;
   if (reason === "queue_full" || reason === "file_changing") return FAILURE;
   if (reason === "held" && facts.before !== null) return queued("limit");
   // A cap may be used up between a task's turn and its agent's start.
   if (outcome === "skipped" && reason === "budget" && task.whenBlocked === "wait") return queued("limit");
   // A run that never started leaves the task as the run before it did.
   if (outcome === "skipped" || task.state.is !== "running") {
+    if (facts.before === "asked") return ANSWER;
     if (facts.before === "unfinished") return failed(task, facts);
     return finished(facts.before ?? (outcome === "interrupted" ? "cancelled" : "skipped"), facts.hasWaitingBranch);
   }

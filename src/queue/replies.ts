@@ -1,10 +1,11 @@
-/** What starts from an earlier run: a reply to it, and running it again. */
+/** What starts from an earlier run: a reply to it, running it again, and publishing its work. */
 
 import { advice } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
+import { barsBranch, flagsOf, isKeptBack, isWaivable } from "../model/flags.ts";
 import type { Run } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
-import { isQueuedFor, waitsAfterFailure } from "../model/task.ts";
+import { isQueuedFor } from "../model/task.ts";
 import { STOPPED } from "../run/verdict.ts";
 import type { Store } from "../store/store.ts";
 import { UsageError } from "../text/errors.ts";
@@ -39,7 +40,8 @@ export function reply(tx: Transaction, harness: OneShot, id: number, text: strin
   if (earlier.review === "superseded" && id !== task.workedRun)
     throw new Refused(`a later run has carried on from run ${id}. \`${advice("review")}\` shows which to reply to`);
   // A task whose runs went different ways goes on from the one that the user answers.
-  if (earlier.outcome === "success") tx.store.tasks.noteProgress(task.id, { workedRun: id });
+  if (earlier.outcome === "success" && earlier.trigger !== "publish")
+    tx.store.tasks.noteProgress(task.id, { workedRun: id });
   return send(tx, harness, task, id, text, asking);
 }
 
@@ -58,9 +60,42 @@ export function rerun(tx: Transaction, harness: OneShot, id: number, asking: Ask
   inputFor(harness, task.input);
   const run = submit(tx, harness, byHand(tx, { input: task.input, payload }, asking));
   const old = taskOf(store, earlier);
-  if (run.endedAt === null && (waitsAfterFailure(old) || isQueuedFor(old, "retry", "limit", "fault")))
+  const isUnfinished = old.state.is === "waiting" && old.state.for !== "review";
+  if (run.endedAt === null && (isUnfinished || isQueuedFor(old, "retry", "limit", "fault")))
     requestStop(tx, old, "replaced");
   return run;
+}
+
+/** Queues a run with no agent, which takes over the work of run `id` less its flags, and has `on_success` run for it. */
+export function publish(tx: Transaction, _harness: OneShot, id: number, asking: Asking = {}): Run {
+  const { store } = tx;
+  const earlier = endedRun(store, id);
+  const task = taskOf(store, earlier);
+  const refusal = whyNotPublished(earlier, task);
+  if (refusal) throw new Refused(`run ${id} is not published: ${refusal}`);
+
+  const { repository, branch, target, base, tip, diffstat, answer, model, proof } = earlier;
+  const flags = JSON.stringify(flagsOf(earlier).filter((flag) => !isWaivable(flag)));
+  const fields = { trigger: "publish", retryOf: id, parent: parentOf(store, asking) } as const;
+  const state = { is: "queued", why: "new", notBefore: 0 } as const;
+  const run = requeue(tx, task, fields, {
+    state,
+    whenBlocked: asking.whenBlocked ?? "wait",
+    owner: tx.owner,
+    place: null,
+  });
+  return store.runs.update(run.id, { repository, branch, target, base, tip, diffstat, answer, model, proof, flags });
+}
+
+function whyNotPublished(run: Run, task: Task): string | undefined {
+  const barring = flagsOf(run).find(barsBranch);
+  if (barring) return barring.message;
+  if (run.outcome === "success") return "it succeeded, so nothing was kept back";
+  if (!isKeptBack(run)) return `it ended as ${run.reason ?? run.outcome}, and only work that has passed its check is`;
+  if (task.run.endedAt === null) return `run ${task.run.id}, of the same task, is still ${task.run.outcome}`;
+  if (run.review === null ? task.run.id !== run.id : run.review === "superseded")
+    return "a later run has carried on from it";
+  return run.review === null || run.review === "waiting" ? undefined : `it has been ${run.review}`;
 }
 
 /** A reply takes the place of a retry or a release that waits, and waits only for a place among its harness's runs. */

@@ -16,7 +16,7 @@ import { enqueue, placeFor, requeue } from "./enqueue.ts";
 import { firstLift, placeHold } from "./holds.ts";
 import type { Ending } from "./news.ts";
 import { tell } from "./news.ts";
-import { canContinue, isCutShort, next } from "./next.ts";
+import { canContinue, type Facts, isCutShort, next } from "./next.ts";
 import { dropOldFolders } from "./retention.ts";
 import type { Transaction } from "./transaction.ts";
 /** Records how a run of this process ended. One that has ended already, or has a new owner, is left as it is. */
@@ -35,7 +35,8 @@ export function settleOwn(
 export function settle(tx: Transaction, harness: OneShot | undefined, task: Task, report: RunReport): Run {
   const { store } = tx;
   const { verdict } = report;
-  const didWork = task.run.hasFolder === 1 && verdict.outcome !== "skipped" && report.progress !== "none";
+  const mayHaveWorked = task.run.hasFolder === 1 && task.run.trigger !== "publish";
+  const didWork = mayHaveWorked && verdict.outcome !== "skipped" && report.progress !== "none";
   const ended = endRun(tx, task.run, report);
   offerBranch(store, ended);
   const isFirst = verdict.outcome !== "skipped" || !absorbSkip(tx, task, ended);
@@ -48,7 +49,7 @@ export function settle(tx: Transaction, harness: OneShot | undefined, task: Task
     now: tx.now,
     harness,
     progress: task.run.hasFolder ? report.progress : "none",
-    before: !earlier ? null : isFailure(earlier) || earlier.outcome === "interrupted" ? "unfinished" : "done",
+    before: earlier ? standingAfter(earlier) : null,
     hasWaitingBranch: store.changes.waitingOf(task.id).length > 0,
     hasNewReply: store.messages.hasNewReply(task.id, run.id),
     lostLoginRace: mayHaveLostLoginRace(store, run),
@@ -64,6 +65,11 @@ export function settle(tx: Transaction, harness: OneShot | undefined, task: Task
   store.payloads.deleteIfUnused(task.payloadId);
   if (harness && run.hasFolder) dropOldFolders(tx, harness);
   return run;
+}
+
+function standingAfter(run: Run): Facts["before"] {
+  if (run.reason === "needs_human") return "asked";
+  return isFailure(run) || run.outcome === "interrupted" ? "unfinished" : "done";
 }
 
 /** A repeated skip absorbs the one before, and returns whether it has. The newer number survives, since someone may wait on it. */
@@ -102,7 +108,7 @@ function noteProgress(store: Store, harness: OneShot | undefined, { task, run, r
     store.messages.mark(task.id, run.id, didWork ? "heard" : "withdrawn");
   if (report.checkOutput && remembers) store.messages.add(task.id, run.id, { from: "check", text: report.checkOutput });
   // A run that did nothing for want of its login, say, or that its precondition skipped, does not count as a start.
-  if (run.hasFolder && !didWork && (isPutOff || run.outcome === "skipped"))
+  if (run.hasFolder && run.trigger !== "publish" && !didWork && (isPutOff || run.outcome === "skipped"))
     store.spend.countStart(localDay(run.startedAt ?? run.changedAt), run.harness, -1);
 }
 

@@ -50,6 +50,7 @@ export function answerFor(context: RunContext, follower: PlannedHarness): Uint8A
   // A loop's answer is its implementer's.
   const step = journal.steps.findLast(({ agent, name }) => agent && !/-(verify|orchestrate)\b/.test(name)) as Step;
   try {
+    if (context.run.trigger === "publish") return readFileSync(folder.answer);
     const stdout = step.agent?.kind === "command" && readFileSync(folder.step(step.name).stdout);
     if (stdout && follower.prompt === null) return stdout;
     if (!environment.canMask && statOf(folder.answer)) return readFileSync(folder.answer);

@@ -30,6 +30,9 @@ const OPENINGS = {
   interruption: `You were interrupted, through no fault of yours. ${GO_ON}`,
 };
 
+const NEW_BRANCH =
+  "Your earlier commits held a secret, so you are on a new branch that has none of that work. Commit no secret.";
+
 const ORIGINS = {
   agent: "what you said earlier",
   forge: "what was said on the forge",
@@ -49,8 +52,8 @@ function toldOfMerge({ journal, harness }: RunContext): string[] {
 }
 
 /** What the earlier session has yet to be told. A reply is the user's own words, and any conflict to resolve. */
-export function newsOf(context: RunContext, { why, ending, messages }: Continuation): string {
-  const opening = why === "message" ? [] : [OPENINGS[why]];
+export function newsOf(context: RunContext, { why, ending, messages, leftSecret }: Continuation): string {
+  const opening = [...(why === "message" ? [] : [OPENINGS[why]]), ...(leftSecret ? [NEW_BRANCH] : [])];
   // It may quote what a program printed.
   const cause = why === "retry" && ending ? [fenced("what went wrong", ending, attachesFiles(context.harness))] : [];
   return [...opening, ...cause, ...said(context, messages), ...toldOfMerge(context)].join("\n\n");

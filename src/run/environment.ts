@@ -115,11 +115,16 @@ export class RunEnvironment {
 
   /** For what is handed to an agent or to `on_success`. Throws as `variables` does. */
   maskSecrets(text: string): string {
+    this.#environment();
+    return maskOf(this.secrets())(text);
+  }
+
+  /** As they are now, since a CLI may have refreshed its login. None while its env files cannot be read. */
+  secrets(): string[] {
+    if (!this.canMask && !this.#read) return [];
     const { secrets, variables } = this.#environment();
     const { harness } = this.#plan;
-    // A CLI may have refreshed its login since the run began.
-    const tokens = agentsOf(harness).flatMap((agent) => loginTokens(agent, variables, harness.workdir));
-    return maskOf([...secrets, ...tokens])(text);
+    return [...secrets, ...agentsOf(harness).flatMap((agent) => loginTokens(agent, variables, harness.workdir))];
   }
 
   /** For Harness's own words, which may quote a value that `env` gave. What they quote of output is masked already. */

@@ -1,32 +1,34 @@
-/** The one path of a run: precondition → read prompt → context → worktree → agent → commit → check → on_success. */
+/** The one path of a run: precondition → read prompt → context → worktree → agent → commit → check → proof → on_success. */
 
+import { withUncommittedSaved } from "./worktree/before.ts";
 import type { Runner } from "../config/model.ts";
 import { makePrivateFolder, statOf, writeAtomically } from "../platform/files.ts";
 import { endTagged } from "../platform/process-tree.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
 import { messageOf } from "../text/errors.ts";
-import { abridge } from "../text/plain.ts";
 import { answerFor, saveAnswer } from "./answer.ts";
 import type { Assignment, RunReport } from "./assignment.ts";
 import { RunContext, tagOf } from "./context.ts";
 import { lineUpToContinue, newsOf, withHistory } from "./continuing.ts";
 import { saveEvent } from "./data.ts";
-import { didWork, isInPod, liveStep, readJournal, type Step } from "./journal.ts";
+import { didWork, isInPod, lastCheckOf, liveStep, readJournal, type Step } from "./journal.ts";
 import { local } from "./launch/local.ts";
 import { runLoop } from "./loop/loop.ts";
-import { checkMemory, copyMemory, discardMemoryCopy, keepMemory } from "./memory.ts";
+import { copyMemory, discardMemoryCopy, keepMemory } from "./memory.ts";
 import { inOwnFolder } from "./own-folder.ts";
 import { type Plan, readPlan } from "./plan.ts";
 import { composePrompt, keepPrompt, type PromptParts, takePrompt, toldOfMemory } from "./prompts.ts";
+import { publish, publishEarlier } from "./publish.ts";
 import type { AgentResult } from "./step/agent.ts";
 import type { Enclosure } from "./step/enclosure.ts";
 import { provenAgents, runPart } from "./step/fallback.ts";
 import { runHelper } from "./step/helper.ts";
 import { costPartsOf, sessionsOf, usageOf } from "./step/usage.ts";
-import { commandOf, paramsOf } from "./values.ts";
-import { LOST, outsideFault, RunEnded, STOPPED, SUCCESS, type Verdict, verdictOnError } from "./verdict.ts";
-import { withUncommittedSaved } from "./worktree/before.ts";
-import { inWorktree } from "./worktree/in-worktree.ts";
+import { paramsOf } from "./values.ts";
+import { LOST, outsideFault, RunEnded, STOPPED, type Verdict, verdictOnError } from "./verdict.ts";
+import { keepingIgnored } from "./worktree/ignored.ts";
+import { type Inspect, inWorktree } from "./worktree/in-worktree.ts";
+import { commitMessage } from "./worktree/message.ts";
 import type { Worktree } from "./worktree/worktree.ts";
 
 /** The sandbox and Kubernetes are built on `run/`, so they are handed to it. */
@@ -37,7 +39,7 @@ export interface Enclosures {
 }
 
 /** Carries out a new run, or the rest of an adopted one. It never rejects. */
-export async function execute(assignment: Assignment, enclosures: Enclosures): Promise<RunReport> {
+export async function execute(assignment: Assignment, enclosures: Enclosures, inspect: Inspect): Promise<RunReport> {
   let context: RunContext;
   try {
     context = await (assignment.plan ? begin(assignment, assignment.plan) : resume(assignment, enclosures));
@@ -50,7 +52,7 @@ export async function execute(assignment: Assignment, enclosures: Enclosures): P
   }
 
   const { journal, environment, findings, run } = context;
-  let verdict = await proceed(context).catch((error) => verdictOnError(error, "spawn"));
+  let verdict = await proceed(context, inspect).catch((error) => verdictOnError(error, "spawn"));
   if (verdict.outcome === "failed" && !verdict.limit && !journal.checkpoint()) {
     const message = `the disk is full or cannot be written, and ${verdict.message}`;
     verdict = { ...verdict, message, blameless: true, outsideFault: true };
@@ -85,7 +87,7 @@ function progressOf({ journal, outlivedBoot }: RunContext, { reason }: Verdict):
 const CHECK_OUTPUT_KEPT = 3000;
 
 function failedCheckOutput(steps: Step[]): string | undefined {
-  const check = steps.findLast(({ name }) => /^(\d+-)?check$/.test(name));
+  const check = lastCheckOf(steps);
   if (!check || check.exit?.code === 0 || (check.stopped && (check.stopped as Verdict).reason !== "check")) return;
   const ends = [check.tally.stdout, check.tally.stderr].map((text) => text.slice(-CHECK_OUTPUT_KEPT).trim());
   return ends.filter(Boolean).join("\n") || undefined;
@@ -121,53 +123,55 @@ async function resume(assignment: Assignment, enclosures: Enclosures): Promise<R
   return new RunContext(assignment, plan, progress);
 }
 
-async function proceed(context: RunContext): Promise<Verdict> {
-  const { precondition, workdir, onSuccess } = context.harness;
+async function proceed(context: RunContext, inspect: Inspect): Promise<Verdict> {
+  const { precondition, workdir } = context.harness;
   // The config may have gained a required parameter since the run was queued.
   paramsOf(context);
   await saveEvent(context);
   await copyMemory(context);
+  if (context.run.trigger === "publish") return publishEarlier(context);
   // A reply is itself the reason to run.
   if (precondition && !context.continuation?.messages.some(({ from }) => from === "user")) {
     const { verdict, exitCode } = await runHelper(context, { key: "precondition", argv: precondition, cwd: workdir });
     if (exitCode === 1) return { outcome: "skipped", reason: "precondition", message: verdict.message };
     if (exitCode !== 0) return verdict;
   }
-  const ending = await work(context, await takePrompt(context))
+  const ending = await work(context, await takePrompt(context), inspect)
     .catch((error) => verdictOnError(error, "spawn"))
     .finally(() => context.enclosure?.close?.());
   const verdict = context.enclosure?.judge?.(ending) ?? ending;
   if (verdict.outcome !== "success") return verdict;
-  const published = onSuccess ? await runOnSuccess(context, onSuccess) : verdict;
+  const published = await publish(context);
   if (published.outcome !== "success") return published;
   await keepMemory(context);
   return verdict;
 }
 
-function work(context: RunContext, prompt: PromptParts | null): Promise<Verdict> {
+function work(context: RunContext, prompt: PromptParts | null, inspect: Inspect): Promise<Verdict> {
   const { worktree, loop, hasOwnFolder } = context.harness;
   if (hasOwnFolder) return inOwnFolder(context, () => runOnce(context, prompt));
   if (!worktree) return withUncommittedSaved(context, () => runOnce(context, prompt));
-  if (!loop) return inWorktree(context, (tree) => runOnce(context, prompt, tree));
-  return inWorktree(context, (tree) => runLoop(context, loop, prompt ? composePrompt(context, prompt) : "", tree));
+  if (!loop) return inWorktree(context, inspect, (tree) => runOnce(context, prompt, tree));
+  return inWorktree(context, inspect, (tree) =>
+    runLoop(context, loop, prompt ? composePrompt(context, prompt) : "", tree),
+  );
 }
 
 async function runOnce(context: RunContext, prompt: PromptParts | null, tree?: Worktree): Promise<Verdict> {
   const { journal, run, paths } = context;
-  const { name, workdir, hasOwnFolder, check, runner } = context.harness;
+  const { workdir, hasOwnFolder, check, runner } = context.harness;
   const cwd = tree?.cwd ?? (hasOwnFolder ? paths.ownFolderOf(run.task) : workdir);
   // After a power cut the agent may have run though the journal does not say so, and it must not run twice.
   // A step in a Pod starts only once its entry is safe on the disk.
   const mayHaveRun = context.outlivedBoot && !runner && !journal.step("agent");
-  const { verdict, answer, step } = mayHaveRun
-    ? { verdict: LOST, answer: "", step: null }
-    : await runTheAgent(context, prompt, cwd);
-  if (tree) {
-    const summary = abridge(answer, 2000).replaceAll("\0", "");
+  const agentsPart = async () => {
+    const result = mayHaveRun ? { verdict: LOST, answer: "", step: null } : await runTheAgent(context, prompt, cwd);
     // Whatever the verdict, and before the check can leave files of its own.
-    tree.tip = await journal.once("kept", () => tree.commitAll(`${`${name}: run ${run.id}\n\n${summary}`.trim()}\n`));
-    await tree.moveBase();
-  }
+    if (tree) tree.tip = await journal.once("kept", () => tree.commitAll(commitMessage(context, result.answer)));
+    await tree?.moveBase();
+    return result;
+  };
+  const { verdict, step } = await (tree ? keepingIgnored(context, tree, "agent", agentsPart) : agentsPart());
   if (!step || verdict.outcome !== "success") return verdict;
   saveAnswer(context, step);
   return check ? (await runHelper(context, { key: "check", argv: check, cwd })).verdict : verdict;
@@ -199,18 +203,4 @@ function runTheAgent(context: RunContext, prompt: PromptParts | null, cwd: strin
       return keepPrompt(folder.step(step).prompt, toldOfMemory(context, text), continuation.messages[0]?.text);
     },
   });
-}
-
-/** The last step of a good run. It runs in `workdir`, once the branch is in place, and starts at most once. */
-async function runOnSuccess(context: RunContext, template: string[]): Promise<Verdict> {
-  const { harness, findings, continuation, journal } = context;
-  const hasNewWork = findings.branch && findings.tip !== continuation?.branch?.publishedTip;
-  if (harness.worktree && !hasNewWork) return SUCCESS;
-  // After a power cut it may have run though the journal does not say so.
-  if (context.outlivedBoot && !journal.step("on_success")) return LOST;
-
-  // Work that cannot be remembered would be published again by the next run.
-  await checkMemory(context);
-  const argv = commandOf(context, "on_success", template);
-  return (await runHelper(context, { key: "on_success", argv, cwd: harness.workdir })).verdict;
 }

@@ -60,6 +60,10 @@ export function readJournal(folder: RunFolder): Progress | undefined {
 
 export const didWork = ({ agent, didNothing }: Step): boolean => agent !== undefined && !didNothing;
 
+/** The last run of `check` on the work itself, and not for the proof. */
+export const lastCheckOf = (steps: Step[]): Step | undefined =>
+  steps.findLast(({ name }) => /^(\d+-)?check$/.test(name));
+
 export const isInPod = ({ tree }: Step): boolean => "pod" in tree;
 
 /** The run's step whose process is not known to have ended. */

@@ -135,7 +135,7 @@ async function close({ harness, run, paths, folder, journal }: RunContext): Prom
 function judge({ harness, findings, journal }: RunContext, ending: Verdict): Verdict {
   const failed = journal.steps.findLast(
     ({ name, exit, stopped, tally }) =>
-      !/^(precondition|context)$/.test(name) && (exit?.code !== 0 || stopped || tally.error),
+      !/^(precondition|context|proof-.*)$/.test(name) && (exit?.code !== 0 || stopped || tally.error),
   );
   const { verdict, note } = blame(ending, {
     blocked: findings.blocked?.split(" ") ?? [],

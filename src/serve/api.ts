@@ -9,7 +9,7 @@ import { isError } from "../config/problem.ts";
 import type { Run } from "../model/run.ts";
 import { cancelOne, type Order } from "../queue/commands.ts";
 import { Refused } from "../queue/lookup.ts";
-import { harnessOfRun, reply, rerun } from "../queue/replies.ts";
+import { harnessOfRun, publish, reply, rerun } from "../queue/replies.ts";
 import { readEventFile } from "../run/event-file.ts";
 import { codeOf, messageOf, UsageError, UserError } from "../text/errors.ts";
 import { diffView } from "../view/diff.ts";
@@ -148,6 +148,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     return runView(await followUp(call.server, call.run(), (tx, harness, id) => reply(tx, harness, id, message)));
   },
   "POST /v1/runs/:id/rerun": async (call) => runView(await followUp(call.server, call.run(), rerun)),
+  "POST /v1/runs/:id/publish": async (call) => runView(await followUp(call.server, call.run(), publish)),
 
   "GET /v1/profiles": ({ server }) => profileViews(server.config.catalog.main.profiles, server.residents.profile),
   "POST /v1/profiles/:name/use": async (call) => call.server.views(await useProfile(call.server, call.profile())),

@@ -41,6 +41,8 @@ export class RunFolder {
   readonly transcripts: string;
   /** For a run in a dirty checkout: the files that it found uncommitted, and the ref that has them. */
   readonly before: string;
+  /** The files that its agent made in a worktree, and that git ignores. */
+  readonly ignored: string;
   /** The HOME of its confined steps. */
   readonly home: string;
   /** What an agent's CLI writes beside its stream. It lasts for one step. */
@@ -63,6 +65,7 @@ export class RunFolder {
     this.sessions = join(path, "sessions.tar");
     this.side = join(path, "side");
     this.transcripts = join(path, "transcripts");
+    this.ignored = join(path, "ignored");
     this.home = join(path, "home");
   }
 

@@ -1,4 +1,4 @@
-import { type Flag, flagsOf, type ProofResult, proofOf } from "../model/flags.ts";
+import { type Flag, flagsOf, type ProofView, proofView } from "../model/flags.ts";
 import { inputOf } from "../model/input.ts";
 import type { Run } from "../model/run.ts";
 import { isOwnerDead } from "../store/owner.ts";
@@ -7,31 +7,32 @@ import { rfc3339 } from "../text/time.ts";
 /** A record as JSON. Part of the public contract. */
 export interface RunView
   extends Pick<
-    Run,
-    | "id"
-    | "task"
-    | "harness"
-    | "trigger"
-    | "outcome"
-    | "reason"
-    | "message"
-    | "attempt"
-    | "count"
-    | "answer"
-    | "branch"
-    | "diffstat"
-    | "ticks"
-    | "agent"
-    | "model"
-    | "repository"
-    | "base"
-    | "tip"
-    | "review"
-    | "rejection"
-    | "runner"
-    | "location"
-    | "pending"
-  > {
+      Run,
+      | "id"
+      | "task"
+      | "harness"
+      | "trigger"
+      | "outcome"
+      | "reason"
+      | "message"
+      | "attempt"
+      | "count"
+      | "answer"
+      | "branch"
+      | "diffstat"
+      | "ticks"
+      | "agent"
+      | "model"
+      | "repository"
+      | "base"
+      | "tip"
+      | "review"
+      | "rejection"
+      | "runner"
+      | "location"
+      | "pending"
+    >,
+    ProofView {
   due_at: string | null;
   started_at: string | null;
   ended_at: string | null;
@@ -51,7 +52,6 @@ export interface RunView
   /** Each `HOST:PORT` that its sandbox refused. */
   blocked: string[];
   flags: Flag[];
-  proof: { old_tests: ProofResult; before: ProofResult };
 }
 
 const UNWATCHED = "nobody is watching it; `harness serve` will take it over";
@@ -59,7 +59,6 @@ const UNWATCHED = "nobody is watching it; `harness serve` will take it over";
 export function runView(run: Run): RunView {
   const { startedAt, endedAt } = run;
   const input = inputOf(run);
-  const { oldTests, before } = proofOf(run);
   return {
     id: run.id,
     task: run.task,
@@ -95,7 +94,7 @@ export function runView(run: Run): RunView {
     reply_to: run.replyTo,
     diffstat: run.diffstat,
     flags: flagsOf(run),
-    proof: { old_tests: oldTests, before },
+    ...proofView(run),
     blocked: run.blocked?.split(" ") ?? [],
     ticks: run.ticks,
     runner: run.runner,

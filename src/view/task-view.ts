@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import { advice } from "../alerts/raise.ts";
 import type { Catalog } from "../config/catalog.ts";
 import type { Message } from "../model/continuation.ts";
+import { barsBranch, flagsOf, isKeptBack } from "../model/flags.ts";
 import type { Run } from "../model/run.ts";
 import { type AtRest, notBeforeOf, type Task, type TaskState } from "../model/task.ts";
 import { taskOf } from "../queue/lookup.ts";
@@ -12,7 +13,7 @@ import { rfc3339 } from "../text/time.ts";
 import { paramsOf } from "./event-wording.ts";
 import { type RunView, runView } from "./run-view.ts";
 import { queueExplainer } from "./why-queued.ts";
-import { changesOf, costOf } from "./wording.ts";
+import { changesOf, costOf, findingsOf } from "./wording.ts";
 
 /** How many closed tasks a listing has, at most. */
 export const MOST_CLOSED = 50;
@@ -157,10 +158,12 @@ function nextCommands({ state, run }: Task, runs: Run[]): string[] {
   if (state.is === "queued" || run.endedAt === null) return [advice("reject", run.id)];
   const holder = runs.findLast((each) => each.review === "waiting");
   const reply = runs.some((each) => each.promptSha256 !== null) && advice("reply", run.id, "MESSAGE");
+  const publish = isKeptBack(run) && advice("publish", run.id);
+  const diff = holder && advice("diff", holder.id);
   const commands = {
-    review: [holder && advice("diff", holder.id), holder && advice("accept", holder.id), reply],
-    answer: [reply],
-    failure: [run.hasFolder && advice("logs", run.id), advice("rerun", run.id), reply],
+    review: [diff, holder && !flagsOf(holder).some(barsBranch) && advice("accept", holder.id), publish, reply],
+    answer: [diff, publish, reply],
+    failure: [run.hasFolder && advice("logs", run.id), publish, advice("rerun", run.id), reply],
   };
   return [...commands[state.for].flatMap((command) => command || []), advice("reject", run.id)];
 }
@@ -189,5 +192,6 @@ function whyAtRest({ state, run }: Task, runs: Run[]): string | null {
   const trouble = run.outcome !== "success" && [run.reason ?? run.outcome, run.message].filter(Boolean).join(": ");
   const holder = runs.findLast((each) => each.review === "waiting");
   const branch = holder && `${holder.id === run.id ? "" : `run ${holder.id}: `}${changesOf(holder) || "a branch"}`;
-  return (state.for === "review" ? [branch, trouble] : [trouble, branch]).filter(Boolean).join(" · ");
+  const found = holder && findingsOf(runView(holder));
+  return (state.for === "review" ? [branch, found, trouble] : [trouble, branch, found]).filter(Boolean).join(" · ");
 }

@@ -137,6 +137,12 @@ export function changesOf({ diffstat }: Pick<RunView, "diffstat">): string {
     .replace(/, (\d+) \w+\(([+-])\)/g, " $2$1");
 }
 
+/** `flagged: protected · fails before, passes after`. The run's message says more of each flag. */
+export function findingsOf({ flags, proof_summary }: RunView): string {
+  const kinds = flags.length > 0 && `flagged: ${flags.map(({ kind }) => kind).join(", ")}`;
+  return oneLine([kinds, proof_summary].filter(Boolean).join(" · "));
+}
+
 const MOST_COMMITS_NAMED = 10;
 
 const shortCommit = (commit: string): string => commit.slice(0, 12);
@@ -192,6 +198,7 @@ export function resultOf(run: RunView, paint: Paint): string {
     cost_usd === null ? tokens && "cost unknown" : costOf(run),
     tokens && plural(tokens.input + tokens.output, "token"),
     branchOf(run),
+    run.proof_summary && oneLine(run.proof_summary),
     whereOf(run),
   ].filter(Boolean);
   return `${paint(OUTCOME_LOOKS[run.outcome].tone, outcomeOf(run))}${message ? `: ${oneLine(message)}` : ""} ${paint("dim", `· ${facts.join(" · ")}`)}`;

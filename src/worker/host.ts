@@ -1,4 +1,5 @@
 import { type Deliver, deliver } from "../alerts/deliver.ts";
+import { inspect } from "../changes/inspect.ts";
 import type { Assignment, RunReport } from "../run/assignment.ts";
 import { execute } from "../run/execute.ts";
 import { ENCLOSURES } from "../sandbox/enclosures.ts";
@@ -21,7 +22,7 @@ export function realHost(stateFolder: string): Host {
     now: Date.now,
     owner: becomeOwner(stateFolder),
     isAbsent: (owner) => isOwnerAbsent(owner, stateFolder),
-    execute: (assignment) => execute(assignment, ENCLOSURES),
+    execute: (assignment) => execute(assignment, ENCLOSURES, inspect),
     deliver,
   };
 }

@@ -1,5 +1,7 @@
 /** A program that carries out one plan for the harness `job`, with no store and no queue, and prints its report. */
+
 import { join } from "node:path";
+import { inspect } from "../../src/changes/inspect.ts";
 import { loadMain } from "../../src/config/read/load.ts";
 import { execute } from "../../src/run/execute.ts";
 import { planFor } from "../../src/run/plan.ts";
@@ -43,6 +45,7 @@ const report = await execute(
     emit() {},
   },
   { open: async () => undefined },
+  inspect,
 );
 console.log(JSON.stringify(report));
 process.exit(0);

@@ -1,4 +1,5 @@
 import { advice } from "../../alerts/raise.ts";
+import { isKeptBack } from "../../model/flags.ts";
 import type { Outcome, Run } from "../../model/run.ts";
 import { type Task, waitsAfterFailure } from "../../model/task.ts";
 import type { Activity } from "../../run/activity.ts";
@@ -40,6 +41,12 @@ export function finishWith(run: Run, task: Task | undefined, json: boolean): num
   const command = (verb: string): string => `\`${advice(verb, task?.run.id ?? run.id)}\``;
   if (task?.state.is === "queued")
     say(`Its task is queued again, for serve. ${command("describe")} says what it waits for.`);
+  else if (task?.state.is === "waiting" && isKeptBack(run))
+    say(
+      `Its task waits for you: ${command("publish")} goes on with the work as it is, ${command("reject")} gives it up.`,
+    );
+  else if (task?.state.is === "waiting" && task.state.for === "answer")
+    say(`Its task waits for you: ${command("describe")} says what to type next.`);
   else if (task && waitsAfterFailure(task))
     say(`Its task waits for you: ${command("rerun")} tries again, ${command("reject")} gives it up.`);
   return EXIT_CODES[run.outcome] ?? EXIT.failure;

@@ -24,7 +24,7 @@ const VERBS: Record<string, Record<string, () => Promise<{ declare(kit: Kit): vo
     review: () => import("../review.ts"),
     diff: () => import("../diff.ts"),
     "accept reject": () => import("../accept-reject.ts"),
-    "reply rerun": () => import("../reply.ts"),
+    "reply rerun publish": () => import("../reply.ts"),
   },
   "Looking:": {
     digest: () => import("../digest.ts"),

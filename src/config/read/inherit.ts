@@ -73,6 +73,10 @@ const APPLIES = new Map<string, Test>(
     worktree_base: hasWorktree,
     worktree_setup: hasWorktree,
     max_unreviewed: hasWorktree,
+    proof: hasWorktree,
+    test_paths: (table, shape) =>
+      hasWorktree(table, shape) && table.has("check") && table.get("proof")?.value !== false,
+    allow_flags: hasWorktree,
     max_parallel: (table, shape) =>
       table.get("memory")?.value !== true && (table.has("runs_on") || hasWorktree(table, shape)),
     max_cost_usd: maySpend,

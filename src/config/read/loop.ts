@@ -3,6 +3,7 @@ import type { Table } from "../document.ts";
 import { readFields } from "../fields.ts";
 import { LOOP_KEYS, ROLE_KEYS } from "../keys.ts";
 import type { Loop, Role } from "../model.ts";
+import type { Place, Report } from "../problem.ts";
 import { checkAccess, readDerivedAgent } from "./agent.ts";
 import type { HarnessContext } from "./context.ts";
 import { readFallbacks } from "./fallback.ts";
@@ -12,13 +13,8 @@ type LineUp = Pick<Role, "agent" | "fallbacks">;
 
 export function readLoop(table: Table, parent: LineUp, context: HarnessContext): Loop {
   const { values, at } = readFields(LOOP_KEYS, table, context);
-  for (const key of ["allowed_paths", "forbidden_paths"] as const) {
-    const odd = values[key]?.find((glob) => /^[/~!]|(^|\/)\.\.(\/|$)|[{}]/.test(glob));
-    if (odd) {
-      const remedy = "Write each glob relative to the workdir, with *, ** and ? only.";
-      context.report.error(at(key), `${key} cannot match "${odd}"`, remedy);
-    }
-  }
+  for (const key of ["allowed_paths", "forbidden_paths"] as const)
+    checkGlobs(key, values[key], at(key), context.report);
   if (values.allowed_paths?.length === 0) {
     context.report.error(
       at("allowed_paths"),
@@ -40,6 +36,12 @@ export function readLoop(table: Table, parent: LineUp, context: HarnessContext):
     verify: role("verify"),
     orchestrate: values.orchestrate === false ? null : role("orchestrate"),
   };
+}
+
+export function checkGlobs(key: string, globs: string[] | undefined, place: Place, report: Report): void {
+  const odd = globs?.find((glob) => /^[/~!]|(^|\/)\.\.(\/|$)|[{}]/.test(glob));
+  const remedy = "Write each glob relative to the workdir, with *, ** and ? only.";
+  if (odd) report.error(place, `${key} cannot match "${odd}"`, remedy);
 }
 
 /** A role that keeps the harness's kind of agent keeps its fallbacks too. */

@@ -9,7 +9,7 @@ import { checkArgv } from "./argv.ts";
 import { checkPromptTokens, checkShellScripts } from "./command.ts";
 import type { CommonPart, HarnessContext, HarnessFields } from "./context.ts";
 import { readFallbacks } from "./fallback.ts";
-import { readLoop } from "./loop.ts";
+import { checkGlobs, readLoop } from "./loop.ts";
 import { checkPlaceholders } from "./placeholders.ts";
 import { checkPromptFile, readHarnessPrompt } from "./prompt.ts";
 import { readPlacement } from "./runner.ts";
@@ -18,6 +18,12 @@ import { readSchedule } from "./schedule.ts";
 import { capsOf } from "./settings.ts";
 import { SOURCE_KEYS } from "./shape.ts";
 import { readParams, readSources } from "./sources.ts";
+
+// biome-ignore format: it reads by groups
+const USUAL_TESTS = [
+  "test/", "tests/", "__tests__/", "spec/", "testdata/", "__snapshots__/",
+  "test.*", "tests.py", "test_*.py", "*.test.*", "*.spec.*", "*_test.*", "*_spec.rb", "*Test.java", "*Tests.cs",
+].map((glob) => `**/${glob}`);
 
 export function readOneShot(
   common: CommonPart,
@@ -83,6 +89,8 @@ export function readOneShot(
     maxUnreviewed: values.max_unreviewed ?? null,
     keepRuns: values.keep_runs,
     worktree: inWorktree ? { setup: asArgv(values.worktree_setup), base: values.worktree_base ?? null } : null,
+    testPaths: values.proof ? (values.test_paths ?? USUAL_TESTS) : null,
+    allowFlags: values.allow_flags ?? [],
     ...readPlacement(fields, context),
     loop: values.loop ? readLoop(values.loop, { agent, fallbacks }, { ...context, place: at("loop") }) : null,
   } satisfies Partial<OneShot>;
@@ -159,10 +167,22 @@ function checkCombinations({ values, has, at }: HarnessFields, report: Report): 
   if (has("loop") && has("worktree") && !values.worktree) {
     report.error(at("worktree"), "a loop always runs in a worktree", "Remove worktree = false.");
   }
-  for (const key of ["worktree_setup", "worktree_base", "max_unreviewed"] as const) {
+  for (const key of [
+    "worktree_setup",
+    "worktree_base",
+    "max_unreviewed",
+    "proof",
+    "test_paths",
+    "allow_flags",
+  ] as const) {
     if (has(key) && !values.worktree && !has("loop"))
       report.error(at(key), `${key} needs a worktree`, "Set worktree = true.");
   }
+  checkGlobs("test_paths", values.test_paths, at("test_paths"), report);
+  if (values.test_paths?.length === 0)
+    report.error(at("test_paths"), "test_paths is empty", "Add a glob, or set proof = false.");
+  if (has("test_paths") && !(values.proof && has("check")))
+    report.warning(at("test_paths"), "test_paths has no effect without check, or with proof = false", "Remove it.");
   if (values.worktree_base?.startsWith("-"))
     report.error(
       at("worktree_base"),

@@ -18,6 +18,7 @@ with_own_index() {
 
 take_in() {
   parcel=$1
+  : >"$step/began"
   chmod -R u+rwx "$volume/run" 2>/dev/null || :
   rm -rf "$volume/run"
   mv "$parcel/run" "$volume/run"
@@ -85,11 +86,14 @@ describe_submodule() {
   fi
 }
 
-# collect ID KEEP_IGNORED SESSION_FOLDER..., whose paths are from the root. Prints a tar.
+# collect ID KEEP_IGNORED USUAL ROOM SESSION_FOLDER..., whose paths are from the root. Prints a tar.
+# USUAL matches the ignored files that are not wanted, and is empty when none is. ROOM is the most bytes of the others.
 collect() {
   enter "$1"
   keeps_ignored=$2
-  shift 2
+  usual=$3
+  room=$4
+  shift 4
   parcel=$(mktemp -d "$step/XXXXXX")
   mkdir -p "$parcel/home" "$volume/work"
   cd "$volume/work" || exit
@@ -97,6 +101,7 @@ collect() {
   facts >"$parcel/home/after"
   if [ -d "$volume/git" ]; then bundle_work; fi
   if [ "$keeps_ignored" = true ]; then keep_ignored; fi
+  if [ -n "$usual" ]; then copy_ignored; fi
   if [ -d "$volume/run/memory" ]; then cp -RPp "$volume/run/memory" "$parcel/home/memory"; fi
   for folder; do
     shift
@@ -124,6 +129,18 @@ bundle_work() {
   state=$(in_repository commit-tree -m files -p "$head" -p "$index" $others "$(with_own_index write-tree)")
   in_repository update-ref refs/harness/home "$state"
   in_repository bundle create --quiet "$parcel/home/bundle" refs/harness/home ^refs/harness/sent
+}
+
+# The ignored files that the step has made or changed.
+copy_ignored() {
+  with_own_index status --porcelain -z --ignored=matching --ignore-submodules=all | tr '\n\0' '?\n' |
+    sed -n 's,^!! ,./,p' | grep -vE "$usual" | while IFS= read -r path; do find "$path" -type f -newer "$step/began" || :; done |
+    grep -vE "$usual" | while IFS= read -r path; do
+    size=$(stat -c %s "$path") && [ "$size" -le "$room" ] || continue
+    room=$((room - size))
+    mkdir -p "$parcel/home/ignored/${path%/*}"
+    cp "$path" "$parcel/home/ignored/$path" || :
+  done 2>/dev/null
 }
 
 # What set-up made and git ignores, such as a .env, stays ignored whatever becomes of .gitignore.

@@ -26,6 +26,10 @@ async function mergedSince({ files, baseline }: Worktree, work: string): Promise
   return linesOf(merges).flatMap((line) => line.split(" ").slice(2));
 }
 
+/** Globs that are relative to the workdir, as git takes them at the top of the repository. */
+export const pathspecsFor = (prefix: string, globs: string[]): string[] =>
+  globs.flatMap(withContents).map((glob) => `:(glob)${prefix.replace(/[*?[\\]/g, "\\$&")}${glob}`);
+
 /**
  * How `work`, a commit, breaks the loop's limits when set against the branch's base; null when it does not.
  * `guarded` are files of the user's checkout that may never change.
@@ -38,10 +42,8 @@ export async function breachOf(tree: Worktree, work: string, loop: Loop, guarded
     (await tree.files.git(["diff-tree", "-r", "-z", "--no-renames", format, base, work, "--", ...pathspecs]))
       .split("\0")
       .slice(0, -1);
-  const matching = async (globs: string[]): Promise<Set<string>> => {
-    const pathspecs = globs.flatMap(withContents).map((glob) => `:(glob)${prefix.replace(/[*?[\\]/g, "\\$&")}${glob}`);
-    return new Set(globs.length > 0 ? await diff("--name-only", pathspecs, tree.baseline.head) : []);
-  };
+  const matching = async (globs: string[]): Promise<Set<string>> =>
+    new Set(globs.length > 0 ? await diff("--name-only", pathspecsFor(prefix, globs), tree.baseline.head) : []);
 
   const changed = await diff("--name-only");
   // On a branch that a reply continues, the user may have changed files that no agent may.

@@ -10,6 +10,8 @@ import type { RunContext } from "../context.ts";
 import { newsOf, withEarlierReplies, withHistory } from "../continuing.ts";
 import { runHelper } from "../step/helper.ts";
 import { failure, RunEnded, SUCCESS, timedOut, type Verdict } from "../verdict.ts";
+import { keepingIgnored } from "../worktree/ignored.ts";
+import { commitMessage } from "../worktree/message.ts";
 import type { Worktree } from "../worktree/worktree.ts";
 import { type Assessment, assessmentIn, directionIn } from "./answers.ts";
 import { breachOf } from "./blast-radius.ts";
@@ -31,7 +33,7 @@ export async function runLoop(context: RunContext, loop: Loop, prompt: string, t
     const news = continuation && !isReply && number === first ? newsOf(context, continuation) : undefined;
     const tick = new Tick(context, tree, { loop, goal, tick: number, base: tree.base, feedback, news });
 
-    const { changed, verdict } = await tick.implement();
+    const { changed, verdict } = await keepingIgnored(context, tree, `${number}-implement`, () => tick.implement());
     unchanged = changed ? 0 : unchanged + 1;
     if (unchanged === 2) return stall(context, verdict, shortfall);
 
@@ -99,10 +101,10 @@ class Tick {
 
   /** Makes one commit on the last good one and on what was merged: the agent's own commits could hold what its final tree does not. */
   async #keep(summary: string): Promise<{ snapshot: string; breach: string | null; tip: string }> {
-    const [{ harness, settings, run }, tree] = [this.#context, this.#tree];
+    const [{ harness, settings }, tree] = [this.#context, this.#tree];
     const { loop, tick } = this.#situation;
     const { snapshot, work } = await tree.collect();
-    const message = `${harness.name}: run ${run.id}, tick ${tick}\n\n${abridge(summary, 2000).replaceAll("\0", "")}\n`;
+    const message = commitMessage(this.#context, summary, tick);
     const tip = await tree.commit(work, [tree.tip, ...(await tree.takenIn())], message);
     const breach = await breachOf(tree, tip, loop, [settings.file, harness.file, ...promptFilesOf(harness)]);
     return { snapshot, breach, tip: breach ? tree.tip : tip };

@@ -13,6 +13,8 @@ export interface Helper extends Pick<StepRequest, "wholeStdout"> {
   cwd: string;
   /** In a loop: the step's own name, and the time that the run has left. */
   name?: string;
+  /** What its heading says in place of `key`. */
+  title?: string;
   deadline?: { limitMs: number; overdue: Verdict };
 }
 
@@ -30,13 +32,13 @@ export async function runHelper(
   context: RunContext,
   helper: Helper,
 ): Promise<{ verdict: Verdict; exitCode: number | null; output: string }> {
-  const { key, argv, cwd, name = key, deadline, wholeStdout } = helper;
+  const { key, argv, cwd, name = key, title = key, deadline, wholeStdout } = helper;
   const reason = REASON_OF[key];
   const readsPayload = context.input.event && (key === "precondition" || key === "context");
   const limitMs = context.harness.timeoutMs || HOUR;
   const { tally, exit, stopped } = await runStep(context, {
     name,
-    heading: `${key}: ${context.environment.mask(shellWords(argv))}`,
+    heading: `${title}: ${context.environment.mask(shellWords(argv))}`,
     cwd,
     isOuter: key === "precondition" || key === "context" || key === "on_success",
     wholeStdout,

@@ -65,9 +65,8 @@ export class Files {
    * It does look inside a folder that has an entry in the index, so each gets a placeholder, which `add` drops again.
    */
   async #untracked(alsoIgnored: string[], opened: string[] = []): Promise<string[]> {
-    const paths = (await this.#list(["ls-files", "--others", "--exclude-standard"])).filter(
-      (path) => !isAmong(alsoIgnored, path),
-    );
+    const isIgnored = among(alsoIgnored);
+    const paths = (await this.#list(["ls-files", "--others", "--exclude-standard"])).filter((path) => !isIgnored(path));
     const nested = paths.filter((path) => path.endsWith("/") && !opened.includes(path));
     if (nested.length === 0) return paths;
     const submodules = await this.#list(["config", "--file", ".gitmodules", "--get-regexp", "\\.path$"]).catch(
@@ -132,6 +131,12 @@ export class Files {
   }
 }
 
-/** Whether `path` is one of `paths`, or below one that ends in a slash. */
-export const isAmong = (paths: string[], path: string): boolean =>
-  paths.some((each) => (each.endsWith("/") ? path.startsWith(each) : path === each));
+/** Tells whether a path is one of `paths`, or below one that ends in a slash. */
+export function among(paths: string[]): (path: string) => boolean {
+  const known = new Set(paths);
+  return (path) =>
+    known.has(path) || [...path.matchAll(/\//g)].some(({ index }) => known.has(path.slice(0, index + 1)));
+}
+
+/** A path that git gave in `latin1`, as text. */
+export const readable = (path: string): string => Buffer.from(path, "latin1").toString();

@@ -1,7 +1,9 @@
 /** The commits that an agent makes in a worktree. */
+
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { orElse } from "../../git/git.ts";
+import { harmless } from "../../text/harmless.ts";
 import type { Change, Files } from "./files.ts";
 import type { Site } from "./site.ts";
 
@@ -44,36 +46,34 @@ export async function commitsOf(files: Files, tips: string[], others: string[]):
 }
 
 /**
- * `tips`, with their commits since `base` made again without the `unwanted` changes, which `git add -A` sweeps in.
- * Authors, dates and messages stay, and so do `theirs` and each commit that needs no change.
+ * `tips`, with the agent's commits since `base` made again: without the `unwanted` changes, which `git add -A` sweeps in,
+ * and with harmless messages. Authors and dates stay, and so does each commit that needs no change or that `others` have.
  */
-export async function withoutChanges(
+export async function tidied(
   files: Files,
-  base: string,
-  tips: string[],
+  { base, tips, others }: { base: string; tips: string[]; others: string[] },
   unwanted: Change[],
-  theirs: string[],
 ): Promise<string[]> {
   const keyOf = ({ path, after }: Change): string => `${after}\t${path}`;
   const keys = new Set(unwanted.map(keyOf));
   const isUnwanted = (change: Change): boolean => keys.has(keyOf(change));
-  const commits = keys.size > 0 ? await commitsOf(files, tips, [base, ...theirs]) : [];
-  if (commits.length === 0 || !(await files.changesIn(commits)).some(isUnwanted)) return tips;
+  const commits = await commitsOf(files, tips, [base, ...others]);
 
   const remade = new Map<string, string>();
   for (const commit of commits) {
-    const undoing = (await files.changes(base, commit))
+    const undoing = (keys.size > 0 ? await files.changes(base, commit) : [])
       .filter(isUnwanted)
       .map(({ path, before }) => ({ path, after: before }));
-    const tree = await files.withChanges(commit, undoing);
+    const tree = undoing.length > 0 && (await files.withChanges(commit, undoing));
     // The added line break keeps the message's own last one, which `git` would drop.
     const old = `${await files.git(["cat-file", "commit", commit], { encoding: "latin1" })}\n`;
     const [header = ""] = old.split("\n\n", 1);
     const changed = header
-      .replace(/^tree \w+/, `tree ${tree}`)
+      .replace(/^tree \w+/, (line) => (tree ? `tree ${tree}` : line))
       .replace(/^parent (\w+)$/gm, (_, parent) => `parent ${remade.get(parent) ?? parent}`);
-    if (changed === header) continue;
-    const input = changed.replace(/\ngpgsig.*(\n .*)*/g, "") + old.slice(header.length);
+    const message = harmless(old.slice(header.length));
+    if (changed + message === old) continue;
+    const input = changed.replace(/\ngpgsig.*(\n .*)*/g, "") + message;
     remade.set(
       commit,
       await files.git(["hash-object", "-t", "commit", "-w", "--stdin"], { input, encoding: "latin1" }),

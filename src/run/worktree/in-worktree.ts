@@ -8,30 +8,34 @@ import { diffstatOf, finishBranch, freeBranch, type Kept, moveBranch } from "./b
 import { chooseSite } from "./choose-site.ts";
 import { createWorktree, releasePath, removeWorktree } from "./folder.ts";
 import { endEarlierGit, savingGit, setUpGit } from "./git.ts";
+import { commitMessage } from "./message.ts";
 import { removePrivateRepository } from "./private-repository.ts";
 import { commitOf } from "./refs.ts";
-import { remarksOn } from "./remarks.ts";
+import { remarksOn, workElsewhere } from "./remarks.ts";
 import type { Site } from "./site.ts";
 import { Worktree } from "./worktree.ts";
 
 type Work = (tree: Worktree) => Promise<Verdict>;
 
+/** Looks at the branch once the work has ended, however that was. Returns the verdict that the run then has. */
+export type Inspect = (context: RunContext, tree: Worktree, ending: Verdict) => Promise<Verdict>;
+
 /** What is known when the work in a worktree is over. */
 type WorkDone = Kept & { verdict: Verdict; findings: RunContext["findings"] };
 
 /** Does `work` in a fresh worktree. Afterwards the folder is gone, and the branch is at the worktree's `tip`. */
-export async function inWorktree(context: RunContext, work: Work): Promise<Verdict> {
+export async function inWorktree(context: RunContext, inspect: Inspect, work: Work): Promise<Verdict> {
   await endEarlierGit(context);
   const site = await context.journal.once("site", () => chooseSite(setUpGit(context), context));
   try {
-    return await atSite(context, site, work);
+    return await atSite(context, site, inspect, work);
   } finally {
     context.requireOwnership();
     releasePath(site);
   }
 }
 
-async function atSite(context: RunContext, site: Site, work: Work): Promise<Verdict> {
+async function atSite(context: RunContext, site: Site, inspect: Inspect, work: Work): Promise<Verdict> {
   const { journal } = context;
   const place = { repository: site.repository, worktreePath: site.path, target: site.target };
   context.publish(place);
@@ -41,12 +45,13 @@ async function atSite(context: RunContext, site: Site, work: Work): Promise<Verd
 
   // Written down before the folder goes, since whoever adopts the run could not work it out again without one.
   const done = await journal
-    .once("ended", () => toEnd(context, tree, gitFolder, work))
+    .once("ended", () => toEnd(context, tree, gitFolder, inspect, work))
     .catch(async (error) => {
       const remarks = await reportAsItStands(context, tree).catch(() => []);
       // Removing the folder now could destroy work that is in no commit.
       const left = statOf(site.path) ? `. The worktree is left at ${site.path}` : "";
-      throw new RunEnded(withRemarks(failure("spawn", `${messageOf(error)}${left}`), remarks));
+      const verdict = withRemarks(failure("spawn", `${messageOf(error)}${left}`), remarks);
+      throw new RunEnded(await inspect(context, tree, verdict).catch(() => verdict));
     });
   Object.assign(context.findings, done.findings, place);
   return withRemarks(done.verdict, await clearUp(context, site, done));
@@ -63,7 +68,13 @@ async function create(context: RunContext, site: Site): Promise<string> {
   });
 }
 
-async function toEnd(context: RunContext, tree: Worktree, gitFolder: string, work: Work): Promise<WorkDone> {
+async function toEnd(
+  context: RunContext,
+  tree: Worktree,
+  gitFolder: string,
+  inspect: Inspect,
+  work: Work,
+): Promise<WorkDone> {
   const { harness, journal, environment } = context;
   const { merge } = tree.site;
   const ending = await orVerdict(async () => {
@@ -80,12 +91,17 @@ async function toEnd(context: RunContext, tree: Worktree, gitFolder: string, wor
   // A merge that no agent got to see would only put its markers on the branch.
   if (merge && !journal.steps.some(didWork)) tree.tip = tree.site.start;
   await tree.moveBase();
-  const verdict = withRemarks(ending, await remarksOn(tree, Boolean(harness.worktree?.setup)));
+  // Before the proof, which has the worktree forget where its HEAD has been.
+  const { remarks, usedBranch } = await journal.once("remarks", async () => ({
+    remarks: [...(await remarksOn(tree, Boolean(harness.worktree?.setup))), ...(await workElsewhere(context, tree))],
+    usedBranch: await tree.usedBranch(),
+  }));
+  const verdict = withRemarks(await inspect(context, tree, ending), remarks);
   return {
     verdict: { ...verdict, message: verdict.message && environment.maskMessage(verdict.message) },
     base: tree.base,
     tip: tree.tip,
-    usedBranch: await tree.usedBranch(),
+    usedBranch,
     findings: context.findings,
   };
 }
@@ -104,9 +120,10 @@ export async function runSetup(context: RunContext, cwd: string): Promise<void> 
 }
 
 /** A run can end between an agent's work and its commit, as when the next agent cannot start. A loop sees to its own. */
-async function keepUnfinished({ harness, run, journal }: RunContext, tree: Worktree, error: unknown): Promise<never> {
+async function keepUnfinished(context: RunContext, tree: Worktree, error: unknown): Promise<never> {
+  const { harness, journal } = context;
   const isUncommitted = !harness.loop && tree.tip === tree.baseline.head && !journal.step("check");
-  if (error instanceof RunEnded && isUncommitted) tree.tip = await tree.commitAll(`${harness.name}: run ${run.id}\n`);
+  if (error instanceof RunEnded && isUncommitted) tree.tip = await tree.commitAll(commitMessage(context, ""));
   throw error;
 }
 

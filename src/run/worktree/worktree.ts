@@ -6,7 +6,7 @@ import { linesOf, Repository } from "../../git/repository.ts";
 import { UserError } from "../../text/errors.ts";
 import { moveBranch } from "./branch.ts";
 import { type Change, Files } from "./files.ts";
-import { commitsOf, mergeHeadOf, setMergeHead, startOfSnapshot, switchesOfHead, withoutChanges } from "./history.ts";
+import { commitsOf, mergeHeadOf, setMergeHead, startOfSnapshot, switchesOfHead, tidied } from "./history.ts";
 import { commitOf, isAncestor } from "./refs.ts";
 import type { OpenMerge, Site } from "./site.ts";
 import { type SubmoduleWork, submoduleWork } from "./submodules.ts";
@@ -192,20 +192,26 @@ export class Worktree {
   /** Commits what is there, on top of `tip`, the agent's own commits and a merge in progress. HEAD and the index stay as they are. */
   async commitAll(message: string): Promise<string> {
     const { work, heads } = await this.collect();
-    const unwanted = await this.setUpChanges();
-    const own = await withoutChanges(
-      this.files,
-      this.tip,
-      heads,
-      unwanted,
-      unwanted.length > 0 ? await this.takenIn() : [],
-    );
+    const own = heads.every((head) => head === this.tip) ? [] : await this.#tidied(heads);
     const merging = await mergeHeadOf(this.files);
     const candidates = [...new Set([this.tip, ...own, ...merging])];
     const newest = await this.files.git(["merge-base", "--independent", ...candidates]);
     const parents = candidates.filter((commit) => newest.includes(commit));
     const isJoined = parents.filter((commit) => !merging.includes(commit)).length > 1;
     return this.commit(work, parents, isJoined ? `${message.trimEnd()}\n\n${JOINED}.\n` : message);
+  }
+
+  /** What the agent has merged in is on a remote, the target, or another branch that it has never been on. */
+  async #tidied(tips: string[]): Promise<string[]> {
+    const { branch, target } = this.site;
+    const visited = (await switchesOfHead(this.files)).map(({ to }) => to).filter((name) => name !== target);
+    const others = [
+      ...(await this.takenIn()),
+      "--remotes",
+      ...[branch, ...visited].map((name) => `--exclude=${name}`),
+      "--branches",
+    ];
+    return tidied(this.files, { base: this.tip, tips, others }, await this.setUpChanges());
   }
 
   /** A commit of `tree`, or the only parent itself when that has the same tree. */
@@ -216,18 +222,20 @@ export class Worktree {
   }
 
   /**
-   * Puts the files back to a snapshot, and `.git`, the branch, HEAD and the real index to `tip`.
+   * Puts the files back to a snapshot, and `.git`, the branch, HEAD and the real index to `tip`. With another
+   * `head`, HEAD and the index are at that, and the branch is not.
    * Returns what is now in submodules, which cannot be put back.
    */
-  async restore(snapshot: string): Promise<SubmoduleWork> {
+  async restore(snapshot: string, head = this.tip): Promise<SubmoduleWork> {
     await this.#checkOut(snapshot);
     const link = join(this.site.path, ".git");
     rmSync(link, { recursive: true, force: true });
     writeFileSync(link, `gitdir: ${this.#gitFolder}\n`);
     await this.#moveHeadToTip();
+    if (head !== this.tip) await this.#detachAt(head);
     await this.#forgetSwitches();
     setMergeHead(this.#gitFolder, undefined);
-    await this.files.git(["read-tree", "--reset", this.tip], { env: this.files.realIndex });
+    await this.files.git(["read-tree", "--reset", head], { env: this.files.realIndex });
     return this.#submoduleWork(snapshot);
   }
 

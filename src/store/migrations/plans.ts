@@ -8,7 +8,7 @@ interface OldPlan {
   input?: { reply?: { to: number; message: string } };
 }
 
-const NEWER_KEYS = { outerEnvFiles: [], guarded: false, hasOwnFolder: false };
+const NEWER_KEYS = { outerEnvFiles: [], guarded: false, hasOwnFolder: false, testPaths: null, allowFlags: [] };
 
 /** Gives each run's plan its `continuation` and the newer keys. It only adds, so the earlier Harness can go on if a later migration fails. */
 export function convertPlans(_handle: DatabaseSync, folder: string | null): void {

@@ -45,7 +45,7 @@ const GROUPS: Record<string, Name[]> = {
   Events: ["after", "watch", "triggers", "max_queued"],
   Input: ["params", "prompt_template", "prompt_template_file", "argv", "context", "memory"],
   Checks: ["precondition", "check", "on_success", "retries", "retry_delay", "pause_after", "allow_denials"],
-  Branch: ["worktree", "worktree_base", "worktree_setup", "max_unreviewed"],
+  Branch: ["worktree", "worktree_base", "worktree_setup", "max_unreviewed", "proof", "test_paths", "allow_flags"],
   Where: ["runs_on", "max_parallel"],
   Environment: ["env", "env_file", "outer_env_file", "unset_env", "plain_env"],
   Resident: ["args", "enabled", "restart", "restart_delay"],

@@ -1,0 +1,42 @@
+/** `on_success`: as the last step of a good run, or as the only one of a run that `harness publish` asked for. */
+import { copyFileSync, writeFileSync } from "node:fs";
+import { PRIVATE_FILE, statOf } from "../platform/files.ts";
+import type { RunContext } from "./context.ts";
+import { checkMemory } from "./memory.ts";
+import { runHelper } from "./step/helper.ts";
+import { commandOf } from "./values.ts";
+import { failure, LOST, SUCCESS, type Verdict } from "./verdict.ts";
+import { setUpGit } from "./worktree/git.ts";
+import { commitOf } from "./worktree/refs.ts";
+
+/** Whether a run that succeeds with its branch at `tip` has something to publish. */
+export const willPublish = ({ harness, continuation }: RunContext, tip: string | null | undefined): boolean =>
+  harness.onSuccess !== null && (!harness.worktree || (!!tip && tip !== continuation?.branch?.publishedTip));
+
+/** It runs in `workdir`, once the branch is in place, and starts at most once. */
+export async function publish(context: RunContext): Promise<Verdict> {
+  const { harness, findings, journal } = context;
+  if (!harness.onSuccess || !willPublish(context, findings.tip)) return SUCCESS;
+  // After a power cut it may have run though the journal does not say so.
+  if (context.outlivedBoot && !journal.step("on_success")) return LOST;
+
+  // Work that cannot be remembered would be published again by the next run.
+  await checkMemory(context);
+  const argv = commandOf(context, "on_success", harness.onSuccess);
+  return (await runHelper(context, { key: "on_success", argv, cwd: harness.workdir })).verdict;
+}
+
+/** The run's record came with the branch and the answer of the run whose publishing was kept back. */
+export async function publishEarlier(context: RunContext): Promise<Verdict> {
+  const { run, folder, paths, journal } = context;
+  const { repository, branch, tip, model } = run;
+  Object.assign(context.findings, { branch, tip, model });
+  const isAsChecked = await journal.once("as-checked", async () => {
+    const answer = paths.runFolder(run.retryOf ?? 0).answer;
+    if (statOf(answer)) copyFileSync(answer, folder.answer);
+    else writeFileSync(folder.answer, run.answer ?? "", { mode: PRIVATE_FILE });
+    return !repository || !branch || (await commitOf(setUpGit(context), repository, `refs/heads/${branch}`)) === tip;
+  });
+  if (isAsChecked) return publish(context);
+  return failure("on_success", `${branch} has moved since it was checked. A reply has it checked and published`);
+}

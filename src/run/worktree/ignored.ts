@@ -1,0 +1,56 @@
+/** The files that an agent makes and git ignores. No commit holds them, so they are kept in the run's folder. */
+import { constants, lstatSync, statSync } from "node:fs";
+import { copyFile, mkdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { MIB, plainFilesIn } from "../../platform/files.ts";
+import type { RunContext } from "../context.ts";
+import { readable } from "./files.ts";
+import { namePaths } from "./remarks.ts";
+import type { Worktree } from "./worktree.ts";
+
+const USUAL_FOLDERS =
+  `node_modules bower_components vendor deps \\.?venv \\.[nt]ox \\.yarn \\.pnpm-store \\.terraform \\.bundle
+  target dist _?build \\.build obj \\.gradle \\.next \\.nuxt \\.svelte-kit \\.turbo \\.dart_tool [^/]*\\.egg-info
+  __pycache__ \\.[^/]*cache cache \\.hypothesis coverage htmlcov \\.nyc_output
+  \\.(claude|codex|gemini|qwen|opencode|crush|pi)`.split(/\s+/);
+
+/** The paths of dependencies, builds, caches and the agents' own state. A Pod reads it too, with `grep -E`. */
+export const USUALLY_IGNORED = `(^|/)(${USUAL_FOLDERS.join("|")})(/|$)|\\.(pyc|o|tsbuildinfo|coverage|DS_Store)$`;
+
+export const LARGEST_KEPT = 256 * MIB;
+
+/** Does an agent's part, commit included, and then keeps what it made, before a check can add files or remove them. */
+export async function keepingIgnored<T>(context: RunContext, tree: Worktree, name: string, part: () => Promise<T>) {
+  const { journal, folder } = context;
+  // By the clock that dates files, which lags the system's. The journal was last saved after the step before.
+  const since = await journal.once(`${name}-since`, () => statSync(folder.journal).mtimeMs);
+  const result = await part();
+  await journal.once(`${name}-ignored`, () => keep(context, tree, since));
+  return result;
+}
+
+async function keep({ folder, journal }: RunContext, { files, site }: Worktree, since: number): Promise<void> {
+  const usual = new RegExp(USUALLY_IGNORED);
+  const leftOut: string[] = [];
+  let room = LARGEST_KEPT;
+  for (const entry of (await files.ignored()).map(readable).filter((each) => !usual.test(each))) {
+    const below = entry.endsWith("/") ? await plainFilesIn(join(site.path, entry), (each) => usual.test(each)) : [""];
+    for (const path of below.map((each) => entry + each)) {
+      const [source, copy] = [join(site.path, path), join(folder.ignored, path)];
+      const stats = lstatSync(source, { throwIfNoEntry: false });
+      if (!stats?.isFile() || Math.max(stats.mtimeMs, stats.ctimeMs) <= since) continue;
+      const isKept =
+        stats.size <= room &&
+        (await mkdir(dirname(copy), { recursive: true })
+          .then(() => copyFile(source, copy, constants.COPYFILE_FICLONE))
+          .then(
+            () => true,
+            () => false,
+          ));
+      if (isKept) room -= stats.size;
+      else leftOut.push(path);
+    }
+  }
+  if (leftOut.length > 0)
+    journal.notes.add(`these ignored files were too large to keep, or unreadable: ${namePaths(leftOut)}`);
+}
