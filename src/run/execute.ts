@@ -1,6 +1,5 @@
 /** The one path of a run: precondition → read prompt → context → worktree → agent → commit → check → proof → on_success. */
 
-import { withUncommittedSaved } from "./worktree/before.ts";
 import type { Runner } from "../config/model.ts";
 import { makePrivateFolder, statOf, writeAtomically } from "../platform/files.ts";
 import { endTagged } from "../platform/process-tree.ts";
@@ -26,6 +25,7 @@ import { runHelper } from "./step/helper.ts";
 import { costPartsOf, sessionsOf, usageOf } from "./step/usage.ts";
 import { paramsOf } from "./values.ts";
 import { LOST, outsideFault, RunEnded, STOPPED, type Verdict, verdictOnError } from "./verdict.ts";
+import { withUncommittedSaved } from "./worktree/before.ts";
 import { keepingIgnored } from "./worktree/ignored.ts";
 import { type Inspect, inWorktree } from "./worktree/in-worktree.ts";
 import { commitMessage } from "./worktree/message.ts";

@@ -1,8 +1,10 @@
 /** `npm run bench [-- PART…]`: measures the compiled binary and prints a Markdown table. Linux only; wants an idle machine. */
+
 import { cpus, totalmem } from "node:os";
 import { idle, latency } from "./beside-pm2.ts";
 import { cluster } from "./cluster.ts";
 import { flood, repetition } from "./endurance.ts";
+import { files } from "./files.ts";
 import { PM2_VERSION } from "./pm2.ts";
 import { review } from "./review.ts";
 import { sandbox } from "./sandbox.ts";
@@ -17,6 +19,7 @@ const PARTS = {
   schedules,
   history,
   review,
+  files,
   sandbox,
   flood,
   repetition,

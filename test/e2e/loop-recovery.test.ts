@@ -39,7 +39,7 @@ for (const words of ["worktree add", "add --update", "commit-tree", "symbolic-re
       const run = await box.untilRun("goal");
       expect(run).toMatchObject({ outcome: "success", answer: "edited", ticks: 1, branch: "harness/goal/1" });
       expect([box.calls("implement").length, box.calls("verify").length]).toEqual([1, 1]);
-      expect(repo.git("log", "--format=%s", `main..${run.branch}`)).toBe("goal: run 1, tick 1");
+      expect(repo.git("log", "--format=%B", `main..${run.branch}`)).toBe("edited\n\ngoal: run 1, tick 1");
       expect(repo.checkout()).toEqual(before);
     },
   );

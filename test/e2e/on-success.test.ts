@@ -39,7 +39,7 @@ scenario(
       },
     ]);
     expect([box.read("published"), box.read("answer"), box.has("pwned")]).toEqual(["fixed\n", answer, false]);
-    expect(repo.git("log", "-1", "--format=%B", "harness/job/1")).toStartWith("job: run 1\n\n$(touch ~/pwned)");
+    expect(repo.git("log", "-1", "--format=%B", "harness/job/1")).toStartWith("$(touch ~/pwned) {{run.id}}\n\n");
   },
 );
 

@@ -44,7 +44,7 @@ mkdir ignored; echo c >ignored/c; git add -f ignored/c; echo kept >"$HARNESS_MEM
 
     expect(run).toMatchObject({ outcome: "success", message: null, blocked: [] });
     expect(repo.workOf(run)).toEqual(["A\ta", "A\tb", "A\tignored/c"]);
-    expect(repo.git("log", "--format=%s", `main..origin/${run.branch}`)).toBe("job: run 1\nsecond\nfirst");
+    expect(repo.git("log", "--format=%s", `main..origin/${run.branch}`)).toBe("done\nsecond\nfirst");
     expect([repo.checkout(), repo.branches()]).toEqual([before, [run.branch, "main"]]);
     await expectNothingLeft(box);
   },

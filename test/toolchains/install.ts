@@ -10,6 +10,7 @@ const PINS = {
   rust: "1.96.0",
   mise: "2026.4.3",
   "git-lfs": "3.7.1",
+  pytest: "9.1.1",
   "pre-commit": "4.7.0",
 };
 

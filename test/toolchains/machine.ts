@@ -40,13 +40,17 @@ export async function openMachine() {
     );
 
   /** Runs a job with a worktree and no sandbox key. Its check shows that it was confined. */
-  async function run({ setup, work = "true", check }) {
+  async function attempt({ setup, work = "true", check }) {
     const confined = `test "$HOME" != ${box.env.HOME}; test ! -e ${box.path("registry.mjs")}; test "$(id -u)" != 0`;
     const keys = { prompt: "Go.", workdir: "~/work", worktree: true, worktree_setup: setup };
     box.write({ "bin/claude": `#!/bin/sh -e\n(${work}) >&2\necho '${JSON.stringify(DONE)}'\n` });
     await sh("chmod +x ~/bin/claude");
     box.write({ [CONFIG]: job({ ...keys, check: `${confined}; ${check}` }) });
-    const record = await box.json("run", "job");
+    return box.json("run", "job");
+  }
+
+  async function run(steps) {
+    const record = await attempt(steps);
     if (record.outcome !== "success") console.error((await box.harness("logs", String(record.id))).stdout);
     expect(record).toMatchObject({ outcome: "success", message: null, blocked: [] });
     return record;
@@ -55,6 +59,7 @@ export async function openMachine() {
   return {
     ...box,
     sh,
+    attempt,
     run,
 
     /** Puts a toolchain, or a part of one, at `name` under HOME. `bin` there goes first on PATH. */

@@ -46,6 +46,8 @@ const skipped = (reason) => ({ outcome: "skipped", reason, message: null });
 const closed = (as) => ({ is: "closed", as });
 const queued = (why, inMs) => ({ is: "queued", why, notBefore: inMs ? NOW + inMs : 0 });
 const REVIEW = { is: "waiting", for: "review" };
+const ASKS = failure("needs_human", "which one?");
+const ANSWER = { is: "waiting", for: "answer" };
 const FAILURE = { is: "waiting", for: "failure" };
 
 // biome-ignore format: it reads as a table
@@ -54,6 +56,11 @@ test.each([
   ["a success with a branch", SUCCESS, { hasWaitingBranch: true }, REVIEW],
   ["a success just as it is stopped", SUCCESS, STOPPING, closed("done")],
   ["any ending with a new reply", STOPPED.operator, { hasNewReply: true }, queued("message")],
+
+  ["a question of a slot's run", ASKS, { ...SLOT, ...RETRIES }, ANSWER],
+  ["a question with a branch", ASKS, { hasWaitingBranch: true }, ANSWER],
+  ["a question that has its reply", ASKS, { hasNewReply: true }, queued("message")],
+  ["a skipped reply to a question", skipped("budget"), { ...SLOT, before: "asked" }, ANSWER],
 
   ["a stop", STOPPED.operator, {}, closed("cancelled")],
   ["a stop that leaves a branch", STOPPED.replaced, { hasWaitingBranch: true }, REVIEW],
