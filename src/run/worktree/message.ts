@@ -11,7 +11,7 @@ export function commitMessage({ harness, run }: RunContext, answer: string, tick
   const origin = `${harness.name}: run ${run.id}${tick ? `, tick ${tick}` : ""}`;
   const text = harmless(plain(abridge(answer.trim(), LONGEST_BODY)));
   const [first = "", ...rest] = text.split("\n");
-  const line = oneLine(first).replace(/^#+ |^\*\*|\*\*$/g, "");
+  const line = oneLine(first).replace(/^#+ |^\*\*([^*]+)\*\*$/, "$1");
   const subject = truncate(line, LONGEST_SUBJECT);
   const body = subject === line ? rest.join("\n").trim() : text;
   // Taking out the emphasis or cutting the line may have brought words together.
