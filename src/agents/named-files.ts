@@ -2,6 +2,7 @@
 import { basename, dirname, isAbsolute, parse, resolve } from "node:path";
 import type { Environment } from "../platform/executable.ts";
 import { MIB, pathsIn, readJson, readRegularFile, statOf } from "../platform/files.ts";
+import { canonical } from "../platform/paths.ts";
 import type { Request } from "./adapter.ts";
 import { readSettings, underHome } from "./settings.ts";
 
@@ -17,7 +18,7 @@ const textOf = (path: string): string => readRegularFile(path, 16 * MIB).toStrin
 const isScript = (path: string): boolean =>
   isAbsolute(path) &&
   isFile(path) &&
-  (/\.(\w*sh|py|[cm]?[jt]s|rb|pl)$/.test(path) || ((statOf(path)?.mode ?? 0) & 0o100) !== 0);
+  (/\.(\w*sh|py|[cm]?[jt]s|rb|pl)$/.test(canonical(path)) || ((statOf(path)?.mode ?? 0) & 0o100) !== 0);
 
 const expand = (word: string, env: Environment): string =>
   word
@@ -71,14 +72,16 @@ function withHelpers(scripts: string[]): string[] {
   return [...found];
 }
 
-/** What the instructions among `paths` import with `@PATH`, and what that imports. */
+/** What the instructions among `paths` import with `@PATH`, and the Markdown files that those import. */
 export function importsOf(paths: string[], env: Environment): string[] {
   const rules = paths.filter((path) => basename(path) === "rules").flatMap(pathsIn);
-  const found = new Set([...paths, ...rules].filter((path) => path.endsWith(".md") && isFile(path)));
+  const own = [...paths, ...rules].filter((path) => path.endsWith(".md") && isFile(path));
+  const found = new Set(own);
   for (const file of found) {
     const prose = textOf(file).replace(/```.*?```|`[^`\n]*`/gs, "");
     const named = [...prose.matchAll(IMPORT)].map(([, path = ""]) => resolve(dirname(file), expand(path, env)));
-    for (const path of named.filter(isFile)) found.add(path);
+    // An imported file may lie where another run can write, and must not be able to name a key.
+    for (const path of named.filter(isFile)) if (own.includes(file) || canonical(path).endsWith(".md")) found.add(path);
   }
   return [...found];
 }

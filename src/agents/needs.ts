@@ -6,7 +6,7 @@ import { pathsIn, statOf } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
 import { text } from "./json.ts";
 import type { VendorKind } from "./kinds.ts";
-import type { Login } from "./login.ts";
+import type { Login, RefreshCommand } from "./login.ts";
 import { readSettings, underHome } from "./settings.ts";
 
 /** Paths are the user's own, and absolute. */
@@ -61,11 +61,19 @@ const PROVIDER_HOSTS = ["api.anthropic.com", "api.openai.com", "generativelangua
 const SUBSCRIPTION_HOSTS = ["chatgpt.com", "auth.openai.com", "*.githubcopilot.com"];
 const providersAnd = (prefix: string): RegExp => new RegExp(`^(${prefix}|ANTHROPIC|OPENAI|GEMINI|OPENROUTER)_`);
 
-const CODEX_REFRESH = [
-  { id: 1, method: "initialize", params: { clientInfo: { name: "harness", version: "1" } } },
-  { method: "initialized" },
-  { id: 2, method: "account/read", params: { refreshToken: true } },
-];
+/** codex refreshes a token in its last five minutes when it uses it, and any other only when told to. */
+function refreshCodex(_provider: string, minutesLeft: number): RefreshCommand {
+  const call =
+    minutesLeft < 5
+      ? { method: "account/rateLimits/read" }
+      : { method: "account/read", params: { refreshToken: true } };
+  const messages = [
+    { id: 1, method: "initialize", params: { clientInfo: { name: "harness", version: "1" } } },
+    { method: "initialized" },
+    { id: 2, ...call },
+  ];
+  return { args: ["app-server"], input: messages.map((each) => `${JSON.stringify(each)}\n`).join(""), until: '"id":2' };
+}
 
 export const NEEDS: Record<VendorKind, (env: Environment, cwd: string) => Needs> = {
   "claude-code"(env, cwd) {
@@ -109,7 +117,6 @@ export const NEEDS: Record<VendorKind, (env: Environment, cwd: string) => Needs>
   codex(env) {
     const folder = env.CODEX_HOME || underHome(env, ".codex");
     const file = join(folder, "auth.json");
-    const input = CODEX_REFRESH.map((message) => `${JSON.stringify(message)}\n`).join("");
     return {
       hosts: ["api.openai.com", "auth.openai.com", "chatgpt.com"],
       variables: /^(OPENAI|CODEX)_/,
@@ -121,7 +128,7 @@ export const NEEDS: Record<VendorKind, (env: Environment, cwd: string) => Needs>
       moreSettings: within(folder, "hooks.json"),
       projectHooks: [".codex/config.toml", ".codex/hooks.json"],
       copies: within(folder, ".credentials.json"),
-      login: { file, refresh: () => ({ args: ["app-server"], input, until: '"id":2' }) },
+      login: { file, refresh: refreshCodex },
       hiddenLogin: statOf(file) ? undefined : 'a login in the keyring. Set cli_auth_credentials_store = "file"',
       sessions: join(folder, "sessions"),
     };

@@ -4,7 +4,7 @@ import { basename, dirname, join, relative } from "node:path";
 import type { VendorKind } from "../agents/kinds.ts";
 import { withoutRefreshTokens } from "../agents/login.ts";
 import { NEEDS } from "../agents/needs.ts";
-import type { Environment } from "../platform/executable.ts";
+import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
 import { linkAt, makePrivateFolder, pathsIn, statOf } from "../platform/files.ts";
 import { canonical, isWithin } from "../platform/paths.ts";
 import { shareLogin } from "./agent-login.ts";
@@ -89,10 +89,14 @@ export async function openAgentFolder(plan: AgentPlan, step: AgentStep): Promise
 
   const { login } = needs;
   const copy = login && join(placeOf(login.file)[0].path, basename(login.file));
-  const ownVariables = Object.entries(env).filter(
-    ([name]) => needs.variables.test(name) || /^(HOME$|SSL_|NODE_EXTRA_CA)/.test(name),
-  );
-  const sharing = { ...plan, env: Object.fromEntries(ownVariables), lock: join(policy.stateFolder, "login.lock") };
+  // The harness decides which account that is, so a key that it has unset must not come back from Harness's own variables.
+  const isOfCli = ([name]: [string, string]): boolean =>
+    needs.variables.test(name) || /^(HOME$|SSL_|NODE_EXTRA_CA)/.test(name);
+  const variables = [
+    ...Object.entries(inheritedEnvironment()).filter((each) => !isOfCli(each)),
+    ...Object.entries(env).filter(isOfCli),
+  ];
+  const sharing = { ...plan, env: Object.fromEntries(variables), lock: join(policy.stateFolder, "login.lock") };
   const stopSharing = login && copy ? await shareLogin(login, copy, sharing) : undefined;
   // It runs what it finds in its cache, so that cannot lie in the harness's, which lasts.
   const hasCache = usual.some((name) => dirname(name) === ".cache");

@@ -16,7 +16,7 @@ import {
   refreshedTokens,
 } from "../agents/login.ts";
 import type { OwnNeeds } from "../agents/own-needs.ts";
-import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
+import type { Environment } from "../platform/executable.ts";
 import { MIB, makePrivateFolder, PRIVATE_FILE, readJson, statOf, writeAtomically } from "../platform/files.ts";
 import { takeTurn } from "../platform/lock.ts";
 import { canonical } from "../platform/paths.ts";
@@ -27,7 +27,7 @@ export interface Sharing {
   model: string | null;
   outside: { program?: string; PATH: string };
   refusedAt?: number;
-  /** The CLI's own variables. */
+  /** For the CLI, when it is run outside. */
   env: Environment;
   /** Every refresh is made under this lock, since two at once would spend the same token. */
   lock: string;
@@ -48,7 +48,7 @@ export const canRefresh = ({ login, agent }: OwnNeeds): boolean =>
 /** Writes the copy, and follows the login until the function that it returns is called. */
 export async function shareLogin(login: Login, copy: string, sharing: Sharing): Promise<() => Promise<void>> {
   const { refresh } = login;
-  const env = { ...inheritedEnvironment(), ...sharing.env, PATH: sharing.outside.PATH };
+  const env = { ...sharing.env, PATH: sharing.outside.PATH };
   const isUnchanged = (statOf(login.file)?.mtimeMs ?? 0) < (sharing.refusedAt ?? 0);
   const refused = isUnchanged ? JSON.stringify(readLogin(login)) : undefined;
   const isRefused = (real: Json): boolean => JSON.stringify(real) === refused;

@@ -30,7 +30,6 @@ export async function lendSessions(
   const folder = currentOf(context);
   await removeFolder(folder);
   makePrivateFolder(folder);
-  await journal.once(`sessions-of-${journal.steps.length}`, () => sessions);
   if (!sessions) return folder;
   const id = continuation?.sessionId ?? "";
   const resumes = continuation !== null && SESSION_ID.test(id) && argv.some((word) => word.split("=").includes(id));
@@ -43,6 +42,7 @@ export async function lendSessions(
     if (resumes && namesIn(folder).length === 0) copySession(id, sessions, folder);
     return folder;
   }
+  await journal.once(`sessions-of-${journal.steps.length}`, () => sessions);
   // The earlier run may have been unconfined, or the user may have gone on by hand since.
   const ids = [resumes ? id : "", ...agent.extraArgs].join(" ").match(UUID) ?? [];
   const newest = continuesSession(agent) && ids.length === 0 ? await newestIn(canonical(sessions)) : undefined;

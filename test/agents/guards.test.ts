@@ -51,8 +51,12 @@ test("a confined claude has a linked skill, an import from elsewhere and a local
   expect(await box.exec(["sh", "-c", install])).toMatchObject({ code: 0 });
 
   expect(await box.json("run", "job")).toMatchObject({ outcome: "success" });
-  for (const text of ["The steps of nightly.", "The imported style.", "The plugged skill."])
-    expect(JSON.stringify(box.turns[0])).toContain(text);
+  expect(box.turns[0].user.join()).toMatch(/The imported style\./);
+  expect(box.turns[0].user.join()).toMatch(/The steps of nightly\./);
+
+  box.configure("claude", { prompt: "/tools:plugged", worktree: true });
+  await box.json("run", "job");
+  expect(box.turns.at(-1).user.join()).toMatch(/The steps of plugged\./);
 });
 
 test("a claude whose only login is a Console profile is told that the sandbox hid it", async () => {

@@ -68,11 +68,11 @@ describe.each(Object.keys(SUBSCRIPTIONS))("%s", (cli) => {
       const run = await box.json("run", "job");
 
       expect(run).toMatchObject({ outcome: "success", answer: "Finished." });
-      expect(box.account).toMatchObject({ refreshes: 1, reuses: 0 });
+      expect(box.account.reuses).toBe(0);
       expect(box.login()).toContain(box.account.refresh);
       const found = (await box.exec(["git", "show", `${run.branch}:found`], { cwd: "work" })).stdout;
       // gemini refreshes for itself, every hour, and its token can be used again.
-      expect(found.replace(/.*\/\.gemini\/oauth_creds\.json\n/, "")).toBe("searched\n");
+      expect(found.replace(/.*\/\.gemini\/oauth_creds\.json\n/g, "")).toBe("searched\n");
     },
     PATIENCE,
   );
@@ -124,6 +124,14 @@ test.each(["claude", "codex", "pi"])("two confined %ss that start on an expired 
 
   expect(runs).toMatchObject([{ outcome: "success" }, { outcome: "success" }]);
   expect(box.account).toMatchObject({ refreshes: 1, reuses: 0 });
+});
+
+test.each(["claude", "codex", "pi"])("a confined %s gets a new token when its own has minutes left", async (cli) => {
+  await using box = await open(cli, Date.now() + 3 * MINUTE, () => say("Done."));
+
+  expect(await box.json("run", "job")).toMatchObject({ outcome: "success" });
+  expect(box.account).toMatchObject({ refreshes: 1, reuses: 0 });
+  expect(box.login()).toContain(box.account.refresh);
 });
 
 test("a confined claude carries on when the user's own refreshes the login", async () => {

@@ -21,7 +21,7 @@ const guard = (command) => JSON.stringify({ hooks: { PreToolUse: [{ hooks: [{ ty
 
 /** A claude that runs `work` as a step, and that refreshes its login to number 1 when asked for its usage. */
 function setUp(box, work, keys = {}, folder = ".claude") {
-  const refresh = `echo refresh >>${box.path("refreshes")}; sleep 0.3; echo '${loginOf(1)}' >${box.path(folder)}/.credentials.json`;
+  const refresh = `echo refresh$ANTHROPIC_API_KEY >>${box.path("refreshes")}; sleep 0.3; echo '${loginOf(1)}' >${box.path(folder)}/.credentials.json`;
   box.script("claude", `if [ "$2" = /usage ]; then ${refresh}; exit; fi\n${work}\n${DONE}`);
   mkdirSync(box.path("work"), { recursive: true });
   box.config(job({ prompt: "Go.", workdir: "~/work", sandbox: true, ...keys }));
@@ -36,7 +36,14 @@ confinedScenario("two steps on an expired login have it refreshed once, and get 
   box.write(LOGIN, loginOf(0, 1));
   box.write(".claude/.credentials.json.bak", loginOf(0));
   setUp(box, `cat ~/${LOGIN} >seen-$HARNESS_NAME; grep -Rs rt- ~/.claude/ ${box.path(".claude")} >>leaked`);
-  const keys = { harness: "claude-code", prompt: "Go.", workdir: "~/work", sandbox: true };
+  const keys = {
+    harness: "claude-code",
+    prompt: "Go.",
+    workdir: "~/work",
+    sandbox: true,
+    unset_env: ["ANTHROPIC_API_KEY"],
+  };
+  box.env.ANTHROPIC_API_KEY = "a-key-that-would-win";
   box.config(harnesses({ one: keys, two: keys }));
 
   const runs = await Promise.all([box.json(["run", "one"]), box.json(["run", "two"])]);
@@ -155,7 +162,7 @@ confinedScenario("hooks, skills, imports and local plugins are there, and what a
   link(box, ".claude/skills/nightly", "../../dotfiles/nightly");
   box.write("my hooks/guard.sh", '. "$(dirname "$0")/rules.sh"\n');
   box.write("my hooks/rules.sh", "echo guarded\n");
-  box.write("notes/style.md", "@more.md\n");
+  box.write("notes/style.md", "@more.md and @~/.ssh/key\n");
   const there = [
     ".claude/scripts/a",
     ".agents/skills/b",
