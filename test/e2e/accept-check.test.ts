@@ -68,6 +68,21 @@ scenario(
   },
 );
 
+scenario("conflict markers and secrets are refused, with --no-check too", async (box) => {
+  box.write("secrets.env", "API_TOKEN=a-token-of-more-than-16-characters\n");
+  const markers = "printf '%s\\n' '<<<<<<< HEAD' a ======= b '>>>>>>> main' > src/app.txt";
+  const repo = await nights(box, 'env_file = "~/secrets.env"', markers, "echo $API_TOKEN > key");
+
+  await expectRefusal(box, repo, ["accept", "1", "--no-check"], /run 1 is not accepted: .*conflict.*src\/app.txt/);
+  await expectRefusal(box, repo, ["accept", "2", "--no-check"], /run 2 is not accepted: .*secret/);
+});
+
+scenario("a run that passed only by an ignored file is checked again, though its target has not moved", async (box) => {
+  const repo = await nights(box, check("test -e ignored/made"), "mkdir ignored; touch ignored/made a");
+
+  await expectRefusal(box, repo, ["accept", "1"], /main would not pass with it merged/);
+});
+
 confinedScenario("the merged tree is checked in the run's sandbox, though the config has dropped that", async (box) => {
   box.write("private", "mine\n");
   const confined = check(

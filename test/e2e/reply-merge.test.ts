@@ -86,6 +86,16 @@ scenario("a merge that the agent aborts, or that no agent gets to see, leaves th
   });
 });
 
+scenario("a conflict that the agent leaves unresolved fails the reply, and is not accepted", async (box) => {
+  const repo = new Reviewed(box);
+  await repo.night(FIX);
+  moveMain(box, repo);
+
+  const flags = [{ kind: "conflict_markers", paths: ["src/app.txt"] }];
+  expect(await reply(box, "true")).toMatchObject({ reason: "needs_human", flags });
+  expect((await box.run(["accept", "2"])).code).toBe(1);
+});
+
 /** Run 1 is pushed, and a teammate has its branch checked out. Returns git in that clone. */
 async function pushed(box) {
   const repo = new Reviewed(box, PUSH).tidy();
