@@ -2,6 +2,7 @@
 import { expect } from "bun:test";
 import { renameSync, rmSync } from "node:fs";
 import { streamFixture } from "./sandbox.ts";
+import { until } from "./wait.ts";
 import { Sender, webhookTable } from "./webhooks.ts";
 
 const AGENT = 'harness = "claude-code"\nprompt = "go"\nsandbox = false\nmax_queued = 10000';
@@ -17,7 +18,7 @@ const WORK = `[ ! -e ~/logged-out ] || { cat '${streamFixture("claude-401")}'; e
 input=\${HARNESS_PARAM_ITEM:-$(grep -o 'input-[0-9]*' "$HARNESS_EVENT_FILE" | head -n 1)}
 echo "$input $HARNESS_RUN_ID began" >>~/work
 [ "$HARNESS_NAME" = hook ] || echo "$HARNESS_RUN_ID" >>src/app.txt
-sleep 0.2
+sleep 0.2; while [ -e ~/linger ]; do echo "$HARNESS_NAME" >>~/lingering; sleep 0.05; done
 echo "$input $HARNESS_RUN_ID ended" >>~/work
 cat '${streamFixture("claude-success")}'`;
 
@@ -53,7 +54,20 @@ export class Inputs {
     if (round % 5 === 3) this.#configure();
   }
 
+  /** Has the agents keep at their work, so that a shutdown finds them there, or lets them finish. */
+  linger(isOn) {
+    this.#box.write("lingering", "");
+    if (isOn) this.#box.write("linger", "");
+    else rmSync(this.#box.path("linger"), { force: true });
+  }
+
+  /** A worktree takes longer to make than most serves live. It gives up soon, since the agent may be logged out. */
+  untilAtWork() {
+    return until("todo is at work", () => this.#box.read("lingering").includes("todo"), 2000).catch(() => {});
+  }
+
   mend() {
+    this.linger(false);
     this.#logIn();
     this.#configure();
   }
@@ -81,12 +95,13 @@ export class Inputs {
     const listed = new Map((await this.#box.json(["tasks"])).map((task) => [task.id, task]));
     const figures = { inputs: this.#acknowledged.length, done: 0, listed: 0, dropped: 0, repeated: 0, continued: 0 };
 
-    for (const { input, task } of this.#acknowledged) {
+    for (const { input, harness, task } of this.#acknowledged) {
       const runs = byTask.get(task) ?? [];
       const isDone = ended.some((note) => note.input === input && note.id === runs.at(-1)?.id);
       if (isDone && runs.at(-1).outcome === "success") figures.done++;
       else if (listed.get(task)?.waiting_for === "failure") {
         expect(runs.at(-1)).toMatchObject({ outcome: "interrupted", reason: "shutdown" });
+        expect(harness === "hook" || runs.filter((run) => run.branch !== null).length > 3).toBe(true);
         figures.listed++;
       } else figures.dropped++;
     }

@@ -122,6 +122,7 @@ async function killRepeatedly(box, inputs, kills, seed) {
   for (let round = 0; lives.kills < kills; round++) {
     // Every sixth serve is told to shut down, and every other one of those is killed while it does.
     const shutsDown = round % 6 === 4;
+    inputs.linger(shutsDown);
     // Half of the kills land within moments of a slot, while runs are being recorded and spawned.
     const aimed = round === 0 || shutsDown || chance(0.5);
     const serve = aimed ? await box.serve() : box.start(["serve"]);
@@ -133,7 +134,7 @@ async function killRepeatedly(box, inputs, kills, seed) {
       Bun.sleep(between(0, lifeMs)).then(() => inputs.send()),
     ];
     await Bun.sleep(lifeMs);
-    if (shutsDown) serve.kill("SIGTERM");
+    if (shutsDown) await inputs.untilAtWork().then(() => serve.kill("SIGTERM"));
     if (round % 12 !== 4) {
       if (shutsDown) await Bun.sleep(between(0, 50));
       serve.kill("SIGKILL");
