@@ -102,7 +102,7 @@ export async function survivesKills(box, kills, seed) {
 
   const lives = await killRepeatedly(box, inputs, kills, seed);
   inputs.mend();
-  await serveToTheEnd(box, 70_000 + kills * 1000);
+  await serveToTheEnd(box);
 
   expect(storeIntegrity(box)).toBe("ok");
   expect(repo.checkout()).toEqual(checkout);
@@ -148,22 +148,25 @@ async function killRepeatedly(box, inputs, kills, seed) {
 }
 
 /** Lets one more serve finish every run that the killed ones began and every input that they queued, and stops it. */
-async function serveToTheEnd(box, timeoutMs) {
+async function serveToTheEnd(box) {
   // On a busy machine, new runs would starve a loop's many git commands.
   await Promise.all(Object.keys(EXPECTED).map((name) => box.run(["pause", name])));
   const last = await box.serve();
   const since = Date.now();
   const unfinished = () => [
     // A run of `replaced` does not end by itself.
-    ...storedRuns(box).filter((run) => run.outcome === "running" && run.harness !== "replaced"),
-    ...storedRuns(box).filter((run) => run.ended_at === null && takesInput(run)),
+    ...storedRuns(box).filter((run) =>
+      takesInput(run) ? run.ended_at === null : run.outcome === "running" && run.harness !== "replaced",
+    ),
     ...schedulePositions(box).filter(({ accountedTo }) => accountedTo < since),
   ];
-  await until(
-    () => `serve has dealt with these: ${JSON.stringify(unfinished())}`,
-    () => unfinished().length === 0,
-    timeoutMs,
-  );
+  // The lines may be long, so the deadline is for each step forward.
+  for (let left = unfinished().length; left > 0; left = unfinished().length)
+    await until(
+      () => `serve has dealt with one of these: ${JSON.stringify(unfinished())}`,
+      () => unfinished().length < left,
+      70_000,
+    );
   last.kill("SIGTERM");
   expect((await last.done).code).toBe(0);
   await until(
