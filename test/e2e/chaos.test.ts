@@ -7,7 +7,7 @@ scenario(
   async (box) => {
     const figures = await survivesKills(box, 6, 1);
     expect(figures).toMatchObject(UNHARMED);
-    expect(figures.inputs).toBeGreaterThan(0);
+    expect(figures.continued).toBeGreaterThan(0);
   },
   { skip: process.platform !== "linux" },
 );

@@ -61,9 +61,14 @@ export class Inputs {
     else rmSync(this.#box.path("linger"), { force: true });
   }
 
-  /** A worktree takes longer to make than most serves live. It gives up soon, since the agent may be logged out. */
-  untilAtWork() {
-    return until("todo is at work", () => this.#box.read("lingering").includes("todo"), 2000).catch(() => {});
+  /** A worktree takes longer to make than most serves live. In a round with a trouble, the agent may never begin. */
+  async untilAtWork(round) {
+    if ([1, 2, 3].includes(round % 7) || [2, 3].includes(round % 5)) return;
+    await until("todo is at work", async () => {
+      if (this.#box.read("lingering").includes("todo")) return true;
+      // A try that was turned away under an earlier serve may only now have begun its backoff.
+      await this.#box.run(["resume", "todo"]);
+    });
   }
 
   mend() {

@@ -134,7 +134,7 @@ async function killRepeatedly(box, inputs, kills, seed) {
       Bun.sleep(between(0, lifeMs)).then(() => inputs.send()),
     ];
     await Bun.sleep(lifeMs);
-    if (shutsDown) await inputs.untilAtWork().then(() => serve.kill("SIGTERM"));
+    if (shutsDown) await inputs.untilAtWork(round).then(() => serve.kill("SIGTERM"));
     if (round % 12 !== 4) {
       if (shutsDown) await Bun.sleep(between(0, 50));
       serve.kill("SIGKILL");
