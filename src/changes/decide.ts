@@ -47,6 +47,8 @@ export async function record(
   await whenUnlocked(() =>
     store.transaction(() => {
       first();
+      // A later run may have added to the branch during the merge, and that work still waits.
+      if (!store.changes.heldBy(change.run)) return;
       store.changes.decide(change.id, decision, { deletesBranch: true });
       // A reply may have begun during the merge.
       if (change.review === "waiting" && (review === "rejected" || !runUnderWay(store, change.task)))

@@ -1,8 +1,10 @@
 import { expect } from "bun:test";
 import { rmSync } from "node:fs";
 import { confinedScenario } from "../support/confined.ts";
+import { atGate, claude, GATE, prints, result } from "../support/night.ts";
 import { expectRefusal, Reviewed, wrapGit } from "../support/review.ts";
 import { scenario } from "../support/sandbox.ts";
+import { passTime, storedRuns } from "../support/store.ts";
 import { isAlive, until } from "../support/wait.ts";
 import { setUp } from "../support/worktree-job.ts";
 
@@ -256,4 +258,23 @@ scenario("accept works in a sparse, linked worktree of a bare repository", async
     false,
   ]);
   expect([repo.git("status", "--porcelain"), repo.git("show", "main:docs/guide.md")]).toEqual(["", "edited"]);
+});
+
+scenario("what a retry adds to a branch while that is being merged still waits for review", async (box) => {
+  new Reviewed(box).tidy();
+  box.stub("claude", `touch $HARNESS_RUN_ID; [ $HARNESS_RUN_ID = 1 ] && exit 1; ${prints(result("Done"))}`);
+  box.config(claude("job", 'workdir = "~/repo"', "worktree = true", "retries = 1", 'retry_delay = "1h"'));
+  wrapGit(box, `case "$*" in *patch-id*) (cd; ${GATE});; esac; exec $git "$@"`);
+  await box.serve();
+  await box.run(["trigger", "job"]);
+  await until("the retry waits", () => storedRuns(box).length === 2);
+  const accept = box.start(["accept", "1"]);
+  await atGate(box);
+
+  passTime(box, "1h");
+  await until("the retry has ended", () => storedRuns(box)[1].ended_at);
+  box.write("go", "");
+  await accept.done;
+
+  expect(await box.json(["tasks"])).toMatchObject([{ runs: [1, 2], waiting_for: "review" }]);
 });
