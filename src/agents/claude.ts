@@ -5,6 +5,8 @@ import { UserError } from "../text/errors.ts";
 import type { Adapter, Request } from "./adapter.ts";
 import { extractOption, joined, option, positional, toolsOf } from "./arguments.ts";
 import { type Memo, read } from "./claude/stream.ts";
+import { NEEDS } from "./needs.ts";
+import { readSettings } from "./settings.ts";
 
 export const claude: Adapter<Memo> = {
   executable: "claude",
@@ -24,10 +26,11 @@ export const claude: Adapter<Memo> = {
       ...["--verbose", "--output-format", "stream-json"],
       ...option("--model", request.model),
       ...access(request),
+      ...refusals(request),
       ...option("--max-turns", request.maxTurns),
       ...option("--max-budget-usd", request.maxCostUsd),
       ...option("--resume", request.resume),
-      ...withSystemPrompt(request),
+      ...withSystemPrompt({ ...request, extraArgs: request.extraArgs.map((arg) => withHomeInFull(arg, request)) }),
     ],
     // Until the run ends, only the partial messages tell how much the model has written.
     env: { CLAUDE_CODE_INCLUDE_PARTIAL_MESSAGES: "1" },
@@ -45,12 +48,23 @@ function access(request: Request): string[] {
   if (!tools) return [...(request.autoAccept ? ["--dangerously-skip-permissions"] : []), ...servers];
 
   const builtIn = new Set(tools.filter((tool) => !isMcp(tool)).map((tool) => tool.replace(/\(.*/s, "")));
-  // In the sandbox `~` is a private folder, and a rule means the user's own. An absolute path has two slashes there.
-  const rules = request.sandboxed
-    ? tools.map((tool) => tool.replace(/^(Read|Edit|Write)\(~\//, (_, name) => `${name}(/${request.env.HOME}/`))
-    : tools;
-  const approved = joined("--allowedTools", rules.join(","));
+  const approved = joined("--allowedTools", withHomeInFull(tools.join(","), request));
   return [`--tools=${[...builtIn].join(",")}`, ...approved, "--permission-mode=dontAsk", ...servers];
+}
+
+/** In the sandbox `~` is a private folder, and a rule means the user's own. An absolute path has two slashes there. */
+const withHomeInFull = (rules: string, { sandboxed, env }: Request): string =>
+  sandboxed ? rules.replace(/\b(Read|Edit|Write)\(~\//g, (_, name) => `${name}(/${env.HOME}/`) : rules;
+
+/** Repeats the rules of its settings that would lapse in the sandbox. Nobody is there to answer an `ask`. */
+function refusals(request: Request): string[] {
+  if (!request.sandboxed) return [];
+  const { settings, projectHooks = [] } = NEEDS["claude-code"](request.env, request.cwd);
+  return [...settings, ...projectHooks.map((name) => resolve(request.cwd, name))]
+    .map((path) => readSettings(path)?.permissions)
+    .flatMap((permissions) => [permissions?.deny, permissions?.ask].flat().map(String))
+    .filter((rule) => withHomeInFull(rule, request) !== rule)
+    .flatMap((rule) => joined("--disallowedTools", withHomeInFull(rule, request)));
 }
 
 /** The user's extra arguments, with whatever they append to the system prompt folded into one flag after ours. */

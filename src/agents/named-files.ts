@@ -43,8 +43,18 @@ export function namedBy(files: string[], env: Environment, parseToml: Request["p
     guards: under(COMMAND, GUARD)
       .flatMap((command) => wordsOf(command, env))
       .filter((word) => (isAbsolute(word) ? statOf(word) : word.includes("/"))),
+    guardCommands: under(COMMAND, GUARD),
     guardUrls: under(/\.url$/, GUARD),
   };
+}
+
+/** The paths, other than scripts, that these commands and their scripts write from `~` or `$HOME`. Each ends before any wildcard. */
+export function pathsFromHome(commands: string[], env: Environment, cwd: string): string[] {
+  const words = commands.flatMap((command) => wordsOf(command, env)).map((word) => resolve(cwd, word));
+  const scripts = words.filter((path) => isScript(path) && (statOf(path)?.size ?? 0) < MIB);
+  const text = [...commands, ...scripts.map(textOf)].join("\n").replace(/^\s*(#|\/\/).*|["']/gm, "");
+  const paths = text.match(/(~|\$HOME|\$\{HOME\})\/[\w.-][\w./-]*/g) ?? [];
+  return paths.map((path) => expand(path, env)).filter((path) => !isScript(path));
 }
 
 function textsIn(value: unknown, trail: string): [trail: string, text: string][] {

@@ -6,7 +6,7 @@ import { canonical, isWithin } from "../platform/paths.ts";
 import type { Request } from "./adapter.ts";
 import { type Agent, programOf } from "./invocation.ts";
 import { ADAPTERS, VENDOR_KINDS, type VendorKind } from "./kinds.ts";
-import { importsOf, namedBy } from "./named-files.ts";
+import { importsOf, namedBy, pathsFromHome } from "./named-files.ts";
 import { NEEDS, type Needs } from "./needs.ts";
 import { underHome } from "./settings.ts";
 
@@ -17,6 +17,8 @@ export interface OwnNeeds extends Pick<Needs, "hosts" | "login" | "hiddenLogin" 
   read: string[];
   /** The files that the user's guard hooks name, without which it must not start. */
   guards: string[];
+  /** What guard hooks write from `~`. Inside, that would not match the path that the agent gives. */
+  fromHome: string[];
   inherits(variable: string): boolean;
 }
 
@@ -55,6 +57,7 @@ export function needsOf(
   const own = [...entries, ...(needs.read ?? []), underHome(env, ".agents")];
   const elsewhere = needs.settings.filter((path) => !needs.folders.includes(dirname(path)));
   const named = namedBy([...needs.settings, ...(needs.moreSettings ?? [])], env, parseToml);
+  const ofProject = namedBy(needs.projectHooks?.map((name) => resolve(cwd, name)) ?? [], env, parseToml);
   const read = [
     ...own,
     ...elsewhere,
@@ -67,6 +70,7 @@ export function needsOf(
     hosts: [...needs.hosts, ...[...found(BASE_URL), ...named.guardUrls].flatMap(addressOf)],
     read: read.filter((path) => statOf(path) && !isWithin(canonical(underHome(env, "")), canonical(path))),
     guards: named.guards.filter(isAbsolute),
+    fromHome: pathsFromHome([...named.guardCommands, ...ofProject.guardCommands], env, cwd),
     inherits: (name) => needs.variables.test(name) || keys.includes(name),
   };
 }

@@ -105,6 +105,14 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
     .map(canonical)
     .find((path) => hidden.some((each) => isWithin(path, each) && !isShown(path, each)));
   if (lost) throw new UserError(`a guard hook needs ${lost}, which is hidden. Add it to sandbox.read`);
+  const inPlace = [...(harness.worktree || harness.hasOwnFolder ? [] : [workdir]), ...extra.map(canonical)];
+  const unmatched = needs?.fromHome.find((path) =>
+    inPlace.some((each) => isWithin(canonical(path), each) || isWithin(each, canonical(path))),
+  );
+  if (unmatched)
+    throw new UserError(
+      `a guard hook has a path from ~ or $HOME, which is another folder inside. Write it as ${unmatched}`,
+    );
 
   const ownPrograms = foldersOnPath(inheritedEnvironment()).map((folder) => `${folder}/`);
   const inWorkdir = !harness.hasOwnFolder && write.some((path) => isWithin(workdir, path) || isWithin(path, workdir));

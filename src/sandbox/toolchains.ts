@@ -85,6 +85,27 @@ export function toolVariables(env: Environment): Environment {
   return Object.fromEntries(chosen.map(([name, value]) => [name, withoutLogins(value)]));
 }
 
+/**
+ * pip passes over an index that refuses it, and takes a package of the same name from another. So one that has lost its login
+ * becomes the only one. `isGiven` holds for a variable or a file that the step gets whole.
+ */
+export function pipVariables(env: Environment, isGiven: (source: string) => boolean): Environment {
+  const textOf = (path: string): string => (statOf(path)?.isFile() ? readRegularFile(path, MIB).toString() : "");
+  const netrc = realPath(".netrc", env);
+  const hosts = isGiven(netrc) ? [] : textOf(netrc).split(/\s+/);
+  const files = SETTINGS.filter((name) => name.endsWith("pip.conf")).map((name) => realPath(name, env));
+  const lost = ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", ...files].flatMap((source) =>
+    (isAbsolute(source) ? textOf(source) : (env[source] ?? ""))
+      .split("\n")
+      .flatMap((line) => (/^\s*[#;]/.test(line) || UNREACHABLE.test(line) ? [] : (line.match(ADDRESS) ?? [])))
+      .filter((url) =>
+        withoutLogins(url) === url ? hosts.includes(URL.parse(url)?.hostname ?? url) : !isGiven(source),
+      ),
+  );
+  const index = withoutLogins(lost[0] ?? "");
+  return index ? { PIP_INDEX_URL: index, PIP_EXTRA_INDEX_URL: index } : {};
+}
+
 export const toolchainsOf = (env: Environment): string[] => [
   ...TOOLCHAINS.map((name) => realPath(name, env)),
   ...namesIn(realPath("sdk", env)).flatMap((name) => (/^go/.test(name) ? realPath(`sdk/${name}`, env) : [])),

@@ -2,10 +2,10 @@ import { delimiter, isAbsolute } from "node:path";
 import type { OwnNeeds } from "../agents/own-needs.ts";
 import { readEnvFile } from "../config/env-file.ts";
 import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
-import { canonical } from "../platform/paths.ts";
+import { canonical, isWithin } from "../platform/paths.ts";
 import type { PlannedHarness } from "../run/plan.ts";
 import { MOVED_BY } from "./home-names.ts";
-import { toolVariables } from "./toolchains.ts";
+import { pipVariables, toolVariables } from "./toolchains.ts";
 
 /** What programs need in order to run at all, and what Harness sets for every step. */
 const BASICS = new Set(
@@ -39,5 +39,8 @@ export function variablesInside(harness: PlannedHarness, env: Environment, needs
   const inside = Object.fromEntries(Object.entries(env).filter(([name]) => passes(name)));
   // A symlink on the way to a folder, such as fnm makes for each shell, may be hidden.
   const folders = env.PATH?.split(delimiter).map((folder) => (isAbsolute(folder) ? canonical(folder) : folder));
-  return { ...DEFAULTS, ...toolVariables(env), ...inside, ...(folders && { PATH: folders.join(delimiter) }) };
+  const isGiven = (source: string): boolean =>
+    source in inside || (isAbsolute(source) && !!harness.sandbox?.read.some((each) => isWithin(source, each)));
+  const tools = { ...toolVariables(env), ...pipVariables(env, isGiven) };
+  return { ...DEFAULTS, ...tools, ...inside, ...(folders && { PATH: folders.join(delimiter) }) };
 }

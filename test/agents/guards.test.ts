@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { HOUR } from "../../src/text/duration.ts";
-import { ANSWER, say, shell, steps } from "./mock/script.ts";
+import { ANSWER, call, say, shell, steps } from "./mock/script.ts";
 import { CLIS } from "./support/clis.ts";
 import { CONFIG, openHarness } from "./support/harness.ts";
 
@@ -30,6 +30,50 @@ test.each([
   expect(await box.json("run", "job")).toMatchObject({ reason: "denied", branch: null });
   expect(box.turns.at(-1).toolResults).toEqual([expect.stringContaining("Deleting is forbidden.")]);
 });
+
+test.each([
+  [".claude/settings.json", "deny", "~/work"],
+  [".claude/settings.json", "deny", "~/**"],
+  ["work/.claude/settings.local.json", "ask", "~/*"],
+])("a rule in %s to %s a path in %s holds for a confined claude", async (settings, kind, folder) => {
+  const inWork = (name, file, more) => (heard) => call(name, { file_path: box.path(`work/${file}`), ...more })(heard);
+  const script = steps(inWork("Read", ".env"), inWork("Write", "secrets/new", { content: "" }), say(ANSWER));
+  await using box = await open(
+    "claude",
+    { worktree: undefined, context: ["date"], sandbox: { write: ["~/work"] } },
+    { script },
+  );
+  const permissions = { [kind]: [`Read(${folder}/.env)`, `Edit(${folder}/secrets/**)`] };
+  box.write({ [settings]: JSON.stringify({ permissions }), "work/.env": "the-dummy-key", "work/secrets/old": "" });
+
+  await box.json("run", "job");
+
+  expect(box.turns.at(-1).toolResults).toHaveLength(2);
+  expect(JSON.stringify(box.turns)).not.toContain("the-dummy-key");
+  expect(existsSync(box.path("work/secrets/new"))).toBe(false);
+});
+
+test.each([
+  [".claude/settings.json", "sh ~/.claude/guard.sh", ".claude/guard.sh"],
+  ["work/.claude/settings.json", 'sh "$CLAUDE_PROJECT_DIR"/guard.sh', "work/guard.sh"],
+])(
+  "a hook in %s that knows a file by $HOME fails the run, until it has the full path",
+  async (settings, command, file) => {
+    const script = steps((heard) => shell(`rm ${box.path("work/file")}`)(heard), say(ANSWER));
+    await using box = await open("claude", { worktree: undefined, sandbox: true }, { script });
+    const guardOf = (path) => ({ [file]: GUARD.replace("'rm file'", path) });
+
+    box.write({ [settings]: JSON.stringify(hooksOf(command)), ...guardOf('"$HOME"/work/file') });
+    expect(await box.json("run", "job")).toMatchObject({
+      reason: "sandbox",
+      message: expect.stringContaining(`Write it as ${box.path("work/file")}`),
+    });
+
+    box.write(guardOf(box.path("work/file")));
+    expect(await box.json("run", "job")).toMatchObject({ reason: "denied" });
+    expect(existsSync(box.path("work/file"))).toBe(true);
+  },
+);
 
 test("a confined claude has a linked skill, an import from elsewhere and a local plugin", async () => {
   await using box = await open("claude", { prompt: "/nightly" });

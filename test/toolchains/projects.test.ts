@@ -94,6 +94,26 @@ test("uv installs from the user's index, into a Python of its own", async () => 
   await box.runTwice({ setup: "uv sync --locked", check: "uv run python -m unittest" }, [`private/${wheel}`]);
 });
 
+test("pip takes no public namesake when an extra index has lost its login", async () => {
+  await using box = await openMachine();
+  box.install("pre-commit", ".pyenv/versions/3");
+  const wheel = "greet-1.0-py3-none-any.whl";
+  const withLogin = urlOf("private").replace("//", "//me:secret-token@");
+  box.write({
+    "wheel/greet-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: greet\nVersion: 1.0\n",
+    "wheel/greet-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    "public/simple/greet/index.html": `<a href="/${wheel}">${wheel}</a>`,
+    ".config/pip/pip.conf": `[global]\nindex-url = ${urlOf("public")}/simple\nextra-index-url = ${withLogin}/simple\n`,
+  });
+  await box.sh(`zip -qr ~/public/${wheel} .`, "wheel");
+  await box.commit({ ".gitignore": "*.whl\n.venv\n" });
+  const download = "python -m venv .venv; .venv/bin/pip download greet 2>&1";
+  // The private index shows nothing, as some do to a stranger.
+  expect(await box.sh(download)).toContain("Successfully downloaded");
+
+  await box.run({ check: `${download} | grep "No matching distribution"` });
+});
+
 test("cargo builds with a crate from the user's mirror", async () => {
   await using box = await openMachine();
   box.install("rust", ".rustup/toolchains/stable", { onPath: false });

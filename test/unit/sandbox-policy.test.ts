@@ -3,7 +3,7 @@ import { SandboxRuntimeConfigSchema } from "@anthropic-ai/sandbox-runtime";
 import { failure, STOPPED, SUCCESS, timedOut } from "../../src/run/verdict.ts";
 import { blame, isTelemetry } from "../../src/sandbox/blame.ts";
 import { namesInHome, realPath } from "../../src/sandbox/home-names.ts";
-import { registriesOf, toolVariables, withoutTokens } from "../../src/sandbox/toolchains.ts";
+import { pipVariables, registriesOf, toolVariables, withoutTokens } from "../../src/sandbox/toolchains.ts";
 import { configFor } from "../../src/sandbox/wrapper/library-config.ts";
 import { inSandbox } from "../support/sandbox.ts";
 
@@ -113,6 +113,15 @@ test.each([
     expect(open()).not.toContain(host);
   }),
 );
+
+test("an index of pip's whose login is withheld becomes its only one", () => {
+  const index = "https://pypi.example.org/simple";
+  const env = { HOME: "/nowhere", PIP_EXTRA_INDEX_URL: `https://a.example.org ${index.replace("//", "//me:abc@")}` };
+
+  expect(pipVariables(env, () => false)).toEqual({ PIP_INDEX_URL: index, PIP_EXTRA_INDEX_URL: index });
+  expect(pipVariables(env, (source) => source === "PIP_EXTRA_INDEX_URL")).toEqual({});
+  expect(pipVariables({ ...env, PIP_EXTRA_INDEX_URL: index }, () => false)).toEqual({});
+});
 
 test("a part of HOME that a variable has moved is in its usual place", () => {
   const env = { HOME: "/home/me", XDG_CONFIG_HOME: "/etc/me", CARGO_HOME: "relative" };
