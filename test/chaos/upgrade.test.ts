@@ -1,9 +1,12 @@
 import { expect, test } from "bun:test";
+import { confinedScenario } from "../support/confined.ts";
 import { expectWorkDoneOnce, FORMAT_10, furnish, leaveWork, stillToDo } from "../support/format-10/work.ts";
 import { atGate, claude, GATE, history, prints, result, shell, starts } from "../support/night.ts";
 import { binaryOf, hasCommit } from "../support/released.ts";
+import { Repository } from "../support/repository.ts";
 import { inSandbox } from "../support/sandbox.ts";
 import { storeFormat } from "../support/store.ts";
+import { job } from "../support/toml.ts";
 import { isAlive, until } from "../support/wait.ts";
 
 /** The last commit whose store is of format 1. */
@@ -73,3 +76,33 @@ for (const [how, stop] of [
     300_000,
   );
 }
+
+confinedScenario(
+  "a confined run of format 10 is adopted with its commit, checked, and replied to",
+  async (box) => {
+    const old = { program: [await binaryOf(FORMAT_10)] };
+    const repository = new Repository(box);
+    const work = `echo more >>notes; git add notes; git commit -qm "The agent's own"`;
+    box.write("gate/.keep", "");
+    const gate = `touch ${box.path("gate/started")}; until [ -e ${box.path("gate/go")} ]; do sleep 0.05; done`;
+    box.script("claude", `${work}\n${gate}\n${prints(result("done"))}`);
+    const keys = { workdir: "~/repo", worktree: true, check: ["test", "-e", "notes"], sandbox: { write: ["~/gate"] } };
+    box.config(job({ prompt: "go", ...keys }));
+    const released = await box.serve([], old);
+    await box.run(["trigger", "job"], old);
+    await until("the agent has committed", () => box.has("gate/started"));
+    await box.run(["daemon", "stop", "--keep-runs"]);
+    await released.done;
+
+    await box.serve();
+    box.write("gate/go", "");
+
+    const run = await box.untilRun("job");
+    expect(run).toMatchObject({ id: 1, outcome: "success", message: null });
+    expect(repository.git("log", "--format=%s", run.branch)).toContain("The agent's own");
+    await box.run(["reply", "1", "Again"]);
+    expect(await box.untilRun("job", ({ id, ended_at }) => id === 2 && ended_at)).toMatchObject({ outcome: "success" });
+    expect(repository.git("show", `${run.branch}:notes`)).toBe("more\nmore");
+  },
+  { skip: isAbsent },
+);
