@@ -5,8 +5,7 @@ import { UserError } from "../text/errors.ts";
 import type { Adapter, Request } from "./adapter.ts";
 import { extractOption, joined, option, positional, toolsOf } from "./arguments.ts";
 import { type Memo, read } from "./claude/stream.ts";
-import { NEEDS } from "./needs.ts";
-import { readSettings } from "./settings.ts";
+import { readSettings, underHome } from "./settings.ts";
 
 export const claude: Adapter<Memo> = {
   executable: "claude",
@@ -59,9 +58,9 @@ const withHomeInFull = (rules: string, { sandboxed, env }: Request): string =>
 /** Repeats the rules of its settings that would lapse in the sandbox. Nobody is there to answer an `ask`. */
 function refusals(request: Request): string[] {
   if (!request.sandboxed) return [];
-  const { settings, projectHooks = [] } = NEEDS["claude-code"](request.env, request.cwd);
-  return [...settings, ...projectHooks.map((name) => resolve(request.cwd, name))]
-    .map((path) => readSettings(path)?.permissions)
+  const own = resolve(request.env.CLAUDE_CONFIG_DIR || underHome(request.env, ".claude"), "settings.json");
+  return [own, ".claude/settings.json", ".claude/settings.local.json"]
+    .map((path) => readSettings(resolve(request.cwd, path))?.permissions)
     .flatMap((permissions) => [permissions?.deny, permissions?.ask].flat().map(String))
     .filter((rule) => withHomeInFull(rule, request) !== rule)
     .flatMap((rule) => joined("--disallowedTools", withHomeInFull(rule, request)));

@@ -53,7 +53,7 @@ export function pathsFromHome(commands: string[], env: Environment, cwd: string)
   const words = commands.flatMap((command) => wordsOf(command, env)).map((word) => resolve(cwd, word));
   const scripts = words.filter((path) => isScript(path) && (statOf(path)?.size ?? 0) < MIB);
   const text = [...commands, ...scripts.map(textOf)].join("\n").replace(/^\s*(#|\/\/).*|["']/gm, "");
-  const paths = text.match(/(~|\$HOME|\$\{HOME\})\/[\w.-][\w./-]*/g) ?? [];
+  const paths = text.match(/(~|\$HOME|\$\{HOME\})\/\.?\w[\w./-]*/g) ?? [];
   return paths.map((path) => expand(path, env)).filter((path) => !isScript(path));
 }
 

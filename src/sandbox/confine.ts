@@ -93,7 +93,7 @@ async function release(context: RunContext, step: Step): Promise<void> {
   });
   if (fault === undefined || stopped || !exit?.code) return;
   step.didNothing = true;
-  const message = explainFault(fault, tally.stderr);
+  const message = `${explainFault(fault, tally.stderr)}. sandbox = false would run it unconfined`;
   // The task's own prompt or parameters may be more than the wrapper can be handed.
   throw new RunEnded((/E2BIG|list too long/i.test(message) ? failure : outsideFault)("sandbox", message));
 }

@@ -5,7 +5,7 @@ import type { Environment } from "../platform/executable.ts";
 import { MIB, namesIn, readRegularFile, statOf } from "../platform/files.ts";
 import { isLoopbackHost, splitPort } from "../platform/hosts.ts";
 import { home, isWithin } from "../platform/paths.ts";
-import { realPath } from "./home-names.ts";
+import { MOVED_BY, realPath } from "./home-names.ts";
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 
@@ -60,9 +60,23 @@ const XML_PARTS =
   /<(servers|proxies|packageSourceCredentials|apikeys)>.*?<\/\1>|<!--.*?-->|\s(xmlns[:\w]*|xsi:\w+)="[^"]*"/gs;
 const ADDRESS = /https?:\/\/[^\s"',|\]}<]+/g;
 
+const textOf = (path: string): string => (statOf(path)?.isFile() ? readRegularFile(path, MIB).toString() : "");
 const withoutLogins = (text: string): string => text.replace(/(:\/\/)[^\s/"']*@/g, "$1");
 
-/** A token that is only a variable's name stays if the step has that. Otherwise pnpm would ignore the whole file. */
+/**
+ * pnpm ignores a whole file that names an unset variable, so such a line goes. A registry's stays, with an
+ * address that fails: without it the public registry would be asked.
+ */
+function withoutUnset(line: string, env: Environment): string {
+  const unset =
+    /^[^\s=<]+\s*=/.test(line) &&
+    [...line.matchAll(/\$\{(\w+)\}/g)].find(([, name = ""]) => !env[name] || name in MOVED_BY);
+  if (!unset) return line;
+  const [registry] = /^\S*registry\s*=/.exec(line) ?? [];
+  return registry ? `${registry}${unset[1]}-is-not-set` : "";
+}
+
+/** A token that is only a variable's name stays if the step has that. */
 export function withoutTokens(text: string, env: Environment): string {
   const stays = (line: string): boolean => {
     const [, variable] = /[=:]\s*"?\$\{(\w+)\}"?\s*$/.exec(line) ?? [];
@@ -76,7 +90,10 @@ export function withoutTokens(text: string, env: Environment): string {
     .replace(XML_PARTS, "")
     .replace(/\{ *\w+ *=.*\}/g, withoutFields)
     .split("\n");
-  return lines.filter(stays).join("\n");
+  return lines
+    .filter(stays)
+    .map((line) => withoutUnset(line, env))
+    .join("\n");
 }
 
 /** The variables that choose a toolchain or a registry. */
@@ -90,7 +107,6 @@ export function toolVariables(env: Environment): Environment {
  * becomes the only one. `isGiven` holds for a variable or a file that the step gets whole.
  */
 export function pipVariables(env: Environment, isGiven: (source: string) => boolean): Environment {
-  const textOf = (path: string): string => (statOf(path)?.isFile() ? readRegularFile(path, MIB).toString() : "");
   const netrc = realPath(".netrc", env);
   const hosts = isGiven(netrc) ? [] : textOf(netrc).split(/\s+/);
   const files = SETTINGS.filter((name) => name.endsWith("pip.conf")).map((name) => realPath(name, env));
@@ -114,8 +130,11 @@ export const toolchainsOf = (env: Environment): string[] => [
 
 type IsTrusted = (path: string) => boolean;
 
-const readSettings = (path: string, env: Environment, isTrusted: IsTrusted): string =>
-  statOf(path)?.isFile() && isTrusted(path) ? withoutTokens(readRegularFile(path, MIB).toString(), env) : "";
+function readSettings(path: string, env: Environment, isTrusted: IsTrusted): string {
+  const text = isTrusted(path) ? withoutTokens(textOf(path), env) : "";
+  // mise's has the user's own variables, which a step inherits only through pass_env.
+  return path.endsWith("mise/config.toml") ? text.replace(/(?<=^|\n)\[+env[.\]].*?(?=\n\[|$)/gs, "") : text;
+}
 
 /** By name, the text of each file of settings in the private HOME. */
 export function settingsOf(env: Environment, cache: string, isTrusted: IsTrusted): Record<string, string> {
@@ -133,10 +152,7 @@ export function registriesOf(env: Environment, isTrusted: IsTrusted): string[] {
     .map((bin) => join(dirname(bin), "etc/npmrc"));
   const files = [...SETTINGS.map((name) => realPath(name, env)), ...SYSTEM_SETTINGS, ...besideNpm];
   const texts = files.map((path) => readSettings(path, env, isTrusted));
-  // mise's has the user's variables, whose addresses are no registries.
-  const named = [...texts, ...Object.values(toolVariables(env))].flatMap(
-    (text) => text.replace(/^\[env\][^[]*/m, "").match(ADDRESS) ?? [],
-  );
+  const named = [...texts, ...Object.values(toolVariables(env))].flatMap((text) => text.match(ADDRESS) ?? []);
   // A low port of the loopback cannot be served inside, and would keep every step from starting.
   const isServed = ({ host, port }: ReturnType<typeof splitPort>): boolean =>
     !isLoopbackHost(host) || Number(port) >= 1024;

@@ -34,8 +34,11 @@ for (const [manager, toolchain] of [
     box.install(toolchain, ".nvm/versions/node/v26");
     await publishToNpm(box);
     const token = `${urlOf("private").slice("http:".length)}/:_authToken=secret-token`;
+    // No step has these variables.
+    const personal = "prefix=${XDG_DATA_HOME}/npm\ninit-author-name=${AUTHOR}\n";
+    Object.assign(box.env, { XDG_DATA_HOME: box.path(".local/share"), AUTHOR: "User" });
     box.write({
-      ".npmrc": `registry=${urlOf("public")}/\n@corp:registry=${urlOf("private")}/\nignore-scripts=true\n${token}\n`,
+      ".npmrc": `${personal}registry=${urlOf("public")}/\n@corp:registry=${urlOf("private")}/\nignore-scripts=true\n${token}\n`,
     });
     await box.commit({
       ".gitignore": "node_modules\n*lock*\n",
@@ -57,7 +60,7 @@ test("mise's shims give the node that the project pins, and elsewhere the user's
   box.install("nodejs", ".local/share/mise/installs/node/26.10.0", { onPath: false });
   box.write({
     ".local/share/mise/installs/node/20.0.0/bin/node": "#!/bin/sh\necho v20.0.0\n",
-    ".config/mise/config.toml": '[tools]\nnode = "20.0.0"\n',
+    ".config/mise/config.toml": '[env]\n_.path = ["/opt"]\nGH_PAT = "secret-token"\n[tools]\nnode = "20.0.0"\n',
   });
   await box.commit({ "mise.toml": '[tools]\nnode = "26.10.0"\n[env]\nSTAGE = "test"\n' });
   await box.sh(`chmod +x ~/.local/share/mise/installs/node/20.0.0/bin/node
@@ -66,7 +69,7 @@ ln -s ~/.local/share/mise-itself/bin/mise ~/.local/bin/mise; mise trust; mise re
   const check = 'test "$(node -v) $(node -p process.env.STAGE) $(cd /; node -v)" = "v26.10.0 test v20.0.0"';
 
   await box.sh(check);
-  await box.run({ check });
+  await box.run({ check: `${check}; test "$(node -p process.env.GH_PAT)" = undefined` });
 });
 
 test("uv installs from the user's index, into a Python of its own", async () => {

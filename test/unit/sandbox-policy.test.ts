@@ -80,6 +80,11 @@ test.each([
   expect(withoutTokens(line, {})).not.toMatch(/abc|ab\/|YWJj|BEGIN|MISSING|proxy|cache/),
 );
 
+test("a setting that names an unset variable goes, but a registry's does not give way to the public one", () => {
+  const text = "prefix=${XDG_DATA_HOME}/npm\nlogs-dir=${MISSING}/npm\n@corp:registry=https://${MISSING}/";
+  expect(withoutTokens(text, { XDG_DATA_HOME: "/data" }).trim()).toBe("@corp:registry=MISSING-is-not-set");
+});
+
 test("a registry's address stays where its token goes", () => {
   const line = '"@corp" = { token = "abc", url = "https://me:p@ss@npm.example.org" }';
   expect(withoutTokens(line, {})).toMatch(/^"@corp" = \{.* url = "https:\/\/npm.example.org" \}$/);
