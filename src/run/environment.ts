@@ -1,16 +1,17 @@
 /** The variables that a harness's processes get, and the masking of what they print. */
+
 import { readEnvFile } from "../config/env-file.ts";
-import { agentsOf, type Harness } from "../config/model.ts";
+import type { Harness } from "../config/model.ts";
 import { GIT_LOCATION_VARIABLES } from "../git/git.ts";
 import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
-import { FileError } from "../platform/files.ts";
+import { FileError, statOf } from "../platform/files.ts";
 import { type Mask, maskOf } from "../platform/mask.ts";
 import { sha256 } from "../platform/native.ts";
 import { SetUpError, UserError } from "../text/errors.ts";
 import type { Assignment } from "./assignment.ts";
 import type { Journal } from "./journal.ts";
 import type { Plan, PlannedHarness } from "./plan.ts";
-import { loginTokens, maskableIn, secretsIn, type Variable } from "./secrets.ts";
+import { loginFiles, loginTokens, maskableIn, secretsIn, type Variable } from "./secrets.ts";
 import { inputVariablesOf } from "./values.ts";
 
 /** A Harness that was started by a run has that run's, which must not pass for the input of its own runs. */
@@ -28,6 +29,8 @@ export interface ChildEnvironment {
   /** What `mask` hides: the secrets, and the other values of `env` and `env_file`. */
   masked: string[];
   mask: Mask;
+  /** The files in which its agents keep their logins. */
+  logins: string[];
   missingFiles: string[];
 }
 
@@ -57,11 +60,19 @@ export function environmentOf(harness: Harness | PlannedHarness): ChildEnvironme
   const own = Object.entries(harness.env);
   const declared = Object.fromEntries([...fromFiles, ...own]);
   const variables = { ...Object.fromEntries(inherited), ...declared };
-  const tokens =
-    "agent" in harness ? agentsOf(harness).flatMap((agent) => loginTokens(agent, variables, harness.workdir)) : [];
-  const secrets = [...secretsIn(fromFiles, [...inherited, ...own], harness), ...outerSecrets, ...tokens];
+  const logins = "agent" in harness ? loginFiles(harness, variables) : [];
+  const secrets = [...secretsIn(fromFiles, [...inherited, ...own], harness), ...outerSecrets, ...loginTokens(logins)];
   const masked = [...secrets, ...maskableIn([...fromFiles, ...outer, ...own], harness)];
-  return { variables, declared, outer: Object.fromEntries(outer), secrets, masked, mask: maskOf(masked), missingFiles };
+  return {
+    variables,
+    declared,
+    outer: Object.fromEntries(outer),
+    secrets,
+    masked,
+    mask: maskOf(masked),
+    logins,
+    missingFiles,
+  };
 }
 
 /** The environment of one run. Its env files are read once. */
@@ -71,6 +82,8 @@ export class RunEnvironment {
   readonly #journal: Journal;
   #read: ChildEnvironment | undefined;
   #knowsSecrets = false;
+  /** When each login file had last changed, as of the last look. */
+  #loginStamps = "";
 
   constructor(assignment: Assignment, plan: Plan, journal: Journal) {
     this.#assignment = assignment;
@@ -111,7 +124,7 @@ export class RunEnvironment {
   }
 
   /** For what a process printed. */
-  readonly mask = (text: string): string => (this.canMask ? this.#environment().mask(text) : text.trim() && WITHHELD);
+  readonly mask = (text: string): string => (this.canMask ? this.#current().mask(text) : text.trim() && WITHHELD);
 
   /** For what is handed to an agent or to `on_success`. Throws as `variables` does. */
   maskSecrets(text: string): string {
@@ -119,17 +132,28 @@ export class RunEnvironment {
     return maskOf(this.secrets())(text);
   }
 
-  /** As they are now, since a CLI may have refreshed its login. None while its env files cannot be read. */
+  /** None while its env files cannot be read. */
   secrets(): string[] {
     if (!this.canMask && !this.#read) return [];
-    const { secrets, variables } = this.#environment();
-    const { harness } = this.#plan;
-    return [...secrets, ...agentsOf(harness).flatMap((agent) => loginTokens(agent, variables, harness.workdir))];
+    return this.#current().secrets;
   }
 
   /** For Harness's own words, which may quote a value that `env` gave. What they quote of output is masked already. */
   maskMessage(message: string): string {
     return this.#read?.mask(message) ?? message;
+  }
+
+  /** With the tokens of any login that has been refreshed since the run began. */
+  #current(): ChildEnvironment {
+    const read = this.#environment();
+    const stamps = read.logins.map((file) => statOf(file)?.ctimeMs).join();
+    if (stamps === this.#loginStamps) return read;
+    this.#loginStamps = stamps;
+    const fresh = loginTokens(read.logins).filter((token) => !read.secrets.includes(token));
+    if (fresh.length === 0) return read;
+    const masked = [...read.masked, ...fresh];
+    this.#read = { ...read, secrets: [...read.secrets, ...fresh], masked, mask: maskOf(masked) };
+    return this.#read;
   }
 
   #environment(): ChildEnvironment {

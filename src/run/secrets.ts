@@ -1,12 +1,14 @@
 /** Which values are masked. A secret is masked everywhere; any other value of `env` only where Harness shows or records text. */
+
 import { dirname } from "node:path";
-import type { Agent } from "../agents/invocation.ts";
 import { NEEDS } from "../agents/needs.ts";
 import type { Harness } from "../config/model.ts";
+import { agentsOf } from "../config/model.ts";
 import type { Environment } from "../platform/executable.ts";
 import { readJson, statOf } from "../platform/files.ts";
 import { SHORTEST_SECRET } from "../platform/mask.ts";
 import { expandHome } from "../platform/paths.ts";
+import type { PlannedHarness } from "./plan.ts";
 
 /** Variables whose values are ordinary words and paths, which masking would take out of every answer. */
 const NEVER_SECRET = new Set(
@@ -42,12 +44,16 @@ function isPath(value: string): boolean {
   return path.startsWith("/") && [path, dirname(path)].some((each) => each !== "/" && statOf(each));
 }
 
-/** The tokens in the file in which the agent's CLI keeps its login, as they are now. */
-export function loginTokens({ kind }: Agent, env: Environment, cwd: string): string[] {
-  if (kind === "command") return [];
-  const file = NEEDS[kind](env, cwd).login?.file ?? "";
-  return statOf(file)?.isFile() ? tokensIn(readJson(file)) : [];
+/** The files in which the harness's agents keep their logins. */
+export function loginFiles(harness: PlannedHarness, env: Environment): string[] {
+  return agentsOf(harness).flatMap(
+    ({ kind }) => (kind !== "command" && NEEDS[kind](env, harness.workdir).login?.file) || [],
+  );
 }
+
+/** The tokens in those files, as they are now. */
+export const loginTokens = (files: string[]): string[] =>
+  files.flatMap((file) => (statOf(file)?.isFile() ? tokensIn(readJson(file)) : []));
 
 function tokensIn(value: unknown, name = ""): string[] {
   if (typeof value === "string")

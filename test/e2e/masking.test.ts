@@ -74,7 +74,7 @@ scenario("an inherited secret that is echoed is masked in the answer, the alert 
 
   expect(run.answer).toBe("It is ***.");
   expect((await untilAlert(box, "success")).answer).toBe("It is ***.");
-  expect(repository.git("log", "-1", "--format=%B", run.branch)).toEndWith("It is ***.");
+  expect(repository.git("log", "-1", "--format=%B", run.branch)).toBe("It is ***.\n\njob: run 1");
   await expectNoLeak(box);
 });
 
@@ -270,3 +270,19 @@ for (const [fault, lines] of [
     expectNoLeakOnDisk(box);
   });
 }
+
+scenario("a login's token is masked though it was refreshed during the run", async (box) => {
+  const login = (accessToken) => JSON.stringify({ claudeAiOauth: { accessToken } });
+  box.write(".claude/.credentials.json", login("token-at-the-start"));
+  box.write("refreshed", login("token-after-refresh"));
+  const says = (text) => prints({ type: "assistant", message: { content: [{ type: "text", text }] } });
+  const answer = prints(result("token-at-the-start token-after-refresh"));
+  box.stub("claude", `${says("working")}; ${GATE}; cp refreshed .claude/.credentials.json; ${answer}`);
+  box.config(claude("job"));
+  const run = box.start(["run", "job"]);
+  await until("it has printed", () => `${run.stdout}${run.stderr}`.includes("working"));
+  box.write("go", "");
+  await run.done;
+
+  expect(await box.json(["runs"])).toMatchObject([{ answer: "*** ***" }]);
+});

@@ -55,8 +55,8 @@ scenario(
     expect(await box.untilRun("job")).toMatchObject(TIMED_OUT);
 
     const { stdout } = await box.run(["fifo"], { program: ["cat"] });
+    expect(stdout.replace(/^\s*\d{200}\n/gm, "")).toMatch(/^\W*timed_out.*\n$/);
     expect(stdout.match(/^\s*\d{200}$/gm)).toHaveLength(3000);
-    expect(stdout).toContain("timed_out");
     expect((await run.done).code).toBe(124);
   },
 );

@@ -82,7 +82,9 @@ export class Inputs {
     const [event, item] = [`input-${this.#sent++}`, `input-${this.#sent++}`];
     const note = (input, harness, task) => task && this.#acknowledged.push({ input, harness, task });
     await Promise.allSettled([
-      this.#sender.github("ci", "{}", { id: event }).then(({ json }) => note(event, "hook", json.runs?.[0])),
+      this.#sender
+        .github("ci", JSON.stringify({ event }), { id: event })
+        .then(({ json }) => note(event, "hook", json.runs?.[0])),
       this.#box
         .api("POST", "/v1/harnesses/todo/trigger", JSON.stringify({ params: { item } }))
         .then(({ body }) => note(item, "todo", body.id)),
