@@ -172,7 +172,7 @@ onTerminal(
     const config =
       '[harness.job]\ncommand = ["true"]\n[harness.job.env]\nKEPT = "hunter1" # why\nOLD = "hunter2"\nGONE = ""\n';
     box.config(config);
-    const pane = new Pane(box, ["edit", "job"], { rows: 70 });
+    const pane = new Pane(box, ["edit", "job"], { rows: 100 });
     const paste = (text) => pane.tmux("set-buffer", text, ";", "paste-buffer", "-p");
     await focus(pane, "KEPT");
     pane.press("x", "BSpace", "C-r");

@@ -45,6 +45,8 @@ export function install(box) {
   const stdin = readFileSync(`${FIXTURE}/repository.fast-import`);
   Bun.spawnSync(["git", "fast-import", "--force"], { cwd: repo.path, env: box.env, stdin });
   repo.git("reset", "--quiet", "--hard");
+  // The live runs would otherwise say that the checkout has changed since they began.
+  repo.git("clean", "--quiet", "--force");
   for (const ref of repo.git("for-each-ref", "--format=%(refname)", CARRIER).split("\n"))
     repo.git("update-ref", "-d", ref);
   for (const { path, branch } of worktrees) repo.git("worktree", "add", "--quiet", path, branch);
