@@ -136,7 +136,8 @@ copy_ignored() {
   with_own_index status --porcelain -z --ignored=matching --ignore-submodules=all | tr '\n\0' '?\n' |
     sed -n 's,^!! ,./,p' | grep -vE "$usual" | while IFS= read -r path; do find "$path" -type f -newer "$step/began" || :; done |
     grep -vE "$usual" | while IFS= read -r path; do
-    size=$(stat -c %s "$path") && [ "$size" -le "$room" ] || continue
+    size=$(stat -c %s "$path") || continue
+    [ "$size" -le "$room" ] || continue
     room=$((room - size))
     mkdir -p "$parcel/home/ignored/${path%/*}"
     cp "$path" "$parcel/home/ignored/$path" || :
