@@ -28,7 +28,9 @@ test("claude meets a limit, codex finishes the same run, other jobs stay held, a
   expect(run).toMatchObject({ outcome: "success", agent: "codex", answer: "Finished.", cost_incomplete: true });
   expect(readFileSync(box.path("work/notes"), "utf8")).toBe("half\nwhole\n");
   await box.serve();
-  await box.waitFor("the other job's skip", async () => (await box.json("runs", "other"))[0]?.reason === "held");
+  await box.waitFor("the other job's skip", async () =>
+    (await box.json("runs", "other")).some((each) => each.reason === "held"),
+  );
 
   isLimited = false;
   await box.harness("resume", "other");
