@@ -5,6 +5,8 @@ export interface RunInput {
   /** Those that were given by hand. The rest have their defaults. */
   params?: Record<string, string>;
   event?: Event;
+  /** What a person called the work: one line, which lists show and commits have as their subject. */
+  title?: string;
 }
 
 /** Something that happened and fires a run. Its payload is kept apart, as bytes. */

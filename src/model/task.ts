@@ -20,6 +20,8 @@ export interface Task {
   id: number;
   harness: string;
   input: RunInput;
+  /** What the work is known by, such as an issue. No two open tasks have the same key. */
+  key: string | null;
   /** Its event's payload. */
   payloadId: number | null;
   /** What happens when it may not start. A slot is skipped, since another will come; so is a run that a person waits for. */

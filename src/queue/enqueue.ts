@@ -11,6 +11,7 @@ import type { Transaction } from "./transaction.ts";
 /** A reason to run a harness once. */
 export interface Firing extends Pick<NewRun, "trigger" | "dueAt" | "count" | "parent"> {
   input?: RunInput;
+  key?: string | null;
   payload?: Uint8Array;
   /** Left out, it is `skip`. */
   whenBlocked?: Task["whenBlocked"];
@@ -19,7 +20,7 @@ export interface Firing extends Pick<NewRun, "trigger" | "dueAt" | "count" | "pa
 /** A task by hand, and one that would be skipped, belong to this process. Any other waits for whichever serve comes. */
 export function enqueue(tx: Transaction, harness: OneShot, firing: Firing): Task {
   const { runs, tasks, payloads } = tx.store;
-  const { input = {}, payload, whenBlocked = "skip", ...first } = firing;
+  const { input = {}, key = null, payload, whenBlocked = "skip", ...first } = firing;
   const id = runs.nextId();
   const isLater = first.trigger === "at";
   const isOwned = whenBlocked === "skip" || isByHand(first.trigger);
@@ -28,7 +29,7 @@ export function enqueue(tx: Transaction, harness: OneShot, firing: Firing): Task
   const place = isOwned || isLater ? null : tasks.nextPlace();
   runs.queue({ ...first, task: id, harness: harness.name, runner, changedAt: tx.now });
   tasks.add(
-    { id, harness: harness.name, input, payloadId: payload ? payloads.add(payload) : null },
+    { id, harness: harness.name, input, key, payloadId: payload ? payloads.add(payload) : null },
     {
       state: { is: "queued", why, notBefore: (isLater && first.dueAt) || 0 },
       whenBlocked,

@@ -26,10 +26,10 @@ export interface Plan {
   continuation: Continuation | null;
 }
 
-export function planFor(harness: OneShot, { params, event }: RunInput, continuation: Continuation | null): Plan {
+export function planFor(harness: OneShot, input: RunInput, continuation: Continuation | null): Plan {
   const planned = Object.fromEntries(PLANNED.map((key) => [key, harness[key]])) as PlannedHarness;
   const env = Object.fromEntries(Object.keys(harness.env).map((name) => [name, ""]));
-  return { harness: { ...planned, env }, input: { params, event }, continuation };
+  return { harness: { ...planned, env }, input, continuation };
 }
 
 /** Undefined when there is none that can be carried out. */

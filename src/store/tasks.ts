@@ -4,7 +4,7 @@ import type { AtRest, Queued, Task, TaskState } from "../model/task.ts";
 import { type Database, selecting } from "./database.ts";
 import type { Runs } from "./runs.ts";
 
-const SELECT = `SELECT ${selecting(`id, harness, input, payloadId, whenBlocked, state, why, notBefore, waitingFor, closedAs,
+const SELECT = `SELECT ${selecting(`id, harness, input, key, payloadId, whenBlocked, state, why, notBefore, waitingFor, closedAs,
   run, workedRun, owner, place, stopRequest, interruptions, faults`)} FROM tasks`;
 
 const OPEN = "INDEXED BY tasks_open WHERE state != 'closed'";
@@ -51,7 +51,7 @@ export class Tasks {
     this.#runs = runs;
   }
 
-  add(task: Pick<Task, "id" | "harness" | "input" | "payloadId">, { state, ...queueing }: Queueing): void {
+  add(task: Pick<Task, "id" | "harness" | "input" | "key" | "payloadId">, { state, ...queueing }: Queueing): void {
     this.#db.insert("tasks", { ...task, input: asJson(task.input), run: task.id, ...queueing, ...columnsFor(state) });
   }
 
@@ -108,6 +108,10 @@ export class Tasks {
 
   get(id: number): Task | undefined {
     return this.#list("WHERE id = ?", id)[0];
+  }
+
+  openWithKey(key: string): Task | undefined {
+    return this.#list("WHERE key = ? AND state != 'closed'", key)[0];
   }
 
   /** The tasks that a process is to start or is watching, of one harness or of all, in order of arrival. */

@@ -177,8 +177,9 @@ const FIRED_BY: Partial<Record<Run["trigger"], string>> = {
   release: "after a hold",
 };
 
-/** The user's parameters, or the event's source with its file or id, or else what fired it. */
-function titleOf({ input: { params = {}, event } }: Task, first: Run): string {
+/** What a person called it, or the user's parameters, or the event's source with its file or id, or else what fired it. */
+function titleOf({ input: { title, params = {}, event } }: Task, first: Run): string {
+  if (title) return title;
   if (Object.keys(params).length > 0) return paramsOf({ params });
   if (event && event.kind !== "at") return oneLine(`${event.source} ${event.path ? basename(event.path) : event.id}`);
   return FIRED_BY[first.trigger] ?? first.trigger;

@@ -6,10 +6,14 @@ import type { RunContext } from "../context.ts";
 const LONGEST_SUBJECT = 72;
 const LONGEST_BODY = 2000;
 
-/** The message of a commit of Harness's own. Its subject is the answer's first line, and its last line names the run. */
-export function commitMessage({ harness, run }: RunContext, answer: string, tick?: number): string {
+/**
+ * The message of a commit of Harness's own. Its subject is the task's title, or else the answer's first line. Its last line
+ * names the run.
+ */
+export function commitMessage({ harness, input, run }: RunContext, answer: string, tick?: number): string {
   const origin = `${harness.name}: run ${run.id}${tick ? `, tick ${tick}` : ""}`;
-  const text = harmless(plain(abridge(answer.trim(), LONGEST_BODY)));
+  const told = [input.title, abridge(answer.trim(), LONGEST_BODY)].filter(Boolean).join("\n\n");
+  const text = harmless(plain(told));
   const [first = "", ...rest] = text.split("\n");
   const line = oneLine(first).replace(/^#+ |^\*\*([^*]+)\*\*$/, "$1");
   const subject = truncate(line, LONGEST_SUBJECT);

@@ -8,6 +8,7 @@ CREATE TABLE tasks (
   id            INTEGER PRIMARY KEY,
   harness       TEXT NOT NULL,
   input         TEXT,
+  key           TEXT,
   payload_id    INTEGER,
   when_blocked  TEXT NOT NULL CHECK (when_blocked IN ('skip', 'wait')),
   state         TEXT NOT NULL CHECK (state IN ('queued', 'running', 'waiting', 'closed')),
@@ -216,6 +217,7 @@ END;
 
 -- A line may be long, and a look at the queue must not cost more for that.
 CREATE INDEX tasks_open ON tasks (state, harness, why, when_blocked, waiting_for) WHERE state != 'closed';
+CREATE UNIQUE INDEX tasks_by_key ON tasks (key) WHERE key NOT NULL AND state != 'closed';
 CREATE INDEX tasks_owned ON tasks (run) WHERE owner NOT NULL;
 CREATE INDEX tasks_in_line ON tasks (harness, place) WHERE state = 'queued' AND owner IS NULL;
 CREATE INDEX tasks_by_place ON tasks (place) WHERE place NOT NULL;
