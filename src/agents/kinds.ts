@@ -22,6 +22,10 @@ export type Kind = AgentKind | "generic";
 export const VENDOR_KINDS = Object.keys(ADAPTERS) as VendorKind[];
 export const KINDS: Kind[] = [...VENDOR_KINDS, "command", "generic"];
 
+/** The kind that a user's word means. People call Claude Code by the name of its program. */
+export const kindCalled = (word: unknown): Kind | undefined =>
+  word === "claude" ? "claude-code" : KINDS.find((kind) => kind === word);
+
 /** `command` and `generic` have none. */
 export function adapterOf(kind: Kind): Adapter | undefined {
   return kind === "command" || kind === "generic" ? undefined : ADAPTERS[kind];

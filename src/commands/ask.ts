@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { ADAPTERS, installedAgents, VENDOR_KINDS, type VendorKind } from "../agents/kinds.ts";
+import { ADAPTERS, installedAgents, kindCalled, VENDOR_KINDS, type VendorKind } from "../agents/kinds.ts";
 import type { Locations } from "../config/locations.ts";
 import type { OneShot, Settings } from "../config/model.ts";
 import { loadMain } from "../config/read/load.ts";
@@ -56,9 +56,10 @@ interface Question {
 
 /** The named agent, or else the first one installed that takes a system prompt and has a read-only mode. */
 function agentToAsk(named: string | undefined): VendorKind {
-  const kind = (named === undefined ? installedAgents() : VENDOR_KINDS.filter((each) => each === named)).find((each) =>
-    SUITABLE_AGENTS.includes(each),
-  );
+  const kind =
+    named === undefined
+      ? installedAgents().find((each) => SUITABLE_AGENTS.includes(each))
+      : SUITABLE_AGENTS.find((each) => each === kindCalled(named));
   if (kind) return kind;
   const needs = `ask needs an agent with a system-prompt channel and a read-only mode: ${SUITABLE_AGENTS.join(", ")}`;
   throw named === undefined

@@ -1,13 +1,12 @@
 import { resolve } from "node:path";
-import { InvalidArgumentError, Option } from "@commander-js/extra-typings";
+import { Option } from "@commander-js/extra-typings";
 import type { Locations } from "../config/locations.ts";
 import type { Run } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
 import { Store } from "../store/store.ts";
-import { MINUTE, parseDuration } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
 import { oneLine } from "../text/plain.ts";
-import { localDayBefore, localTime, rfc3339 } from "../text/time.ts";
+import { localTime, rfc3339 } from "../text/time.ts";
 import type { RunView } from "../view/run-view.ts";
 import { queueExplainer, UNHINDERED } from "../view/why-queued.ts";
 import { resultOf } from "../view/wording.ts";
@@ -19,7 +18,7 @@ import { survey } from "./client/survey.ts";
 import { RunLog } from "./logs/run-log.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { finishWith, sayResult, showActivity } from "./print/run-result.ts";
-import { assignment, time } from "./program/option-values.ts";
+import { assignment, when } from "./program/option-values.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
 
 type TriggerFlags = OrderFlags & { at?: number; wait?: boolean };
@@ -30,7 +29,7 @@ export function declare({ verb, act }: Kit): void {
     .option("--set <name=value>", "give a parameter its value; may be repeated", assignment)
     .option("--event <file>", "replay the event in this file")
     .addOption(
-      new Option("--at <when>", 'later instead: 03:00, "tomorrow 03:00", "in 2h" or a time')
+      new Option("--at <when>", 'later instead: 11pm, "friday 18:00", "in 2h" or a date')
         .argParser(when)
         .conflicts("wait"),
     )
@@ -91,21 +90,4 @@ export function triggerServed(
     parent_harness: parent?.harness,
   };
   return tellServe(locations.socket, `${harnessRoute(name)}/trigger`, body);
-}
-
-/** A time to come. A bare time of day is its next occurrence. */
-function when(text: string): number {
-  const now = Date.now();
-  const words = text.trim().toLowerCase();
-  const [, tomorrow, hour, minutes] = /^(tomorrow +)?([01]?\d|2[0-3])(:[0-5]\d(?::[0-5]\d)?)$/.exec(words) ?? [];
-  const onDay = (daysAhead: number): number =>
-    time(`${localDayBefore(now, -daysAhead)}T${hour?.padStart(2, "0")}${minutes}`);
-  if (hour !== undefined) return tomorrow || onDay(0) <= now ? onDay(1) : onDay(0);
-
-  const wait = words.startsWith("in ") ? parseDuration(words.slice(3)) : undefined;
-  if (wait !== undefined) return now + wait;
-  if (!/^\d{4}-/.test(words))
-    throw new InvalidArgumentError('Give a time such as 03:00, "tomorrow 03:00", "in 2h" or 2026-03-08T09:00.');
-  if (time(text) < now - MINUTE) throw new InvalidArgumentError("That time has passed.");
-  return time(text);
 }

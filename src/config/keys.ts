@@ -1,4 +1,4 @@
-import { KINDS } from "../agents/kinds.ts";
+import { KINDS, kindCalled } from "../agents/kinds.ts";
 import { FLAG_KINDS } from "../model/flags.ts";
 import type { Keys } from "./fields.ts";
 import { FOREIGN, FOREIGN_EVENTS, type ForeignKeys } from "./foreign-keys.ts";
@@ -12,6 +12,8 @@ import { LISTENER_KEYS, WEBHOOK_KEYS } from "./webhook.ts";
 const anyKind = is.oneOf(KINDS);
 const kind: typeof anyKind = {
   ...anyKind,
+  schema: { enum: [...KINDS, "claude"] },
+  read: kindCalled,
   remedy: (value) => (value === "omp" ? 'Run it with harness = "command" and an argv.' : anyKind.remedy?.(value)),
 };
 

@@ -14,7 +14,7 @@ const shown = (toml) =>
 describe("one mistake makes one error, with a way out", () => {
   test.each([
     ['Did you mean "max_turns"?', oneShot({ max_turn: 3 })],
-    ['Did you mean "claude-code"?', oneShot({ harness: "claude" })],
+    ['Did you mean "claude-code"?', oneShot({ harness: "claude-cod" })],
     ['Did you mean "harness"?', '[harnesses.a]\nharness = "codex"'],
     ["the harness key is missing", harnesses({ a: { prompt: "go" } })],
     ["the generic kind takes no prompt", oneShot({ harness: "generic" })],
@@ -264,4 +264,12 @@ test("drop-ins load in name order, hold harnesses only, and may not repeat a nam
     { file: box.path("d/20.toml"), line: 3, message: expect.stringContaining("harness.toml:3:2") },
     { line: 5, message: "[daemon] belongs in the main config only" },
   ]);
+});
+
+test('"claude" means "claude-code", in a fallback too, and keeps the model of a preset with the other name', () => {
+  const preset = '[preset.base]\nharness = "claude-code"\nmodel = "opus"\n';
+  const [{ agent }] = load(preset + oneShot({ harness: "claude", extends: "base" })).harnesses;
+  const [{ fallbacks }] = load(`${oneShot({ harness: "codex" })}\nfallback = [{ harness = "claude" }]`).harnesses;
+
+  expect([agent.kind, agent.model, fallbacks[0].kind]).toEqual(["claude-code", "opus", "claude-code"]);
 });

@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from "@commander-js/extra-typings";
-import { parseDuration } from "../../text/duration.ts";
+import { parseMoment } from "../../schedule/moment.ts";
+import { MINUTE, parseDuration } from "../../text/duration.ts";
 
 export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
@@ -35,6 +36,16 @@ export function time(text: string): number {
   const parsed = parseTime(text);
   if (parsed === undefined)
     throw new InvalidArgumentError("Give a time such as 2026-03-08, 2026-03-08T09:00 or 2026-03-08T09:00:00Z.");
+  return parsed;
+}
+
+/** A time to come. */
+export function when(text: string): number {
+  const now = Date.now();
+  const parsed = parseMoment(text, now) ?? parseTime(text);
+  if (parsed === undefined)
+    throw new InvalidArgumentError('Give a time such as 03:00, 11pm, "friday 18:00", "in 2h" or 2026-03-08T09:00.');
+  if (parsed < now - MINUTE) throw new InvalidArgumentError("That time has passed.");
   return parsed;
 }
 

@@ -23,8 +23,10 @@ const hasOperator = (entry: string): boolean =>
   entry.match(WORD)?.some((word) => /^(&&|\|\|?|;|<|>>?)$/.test(word)) ?? false;
 
 /** Undefined for a key that takes free text. */
-export function choicesOf({ type: { schema } }: Key): string[] | undefined {
-  return schema.type === "boolean" ? ["true", "false"] : (schema.enum as string[] | undefined);
+export function choicesOf({ type: { schema, read } }: Key): string[] | undefined {
+  if (schema.type === "boolean") return ["true", "false"];
+  // A second name for a choice is not offered beside it.
+  return (schema.enum as string[] | undefined)?.filter((choice) => read(choice, "") === choice);
 }
 
 const typesOf = (schema: Record<string, unknown>): unknown[] => [schema.type].flat();

@@ -1,4 +1,4 @@
-import { KINDS, type Kind } from "../../agents/kinds.ts";
+import { KINDS, type Kind, kindCalled } from "../../agents/kinds.ts";
 import { statOf } from "../../platform/files.ts";
 import { placeholdersIn } from "../../prompt/placeholders.ts";
 import type { Entry } from "../document.ts";
@@ -82,7 +82,7 @@ function read(name: string, { table, inherited }: Extended, around: FileContext,
   };
 
   const shape = shapeOf(table);
-  const kind = KINDS.find((known) => known === shape.kind);
+  const kind = kindCalled(shape.kind);
   checkKind(kind, shape, fields, report);
   checkNeeds(table.keys(), shape, fields, report);
   if (values.workdir && placeholdersIn(values.workdir).length > 0 && !statOf(values.workdir)) {

@@ -1,9 +1,10 @@
 /** What a harness's table declares, as far as that follows from which keys it has. */
+import { kindCalled } from "../../agents/kinds.ts";
 import type { Table } from "../document.ts";
 import { PROMPT_KEYS } from "../keys.ts";
 
 export interface Shape {
-  /** As written, a known kind or not. */
+  /** A known kind, or else what is written. */
   kind: unknown;
   /** Which of the keys' `needs` it meets. */
   meets: Record<"prompt" | "oneshot" | "resident", boolean>;
@@ -13,7 +14,8 @@ export interface Shape {
 export const SOURCE_KEYS = ["after", "watch", "triggers"] as const;
 
 export function kindIn(table: Table): unknown {
-  return table.get("harness")?.value ?? (table.has("command") || table.has("argv") ? "command" : undefined);
+  const written = table.get("harness")?.value;
+  return kindCalled(written) ?? written ?? (table.has("command") || table.has("argv") ? "command" : undefined);
 }
 
 export function shapeOf(table: Table): Shape {
