@@ -17,7 +17,7 @@ function sourceSection(folder: string): Section {
   return {
     name: "harness:source",
     order: -99,
-    text: `Harness's own source code is at ${folder}\nYou can read it to learn how Harness works and how to extend it. Start with README.md and docs/architecture.md; the entry point is src/main.ts.`,
+    text: `Harness's own source code is at ${folder}\nYou can read it to learn how Harness works and how to extend it. Start with README.md and docs/contributing/architecture.md; the entry point is src/main.ts.`,
   };
 }
 

@@ -76,28 +76,46 @@ function orderIn(call: Call): Order {
   };
 }
 
-/** A handler returns the value to send as JSON, or a whole response. */
+/** A handler returns the value to send as JSON, or a whole response. Its comment is its row in the reference. */
 export const ROUTES: Record<string, (call: Call) => unknown> = {
+  /** Replies with serve's status. */
   "GET /v1/status": ({ server }) => server.status(),
+  /** Replies with `status` and `harnesses` together. */
   "GET /v1/overview": ({ server }): Overview => ({ status: server.status(), harnesses: server.views() }),
+  /** As `triggers --json`. */
   "GET /v1/triggers": ({ server }) => server.sources.views(),
+  /** As `list --json`. */
   "GET /v1/harnesses": ({ server }) => server.views(),
+  /** Replies with the harness. */
   "GET /v1/harnesses/:name": (call) => call.server.views([call.harness()])[0],
+  /** Replies with its last 20 runs, newest first. */
   "GET /v1/harnesses/:name/runs": (call) =>
     recentRuns(call.server.store, { harness: call.harness().name, limit: 20 }).runs.map(runView),
 
+  /**
+   * Fires a one-shot, and replies at once with the run, which may be `queued` or `skipped`. Takes `params` (an object),
+   * `at` and `event_file` (an absolute path). A run that waits for it gives `parent_run` and `parent_harness`.
+   */
   "POST /v1/harnesses/:name/trigger": async (call) =>
     runView(await trigger(call.server, call.harness(), orderIn(call))),
+  /** Starts a resident, or fires a one-shot. Replies with the harness, whose `state` tells whether it started. */
   "POST /v1/harnesses/:name/start": commanding("start"),
+  /** Stops a resident, or cancels a one-shot's runs. Replies with the harness once that is done. */
   "POST /v1/harnesses/:name/stop": commanding("stop"),
+  /** Stops, then starts. Replies with the harness. */
   "POST /v1/harnesses/:name/restart": commanding("restart"),
 
+  /** Replies with a resident's screen. Takes `columns`, `rows`, `back`, `after` and `masked`. */
   async "GET /v1/harnesses/:name/screen"(call): Promise<ScreenView> {
     const keeper = call.keeper();
     const viewport = { ...sizeIn(call), back: call.wholeNumber("back", 0) };
     const options = { after: call.wholeNumber("after", 0), masked: call.flag("masked") };
     return { ...(await keeper.display.picture(viewport, options)), state: keeper.state };
   },
+  /**
+   * Resizes a resident's terminal to `columns` and `rows`, if given, then types `text`. Enter is `\r`.
+   * Replies with its `state`. Unless that is `running`, the text is dropped.
+   */
   "POST /v1/harnesses/:name/input"(call) {
     const { display, state } = call.keeper();
     const { columns, rows } = sizeIn(call);
@@ -108,6 +126,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     return { state };
   },
 
+  /** As `tasks --json`. Takes `harness` and `all`. */
   async "GET /v1/tasks"(call) {
     const { store, config, transactor } = call.server;
     const harness = call.has("harness") ? call.text("harness") : undefined;
@@ -121,19 +140,24 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
       transactor.host.now(),
     );
   },
+  /** As `review --json`. */
   async "GET /v1/review"({ server }) {
     await refresh(server.store, { withConflicts: true });
     return reviewViews(server.store);
   },
+  /** Replies with the run. */
   "GET /v1/runs/:id": async (call) => runView(await currentRun(call)),
+  /** As `diff --json`, cut at 8 MiB. Takes `stat`. */
   async "GET /v1/runs/:id/diff"(call) {
     return diffView(await diffOf(call.server.store, (await currentRun(call)).id, { stat: call.flag("stat") }));
   },
+  /** Cancels that run or waiting event alone. Replies with the run once it has ended. */
   async "POST /v1/runs/:id/stop"(call) {
     const { id } = call.run();
     await stopRuns(call.server, (tx) => cancelOne(tx, id));
     return runView(call.run());
   },
+  /** As `accept`. Takes `into`, and `"check": false` for `--no-check`. Replies with a decision, after any check. */
   async "POST /v1/runs/:id/accept"(call) {
     const into = call.has("into") ? call.text("into") : undefined;
     const checking = call.flag("check") === false ? null : { catalogFor: () => call.server.config.catalog };
@@ -141,25 +165,35 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     if (result instanceof UserError) throw result;
     return result;
   },
+  /** As `reject`. Takes `message`, and replies with a decision. */
   "POST /v1/runs/:id/reject": async (call) =>
     reject(call.server.store, (await currentRun(call)).id, call.text("message", "")),
+  /** As `reply`, but in serve. Takes `message`, and replies at once with the new run. */
   async "POST /v1/runs/:id/reply"(call) {
     const message = call.text("message");
     return runView(await followUp(call.server, call.run(), (tx, harness, id) => reply(tx, harness, id, message)));
   },
+  /** As `rerun`, but in serve. Replies at once with the new run. */
   "POST /v1/runs/:id/rerun": async (call) => runView(await followUp(call.server, call.run(), rerun)),
+  /** As `publish`, but in serve. Replies at once with the new run. */
   "POST /v1/runs/:id/publish": async (call) => runView(await followUp(call.server, call.run(), publish)),
 
+  /** Replies with each profile's `name`, `description`, `harnesses`, `autostart` and `active`. */
   "GET /v1/profiles": ({ server }) => profileViews(server.config.catalog.main.profiles, server.residents.profile),
+  /** As `use-profile`. Replies with the harnesses that it started or stopped. */
   "POST /v1/profiles/:name/use": async (call) => call.server.views(await useProfile(call.server, call.profile())),
+  /** As `up`. Takes `file`, an absolute path, and replies with the project's harnesses. */
   "POST /v1/up": async (call) => call.server.views(await projectUp(call.server, call.text("file"))),
+  /** As `down`. Takes `file`, as the status gives it, and replies with the names of the project's harnesses. */
   "POST /v1/down": async (call) => (await projectDown(call.server, call.text("file"))).map((harness) => harness.name),
 
+  /** Loads the config again. Replies as `validate --json`. */
   "POST /v1/reload"({ server }): Validation {
     server.reload({ asked: true });
     const { problems } = server.config;
     return { ok: !problems.some(isError), problems: problems.map(problemView) };
   },
+  /** Replies with the status, then stops serve. Takes `keep_runs`. */
   "POST /v1/shutdown"(call) {
     const keepRuns = call.flag("keep_runs") || undefined;
     // Later, so that this reply gets out first.
@@ -167,6 +201,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     return call.server.status();
   },
 
+  /** Replies with the metrics, as Prometheus text. */
   "GET /metrics": ({ server }) => metricsResponse(server.transactor),
 };
 

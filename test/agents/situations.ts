@@ -1,4 +1,4 @@
-/** What can befall a run, the same for every CLI. docs/adapters.md shows this table, and a unit test compares the two. */
+/** What can befall a run, the same for every CLI. `npm run reference` copies this table into the docs. */
 import { ANSWER, adding, call, refuse, type Script, say, shell, steps } from "./mock/script.ts";
 
 export type Situation = {

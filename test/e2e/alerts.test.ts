@@ -281,7 +281,7 @@ scenario("the heartbeat is sent only while the store takes writes", async (box) 
 
 /** The TOML under that heading of the manual. */
 const recipe = (heading) =>
-  readFileSync(`${ROOT}/docs/alerts.md`, "utf8")
+  readFileSync(`${ROOT}/docs/reference/alerts.md`, "utf8")
     .split(`### ${heading}\n`)[1]
     .split(/```(?:toml)?\n/)[1];
 

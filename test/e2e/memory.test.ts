@@ -153,7 +153,7 @@ verify = { command = ["verify"] }`);
 );
 
 scenario("the manual's triage sees each issue once", async (box) => {
-  const manual = readFileSync(join(ROOT, "docs/input.md"), "utf8");
+  const manual = readFileSync(join(ROOT, "docs/reference/input.md"), "utf8");
   box.config(/```toml\n(\[harness\.triage\].*?)```/s.exec(manual)[1]);
   box.script("comm", `exec ${Bun.which("comm")} "$@"`);
   box.stub("claude", prints(result("done")));

@@ -1,9 +1,8 @@
 import { expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
 import { exposition } from "../../src/serve/metrics/exposition.ts";
 import { listen } from "../support/listener.ts";
 import { end } from "../support/night.ts";
-import { optionalProgram, ROOT } from "../support/programs.ts";
+import { optionalProgram } from "../support/programs.ts";
 import { scenario, streamFixture } from "../support/sandbox.ts";
 import { storedRuns } from "../support/store.ts";
 import { harnesses } from "../support/toml.ts";
@@ -74,8 +73,6 @@ scenario("the metrics tell what happened, in any process, and outlast a restart 
   expect(before[lastSuccess("good")]).toBeCloseTo(Date.parse(good.ended_at) / 1000, -0.5);
   expect(before[lastSuccess("limited")]).toBeUndefined();
   if (PROMTOOL) expect(promtoolOn(text)).toEqual({ exitCode: 0, said: "" });
-  const documented = readFileSync(`${ROOT}/docs/metrics.md`, "utf8").matchAll(/^\| `(\w+)` +\| (\w+)/gm);
-  expect([...documented].map(([, name, type]) => `${name} ${type}`)).toEqual(text.match(/(?<=^# TYPE ).*/gm));
 
   await end(first);
   box.config(box.read(box.configPath).replace("sandbox = false", 'sandbox = false\nhistory = "1s"'));

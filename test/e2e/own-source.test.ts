@@ -44,7 +44,7 @@ scenario(
     expect(
       readdirSync(box.path(".local/share/harness")).map((name) => box.path(`.local/share/harness/${name}`)),
     ).toEqual([folder]);
-    for (const file of ["src/main.ts", "README.md", "docs/architecture.md"]) {
+    for (const file of ["src/main.ts", "README.md", "docs/contributing/architecture.md"]) {
       expect(readFileSync(join(folder, file), "utf8")).toBe(readFileSync(join(ROOT, file), "utf8"));
     }
   },

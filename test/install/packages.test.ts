@@ -27,7 +27,9 @@ scenario(
     await expectFirstJobToRun(box, harness);
     const { path } = await box.json(["source"], { program: [harness] });
     expect(path).toStartWith(box.home);
-    expect(["README.md", "docs/install.md", "src/main.ts"].filter((file) => !existsSync(join(path, file)))).toEqual([]);
+    expect(
+      ["README.md", "docs/reference/install.md", "src/main.ts"].filter((file) => !existsSync(join(path, file))),
+    ).toEqual([]);
   },
   { skip },
 );

@@ -1,4 +1,4 @@
-/** The Go project's config dialect, and that docs/migrating.md lists all of it. */
+/** The Go project's config dialect, and that docs/reference/migrating.md lists all of it. */
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
@@ -129,8 +129,8 @@ describe("what means something else draws a warning", () => {
   });
 });
 
-test("docs/migrating.md has each key and event", () => {
-  const page = readFileSync(`${ROOT}/docs/migrating.md`, "utf8");
+test("docs/reference/migrating.md has each key and event", () => {
+  const page = readFileSync(`${ROOT}/docs/reference/migrating.md`, "utf8");
   const names = [
     ...[...FOREIGN_KEYS.values()].flatMap(({ ignored, refused = {} }) => [...ignored, ...Object.keys(refused)]),
     ...Object.keys(FOREIGN_EVENTS),

@@ -1,28 +1,19 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { wholeProgram } from "../../src/commands/program/program.ts";
+import { currentPages } from "../../.ci/reference.ts";
+import { SITUATIONS } from "../agents/situations.ts";
 import { ROOT } from "../support/programs.ts";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
-const PAGES = [...new Bun.Glob("docs/*.md").scanSync(ROOT)];
+const PAGES = [...new Bun.Glob("docs/**/*.md").scanSync(ROOT)].filter((page) => !page.startsWith("docs/example/"));
 
-test("the command line's page has every verb, with its flags on the same row", async () => {
-  const program = await wholeProgram();
-  const rows = read("docs/cli.md").split("\n");
+test("the reference's tables are current: `npm run reference` writes them", async () => {
+  for (const [path, text] of await currentPages()) expect(read(path)).toBe(text);
+});
 
-  const missing = program
-    .createHelp()
-    .visibleCommands(program)
-    .filter((verb) => verb.name() !== "help")
-    .filter((verb) => {
-      const flags = verb.options.map((option) => option.long);
-      return !rows.some(
-        (row) => new RegExp(`\`${verb.name()}[\` ]`).test(row) && flags.every((flag) => row.includes(flag)),
-      );
-    });
-
-  expect(missing.map((verb) => verb.name())).toEqual([]);
+test("no CLI is excused for passing a failure as a success", () => {
+  expect(Object.values(SITUATIONS).flatMap(({ except = {} }) => Object.values(except))).not.toContain("success");
 });
 
 test("every link between the pages leads to a page, and to a heading where it names one", () => {
@@ -34,7 +25,7 @@ test("every link between the pages leads to a page, and to a heading where it na
         .replaceAll(" ", "-"),
     );
 
-  const broken = ["README.md", ...PAGES].flatMap((page) =>
+  const broken = ["README.md", "CHANGELOG.md", ...PAGES].flatMap((page) =>
     [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(([link, file, anchor]) => {
       const target = file ? join(dirname(page), file) : page;
       return existsSync(join(ROOT, target)) && (!anchor || anchors(target).includes(anchor)) ? [] : `${page}: ${link}`;
@@ -45,5 +36,6 @@ test("every link between the pages leads to a page, and to a heading where it na
 });
 
 test("the README lists every page", () => {
+  expect(PAGES).toContain("docs/reference/config.md");
   expect(PAGES.filter((page) => !read("README.md").includes(`](${page})`))).toEqual([]);
 });

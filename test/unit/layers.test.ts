@@ -4,7 +4,9 @@ import { dirname, join } from "node:path";
 import { ROOT } from "../support/programs.ts";
 
 const SOURCE = join(ROOT, "src");
-const documented = readFileSync(join(ROOT, "docs/architecture.md"), "utf8").matchAll(/^\| `(\w+)(?:\/|\.ts)` +\|/gm);
+const documented = readFileSync(join(ROOT, "docs/contributing/architecture.md"), "utf8").matchAll(
+  /^\| `(\w+)(?:\/|\.ts)` +\|/gm,
+);
 const LAYERS = [...[...documented].map((match) => match[1]), "version"];
 const layerOf = (path) => path.split(/[/.]/)[0];
 

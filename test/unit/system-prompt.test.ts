@@ -16,7 +16,7 @@ test("the text is exactly this", () => {
     `You were started by Harness, which runs AI agents unattended. Nobody is there to answer a question, so finish the task or say what stopped you.
 
 Harness's own source code is at /opt/harness
-You can read it to learn how Harness works and how to extend it. Start with README.md and docs/architecture.md; the entry point is src/main.ts.
+You can read it to learn how Harness works and how to extend it. Start with README.md and docs/contributing/architecture.md; the entry point is src/main.ts.
 
 Mine.`,
   );
