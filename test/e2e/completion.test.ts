@@ -11,7 +11,7 @@ async function offered(box, line, options) {
 }
 
 scenario("the verbs offered are those that help lists", async (box) => {
-  const { stdout } = await box.run(["--help"]);
+  const { stdout } = await box.run(["help", "all"]);
   const listed = [...stdout.split("Options:")[1].matchAll(/^ {2}([a-z][\w|-]*)/gm)].map(([, names]) =>
     names.split("|"),
   );

@@ -210,3 +210,15 @@ scenario("a serve of another release is sent no order, and each verb says to res
   expect((await box.run(["daemon", "stop", "--keep-runs"])).code).toBe(0);
   expect(orders).toEqual(["/v1/shutdown"]);
 });
+
+scenario("the help fits 40 lines, and `help all` and `help VERB` have the rest", async (box) => {
+  const [short, word, all, one, wrong] = await Promise.all(
+    [["--help"], ["help"], ["help", "all"], ["help", "ps"], ["help", "triger"]].map((args) => box.run(args)),
+  );
+
+  expect(short.stdout.trimEnd().split("\n").length).toBeLessThanOrEqual(40);
+  expect(word).toMatchObject({ code: 0, stdout: short.stdout });
+  expect([short, all].map(({ stdout }) => stdout.includes("use-profile"))).toEqual([false, true]);
+  expect(one.stdout).toStartWith("Usage: harness list");
+  expect(wrong).toMatchObject({ code: 2, stderr: expect.stringContaining('Did you mean "trigger"?') });
+});

@@ -5,6 +5,7 @@ import { codeOf, messageOf, UserError } from "../../text/errors.ts";
 import { plain } from "../../text/plain.ts";
 import { VERSION } from "../../version.ts";
 import { paintMessage, say } from "../print/output.ts";
+import { declareHelp, INTRODUCTION } from "./help.ts";
 import { type Context, DetailedError, EXIT, hasScreen, type Kit, type Program } from "./verb.ts";
 
 /** By group, in the order of the help: the names that each file declares. Only the file of the verb that runs is loaded. */
@@ -56,15 +57,6 @@ const VERBS: Record<string, Record<string, () => Promise<{ declare(kit: Kit): vo
   },
 };
 
-const INTRODUCTION = `Run AI agent CLIs unattended, on cron schedules or events, from a harness.toml
-and Markdown prompts. For a first night:
-
-  harness init         write a starter config and prompt
-  harness run nightly  try it now
-  harness serve        leave this running overnight
-  harness digest       next morning: what ran, and what it cost
-  harness review       the branches that wait for your decision`;
-
 /** Runs the verb that `args` name, and returns the exit code. */
 export async function runCommandLine(args: string[], loadScreens: Context["loadScreens"]): Promise<number> {
   const program = bareProgram();
@@ -109,8 +101,7 @@ function bareProgram(): Program {
     .helpOption("-h, --help", "show help")
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ writeOut: (text) => writeAll(1, text), writeErr: (text) => writeAll(2, text) })
-    .exitOverride()
-    .addHelpText("after", "\nWith no command, on a terminal, harness opens the dashboard.");
+    .exitOverride();
 }
 
 /** Declares the typed verb or, if that is none, every verb, for the help and for suggestions. */
@@ -132,7 +123,7 @@ async function declareVerbs(program: Program, act: Kit["act"], typed = ""): Prom
     program.commandsGroup(group);
     (await load()).declare({ program, verb, oneOrAll, act });
   }
-  return program.helpCommand("help [verb]", "show a verb's help");
+  return declareHelp(program);
 }
 
 /** Only a fault of Harness's own gets a stack. */
