@@ -1,11 +1,17 @@
-/** `npm run bench [-- PART…]`: measures the compiled binary and prints a Markdown table. Linux only; wants an idle machine. */
+/**
+ * `npm run bench [-- [--against COMMIT] PART…]`: measures the compiled binary and prints a Markdown table. Linux only; wants an
+ * idle machine.
+ */
 
 import { cpus, totalmem } from "node:os";
+import { parseArgs } from "node:util";
 import { idle, latency } from "./beside-pm2.ts";
 import { cluster } from "./cluster.ts";
 import { flood, repetition } from "./endurance.ts";
 import { files } from "./files.ts";
+import { figures, report } from "./measure.ts";
 import { PM2_VERSION } from "./pm2.ts";
+import { figuresAt } from "./release.ts";
 import { review } from "./review.ts";
 import { sandbox } from "./sandbox.ts";
 import { history, schedules } from "./scale.ts";
@@ -27,7 +33,8 @@ const PARTS = {
   backlog,
   cluster,
 };
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+const { values, positionals } = parseArgs({ options: { against: { type: "string" } }, allowPositionals: true });
+const chosen = positionals.length > 0 ? positionals : Object.keys(PARTS);
 const unknown = chosen.find((name) => !Object.hasOwn(PARTS, name));
 if (unknown) throw new Error(`there is no part "${unknown}"; choose from ${Object.keys(PARTS).join(", ")}`);
 
@@ -35,4 +42,17 @@ console.log(
   `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB; Bun ${Bun.version}, pm2 ${PM2_VERSION}\n`,
 );
 console.log("| Work | Harness | Against | Ratio | Target | |\n|---|---|---|---|---|---|");
-for (const name of chosen) await PARTS[name]();
+for (const name of chosen) {
+  figures.clear();
+  await PARTS[name]();
+  if (values.against) compare(values.against, await figuresAt(values.against, name));
+}
+
+function compare(commit, earlier) {
+  for (const [work, [value, unit]] of [...figures].filter(([work]) => earlier.has(work))) {
+    const [target, holds] = work.endsWith(" a second")
+      ? ["≥ 0.85×", (ratio) => ratio >= 0.85]
+      : ["≤ 1.15×", (ratio) => ratio <= 1.15];
+    report(work, unit, value, [commit, earlier.get(work)], target, holds);
+  }
+}

@@ -35,9 +35,13 @@ export function cpuMs(pid) {
   return Number(time[0]) * 1000 + Number(time[1]) / 1e6;
 }
 
+/** What has been reported: `[value, unit]` by the name of the work. */
+export const figures = new Map();
+
 /** One line of the report: `value` set against `reference`, and whether `holds` for their ratio, if there is a target. */
 export function report(work, unit, value, reference, target, holds) {
   const figure = (number) => `${number.toFixed(number < 100 ? 1 : 0)} ${unit}`.trim();
+  figures.set(work, [value, unit]);
   const ratio = value / reference[1];
   const cells = [
     work,
