@@ -13,12 +13,12 @@ export const idle = () =>
   withBoxes(Array(SERVES).fill(fleetConfig(100)), async (...boxes) => {
     const sides = { ours: [], pm2: [], floor: [] };
     const timer = await compiled(boxes[0], "setInterval(() => {}, 5000);");
-    let pm2;
+    const daemons = [];
     for (const box of boxes) {
       const script = box.script("nothing", "true");
       const apps = Array.from({ length: 100 }, (_, index) => ({ script, schedule: idleSchedule(index) }));
-      pm2 = startPm2(box, apps);
-      sides.pm2.push(pm2.pid);
+      daemons.push(startPm2(box, apps));
+      sides.pm2.push(daemons.at(-1).pid);
       sides.floor.push(box.start([], { program: [timer] }).pid);
       sides.ours.push((await box.serve()).pid);
     }
@@ -29,7 +29,7 @@ export const idle = () =>
     const measured = (measure) => Object.values(sides).map((pids) => pids.map(measure));
     const cpu = measured((pid) => ((cpuMs(pid) - before.get(pid)) / IDLE_MS) * 10_000);
     const rss = measured(rssMb);
-    const [ours, theirs] = timeCommands([harness(boxes.at(-1), "list", "--json"), pm2.command("jlist")]);
+    const [ours, theirs] = timeCommands([harness(boxes[0], "list", "--json"), daemons[0].command("jlist")]);
 
     const range = (values) => `${Math.min(...values).toFixed(1)} to ${Math.max(...values).toFixed(1)}`;
     const beside = (name, own, other) => [`${name}: ${range(other)}; Harness: ${range(own)}`, median(other)];
