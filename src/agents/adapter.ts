@@ -1,3 +1,4 @@
+import type { QuotaWindow } from "../model/quota.ts";
 import type { Environment } from "../platform/executable.ts";
 
 /** What an agent's own error channel can say went wrong. An `outage` is the provider's, and ends a run as `agent_error`. */
@@ -55,6 +56,8 @@ export type AgentEvent =
   | { type: "total"; byModel: [model: string, Tokens][]; costUsd?: number; sessionWide?: "usd" | "tokens" }
   /** Something has been spent that the stream will never tell of. */
   | { type: "uncounted" }
+  /** What a subscription has used of one window. `readAt` is left out when that was just now. */
+  | ({ type: "quota"; readAt?: number } & Omit<QuotaWindow, "readAt">)
   /** Worth showing, but no verdict: a warning, a retry. */
   | { type: "notice"; text: string }
   | ErrorEvent
@@ -139,6 +142,8 @@ export interface Adapter<Memo extends object = object> {
   read?(line: Json, memo: Memo): AgentEvent[] | undefined;
   /** The events in one line of stderr; undefined when it is not of the log that `invoke` turned on. */
   readLog?(line: string, now: number): AgentEvent[] | undefined;
+  /** For a CLI whose side file is that of its session: the folder of all sessions, and one's file below such a folder. */
+  sessionFile?: { folder(env: Environment): string; find(folder: string, id: string): string | undefined };
   /** The events in one record of its side files. These may come before or after the stream's own of the same moment. */
   readSide?(record: Json, memo: Memo): AgentEvent[];
   /** What a non-zero exit status itself says. */

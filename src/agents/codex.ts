@@ -2,6 +2,7 @@ import { UserError } from "../text/errors.ts";
 import type { Adapter, Request } from "./adapter.ts";
 import { hasFlag, option, positional } from "./arguments.ts";
 import { mcpLaunch } from "./codex/mcp.ts";
+import { readSide, sessionFile } from "./codex/session.ts";
 import { settingsInForce, withSystemPrompt } from "./codex/settings.ts";
 import { LOG_FILTER, read, readLog } from "./codex/stream.ts";
 import { text } from "./json.ts";
@@ -44,6 +45,8 @@ export const codex: Adapter = {
   },
   read,
   readLog,
+  sessionFile,
+  readSide,
 };
 
 function permissions(request: Request): string[] {

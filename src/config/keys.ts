@@ -187,6 +187,11 @@ export const HARNESS_KEYS = {
     help: "The most runs that it may start in a local day",
   },
   max_tokens: { type: is.wholeNumber(1), needs: "prompt", help: "The most tokens that one run may use" },
+  quota_reserve: {
+    type: is.wholeNumber(0, 100),
+    needs: "prompt",
+    help: "Start only by hand while less than this percentage of the subscription's week is left; 0 is off",
+  },
   quota_group: {
     type: is.filledText,
     needs: "prompt",
@@ -274,6 +279,7 @@ export const BUDGET_KEYS = {
   daily_cost_usd: { type: is.dollars, help: "The most that all harnesses together may cost in a local day" },
   weekly_cost_usd: { type: is.dollars, help: "The most that they may cost in a week, from Monday" },
   monthly_cost_usd: { type: is.dollars, help: "The most that they may cost in a calendar month" },
+  quota_reserve: { type: is.wholeNumber(0, 100), help: "The quota_reserve of each harness that has none" },
   estimate: {
     type: is.flag,
     default: false,

@@ -88,6 +88,12 @@ export interface OneShot extends Common {
   maxTokens: number | null;
   caps: Caps;
   maxRunsPerDay: number | null;
+  /** The percentage of a subscription's week that only runs by hand may use. Null leaves it to `[budget]`. */
+  quotaReserve: number | null;
+  /** The reserve where `[budget]` has none either. */
+  defaultReserve: number;
+  /** The names of the API keys that its agents will find in their environment. */
+  billingVariables: string[];
   /** Harnesses of one group are held together. Null leaves it to a guess from `env`. */
   quotaGroup: string | null;
   /** The first and the longest hold for a usage limit that states no reset. */
@@ -206,6 +212,7 @@ export interface Settings {
   /** Whether a guarded harness with no `sandbox` key is confined. */
   sandbox: boolean;
   caps: Caps;
+  quotaReserve: number | null;
   /** Whether the built-in price table also prices the CLIs that never report dollars. */
   estimate: boolean;
   /** On this machine. Each runner has its own. */

@@ -14,7 +14,8 @@ import type { Store } from "../store/store.ts";
 import { localDay, localTime } from "../text/time.ts";
 import { plural } from "../text/words.ts";
 import { periodAllowance, periodAllowances } from "./budget.ts";
-import { heldUntil } from "./holds.ts";
+import { heldUntil, type Wait } from "./holds.ts";
+import { reserveBlock, reservesOf } from "./quota.ts";
 import type { Snapshot } from "./transaction.ts";
 export interface Block {
   reason: SkipReason;
@@ -29,6 +30,8 @@ export interface Facts {
   beganByHand: boolean;
   standing: Standing;
   heldUntil: number | null;
+  /** Why `quota_reserve` leaves it no agent, and until when. */
+  reserved: string | null;
   allowance: Allowance | null;
   startsToday: number;
   /** The run that waits for an outside fault to pass, and that the harness's other waiting tasks stay behind. */
@@ -50,6 +53,7 @@ export function blockedBy(facts: Facts): Block | null {
     }
     if (heldUntil !== null) return { reason: "held", message: `a usage limit holds it until ${localTime(heldUntil)}` };
   }
+  if (!facts.beganByHand && facts.reserved !== null) return { reason: "held", message: facts.reserved };
   const hours = harness.operatingHours;
   if (!facts.beganByHand && hours !== null && !isOpen(hours, now)) {
     const message = `it is outside operating_hours until ${localTime(nextChange(hours, now))}`;
@@ -86,6 +90,7 @@ export function factsFor(snapshot: Snapshot, harness: OneShot, trigger: Trigger)
     beganByHand: isByHand(trigger),
     standing: starting.some((run) => !isByHand(run.trigger)) ? { ...standing, pausedAt: now } : standing,
     heldUntil: heldUntil(harness, store.holds.all(), now),
+    reserved: reserveBlock(snapshot, harness)?.message ?? null,
     allowance: periodAllowance(snapshot, harness),
     startsToday: maxRunsPerDay === null ? 0 : store.spend.startsOf(localDay(now), name) + starting.length,
     behindFault: null,
@@ -124,6 +129,12 @@ export function usedUpCaps(snapshot: Snapshot, harness: OneShot): { message: str
     const block = blockedBy({ ...factsFor(snapshot, harness, "manual"), ...cap });
     return block ? { message: block.message, until } : [];
   });
+}
+
+/** What keeps agents from the run: every hold and, unless a person asked for it, its harness's reserves. */
+export function waitsFor(snapshot: Snapshot, harness: OneShot, run: Run): Wait[] {
+  const { store } = snapshot;
+  return [...store.holds.all(), ...(beganByHand(store, run) ? [] : reservesOf(snapshot, harness))];
 }
 
 function beganByHand(store: Store, run: Run): boolean {

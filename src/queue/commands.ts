@@ -14,6 +14,7 @@ import type { Firing } from "./enqueue.ts";
 import { enqueue } from "./enqueue.ts";
 import { freeAt, liftHolds } from "./holds.ts";
 import { Refused, recordOf, taskOf } from "./lookup.ts";
+import { forgetQuota, reservesOf } from "./quota.ts";
 import { requestStop, submit } from "./submit.ts";
 import type { Snapshot, Transaction } from "./transaction.ts";
 
@@ -155,10 +156,11 @@ export function pause({ store, now }: Snapshot, harness: OneShot): void {
 }
 
 /**
- * Lifts a pause of either kind or, on a harness that is not paused, its account's hold. Either way, a task that waits for a
+ * Lifts a pause of either kind or, on a harness that is not paused, its account's hold and the reading behind its reserve. Either way, a task that waits for a
  * fault to be mended tries again now. Returns what it lifted.
  */
-export function resume({ store, now }: Snapshot, harness: OneShot): "pause" | "hold" | "fault" | null {
+export function resume(snapshot: Snapshot, harness: OneShot): "pause" | "hold" | "fault" | null {
+  const { store, now } = snapshot;
   const hadFault = store.tasks.wake(harness.name, "fault");
   if (store.standings.get(harness.name).paused !== null) {
     store.standings.update(harness.name, { paused: null, pausedAt: null, failures: 0 });
@@ -167,7 +169,9 @@ export function resume({ store, now }: Snapshot, harness: OneShot): "pause" | "h
     return "pause";
   }
   const agents = agentsOf(harness);
-  const holds = store.holds.all();
+  const reserves = reservesOf(snapshot, harness);
+  const holds = [...store.holds.all(), ...reserves];
+  if (reserves.length > 0) forgetQuota(snapshot, harness);
   // A release may be waiting for a hold that no longer covers the harness, since its `env` or its agents have changed.
   const wasWaiting = store.tasks.wake(harness.name, "limit");
   if (!wasWaiting && agents.every((agent) => freeAt(harness, agent, holds) <= now)) return hadFault ? "fault" : null;

@@ -13,11 +13,14 @@ import type { Snapshot, Transact, Transaction } from "./transaction.ts";
 /** No plan has a longer period than a month, so a reset further off is a misreading. */
 const LONGEST_HOLD = 32 * DAY;
 
+/** Keeps an account's agents from starting: a hold, or a reserve. */
+export type Wait = Pick<Hold, "account" | "until">;
+
 /**
  * Agents with the same account share a usage limit. A digest, since `env` is part of it and must not be stored.
  * `quota_group` names the account of the harness's own agent, and not that of a fallback or a role of another vendor.
  */
-function accountOf({ env, envFiles, quotaGroup, agent: own }: OneShot, agent: Agent): string {
+export function accountOf({ env, envFiles, quotaGroup, agent: own }: OneShot, agent: Agent): string {
   const isGrouped = quotaGroup !== null && agent.kind === own.kind && providerOf(agent) === providerOf(own);
   const guess = [agent.kind, providerOf(agent), Object.entries(env).sort(), envFiles];
   return sha256(JSON.stringify(isGrouped ? quotaGroup : guess)).slice(0, 24);
@@ -40,20 +43,19 @@ function holdsOn<T extends Pick<Hold, "account">>(harness: OneShot, agent: Agent
 }
 
 /** When the last hold on the agent lifts, which may be in the past. */
-export function freeAt(harness: OneShot, agent: Agent, holds: Hold[]): number {
+export function freeAt(harness: OneShot, agent: Agent, holds: Wait[]): number {
   return Math.max(0, ...holdsOn(harness, agent, holds).map((hold) => hold.until));
 }
 
 /** Null when each part of a run has an agent that nothing holds now. */
-export function heldUntil(harness: OneShot, holds: Hold[], now: number): number | null {
+export function heldUntil(harness: OneShot, holds: Wait[], now: number): number | null {
   const firstFree = (lineUp: Agent[]): number => Math.min(...lineUp.map((agent) => freeAt(harness, agent, holds)));
   const until = holds.length > 0 ? Math.max(...lineUpsOf(harness).map(firstFree)) : 0;
   return until > now ? until : null;
 }
 
 /** When the first of the agents is free. Null unless there are some, and all of them are held now. */
-export function firstLift({ store, now }: Transaction, harness: OneShot, agents: Agent[]): number | null {
-  const holds = store.holds.all();
+export function firstLift(harness: OneShot, agents: Agent[], holds: Wait[], now: number): number | null {
   const first = Math.min(...agents.map((agent) => freeAt(harness, agent, holds)));
   return agents.length > 0 && first > now ? first : null;
 }

@@ -11,6 +11,7 @@ import type { NewRun } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 import { formatDuration } from "../text/duration.ts";
 import { localDay, localTime } from "../text/time.ts";
+import { waitsFor } from "./blocked.ts";
 import { endRun, offerBranch } from "./close.ts";
 import { enqueue, placeFor, requeue } from "./enqueue.ts";
 import { firstLift, placeHold } from "./holds.ts";
@@ -53,7 +54,8 @@ export function settle(tx: Transaction, harness: OneShot | undefined, task: Task
     hasWaitingBranch: store.changes.waitingOf(task.id).length > 0,
     hasNewReply: store.messages.hasNewReply(task.id, run.id),
     lostLoginRace: mayHaveLostLoginRace(store, run),
-    holdLiftsAt: harness ? firstLift(tx, harness, verdict.loggedIn ?? []) : null,
+    holdLiftsAt:
+      harness && verdict.loggedIn ? firstLift(harness, verdict.loggedIn, waitsFor(tx, harness, run), tx.now) : null,
   });
   const ending: Ending = { task, run, report, state, didWork, isFirst };
   tell(tx, harness, ending);

@@ -4,6 +4,7 @@ import type { Agent } from "../agents/invocation.ts";
 import type { AlertRaised } from "../alerts/raise.ts";
 import type { Project, Settings } from "../config/model.ts";
 import type { EarlierChange } from "../model/change.ts";
+import type { QuotaWindow } from "../model/quota.ts";
 import type { StopRequest } from "../model/reasons.ts";
 import type { Findings, Run } from "../model/run.ts";
 import type { SessionTotals } from "../store/sessions.ts";
@@ -39,8 +40,10 @@ export interface LiveRecord {
   /** False once another process has taken the run over. */
   isOwned(): boolean;
   stopRequest(): StopRequest | null;
-  /** Whether a usage limit holds this agent of the run's harness. `justMet` is one that has no hold yet. */
+  /** Whether a usage limit or a reserve holds this agent of the run's harness. `justMet` is one that has no hold yet. */
   isHeld(agent: Agent, justMet?: Limit): boolean;
+  /** Keeps what the agent has said of its subscription. False when the store refused. */
+  noteQuota(agent: Agent, windows: QuotaWindow[]): boolean;
   /** Notes the limit or the lost login in `verdict`, for which the agent `to` takes over. It waits for the store if it must. */
   handOver(verdict: Verdict, from: string, to: string): Promise<void>;
   /** The payload of the run's event; undefined when it has none. Unlike the rest, it throws when the store cannot be read. */

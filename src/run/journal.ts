@@ -23,6 +23,8 @@ export interface Step {
   seenAt: number;
   stdout: LogPosition;
   stderr: LogPosition;
+  /** Where its agent keeps sessions, for one whose side file is among them. */
+  sessions?: string;
   /** How much of the agent's side files has been read. */
   sideOffset?: number;
   tally: Tally;

@@ -18,7 +18,7 @@ const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
 const SESSION_ID = /^[\w-]{1,80}$/;
 const MOST_BYTES = 1024 * MIB;
 
-const currentOf = ({ folder }: RunContext): string => join(canonical(folder.transcripts), ".step");
+export const lentSessionsOf = ({ folder }: RunContext): string => join(canonical(folder.transcripts), ".step");
 
 /** Makes the folder for the sessions of the step that is to run `argv`, and returns it. */
 export async function lendSessions(
@@ -27,7 +27,7 @@ export async function lendSessions(
   argv: string[],
 ): Promise<string> {
   const { continuation, paths, journal } = context;
-  const folder = currentOf(context);
+  const folder = lentSessionsOf(context);
   await removeFolder(folder);
   makePrivateFolder(folder);
   if (!sessions) return folder;
@@ -57,7 +57,7 @@ export async function lendSessions(
 
 /** After a step. A session that cannot be kept only makes a reply start afresh. */
 export async function takeBackSessions(context: RunContext, step: Step): Promise<void> {
-  const folder = currentOf(context);
+  const folder = lentSessionsOf(context);
   const real = context.journal.recall<string>(`sessions-of-${context.journal.steps.indexOf(step)}`);
   const id = step.tally.sessionId;
   if (!statOf(folder)) return;

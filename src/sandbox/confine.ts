@@ -15,7 +15,7 @@ import { lendRepository, takeBackCommits } from "../run/worktree/private-reposit
 import { namePaths } from "../run/worktree/remarks.ts";
 import { messageOf } from "../text/errors.ts";
 import { canRefresh } from "./agent-login.ts";
-import { lendSessions, takeBackSessions } from "./agent-sessions.ts";
+import { lendSessions, lentSessionsOf, takeBackSessions } from "./agent-sessions.ts";
 import { blame } from "./blame.ts";
 import { cacheOf, leaveCache, removeUnusedCaches, useCache } from "./caches.ts";
 import { isReadOnly, policyFor } from "./policy.ts";
@@ -67,6 +67,7 @@ function confine(context: RunContext, step: OpenStep): Confinement {
   return {
     env: { ...variablesInside(harness, step.env, needs), PWD: cwd },
     cwd,
+    sessions: agent && lentSessionsOf(context),
     launcherFor: (command) =>
       launcherFor(command).catch((error) => {
         if (error instanceof RunEnded) throw error;

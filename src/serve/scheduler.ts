@@ -3,6 +3,7 @@ import { refresh } from "../changes/refresh.ts";
 import type { OneShot } from "../config/model.ts";
 import { maxParallelOf, parkLine, reopenLines, timesInLines } from "../queue/claim.ts";
 import { remindOfHolds } from "../queue/holds.ts";
+import { nextReset } from "../queue/quota.ts";
 import { pruneHistory } from "../queue/retention.ts";
 import { SlotTracker } from "../queue/slots.ts";
 import { StaleWatch } from "../queue/stale.ts";
@@ -83,7 +84,7 @@ export class Scheduler {
     const start = store.tasks.nextStart(host.owner) ?? Infinity;
     const times = timesInLines(store, (name) => maxParallelOf(definitions.oneShot(name)));
     const lineStart = Math.min(...times.filter((time) => time > now));
-    return Math.min(holdsEnd, lineStart, start > now ? start : now + QUEUE_POLL);
+    return Math.min(holdsEnd, nextReset(snapshot), lineStart, start > now ? start : now + QUEUE_POLL);
   }
 
   /** Events may be waiting on `max_unreviewed`, and only git knows that a branch has been merged by hand. */

@@ -7,6 +7,7 @@ import { FLAGS } from "./migrations/flags.ts";
 import { PARALLEL } from "./migrations/parallel.ts";
 import { convertPlans } from "./migrations/plans.ts";
 import { keepProjectTexts } from "./migrations/project-texts.ts";
+import { QUOTAS } from "./migrations/quotas.ts";
 import { REVIEW } from "./migrations/review.ts";
 import { ROUTES } from "./migrations/routes.ts";
 import { RUNNERS } from "./migrations/runners.ts";
@@ -39,6 +40,7 @@ export const MIGRATIONS: Migration[] = [
   BODIES,
   FLAGS,
   keepProjectTexts,
+  QUOTAS,
 ];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */

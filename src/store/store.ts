@@ -10,6 +10,7 @@ import { Holds } from "./holds.ts";
 import { Messages } from "./messages.ts";
 import { Payloads } from "./payloads.ts";
 import { Projects } from "./projects.ts";
+import { Quotas } from "./quotas.ts";
 import { Residents } from "./residents.ts";
 import { RunFolder } from "./run-folder.ts";
 import { Runs } from "./runs.ts";
@@ -40,6 +41,7 @@ export class Store {
   readonly sources: Sources;
   readonly standings: Standings;
   readonly holds: Holds;
+  readonly quotas: Quotas;
   readonly spend: Spend;
   readonly totals: Totals;
   readonly sessions: Sessions;
@@ -60,6 +62,7 @@ export class Store {
     this.sources = new Sources(db);
     this.standings = new Standings(db);
     this.holds = new Holds(db);
+    this.quotas = new Quotas(db);
     this.spend = new Spend(db);
     this.totals = new Totals(db);
     this.sessions = new Sessions(db);

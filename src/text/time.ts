@@ -32,6 +32,9 @@ export function localWeekday(time: number): string {
   return new Date(time).toDateString().slice(0, 3);
 }
 
+/** `Sun 09:30`, for a time within the coming week. */
+export const localWeekTime = (time: number): string => `${localWeekday(time)} ${localClock(time).slice(0, -3)}`;
+
 export function localTime(time: number): string {
   return `${localDay(time)} ${localClock(time)}`;
 }

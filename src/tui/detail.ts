@@ -8,7 +8,7 @@ import { declaredParamsOf, waitingOf, whenOf } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import type { RunView } from "../view/run-view.ts";
 import type { ScreenView } from "../view/screen-view.ts";
-import { resultOf, tellingRunOf, uptimeOf, whatOf } from "../view/wording.ts";
+import { holdOf, resultOf, tellingRunOf, uptimeOf, whatOf } from "../view/wording.ts";
 import type { Session } from "./app.ts";
 import { workdirOf } from "./harness-columns.ts";
 import { DOT, firstLines, indent, isColourful, lastLines, paint, rule, wrap } from "./layout.ts";
@@ -93,11 +93,12 @@ function shorten(facts: string[][], spare: number): string[] {
 }
 
 function factsOf(view: HarnessView, now: number): string[] {
-  const { description, error, active_run, last_run, held_until, next_run, consecutive_failures: failures } = view;
+  const { description, error, active_run, last_run, next_run, consecutive_failures: failures } = view;
   const others = view.active_runs.length - 1;
   const { events, closed_until, last_real_run } = view;
   const params = declaredParamsOf(view);
   const when = (time: string): string => `${localTime(Date.parse(time))} (${relativeTime(Date.parse(time), now)})`;
+  const hold = holdOf(view, when);
   const source = [
     paint(view.prompt_missing ? "red" : null, whatOf(view)),
     paint("dim", `in ${workdirOf(view)}`),
@@ -115,7 +116,7 @@ function factsOf(view: HarnessView, now: number): string[] {
     events?.later[0] && `${plural(events.later.length, "run")} set for later`,
     view.state === "paused" &&
       paint("yellow", `Paused: the schedule does not fire${events ? ", and events wait" : ""}. p resumes it.`),
-    held_until && paint("yellow", `Held by a usage limit until ${when(held_until)}. p lifts the hold.`),
+    hold && paint("yellow", `Held by ${hold}. p lifts the hold.`),
     ...view.used_up_caps.map((cap) => paint("yellow", `Capped: ${cap.message}.`)),
     view.needs_restart && paint("yellow", "Its config has changed since it started. r restarts it."),
     view.last_exit && paint(view.state === "running" ? "dim" : null, `Last time: ${oneLine(view.last_exit)}`),

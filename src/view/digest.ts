@@ -4,7 +4,7 @@ import { isFailure, type Run } from "../model/run.ts";
 import type { RunGroup } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 import { DAY, formatDuration, HOUR } from "../text/duration.ts";
-import { localDay, localTime, rfc3339 } from "../text/time.ts";
+import { localDay, rfc3339 } from "../text/time.ts";
 import { plural } from "../text/words.ts";
 import { waitingOf } from "./event-wording.ts";
 import type { WaitingEvents } from "./events-view.ts";
@@ -13,7 +13,7 @@ import { type RunView, runView } from "./run-view.ts";
 import type { SourceView } from "./source-view.ts";
 import { type TaskView, taskView } from "./task-view.ts";
 import { type UndeliveredAlert, undeliveredAlerts } from "./undelivered.ts";
-import { partialHoldOf, tellingRunOf } from "./wording.ts";
+import { holdOf, partialHoldOf, tellingRunOf } from "./wording.ts";
 
 const DAYS_CHARTED = 7;
 /** Events that have waited so long need attention. */
@@ -249,8 +249,7 @@ function concernsOf(harness: string, view: HarnessView | undefined, failed: RunV
       [login, advice("resume", harness)].filter(Boolean).join(", then "),
     );
   }
-  if (view?.held_until)
-    return told("held", `held by a usage limit until ${localTime(Date.parse(view.held_until))}`, null);
+  if (view?.held_until) return told("held", `held by ${holdOf(view)}`, null);
   if (view?.state === "failed")
     return told("failed", `${view.last_exit ?? "failed"}, and is not restarted`, advice("logs", harness));
   if (!failed) return [];

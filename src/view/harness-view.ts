@@ -6,6 +6,7 @@ import { statOf } from "../platform/files.ts";
 import { maskOf } from "../platform/mask.ts";
 import { usedUpCaps } from "../queue/blocked.ts";
 import { freeAt, heldUntil } from "../queue/holds.ts";
+import { reserveBlock } from "../queue/quota.ts";
 import { staleSince } from "../queue/stale.ts";
 import type { Snapshot } from "../queue/transaction.ts";
 import { isInPod, liveStep } from "../run/journal.ts";
@@ -60,6 +61,8 @@ export interface HarnessView {
   closed_until: string | null;
   next_run: string | null;
   held_until: string | null;
+  /** Why, when `quota_reserve` is what holds it. */
+  held_by_reserve: string | null;
   /** Each of its agents that a usage limit holds. With a fallback that is free, the harness itself is not held. */
   held_agents: { agent: Kind; model: string | null; until: string }[];
   /** Each cap on its cost or its runs that keeps it from starting. `state` does not show them. */
@@ -154,6 +157,7 @@ function baseView(harness: Harness, state: HarnessView["state"], now: number): H
     closed_until: opening > now ? rfc3339(opening) : null,
     next_run: null,
     held_until: null,
+    held_by_reserve: null,
     held_agents: [],
     used_up_caps: [],
     stale_since: null,
@@ -190,7 +194,8 @@ function oneShotView(harness: OneShot, snapshot: Snapshot, records: Records): Ha
   const { store, now } = snapshot;
   const { name, prompt, schedule } = harness;
   const standing = store.standings.get(name);
-  const held = heldUntil(harness, records.holds, now);
+  const reserved = reserveBlock(snapshot, harness);
+  const held = reserved?.until ?? heldUntil(harness, records.holds, now);
   const { running: underWay = [], queued = [] } = Object.groupBy(
     records.active.get(name) ?? [],
     (task) => task.state.is,
@@ -221,6 +226,7 @@ function oneShotView(harness: OneShot, snapshot: Snapshot, records: Records): Ha
     events: eventsView(harness, line, (task) => records.whyQueued(harness, task)),
     next_run: rfc3339(nextRunOf(harness, store, { now, standing, heldUntil: held, cappedUntil, queued, line })),
     held_until: rfc3339(held),
+    held_by_reserve: reserved?.message ?? null,
     held_agents: agentsOf(harness).flatMap((agent) => {
       const until = freeAt(harness, agent, records.holds);
       return until > now ? { agent: agent.kind, model: agent.model, until: rfc3339(until) } : [];

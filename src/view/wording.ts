@@ -226,3 +226,9 @@ export function activityLines(activity: Activity, paint: Paint): string[] {
       return [paint(activity.ok ? "green" : "red", `${activity.ok ? "✓" : "✗"} ${oneLine(activity.text)}`)];
   }
 }
+
+/** What holds the harness, and until when. Null when nothing does. */
+export function holdOf(view: HarnessView, when = (time: string) => localTime(Date.parse(time))): string | null {
+  if (view.held_by_reserve) return `quota_reserve: ${view.held_by_reserve}`;
+  return view.held_until && `a usage limit until ${when(view.held_until)}`;
+}

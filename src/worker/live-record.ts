@@ -2,11 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { secretFilesOf } from "../config/model.ts";
 import type { Findings, Run } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
+import { waitsFor } from "../queue/blocked.ts";
 import { allowanceOf, bookSpend, runAllowance } from "../queue/budget.ts";
 import { markBegun } from "../queue/claim.ts";
 import { followersOf } from "../queue/events.ts";
 import { covers, freeAt } from "../queue/holds.ts";
 import { handedOver } from "../queue/news.ts";
+import { noteQuota } from "../queue/quota.ts";
 import type { Transaction } from "../queue/transaction.ts";
 import type { LiveRecord } from "../run/assignment.ts";
 import { refreshBriefly } from "./review.ts";
@@ -16,6 +18,8 @@ import type { Transactor } from "./transactor.ts";
 export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSignal): LiveRecord {
   const { store, host, definitions } = transactor;
   let latest: Pick<Task, "run" | "stopRequest"> | undefined = { run, stopRequest: null };
+  // A reload may give the harness another account, which this run's agents do not use.
+  const atStart = definitions.oneShot(run.harness);
   let unreported: Partial<Findings> | undefined;
 
   const read = (): typeof latest => {
@@ -60,9 +64,10 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
     isHeld(agent, justMet) {
       const harness = definitions.oneShot(run.harness);
       if (!harness) return false;
-      const holds = orElse(() => store.holds.all(), []);
+      const holds = orElse(() => waitsFor(transactor.snapshot(), harness, run), []);
       return freeAt(harness, agent, holds) > host.now() || (!!justMet && covers(harness, justMet, agent));
     },
+    noteQuota: (agent, windows) => !atStart || write((tx) => noteQuota(tx, atStart, agent, windows)),
     async handOver(...what) {
       const harness = definitions.oneShot(run.harness);
       if (harness) await insist((tx, current) => handedOver(tx, harness, current, ...what));

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { crush } from "../../src/agents/crush.ts";
+import { pathsIn } from "../../src/platform/files.ts";
 import { readRecords } from "../../src/run/launch/side-log.ts";
 import { anthropic } from "../agents/mock/anthropic.ts";
 import { chat } from "../agents/mock/chat.ts";
@@ -16,7 +17,7 @@ function open() {
   const folder = mkdtempSync(join(tmpdir(), "side-"));
   let offset = 0;
   function take() {
-    const { records, end } = readRecords(folder, offset);
+    const { records, end } = readRecords(pathsIn(folder), offset);
     const hasMore = end > offset;
     offset = end;
     return hasMore ? [...records.map((record) => JSON.parse(record)), ...take()] : [];

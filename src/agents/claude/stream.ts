@@ -1,6 +1,7 @@
 import type { AgentEvent, ErrorEvent, Fault, Json } from "../adapter.ts";
 import { errorEvent, retryAfter } from "../faults.ts";
 import { isTrue, list, number, text, textIn, toolDetail } from "../json.ts";
+import { quotaEvents } from "../quota.ts";
 import { messageUsage, resultUsage, type UsageMemo } from "./usage.ts";
 
 export interface Memo extends UsageMemo {
@@ -47,7 +48,7 @@ export function read(line: Json, memo: Memo): AgentEvent[] | undefined {
       return text(line.wakeup_source) === "loop_wakeup" && text(line.state) === "started" ? [wakeUp(false)] : [];
     case "rate_limit_event":
       memo.limit = limitIn(line.rate_limit_info);
-      return [];
+      return quotaIn(line.rate_limit_info?.unifiedWindows);
     case "result":
       return readResult(line, memo);
     default:
@@ -132,6 +133,15 @@ function readAssistant(line: Json, memo: Memo): AgentEvent[] {
   memo.calledModel = true;
   const turn: AgentEvent[] = isOfSubagent(line) ? [] : [{ type: "turn" }];
   return [...turn, ...contentOf(line), ...messageUsage(line.message, memo)];
+}
+
+const WINDOWS = { five_hour: "five_hours", seven_day: "week" } as const;
+
+function quotaIn(windows: Json | undefined): AgentEvent[] {
+  return Object.entries(WINDOWS).flatMap(([key, name]) => {
+    const share = number(windows?.[key]?.utilization);
+    return quotaEvents(name, share && share * 100, windows?.[key]?.resetsAt);
+  });
 }
 
 function limitIn(info: Json | undefined): Memo["limit"] {

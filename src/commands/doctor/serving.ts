@@ -1,4 +1,5 @@
 /** Whether anything will fire: the config loads, serve is up and current, and no brake is on. */
+
 import { adapterOf } from "../../agents/kinds.ts";
 import { advice } from "../../alerts/raise.ts";
 import type { Catalog } from "../../config/catalog.ts";
@@ -16,7 +17,7 @@ import { localTime } from "../../text/time.ts";
 import { plural } from "../../text/words.ts";
 import { VERSION } from "../../version.ts";
 import type { HarnessView } from "../../view/harness-view.ts";
-import { partialHoldOf } from "../../view/wording.ts";
+import { holdOf, partialHoldOf } from "../../view/wording.ts";
 import { HOW_TO_RESTART } from "../client/control.ts";
 import type { Survey } from "../client/survey.ts";
 import { serviceFor } from "../service.ts";
@@ -80,8 +81,7 @@ export function checkBrakes(views: HarnessView[]): Finding[] {
     const login = last_run?.reason === "needs_login" && adapterOf(adapter)?.login;
     return [
       state === "paused" && warning("brakes", `${name} is paused${after}`, advice("resume", name)),
-      held_until !== null &&
-        warning("brakes", `${name} is held by a usage limit until ${localTime(Date.parse(held_until))}`, lift),
+      held_until !== null && warning("brakes", `${name} is held by ${holdOf(view)}`, lift),
       partly !== "" && warning("brakes", `${name} is partly held by a usage limit: ${partly}`, lift),
       ...view.used_up_caps.map(({ message, until }) =>
         warning(

@@ -1,9 +1,12 @@
 import { type Agent, obstacleInArgv } from "../../agents/invocation.ts";
 import type { AgentKind } from "../../agents/kinds.ts";
+import { ADAPTERS } from "../../agents/kinds.ts";
+import type { Environment } from "../../platform/executable.ts";
 import { SECOND } from "../../text/duration.ts";
 import { STEP_KEYS } from "../keys.ts";
 import { isGuarded, type OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
+import { reportTo } from "../problem.ts";
 import { checkAgent, readAgent, readOptions, wantsDefaultCommand } from "./agent.ts";
 import { checkArgv } from "./argv.ts";
 import { checkPromptTokens, checkShellScripts } from "./command.ts";
@@ -82,6 +85,9 @@ export function readOneShot(
     maxTokens: values.max_tokens ?? null,
     caps: capsOf(values),
     maxRunsPerDay: values.max_runs_per_day ?? null,
+    quotaReserve: values.quota_reserve ?? null,
+    defaultReserve: 0,
+    billingVariables: billingVariablesOf(common, context),
     quotaGroup: values.quota_group ?? null,
     quotaBackoffMs: values.quota_backoff,
     quotaBackoffMaxMs: Math.max(values.quota_backoff_max, has("quota_backoff_max") ? 0 : values.quota_backoff),
@@ -104,6 +110,15 @@ export function readOneShot(
   checkShellScripts(harness, fields, report);
   checkPlaceholders(harness, fields, context);
   return harness;
+}
+
+const BILLING_VARIABLES = [...new Set(Object.values(ADAPTERS).flatMap((adapter) => adapter.billingVariables))];
+
+function billingVariablesOf({ env, envFiles, unsetEnv }: CommonPart, { files, place }: HarnessContext): string[] {
+  // `reportCautions` tells of what is wrong with these files.
+  const fromFiles = files.envFiles(envFiles, { place, report: reportTo([]) }, { severity: "warning", remedy: "" });
+  const declared: Environment = Object.assign({}, ...fromFiles, env);
+  return BILLING_VARIABLES.filter((name) => declared[name] ?? (!unsetEnv.includes(name) && process.env[name]));
 }
 
 const asArgv = (command: string | string[] | undefined): string[] | null =>

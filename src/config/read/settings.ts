@@ -25,6 +25,7 @@ export function readSettings(
     scrollback: daemon.scrollback,
     sandbox: daemon.sandbox,
     caps: capsOf(budget),
+    quotaReserve: budget.quota_reserve ?? null,
     estimate: budget.estimate,
     maxConcurrent: budget.max_concurrent,
     runners: readRunners(top.values.runner, within("runner")),

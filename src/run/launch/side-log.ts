@@ -1,6 +1,5 @@
 /** The files in which a CLI tells what its stream leaves out. The agent can write there too, so they are not trusted. */
-import { closeSync, constants, openSync, readdirSync, readSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, constants, openSync, readSync } from "node:fs";
 import { MIB, statOf } from "../../platform/files.ts";
 
 export const LARGEST_SIDE_LOG = 512 * MIB;
@@ -10,8 +9,8 @@ const LONGEST_RECORD = 8 * MIB;
  * The next JSON records from `offset` on, and where they end. A record is one line, or is indented between two lines
  * that are its braces. The files count as one, in the order of their names, since a CLI may rotate its log.
  */
-export function readRecords(folder: string, offset: number): { records: string[]; end: number } {
-  const bytes = offset < LARGEST_SIDE_LOG ? bytesFrom(folder, offset) : Buffer.alloc(0);
+export function readRecords(files: string[], offset: number): { records: string[]; end: number } {
+  const bytes = offset < LARGEST_SIDE_LOG ? bytesFrom(files, offset) : Buffer.alloc(0);
   const records: string[] = [];
   let [start, end] = [0, 0];
   // In latin1 an index is a count of bytes.
@@ -25,12 +24,12 @@ export function readRecords(folder: string, offset: number): { records: string[]
   return { records, end: offset + (end === 0 && bytes.length === LONGEST_RECORD ? LONGEST_RECORD : end) };
 }
 
-function bytesFrom(folder: string, offset: number): Buffer {
+function bytesFrom(files: string[], offset: number): Buffer {
   let skip = offset;
   try {
-    for (const name of readdirSync(folder).sort()) {
-      const size = statOf(join(folder, name))?.size ?? 0;
-      if (skip < size) return readPart(join(folder, name), skip, Math.min(size - skip, LONGEST_RECORD));
+    for (const file of files.toSorted()) {
+      const size = statOf(file)?.size ?? 0;
+      if (skip < size) return readPart(file, skip, Math.min(size - skip, LONGEST_RECORD));
       skip -= size;
     }
   } catch {

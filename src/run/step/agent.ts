@@ -153,7 +153,8 @@ async function prepare(context: RunContext, call: AgentCall, env: Environment): 
       makePrivateFolder(dirname(path));
       writeAtomically(path, text);
     }
-    if (adapterOf(agent.kind)?.readSide) makePrivateFolder(context.folder.step(call.name).sideLogs);
+    const adapter = adapterOf(agent.kind);
+    if (adapter?.readSide && !adapter.sessionFile) makePrivateFolder(context.folder.step(call.name).sideLogs);
     const given = [...new Set([...Object.keys(invocation.files), ...(prompt ? [prompt.path] : [])])];
     // A symlink among the watched files could lead to anything that the sandbox hides.
     const watched = harness.sandbox && context.input.event?.path;

@@ -19,6 +19,8 @@ export interface Confinement {
   /** The step's variables, as far as it may see them. */
   env: Environment;
   cwd: string;
+  /** Where its agent's sessions go, if that is on this machine. */
+  sessions?: string;
   /** `given` are the files that it must be able to read. */
   launcherFor(command: { argv: string[]; env: Environment; given: string[] }): Promise<Launcher>;
 }

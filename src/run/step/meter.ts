@@ -1,5 +1,6 @@
 /** What a step costs as it goes, and the caps on that. */
 
+import type { Agent } from "../../agents/invocation.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
 import { failure, overCap, type Verdict } from "../verdict.ts";
@@ -7,6 +8,8 @@ import type { Pricer } from "./prices.ts";
 import { sessionsOf, tokensOf, tokensUsed, total, usageOf } from "./usage.ts";
 
 export interface MeterRules {
+  /** The agent that the step runs, whose account it uses and whose needs an enclosure has to meet. */
+  runs?: Agent;
   price?: Pricer;
   /** 0 is no cap. */
   maxTurns?: number;
@@ -29,6 +32,7 @@ export function book(context: RunContext, step: Step, rules: MeterRules): void {
     const inThisRun = sessionsOf(steps.slice(0, steps.indexOf(step))).get(tally.sessionId);
     step.earlier = inThisRun ?? context.record.sessionTotals(tally.sessionId) ?? { usd: null, tokens: null };
   }
+  if (tally.quota && rules.runs && context.record.noteQuota(rules.runs, tally.quota)) tally.quota = undefined;
   const bookedUsd = step.costUsd;
   Object.assign(step, costOf(step, rules.price));
   if (step.costUsd !== bookedUsd) context.publish(usageOf(steps));

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { MIB, statOf } from "../../platform/files.ts";
+import type { Adapter } from "../../agents/adapter.ts";
+import { MIB, pathsIn, statOf } from "../../platform/files.ts";
 import { ACTIVITY_SHARE } from "../activity.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
@@ -18,6 +19,8 @@ const LONGEST_CATCH_UP_MS = 5000;
 const KEPT_SHARE = 1 / 8;
 
 export interface OutputRules {
+  /** Whose stream the output is; undefined for a plain program. */
+  adapter?: Adapter;
   /** For output that is to be used: so much of it is kept whole whatever `max_log_mb` is, and more ends the step. */
   wholeStdout?: { bytes: number; exceeded: Verdict };
 }
@@ -50,6 +53,9 @@ export class StepOutput {
   #sizeAfterCut = 0;
   /** Since when there has been more to read than one slice could take. */
   #behindSince = Infinity;
+  #sessionFile: string | undefined;
+  /** The size of the logs when that file was last looked for. */
+  #searchedAt = -1;
 
   constructor(
     context: RunContext,
@@ -97,6 +103,7 @@ export class StepOutput {
     this.#behindSince = Infinity;
     while (this.#readSlice(true) === "part" && !this.#isFarBehind) await sleep(0);
     this.#cut(true);
+    this.#searchedAt = -1;
     while (this.#readSide()) await sleep(0);
     this.#transcript.close();
     this.#context.show(...this.#transcript.takeActivity());
@@ -113,13 +120,25 @@ export class StepOutput {
 
   /** Returns whether there was anything to read. */
   #readSide(): boolean {
-    const { name, agent, sideOffset = 0 } = this.#step;
+    const { agent, sideOffset = 0 } = this.#step;
     if (!agent) return false;
-    const { records, end } = readRecords(this.#context.folder.step(name).sideLogs, sideOffset);
+    const { records, end } = readRecords(this.#sideFiles(), sideOffset);
     this.#step.sideOffset = end;
     this.#transcript.side(records);
     this.#context.show(...this.#transcript.takeActivity());
     return end > sideOffset;
+  }
+
+  #sideFiles(): string[] {
+    const { name, sessions, tally } = this.#step;
+    const { sessionFile } = this.#rules.adapter ?? {};
+    if (!sessionFile) return pathsIn(this.#context.folder.step(name).sideLogs);
+    // The user may have many sessions and this one no file, so the search is repeated only after more output.
+    if (!this.#sessionFile && sessions && tally.sessionId && this.#searchedAt !== this.#size) {
+      this.#searchedAt = this.#size;
+      this.#sessionFile = sessionFile.find(sessions, tally.sessionId);
+    }
+    return this.#sessionFile ? [this.#sessionFile] : [];
   }
 
   /** Says how much of what was waiting it has read. */

@@ -1,4 +1,3 @@
-import type { Agent } from "../../agents/invocation.ts";
 import type { FailureReason } from "../../model/reasons.ts";
 import { type Environment, missingInterpreter } from "../../platform/executable.ts";
 import { statOf } from "../../platform/files.ts";
@@ -6,7 +5,7 @@ import { canonical, isWithin } from "../../platform/paths.ts";
 import { messageOf, SetUpError, UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
-import type { StepHandle, StepProcess } from "../launch/launcher.ts";
+import type { StepProcess } from "../launch/launcher.ts";
 import { local } from "../launch/local.ts";
 import { failure, outsideFault, RunEnded, verdictOnError } from "../verdict.ts";
 import type { Enclosure } from "./enclosure.ts";
@@ -27,8 +26,6 @@ export interface StepRequest extends WatchRules {
   /** 0 is no limit. */
   limitMs: number;
   agent?: Step["agent"];
-  /** The agent that it runs, whose needs an enclosure has to meet. */
-  runs?: Agent;
   /** What the run fails with when the program cannot be started. */
   unstartable: FailureReason;
   /** Called only when the process has yet to be started. */
@@ -121,7 +118,10 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
     };
     const launcher = confinement ? await confinement.launcherFor({ ...spec, given }) : local;
     context.requireOwnership();
-    const process = await launcher.start(spec, (handle, path) => record(context, request, handle, path));
+    const sessions = confinement ? confinement.sessions : request.adapter?.sessionFile?.folder(spec.env);
+    const process = await launcher.start(spec, (tree, path) =>
+      record(context, request, { tree, program: path, sessions }),
+    );
     if (heading) context.show({ type: "step", text: heading });
     request.started?.();
     return process;
@@ -141,13 +141,11 @@ async function start(context: RunContext, request: StepRequest): Promise<StepPro
 function record(
   { journal, now }: RunContext,
   { name, limitMs, agent }: StepRequest,
-  tree: StepHandle,
-  program: string,
+  started: Pick<Step, "tree" | "program" | "sessions">,
 ): void {
   journal.steps.push({
     name,
-    tree,
-    program,
+    ...started,
     limitMs,
     elapsedMs: 0,
     seenAt: now(),

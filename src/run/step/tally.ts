@@ -1,5 +1,6 @@
 import type { AgentEvent, Fault, Tokens } from "../../agents/adapter.ts";
 import { isNone, NO_TOKENS, plus } from "../../agents/tokens.ts";
+import type { QuotaWindow } from "../../model/quota.ts";
 import type { Pricer } from "./prices.ts";
 
 const MOST_MODELS = 16;
@@ -52,6 +53,8 @@ export interface Tally {
   sessionWide: { usd: boolean; tokens: boolean };
   /** Whether more was spent than these figures hold. */
   hasUncounted: boolean;
+  /** The latest reading of each window, until the store has it. */
+  quota?: QuotaWindow[];
   /** The process's own `TZ`, in which it states times of day. */
   timezone: string | null;
   denied: string[];

@@ -160,7 +160,7 @@ export class Transcript {
     }
     if (event.type === "text" && event.text) tally.draft = "";
     // A log may tell of these in the midst of a message.
-    if (event.type !== "call" && event.type !== "stop") this.#finishDraft();
+    if (!["call", "stop", "quota"].includes(event.type)) this.#finishDraft();
     switch (event.type) {
       case "session":
         tally.sessionId = this.#clip(event.id) || tally.sessionId;
@@ -200,6 +200,12 @@ export class Transcript {
         tally.turnUsed ||= event.type === "usage" && event.tokens.output > 0;
         addSpend(tally, event, this.#price);
         break;
+      case "quota": {
+        const { name, usedPercent, resetsAt, readAt = this.#now() } = event;
+        const others = tally.quota?.filter((window) => window.name !== name) ?? [];
+        tally.quota = [...others, { name, usedPercent, resetsAt, readAt }];
+        break;
+      }
       case "uncounted":
         tally.hasUncounted = true;
         break;

@@ -1,4 +1,3 @@
-import type { Adapter } from "../../agents/adapter.ts";
 import { formatDuration, SECOND } from "../../text/duration.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
@@ -17,8 +16,6 @@ const LONGEST_GAP = 30 * SECOND;
 const OUT_OF_REACH: Verdict = { ...LOST, message: "its process can be neither seen nor stopped from here" };
 
 export interface WatchRules extends MeterRules, OutputRules {
-  /** Whose stream the output is; undefined for a plain program. */
-  adapter?: Adapter;
   /** 0 is off. */
   idleMs?: number;
   /** The verdict when the step's time is up. */
