@@ -6,14 +6,15 @@ import { dirname, join } from "node:path";
 import { installProgram } from "../../agents/support/install.ts";
 import { USER } from "../../agents/support/namespace.ts";
 import { required } from "../../agents/support/prerequisites.ts";
+import { OWNER } from "../../support/forge/people.ts";
 import { IS_ROOT } from "../../support/programs.ts";
 import { until } from "../../support/wait.ts";
 import { freePort } from "../../support/webhooks.ts";
 
 const install = () => installProgram("gitea", "1.25.5");
 
-/** The administrator, who owns every repository. */
-export const OWNER = "maint";
+export { OWNER };
+
 const PASSWORD = "dummy-password";
 
 const settings = (folder, port) => `[server]
@@ -21,7 +22,8 @@ HTTP_ADDR = 127.0.0.1
 HTTP_PORT = ${port}
 ROOT_URL = http://127.0.0.1:${port}/
 OFFLINE_MODE = true
-DISABLE_SSH = true
+PUBLIC_URL_DETECTION = auto
+SSH_CREATE_AUTHORIZED_KEYS_FILE = false
 [database]
 DB_TYPE = sqlite3
 PATH = ${folder}/gitea.db
@@ -67,7 +69,7 @@ class Gitea {
       () => `Gitea is up: ${readFileSync(log, "utf8")}`,
       async () => (await fetch(`${this.url}/api/healthz`)).ok,
     );
-    await this.#addToken(OWNER);
+    this.tokens[OWNER] = await this.addToken(OWNER);
   }
 
   async stop() {
@@ -85,7 +87,7 @@ class Gitea {
   async addUser(username) {
     const user = { username, password: PASSWORD, email: `${username}@example.invalid`, must_change_password: false };
     await this.api("POST", "/admin/users", user);
-    await this.#addToken(username);
+    this.tokens[username] = await this.addToken(username);
   }
 
   /** A public repository with one commit on `main`. Its `api` takes the routes under the repository. */
@@ -100,10 +102,22 @@ class Gitea {
     };
   }
 
-  async #addToken(user) {
+  async addToken(user, scopes = ["all"]) {
     const login = `Basic ${btoa(`${user}:${PASSWORD}`)}`;
-    const token = await this.#request("POST", `/users/${user}/tokens`, { name: "tests", scopes: ["all"] }, login);
-    this.tokens[user] = token.sha1;
+    return (await this.#request("POST", `/users/${user}/tokens`, { name: scopes.join(), scopes }, login)).sha1;
+  }
+
+  /** Where Gitea keeps a repository. */
+  gitFolder(name) {
+    return join(this.#folder, "data/gitea-repositories", `${name}.git`);
+  }
+
+  /** The argv that runs Gitea's program, which refuses to run as root. */
+  argv(...args) {
+    const asUser = IS_ROOT ? [required("setpriv"), `--reuid=${USER.uid}`, `--regid=${USER.gid}`, "--clear-groups"] : [];
+    const env = [`HOME=${this.#folder}`, `PATH=${dirname(required("git"))}:/usr/bin:/bin`];
+    const places = ["--work-path", this.#folder, "--config", join(this.#folder, "app.ini")];
+    return [...asUser, "/usr/bin/env", `--chdir=${this.#folder}`, ...env, install(), ...places, ...args];
   }
 
   async #request(method, route, body, authorization) {
@@ -120,15 +134,8 @@ class Gitea {
     if (code !== 0) throw new Error(`gitea ${args[0]} failed: ${output.join("")}`);
   }
 
-  /** Gitea refuses to run as root. */
   #spawn(args, output) {
-    const asUser = IS_ROOT ? [required("setpriv"), `--reuid=${USER.uid}`, `--regid=${USER.gid}`, "--clear-groups"] : [];
-    const places = ["--work-path", this.#folder, "--config", join(this.#folder, "app.ini")];
-    return Bun.spawn([...asUser, install(), ...places, ...args], {
-      cwd: this.#folder,
-      env: { HOME: this.#folder, PATH: `${dirname(required("git"))}:/usr/bin:/bin` },
-      stdio: ["ignore", output, output],
-    });
+    return Bun.spawn(this.argv(...args), { env: {}, stdio: ["ignore", output, output] });
   }
 }
 
