@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { freePort } from "../webhooks.ts";
 
-let keys;
+let keys: Record<string, string> | undefined;
 
 /** A key and its certificate for 127.0.0.1, made once. */
 function ownKeys() {

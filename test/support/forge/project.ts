@@ -10,8 +10,9 @@ import type { Driver } from "./driver.ts";
  * Adds a file named after its run, and says so. The test steers it by words such as `do-ask` in the prompt: each runs the
  * script of that name in ~/moves, which may set `answer`.
  */
-const AGENT = `answer="Did the work of run $HARNESS_RUN_ID."; echo work >"work-$HARNESS_RUN_ID"
-for move in $(cat "$call.stdin" "$call.argv" | grep -ao 'do-[a-z]*'); do . ~/moves/"$move"; done
+const AGENT = `[ "$1" != --version ] || exec echo "2.1.0 (Claude Code)"
+answer="Did the work of run $HARNESS_RUN_ID."; echo work >"work-$HARNESS_RUN_ID"
+for move in $(cat "$call.stdin" "$call.argv" | grep -aow 'do-[a-z]*'); do . ~/moves/"$move"; done
 session='"session_id":"s-1"'
 printf '%s\\n' "{\\"type\\":\\"system\\",\\"subtype\\":\\"init\\",$session}" \\
   "{\\"type\\":\\"result\\",\\"subtype\\":\\"success\\",\\"result\\":\\"$answer\\",\\"num_turns\\":1,\\"total_cost_usd\\":0.25,$session}"`;
@@ -113,7 +114,7 @@ ${more}`);
 
   /** What the agent was told, in each of its runs. */
   prompts() {
-    return this.box.calls("claude").map(({ stdin }) => stdin);
+    return this.box.calls("claude").flatMap(({ stdin, env }) => (env.HARNESS_RUN_ID ? stdin : []));
   }
 
   files(ref) {
