@@ -61,6 +61,7 @@ function harnessTables(): string {
   const needing = (need: Key["needs"]) => Object.entries<Key>(HARNESS_KEYS).filter(([, key]) => key.needs === need);
   return [
     ...NEEDS.map(([need, title]) => `### ${title}\n\n${keyTable(needing(need))}`),
+    "### Roles and fallbacks",
     `A \`fallback\` takes ${codes(Object.keys(AGENT_KEYS))}.`,
     `A loop's role takes ${codes(Object.keys(ROLE_KEYS))}.`,
   ].join("\n\n");
