@@ -40,15 +40,20 @@ export function isWanted(tx: AlertTransaction, harness: string, event: AlertEven
 /**
  * Raises one alert, as the first of `events` that the user wants: a failure that pauses its harness is `paused`, or
  * `failed` to someone who only listens for that. It is posted in the same transaction as its cause, so a crash cannot lose it.
- * Returns false when it is held back.
+ * Returns false when it is held back, which no cooldown does to one that `isUnique`.
  */
-export function raise(tx: AlertTransaction, events: AlertEvents, facts: AlertFacts): boolean {
+export function raise(
+  tx: AlertTransaction,
+  events: AlertEvents,
+  facts: AlertFacts,
+  { isUnique = false } = {},
+): boolean {
   const { store, now, settings } = tx;
   const harness = facts.harness ?? "";
   const wanted = events.find((event) => isWanted(tx, harness, event));
   const event = wanted ?? events[0];
   // Each success is news of its own.
-  const kind = event === "success" ? null : { harness, topic: `${event} ${facts.reason ?? ""}` };
+  const kind = event === "success" || isUnique ? null : { harness, topic: `${event} ${facts.reason ?? ""}` };
 
   if (kind) {
     if (isCoolingDown(store.alerts.lastSent(harness, kind.topic), now, settings.notify.cooldownMs)) return false;
@@ -56,7 +61,7 @@ export function raise(tx: AlertTransaction, events: AlertEvents, facts: AlertFac
     if (event === "recovered") store.alerts.endCooldowns(harness);
     // For an alert that is only shown. The delivery of one that is sent starts the cooldown afresh.
     store.alerts.markSent(harness, kind.topic, now);
-  } else if (!wanted) return false;
+  } else if (!wanted && !isUnique) return false;
 
   const run = facts.run_id ? store.runs.get(facts.run_id) : undefined;
   const details = { branch: run?.branch, cost_usd: run?.costUsd, workdir: tx.harnessOf(harness)?.workdir };

@@ -2,25 +2,33 @@ import { dirname } from "node:path";
 import { refresh } from "../changes/refresh.ts";
 import { projectOf } from "../config/chains.ts";
 import { currentProjectFile, findProjectFile, type Locations } from "../config/locations.ts";
-import { harnessOfRun, publish, reply, rerun } from "../queue/replies.ts";
+import type { Run } from "../model/run.ts";
+import { harnessOfRun, publish, queueReply, reply, rerun } from "../queue/replies.ts";
 import { readPlan } from "../run/plan.ts";
 import type { Store } from "../store/store.ts";
+import { runView } from "../view/run-view.ts";
+import { openWorker } from "./client/engine.ts";
 import { withStore } from "./client/history.ts";
 import { enclosingRun } from "./client/order.ts";
+import { survey } from "./client/survey.ts";
 import { readCatalog } from "./client/workspace.ts";
-import { refuseOnErrors } from "./print/problems.ts";
+import { print, printJson } from "./print/output.ts";
+import { refuseOnErrors, sayCaveats } from "./print/problems.ts";
 import { runNumber } from "./program/option-values.ts";
-import { FREE_TEXT_OUTPUT, type Kit } from "./program/verb.ts";
-import { type Job, runInForeground } from "./run/run-here.ts";
+import { type Context, EXIT, FREE_TEXT_OUTPUT, type Kit } from "./program/verb.ts";
+import { type Job, runInForeground, submitJob } from "./run/run-here.ts";
 
 export function declare({ verb, act }: Kit): void {
   verb("reply", "answer a run's agent: it goes on in the same session and branch", '412 "also update the changelog"')
     .argument("<run>", "a run's number", runNumber)
     .argument("<message...>", "what to tell it")
+    .option("--queue", "leave it for serve, also while the task is running or queued")
     .configureOutput(FREE_TEXT_OUTPUT)
     .action(
-      act(async (context, id, words) =>
-        runInForeground(context, await replyJob(context.locations, id, words.join(" "))),
+      act(async (context, id, words, { queue }) =>
+        queue
+          ? leaveForServe(context, id, words.join(" "))
+          : runInForeground(context, await replyJob(context.locations, id, words.join(" "))),
       ),
     );
 
@@ -31,6 +39,22 @@ export function declare({ verb, act }: Kit): void {
   verb("publish", "run on_success for work that a flag or a failure kept back", "412")
     .argument("<run>", "a run's number", runNumber)
     .action(act(async (context, id) => runInForeground(context, await jobAfter(context.locations, id, publish))));
+}
+
+async function leaveForServe({ locations, json }: Context, id: number, text: string): Promise<number> {
+  const run = await leaveReply(locations, id, text);
+  if (json) printJson(runView(run));
+  else if (run.outcome === "running") print(`The agent gets the message once run ${run.id} has ended.`);
+  else print(`The message is queued with run ${run.id}.`);
+  sayCaveats(await survey(locations));
+  return EXIT.ok;
+}
+
+/** Returns the run that the message is queued with, or the running one that it waits for. */
+export async function leaveReply(locations: Locations, id: number, text: string): Promise<Run> {
+  const job = await jobAfter(locations, id, (tx, harness) => queueReply(tx, harness, id, { from: "user", text }));
+  const { transactor } = await openWorker(locations.state, job.definitions);
+  return submitJob(transactor, job).finally(() => transactor.store.close());
 }
 
 export function replyJob(locations: Locations, id: number, message: string): Promise<Job> {

@@ -4,6 +4,9 @@ export interface Message {
   text: string;
 }
 
+/** Whether it is a reason for the task to run again. */
+export const isReply = ({ from }: Message): boolean => from === "user" || from === "forge";
+
 /** All that a later run of a task needs in order to go on from an earlier one. */
 export interface Continuation {
   /** The earlier run. */
@@ -14,7 +17,7 @@ export interface Continuation {
   ending: string | null;
   /** What this run is to act on, in order: the user's reply, the end of a failed check's output. */
   messages: Message[];
-  /** The user's replies before those, for an agent whose session cannot be resumed. */
+  /** The replies before those, and the questions that they answered, for an agent whose session cannot be resumed. */
   earlierMessages: Message[];
   /** The agent that finished the earlier run; null where that was not recorded. */
   agent: { kind: string; model: string | null } | null;

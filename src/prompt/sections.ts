@@ -26,6 +26,9 @@ ${body}</${tag}>`;
 export const withData = (prompt: string, origin: string, data: string, attaches: boolean): string =>
   `${prompt.trimEnd()}\n\n## Input\n\n${fenced(origin, data, attaches)}\n`;
 
+export const withAdded = (prompt: string, messages: string): string =>
+  `${prompt.trimEnd()}\n\n## Added since\n\n${messages}\n`;
+
 const NOT_AGAIN = "Do not make again a change that waits for review, or one that was rejected.";
 
 export const withEarlierChanges = (prompt: string, changes: string, attaches: boolean): string =>

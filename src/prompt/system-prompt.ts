@@ -13,6 +13,14 @@ const IDENTITY: Section = {
   text: "You were started by Harness, which runs AI agents unattended. Nobody is there to answer a question, so finish the task or say what stopped you.",
 };
 
+/** No line of it begins with the marker, so an agent that echoes it has not asked. */
+const ASKING: Section = {
+  name: "asking",
+  order: -100,
+  text: `You were started by Harness, which runs AI agents unattended. Nobody is watching, so make the small choices yourself. Where nothing needs doing, changing nothing is a good result.
+If you need a decision from the user, or cannot do the work honestly, stop, and end your answer with a paragraph that begins "NEEDS YOU:" and says what you need. Your work is kept, and you go on once the user has replied. Write those words in no other case, since they mark the task as unfinished.`,
+};
+
 function sourceSection(folder: string): Section {
   return {
     name: "harness:source",
@@ -26,12 +34,15 @@ export interface SystemPromptParts {
   sourceFolder: string | null;
   /** The text of `system_prompt_file`. */
   user: string | null;
+  /** Whether the agent is told how to ask. */
+  guarded?: boolean;
 }
 
-export function sectionsOf({ sourceFolder, user }: SystemPromptParts): Section[] {
+export function sectionsOf({ sourceFolder, user, guarded }: SystemPromptParts): Section[] {
   const sections = [
     ...(user === null ? [] : [{ name: "system_prompt_file", order: 0, text: user }]),
-    ...(sourceFolder === null ? [] : [IDENTITY, sourceSection(sourceFolder)]),
+    ...(guarded ? [ASKING] : sourceFolder === null ? [] : [IDENTITY]),
+    ...(sourceFolder === null ? [] : [sourceSection(sourceFolder)]),
   ];
   return sections.sort((a, b) => a.order - b.order);
 }

@@ -15,7 +15,7 @@ import type { Turn } from "../store/tasks.ts";
 import { localDay } from "../text/time.ts";
 import { plural } from "../text/words.ts";
 import { blockOn } from "./blocked.ts";
-import { continuationOf } from "./continuation.ts";
+import { continuationOf, unheardReplies } from "./continuation.ts";
 import { joinLine } from "./enqueue.ts";
 import { Room } from "./pools.ts";
 import { settle } from "./settle.ts";
@@ -136,7 +136,10 @@ function start(tx: Transaction, task: Task, harness: OneShot): { run: Run; plan:
     params: Object.keys(params).length > 0 ? JSON.stringify(params) : null,
   });
   tx.emit({ type: "run", run });
-  return { run, plan: planFor(harness, task.input, continuationOf(store, harness, task)) };
+  // It starts no agent, so a reply is left for the run after it.
+  if (run.trigger !== "publish") store.messages.giveTo(task.id, run.id);
+  const plan = planFor(harness, task.input, continuationOf(store, harness, task));
+  return { run, plan: plan.continuation ? plan : { ...plan, replies: unheardReplies(store, task.id) } };
 }
 
 /** Notes that a running run has its plan on disk. From here on it counts as having run. */

@@ -39,6 +39,7 @@ export function closeTask(moment: Moment, task: Task, as: "accepted" | "rejected
   if (task.run.endedAt === null)
     endRun(moment, task.run, { verdict: { ...STOPPED.operator, message: `its task was ${as}` } });
   store.messages.mark(task.id, task.run.id, "withdrawn");
+  store.messages.withdrawSince(task.id, task.run.id);
   store.tasks.rest(task.id, finished(as, store.changes.waitingOf(task.id).length > 0));
   store.payloads.deleteIfUnused(task.payloadId);
 }

@@ -2,6 +2,7 @@
 
 import { advice } from "../alerts/raise.ts";
 import { agentsOf, type OneShot } from "../config/model.ts";
+import { isReply, type Message } from "../model/continuation.ts";
 import type { Event, RunInput } from "../model/input.ts";
 import type { Run } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
@@ -67,9 +68,13 @@ export function parentOf(store: Store, order: Order): number | null {
   return parent?.outcome === "running" && parent.harness === order.parent?.harness ? parent.id : null;
 }
 
-/** The user's last reply before the run. */
-export const replyGivenTo = (store: Store, run: Run): string | undefined =>
-  store.messages.of(run.task).findLast(({ from, after }) => from === "user" && after < run.id)?.text;
+/** The last reply before the run, and those that went to the agent together with that one. Oldest first. */
+export function repliesGivenTo(store: Store, run: Run): Message[] {
+  const given = store.messages
+    .of(run.task)
+    .filter((each) => isReply(each) && each.after < run.id && (each.state === "new" || each.settledBy !== null));
+  return given.filter(({ settledBy }) => settledBy === given.at(-1)?.settledBy);
+}
 
 /** Throws a `UsageError` for a parameter that the harness does not declare, or needs and lacks. */
 export function inputFor({ name, params: declared }: OneShot, { params = {}, replay }: Order): RunInput {
@@ -91,6 +96,12 @@ export function inputFor({ name, params: declared }: OneShot, { params = {}, rep
 export const waitsForTurn = (task: Task): boolean =>
   task.state.is === "queued" && (task.owner === null || (task.whenBlocked === "wait" && isQueuedFor(task, "new")));
 
+/** A reply that is left for a task would only have it start again. */
+function cancelAll(tx: Transaction, tasks: Task[]): Run[] {
+  for (const { id, run } of tasks) tx.store.messages.withdrawSince(id, run.id);
+  return stopAll(tx, tasks);
+}
+
 function stopAll(tx: Transaction, tasks: Task[]): Run[] {
   for (const task of tasks) requestStop(tx, task, "operator");
   return tasks.map((task) => task.run);
@@ -98,7 +109,7 @@ function stopAll(tx: Transaction, tasks: Task[]): Run[] {
 
 /** Asks the runs under way, and their retries, for which `isChosen` holds to stop, whichever process owns them. Returns them. */
 export function cancel(tx: Transaction, isChosen: (run: Run) => boolean): Run[] {
-  return stopAll(
+  return cancelAll(
     tx,
     tx.store.tasks.owned().filter((task) => !waitsForTurn(task) && isChosen(task.run)),
   );
@@ -107,13 +118,13 @@ export function cancel(tx: Transaction, isChosen: (run: Run) => boolean): Run[] 
 /** The same for one run, which may be waiting for its turn. Returns it, unless it has ended already. */
 export function cancelOne(tx: Transaction, id: number): Run[] {
   const run = recordOf(tx.store, id);
-  return stopAll(tx, run.endedAt === null ? [taskOf(tx.store, run)] : []);
+  return cancelAll(tx, run.endedAt === null ? [taskOf(tx.store, run)] : []);
 }
 
 /** Cancels all that is queued for each harness for which `isChosen` holds, and returns those runs. */
 export function cancelQueued(tx: Transaction, isChosen: (harness: string) => boolean): Run[] {
   const { tasks } = tx.store;
-  return stopAll(
+  return cancelAll(
     tx,
     [...tasks.inState("queued"), ...tasks.parked()].filter((task) => isChosen(task.harness)),
   );
@@ -138,10 +149,11 @@ export function restart(tx: Transaction, harness: OneShot): Run[] {
     // A second restart may come while the run is still stopping.
     const twins = hasInput(task) ? store.tasks.withInput(harness.name, input, payload) : [];
     if (store.messages.hasNewReply(task.id, run.id) || (isCancelled(task) && twins.some(waitsForTurn))) continue;
-    const text = run.replyTo !== null && replyGivenTo(store, run);
+    const replies = repliesGivenTo(store, run);
+    store.messages.mark(task.id, run.id, "withdrawn");
     // A task that has a new message is queued again as soon as its run has ended.
-    if (text) store.messages.add(task.id, run.id, { from: "user", text });
-    else enqueue(tx, harness, byHand(tx, { input, payload }, {}));
+    for (const reply of replies) store.messages.add(task.id, run.id, reply);
+    if (replies.length === 0) enqueue(tx, harness, byHand(tx, { input, payload }, {}));
   }
   // An input that is not started again is left to its own retry.
   return stopAll(

@@ -1,6 +1,6 @@
 import type { OneShot } from "../config/model.ts";
 import type { Change } from "../model/change.ts";
-import type { Continuation, Message } from "../model/continuation.ts";
+import { type Continuation, isReply, type Message } from "../model/continuation.ts";
 import { holdsSecret } from "../model/flags.ts";
 import type { Task } from "../model/task.ts";
 import type { StoredMessage } from "../store/messages.ts";
@@ -13,8 +13,9 @@ export function continuationOf(store: Store, harness: OneShot, task: Task): Cont
   const only = (wanted: (message: StoredMessage) => boolean): Message[] =>
     said.filter(wanted).map(({ from, text }) => ({ from, text }));
   const messages = only(({ state }) => state === "new");
-  const isReply = messages.some(({ from }) => from === "user");
-  const from = isReply ? (workedRun ?? run.replyTo) : canContinue(harness) ? workedRun : null;
+  const hasReply = messages.some(isReply);
+  const answered = store.runs.get(run.replyTo ?? 0)?.promptSha256 === null ? null : run.replyTo;
+  const from = hasReply ? (workedRun ?? answered) : canContinue(harness) ? workedRun : null;
   if (from === null) return null;
 
   const earlier = store.runs.get(from);
@@ -29,10 +30,12 @@ export function continuationOf(store: Store, harness: OneShot, task: Task): Cont
     (displaced ?? run).trigger === "retry" ? "retry" : earlier?.reason === "usage_limit" ? "limit" : "interruption";
   return {
     from,
-    why: isReply && !displaced ? "message" : cause,
+    why: hasReply && !displaced ? "message" : cause,
     ending: earlier?.message ?? null,
     messages,
-    earlierMessages: only(({ state, from }) => state === "heard" && from === "user"),
+    earlierMessages: only(
+      (each) => each.state === "heard" && (each.from === "agent" ? each.after < from : isReply(each)),
+    ),
     agent: earlier?.agent ? { kind: earlier.agent, model: earlier.model } : null,
     sessionId: earlier?.sessionId ?? null,
     answer: earlier?.answer ?? null,
@@ -42,6 +45,13 @@ export function continuationOf(store: Store, harness: OneShot, task: Task): Cont
     leftSecret,
   };
 }
+
+/** The replies that wait for a task's next run. */
+export const unheardReplies = (store: Store, task: number): Message[] =>
+  store.messages
+    .of(task)
+    .filter((each) => each.state === "new" && isReply(each))
+    .map(({ from, text }) => ({ from, text }));
 
 function branchOf(
   { branch, repository, base, target, publishedTip }: Change,

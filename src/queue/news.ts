@@ -4,10 +4,11 @@ import type { Agent } from "../agents/invocation.ts";
 import type { AlertFacts } from "../alerts/alert.ts";
 import { advice, isWanted, raise } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
+import { withoutMarker } from "../model/question.ts";
 import { REASONS } from "../model/reasons.ts";
 import type { Run } from "../model/run.ts";
 import { isFailure } from "../model/run.ts";
-import type { AtRest, Queued, Task } from "../model/task.ts";
+import { type AtRest, hasInput, type Queued, type Task } from "../model/task.ts";
 import type { RunReport } from "../run/assignment.ts";
 import type { Verdict } from "../run/verdict.ts";
 import { plural } from "../text/words.ts";
@@ -51,11 +52,9 @@ const about = ({ harness, id, reason, answer }: Run): Omit<AlertFacts, "summary"
 const logsOf = (run: Run): string => advice("logs", run.harness, "--run", run.id);
 const remedyFor = (run: Run, login?: string): string => (login ? `log in again with: ${login}` : logsOf(run));
 
-function failed(
-  tx: Transaction,
-  harness: OneShot | undefined,
-  { task, run, report: { verdict }, state }: Ending,
-): void {
+function failed(tx: Transaction, harness: OneShot | undefined, ending: Ending): void {
+  const { task, run, report, state } = ending;
+  const { verdict } = report;
   const { limit, login, blameless } = verdict;
   const why = state.is === "queued" ? state.why : null;
   const what = run.reason === "lost" ? "was lost" : `${run.outcome.replace("_", " ")} (${run.reason})`;
@@ -71,10 +70,19 @@ function failed(
     const summary = `${run.harness} was stopped, and will go on when it may: ${run.message}`;
     raise(tx, ["budget", "failed"], { ...about(run), summary, next: advice("spend") });
   } else if (why === "limit") alertOf(tx, run, what, thenResume);
-  else if (run.reason === "needs_human")
-    alertOf(tx, run, `needs you${andSoNotRun(tx, run)}`, advice("describe", run.id));
+  else if (run.reason === "needs_human") needsUser(tx, ending);
   else if (harness && run.reason && REASONS[run.reason].counted && !blameless) countFailure(tx, harness, run, login);
   else alertOf(tx, run, `${what}${andSoNotRun(tx, run)}`, logsOf(run));
+}
+
+/** For a question or a flag. A task that has a reply waiting goes on by itself. */
+function needsUser(tx: Transaction, { task, run, report, state }: Ending): void {
+  if (state.is === "queued") return;
+  tx.store.standings.update(run.harness, { failing: 1 });
+  const summary = `${run.harness} needs you${andSoNotRun(tx, run)}: ${withoutMarker(run.message ?? "")}`;
+  const next = report.verdict.question ? advice("reply", run.id, "MESSAGE") : advice("describe", run.id);
+  // The next slot may only ask the same again, but each task with input has a question of its own.
+  raise(tx, ["failed"], { ...about(run), summary, next }, { isUnique: hasInput(task) });
 }
 
 /** For a run that went wrong in a way that counts towards no pause. */

@@ -3,7 +3,7 @@
 import type { OneShot } from "../config/model.ts";
 import { REASONS } from "../model/reasons.ts";
 import type { AtRest, Queued, Task, WhyQueued } from "../model/task.ts";
-import { hasInput, isCancelled } from "../model/task.ts";
+import { hasInput, isCancelled, isQueuedFor } from "../model/task.ts";
 import type { RunReport } from "../run/assignment.ts";
 import type { Verdict } from "../run/verdict.ts";
 import { DAY, doubled, MINUTE, SECOND } from "../text/duration.ts";
@@ -20,7 +20,7 @@ export interface Facts {
   /** How the task's work stood before this run. Null when there had been none. */
   before: "done" | "unfinished" | "asked" | null;
   hasWaitingBranch: boolean;
-  /** Whether the user has said something since the run was queued. */
+  /** Whether a reply has come since the run was queued. */
   hasNewReply: boolean;
   /** Whether the run may only have lost a race with another to refresh their login. */
   lostLoginRace: boolean;
@@ -48,6 +48,8 @@ export function next(task: Task, verdict: Verdict, facts: Facts): Queued | AtRes
   const { outcome, reason } = verdict;
   if (facts.hasNewReply) return queued("message");
   if (outcome === "success") return finished("done", facts.hasWaitingBranch);
+  // Taking back an answer leaves the question open.
+  if (outcome === "cancelled" && isQueuedFor(task, "message") && facts.before === "asked") return ANSWER;
   // A run that failed or was skipped just as it was being stopped must not come back.
   if (outcome === "cancelled" || isCancelled(task)) return finished("cancelled", facts.hasWaitingBranch);
   if (reason === "needs_human") return ANSWER;

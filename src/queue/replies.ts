@@ -2,6 +2,7 @@
 
 import { advice } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
+import { isReply, type Message } from "../model/continuation.ts";
 import { barsBranch, flagsOf, isKeptBack, isWaivable } from "../model/flags.ts";
 import type { Run } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
@@ -11,8 +12,9 @@ import type { Store } from "../store/store.ts";
 import { UsageError } from "../text/errors.ts";
 import { endRun } from "./close.ts";
 import type { Order } from "./commands.ts";
-import { byHand, inputFor, parentOf, replyGivenTo } from "./commands.ts";
-import { requeue } from "./enqueue.ts";
+import { byHand, inputFor, parentOf, repliesGivenTo } from "./commands.ts";
+import { unheardReplies } from "./continuation.ts";
+import { joinLine, requeue } from "./enqueue.ts";
 import { endedRun, Refused, recordOf, taskOf } from "./lookup.ts";
 import { requestStop, submit } from "./submit.ts";
 import type { Transaction } from "./transaction.ts";
@@ -29,12 +31,49 @@ export function harnessOfRun(store: Store, id: number, harnessOf: (name: string)
 /** How the person who asks will wait. */
 export type Asking = Pick<Order, "parent" | "whenBlocked">;
 
-/** Queues a message to the agent of run `id`, which opens its task again. Throws when it cannot be answered. */
+/** Queues a message to the agent of run `id`, for this process to deliver. Throws when it cannot be answered. */
 export function reply(tx: Transaction, harness: OneShot, id: number, text: string, asking: Asking = {}): Run {
+  const { run, state } = taskOf(tx.store, recordOf(tx.store, id));
+  const message: Message = { from: "user", text };
+  requireDeliverable(harness, message);
+  if (id === run.id && run.endedAt === null && state.is !== "waiting") throw stillUnderWay(run, "");
+  return answer(tx, harness, id, message, asking);
+}
+
+/**
+ * Leaves a message for the task of run `id`, in whatever state that is, for any serve to deliver. Messages that wait together
+ * go to one run, in order. Returns the task's latest run: the one that is to be given the message, unless it is running.
+ */
+export function queueReply(tx: Transaction, harness: OneShot, id: number, message: Message): Run {
+  const task = taskOf(tx.store, recordOf(tx.store, id));
+  const { run, state, workedRun } = task;
+  requireDeliverable(harness, message);
+  const takesItAlong = workedRun === null || run.trigger === "publish" || isQueuedFor(task, "message");
+  if (run.endedAt === null && (state.is === "running" || takesItAlong)) {
+    // A task that has a new reply when its run ends is queued again.
+    addOnce(tx.store, task, run.id, message);
+    return run;
+  }
+  const next = answer(tx, harness, id === run.id && run.endedAt === null ? (workedRun ?? id) : id, message, {});
+  joinLine(tx, taskOf(tx.store, next), FOR_MESSAGE);
+  return recordOf(tx.store, next.id);
+}
+
+const FOR_MESSAGE = { is: "queued", why: "message", notBefore: 0 } as const;
+
+function requireDeliverable({ name, prompt }: OneShot, { text }: Message): void {
+  if (text.trim() === "" || text.includes("\0")) throw new UsageError("the message is blank, or is not text");
+  if (prompt === null) throw new UsageError(`"${name}" takes no prompt, so it cannot take a reply`);
+}
+
+const stillUnderWay = ({ id, outcome }: Run, what: string): Refused =>
+  new Refused(
+    `run ${id}${what} is still ${outcome}. \`${advice("reply", "--queue", id, "MESSAGE")}\` leaves a message`,
+  );
+
+function answer(tx: Transaction, harness: OneShot, id: number, message: Message, asking: Asking): Run {
   const earlier = endedRun(tx.store, id);
   const task = taskOf(tx.store, earlier);
-  if (text.trim() === "" || text.includes("\0")) throw new UsageError("the message is blank, or is not text");
-  if (harness.prompt === null) throw new UsageError(`"${harness.name}" takes no prompt, so it cannot take a reply`);
   if (earlier.promptSha256 === null && task.workedRun === null)
     throw new Refused(`run ${id} started no agent, so there is nobody to reply to`);
   if (earlier.review === "superseded" && id !== task.workedRun)
@@ -42,7 +81,14 @@ export function reply(tx: Transaction, harness: OneShot, id: number, text: strin
   // A task whose runs went different ways goes on from the one that the user answers.
   if (earlier.outcome === "success" && earlier.trigger !== "publish")
     tx.store.tasks.noteProgress(task.id, { workedRun: id });
-  return send(tx, harness, task, id, text, asking);
+  return send(tx, harness, task, id, [message], asking);
+}
+
+/** Adds nothing where the same words already wait for the same run. */
+function addOnce({ messages }: Store, { id, state }: Task, after: number, message: Message): void {
+  const last = messages.of(id).findLast((each) => each.state === "new" && isReply(each));
+  const isGiven = state.is === "running" && last !== undefined && last.after < after;
+  if (isGiven || last?.text !== message.text || last.from !== message.from) messages.add(id, after, message);
 }
 
 /** Closes the task of run `id`, and opens a new one with the same input. A reply is sent to its task again. */
@@ -50,15 +96,19 @@ export function rerun(tx: Transaction, harness: OneShot, id: number, asking: Ask
   const { store } = tx;
   const earlier = endedRun(store, id);
   const task = taskOf(store, earlier);
-  const sent = earlier.replyTo !== null && replyGivenTo(store, earlier);
-  if (sent)
-    return send(tx, harness, task, store.changes.waitingOf(task.id).at(-1)?.run ?? earlier.replyTo ?? id, sent, asking);
+  const sent = repliesGivenTo(store, earlier);
+  if (earlier.replyTo !== null && sent.length > 0) {
+    const unheard = unheardReplies(store, task.id).map(({ text }) => text);
+    const again = sent.filter(({ text }) => !unheard.includes(text));
+    return send(tx, harness, task, store.changes.waitingOf(task.id).at(-1)?.run ?? earlier.replyTo, again, asking);
+  }
 
   const payload = task.payloadId === null ? undefined : store.payloads.get(task.payloadId);
   if (task.payloadId !== null && !payload)
     throw new Refused(`the payload of run ${id} is no longer kept; see keep_runs`);
   inputFor(harness, task.input);
   const run = submit(tx, harness, byHand(tx, { input: task.input, payload }, asking));
+  if (run.endedAt === null) for (const message of sent) store.messages.add(run.task, run.id - 1, message);
   const old = taskOf(store, earlier);
   const isUnfinished = old.state.is === "waiting" && old.state.for !== "review";
   if (run.endedAt === null && (isUnfinished || isQueuedFor(old, "retry", "limit", "fault")))
@@ -99,19 +149,25 @@ function whyNotPublished(run: Run, task: Task): string | undefined {
 }
 
 /** A reply takes the place of a retry or a release that waits, and waits only for a place among its harness's runs. */
-function send(tx: Transaction, harness: OneShot, task: Task, replyTo: number, text: string, asking: Asking): Run {
+function send(
+  tx: Transaction,
+  harness: OneShot,
+  task: Task,
+  replyTo: number,
+  messages: Message[],
+  asking: Asking,
+): Run {
   const { store } = tx;
   const { run } = task;
-  if (task.state.is === "running" || isQueuedFor(task, "message")) {
-    const what = run.replyTo === null ? "of the same task" : `a reply to run ${run.replyTo}`;
-    throw new Refused(`run ${run.id}, ${what}, is still ${run.outcome}`);
-  }
+  if (task.state.is === "running" || isQueuedFor(task, "message"))
+    throw stillUnderWay(run, run.replyTo === null ? ", of the same task," : `, a reply to run ${run.replyTo},`);
+  const twin = task.state.is === "closed" && task.key !== null && store.tasks.openWithKey(task.key);
+  if (twin) throw new Refused(`its task is closed, and run ${twin.run.id} has taken up the same work. Reply to that`);
   const [change] = store.changes.waitingOf(task.id);
   if (change && !harness.worktree)
     throw new Refused(`"${harness.name}" no longer has a worktree, so it cannot continue the branch ${change.branch}`);
   if (run.endedAt === null) tx.emit({ type: "run", run: endRun(tx, run, { verdict: STOPPED.replaced }) });
-  const isWaiting = store.messages.of(task.id).some((each) => each.state === "new" && each.text === text);
-  if (!isWaiting) store.messages.add(task.id, store.runs.nextId() - 1, { from: "user", text });
+  for (const message of messages) addOnce(store, task, store.runs.nextId() - 1, message);
 
   const { whenBlocked = "wait" } = asking;
   const fields = {
@@ -120,6 +176,5 @@ function send(tx: Transaction, harness: OneShot, task: Task, replyTo: number, te
     parent: parentOf(store, asking),
     runner: harness.runner?.name ?? null,
   } as const;
-  const state = { is: "queued", why: "message", notBefore: 0 } as const;
-  return requeue(tx, task, fields, { state, whenBlocked, owner: tx.owner, place: null });
+  return requeue(tx, task, fields, { state: FOR_MESSAGE, whenBlocked, owner: tx.owner, place: null });
 }

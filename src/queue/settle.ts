@@ -106,8 +106,10 @@ function noteProgress(store: Store, harness: OneShot | undefined, { task, run, r
   });
   // A command remembers nothing, so each of its tries is given the reply again.
   const remembers = didWork && (!harness || canContinue(harness));
-  if (!isAgain || remembers || state.why === "message")
+  if (!isAgain || remembers || (didWork && state.why === "message"))
     store.messages.mark(task.id, run.id, didWork ? "heard" : "withdrawn");
+  const { question } = report.verdict;
+  if (question) store.messages.add(task.id, run.id, { from: "agent", text: question });
   if (report.checkOutput && remembers) store.messages.add(task.id, run.id, { from: "check", text: report.checkOutput });
   // A run that did nothing for want of its login, say, or that its precondition skipped, does not count as a start.
   if (run.hasFolder && run.trigger !== "publish" && !didWork && (isPutOff || run.outcome === "skipped"))

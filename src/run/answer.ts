@@ -1,18 +1,21 @@
 /** The agent's whole answer, for what comes after it. The record has only the two ends of a long one, with more masked. */
 import { readFileSync, writeFileSync } from "node:fs";
 import { adapterOf } from "../agents/kinds.ts";
+import { questionIn } from "../model/question.ts";
 import { MIB, PRIVATE_FILE, statOf } from "../platform/files.ts";
 import { CUT } from "../platform/line-reader.ts";
 import { HIDDEN } from "../platform/mask.ts";
+import { abridge } from "../text/plain.ts";
 import type { RunContext } from "./context.ts";
 import { WITHHELD } from "./environment.ts";
 import type { Step } from "./journal.ts";
 import type { PlannedHarness } from "./plan.ts";
 import { answerOf } from "./step/tally.ts";
 import { unmaskedAnswer } from "./step/transcript.ts";
-import { failure, RunEnded } from "./verdict.ts";
+import { asks, failure, RunEnded, type Verdict } from "./verdict.ts";
 
 const LONGEST_PASSED_ON = 25 * MIB;
+const LONGEST_QUESTION = 4000;
 
 /** What a command may print when harnesses run after it. */
 export const PASSED_ON = {
@@ -35,6 +38,17 @@ function wholeAnswer({ folder, environment }: RunContext, step: Step): string {
   if (!isAltered(step)) return answerOf(step.tally);
   const answer = unmaskedAnswer(folder.step(step.name).stdout, adapterOf(step.agent?.kind ?? "command"));
   return environment.maskSecrets(answer) || answerOf(step.tally);
+}
+
+/** The verdict of a guarded agent's step, in the light of a question at the end of its answer. */
+export function withQuestion(context: RunContext, step: Step, verdict: Verdict): Verdict {
+  // An agent that was denied a tool may well end by asking for it.
+  const hasAnswered = verdict.outcome === "success" || verdict.reason === "denied";
+  if (!context.harness.guarded || !hasAnswered) return verdict;
+  const question = questionIn(context.environment.canMask ? wholeAnswer(context, step) : answerOf(step.tally));
+  if (question === undefined) return verdict;
+  if (verdict.message) context.journal.notes.add(verdict.message);
+  return asks(abridge(context.environment.maskMessage(question), LONGEST_QUESTION));
 }
 
 /** Keeps it for what follows. A process that adopts the run and cannot mask it leaves the file as it is. */

@@ -1,5 +1,5 @@
 import type { Project, Settings } from "../config/model.ts";
-import type { Continuation } from "../model/continuation.ts";
+import type { Continuation, Message } from "../model/continuation.ts";
 import type { RunInput } from "../model/input.ts";
 import type { Findings, Run } from "../model/run.ts";
 import { sha256 } from "../platform/native.ts";
@@ -26,6 +26,7 @@ export class RunContext {
   readonly harness: PlannedHarness;
   readonly input: RunInput;
   readonly continuation: Continuation | null;
+  readonly replies: Message[];
   readonly settings: Settings;
   readonly paths: RunPaths;
   readonly projects: () => Project[];
@@ -49,6 +50,7 @@ export class RunContext {
     this.harness = plan.harness;
     this.input = plan.input;
     this.continuation = plan.continuation;
+    this.replies = plan.replies ?? [];
     this.settings = settings;
     this.paths = paths;
     this.projects = assignment.projects;

@@ -1,9 +1,9 @@
 /** How a later run of a task reaches its agent: in the old session, or else together with all that the session knew. */
 import type { Agent } from "../agents/invocation.ts";
-import type { Continuation, Message } from "../model/continuation.ts";
+import type { Continuation } from "../model/continuation.ts";
 import { fenced, withoutMentions } from "../prompt/sections.ts";
 import type { RunContext } from "./context.ts";
-import { attachesFiles } from "./prompts.ts";
+import { attachesFiles, said } from "./prompts.ts";
 import { NOT_RESUMED, type Part } from "./step/fallback.ts";
 import type { Site } from "./worktree/site.ts";
 
@@ -32,15 +32,6 @@ const OPENINGS = {
 
 const NEW_BRANCH =
   "Your earlier commits held a secret, so you are on a new branch that has none of that work. Commit no secret.";
-
-const ORIGINS = {
-  agent: "what you said earlier",
-  forge: "what was said on the forge",
-  check: "the end of the failed check's output",
-};
-
-const said = ({ harness }: RunContext, messages: Message[]): string[] =>
-  messages.map(({ from, text }) => (from === "user" ? text : fenced(ORIGINS[from], text, attachesFiles(harness))));
 
 function toldOfMerge({ journal, harness }: RunContext): string[] {
   const merge = journal.recall<Site>("site")?.merge;

@@ -1,6 +1,7 @@
 /** The one path of a run: precondition → read prompt → context → worktree → agent → commit → check → proof → on_success. */
 
 import type { Runner } from "../config/model.ts";
+import { isReply } from "../model/continuation.ts";
 import { makePrivateFolder, statOf, writeAtomically } from "../platform/files.ts";
 import { endTagged } from "../platform/process-tree.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
@@ -131,7 +132,7 @@ async function proceed(context: RunContext, inspect: Inspect): Promise<Verdict> 
   await copyMemory(context);
   if (context.run.trigger === "publish") return publishEarlier(context);
   // A reply is itself the reason to run.
-  if (precondition && !context.continuation?.messages.some(({ from }) => from === "user")) {
+  if (precondition && !context.continuation?.messages.some(isReply)) {
     const { verdict, exitCode } = await runHelper(context, { key: "precondition", argv: precondition, cwd: workdir });
     if (exitCode === 1) return { outcome: "skipped", reason: "precondition", message: verdict.message };
     if (exitCode !== 0) return verdict;

@@ -1,5 +1,5 @@
 import type { OneShot } from "../config/model.ts";
-import type { Continuation } from "../model/continuation.ts";
+import type { Continuation, Message } from "../model/continuation.ts";
 import type { RunInput } from "../model/input.ts";
 import { readJson } from "../platform/files.ts";
 import type { RunFolder } from "../store/run-folder.ts";
@@ -24,6 +24,8 @@ export interface Plan {
   input: RunInput;
   /** Null for a run that starts afresh. */
   continuation: Continuation | null;
+  /** For a run that starts afresh: what was added to its task while that was queued. */
+  replies?: Message[];
 }
 
 export function planFor(harness: OneShot, input: RunInput, continuation: Continuation | null): Plan {

@@ -4,10 +4,19 @@ import { readFileSync, writeFileSync } from "node:fs";
 import type { Task } from "../agents/invocation.ts";
 import { agentsOf } from "../config/model.ts";
 import type { EarlierChange } from "../model/change.ts";
+import type { Message } from "../model/continuation.ts";
 import { FileError, PRIVATE_FILE } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
 import { expand } from "../prompt/placeholders.ts";
-import { ESCAPED_VALUES, withData, withEarlierChanges, withMemory, withoutMentions } from "../prompt/sections.ts";
+import {
+  ESCAPED_VALUES,
+  fenced,
+  withAdded,
+  withData,
+  withEarlierChanges,
+  withMemory,
+  withoutMentions,
+} from "../prompt/sections.ts";
 import { type PromptSource, readPromptFile } from "../prompt/source.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import type { RunContext } from "./context.ts";
@@ -24,6 +33,8 @@ export interface PromptParts {
   data: Data | null;
   /** A list of the harness's changes that wait or were rejected. */
   earlier?: string;
+  /** The replies that came before any agent had started. */
+  added?: string;
 }
 
 const keyOf = ({ kind, isTemplate }: PromptSource): string =>
@@ -44,13 +55,23 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
   const { harness, folder } = context;
   const source = harness.prompt;
   if (!source) return null;
-  const { memory, systemPromptFile } = harness;
+  const { memory, systemPromptFile, guarded } = harness;
   const earlier = harness.worktree
     ? await context.journal.once("earlier-changes", async () =>
         (await context.record.earlierChanges()).map(inWords).join("\n"),
       )
     : "";
-  const additions = [source.isTemplate, earlier, harness.context, memory, context.input.event, systemPromptFile];
+  const added = said(context, context.replies).join("\n\n");
+  const additions = [
+    source.isTemplate,
+    guarded,
+    added,
+    earlier,
+    harness.context,
+    memory,
+    context.input.event,
+    systemPromptFile,
+  ];
   const copy = additions.some(Boolean) ? folder.promptSource : folder.prompt;
   // The memo is the digest that the record gets once an agent has started.
   await context.journal.once("prompt", () => {
@@ -59,7 +80,7 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
     return sha256(text);
   });
   const data = await takeData(context);
-  return { text: readFileSync(copy, "utf8"), data, earlier };
+  return { text: readFileSync(copy, "utf8"), data, earlier, added };
 }
 
 function inWords({ run, review, files, answer, rejection }: EarlierChange): string {
@@ -91,13 +112,24 @@ const ATTACH_NOTHING = ["codex", "opencode", "pi", "crush"];
 export const attachesFiles = (harness: PlannedHarness): boolean =>
   agentsOf(harness).some(({ kind }) => !ATTACH_NOTHING.includes(kind));
 
+const ORIGINS = {
+  agent: "what you said earlier",
+  forge: "what was said on the forge",
+  check: "the end of the failed check's output",
+};
+
+/** Messages as an agent is told them. */
+export const said = ({ harness }: RunFacts, messages: Message[]): string[] =>
+  messages.map(({ from, text }) => (from === "user" ? text : fenced(ORIGINS[from], text, attachesFiles(harness))));
+
 /** The prompt with its data below it. */
-export function composePrompt(facts: RunFacts, { text, data, earlier }: PromptParts): string {
+export function composePrompt(facts: RunFacts, { text, data, earlier, added }: PromptParts): string {
   const prompt = filledIn(facts, facts.harness.prompt, text);
   if (prompt.trim() === "")
     throw new RunEnded(failure("prompt", "the prompt is blank once its placeholders are filled in"));
   const attaches = attachesFiles(facts.harness);
-  const told = earlier ? withEarlierChanges(prompt, earlier, attaches) : prompt;
+  const task = added ? withAdded(prompt, added) : prompt;
+  const told = earlier ? withEarlierChanges(task, earlier, attaches) : task;
   return data ? withData(told, data.origin, data.text, attaches) : told;
 }
 

@@ -29,6 +29,8 @@ export type Verdict = (
   login?: string;
   /** With either of those, when an agent was found logged out: the ones that were not, of it and its fallbacks. */
   loggedIn?: Agent[];
+  /** With `needs_human`: what the agent asks. The message may gain remarks, and this does not. */
+  question?: string;
   /** With a failure: the provider of the model is down. */
   outage?: true;
   /** With a failure: the disk was full or unwritable, so it says nothing about the harness. */
@@ -42,6 +44,8 @@ export type Verdict = (
 export const SUCCESS: Verdict = { outcome: "success", reason: null, message: null };
 
 export const failure = (reason: FailureReason, message: string): Verdict => ({ outcome: "failed", reason, message });
+
+export const asks = (question: string): Verdict => ({ ...failure("needs_human", question), question });
 
 export const agentFailure = (fault: Fault, message: string): Verdict =>
   fault === "outage" ? { ...failure("agent_error", message), outage: true } : failure(fault, message);

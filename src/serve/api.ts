@@ -9,7 +9,7 @@ import { isError } from "../config/problem.ts";
 import type { Run } from "../model/run.ts";
 import { cancelOne, type Order } from "../queue/commands.ts";
 import { Refused } from "../queue/lookup.ts";
-import { harnessOfRun, publish, reply, rerun } from "../queue/replies.ts";
+import { harnessOfRun, publish, queueReply, reply, rerun } from "../queue/replies.ts";
 import { readEventFile } from "../run/event-file.ts";
 import { codeOf, messageOf, UsageError, UserError } from "../text/errors.ts";
 import { diffView } from "../view/diff.ts";
@@ -168,10 +168,13 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   /** As `reject`. Takes `message`, and replies with a decision. */
   "POST /v1/runs/:id/reject": async (call) =>
     reject(call.server.store, (await currentRun(call)).id, call.text("message", "")),
-  /** As `reply`, but in serve. Takes `message`, and replies at once with the new run. */
+  /** As `reply`, but in serve. Takes `message` and `queue`, and replies at once with the new run, or the one that the message waits with. */
   async "POST /v1/runs/:id/reply"(call) {
     const message = call.text("message");
-    return runView(await followUp(call.server, call.run(), (tx, harness, id) => reply(tx, harness, id, message)));
+    const fire: typeof rerun = call.flag("queue")
+      ? (tx, harness, id) => queueReply(tx, harness, id, { from: "user", text: message })
+      : (tx, harness, id) => reply(tx, harness, id, message);
+    return runView(await followUp(call.server, call.run(), fire));
   },
   /** As `rerun`, but in serve. Replies at once with the new run. */
   "POST /v1/runs/:id/rerun": async (call) => runView(await followUp(call.server, call.run(), rerun)),

@@ -4,6 +4,7 @@ import { BODIES } from "./migrations/bodies.ts";
 import { EVENTS } from "./migrations/events.ts";
 import { FIRST } from "./migrations/first.ts";
 import { FLAGS } from "./migrations/flags.ts";
+import { MESSAGES } from "./migrations/messages.ts";
 import { PARALLEL } from "./migrations/parallel.ts";
 import { convertPlans } from "./migrations/plans.ts";
 import { keepProjectTexts } from "./migrations/project-texts.ts";
@@ -41,6 +42,7 @@ export const MIGRATIONS: Migration[] = [
   FLAGS,
   keepProjectTexts,
   QUOTAS,
+  MESSAGES,
 ];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */

@@ -1,5 +1,6 @@
 import { type AgentKind, adapterOf } from "../agents/kinds.ts";
 import { advice } from "../alerts/raise.ts";
+import { questionIn } from "../model/question.ts";
 import { isFailure, type Run } from "../model/run.ts";
 import type { RunGroup } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
@@ -179,7 +180,8 @@ const loginAfter = (run: RunView | null, view: HarnessView | undefined): string 
 
 function waitingTask({ id, harness, title, waiting_for, why, last_run: run }: TaskView, view?: HarnessView): Concern {
   const message = `${waiting_for === "failure" && isFailure(run) ? "failed in" : "waits with"} run ${run.id} (${title}): ${why}`;
-  const next = loginAfter(run, view) || advice("describe", run.id);
+  const hasAsked = waiting_for === "answer" && questionIn(run.message ?? "") !== undefined;
+  const next = loginAfter(run, view) || (hasAsked ? advice("reply", run.id, "MESSAGE") : advice("describe", run.id));
   return { harness, kind: waiting_for === "answer" ? "answer" : "failed", message, run, next, task: id };
 }
 

@@ -3,6 +3,7 @@ import { advice } from "../alerts/raise.ts";
 import type { Catalog } from "../config/catalog.ts";
 import type { Message } from "../model/continuation.ts";
 import { barsBranch, flagsOf, isKeptBack } from "../model/flags.ts";
+import { withoutMarker } from "../model/question.ts";
 import type { Run } from "../model/run.ts";
 import { type AtRest, notBeforeOf, type Task, type TaskState } from "../model/task.ts";
 import { taskOf } from "../queue/lookup.ts";
@@ -189,7 +190,11 @@ function whyAtRest({ state, run }: Task, runs: Run[]): string | null {
   if (state.is !== "waiting") return state.is === "closed" ? state.as : null;
   // Only a task that was set aside with its harness waits for the user with a run that has not ended.
   if (run.endedAt === null) return "its harness has left the config";
-  if (state.for === "answer") return run.message;
+  if (state.for === "answer") {
+    // A reply that never started leaves the question open.
+    const message = runs.findLast((each) => each.reason === "needs_human")?.message;
+    return message ? withoutMarker(message) : run.message;
+  }
   const trouble = run.outcome !== "success" && [run.reason ?? run.outcome, run.message].filter(Boolean).join(": ");
   const holder = runs.findLast((each) => each.review === "waiting");
   const branch = holder && `${holder.id === run.id ? "" : `run ${holder.id}: `}${changesOf(holder) || "a branch"}`;

@@ -22,7 +22,7 @@ scenario("every CLI gets a prompt with context on stdin, and none of it in argv"
     box.stub(executable, "");
     await box.run(["run", kind]);
     const [{ argv, stdin }] = box.calls(executable);
-    expect(stdin, kind).toMatch(/^Sort it\..*private/s);
+    expect(stdin, kind).toMatch(/^Sort it\..*private/ms);
     expect(argv.join(" "), kind).not.toMatch(/Sort it|private/);
   }
 });

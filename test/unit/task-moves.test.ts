@@ -64,7 +64,7 @@ test("two restarts of a reply that is slow to stop give its message once more", 
   queue.act(restart);
   queue.act(restart);
   queue.end(2, STOPPED.operator);
-  expect(queue.store.messages.of(1).map(({ state }) => state)).toEqual(["heard", "new"]);
+  expect(queue.store.messages.of(1).map(({ state }) => state)).toEqual(["withdrawn", "new"]);
 });
 
 test("a reply that a fault puts off goes before the events that wait for the review of its branch", () => {

@@ -1,5 +1,6 @@
 import { advice } from "../../alerts/raise.ts";
 import { isKeptBack } from "../../model/flags.ts";
+import { questionIn } from "../../model/question.ts";
 import type { Outcome, Run } from "../../model/run.ts";
 import { type Task, waitsAfterFailure } from "../../model/task.ts";
 import type { Activity } from "../../run/activity.ts";
@@ -45,6 +46,8 @@ export function finishWith(run: Run, task: Task | undefined, json: boolean): num
     say(
       `Its task waits for you: ${command("publish")} goes on with the work as it is, ${command("reject")} gives it up.`,
     );
+  else if (task?.state.is === "waiting" && task.state.for === "answer" && questionIn(run.message ?? ""))
+    say(`Its task waits for your answer: \`${advice("reply", task.run.id, "MESSAGE")}\``);
   else if (task?.state.is === "waiting" && task.state.for === "answer")
     say(`Its task waits for you: ${command("describe")} says what to type next.`);
   else if (task && waitsAfterFailure(task))

@@ -9,7 +9,7 @@ import { plural } from "../../text/words.ts";
 import type { RunContext } from "../context.ts";
 import { newsOf, withEarlierReplies, withHistory } from "../continuing.ts";
 import { runHelper } from "../step/helper.ts";
-import { failure, RunEnded, SUCCESS, timedOut, type Verdict } from "../verdict.ts";
+import { asks, failure, RunEnded, SUCCESS, timedOut, type Verdict } from "../verdict.ts";
 import { keepingIgnored } from "../worktree/ignored.ts";
 import { commitMessage } from "../worktree/message.ts";
 import type { Worktree } from "../worktree/worktree.ts";
@@ -153,8 +153,7 @@ class Tick {
       !direction.stop,
       `${direction.stop ? "stop" : "continue"}: ${brief(direction.guidance)}`,
     );
-    if (direction.stop)
-      throw new RunEnded(failure("needs_human", brief(direction.guidance) || "the orchestrator stopped the loop"));
+    if (direction.stop) throw new RunEnded(asks(brief(direction.guidance) || "the orchestrator stopped the loop"));
     this.#note("orchestrator", direction.guidance);
   }
 

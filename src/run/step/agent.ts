@@ -10,7 +10,7 @@ import type { Environment } from "../../platform/executable.ts";
 import { makePrivateFolder, writeAtomically } from "../../platform/files.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import { oneLine } from "../../text/plain.ts";
-import { PASSED_ON, requireAnswer } from "../answer.ts";
+import { PASSED_ON, requireAnswer, withQuestion } from "../answer.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
 import { valuesOf } from "../values.ts";
@@ -106,7 +106,7 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
   const allowance = verdict.reason === "budget" && !step.stopped ? context.allowance() : null;
   return {
     verdict: {
-      ...verdict,
+      ...withQuestion(context, step, verdict),
       ...(allowance?.period && allowance.leftUsd <= 0 && { sharedCap: true }),
       ...(verdict.reason === "needs_login" && { login: adapter?.login, outsideFault: true }),
       ...(verdict.reason === "usage_limit" && { limit: limitOf(tally, agent) }),

@@ -52,5 +52,6 @@ async function systemPromptFor(harness: PlannedHarness, agent: Agent): Promise<s
   return systemPrompt({
     sourceFolder: harness.introspect && takesSystemPrompt(agent) ? await ownSource() : null,
     user: path && textOf(harness, { kind: "file", path }, "system_prompt_file"),
+    guarded: harness.guarded,
   });
 }

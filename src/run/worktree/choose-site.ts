@@ -1,7 +1,9 @@
 /** Where a run works: its repository, its branch, the commit that it starts from, and its folder. */
+
 import { NOTHING_ELSE } from "../../git/fetch.ts";
 import { type Git, GitError, orElse } from "../../git/git.ts";
 import type { Continuation } from "../../model/continuation.ts";
+import { isReply } from "../../model/continuation.ts";
 import { statOf } from "../../platform/files.ts";
 import { SetUpError, UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
@@ -22,8 +24,8 @@ export async function chooseSite(git: Git, context: RunContext): Promise<Site> {
   const line = continuation?.branch
     ? await earlierBranch(git, checkout.repository, continuation.branch, earlierPath)
     : await newBranch(git, checkout.repository, context);
-  const isReply = line.earlierBase && continuation?.messages.some(({ from }) => from === "user");
-  const caughtUp = isReply && (await catchUp(git, context, { ...checkout, ...line }));
+  const hasReply = line.earlierBase && continuation?.messages.some(isReply);
+  const caughtUp = hasReply && (await catchUp(git, context, { ...checkout, ...line }));
   const path = claimPath(earlierPath, paths.worktreeOf(run.id), tag);
   return { ...checkout, ...line, ...caughtUp, path, owner: tag, sandboxed: Boolean(harness.sandbox) };
 }
