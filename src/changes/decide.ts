@@ -55,7 +55,22 @@ export async function record(
         closeTask({ store, now: Date.now() }, taskOf(store, change), review);
     }),
   );
-  const branch_kept = (await deleteDueBranches(store)).get(change.run) ?? null;
-  const run = runView(recordOf(store, change.run));
-  return { run, repeated: change.review === review, into: null, other_commits: [], branch_kept, task_only: false };
+  const kept = await deleteDueBranches(store);
+  const attempts = store.runs.ofTask(change.task).filter(({ id }) => id !== change.run && kept.has(id));
+  return {
+    ...decisionOn(store, change.run),
+    repeated: change.review === review,
+    branch_kept: kept.get(change.run) ?? null,
+    attempts_kept: attempts.flatMap(({ branch }) => branch ?? []),
+  };
 }
+
+export const decisionOn = (store: Store, id: number): DecisionView => ({
+  run: runView(recordOf(store, id)),
+  repeated: false,
+  into: null,
+  other_commits: [],
+  branch_kept: null,
+  attempts_kept: [],
+  task_only: false,
+});

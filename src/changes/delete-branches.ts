@@ -12,7 +12,7 @@ export async function deleteDueBranches(store: Store): Promise<Map<number, strin
   const kept = new Map<number, string>();
   for (const change of store.changes.dueForDeletion()) {
     try {
-      const reason = await deleteBranch(store, change);
+      const reason = await deleteBranch(store, change, change.decision === "rejected");
       if (reason) kept.set(change.run, reason);
       store.changes.markCleared(change.id);
     } catch (error) {
@@ -23,13 +23,12 @@ export async function deleteDueBranches(store: Store): Promise<Map<number, strin
 }
 
 /** Returns the reason for leaving a branch alone for good. */
-async function deleteBranch(store: Store, change: Change): Promise<string | undefined> {
+async function deleteBranch(store: Store, change: Change, isRejected: boolean): Promise<string | undefined> {
   const repository = await Repository.open(change.repository);
   const head = repository.headOf(change.branch);
   if (head === undefined) return undefined;
   if (head !== change.tip) return "it has other commits now";
-  if (change.review === "accepted" && !(await isInTarget(repository, change, head)))
-    return "its target no longer has its work";
+  if (!isRejected && !(await isInTarget(repository, change, head))) return "its target does not have its work";
   if (runUnderWay(store, change.task)?.branch === change.branch) return "a reply has begun on it";
   const checkout = await repository.checkoutOf(change.branch);
   if (checkout) return `it is checked out in ${checkout.path}`;

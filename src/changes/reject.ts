@@ -7,9 +7,8 @@ import { whenUnlocked } from "../store/faults.ts";
 import type { Store } from "../store/store.ts";
 import { UserError } from "../text/errors.ts";
 import type { DecisionView } from "../view/decision-view.ts";
-import { runView } from "../view/run-view.ts";
 import { branchRun } from "./branch-run.ts";
-import { inTurn, record, refusalOf, undisputedChange } from "./decide.ts";
+import { decisionOn, inTurn, record, refusalOf, undisputedChange } from "./decide.ts";
 
 /**
  * Closes the run's task and deletes its branch. For a run that left none, that is any branch of the task that waits.
@@ -31,8 +30,7 @@ export async function reject(store: Store, id: number, why = ""): Promise<Decisi
       return kept.length === 0 && !rejectTask(store, run);
     }),
   );
-  const branch_kept = kept.find(Boolean) ?? null;
-  return { run: runView(recordOf(store, id)), repeated, into: null, other_commits: [], branch_kept, task_only: true };
+  return { ...decisionOn(store, id), repeated, branch_kept: kept.find(Boolean) ?? null, task_only: true };
 }
 
 function keepReason(store: Store, id: number, why: string): void {

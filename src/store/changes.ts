@@ -1,9 +1,10 @@
-import type { Change, EarlierChange } from "../model/change.ts";
+import type { Change, EarlierChange, Review } from "../model/change.ts";
 import type { Run } from "../model/run.ts";
 import { type Database, selecting } from "./database.ts";
 
-const SELECT = `SELECT ${selecting("id, task, run, repository, branch, target, base, tip, publishedTip, review, compared, files, conflicts")},
-  (SELECT harness FROM tasks WHERE id = task) AS harness FROM changes`;
+const FIELDS = `${selecting("id, task, run, repository, branch, target, base, tip, publishedTip, review, compared, files, conflicts")},
+  (SELECT harness FROM tasks WHERE id = task) AS harness`;
+const SELECT = `SELECT ${FIELDS} FROM changes`;
 
 /** Of a change that waits for review, or is kept until one that does is decided. */
 export const AWAITS_REVIEW = `(review = 'waiting' OR
@@ -34,7 +35,7 @@ export class Changes {
     return this.heldBy(run) as Change;
   }
 
-  /** The older branch, and those that it had replaced, are deleted once the newer is decided. */
+  /** The older branch, and those that it had replaced, are due for deletion once the newer is decided. */
   supersede(older: Change, newer: Change): void {
     this.#db.run(
       "UPDATE changes SET review = 'superseded', goes_with = ?2 WHERE ?1 IN (id, goes_with)",
@@ -78,7 +79,10 @@ export class Changes {
     return this.#db.all(sql, harness, review, exceptTask);
   }
 
-  dueForDeletion(): Change[] {
-    return this.#db.all(`${SELECT} INDEXED BY changes_going WHERE goes_with NOT NULL AND NOT ${AWAITS_REVIEW}`);
+  /** `decision` is what became of the branch itself, or of the one that replaced it. */
+  dueForDeletion(): (Change & { decision: Review | null })[] {
+    const decision = "(SELECT review FROM changes AS newer WHERE newer.id = changes.goes_with) AS decision";
+    return this.#db.all(`SELECT ${FIELDS}, ${decision} FROM changes INDEXED BY changes_going
+      WHERE goes_with NOT NULL AND NOT ${AWAITS_REVIEW}`);
   }
 }

@@ -16,6 +16,8 @@ export interface DecisionView {
   other_commits: CommitView[];
   /** Why its branch is still there, if it is. */
   branch_kept: string | null;
+  /** The branches of its earlier attempts that are still there. */
+  attempts_kept: string[];
   /** Whether the run had no branch to decide, so that `reject` closed its task, with any branch that waited there. */
   task_only: boolean;
 }

@@ -153,14 +153,8 @@ export function restoreCommand(repository: string, branch: string, tip: string):
 }
 
 /** What `accept` or `reject` did. The first line is the whole in brief. */
-export function decisionLines({
-  run,
-  repeated,
-  into,
-  other_commits: others,
-  branch_kept,
-  task_only,
-}: DecisionView): string[] {
+export function decisionLines(decision: DecisionView): string[] {
+  const { run, repeated, into, other_commits: others, branch_kept, attempts_kept, task_only } = decision;
   const { id, review, repository, branch, tip } = run;
   // Only `reject` takes a run that has no branch of its own to decide.
   if (task_only) {
@@ -177,6 +171,7 @@ export function decisionLines({
     ...others.slice(0, MOST_COMMITS_NAMED).map(({ commit, subject }) => `${shortCommit(commit)} ${subject}`),
     unnamed > 0 && `and ${unnamed} more`,
     branch_kept && `${branch} is not deleted: ${branch_kept}`,
+    ...attempts_kept.map((each) => `${each}, of an earlier attempt, is not deleted`),
     review === "rejected" && !branch_kept && repository && branch && tip
       ? `to get it back: ${restoreCommand(repository, branch, tip)}`
       : null,

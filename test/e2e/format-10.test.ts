@@ -56,7 +56,7 @@ scenario("a watched file of format 10 does not fire again when its waiting run o
   expect(box.read("read")).toBe("seven orders, and the last");
 });
 
-scenario("a branch of format 10 is accepted, and the branch that it superseded goes with it", async (box) => {
+scenario("a branch of format 10 is accepted, and the branch that it superseded stays", async (box) => {
   const { repo, shown } = installed(box);
   const [failed, retry] = shown.runs.filter((run) => run.harness === "mended");
   expect(repo.branches()).toEqual(expect.arrayContaining([failed.branch, retry.branch]));
@@ -64,7 +64,7 @@ scenario("a branch of format 10 is accepted, and the branch that it superseded g
   expect(await box.json(["accept", `${retry.id}`])).toMatchObject([{ into: "main", run: { review: "accepted" } }]);
 
   expect(repo.git("show", `main:run-${retry.id}.txt`)).toBe("mended");
-  expect(repo.branches().filter((branch) => branch.includes("mended"))).toEqual([]);
+  expect(repo.branches().filter((branch) => branch.includes("mended"))).toEqual([failed.branch]);
 });
 
 scenario("a run that failed under format 10 is run again with its parameters and its payload", async (box) => {

@@ -128,8 +128,8 @@ scenario("a second look starts one git, and a repository that is out of reach de
   ]);
 });
 
-scenario("only a retry that succeeds supersedes, and the older branches go when it is decided", async (box) => {
-  const repo = new Reviewed(box, 'retries = 2\nretry_delay = "1s"');
+scenario("only a retry that succeeds supersedes, and accept keeps the older branches", async (box) => {
+  const repo = new Reviewed(box, 'retries = 2\nretry_delay = "1s"').tidy();
   await repo.night(`${ownFile}; [ $HARNESS_RUN_ID = 6 ]`);
   await repo.night(`${ownFile}; [ $HARNESS_RUN_ID = 6 ]`);
 
@@ -137,8 +137,20 @@ scenario("only a retry that succeeds supersedes, and the older branches go when 
   expect((await box.run(["accept", "4"])).stderr).toContain("superseded");
   expect(repo.branches()).toHaveLength(7);
 
-  await box.run(["accept", "6"]);
-  expect(repo.branches()).toEqual(["harness/job/1", "harness/job/2", "harness/job/3", "main"]);
+  repo.user("cherry-pick", "harness/job/4");
+  expect((await box.run(["accept", "6"])).stdout).toContain("harness/job/5, of an earlier attempt, is not deleted");
+  expect(repo.branches()).toEqual([...[1, 2, 3, 5].map((id) => `harness/job/${id}`), "main"]);
+});
+
+scenario("the branches of failed attempts go with a retry that is rejected, and stay after a merge", async (box) => {
+  const repo = new Reviewed(box, 'retries = 1\nretry_delay = "0s"');
+  for (const id of [2, 4]) await repo.night(`${ownFile}; [ $HARNESS_RUN_ID = ${id} ]`);
+
+  await box.run(["reject", "2"]);
+  repo.git("merge", "-q", "harness/job/4");
+
+  expect(await repo.states()).toEqual(["superseded", "rejected", "superseded", "accepted"]);
+  expect(repo.branches()).toEqual(["harness/job/3", "harness/job/4", "main"]);
 });
 
 scenario("a waiting run outlasts keep_runs and history", async (box) => {
