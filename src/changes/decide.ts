@@ -50,9 +50,11 @@ export async function record(
       // A later run may have added to the branch during the merge, and that work still waits.
       if (!store.changes.heldBy(change.run)) return;
       store.changes.decide(change.id, decision, { deletesBranch: true });
+      const task = taskOf(store, change);
       // A reply may have begun during the merge.
-      if (change.review === "waiting" && (review === "rejected" || !runUnderWay(store, change.task)))
-        closeTask({ store, now: Date.now() }, taskOf(store, change), review);
+      const isOver = change.review === "waiting" && (review === "rejected" || !runUnderWay(store, change.task));
+      const isReversed = change.review !== review && task.state.is === "closed" && task.run.id === change.run;
+      if (isOver || isReversed) closeTask({ store, now: Date.now() }, task, review);
     }),
   );
   const kept = await deleteDueBranches(store);

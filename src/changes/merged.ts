@@ -65,7 +65,9 @@ async function isSquashed(repository: Repository, starts: string[], tip: string,
   return false;
 }
 
+/** A rebase drops merges, and a reply's work may be in one. */
 async function isRebased(repository: Repository, base: string, tip: string, target: string): Promise<boolean> {
+  if (await repository.git(["rev-list", "--merges", "--max-count=1", tip, `^${base}`, `^${target}`, "--"])) return false;
   const commits = linesOf(await repository.git(["cherry", target, tip, base]));
   return commits.length > 0 && commits.every((line) => line.startsWith("-"));
 }

@@ -9,6 +9,7 @@ import { UserError } from "../text/errors.ts";
 import type { DecisionView } from "../view/decision-view.ts";
 import { branchRun } from "./branch-run.ts";
 import { decisionOn, inTurn, record, refusalOf, undisputedChange } from "./decide.ts";
+import { isInTarget } from "./merged.ts";
 
 /**
  * Closes the run's task and deletes its branch. For a run that left none, that is any branch of the task that waits.
@@ -63,9 +64,12 @@ async function rejectBranch(store: Store, id: number, why: string): Promise<Deci
 
 /** A repository that is out of reach may be gone for good, so that is no obstacle. */
 async function tipToReject(change: Change): Promise<string | null> {
-  if (change.review === "accepted") throw new UserError("it has been accepted");
   if (change.review === "rejected") return change.tip;
   const repository = await Repository.open(change.repository).catch(() => undefined);
+  // A merge that was made only to try the branch has since been undone.
+  const isUndone = async () => repository && change.tip && !(await isInTarget(repository, change, change.tip));
+  if (change.review === "accepted" && !(await isUndone().catch(() => false)))
+    throw new UserError("it has been accepted");
   const checkout = await repository?.checkoutOf(change.branch);
   if (checkout) requirePresent(checkout, change.branch);
   if (checkout) throw new UserError(`its branch is checked out in ${checkout.path}. Switch to another there first`);

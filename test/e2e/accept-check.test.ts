@@ -162,6 +162,28 @@ scenario("a merge that was undone is made again, whether it was by hand or by ac
   }
 });
 
+scenario("a branch that was merged to try it can be rejected once that is undone", async (box) => {
+  const repo = await nights(box, "", "touch a");
+  repo.git("merge", "-q", "harness/job/1");
+  expect(await repo.states()).toEqual(["accepted"]);
+  repo.git("reset", "-q", "--hard", "HEAD~1");
+
+  expect(await box.json(["reject", "1", "-m", "slow"])).toMatchObject([{ run: { review: "rejected" } }]);
+  expect(repo.branches()).toEqual(["main"]);
+  expect((await box.run(["describe", "1"])).stdout).not.toContain("accepted");
+});
+
+scenario("work in a merge commit, which a rebase drops, keeps its branch waiting", async (box) => {
+  const repo = await nights(box, "", "touch a");
+  repo.commit({ m: "" });
+  box.script("agent", "git -c user.name=A -c user.email=a@example.com merge -q --no-commit main; touch b");
+  const { branch } = await box.json(["reply", "1", "catch up, and add b"]);
+
+  repo.user("cherry-pick", `${branch}^`);
+
+  expect((await repo.states()).at(-1)).toBe("waiting");
+});
+
 const SPREAD =
   "echo fixed > README.md; rm -r docs; echo file > docs; mkdir -p new/deep; touch new/deep/file; echo new > z.bin";
 
