@@ -17,6 +17,10 @@ const LONGEST_REPEATED = 5 * MINUTE;
 /** The reasons with which a run ends whose work is over, and has not passed its check. */
 const AFTER_CHECK: Verdict["reason"][] = ["check", "out_of_ticks", "stalled"];
 
+const INSTALLED = /(^|\/)(node_modules|vendor|deps|\.?venv)\/?$/;
+const DEPENDENCIES =
+  /(^|\/)(package(-lock)?\.json|pnpm-lock\.yaml|pyproject\.toml|requirements[^/]*\.txt|[^/]+\.lockb?)$/;
+
 const TRIALS = { "old-tests": "the new code with the base's tests", before: "the base's code" };
 
 /** A file of the branch, and what it is to be for one trial. */
@@ -33,13 +37,14 @@ export async function prove(
   const check = lastCheckOf(context.journal.steps);
   const nothing = { proof: NO_PROOF, weakened: [] };
   if (!argv || !testPaths || !check || check.stopped || work.changes.length === 0) return nothing;
-  const isQuick = check.elapsedMs < LONGEST_REPEATED;
+  const canTryBase =
+    check.elapsedMs < LONGEST_REPEATED && !(await context.journal.once("proof-installed", () => changesInstalled(work)));
   // The branch's .gitignore stays, or what only that ignores, such as dependencies, would be cleared away.
   const swappable = (changes: Change[]): Change[] => changes.filter(({ path }) => basename(path) !== ".gitignore");
   const tryWith = (name: keyof typeof TRIALS, swaps: Swap[]) => trial(context, work, { name, argv, swaps });
 
   if (verdict.outcome !== "success") {
-    if (!isQuick || !check.exit?.code || !AFTER_CHECK.includes(verdict.reason)) return nothing;
+    if (!canTryBase || !check.exit?.code || !AFTER_CHECK.includes(verdict.reason)) return nothing;
     // Without the new tests, which could fail a base that was green.
     const before = await tryWith("before", swappable(work.changes).map(undone));
     return { ...nothing, proof: { oldTests: null, before, summary: before === "fail" ? "was failing already" : null } };
@@ -55,7 +60,7 @@ export async function prove(
   const theOldWay = [...tests.map(undone), ...runners.map(({ path, oldWay }) => ({ path, after: oldWay }))];
   const old = altered.length > 0 ? await tryWith("old-tests", theOldWay) : null;
   const theOldCode = [...swappable(code).map(undone), ...runners.map(({ path, newWay }) => ({ path, after: newWay }))];
-  const before = hasNewTests && isQuick && !hasInline ? await tryWith("before", theOldCode) : null;
+  const before = hasNewTests && canTryBase && !hasInline ? await tryWith("before", theOldCode) : null;
   const words = [
     old === "fail" && `passes only with its own changes to ${namePaths(altered)}`,
     before && (before === "fail" ? "fails before, passes after" : "its tests pass without the change"),
@@ -68,6 +73,12 @@ export async function prove(
     },
     weakened: old === "fail" ? [...deleted, ...rerouted.map(({ path }) => path)] : [],
   };
+}
+
+/** Installed dependencies stay the branch's in a trial, so with other ones the base would not be the base. */
+async function changesInstalled({ tree, changes }: BranchWork): Promise<boolean> {
+  if (!changes.some(({ path }) => DEPENDENCIES.test(path))) return false;
+  return (await tree.files.ignored()).some((path) => INSTALLED.test(path));
 }
 
 /** Runs `check` in the worktree, as a step of the run, on the branch with some files swapped. The branch does not move. */

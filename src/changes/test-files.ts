@@ -1,5 +1,8 @@
 /** Tells a branch's tests, and how they are run, from its code. */
 import { basename, extname, normalize } from "node:path";
+import { parseObject, text } from "../agents/json.ts";
+import { orElse } from "../git/git.ts";
+import { fieldsOf } from "../git/repository.ts";
 import { pathspecsFor } from "../run/loop/blast-radius.ts";
 import type { Change, Files } from "../run/worktree/files.ts";
 import { type BranchWork, isFile, search, textOf } from "./branch-work.ts";
@@ -12,6 +15,9 @@ const TEST_CONFIG =
 const MANIFEST = /^(package\.json|pyproject\.toml|setup\.cfg|Cargo\.toml)$/;
 const TEST_KEYS = ["scripts", "jest", "mocha", "ava"];
 const TEST_SECTION = /^\[(tool[.:](pytest|tox)|\[test\])/;
+
+/** A test that loses such a name is no longer run, though it stays in its folder. */
+const FOUND_BY_NAME = /(^|\/)test_[^/]*$|[._](test|spec)\.\w+$/;
 
 /** A word that a shell would start, or that an interpreter is given to run. */
 const STARTED =
@@ -36,19 +42,19 @@ export async function sortChanges(work: BranchWork, check: string[], testPaths: 
   const { files, site, tip } = tree;
   const testsBetween = async (from: string, to: string): Promise<Set<string>> => {
     const args = ["diff-tree", "-r", "-z", "--name-only", from, to, "--", ...pathspecsFor(site.prefix, testPaths)];
-    return new Set((await files.git(args, { encoding: "latin1" })).split("\0").filter(Boolean));
+    return new Set(fieldsOf(await files.git(args, { encoding: "latin1" })));
   };
   const testNames = await testsBetween(base, tip);
   const baseHasTests = (await testsBetween(await files.git(["mktree"]), base)).size > 0;
-  const scripts = [...check.join(" ").matchAll(STARTED)].flatMap(([, word = ""]) =>
-    /[./]/.test(word) ? normalize(word) : [],
-  );
+  const isOfCheck = startedBy(check.join(" "));
+  const manifest = await files.git(["cat-file", "blob", `${base}:${site.prefix}package.json`]).catch(orElse(""));
+  const isOfTestScript = startedBy(text(parseObject(manifest)?.scripts?.test));
 
   const sorted: SortedChanges = { tests: [], runners: [], code: [], deleted: [], baseHasTests };
   for (const change of changes) {
     const { path, before, after } = change;
     const name = basename(path);
-    const isNamed = MAKEFILE.test(name) || scripts.some((script) => `/${path}`.endsWith(`/${script}`));
+    const isNamed = MAKEFILE.test(name) || isOfCheck(path) || (isOfTestScript(path) && !testNames.has(path));
     // Where the base lacks the script or the Makefile, it has no way of its own.
     if (isNamed || TEST_CONFIG.test(name))
       sorted.runners.push({ ...change, oldWay: isNamed && !isFile(before) ? after : before, newWay: after });
@@ -59,11 +65,17 @@ export async function sortChanges(work: BranchWork, check: string[], testPaths: 
         sorted.runners.push(...(await runnerIn(files, change)));
     }
   }
-  const moved = new Set(
-    [...moves].flatMap(([to, from]) => (testNames.has(to) && extname(to) === extname(from) ? from : [])),
-  );
+  const isStillRun = (from: string, to: string): boolean =>
+    testNames.has(to) && extname(to) === extname(from) && (FOUND_BY_NAME.test(to) || !FOUND_BY_NAME.test(from));
+  const moved = new Set([...moves].flatMap(([to, from]) => (isStillRun(from, to) ? from : [])));
   sorted.deleted = sorted.tests.flatMap(({ path, after }) => (isFile(after) || moved.has(path) ? [] : path));
   return sorted;
+}
+
+/** Tells whether a path is that of a script which the command starts. */
+function startedBy(command: string): (path: string) => boolean {
+  const scripts = [...command.matchAll(STARTED)].flatMap(([, word = ""]) => (/[./]/.test(word) ? normalize(word) : []));
+  return (path) => scripts.some((script) => `/${path}`.endsWith(`/${script}`));
 }
 
 /** None when the manifest has changed only in other ways, such as a dependency's version. */
@@ -87,8 +99,8 @@ function blendJson(manifest: string, other: string): string {
 }
 
 function blendSections(manifest: string, other: string): string {
-  const sections = (text: string, ofTests: boolean): string[] =>
-    text.split(/^(?=\[)/m).flatMap((section) => (TEST_SECTION.test(section) === ofTests ? section.trimEnd() : []));
+  const sections = (source: string, ofTests: boolean): string[] =>
+    source.split(/^(?=\[)/m).flatMap((section) => (TEST_SECTION.test(section) === ofTests ? section.trimEnd() : []));
   return `${[...sections(manifest, false), ...sections(other, true)].join("\n")}\n`;
 }
 
@@ -103,8 +115,8 @@ export async function changesInlineTests(files: Files, code: Change[]): Promise<
   );
   const testsIn = async (side: string): Promise<string> => {
     const [first] = marksIn(side);
-    const text = first ? await textOf(files, side) : "";
-    return text.slice(text.indexOf(first ?? ""));
+    const source = first ? await textOf(files, side) : "";
+    return source.slice(source.indexOf(first ?? ""));
   };
   for (const { before, after } of sources) if ((await testsIn(before)) !== (await testsIn(after))) return true;
   return false;
