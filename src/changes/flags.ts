@@ -14,6 +14,7 @@ import { type BranchWork, grep, search } from "./branch-work.ts";
 const MOST_PATHS = 100;
 /** A shorter one, such as a test's password, may be in a file by chance. */
 const SHORTEST_SECRET = 16;
+const PLAIN_SETTING = /(^|_)(NAME|TITLE|MODEL|HOST|DOMAIN|BUCKET|REGION|EMAIL|FROM|ADDRESS|DATABASE|DB|DIR|PATH)$/;
 
 const CI = /^(\.(github|gitea|forgejo)\/(workflows|actions)|\.circleci|\.buildkite|\.woodpecker|\.gitlab\/ci)\//;
 const CI_FILE = /^((\.gitlab-ci|\.travis|\.drone|\.woodpecker|(azure|bitbucket)-pipelines)\.ya?ml|Jenkinsfile)$/;
@@ -72,7 +73,7 @@ export async function secrets(context: RunContext, { tree, base }: BranchWork): 
     : [];
 }
 
-/** The checkout's `.env` files count as env files, but for their addresses, which code and docs have good reason to name. */
+/** The checkout's `.env` files count as env files, but for their addresses and names, which code and docs have good reason to name. */
 function secretsOfCheckout({ harness }: RunContext, repository: string): string[] {
   const variables = [...new Set([repository, harness.workdir])]
     .flatMap((folder) => namesIn(folder).flatMap((name) => (/^\.env(\.|$)/.test(name) ? join(folder, name) : [])))
@@ -85,7 +86,7 @@ function secretsOfCheckout({ harness }: RunContext, repository: string): string[
       }
     });
   return secretsIn(
-    variables.filter(([, value]) => !value.includes("://")),
+    variables.filter(([name, value]) => !value.includes("://") && !PLAIN_SETTING.test(name)),
     variables,
     harness,
   );
