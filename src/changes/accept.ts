@@ -13,6 +13,7 @@ import { restoreCommand } from "../view/wording.ts";
 import { branchRun } from "./branch-run.ts";
 import { type Checking, checkMerged } from "./check-merged.ts";
 import { inTurn, record, refusalOf, undisputedChange } from "./decide.ts";
+import { MARKER } from "./flags.ts";
 import { land, type Move, requireRoom, withMerged } from "./land.ts";
 import { isInTarget, patchIdOf } from "./merged.ts";
 import { hasWork, refresh } from "./refresh.ts";
@@ -108,7 +109,7 @@ async function offer(
     return { ...(await recordNow({ tip, target: into, patchId })), into };
   }
 
-  requireSound(store, change, tip, options);
+  await requireSound(store, repository, change, tip, options);
   const key = `${into} ${change.repository}`;
   const landing = landings.get(key) ?? { repository, into, onto: found, result: found, offers: [] };
   const result = await withMerged(landing, change.branch, tip);
@@ -118,10 +119,13 @@ async function offer(
   return undefined;
 }
 
-function requireSound(store: Store, change: Change, tip: string, { checking }: AcceptOptions): void {
+async function requireSound(store: Store, repository: Repository, change: Change, tip: string, { checking }: AcceptOptions): Promise<void> {
   const run = recordOf(store, change.run);
-  const flag = flagsOf(run).find(barsBranch);
-  if (flag) throw new UserError(`${flag.message}. Have the agent mend that with \`harness reply\`, or reject it`);
+  for (const { kind, paths, message } of flagsOf(run).filter(barsBranch)) {
+    const search = ["--literal-pathspecs", "grep", "--quiet", "-E", MARKER, tip, "--", ...paths];
+    if (kind === "conflict_markers" && tip !== change.tip && (await repository.ask(search)) === null) continue;
+    throw new UserError(`${message}. Have the agent mend that with \`harness reply\`, or reject it`);
+  }
   // A branch that has been added to by hand may have been mended, and is checked again.
   if (checking && run.reason === "check" && tip === change.tip)
     throw new UserError("it failed its check. Have the agent mend that with `harness reply`, or use --no-check");

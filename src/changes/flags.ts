@@ -25,10 +25,12 @@ const SETTINGS = /(^|\/)(harness\.toml|\.mcp\.json|opencode\.jsonc?|\.?crush\.js
 export const flagOn = (kind: FlagKind, paths: string[], message: (names: string) => string): Flag[] =>
   paths.length > 0 ? [{ kind, paths: paths.slice(0, MOST_PATHS), message: message(namePaths(paths)) }] : [];
 
+export const MARKER = "^(<{7}|>{7}) ";
+
 /** A line of `=` alone may underline a heading, and a fixture may keep the markers that the base gave it. */
 export async function conflictMarkers({ tree, changes, moves }: BranchWork): Promise<Flag[]> {
   const sides = changes.flatMap(({ before, after }) => [before, after]);
-  const markersIn = await search(tree.files, sides, ["-I", "-E"], ["^(<{7}|>{7}) "]);
+  const markersIn = await search(tree.files, sides, ["-I", "-E"], [MARKER]);
   const earlier = new Map(changes.map(({ path, before }) => [path, markersIn(before).length]));
   const left = changes.filter(
     ({ path, after }) => markersIn(after).length > (earlier.get(moves.get(path) ?? path) ?? 0),
