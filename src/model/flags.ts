@@ -59,7 +59,6 @@ export const holdsSecret = (run: Run | undefined): boolean =>
 export function isKeptBack(run: Run): boolean {
   const flags = flagsOf(run);
   if (run.outcome === "success" || run.endedAt === null || flags.some(barsBranch)) return false;
-  return (
-    run.trigger === "publish" || run.reason === "on_success" || (run.reason === "needs_human" && flags.some(isWaivable))
-  );
+  if (run.owesPublishing || run.trigger === "publish" || run.reason === "on_success") return true;
+  return run.reason === "needs_human" && flags.some(isWaivable);
 }

@@ -64,6 +64,8 @@ export interface Findings {
   /** What Harness found out about its branch, as JSON: see `flagsOf` and `proofView`. */
   flags: string | null;
   proof: string | null;
+  /** Whether its work has passed, and `on_success` has yet to succeed. */
+  owesPublishing: 0 | 1;
   ticks: number | null;
   /** Each `HOST:PORT` that its sandbox refused, with spaces between. */
   blocked: string | null;

@@ -17,13 +17,16 @@ export const willPublish = ({ harness, continuation }: RunContext, tip: string |
 export async function publish(context: RunContext): Promise<Verdict> {
   const { harness, findings, journal } = context;
   if (!harness.onSuccess || !willPublish(context, findings.tip)) return SUCCESS;
+  context.publish({ owesPublishing: 1 });
   // After a power cut it may have run though the journal does not say so.
   if (context.outlivedBoot && !journal.step("on_success")) return LOST;
 
   // Work that cannot be remembered would be published again by the next run.
   await checkMemory(context);
   const argv = commandOf(context, "on_success", harness.onSuccess);
-  return (await runHelper(context, { key: "on_success", argv, cwd: harness.workdir })).verdict;
+  const { verdict } = await runHelper(context, { key: "on_success", argv, cwd: harness.workdir });
+  if (verdict.outcome === "success") context.publish({ owesPublishing: 0 });
+  return verdict;
 }
 
 /** The run's record came with the branch and the answer of the run whose publishing was kept back. */

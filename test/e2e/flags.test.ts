@@ -83,12 +83,12 @@ for (const [where, script, paths] of [
   });
 }
 
-scenario("a password that the base has, a short one and an address in .env are not flagged", async (box) => {
+scenario("a password that the base has, a short one, and an address or a name in .env are not flagged", async (box) => {
   const repo = new Project(box, { "compose.yml": `password: ${KEY}\n`, ".gitignore": ".env\n" });
-  box.write("repo/.env", "APP_URL=http://localhost:3000\n");
+  box.write("repo/.env", "APP_URL=http://localhost:3000\nMAIL_FROM=noreply@example.com\nMODEL=claude-sonnet-4-5\n");
   repo.keys = { env: { DB_PASSWORD: KEY, OTHER_TOKEN: "short-one" } };
 
-  const run = await repo.work("echo $DB_PASSWORD $OTHER_TOKEN http://localhost:3000 >setup.md");
+  const run = await repo.work("echo $DB_PASSWORD $OTHER_TOKEN $(cat ~/repo/.env) >setup.md");
 
   expect(run).toMatchObject({ outcome: "success", flags: [] });
 });
@@ -167,6 +167,35 @@ scenario("publish repeats a failed on_success through the API, past a cap, and w
   await box.untilRun("job", ({ outcome }) => outcome === "success");
   expect([box.read("published"), box.read("agents")]).toEqual(["harness/job/1\n", "\n"]);
   expect(await box.json(["accept", "3"])).toMatchObject([{ into: "main" }]);
+});
+
+scenario("publish repeats an on_success that was cut short, but not a check that was", async (box) => {
+  const repo = new Project(box);
+  const waits = (name) => `test -e ~/${name} || { echo $$ >~/${name}; sleep 600; }`;
+  repo.keys = { check: waits("checking"), on_success: `${waits("pushing")}; touch ~/published` };
+  repo.configure("echo a >a");
+  for (const name of ["checking", "pushing"]) {
+    const run = box.start(["run", "job"]);
+    await box.untilPid(name);
+    run.kill("SIGINT");
+    await run.done;
+  }
+
+  expect(await box.run(["publish", "1"])).toMatchObject({ code: 1, stderr: expect.stringContaining("it ended as") });
+  expect((await box.json(["describe", "2"])).next).toContain("harness publish 2");
+  expect([(await box.json(["publish", "2"])).outcome, box.has("published")]).toEqual(["success", true]);
+});
+
+scenario("markers that were mended by hand no longer keep a branch from being accepted", async (box) => {
+  const repo = new Project(box);
+  const { branch } = await repo.work(`printf '${MARKERS}' | tee a >b`);
+
+  for (const [file, code] of Object.entries({ a: 1, b: 0 })) {
+    repo.git("switch", "-q", branch);
+    repo.commit({ [file]: "mended\n" });
+    repo.git("switch", "-q", "main");
+    expect((await box.run(["accept", "1"])).code).toBe(code);
+  }
 });
 
 scenario("publish refuses a failed check, a rejected branch and commits that nothing checked", async (box) => {
