@@ -119,7 +119,13 @@ async function offer(
   return undefined;
 }
 
-async function requireSound(store: Store, repository: Repository, change: Change, tip: string, { checking }: AcceptOptions): Promise<void> {
+async function requireSound(
+  store: Store,
+  repository: Repository,
+  change: Change,
+  tip: string,
+  { checking }: AcceptOptions,
+): Promise<void> {
   const run = recordOf(store, change.run);
   for (const { kind, paths, message } of flagsOf(run).filter(barsBranch)) {
     const search = ["--literal-pathspecs", "grep", "--quiet", "-E", MARKER, tip, "--", ...paths];

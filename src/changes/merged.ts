@@ -67,7 +67,8 @@ async function isSquashed(repository: Repository, starts: string[], tip: string,
 
 /** A rebase drops merges, and a reply's work may be in one. */
 async function isRebased(repository: Repository, base: string, tip: string, target: string): Promise<boolean> {
-  if (await repository.git(["rev-list", "--merges", "--max-count=1", tip, `^${base}`, `^${target}`, "--"])) return false;
+  if (await repository.git(["rev-list", "--merges", "--max-count=1", tip, `^${base}`, `^${target}`, "--"]))
+    return false;
   const commits = linesOf(await repository.git(["cherry", target, tip, base]));
   return commits.length > 0 && commits.every((line) => line.startsWith("-"));
 }

@@ -17,9 +17,9 @@ const LONGEST_REPEATED = 5 * MINUTE;
 /** The reasons with which a run ends whose work is over, and has not passed its check. */
 const AFTER_CHECK: Verdict["reason"][] = ["check", "out_of_ticks", "stalled"];
 
-const INSTALLED = /(^|\/)(node_modules|vendor|deps|\.?venv)\/?$/;
+/** What was installed from these stays the branch's in a trial, so the base would not be the base. Cargo and Go install anew. */
 const DEPENDENCIES =
-  /(^|\/)(package(-lock)?\.json|pnpm-lock\.yaml|pyproject\.toml|requirements[^/]*\.txt|[^/]+\.lockb?)$/;
+  /^(package(-lock)?\.json|pnpm-lock\.yaml|pyproject\.toml|requirements.*\.txt|(?!Cargo).+\.lockb?)$/;
 
 const TRIALS = { "old-tests": "the new code with the base's tests", before: "the base's code" };
 
@@ -38,7 +38,7 @@ export async function prove(
   const nothing = { proof: NO_PROOF, weakened: [] };
   if (!argv || !testPaths || !check || check.stopped || work.changes.length === 0) return nothing;
   const canTryBase =
-    check.elapsedMs < LONGEST_REPEATED && !(await context.journal.once("proof-installed", () => changesInstalled(work)));
+    check.elapsedMs < LONGEST_REPEATED && !work.changes.some(({ path }) => DEPENDENCIES.test(basename(path)));
   // The branch's .gitignore stays, or what only that ignores, such as dependencies, would be cleared away.
   const swappable = (changes: Change[]): Change[] => changes.filter(({ path }) => basename(path) !== ".gitignore");
   const tryWith = (name: keyof typeof TRIALS, swaps: Swap[]) => trial(context, work, { name, argv, swaps });
@@ -73,12 +73,6 @@ export async function prove(
     },
     weakened: old === "fail" ? [...deleted, ...rerouted.map(({ path }) => path)] : [],
   };
-}
-
-/** Installed dependencies stay the branch's in a trial, so with other ones the base would not be the base. */
-async function changesInstalled({ tree, changes }: BranchWork): Promise<boolean> {
-  if (!changes.some(({ path }) => DEPENDENCIES.test(path))) return false;
-  return (await tree.files.ignored()).some((path) => INSTALLED.test(path));
 }
 
 /** Runs `check` in the worktree, as a step of the run, on the branch with some files swapped. The branch does not move. */

@@ -49,12 +49,15 @@ export async function sortChanges(work: BranchWork, check: string[], testPaths: 
   const isOfCheck = startedBy(check.join(" "));
   const manifest = await files.git(["cat-file", "blob", `${base}:${site.prefix}package.json`]).catch(orElse(""));
   const isOfTestScript = startedBy(text(parseObject(manifest)?.scripts?.test));
+  // That script may also start the tests themselves, or the code.
+  const isTestRunner = (path: string): boolean =>
+    isOfTestScript(path) && /test|check/.test(path) && !testNames.has(path);
 
   const sorted: SortedChanges = { tests: [], runners: [], code: [], deleted: [], baseHasTests };
   for (const change of changes) {
     const { path, before, after } = change;
     const name = basename(path);
-    const isNamed = MAKEFILE.test(name) || isOfCheck(path) || (isOfTestScript(path) && !testNames.has(path));
+    const isNamed = MAKEFILE.test(name) || isOfCheck(path) || isTestRunner(path);
     // Where the base lacks the script or the Makefile, it has no way of its own.
     if (isNamed || TEST_CONFIG.test(name))
       sorted.runners.push({ ...change, oldWay: isNamed && !isFile(before) ? after : before, newWay: after });

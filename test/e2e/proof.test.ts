@@ -45,7 +45,12 @@ everywhere("deleting the failing test is flagged", async (box, project) => {
 const manifest = (test, vite) => JSON.stringify({ scripts: { test }, dependencies: { vite } });
 const BY_MANIFEST = { check: `sh -c "$(sed 's/.*"test":"\\([^"]*\\)".*/\\1/' package.json)"` };
 const INLINE = "fn app() {}\n#[cfg(test)]\nmod tests {}\n";
-const INSTALLED = { ...FILES, ".gitignore": "node_modules\n", "yarn.lock": "1\n", "tests/a.sh": "grep 1 node_modules/vite\n" };
+const INSTALLED = {
+  ...FILES,
+  ".gitignore": "node_modules\n",
+  "yarn.lock": "1\n",
+  "tests/a.sh": "grep 1 node_modules/vite\n",
+};
 const install = (version) => `mkdir -p node_modules; echo ${version} | tee node_modules/vite >yarn.lock`;
 const onlyWith = (names) => `passes only with its own changes to ${names}`;
 
@@ -59,7 +64,7 @@ for (const [what, files, script, expected, keys] of [
     { old_tests: "fail", says: onlyWith("tests/b.sh"), weakened: ["tests/b.sh"] }],
   ["a test that is rightly edited, beside a dependency's bump", { ...FILES, "tests/b.sh": "grep broken src/app.txt\n", "package.json": manifest("sh check.sh", "1") },
     `${FIX}; echo 'grep fixed src/app.txt' >tests/b.sh; echo '${manifest("sh check.sh", "2")}' >package.json`,
-    { old_tests: "fail", before: "fail", says: `${onlyWith("tests/b.sh")}; fails before, passes after` }, BY_MANIFEST],
+    { old_tests: "fail", says: onlyWith("tests/b.sh") }, BY_MANIFEST],
   ["a test that is renamed with the file that it tests", { ...FILES, "tests/a.sh": `${"# A long comment.\n".repeat(9)}test -e src/app.txt\n` },
     "mv src/app.txt src/new.txt; sed s/app/new/ tests/a.sh >tests/new.sh; rm tests/a.sh",
     { old_tests: "fail", before: "fail", says: `${onlyWith("tests/a.sh")}; fails before, passes after` }],
@@ -69,6 +74,7 @@ for (const [what, files, script, expected, keys] of [
     { old_tests: "fail", says: onlyWith("check.sh"), weakened: ["check.sh"] }, BY_MANIFEST],
   ["a rightly edited test that package.json starts", { "test.sh": "grep broken src/app.txt\n", "package.json": manifest("sh test.sh", "1") },
     `${FIX}; echo 'grep fixed src/app.txt' >test.sh`, { old_tests: "fail", before: "fail", says: `${onlyWith("test.sh")}; fails before, passes after` }, BY_MANIFEST],
+  ["a fix of the code that package.json starts", { "app.sh": "false\n", "package.json": manifest("sh app.sh", "1") }, "echo true >app.sh", {}, BY_MANIFEST],
   ["an installed dependency that breaks a green base", INSTALLED, install(2), { reason: "check" }, { worktree_setup: install(1) }],
   ["an installed dependency that a new test needs", { ...INSTALLED, "tests/a.sh": "true\n" }, `${install(2)}; echo 'grep 2 node_modules/vite' >tests/new.sh`, {}],
   ["a fix beside dependencies that stay", INSTALLED, `${FIX}; ${NEW_TEST}`, { before: "fail", says: "fails before, passes after" }, { worktree_setup: install(1) }],
