@@ -21,7 +21,7 @@ const FOUND_BY_NAME = /(^|\/)test_[^/]*$|[._](test|spec)\.\w+$/;
 
 /** A word that a shell would start, or that an interpreter is given to run. */
 const STARTED =
-  /(?:^|[;&|(\n]|\b(?:(?:ba|da|z)?sh|node|python[\d.]*|ruby|perl|php|tsx|bun|deno|run|exec|env)(?: +-(?!n |-check)\S+)* )(?=\s*(?:\w+=\S* +)*["']?([\w./-]+))/g;
+  /(?:[;&|(\n]|\b(?:(?:ba|da|z)?sh|node|python[\d.]*|ruby|perl|php|tsx|bun|deno|run|exec|env)(?: +-(?!n |-check)\S+)* )(?=\s*(?:\w+=\S* +)*["']?([\w./-]+))/g;
 
 /** Where tests begin inside a source file: Rust's and its doc tests, Python's doctests, Vitest's and Zig's. */
 const INLINE_TESTS = '#\\[(cfg\\(test\\)|([a-z_]+::)?test)\\]|^ *//[/!] ```|^ *>>> |import\\.meta\\.vitest|^test "';
@@ -77,7 +77,9 @@ export async function sortChanges(work: BranchWork, check: string[], testPaths: 
 
 /** Tells whether a path is that of a script which the command starts. */
 function startedBy(command: string): (path: string) => boolean {
-  const scripts = [...command.matchAll(STARTED)].flatMap(([, word = ""]) => (/[./]/.test(word) ? normalize(word) : []));
+  const scripts = [...`;${command}`.matchAll(STARTED)].flatMap(([, word = ""]) =>
+    /[./]/.test(word) ? normalize(word) : [],
+  );
   return (path) => scripts.some((script) => `/${path}`.endsWith(`/${script}`));
 }
 
