@@ -57,7 +57,7 @@ async function writeWhole(fd: Descriptor, bytes: Buffer): Promise<void> {
 
 declare const Deno: Record<"stdout" | "stderr", { write(bytes: Uint8Array): Promise<number> }>;
 
-/** Under Deno, `node:fs` writes to these two on the main thread, however it is asked. */
+/** Under Deno, `node:fs` writes to stdout and stderr on the main thread, even when asked with a callback. */
 function writeSome(fd: Descriptor, bytes: Buffer): Promise<number> {
   if (typeof Bun === "undefined") return Deno[fd === 1 ? "stdout" : "stderr"].write(bytes);
   return new Promise((resolve, reject) => write(fd, bytes, (error, count) => (error ? reject(error) : resolve(count))));

@@ -1,7 +1,7 @@
-import { accessSync, closeSync, constants, openSync, readSync } from "node:fs";
-import { basename, delimiter, resolve } from "node:path";
-import { SetUpError } from "../text/errors.ts";
-import { statOf } from "./files.ts";
+import { constants } from "node:fs";
+import { basename, delimiter, isAbsolute, resolve } from "node:path";
+import { ifPossible, SetUpError } from "../text/errors.ts";
+import { isAllowed, readPart, statOf } from "./files.ts";
 
 export type Environment = Record<string, string>;
 
@@ -10,15 +10,10 @@ export const LONGEST_ARGUMENT = 131_071;
 
 const pathOf = (env: Environment): string => env.PATH ?? "/usr/bin:/bin";
 
-function isExecutable(path: string): boolean {
-  try {
-    if (!statOf(path)?.isFile()) return false;
-    accessSync(path, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
+const isExecutable = (path: string): boolean => Boolean(statOf(path)?.isFile()) && isAllowed(path, constants.X_OK);
+
+/** Less the relative ones, which mean another folder wherever a program is started. */
+export const foldersOnPath = (env: Environment): string[] => (env.PATH ?? "").split(delimiter).filter(isAbsolute);
 
 /** Where a child with this environment and folder would find the program. */
 export function findExecutable(name: string, env: Environment, cwd: string): string | undefined {
@@ -38,7 +33,9 @@ export function requireExecutable(name: string, env: Environment, cwd: string): 
 
 /** The program that a script's `#!` line names. With CRLF line ends, the CR is part of the name. */
 export function interpreterOf(script: string): string | undefined {
-  const [program, ...args] = /^#![ \t]*([^\n]*)/.exec(headOf(script))?.[1]?.split(/[ \t]+/) ?? [];
+  // A script may have put a named pipe in its own place, and reading that would block for ever.
+  const head = statOf(script)?.isFile() && ifPossible(() => readPart(script, 0, 256).toString());
+  const [program, ...args] = /^#![ \t]*([^\n]*)/.exec(head || "")?.[1]?.split(/[ \t]+/) ?? [];
   return program && basename(program) === "env" ? args.find((arg) => !/^-|=/.test(arg)) : program;
 }
 
@@ -49,20 +46,6 @@ export function missingInterpreter(script: string, env: Environment, cwd: string
   if (needed.endsWith("\r")) return `${script} has CRLF line ends, so its interpreter is not found; save it with LF`;
   const where = needed.includes("/") ? "does not exist" : `was not found on PATH (${pathOf(env)})`;
   return `${script} needs the interpreter "${needed}", which ${where}`;
-}
-
-function headOf(path: string): string {
-  // It may have put a named pipe in its own place, which would block for ever.
-  if (!statOf(path)?.isFile()) return "";
-  try {
-    const fd = openSync(path, "r");
-    const head = Buffer.alloc(256);
-    const length = readSync(fd, head);
-    closeSync(fd);
-    return head.toString("utf8", 0, length);
-  } catch {
-    return "";
-  }
 }
 
 /** This process's environment, less the variables that would turn a Harness binary into Bun itself. */

@@ -1,8 +1,12 @@
 import {
+  accessSync,
+  closeSync,
   mkdirSync,
+  openSync,
   readdirSync,
   readFileSync,
   readlinkSync,
+  readSync,
   renameSync,
   type Stats,
   statSync,
@@ -10,7 +14,7 @@ import {
 } from "node:fs";
 import { open, readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, messageOf, UserError } from "../text/errors.ts";
+import { codeOf, ifPossible, messageOf, UserError } from "../text/errors.ts";
 
 export const MIB = 1024 * 1024;
 export const PRIVATE_FILE = 0o600;
@@ -28,31 +32,20 @@ export class FileError extends UserError {
 }
 
 /** Undefined when the path cannot be reached, for whatever reason. */
-export function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
+export const statOf = (path: string): Stats | undefined => ifPossible(() => statSync(path, { throwIfNoEntry: false }));
+
+/** Whether this user may read, write or run it, as `mode` asks. */
+export const isAllowed = (path: string, mode: number): boolean =>
+  ifPossible(() => {
+    accessSync(path, mode);
+    return true;
+  }) ?? false;
 
 /** What a symlink names. Undefined for anything else. */
-export function linkAt(path: string): string | undefined {
-  try {
-    return readlinkSync(path);
-  } catch {
-    return undefined;
-  }
-}
+export const linkAt = (path: string): string | undefined => ifPossible(() => readlinkSync(path));
 
 /** None when the folder cannot be read. */
-export function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
-}
+export const namesIn = (folder: string): string[] => ifPossible(() => readdirSync(folder)) ?? [];
 
 export const pathsIn = (folder: string): string[] => namesIn(folder).map((name) => join(folder, name));
 
@@ -79,12 +72,9 @@ export function fingerprintOf(paths: string[]): string {
 /** A hand-written UTF-8 file, without its BOM and with LF line ends. Throws `FileError`. */
 export function readText(path: string, maxBytes: number, ifTooLarge?: string): string {
   const bytes = readRegularFile(path, maxBytes, ifTooLarge);
-  try {
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-    if (!text.includes("\0")) return text.replaceAll("\r\n", "\n");
-  } catch {
-    // Reported below, together with NUL, which no argument or variable can carry.
-  }
+  const text = ifPossible(() => new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+  // No argument or variable can carry a NUL.
+  if (text !== undefined && !text.includes("\0")) return text.replaceAll("\r\n", "\n");
   throw new FileError("is not UTF-8 text (is it UTF-16, or another encoding?)", path, "Save it as UTF-8.");
 }
 
@@ -132,21 +122,23 @@ export async function flush(path: string): Promise<void> {
 /** Returns a test of whether the path still names the file that it names now. */
 export function sameFileAs(path: string): () => boolean {
   const { ino } = statSync(path);
-  return () => {
-    try {
-      return statSync(path, { throwIfNoEntry: false })?.ino === ino;
-    } catch {
-      // A disk that fails to answer has not shown that the file is gone.
-      return true;
-    }
-  };
+  // A disk that fails to answer has not shown that the file is gone.
+  return () => ifPossible(() => statSync(path, { throwIfNoEntry: false })?.ino === ino) ?? true;
 }
 
 /** A file that Harness itself wrote. Undefined when it is missing or damaged. */
-export function readJson<T>(path: string): T | undefined {
-  try {
-    return JSON.parse(readFileSync(path, "utf8")) ?? undefined;
-  } catch {
-    return undefined;
-  }
+export const readJson = <T>(path: string): T | undefined =>
+  ifPossible(() => JSON.parse(readFileSync(path, "utf8"))) ?? undefined;
+
+/** A descriptor that `using` closes. */
+export function openFile(path: string, flags: string | number = "r"): { fd: number } & Disposable {
+  const fd = openSync(path, flags, PRIVATE_FILE);
+  return { fd, [Symbol.dispose]: () => closeSync(fd) };
+}
+
+/** Up to `length` bytes from `position` on. */
+export function readPart(path: string, position: number, length: number, flags?: number): Buffer {
+  using file = openFile(path, flags);
+  const buffer = Buffer.allocUnsafe(length);
+  return buffer.subarray(0, readSync(file.fd, buffer, 0, length, position));
 }

@@ -1,5 +1,5 @@
 /** HTTP on a TCP port, for clients that are not trusted: the memory and the time that they can take up are bounded. */
-import { createPrivateKey, X509Certificate } from "node:crypto";
+import { createHash, createPrivateKey, timingSafeEqual, X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { createServer as createTlsServer, type Server as TlsServer } from "node:https";
@@ -7,6 +7,7 @@ import type { Socket } from "node:net";
 import { SECOND } from "../text/duration.ts";
 import { messageOf } from "../text/errors.ts";
 import { MIB } from "./files.ts";
+import { waitAtMost } from "./wait.ts";
 
 const MOST_CONNECTIONS = 256;
 /** Of all the bodies that are being read at once. */
@@ -42,101 +43,91 @@ export type HttpAnswer = { status: number; headers?: Record<string, string> } & 
 /** It must not reject. */
 export type HttpHandler = (request: HttpRequest) => Promise<HttpAnswer>;
 
-export class HttpListener {
-  readonly #server: Server | TlsServer;
-  /** Oldest first. */
-  readonly #sockets = new Set<Socket>();
-  #buffered = 0;
-
-  private constructor(certificate: Certificate | null, handler: HttpHandler) {
-    const respond = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
-      const { status, headers, ...body } = await handler(this.#requestOf(request));
-      // A listener that has been closed takes no further request on a connection that is still open.
-      const closing = this.#server.listening ? {} : { connection: "close" };
-      response.writeHead(status, { "content-type": "application/json", ...headers, ...closing });
-      response.end("text" in body ? body.text : `${JSON.stringify(body.json)}\n`);
-    };
-    this.#server = certificate
-      ? createTlsServer({ ...BOUNDS, ...checked(certificate) }, respond)
-      : createServer(BOUNDS, respond);
-    this.#server.on("connection", (socket) => this.#admit(socket as Socket));
-  }
-
-  /** Rejects when the address cannot be had, or the certificate cannot be used. */
-  static async open(
-    address: { host: string; port: number },
-    certificate: Certificate | null,
-    handler: HttpHandler,
-  ): Promise<HttpListener> {
-    const listener = new HttpListener(certificate, handler);
-    const server = listener.#server;
-    await once(server.listen(address.port, address.host), "listening");
-    // A connection that could not be accepted is the client's to try again.
-    server.on("error", () => {});
-    return listener;
-  }
-
-  /** For a listener that was opened with a certificate. When it throws, the earlier one stays. */
-  renew(certificate: Certificate): void {
-    (this.#server as TlsServer).setSecureContext(checked(certificate));
-  }
-
+export interface HttpListener {
+  /** For a listener that was opened with a certificate. When this throws, the earlier certificate stays. */
+  renew(certificate: Certificate): void;
   /** Frees the port at once, and resolves when the requests under way have been answered or have had their time. */
-  close(): Promise<void> {
-    const deadline = setTimeout(() => {
-      for (const socket of this.#sockets) socket.destroy();
-    }, BOUNDS.requestTimeout);
-    return new Promise<void>((resolve) => this.#server.close(() => resolve())).finally(() => clearTimeout(deadline));
-  }
+  close(): Promise<void>;
+}
 
-  /** The oldest connection makes way, so that clients which only hold theirs open cannot lock the others out. */
-  #admit(socket: Socket): void {
-    const [oldest] = this.#sockets;
-    if (oldest && this.#sockets.size >= MOST_CONNECTIONS) {
-      this.#sockets.delete(oldest);
-      oldest.destroy();
-    }
-    this.#sockets.add(socket);
-    socket.once("close", () => this.#sockets.delete(socket));
-  }
-
-  #requestOf(request: IncomingMessage): HttpRequest {
+/** Rejects when the address cannot be had, or the certificate cannot be used. */
+export async function listenOnPort(
+  { host, port }: { host: string; port: number },
+  certificate: Certificate | null,
+  handler: HttpHandler,
+): Promise<HttpListener> {
+  const buffered = { bytes: 0 };
+  const respond = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
     request.on("error", () => {});
-    return {
+    const { status, headers, ...body } = await handler({
       method: request.method ?? "",
       path: request.url?.split("?")[0] ?? "",
       header: (name) => (Object.hasOwn(request.headers, name) ? String(request.headers[name]) : undefined),
-      body: (limit) => this.#read(request, limit),
-    };
-  }
-
-  /** After a refusal the rest is read and dropped, within the request's time, so that the client gets to hear it. */
-  #read(request: IncomingMessage, limit: number): ReturnType<HttpRequest["body"]> {
-    if (Number(request.headers["content-length"]) > limit) return Promise.resolve("too large");
-    return new Promise((resolve) => {
-      const chunks: Buffer[] = [];
-      let size = 0;
-      const release = (): void => {
-        request.off("data", take).off("end", finish);
-        this.#buffered -= size;
-        size = 0;
-        chunks.length = 0;
-      };
-      const take = (chunk: Buffer): void => {
-        chunks.push(chunk);
-        size += chunk.length;
-        this.#buffered += chunk.length;
-        if (size <= limit && this.#buffered <= MOST_BUFFERED) return;
-        resolve(size > limit ? "too large" : "no room");
-        release();
-      };
-      const finish = (): void => {
-        resolve(Buffer.concat(chunks));
-        release();
-      };
-      request.on("data", take).once("end", finish).once("close", release);
+      body: (limit) => readBody(request, limit, buffered),
     });
+    // A listener that has been closed takes no further request on a connection that is still open.
+    const closing = server.listening ? {} : { connection: "close" };
+    response.writeHead(status, { "content-type": "application/json", ...headers, ...closing });
+    response.end("text" in body ? body.text : `${JSON.stringify(body.json)}\n`);
+  };
+  const server: Server | TlsServer = certificate
+    ? createTlsServer({ ...BOUNDS, ...checked(certificate) }, respond)
+    : createServer(BOUNDS, respond);
+  const sockets = new Set<Socket>();
+  server.on("connection", (socket) => admit(socket as Socket, sockets));
+  await once(server.listen(port, host), "listening");
+  // A connection that could not be accepted is the client's to try again.
+  server.on("error", () => {});
+  return {
+    renew: (fresh) => (server as TlsServer).setSecureContext(checked(fresh)),
+    async close() {
+      await waitAtMost(BOUNDS.requestTimeout, new Promise((resolve) => server.close(resolve)));
+      for (const socket of sockets) socket.destroy();
+    },
+  };
+}
+
+/** The oldest connection makes way, so that clients which only hold theirs open cannot lock the others out. */
+function admit(socket: Socket, sockets: Set<Socket>): void {
+  const [oldest] = sockets;
+  if (oldest && sockets.size >= MOST_CONNECTIONS) {
+    sockets.delete(oldest);
+    oldest.destroy();
   }
+  sockets.add(socket);
+  socket.once("close", () => sockets.delete(socket));
+}
+
+/** After a refusal the rest of the body is read and dropped, within the request's time, so that the client hears the refusal. */
+function readBody(
+  request: IncomingMessage,
+  limit: number,
+  buffered: { bytes: number },
+): ReturnType<HttpRequest["body"]> {
+  if (Number(request.headers["content-length"]) > limit) return Promise.resolve("too large");
+  return new Promise((resolve) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    const release = (): void => {
+      request.off("data", take).off("end", finish);
+      buffered.bytes -= size;
+      size = 0;
+      chunks.length = 0;
+    };
+    const take = (chunk: Buffer): void => {
+      chunks.push(chunk);
+      size += chunk.length;
+      buffered.bytes += chunk.length;
+      if (size <= limit && buffered.bytes <= MOST_BUFFERED) return;
+      resolve(size > limit ? "too large" : "no room");
+      release();
+    };
+    const finish = (): void => {
+      resolve(Buffer.concat(chunks));
+      release();
+    };
+    request.on("data", take).once("end", finish).once("close", release);
+  });
 }
 
 /** Deno would take a key that is not the certificate's, and then fail every handshake. */
@@ -147,4 +138,14 @@ function checked(certificate: Certificate): Certificate {
     throw new Error(`the certificate or its key cannot be read (${messageOf(error)})`);
   }
   throw new Error("the key is not the certificate's");
+}
+
+export const bearerToken = ({ header }: Pick<HttpRequest, "header">): string | undefined =>
+  /^bearer +(.+)$/i.exec(header("authorization") ?? "")?.[1];
+
+/** Digests are compared, so that the time taken tells neither where the two differ nor how long the secret is. */
+export function matchesSecret(fromHeader: string, secret: string): boolean {
+  const digest = (bytes: Buffer): Buffer => createHash("sha256").update(bytes).digest();
+  // A header's bytes arrive as Latin-1.
+  return timingSafeEqual(digest(Buffer.from(fromHeader, "latin1")), digest(Buffer.from(secret)));
 }

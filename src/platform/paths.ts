@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { ifPossible } from "../text/errors.ts";
 
 export function home(): string {
   return process.env.HOME || homedir();
@@ -25,12 +26,10 @@ export function xdgFolder(variable: string, fallback: string): string {
 /** The path with symlinks resolved, as far as it exists. */
 export function canonical(path: string): string {
   const absolute = resolve(path);
-  try {
-    return realpathSync(absolute);
-  } catch {
-    return join(canonical(dirname(absolute)), basename(absolute));
-  }
+  return ifPossible(() => realpathSync(absolute)) ?? join(canonical(dirname(absolute)), basename(absolute));
 }
 
 /** Whether `path` is `folder` or lies below it, going by their spelling alone. */
 export const isWithin = (path: string, folder: string): boolean => join(path, "/").startsWith(join(folder, "/"));
+
+export const isWithinAny = (path: string, folders: string[]): boolean => folders.some((each) => isWithin(path, each));

@@ -1,5 +1,6 @@
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { UserError } from "../text/errors.ts";
+import { readFileSync, readlinkSync } from "node:fs";
+import { ifPossible, UserError } from "../text/errors.ts";
+import { namesIn } from "./files.ts";
 
 /** A process, told from any later holder of its pid by when it started. */
 export interface ProcessId {
@@ -40,11 +41,7 @@ export const isForeign = (id: ProcessId): boolean => id.namespace !== undefined 
 
 /** Empty when it cannot be read. */
 function readProc(path: string, read: (path: string, encoding: "latin1") => string = readFileSync): string {
-  try {
-    return read(`/proc/${path}`, "latin1");
-  } catch {
-    return "";
-  }
+  return ifPossible(() => read(`/proc/${path}`, "latin1")) ?? "";
 }
 
 function fromProc(pid: number): ProcessEntry[] {
@@ -69,40 +66,31 @@ function fromPs(selection: string[]): ProcessEntry[] {
   });
 }
 
-const entryOf = (pid: number): ProcessEntry | undefined => (LINUX ? fromProc(pid) : fromPs(["-p", String(pid)]))[0];
+const lookUp = (pid: number): ProcessEntry | undefined => (LINUX ? fromProc(pid) : fromPs(["-p", String(pid)]))[0];
 const hasEnded = ({ state }: ProcessEntry): boolean => state === "Z" || state === "X";
 
 /** Every live process; undefined when the table cannot be read just now. */
 export function processTable(): ProcessEntry[] | undefined {
-  try {
-    const all = LINUX
-      ? readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? fromProc(Number(name)) : []))
-      : fromPs(["-A"]);
-    return all.length > 0 ? all.filter((entry) => !hasEnded(entry)) : undefined;
-  } catch {
-    return undefined;
-  }
+  const all = LINUX
+    ? namesIn("/proc").flatMap((name) => (/^\d+$/.test(name) ? fromProc(Number(name)) : []))
+    : (ifPossible(() => fromPs(["-A"])) ?? []);
+  return all.length > 0 ? all.filter((entry) => !hasEnded(entry)) : undefined;
 }
 
 /** Whether anything received the signal. A negative pid is a group. */
-export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(pid, name);
-  } catch {
-    return false;
-  }
-}
+export const signal = (pid: number, name: NodeJS.Signals | 0): boolean =>
+  ifPossible(() => process.kill(pid, name)) ?? false;
 
 export function identify(pid: number): ProcessId | undefined {
   // A second look, since a read that fails once must not pass for a process that has ended.
-  const entry = entryOf(pid) ?? entryOf(pid);
+  const entry = lookUp(pid) ?? lookUp(pid);
   return entry && !hasEnded(entry) ? { pid, started: entry.started, namespace: ownNamespace() } : undefined;
 }
 
 export function livenessOf(id: ProcessId): Liveness {
   if (LINUX && bootId() !== "" && !id.started.startsWith(`${boot}/`)) return "dead";
   if (isForeign(id)) return "unknown";
-  const entry = entryOf(id.pid);
+  const entry = lookUp(id.pid);
   if (!entry) return signal(id.pid, 0) ? "unknown" : "dead";
   return entry.started === id.started && !hasEnded(entry) ? "alive" : "dead";
 }
@@ -111,7 +99,7 @@ export function livenessOf(id: ProcessId): Liveness {
 export const isAlive = (id: ProcessId): boolean => livenessOf(id) === "alive";
 
 /** Whether Ctrl-Z or SIGSTOP has frozen it. */
-export const isSuspended = (id: ProcessId): boolean => isAlive(id) && entryOf(id.pid)?.state === "T";
+export const isSuspended = (id: ProcessId): boolean => isAlive(id) && lookUp(id.pid)?.state === "T";
 
 let own: ProcessId | undefined;
 
@@ -127,7 +115,14 @@ export function thisProcess(): ProcessId {
 export const uptimeMs = (): number => process.getBuiltinModule("node:os").uptime() * 1000;
 
 /** The value of a variable in the environment that the process was started with. Only Linux tells. */
-export function variableOf(pid: number, name: string): string | undefined {
-  const assignments = LINUX ? readProc(`${pid}/environ`).split("\0") : [];
+export function startingVariable(pid: number, name: string): string | undefined {
+  const assignments = readProc(`${pid}/environ`).split("\0");
   return assignments.find((each) => each.startsWith(`${name}=`))?.slice(name.length + 1);
+}
+
+/** A shell with job control is known by ignoring SIGTSTP. Only Linux tells. */
+export function controlsJobs(pid: number): boolean {
+  const ignored = /^SigIgn:\s*([\da-f]+)/m.exec(readProc(`${pid}/status`))?.[1] ?? "0";
+  const { SIGTSTP } = process.getBuiltinModule("node:os").constants.signals;
+  return (BigInt(`0x${ignored}`) & (1n << BigInt(SIGTSTP - 1))) !== 0n;
 }

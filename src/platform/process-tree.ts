@@ -7,7 +7,7 @@ import {
   type ProcessId,
   processTable,
   signal,
-  variableOf,
+  startingVariable,
 } from "./process-table.ts";
 
 /** The variable that marks every descendant of a process we started, however it detaches itself. */
@@ -22,7 +22,7 @@ export interface ProcessTree {
 
 /** A tag covers the tags below it: `run` covers `run/check`. */
 export function hasTag({ pid }: ProcessId, tag: string): boolean {
-  return `${variableOf(pid, TAG_VARIABLE)}/`.startsWith(`${tag}/`);
+  return `${startingVariable(pid, TAG_VARIABLE)}/`.startsWith(`${tag}/`);
 }
 
 /** Ends the leader, its group, and the descendants that left the group: SIGTERM, 10 s, SIGKILL. */

@@ -1,10 +1,8 @@
 /** Ending a process tree that lives in a terminal, also when the process that started it is killed. */
 import { spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { constants } from "node:os";
 import { inheritedEnvironment } from "./executable.ts";
 import { ownArgv } from "./own-program.ts";
-import { isAlive, signal } from "./process-table.ts";
+import { controlsJobs, isAlive, signal } from "./process-table.ts";
 import { endTree, type ProcessTree } from "./process-tree.ts";
 
 /** As `endTree`. An interactive shell shrugs off SIGTERM, so it is also told that its terminal has gone. */
@@ -15,17 +13,7 @@ export async function endSession(tree: ProcessTree): Promise<void> {
   await ended;
 }
 
-/** A shell with job control is known by ignoring SIGTSTP. Only Linux tells. */
-function controlsJobs(pid: number): boolean {
-  try {
-    const ignored = /^SigIgn:\s*(\w+)/m.exec(readFileSync(`/proc/${pid}/status`, "latin1"))?.[1] ?? "0";
-    return (BigInt(`0x${ignored}`) & (1n << BigInt(constants.signals.SIGTSTP - 1))) !== 0n;
-  } catch {
-    return false;
-  }
-}
-
-/** A line on its stdin dismisses it. The end of its stdin without one means that we have died. */
+/** A line on stdin dismisses the guard. When stdin ends without a line, Harness has died, and the guard runs its arguments. */
 const GUARD = 'read -r HARNESS_DISMISSED || exec "$@"';
 
 /**

@@ -1,5 +1,6 @@
 import { chmodSync, lstatSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
+import { cached } from "../text/cache.ts";
 import { UserError } from "../text/errors.ts";
 import { makePrivateFolder, PRIVATE_FILE, sameFileAs, statOf } from "./files.ts";
 
@@ -60,10 +61,8 @@ export async function fetchFromSocket(path: string, route: string, init: Request
   }
 }
 
-/** Each holds a pool of connections until it is closed, so there is one to a socket. */
+/** A client holds a pool of connections until it is closed, so each socket has only one. */
 const denoClients = new Map<string, unknown>();
 
-function denoClient(path: string): unknown {
-  if (!denoClients.has(path)) denoClients.set(path, Deno.createHttpClient({ proxy: { transport: "unix", path } }));
-  return denoClients.get(path);
-}
+const denoClient = (path: string): unknown =>
+  cached(denoClients, path, () => Deno.createHttpClient({ proxy: { transport: "unix", path } }));

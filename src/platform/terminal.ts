@@ -1,16 +1,14 @@
 import { fstatSync, writeSync } from "node:fs";
-import { codeOf } from "../text/errors.ts";
+import { codeOf, ifPossible } from "../text/errors.ts";
 import { blockFor } from "./wait.ts";
 
 export type Descriptor = 0 | 1 | 2;
 
 /** The cheap test comes first, since loading `node:tty` takes milliseconds that a piped verb need not spend. */
 export function isTerminal(fd: Descriptor): boolean {
-  try {
-    return fstatSync(fd).isCharacterDevice() && process.getBuiltinModule("node:tty").isatty(fd);
-  } catch {
-    return false;
-  }
+  return (
+    ifPossible(() => fstatSync(fd).isCharacterDevice() && process.getBuiltinModule("node:tty").isatty(fd)) ?? false
+  );
 }
 
 /** Undefined when stdout is not a terminal. */

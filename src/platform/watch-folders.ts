@@ -1,4 +1,5 @@
 import { watch } from "node:fs";
+import { ifPossible } from "../text/errors.ts";
 
 const POLL_MS = 500;
 
@@ -9,14 +10,8 @@ export function watchFolders(folders: string[], cue: () => void): () => void {
     const timer = setInterval(cue, POLL_MS);
     return () => clearInterval(timer);
   }
-  const watchers = folders.flatMap((folder) => {
-    try {
-      return watch(folder, cue).on("error", () => {});
-    } catch {
-      // The folder is missing, or the system is out of watches.
-      return [];
-    }
-  });
+  // A folder may be missing, or the system out of watches.
+  const watchers = folders.flatMap((folder) => ifPossible(() => watch(folder, cue).on("error", () => {})) ?? []);
   return () => {
     for (const watcher of watchers) watcher.close();
   };

@@ -1,7 +1,7 @@
 /** A terminal's cells as text and colours. */
 import type { IBuffer, IBufferCell, IBufferLine, IUnicodeVersionProvider } from "@xterm/headless";
 import type { Mask } from "../platform/mask.ts";
-import { truncate, widthOf } from "../text/width.ts";
+import { characterWidth, truncate } from "../text/width.ts";
 
 const ATTRIBUTES = [
   [1, "isBold"],
@@ -63,14 +63,8 @@ export function maskedRow(buffer: IBuffer, row: number, columns: number, mask: M
   return truncate(masked.slice(start, start + (rows[row - first]?.length ?? 0)).toWellFormed(), columns);
 }
 
-const widths = new Map<number, 0 | 1 | 2>();
-
-function wcwidth(codePoint: number): 0 | 1 | 2 {
-  if (codePoint < 0x300) return 1;
-  const width = widths.get(codePoint) ?? (Math.min(2, widthOf(String.fromCodePoint(codePoint))) as 0 | 1 | 2);
-  widths.set(codePoint, width);
-  return width;
-}
+const wcwidth = (codePoint: number): 0 | 1 | 2 =>
+  codePoint < 0x300 ? 1 : (Math.min(2, characterWidth(String.fromCodePoint(codePoint))) as 0 | 1 | 2);
 
 /** xterm's own tables are of Unicode 6, where an emoji is one column wide. Agents and terminals count two. */
 export const CURRENT_WIDTHS: IUnicodeVersionProvider = {

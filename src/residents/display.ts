@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { maskOf } from "../platform/mask.ts";
 import type { Size } from "../platform/pty.ts";
@@ -23,7 +24,7 @@ export class Display {
   /** Of every program so far, since what one printed stays on the screen after it. */
   readonly #secrets = new Set<string>();
   #version = 0;
-  readonly #waiting = new Set<() => void>();
+  readonly #events = new EventEmitter().setMaxListeners(0);
 
   /** Readies the screen for a new program, and returns its size. */
   async prepare(scrollback: number): Promise<Size> {
@@ -57,7 +58,7 @@ export class Display {
   /** Tells the viewers that there is something new to see. */
   touch(): void {
     this.#version++;
-    for (const wake of this.#waiting) wake();
+    this.#events.emit("change");
   }
 
   /** With `after`, first waits a while for a version other than that one. */
@@ -65,22 +66,11 @@ export class Display {
     viewport: Viewport,
     { after, masked }: { after?: number; masked?: boolean },
   ): Promise<Omit<ScreenView, "state">> {
-    if (after === this.#version) await this.#changed();
+    if (after === this.#version)
+      await once(this.#events, "change", { signal: AbortSignal.timeout(LONGEST_WAIT) }).catch(() => {});
     if (after !== undefined) await sleep(FRAME_MS);
     const picture = this.#screen?.picture(viewport, masked ? maskOf([...this.#secrets]) : undefined) ?? blank(viewport);
     return { ...picture, version: this.#version };
-  }
-
-  #changed(): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        clearTimeout(timer);
-        this.#waiting.delete(wake);
-        resolve();
-      };
-      const timer = setTimeout(wake, LONGEST_WAIT);
-      this.#waiting.add(wake);
-    });
   }
 }
 

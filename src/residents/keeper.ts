@@ -3,7 +3,7 @@ import type { Resident } from "../config/model.ts";
 import { isOpen, nextChange } from "../schedule/hours.ts";
 import type { ResidentRecord, ResidentState } from "../store/residents.ts";
 import { formatDuration } from "../text/duration.ts";
-import { messageOf } from "../text/errors.ts";
+import { ifPossible, messageOf } from "../text/errors.ts";
 import { localTime } from "../text/time.ts";
 import type { Transactor } from "../worker/transactor.ts";
 import { Display } from "./display.ts";
@@ -18,17 +18,18 @@ export interface ResidentParts {
 
 const OUTSIDE_HOURS = "outside operating_hours";
 
-/** What only a new process can take up. */
-const launchOf = ({ argv, workdir, env, envFiles, unsetEnv }: Resident): string =>
+/** The keys that a running process cannot take up, as text to compare. */
+const launchKeys = ({ argv, workdir, env, envFiles, unsetEnv }: Resident): string =>
   JSON.stringify([argv, workdir, Object.entries(env).sort(), envFiles, unsetEnv]);
 
 /** Keeps one resident alive. Its steps run strictly one after another, so it never has two processes. */
 export class Keeper {
   readonly display = new Display();
+  resident: Resident;
+  state: ResidentState = "stopped";
+  /** Resolves when the steps that have been asked for so far are done. */
+  settled: Promise<void>;
   readonly #parts: ResidentParts;
-  #resident: Resident;
-  #state: ResidentState = "stopped";
-  #steps: Promise<void> = Promise.resolve();
   #life: Life | undefined;
   #launched: { at: number; as: string } | undefined;
   #streak = NO_STREAK;
@@ -37,45 +38,29 @@ export class Keeper {
   #waitsForHours = false;
   /** Whether the last alert about it was bad news. */
   #failing = false;
-  /** What the store has yet to take of its state. */
+  /** The changes of state that the store has so far refused. */
   #unrecorded: Partial<ResidentRecord> | undefined;
 
-  constructor(resident: Resident, parts: ResidentParts) {
-    this.#resident = resident;
+  /** No step is taken before `earlierGone`, which is when the last process under this name has ended. */
+  constructor(resident: Resident, parts: ResidentParts, earlierGone = Promise.resolve()) {
+    this.settled = earlierGone;
+    this.resident = resident;
     this.#parts = parts;
-    if (parts.transactor.store.residents.get(resident.name).state === "failed") this.#state = "failed";
-  }
-
-  get resident(): Resident {
-    return this.#resident;
-  }
-
-  get state(): ResidentState {
-    return this.#state;
-  }
-
-  /** Resolves when the steps that have been asked for so far are done. */
-  get settled(): Promise<void> {
-    return this.#steps;
+    if (parts.transactor.store.residents.get(resident.name).state === "failed") this.state = "failed";
   }
 
   /** Whether the config has changed how it would be started, since it last was. */
   get isOutdated(): boolean {
-    return this.#launched !== undefined && this.#launched.as !== launchOf(this.#resident);
+    return this.#launched !== undefined && this.#launched.as !== launchKeys(this.resident);
   }
 
   /** Takes up a new definition, and leaves a running process alone. */
   redefine(resident: Resident): void {
     const wasOutdated = this.isOutdated;
-    this.#resident = resident;
+    this.resident = resident;
     if (!this.#life || wasOutdated === this.isOutdated) return;
     this.#record({ needsRestart: this.isOutdated });
     if (this.isOutdated) this.#tell("warning", `has changed; \`${advice("restart", resident.name)}\` applies that`);
-  }
-
-  /** Holds back every later step until `work` is done. */
-  after(work: Promise<void>): void {
-    this.#step(() => work);
   }
 
   start(): Promise<void> {
@@ -91,7 +76,7 @@ export class Keeper {
     return this.#step(async () => {
       this.#restartAt = Infinity;
       if (this.#waitsForHours) this.#endWait();
-      if (this.#state === "stopped") return;
+      if (this.state === "stopped") return;
       await this.#endLife("stopped");
       this.#enter(quietly ? "restarting" : "stopped", { message: null, failures: 0 });
       this.#tell("info", "■ stopped");
@@ -100,38 +85,38 @@ export class Keeper {
 
   /** For when serve stops: as `stop`, but a failure stays on record. */
   async close(): Promise<void> {
-    await this.#steps;
-    if (this.#state !== "failed") await this.stop();
+    await this.settled;
+    if (this.state !== "failed") await this.stop();
   }
 
   /** Does what is due, and returns when something next will be. */
   tick(now: number): number {
     if (this.#restartAt <= now) {
       this.#restartAt = Infinity;
-      this.#step(async () => (this.#state === "restarting" ? this.#launch() : undefined));
+      this.#step(async () => (this.state === "restarting" ? this.#launch() : undefined));
     }
     if (this.#life && (this.#streak.failures > 0 || this.#failing) && this.#lasted() >= STEADY) this.#steadied();
     if (this.#isAtOddsWithHours(now)) this.#step(() => this.#followHours());
-    const hours = this.#resident.operatingHours;
+    const hours = this.resident.operatingHours;
     return Math.min(this.#restartAt, hours === null ? Infinity : nextChange(hours, now));
   }
 
   /** Records what the store refused earlier. Throws when it still does. */
   writePending(): void {
-    if (this.#unrecorded) this.#parts.transactor.store.residents.update(this.#resident.name, this.#unrecorded);
+    if (this.#unrecorded) this.#parts.transactor.store.residents.update(this.resident.name, this.#unrecorded);
     this.#unrecorded = undefined;
   }
 
   #step(work: () => Promise<void>): Promise<void> {
-    this.#steps = this.#steps.then(work).catch((error) => this.#tell("error", messageOf(error)));
-    return this.#steps;
+    this.settled = this.settled.then(work).catch((error) => this.#tell("error", messageOf(error)));
+    return this.settled;
   }
 
   #isAtOddsWithHours(now: number): boolean {
-    const hours = this.#resident.operatingHours;
+    const hours = this.resident.operatingHours;
     return hours === null || isOpen(hours, now)
       ? this.#waitsForHours
-      : this.#state === "running" || this.#state === "restarting";
+      : this.state === "running" || this.state === "restarting";
   }
 
   async #followHours(): Promise<void> {
@@ -156,18 +141,19 @@ export class Keeper {
   /** Outside its hours, it waits for them instead. */
   async #launch(): Promise<void> {
     const { store, host, definitions } = this.#parts.transactor;
-    const resident = this.#resident;
+    const resident = this.resident;
     this.#restartAt = Infinity;
-    this.#failing ||= this.#state === "failed";
+    this.#failing ||= this.state === "failed";
     const [hours, now] = [resident.operatingHours, host.now()];
     if (hours !== null && !isOpen(hours, now)) return this.#beginWait(hours, now);
     if (this.#waitsForHours) this.#endWait();
-    this.#launched = { at: now, as: launchOf(resident) };
+    this.#launched = { at: now, as: launchKeys(resident) };
     let life: Life;
     try {
       life = await beginLife(resident, {
         size: await this.display.prepare(definitions.settings.scrollback),
-        log: { paths: store.residentLogs(resident.name), maxBytes: definitions.settings.maxLogBytes },
+        paths: store.residentLogs(resident.name),
+        maxBytes: definitions.settings.maxLogBytes,
         onData: (bytes) => this.display.show(bytes),
         warn: (message) => this.#tell("warning", message),
       });
@@ -195,9 +181,9 @@ export class Keeper {
   }
 
   #ended({ failed, message }: Exit, lastedMs: number): void {
-    const { name, restart } = this.#resident;
+    const { name, restart } = this.resident;
     const { store, host } = this.#parts.transactor;
-    const next = afterExit(this.#resident, this.#streak, { failed, lastedMs });
+    const next = afterExit(this.resident, this.#streak, { failed, lastedMs });
     this.#streak = next.streak;
     this.#enter(next.state, { message, failures: next.streak.failures });
     if (next.state === "restarting") {
@@ -207,7 +193,7 @@ export class Keeper {
       return;
     }
     this.#tell(failed ? "error" : "info", message);
-    // It was asked to run once and it has, so the next serve owes it nothing.
+    // A resident that was started by hand has finished, so the next serve must not start it again.
     if ((!failed || restart === "no") && store.residents.get(name).wish?.action === "start")
       this.#record({ wish: null });
     if (!failed) return;
@@ -220,7 +206,7 @@ export class Keeper {
     this.#failing = false;
     this.#streak = NO_STREAK;
     this.#record({ failures: 0 });
-    if (wasFailing) this.#alert("recovered", `${this.#resident.name} has stayed up for ${formatDuration(STEADY)}`);
+    if (wasFailing) this.#alert("recovered", `${this.resident.name} has stayed up for ${formatDuration(STEADY)}`);
   }
 
   #lasted(): number {
@@ -229,7 +215,7 @@ export class Keeper {
 
   #enter(state: ResidentState, patch: Partial<ResidentRecord>): void {
     const { host } = this.#parts.transactor;
-    this.#state = state;
+    this.state = state;
     this.#record({ state, changedAt: host.now(), owner: host.owner, tree: null, ...patch });
     this.display.touch();
   }
@@ -237,15 +223,12 @@ export class Keeper {
   /** A store that cannot be written is no reason to let a resident go. */
   #record(patch: Partial<ResidentRecord>): void {
     this.#unrecorded = { ...this.#unrecorded, ...patch };
-    try {
-      this.writePending();
-    } catch {
-      // serve's next tick tries again, and reports the failure.
-    }
+    // serve's next tick tries again, and reports the failure.
+    ifPossible(() => this.writePending());
   }
 
   #alert(event: "failed" | "recovered", summary: string): void {
-    const harness = this.#resident.name;
+    const harness = this.resident.name;
     const facts = { harness, reason: "resident", summary, next: advice("logs", harness) };
     this.#parts.transactor
       .transactSoon((tx) => raise(tx, [event], facts))
@@ -253,6 +236,6 @@ export class Keeper {
   }
 
   #tell(type: "info" | "warning" | "error", message: string): void {
-    this.#parts.transactor.emit({ type, harness: this.#resident.name, message });
+    this.#parts.transactor.emit({ type, harness: this.resident.name, message });
   }
 }

@@ -29,15 +29,13 @@ export interface Life {
   end(why: string): Promise<void>;
 }
 
-export interface Setting {
+interface Setting extends Omit<LogOptions, "mask"> {
   size: Size;
-  log: Pick<LogOptions, "paths" | "maxBytes">;
   onData(bytes: Uint8Array): void;
-  warn(message: string): void;
 }
 
 /** Rejects, with the cause, when the program cannot be started. */
-export async function beginLife(resident: Resident, { size, onData, warn, ...setting }: Setting): Promise<Life> {
+export async function beginLife(resident: Resident, { size, onData, paths, maxBytes, warn }: Setting): Promise<Life> {
   const { name, workdir: cwd } = resident;
   const spawnInPty = await ptySpawner();
   const { variables, mask, masked, missingFiles } = environmentOf({
@@ -52,7 +50,7 @@ export async function beginLife(resident: Resident, { size, onData, warn, ...set
   const fault = missingInterpreter(program, env, cwd);
   if (fault) throw new UserError(fault);
 
-  const log = new ResidentLog({ ...setting.log, mask, onFault: (cause) => warn(`cannot write its log: ${cause}`) });
+  const log = new ResidentLog({ paths, maxBytes, mask, warn });
   const pty = spawnInPty({
     argv: [program, ...args.map((arg) => (resident.kind === "command" ? arg : arg.replaceAll("{workdir}", () => cwd)))],
     cwd,
@@ -81,7 +79,6 @@ export async function beginLife(resident: Resident, { size, onData, warn, ...set
       await pty.close();
       dismissGuard();
       log.note(why);
-      log.close();
     },
   };
 }

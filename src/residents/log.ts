@@ -1,6 +1,6 @@
-import { closeSync, fstatSync, openSync, renameSync, writeFileSync } from "node:fs";
+import { appendFileSync, renameSync } from "node:fs";
 import { dirname } from "node:path";
-import { makePrivateFolder, PRIVATE_FILE } from "../platform/files.ts";
+import { makePrivateFolder, PRIVATE_FILE, statOf } from "../platform/files.ts";
 import type { Mask } from "../platform/mask.ts";
 import { messageOf } from "../text/errors.ts";
 import { plain } from "../text/plain.ts";
@@ -13,53 +13,17 @@ const MOVES_DOWN = /\x1b\[[\d;]*[BEHdf]/g;
 const MOVES_ALONG = /\x1b\[\d*[CG]/g;
 // biome-ignore-end lint/suspicious/noControlCharactersInRegex: as above
 
-/** Appends to a file, which becomes `PATH.1` when it is full. */
-class RotatingFile {
-  readonly #path: string;
-  readonly #maxBytes: number;
-  #fd: number | undefined;
-  #size = 0;
-
-  constructor(path: string, maxBytes: number) {
-    this.#path = path;
-    this.#maxBytes = maxBytes;
-  }
-
-  append(bytes: Uint8Array): void {
-    if (this.#fd === undefined) {
-      makePrivateFolder(dirname(this.#path));
-      this.#fd = openSync(this.#path, "a", PRIVATE_FILE);
-      this.#size = fstatSync(this.#fd).size;
-    }
-    if (this.#size > 0 && this.#size + bytes.length > this.#maxBytes) {
-      this.close();
-      renameSync(this.#path, `${this.#path}.1`);
-      this.append(bytes);
-    } else {
-      writeFileSync(this.#fd, bytes);
-      this.#size += bytes.length;
-    }
-  }
-
-  close(): void {
-    if (this.#fd !== undefined) closeSync(this.#fd);
-    this.#fd = undefined;
-  }
-}
-
 export interface LogOptions {
   paths: { raw: string; text: string };
   /** For both logs and their rotated halves together. */
   maxBytes: number;
   mask: Mask;
   /** Told of the first write that fails. A full disk is no reason to end the resident. */
-  onFault(cause: string): void;
+  warn(message: string): void;
 }
 
 /** The output of one life of a resident. The text is masked as it is written, while the values to mask are known. */
 export class ResidentLog {
-  readonly #raw: RotatingFile;
-  readonly #text: RotatingFile;
   readonly #options: LogOptions;
   readonly #decoder = new TextDecoder();
   #unfinished = "";
@@ -67,12 +31,10 @@ export class ResidentLog {
 
   constructor(options: LogOptions) {
     this.#options = options;
-    this.#raw = new RotatingFile(options.paths.raw, options.maxBytes / 4);
-    this.#text = new RotatingFile(options.paths.text, options.maxBytes / 4);
   }
 
   write(bytes: Uint8Array): void {
-    this.#append(this.#raw, bytes);
+    this.#append(this.#options.paths.raw, bytes);
     const text = this.#unfinished + this.#decoder.decode(bytes, { stream: true });
     const cut = endOfLines(text);
     this.#unfinished = text.slice(cut);
@@ -86,21 +48,20 @@ export class ResidentLog {
     this.#appendLines(`── ${localTime(Date.now())} ${message}`);
   }
 
-  close(): void {
-    this.#raw.close();
-    this.#text.close();
-  }
-
   #appendLines(output: string): void {
     const text = this.#options.mask(readable(output));
-    if (text !== "") this.#append(this.#text, Buffer.from(text.endsWith("\n") ? text : `${text}\n`));
+    if (text !== "") this.#append(this.#options.paths.text, Buffer.from(text.endsWith("\n") ? text : `${text}\n`));
   }
 
-  #append(file: RotatingFile, bytes: Uint8Array): void {
+  /** A full file becomes `PATH.1`. */
+  #append(path: string, bytes: Uint8Array): void {
     try {
-      file.append(bytes);
+      const size = statOf(path)?.size;
+      if (!size) makePrivateFolder(dirname(path));
+      else if (size + bytes.length > this.#options.maxBytes / 4) renameSync(path, `${path}.1`);
+      appendFileSync(path, bytes, { mode: PRIVATE_FILE });
     } catch (error) {
-      if (!this.#faulted) this.#options.onFault(messageOf(error));
+      if (!this.#faulted) this.#options.warn(`cannot write its log: ${messageOf(error)}`);
       this.#faulted = true;
     }
   }

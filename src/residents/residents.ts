@@ -9,21 +9,18 @@ import { activeProfile, runsByDefault, standingWish, wishFor } from "./policy.ts
 
 /** All of serve's residents: which are to run, by the config and by the user's wishes. */
 export class Residents {
+  /** The active one. */
+  profile: Profile | undefined;
   readonly #parts: ResidentParts;
   readonly #store: Store;
   readonly #keepers = new Map<string, Keeper>();
   /** Processes on their way out, which a new keeper of the same name must wait for. */
   readonly #leaving = new Map<string, Promise<void>>();
-  #profile: Profile | undefined;
   #closed = false;
 
   constructor(parts: ResidentParts) {
     this.#parts = parts;
     this.#store = parts.transactor.store;
-  }
-
-  get profile(): Profile | undefined {
-    return this.#profile;
   }
 
   /** Ends what a killed serve left running, in case its guard has not. */
@@ -42,8 +39,8 @@ export class Residents {
    */
   arm({ harnesses, main }: Catalog, mayReturn: (name: string) => boolean): void {
     const { residents } = this.#store;
-    const earlierProfile = this.#profile;
-    this.#profile = activeProfile(main.profiles, residents.chosenProfile());
+    const earlierProfile = this.profile;
+    this.profile = activeProfile(main.profiles, residents.chosenProfile());
     const sound = harnesses.filter((each) => each.mode === "resident").filter((each) => each.error === null);
     const names = new Set(sound.map((resident) => resident.name));
     for (const name of new Set([...this.#keepers.keys(), ...residents.names()])) {
@@ -57,9 +54,7 @@ export class Residents {
 
   tick(): number {
     const now = this.#parts.transactor.host.now();
-    let next = Infinity;
-    for (const keeper of this.#keepers.values()) next = Math.min(next, keeper.tick(now));
-    return next;
+    return Math.min(...this.#keepers.values().map((keeper) => keeper.tick(now)));
   }
 
   /** Records what the store refused earlier. Throws when it still does. */
@@ -74,11 +69,11 @@ export class Residents {
     return keeper;
   }
 
-  /** By hand, which outlasts this serve. */
+  /** A start, stop or restart by hand. It is stored as a wish, which later serves follow too. */
   async command(action: "start" | "stop" | "restart", resident: Resident): Promise<void> {
     if (this.#closed) throw new UserError("serve is stopping");
     const keeper = this.keeperOf(resident);
-    const wish = wishFor(action === "stop" ? "stop" : "start", resident, this.#profile);
+    const wish = wishFor(action === "stop" ? "stop" : "start", resident, this.profile);
     await whenUnlocked(() => this.#store.residents.update(resident.name, { wish }));
     if (action === "restart") keeper.stop({ quietly: true });
     await (action === "stop" ? keeper.stop() : keeper.start());
@@ -87,7 +82,7 @@ export class Residents {
   /** Makes it the active profile. Starting and stopping its members is the caller's. */
   choose(profile: Profile): void {
     this.#store.residents.chooseProfile(profile.name);
-    this.#profile = profile;
+    this.profile = profile;
   }
 
   /** The starts and stops under way, less those that have to wait for an earlier process to go. */
@@ -110,13 +105,12 @@ export class Residents {
     const { name } = resident;
     const wish = standingWish(this.#store.residents.get(name).wish, resident);
     this.#store.residents.update(name, { wish });
-    const wanted = wish ? wish.action === "start" : runsByDefault(resident, this.#profile);
+    const wanted = wish ? wish.action === "start" : runsByDefault(resident, this.profile);
 
     const keeper = this.#keepers.get(name);
     if (!keeper) {
-      const fresh = new Keeper(resident, this.#parts);
+      const fresh = new Keeper(resident, this.#parts, this.#leaving.get(name));
       this.#keepers.set(name, fresh);
-      fresh.after(this.#leaving.get(name) ?? Promise.resolve());
       if (wanted) fresh.start();
       return;
     }

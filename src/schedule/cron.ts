@@ -1,4 +1,5 @@
 import { Cron, CronPattern } from "croner";
+import { cached } from "../text/cache.ts";
 import { HOUR, MINUTE, SECOND } from "../text/duration.ts";
 import { cronInWords } from "./cron-words.ts";
 import type { Schedule, Slots } from "./schedule.ts";
@@ -13,13 +14,8 @@ const KEPT = 32;
 
 function calculator(pattern: string, timezone: string | undefined): Cron {
   const key = `${timezone} ${pattern}`;
-  let cron = recent.get(key);
-  if (!cron) {
-    if (recent.size >= KEPT) recent.clear();
-    cron = new Cron(pattern, { ...OPTIONS, timezone });
-    recent.set(key, cron);
-  }
-  return cron;
+  if (recent.size >= KEPT && !recent.has(key)) recent.clear();
+  return cached(recent, key, () => new Cron(pattern, { ...OPTIONS, timezone }));
 }
 
 /** croner as a calculator: it never holds a timer. Its methods throw on a bad pattern. */

@@ -1,4 +1,5 @@
 /** `operating_hours`: weekly windows such as `TZ=Europe/Paris Mon-Fri 09:00-13:00; Sat,Sun 22:00-02:00`. */
+import { cached } from "../text/cache.ts";
 import { DAY, HOUR, MINUTE, WEEK } from "../text/duration.ts";
 import { UsageError } from "../text/errors.ts";
 import { isTimezone, offsetAt, splitZone } from "./zone.ts";
@@ -34,11 +35,7 @@ export const nextChange = (text: string, now: number): number => stretchAt(parse
 const parsed = new Map<string, Hours>();
 
 /** Throws a `UsageError` that says what is wrong with the text. */
-export function parseHours(text: string): Hours {
-  const hours = parsed.get(text) ?? build(text);
-  parsed.set(text, hours);
-  return hours;
-}
+export const parseHours = (text: string): Hours => cached(parsed, text, build);
 
 function build(text: string): Hours {
   const { zone, rest } = splitZone(text);
@@ -77,9 +74,7 @@ function daysIn(range: string): number[] {
 const modulo = (value: number, cycle: number): number => ((value % cycle) + cycle) % cycle;
 
 function stretchAt(hours: Hours, now: number): Stretch {
-  const { latest } = hours;
-  if (latest && latest.from <= now && now < latest.until) return latest;
-  hours.latest = measure(hours, now);
+  if (!hours.latest || now < hours.latest.from || now >= hours.latest.until) hours.latest = measure(hours, now);
   return hours.latest;
 }
 

@@ -1,3 +1,4 @@
+import { cached } from "../text/cache.ts";
 import { formatDuration, parseDuration, SECOND } from "../text/duration.ts";
 import { messageOf, UsageError } from "../text/errors.ts";
 import { didYouMean } from "../text/suggest.ts";
@@ -25,10 +26,7 @@ export function signatureOf(spec: ScheduleSpec): string {
 
 /** Throws a `UsageError` that says what is wrong with the expression. */
 export function parseSchedule(spec: ScheduleSpec): Schedule {
-  const signature = signatureOf(spec);
-  const schedule = parsed.get(signature) ?? build(spec);
-  parsed.set(signature, schedule);
-  return schedule;
+  return cached(parsed, signatureOf(spec), () => build(spec));
 }
 
 /** `Mon 09:00`, with the zone when it is not the local one. */

@@ -1,17 +1,12 @@
 import { CronDate } from "croner";
+import { cached } from "../text/cache.ts";
 import { SECOND } from "../text/duration.ts";
+import { ifPossible } from "../text/errors.ts";
 
-const known = new Set<string>();
+const isKnown = new Map<string, boolean>();
 
-export function isTimezone(name: string): boolean {
-  try {
-    if (!known.has(name)) new Intl.DateTimeFormat("en", { timeZone: name });
-    known.add(name);
-    return true;
-  } catch {
-    return false;
-  }
-}
+export const isTimezone = (timeZone: string): boolean =>
+  cached(isKnown, timeZone, () => Boolean(ifPossible(() => new Intl.DateTimeFormat("en", { timeZone }))));
 
 /** How far the zone's clocks are ahead of UTC at that time, in milliseconds. No zone is the local one. */
 export function offsetAt(time: number, zone: string | undefined): number {
@@ -28,8 +23,8 @@ export function splitZone(text: string): { zone: string | undefined; rest: strin
 /** The local zone's IANA name, or else `TZ` as it is set. */
 export const localZone = (): string => Intl.DateTimeFormat().resolvedOptions().timeZone ?? process.env.TZ ?? "UTC";
 
-const MEANS_UTC_OR_A_FILE = /^:?(\/|$|(Etc\/)?(UTC|UCT|GMT|Zulu|Universal|Greenwich)([+-]?0+)?$)/i;
 const faults = new Map<string, string | undefined>();
+const MEANS_UTC_OR_A_FILE = /^:?(\/|$|(Etc\/)?(UTC|UCT|GMT|Zulu|Universal|Greenwich)([+-]?0+)?$)/i;
 
 /** The runtime takes a `TZ` that it cannot read, such as the POSIX rule `JST-9`, for UTC, and says nothing. */
 export function localZoneFault(): string | undefined {

@@ -1,6 +1,6 @@
 import { advice, raise } from "../alerts/raise.ts";
 import { type Address, spellAddress, urlOf, type Webhooks } from "../config/webhook.ts";
-import { type HttpHandler, HttpListener } from "../platform/http-listener.ts";
+import { type HttpHandler, type HttpListener, listenOnPort } from "../platform/http-listener.ts";
 import { waitAtMost } from "../platform/wait.ts";
 import { SECOND } from "../text/duration.ts";
 import { codeOf, messageOf } from "../text/errors.ts";
@@ -29,7 +29,7 @@ type Wanted = Pick<Webhooks, "listen" | "tls">;
 export const cannotListen = (purpose: Purpose, address: Address, error: unknown): string =>
   `cannot listen for ${purpose} on ${spellAddress(address)}: ${CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}`;
 
-/** Keeps a listener where the config wants one. The one that there is stays until its successor is up, where both can be. */
+/** Keeps a listener where the config wants one. An old listener stays until the new one is up, unless both need the same port. */
 export class Port {
   /** Why it is not listening as the config says. */
   problem: string | null = null;
@@ -47,7 +47,7 @@ export class Port {
     this.#handler = handler;
   }
 
-  /** Resolves when it has been tried once. */
+  /** Resolves after the first try at listening. A failed try is repeated until it works or `follow` is called again. */
   follow(wanted: Wanted): Promise<void> {
     this.#changes = this.#changes.then(async () => {
       clearTimeout(this.#retry);
@@ -69,21 +69,21 @@ export class Port {
 
   async #become({ listen, tls }: Wanted): Promise<void> {
     const open = this.#open;
-    if (!listen) return this.#release();
+    if (!listen) return this.#closeListener();
     const url = urlOf(listen, tls);
     if (open?.listen && urlOf(open.listen, open.tls) === url) {
       if (tls && (tls.cert !== open.tls?.cert || tls.key !== open.tls.key)) open.listener.renew(tls);
       open.tls = tls;
       return;
     }
-    if (open?.listen?.port === listen.port) this.#release();
-    const listener = await HttpListener.open(listen, tls, this.#handler);
-    this.#release();
+    if (open?.listen?.port === listen.port) this.#closeListener();
+    const listener = await listenOnPort(listen, tls, this.#handler);
+    this.#closeListener();
     this.#open = { listen, tls, listener };
     this.#transactor.emit({ type: "info", message: `listening for ${this.#purpose} on ${url}` });
   }
 
-  #release(): void {
+  #closeListener(): void {
     this.#closings = Promise.all([this.#closings, this.#open?.listener.close()]);
     this.#open = undefined;
   }

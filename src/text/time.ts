@@ -15,12 +15,6 @@ export function localDay(time: number): string {
   return `${date.getFullYear()}-${pad(date.getMonth() + 1)}-${pad(date.getDate())}`;
 }
 
-/** The local day that many days before the day of `time`, whatever daylight saving does in between. */
-export function localDayBefore(time: number, days: number): string {
-  const noon = new Date(new Date(time).setHours(12));
-  return localDay(noon.setDate(noon.getDate() - days));
-}
-
 /** `09:30:00`, in the local zone. */
 export function localClock(time: number): string {
   const date = new Date(time);

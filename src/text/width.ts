@@ -1,6 +1,12 @@
 import stringWidth from "string-width";
+import { cached } from "./cache.ts";
 
 export const widthOf: (text: string) => number = stringWidth;
+
+const widths = new Map<string, number>();
+
+/** The width of one code point. It is remembered, since measuring is slow. */
+export const characterWidth = (character: string): number => cached(widths, character, (each) => widthOf(each));
 
 /** At most `width` columns of uncoloured text, with an ellipsis where the rest was. `keep` is the end that matters. */
 export function truncate(text: string, width: number, keep: "start" | "end" = "start"): string {

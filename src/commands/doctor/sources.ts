@@ -1,7 +1,7 @@
 /** Whether events can arrive: the port can be had, the watched files can be read, and the links of a chain are there. */
 import type { Catalog } from "../../config/catalog.ts";
 import type { Webhooks } from "../../config/webhook.ts";
-import { HttpListener } from "../../platform/http-listener.ts";
+import { listenOnPort } from "../../platform/http-listener.ts";
 import type { ServeStatus } from "../../serve/protocol.ts";
 import { cannotListen } from "../../sources/port.ts";
 import type { Store } from "../../store/store.ts";
@@ -38,7 +38,7 @@ export async function checkSources(catalog: Catalog, store: Store, serve: ServeS
 async function tryListening({ listen, tls }: Webhooks): Promise<string | null> {
   if (!listen) return null;
   try {
-    const listener = await HttpListener.open(listen, tls, async () => ({ status: 503, json: {} }));
+    const listener = await listenOnPort(listen, tls, async () => ({ status: 503, json: {} }));
     await listener.close();
     return null;
   } catch (fault) {

@@ -1,6 +1,5 @@
 /** `GET /metrics`, on the control socket and on `metrics_listen`. Loaded only when one of them is used. */
-import { bearerTokenOf, matchesSecret } from "../../platform/credentials.ts";
-import type { HttpAnswer, HttpRequest } from "../../platform/http-listener.ts";
+import { bearerToken, type HttpAnswer, type HttpRequest, matchesSecret } from "../../platform/http-listener.ts";
 import { Port } from "../../sources/port.ts";
 import type { Transactor } from "../../worker/transactor.ts";
 import { collect } from "./collect.ts";
@@ -24,7 +23,7 @@ function answer(transactor: Transactor, request: HttpRequest): HttpAnswer {
   const { listen, token } = transactor.definitions.settings.metrics;
   // A connection can outlast the listener, and the token, that a reload has taken away.
   if (!listen || request.path !== "/metrics") return { status: 404, json: { error: "not found" } };
-  if (token !== null && !matchesSecret(bearerTokenOf(request) ?? "", token))
+  if (token !== null && !matchesSecret(bearerToken(request) ?? "", token))
     return { status: 401, headers: { "www-authenticate": "Bearer" }, json: { error: "unauthorized" } };
   if (request.method !== "GET" && request.method !== "HEAD")
     return { status: 405, headers: { allow: "GET, HEAD" }, json: { error: "use GET" } };

@@ -1,6 +1,6 @@
-import { accessSync, closeSync, constants, fstatSync, lstatSync, openSync, readSync, type Stats } from "node:fs";
+import { accessSync, constants, fstatSync, lstatSync, readSync, type Stats } from "node:fs";
 import { LARGEST_PAYLOAD } from "../../config/webhook.ts";
-import { MIB } from "../../platform/files.ts";
+import { MIB, openFile } from "../../platform/files.ts";
 import { abbreviateHome, canonical } from "../../platform/paths.ts";
 import { codeOf } from "../../text/errors.ts";
 import { cannotRead } from "./scan.ts";
@@ -36,20 +36,12 @@ export function contentsOf(path: string, seen: Stats, stateFolder: string): Cont
   const problem = contentProblem(path, seen, stateFolder);
   if (problem) return { kind: "problem", problem };
   try {
-    return read(path, seen);
+    // By now it may be a FIFO, and opening one waits for a writer.
+    using file = openFile(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    const bytes = Buffer.alloc(seen.size);
+    const isWhole = fstatSync(file.fd).isFile() && (seen.size === 0 || readSync(file.fd, bytes) === seen.size);
+    return isWhole && stampOf(fstatSync(file.fd)) === stampOf(seen) ? { kind: "read", bytes } : { kind: "changed" };
   } catch (error) {
     return codeOf(error) === "ENOENT" ? { kind: "changed" } : { kind: "problem", problem: cannotRead(path, error) };
-  }
-}
-
-function read(path: string, seen: Stats): Contents {
-  // By now it may be a FIFO, and opening one waits for a writer.
-  const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-  try {
-    const bytes = Buffer.alloc(seen.size);
-    const isWhole = fstatSync(file).isFile() && (seen.size === 0 || readSync(file, bytes) === seen.size);
-    return isWhole && stampOf(fstatSync(file)) === stampOf(seen) ? { kind: "read", bytes } : { kind: "changed" };
-  } finally {
-    closeSync(file);
   }
 }

@@ -1,4 +1,4 @@
-/** Which files a watch owes no run for, as watches come and go, and as disks do. */
+/** Marks files as seen, so that they do not fire, when a watch is added, renamed or changed, or a disk is mounted. */
 import type { StoredWatch } from "../../store/sources.ts";
 import type { Store } from "../../store/store.ts";
 import { DAY } from "../../text/duration.ts";
@@ -19,7 +19,7 @@ export function armWatches(
   for (const watch of sources.watches().values()) {
     if (globs.has(watch.harness) || watch.leftAt !== null || mayReturn(watch.harness)) continue;
     sources.putWatch({ ...watch, leftAt: now });
-    // A harness that comes with the glob of one that goes has been renamed, and owes what that one did.
+    // A harness that comes with the glob of one that goes has been renamed, and takes over its unseen files.
     const heir = [...globs.keys()].find((name) => globs.get(name) === watch.glob && !sources.watches().has(name));
     if (heir) sources.renameWatch(watch.harness, heir);
   }
@@ -28,7 +28,7 @@ export function armWatches(
     const earlier = stored.get(harness);
     if (earlier?.glob === glob) sources.putWatch({ ...earlier, leftAt: null });
     else {
-      // It owes nothing for the files that are there now, but for those that its earlier glob was watching too.
+      // The existing files are marked as seen, except those that the earlier glob matched too, which may have yet to fire.
       const [watched, { files, folder }] = [earlier && scan(earlier.glob).files, scan(glob)];
       sources.putWatch({ harness, glob, folder, beganAt: now, leftAt: null });
       for (const [path, stats] of files)

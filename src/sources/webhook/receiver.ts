@@ -4,6 +4,7 @@ import { LARGEST_PAYLOAD, type Webhook } from "../../config/webhook.ts";
 import type { HttpAnswer, HttpRequest } from "../../platform/http-listener.ts";
 import { submitEvent } from "../../queue/events.ts";
 import type { Transaction } from "../../queue/transaction.ts";
+import { cached } from "../../text/cache.ts";
 import { MINUTE, SECOND } from "../../text/duration.ts";
 import { messageOf } from "../../text/errors.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
@@ -111,7 +112,7 @@ export class Receiver {
       (harness): harness is OneShot => harness.mode === "oneshot" && harness.webhooks.includes(name),
     );
     if (harnesses.length === 0) return { status: 404, reason: `no harness has triggers = ["${event.source}"]` };
-    const limit = this.#limits.get(name) ?? new RateLimit();
+    const limit = cached(this.#limits, name, () => new RateLimit());
     const waitMs = limit.waitMs(rateLimit, performance.now());
     if (waitMs > 0) return { status: 429, reason: "it is over rate_limit", waitMs };
     const records = submitEvent(tx, harnesses, event, payload);
@@ -120,7 +121,6 @@ export class Receiver {
     const runs = records.map((run) => run.id);
     if (hasOwnId || bodySha256) tx.store.sources.addDelivery(name, event.id, event.receivedAt, runs, bodySha256);
     limit.take(rateLimit, performance.now());
-    this.#limits.set(name, limit);
     return { runs, duplicate: false };
   }
 

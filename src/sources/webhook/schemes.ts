@@ -2,8 +2,7 @@
 import { createHmac } from "node:crypto";
 import { Webhook as StandardWebhook, WebhookVerificationError } from "standardwebhooks";
 import type { Scheme, Webhook } from "../../config/webhook.ts";
-import { bearerTokenOf, matchesSecret } from "../../platform/credentials.ts";
-import type { HttpRequest } from "../../platform/http-listener.ts";
+import { bearerToken, type HttpRequest, matchesSecret } from "../../platform/http-listener.ts";
 
 export interface Delivery extends Pick<HttpRequest, "header"> {
   body: Buffer;
@@ -21,7 +20,7 @@ interface Rules {
 
 const RULES: Record<Scheme, Rules> = {
   bearer: {
-    doubt: (delivery, { secret }) => compare("bearer token", bearerTokenOf(delivery), secret),
+    doubt: (delivery, { secret }) => compare("bearer token", bearerToken(delivery), secret),
   },
   github: {
     doubt: (delivery, { secret }) => doubtHmac(delivery, secret, "x-hub-signature-256", "sha256="),

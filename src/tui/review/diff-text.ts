@@ -1,5 +1,5 @@
 import type { Tone } from "../../text/paint.ts";
-import { widthOf } from "../../text/width.ts";
+import { characterWidth } from "../../text/width.ts";
 import { type DiffPart, diffTones } from "../../view/diff.ts";
 import { paint, rule } from "../layout.ts";
 
@@ -77,11 +77,6 @@ function pathOf(header: string[]): string {
   return moved ?? (before === after ? after : after.replace(/^("?)[^/]*\//, "$1"));
 }
 
-const widths = new Map<string, number>([
-  // It takes no column itself, but makes the character before it take two.
-  ["\ufe0f", 1],
-]);
-
 /** Breaks a line wherever it is full, since its spaces matter. Measuring by the character is many times quicker. */
 function piecesOf(line: string, width: number): string[] {
   if (line.length <= width && /^[ -~]*$/.test(line)) return [line];
@@ -89,8 +84,8 @@ function piecesOf(line: string, width: number): string[] {
   let [start, end, used] = [0, 0, 0];
   const cut = (): number => pieces.push((start > 0 ? CONTINUED : "") + line.slice(start, end));
   for (const character of line) {
-    if (!widths.has(character)) widths.set(character, widthOf(character));
-    const columns = widths.get(character) ?? 1;
+    // The emoji selector takes no column itself, but makes the character before it take two.
+    const columns = character === "\ufe0f" ? 1 : characterWidth(character);
     if (used + columns > width && end > start) {
       cut();
       [start, used] = [end, CONTINUED.length];
