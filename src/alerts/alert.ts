@@ -1,13 +1,13 @@
 import type { AlertEvent } from "../config/notify.ts";
 import type { Flag, ProofView } from "../model/flags.ts";
-import { abridge, oneLine } from "../text/plain.ts";
+import { abridge, oneLine, plain } from "../text/plain.ts";
 import { rfc3339 } from "../text/time.ts";
 
 /** What a notifier is sent, as JSON. */
 export interface Alert extends Partial<ProofView> {
-  event: AlertEvent;
+  event: AlertEvent | "digest";
   time: string;
-  /** Null for a config error. */
+  /** Null for a config error and for the digest. */
   harness: string | null;
   run_id: number | null;
   reason: string | null;
@@ -33,11 +33,11 @@ type Details = Pick<
 >;
 export type AlertFacts = Pick<Alert, "harness" | "summary" | "next"> & Partial<Details>;
 
-export function alertOf(event: AlertEvent, facts: AlertFacts, now: number): Alert {
+export function alertOf(event: Alert["event"], facts: AlertFacts, now: number): Alert {
   const { harness, next, run_id = null, reason = null, answer = null } = facts;
   const { branch = null, cost_usd = null, workdir = null, flags = [], proof, proof_summary } = facts;
   const summary = abridge(oneLine(facts.summary), 600);
-  const words = answer && abridge(oneLine(answer), 400);
+  const words = answer && abridge(indented(answer), 1000);
   const lines = [
     `harness: ${summary}`,
     words && !summary.includes(words) && `Last words: ${words}`,
@@ -55,6 +55,17 @@ export function alertOf(event: AlertEvent, facts: AlertFacts, now: number): Aler
     ...((branch || flags.length > 0) && { flags, proof, proof_summary }),
   };
   return { event, time: rfc3339(now), harness, run_id, reason, summary, ...details, next, text };
+}
+
+/** Each line but the first is indented, so that an agent cannot pass one off as the alert's own `Next:`. */
+function indented(answer: string): string {
+  const lines = plain(answer)
+    .trim()
+    .split(/[\n\u2028\u2029]/);
+  return lines
+    .map((line) => line.trimEnd())
+    .filter(Boolean)
+    .join("\n  ");
 }
 
 export const parseAlert = (payload: string): Alert => JSON.parse(payload);

@@ -71,7 +71,8 @@ export function raise(
   return true;
 }
 
-function post(
+/** Puts the alert in the outbox of each route. `kind` is null for one that has no cooldown. */
+export function post(
   { store: { alerts }, settings: { notify }, owner }: AlertTransaction,
   alert: Alert,
   kind: AlertKind | null,

@@ -1,31 +1,15 @@
-import { advice } from "../alerts/raise.ts";
 import { refresh } from "../changes/refresh.ts";
 import { terminalWidth } from "../platform/terminal.ts";
 import { Store } from "../store/store.ts";
 import { DAY } from "../text/duration.ts";
-import type { Tone } from "../text/paint.ts";
-import { abridge, oneLine } from "../text/plain.ts";
-import { localTime, localWeekday, relativeTime } from "../text/time.ts";
-import { padTo, truncate, widthOf } from "../text/width.ts";
-import { formatUsd, plural } from "../text/words.ts";
-import { type Concern, type Digest, digestOf } from "../view/digest.ts";
-import { paramsOf, waitingOf } from "../view/event-wording.ts";
-import type { RunView } from "../view/run-view.ts";
-import { byRoute } from "../view/undelivered.ts";
-import { branchOf, costOf, OUTCOME_LOOKS } from "../view/wording.ts";
+import { digestOf } from "../view/digest.ts";
+import { digestLines } from "../view/digest-wording.ts";
 import { servedSources } from "./client/control.ts";
 import { type Survey, survey } from "./client/survey.ts";
 import { paint, print, printJson } from "./print/output.ts";
 import { sayCaveats } from "./print/problems.ts";
 import { since } from "./program/option-values.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
-
-const BAR_WIDTH = 24;
-/** Of each route's undelivered alerts, the newest so many. */
-const ALERTS_SHOWN = 3;
-/** Of a harness's waiting tasks, the rest are named by their numbers alone. */
-const TASKS_SHOWN = 5;
-const EVENTS_SHOWN = 10;
 
 export function declare({ verb, act }: Kit): void {
   verb("digest", "the last 24 hours: what needs attention, answers, spend", "", "--since 3d")
@@ -43,140 +27,9 @@ async function digest({ locations, json }: Context, options: { since?: number })
   const summary = digestOf(store, { harnesses, sources, now }, options.since ?? now - DAY);
   sayCaveats(found);
   if (json) printJson({ ...summary, serving: found.status !== null, problems: found.problems });
-  else
-    print([
-      headingOf(summary),
-      ...attention(summary, isHealthy(found)),
-      ...review(summary),
-      ...answers(summary, now),
-      ...notRun(summary),
-      ...toCome(summary, now),
-      ...spend(summary),
-    ]);
+  else print(digestLines(summary, isHealthy(found), { paint, width: terminalWidth() ?? Infinity }));
   return EXIT.ok;
-}
-
-const section = (title: string, lines: string[]): string[] =>
-  lines.length > 0 ? ["", paint("bold", title), ...lines] : [];
-
-/** One line of the terminal, cut to fit. */
-const line = (indent: number, text: string, tone: Tone | null = null): string =>
-  " ".repeat(indent) + paint(tone, truncate(abridge(oneLine(text), 400), (terminalWidth() ?? Infinity) - indent));
-
-/** What a run said and, while that waits for review, where its work is. */
-function answerAndBranch(run: RunView | null): string[] {
-  const branch = run?.review === "waiting" && branchOf(run);
-  return [...(run?.answer ? [line(4, `“${run.answer}”`)] : []), ...(branch ? [line(4, branch, "dim")] : [])];
-}
-
-function headingOf({ since, totals }: Digest): string {
-  const counts = Object.entries(totals).flatMap(([what, count]) =>
-    count > 0 ? `${count} ${what.replace("_", " ")}` : [],
-  );
-  return `Since ${localTime(Date.parse(since)).slice(0, -3)}: ${counts.join(", ") || "nothing ran"}`;
 }
 
 /** Whether serve is up, with a config that loads and a store that it can write. If not, `sayCaveats` says why. */
 const isHealthy = ({ status, problems }: Survey): boolean => !!status && !status.store_error && problems.length === 0;
-
-/** Gathers the items that have the same key, where the first of them stood. One with no key stands alone. */
-function gathered<Item>(items: Item[], keyOf: (item: Item) => string | false): [Item, ...Item[]][] {
-  return [...Map.groupBy(items, (item) => keyOf(item) || item).values()] as [Item, ...Item[]][];
-}
-
-const namesOf = (items: { harness: string }[]): string => items.map(({ harness }) => harness).join(", ");
-
-/** One usage limit holds every harness of its account, and one cap of [budget] stops them all. */
-const isShared = (kind: Concern["kind"]): boolean => kind === "held" || kind === "cap";
-
-function concernLines(concerns: [Concern, ...Concern[]]): string[] {
-  const [{ harness, kind, message, run, next, task, events = [] }] = concerns;
-  if (concerns.length > 1 && task !== null) {
-    const rest = concerns.slice(TASKS_SHOWN).map((each) => each.run?.id);
-    return [
-      line(2, `✗ ${harness} has ${concerns.length} tasks that wait for you`, "red"),
-      ...concerns.slice(0, TASKS_SHOWN).map((each) => line(4, each.message)),
-      ...(rest.length > 0 ? [line(4, `and ${rest.length} more: ${rest.join(", ")}`)] : []),
-      line(4, `→ ${advice("tasks", harness)}`, "dim"),
-    ];
-  }
-  if (concerns.length > 1)
-    return [line(2, `! ${plural(concerns.length, "harness")} ${message}: ${namesOf(concerns)}`, "yellow")];
-  const mark = kind === "failed" || kind === "prompt_missing" ? "✗" : "!";
-  return [
-    line(2, `${mark} ${harness} ${message}`, isShared(kind) ? "yellow" : "red"),
-    ...answerAndBranch(run),
-    ...events.slice(0, EVENTS_SHOWN).map((event) => line(4, event)),
-    ...(events.length > EVENTS_SHOWN ? [line(4, `and ${events.length - EVENTS_SHOWN} more, which --json names`)] : []),
-    ...(next ? [line(4, `→ ${next}`, "dim")] : []),
-  ];
-}
-
-function attention({ attention, undelivered_alerts }: Digest, healthy: boolean): string[] {
-  const lines = gathered(attention, ({ harness, kind, message, task }) =>
-    task === null ? isShared(kind) && message : harness,
-  ).flatMap(concernLines);
-  for (const { summary, alerts } of byRoute(undelivered_alerts)) {
-    const newest = alerts.slice(-ALERTS_SHOWN).map((alert) => line(4, alert.summary));
-    lines.push(line(2, `! ${summary}`, "red"), ...newest, line(4, "→ harness doctor --notify", "dim"));
-  }
-  if (lines.length > 0) return section("Needs attention", lines);
-  return ["", healthy ? paint("green", "Nothing needs attention.") : "No run needs attention."];
-}
-
-function review({ review: { waiting, harnesses } }: Digest): string[] {
-  if (waiting === 0) return [];
-  const counts = harnesses.map((each) => `${each.harness}${each.waiting > 1 ? ` ×${each.waiting}` : ""}`);
-  const title = `${waiting === 1 ? "1 branch waits" : `${waiting} branches wait`} for review`;
-  return section(title, [line(2, counts.join(", ")), line(4, "→ harness review", "dim")]);
-}
-
-function answers({ answers }: Digest, now: number): string[] {
-  const lines = answers.flatMap(({ harness, succeeded, failed, run }) => {
-    const facts = [
-      relativeTime(Date.parse(run.ended_at ?? ""), now),
-      costOf(run),
-      succeeded + failed > 1 && `${succeeded} of ${succeeded + failed} runs succeeded`,
-    ];
-    const note = run.message ? [line(4, run.message, "dim")] : [];
-    return [line(2, `✓ ${harness} · ${facts.filter(Boolean).join(" · ")}`, "green"), ...note, ...answerAndBranch(run)];
-  });
-  return section("Answers", lines);
-}
-
-function notRun({ not_run }: Digest): string[] {
-  const lines = gathered(not_run, ({ reason, message }) => reason === "held" && `${message}`).map((skips) => {
-    const [{ harness, outcome, reason, message }] = skips;
-    const count = skips.reduce((sum, skip) => sum + skip.count, 0);
-    const [who, detail] = skips.length > 1 ? [plural(skips.length, "harness"), namesOf(skips)] : [harness, message];
-    const what = `${OUTCOME_LOOKS[outcome].mark} ${who} ${outcome}${count > 1 ? ` ×${count}` : ""}`;
-    return line(2, `${what}${reason ? ` (${reason})` : ""}${detail ? `: ${detail}` : ""}`);
-  });
-  return section("Did not run", lines);
-}
-
-function toCome({ waiting_events, later, attention }: Digest, now: number): string[] {
-  const isTold = (name: string): boolean =>
-    attention.some(({ harness, kind }) => harness === name && kind === "waiting");
-  const dueOf = (run: RunView): string => localTime(Date.parse(run.due_at ?? "")).slice(0, -3);
-  return section("Still to run", [
-    ...waiting_events.flatMap((each) =>
-      isTold(each.harness) ? [] : line(2, `… ${each.harness} has ${waitingOf(each, now)}`),
-    ),
-    ...later.map((run) => line(2, `… ${run.harness} at ${dueOf(run)} ${paramsOf(run)}`)),
-  ]);
-}
-
-function spend({ spend: { cost_usd, runs_of_unknown_cost: unknown, days } }: Digest): string[] {
-  const known = cost_usd === null ? (unknown > 0 ? "unknown" : "none") : formatUsd(cost_usd);
-  const title = `Spend: ${known}${unknown > 0 ? `${cost_usd === null ? ", for" : ", and"} ${plural(unknown, "run")} of unknown cost` : ""}`;
-  const most = Math.max(...days.map((day) => day.cost_usd ?? 0));
-  const amounts = days.map((day) => (day.cost_usd === null ? "–" : formatUsd(day.cost_usd)));
-  const width = Math.max(...amounts.map(widthOf));
-  const chart = days.map(({ day, cost_usd: cost }, index) => {
-    const weekday = localWeekday(Date.parse(`${day}T12:00`));
-    const bar = "█".repeat(Math.ceil(((cost ?? 0) / (most || 1)) * BAR_WIDTH));
-    return `  ${paint("dim", `${weekday} ${day.slice(5)}`)}  ${padTo(amounts[index] ?? "", width)}  ${paint("cyan", bar)}`.trimEnd();
-  });
-  return ["", paint("bold", title), ...(most > 0 ? chart : [])];
-}

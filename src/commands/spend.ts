@@ -7,6 +7,7 @@ import { DAY } from "../text/duration.ts";
 import { oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
 import { formatUsd } from "../text/words.ts";
+import { quotaLines, quotaViews } from "../view/quota.ts";
 import { recordedName } from "./client/history.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { type Column, table } from "./print/table.ts";
@@ -33,7 +34,8 @@ async function spend(
   options: { since?: number; by: SpendKey },
 ): Promise<number> {
   const { since = Date.now() - 30 * DAY, by } = options;
-  const rows = await spendSince(locations, name, since, by);
+  const store = Store.peek(locations.state);
+  const rows = await spendSince(store, locations, name, since, by);
   const from = localTime(since).slice(0, -3);
   if (json) printJson(rows);
   else if (rows.length === 0) say(`Nothing has run since ${from}.`);
@@ -42,6 +44,7 @@ async function spend(
     const total = known.length > 0 ? formatUsd(known.reduce((sum, usd) => sum + usd)) : "no known cost";
     print([paint("bold", `Since ${from}: ${total}`), "", ...table(columnsFor(rows, by), rows)]);
   }
+  if (!json) print(quotaLines(quotaViews(store, Date.now()), Date.now(), paint));
   return EXIT.ok;
 }
 
@@ -79,12 +82,12 @@ interface SpendView {
 }
 
 async function spendSince(
+  store: Store,
   locations: Locations,
   name: string | undefined,
   since: number,
   by: SpendKey,
 ): Promise<SpendView[]> {
-  const store = Store.peek(locations.state);
   const harness = name === undefined ? undefined : await recordedName(name, store, locations);
   await refresh(store, { harness });
   const rounded = (usd: number): number => Number(usd.toFixed(9));

@@ -2,6 +2,7 @@ import { refresh } from "../changes/refresh.ts";
 import { terminalWidth } from "../platform/terminal.ts";
 import { oneLine } from "../text/plain.ts";
 import { truncate } from "../text/width.ts";
+import { type QuotaView, quotaLines, quotaViews } from "../view/quota.ts";
 import { listTasks, MOST_CLOSED, type TaskView, taskViews } from "../view/task-view.ts";
 import { taskRows } from "../view/task-wording.ts";
 import { recordedName, withStore } from "./client/history.ts";
@@ -30,12 +31,14 @@ async function tasks({ locations, json }: Context, name: string | undefined, { a
     return {
       tasks: taskViews(listed, store, readCatalog(locations), Date.now()),
       queued: store.tasks.countQueued(harness),
+      quota: quotaViews(store, Date.now()),
     };
   });
   const has = (state: TaskView["state"]): boolean => listing.tasks.some((task) => task.state === state);
   if (json) printJson(listing.tasks);
   else if (listing.tasks.length === 0) say(all ? "There are no tasks." : "No task is open.");
   else print(lines(listing));
+  if (!json) print(quotaLines(listing.quota, Date.now(), paint));
   if (!json && has("waiting")) say("\n`harness describe RUN` shows a task whole, and what to type next.");
   if (has("queued")) sayCaveats(await survey(locations));
   return EXIT.ok;
@@ -45,6 +48,7 @@ interface Listing {
   tasks: TaskView[];
   /** How many tasks each harness has queued, listed or not. */
   queued: { harness: string; count: number }[];
+  quota: QuotaView[];
 }
 
 function lines({ tasks, queued }: Listing): string[] {

@@ -303,6 +303,7 @@ export const NOTIFY_KEYS = {
     type: is.listOf(is.oneOf(ALERT_EVENTS, Object.keys(FOREIGN_EVENTS) as (keyof typeof FOREIGN_EVENTS)[])),
     help: "The events to send; all but success when left out",
   },
+  digest: { type: is.filledText, help: "A schedule on which to send the digest" },
   cooldown: {
     type: is.duration,
     default: "15m",

@@ -1,3 +1,5 @@
+import type { ScheduleSpec } from "../schedule/schedule.ts";
+
 export const ALERT_EVENTS = [
   "failed",
   "missed",
@@ -34,6 +36,8 @@ export interface Notify {
   /** Whether a URL is written out in the config, which must then be kept private. */
   hasUrlInConfig: boolean;
   events: AlertEvent[];
+  /** When to send the digest. */
+  digest: ScheduleSpec | null;
   cooldownMs: number;
   timeoutMs: number;
 }

@@ -2,7 +2,7 @@ import type { OneShot } from "../config/model.ts";
 import { type Due, dueSlots } from "../schedule/due.ts";
 import { parseSchedule, signatureOf } from "../schedule/parse.ts";
 import type { Schedule } from "../schedule/schedule.ts";
-import type { StoredSlot } from "../store/slots.ts";
+import { DIGEST_SLOT, type StoredSlot } from "../store/slots.ts";
 import { localTime } from "../text/time.ts";
 import { plural } from "../text/words.ts";
 import { clockWentBack, LONGEST_WAIT, NOTABLE_SETBACK } from "./clock-change.ts";
@@ -47,6 +47,7 @@ export class SlotTracker {
         const schedule = parseSchedule(harness.schedule);
         return [{ harness, schedule, slot, next: nextOf(schedule, slot) }];
       });
+      stored.delete(DIGEST_SLOT);
       for (const slot of stored.values())
         if (slot.armed && !mayReturn(slot.harness)) store.slots.put({ ...slot, armed: 0 });
       return armed;
@@ -101,7 +102,7 @@ export class SlotTracker {
 const nextOf = (schedule: Schedule, slot: StoredSlot): number => schedule.next(slot.decided, slot.anchor) ?? Infinity;
 
 /** An unchanged schedule goes on from where it was. A new or edited one, or one that was away, owes nothing for the past. */
-function resumed(stored: StoredSlot | undefined, harness: string, signature: string, now: number): StoredSlot {
+export function resumed(stored: StoredSlot | undefined, harness: string, signature: string, now: number): StoredSlot {
   if (stored?.signature !== signature) return { harness, signature, anchor: now, decided: now, armed: 1 };
   return stored.armed ? stored : { ...stored, decided: Math.max(stored.decided, now), armed: 1 };
 }

@@ -8,6 +8,7 @@ import { headline, isError, type Problem } from "../config/problem.ts";
 import { CHANGED } from "../config/served.ts";
 import type { Run } from "../model/run.ts";
 import { sameFileAs, statOf } from "../platform/files.ts";
+import { KeepAwake } from "../platform/keep-awake.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import { forgetRemoved } from "../queue/retention.ts";
 import { submit } from "../queue/submit.ts";
@@ -28,6 +29,7 @@ import type { Host } from "../worker/host.ts";
 import { type Definitions, Transactor } from "../worker/transactor.ts";
 import { Worker } from "../worker/worker.ts";
 import { ConfigFollower } from "./config-follower.ts";
+import { DigestSender } from "./digest-sender.ts";
 import { metricsPort } from "./metrics/endpoint.ts";
 import { problemView, type ServeStatus } from "./protocol.ts";
 import { Scheduler } from "./scheduler.ts";
@@ -65,6 +67,8 @@ export class Server {
   readonly #scheduler: Scheduler;
   readonly #health: StoreHealth;
   readonly #heartbeat = new Heartbeat((message) => this.#parts.emit({ type: "warning", message }));
+  readonly #digests: DigestSender;
+  readonly #keepAwake = new KeepAwake();
   readonly #follower: ConfigFollower;
   readonly #startedAt: number;
   readonly #ending = Promise.withResolvers<void>();
@@ -103,6 +107,13 @@ export class Server {
     this.stopped = this.#ending.promise;
     this.#follower = new ConfigFollower(config, () => this.reload({ asked: false }));
     this.#scheduler = new Scheduler(this.worker, this.#isRemoved);
+    this.#digests = new DigestSender({
+      transactor: this.transactor,
+      harnesses: () => this.views(),
+      sources: () => this.sources.views(),
+      errors: () => config.problems.filter(isError),
+      wake: () => this.tick(),
+    });
     const notify = () => config.settings.notify;
     this.#health = new StoreHealth({ folder: store.folder, notify, now: host.now, emit });
     this.#startedAt = host.now();
@@ -129,7 +140,8 @@ export class Server {
     this.#tryStore(() => {
       this.#writePending();
       const scansIn = this.sources.tick();
-      wake = Math.min(wake, now() + scansIn, this.#scheduler.tick());
+      wake = Math.min(wake, now() + scansIn, this.#scheduler.tick(), this.#digests.tick());
+      this.#keepAwake.set(!this.#scheduler.isIdle && this.#mustStayAwake());
       this.residents.writePending();
       // An idle tick writes nothing, so by itself it does not show that a run could be recorded.
       const beatsIn = this.#heartbeat.tick(this.config.settings.notify, () => this.store.alerts.markHeartbeat(now()));
@@ -173,6 +185,7 @@ export class Server {
     const metrics = this.#metricsPort.close();
     Promise.all([metrics, this.sources.close(), this.residents.close(), keepRuns || this.worker.shutDown()])
       .then(() => Promise.all([this.transactor.idle(), this.#health.close()]))
+      .finally(() => this.#keepAwake.set(false))
       .then(() => (fault ? this.#ending.reject(fault) : this.#ending.resolve()), this.#ending.reject);
   }
 
@@ -198,6 +211,10 @@ export class Server {
       problems: this.config.problems.filter(isError).map(problemView),
       store_error: this.#health.error,
     };
+  }
+
+  #mustStayAwake(): boolean {
+    return this.store.runs.running().length > 0;
   }
 
   #oneShots(): OneShot[] {
@@ -234,6 +251,7 @@ export class Server {
     this.residents.arm(config.catalog, mayReturn);
     this.#scheduler.arm(this.#oneShots(), mayReturn);
     this.sources.arm(this.#oneShots());
+    this.#digests.arm();
     this.#forgetRemoved();
   };
 

@@ -9,6 +9,9 @@ export interface StoredSlot extends Position {
   armed: 0 | 1;
 }
 
+/** Stands for a harness in the slot of `[notify] digest`. No harness can have this name. */
+export const DIGEST_SLOT = "/digest";
+
 /** Where each schedule stands. */
 export class Slots {
   readonly #db: Database;

@@ -10,6 +10,7 @@ import { plural } from "../text/words.ts";
 import { waitingOf } from "./event-wording.ts";
 import type { WaitingEvents } from "./events-view.ts";
 import type { HarnessView } from "./harness-view.ts";
+import { type QuotaView, quotaViews } from "./quota.ts";
 import { type RunView, runView } from "./run-view.ts";
 import type { SourceView } from "./source-view.ts";
 import { type TaskView, taskView } from "./task-view.ts";
@@ -75,6 +76,7 @@ export interface Digest {
     runs_of_unknown_cost: number;
     days: { day: string; cost_usd: number | null }[];
   };
+  quota: QuotaView[];
 }
 
 const didNotRun = (group: RunGroup): boolean =>
@@ -171,6 +173,7 @@ export function digestOf(store: Store, { harnesses, sources, now }: Present, sin
       runs_of_unknown_cost: total(groups, "unpriced"),
       days: days.map((day) => ({ day, cost_usd: store.spend.total(day) })),
     },
+    quota: quotaViews(store, now),
   };
 }
 

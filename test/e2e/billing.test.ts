@@ -59,9 +59,9 @@ for (const [cli, [path, login]] of Object.entries(LOGINS))
     expect(await costOf(box, cli, { model })).toBeNull();
   });
 
-scenario("codex on its default model uses up a daily cap, at OpenAI's dearest price", async (box) => {
-  // $150 for a million tokens in.
-  expect(await costOf(box, "codex", { daily_cost_usd: 1 })).toBe(15);
+scenario("codex on its default model uses up a daily cap, at the price of the dearest current GPT", async (box) => {
+  // $10 for a million tokens in.
+  expect(await costOf(box, "codex", { daily_cost_usd: 1 })).toBe(1);
 
   expect(await box.json(["run", "job"])).toMatchObject({ outcome: "skipped", reason: "budget" });
 });
@@ -71,7 +71,9 @@ scenario("a known model has its own price, and with no cap an unknown one has no
 
   expect(await costOf(box, "codex", { model: "gpt-5", ...uncapped })).toBe(0.125);
   expect(await costOf(box, "codex", { model: "gpt-99", ...uncapped })).toBeNull();
-  expect(await costOf(box, "codex", { model: "gpt-99", max_cost_usd: 99, ...uncapped })).toBe(15);
+  expect(await costOf(box, "codex", { model: "gpt-99", max_cost_usd: 99, ...uncapped })).toBe(1);
+  expect(await costOf(box, "codex", { model: "gpt-6.3-astra" })).toBe(1);
+  expect(await costOf(box, "codex", { model: "gpt-99-pro" })).toBe(15);
   expect(await costOf(box, "opencode", { model: "openai/gpt-5" })).toBe(0.125);
   expect(await costOf(box, "opencode", { model: "ollama/my-model" })).toBeNull();
   expect(await costOf(box, "opencode", { model: "gateway/gpt-5" })).toBe(0.125);
@@ -82,12 +84,12 @@ scenario("a known model has its own price, and with no cap an unknown one has no
 scenario("a login does not exempt an agent that has a key, another provider or another folder", async (box) => {
   for (const [path, login] of Object.values(LOGINS)) box.write(path, JSON.stringify(login));
 
-  expect(await costOf(box, "codex", {}, { CODEX_API_KEY: "dummy" })).toBe(15);
+  expect(await costOf(box, "codex", {}, { CODEX_API_KEY: "dummy" })).toBe(1);
   expect(await costOf(box, "codex", { unset_env: ["CODEX_API_KEY"] }, { CODEX_API_KEY: "dummy" })).toBeNull();
-  expect(await costOf(box, "codex", { env: { CODEX_HOME: box.path("other") } })).toBe(15);
+  expect(await costOf(box, "codex", { env: { CODEX_HOME: box.path("other") } })).toBe(1);
   expect(await costOf(box, "opencode", { model: "anthropic/claude-99" })).toBe(1.5);
   box.write(".codex/config.toml", 'model_provider = "azure"');
-  expect(await costOf(box, "codex", {})).toBe(15);
+  expect(await costOf(box, "codex", {})).toBe(1);
 });
 
 scenario("claude that times out on a model with no price is counted, unless it is on a subscription", async (box) => {

@@ -9,6 +9,7 @@ const TIMES = {
   slots: ["anchor", "decided"],
   standings: ["paused_at"],
   holds: ["struck_at", "until", "alerted_at"],
+  quotas: ["resets_at", "read_at"],
   cooldowns: ["sent_at"],
   freshness: ["since"],
   heartbeat: ["beat_at"],

@@ -129,6 +129,7 @@ function linesOf(event: ServeEvent, isParallel: (harness: string) => boolean): s
     case "alert": {
       const { event: name, summary, next } = event.alert;
       if (name === "success") return [];
+      if (name === "digest") return [`digest: ${summary}`];
       return [
         paint(
           "bold",

@@ -9,6 +9,7 @@ import type { Report } from "../problem.ts";
 import { isHttpUrl, URL_VARIABLE } from "../value-types.ts";
 import { checkArgv } from "./argv.ts";
 import { FileChecks } from "./file-checks.ts";
+import { checkSchedule } from "./schedule.ts";
 
 type NotifyFields = Fields<typeof NOTIFY_KEYS>;
 
@@ -27,6 +28,8 @@ export function readNotify(table: Table | undefined, context: TableContext): Not
   const { report } = context;
   if (table && !has("command") && !has("url") && !has("heartbeat_url"))
     report.warning(context.place, "[notify] has nowhere to send alerts", "Set command or url.");
+  else if (has("digest") && !has("command") && !has("url"))
+    report.warning(at("digest"), "the digest has nowhere to go", "Set command or url.");
   if (values.timeout === 0) report.error(at("timeout"), "a notifier must have a time limit", 'Set one, such as "15s".');
   checkArgv(values.command ?? [], at("command"), report);
 
@@ -47,6 +50,9 @@ export function readNotify(table: Table | undefined, context: TableContext): Not
     secrets: Object.values(variables),
     hasUrlInConfig: [values.url, values.heartbeat_url].some((written) => written?.search(URL_VARIABLE) === -1),
     events: readEvents(fields, report),
+    digest: values.digest
+      ? checkSchedule("digest", { expression: values.digest, timezone: null }, at("digest"), report)
+      : null,
     cooldownMs: values.cooldown,
     timeoutMs: values.timeout,
   };

@@ -9,25 +9,37 @@ import { messageOf } from "../../text/errors.ts";
 import type { Place, Report } from "../problem.ts";
 import type { HarnessFields } from "./context.ts";
 
+const START_WITH_ZONE = "Start it with an IANA time zone, as in TZ=Asia/Tokyo.";
+
 export function readSchedule({ values, at }: HarnessFields, report: Report): ScheduleSpec | null {
   const { schedule: expression, timezone = null } = values;
   if (timezone !== null && !isTimezone(timezone)) {
     report.error(at("timezone"), `"${timezone}" is not a known time zone`, 'Use an IANA name such as "Europe/Paris".');
     return null;
   }
-  if (expression === undefined) return null;
+  return expression === undefined ? null : checkSchedule("schedule", { expression, timezone }, at("schedule"), report);
+}
+
+/** Null when it is wrong. */
+export function checkSchedule(
+  key: "schedule" | "digest",
+  spec: ScheduleSpec,
+  place: Place,
+  report: Report,
+): ScheduleSpec | null {
+  const { expression, timezone } = spec;
   try {
-    parseSchedule({ expression, timezone });
+    parseSchedule(spec);
   } catch (error) {
     const remedy = 'Examples: "0 9 * * 1-5" (minute, hour, day, month, weekday), "@daily", "@every 30m".';
-    report.error(at("schedule"), `schedule is not valid: ${messageOf(error)}`, remedy);
+    report.error(place, `${key} is not valid: ${messageOf(error)}`, remedy);
     return null;
   }
   const doubt = dayFieldDoubt(expression);
-  if (doubt) report.warning(at("schedule"), doubt.message, doubt.remedy);
-  if (timezone === null && !expression.includes("@every"))
-    checkLocalZone(expression, 'Set timezone to an IANA name such as "Asia/Tokyo".', at("schedule"), report);
-  return { expression, timezone };
+  if (doubt) report.warning(place, doubt.message, doubt.remedy);
+  const remedy = key === "schedule" ? 'Set timezone to an IANA name such as "Asia/Tokyo".' : START_WITH_ZONE;
+  if (timezone === null && !expression.includes("@every")) checkLocalZone(expression, remedy, place, report);
+  return spec;
 }
 
 /** Null when it is absent or wrong. Hours that name no zone get the harness's `timezone` put in front. */
@@ -45,7 +57,7 @@ export function readHours({ values, at }: HarnessFields, report: Report): string
     report.error(place, `operating_hours is not valid: ${messageOf(error)}`, remedy);
     return null;
   }
-  checkLocalZone(text, "Start it with an IANA time zone, as in TZ=Asia/Tokyo.", place, report);
+  checkLocalZone(text, START_WITH_ZONE, place, report);
   return text;
 }
 

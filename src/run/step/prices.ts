@@ -32,7 +32,7 @@ export async function pricerFor(
     const seller = provider ? table.findProvider({ providerId: provider })?.id : undefined;
     const owner = table.findProvider({ modelId: name })?.id ?? seller ?? vendor;
     const price = listedPrice(table, name, context, seller) ?? listedPrice(table, model, context);
-    return price ?? (mustCount && owner ? dearestPrice(table, owner) : undefined);
+    return price ?? (mustCount && owner ? dearestPrice(table, owner, name) : undefined);
   };
   const listed = new Map<string, Rates | undefined>();
   return (tokens, named, { context, hourCache } = { context: 0 }) => {
@@ -47,15 +47,25 @@ export async function pricerFor(
 }
 
 /** The table has some vendors only as OpenRouter sells them, and has others sell their rivals' models too. */
-function dearestPrice(table: Table, vendor: string): Rates | undefined {
+function dearestPrice(table: Table, vendor: string, model: string): Rates | undefined {
   const own = table.findProvider({ providerId: vendor });
   const seller = own ?? table.findProvider({ providerId: "openrouter" });
   const isVendors = (id: string): boolean =>
     own ? (table.findProvider({ modelId: id }) ?? own).id === own.id : id.startsWith(`${vendor}/`);
   const rates = ({ inputPerMtok, outputPerMtok }: Price): number => inputPerMtok + outputPerMtok;
-  return (seller?.models ?? [])
-    .flatMap(({ id }) => (isVendors(id) && listedPrice(table, id, 0, seller?.id)) || [])
+  const ids = (seller?.models ?? []).map(({ id }) => id);
+  return (vendor === "openai" && !isPro(model) ? latestGpts(ids) : ids)
+    .flatMap((id) => (isVendors(id) && listedPrice(table, id, 0, seller?.id)) || [])
     .sort((a, b) => rates(b) - rates(a))[0];
+}
+
+const isPro = (model: string): boolean => /-pro\b/.test(model);
+
+/** OpenAI's `pro` and retired models cost many times what any of its current ones does. */
+function latestGpts(ids: string[]): string[] {
+  const generationOf = (id: string): number => Number(/^gpt-(\d+)/.exec(id)?.[1] ?? 0);
+  const latest = Math.max(...ids.map(generationOf));
+  return ids.filter((id) => generationOf(id) === latest && !isPro(id));
 }
 
 /** The rates for a call with `context` tokens of input. Given a run's total, the table would take it for one huge call. */

@@ -12,6 +12,8 @@ const WAIT_MS = 75_000;
 export async function openHarness(options) {
   const box = await openSandbox(options);
   mkdirSync(box.path("bin"));
+  // The real one is further down PATH, and would call this machine's system bus.
+  writeFileSync(box.path("bin/systemd-inhibit"), "#!/bin/sh\nexit 1\n", { mode: 0o755 });
   (UNDER_DENO ? installLauncher : installBinary)(box);
   return withVerbs(box);
 }
