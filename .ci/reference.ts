@@ -67,11 +67,11 @@ function harnessTables(): string {
   ].join("\n\n");
 }
 
-/** A section for each table under `keys`. Presets, roles and fallbacks share a harness's keys, and get none. */
+/** A section for each table under `keys`. Presets, `[tasks]`, roles and fallbacks share a harness's keys, and get none. */
 function keySections(keys: Keys, path: string[] = []): string[] {
   return Object.entries(keys).flatMap(([name, key]) => {
     const inner = key.keys ?? key.each;
-    if (!inner || name === "preset" || inner === ROLE_KEYS || inner === AGENT_KEYS) return [];
+    if (!inner || ["preset", "tasks"].includes(name) || inner === ROLE_KEYS || inner === AGENT_KEYS) return [];
     const own = [...path, name, ...(key.each ? [name === "prices" ? '"MODEL"' : "NAME"] : [])];
     const body = inner === HARNESS_KEYS ? harnessTables() : keyTable(Object.entries(inner));
     return [`## \`[${own.join(".")}]\`\n\n${body}`, ...keySections(inner, own)];

@@ -5,14 +5,16 @@ import { linesOf, Repository } from "../git/repository.ts";
 import type { Change } from "../model/change.ts";
 import { barsBranch, flagsOf } from "../model/flags.ts";
 import { takeTurn } from "../platform/lock.ts";
-import { recordOf } from "../queue/lookup.ts";
+import { closeTask } from "../queue/close.ts";
+import { isAnswerOnly, recordOf, taskOf } from "../queue/lookup.ts";
+import { whenUnlocked } from "../store/faults.ts";
 import type { Store } from "../store/store.ts";
 import { UserError } from "../text/errors.ts";
 import type { CommitView, DecisionView } from "../view/decision-view.ts";
 import { restoreCommand } from "../view/wording.ts";
 import { branchRun } from "./branch-run.ts";
 import { type Checking, checkMerged } from "./check-merged.ts";
-import { inTurn, record, refusalOf, undisputedChange } from "./decide.ts";
+import { decisionOn, inTurn, record, refusalOf, undisputedChange } from "./decide.ts";
 import { MARKER } from "./flags.ts";
 import { land, type Move, requireRoom, withMerged } from "./land.ts";
 import { isInTarget, patchIdOf } from "./merged.ts";
@@ -46,7 +48,9 @@ export async function accept(
   for (const id of ids) {
     await refresh(store, { id });
     try {
-      branchRun(store, id);
+      const closed = await acceptAnswer(store, id);
+      if (closed) results.set(id, closed);
+      else branchRun(store, id);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       results.set(id, error);
@@ -69,6 +73,19 @@ export async function accept(
   // Another accept would move the target under the tree that is being checked.
   if (open.length > 0) await takeTurn(join(store.folder, "accept.lock"), acceptAll, options.signal).catch(refuse(open));
   return ids.map((id) => results.get(id) as DecisionView | UserError);
+}
+
+/** Closes an added task that left no branch to merge. Undefined for any other. */
+function acceptAnswer(store: Store, id: number): Promise<DecisionView | undefined> {
+  const close = (): DecisionView | undefined => {
+    const run = recordOf(store, id);
+    const task = taskOf(store, run);
+    const repeated = task.state.is === "closed" && task.state.as === "accepted";
+    if (run.branch !== null || !task.input.added || !(repeated || isAnswerOnly(store, task))) return undefined;
+    if (!repeated) closeTask({ store, now: Date.now() }, task, "accepted");
+    return { ...decisionOn(store, id, "accepted"), repeated, task_only: true };
+  };
+  return whenUnlocked(() => store.transaction(close));
 }
 
 /** Adds the run to the landing for its target. One whose work git finds there already is decided at once. */

@@ -6,7 +6,7 @@ import type { Catalog } from "../config/catalog.ts";
 import type { Runner } from "../config/model.ts";
 import { git } from "../git/git.ts";
 import type { Change } from "../model/change.ts";
-import { flagsOf } from "../model/flags.ts";
+import { flagsOf, proofView, UNCHECKED } from "../model/flags.ts";
 import { inputOf } from "../model/input.ts";
 import type { Run } from "../model/run.ts";
 import { makePrivateFolder, PRIVATE_FILE, statOf } from "../platform/files.ts";
@@ -51,13 +51,15 @@ export async function checkMerged(
   const made = new Set<string>();
   for (const { run: id, publishedTip } of changes) {
     const run = recordOf(store, id);
+    // Its check is only a guess, and failed on the base too.
+    if (proofView(run).proof_summary?.startsWith(UNCHECKED)) continue;
     const isWhole = run.outcome === "success" && !flagsOf(run).some(({ kind }) => kind === "ignored_files");
     if (isWhole && publishedTip && (await treeOf(publishedTip)) === (await treeOf(move.result))) continue;
 
     const catalog = catalogFor(run);
-    const harness = catalog.oneShot(run.harness);
+    const harness = catalog.harnessFor(run);
     const plan = readPlan(store.runFolder(id)) ?? (harness && planFor(harness, inputOf(run), null));
-    const likeness = JSON.stringify([plan?.harness, plan?.input.params]);
+    const likeness = JSON.stringify([{ ...plan?.harness, prompt: null }, plan?.input.params]);
     if (!plan?.harness.check || made.has(likeness)) continue;
     made.add(likeness);
     announce?.(run);

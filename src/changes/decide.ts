@@ -60,15 +60,16 @@ export async function record(
   const kept = await deleteDueBranches(store);
   const attempts = store.runs.ofTask(change.task).filter(({ id }) => id !== change.run && kept.has(id));
   return {
-    ...decisionOn(store, change.run),
+    ...decisionOn(store, change.run, review),
     repeated: change.review === review,
     branch_kept: kept.get(change.run) ?? null,
     attempts_kept: attempts.flatMap(({ branch }) => branch ?? []),
   };
 }
 
-export const decisionOn = (store: Store, id: number): DecisionView => ({
+export const decisionOn = (store: Store, id: number, decision: DecisionView["decision"]): DecisionView => ({
   run: runView(recordOf(store, id)),
+  decision,
   repeated: false,
   into: null,
   other_commits: [],

@@ -1,8 +1,8 @@
 /** Harness's own look at a branch, once the agent and the check are done with it. */
-import { barsBranch, type Flag, isWaivable } from "../model/flags.ts";
+import { barsBranch, type Flag, isWaivable, UNCHECKED } from "../model/flags.ts";
 import type { RunContext } from "../run/context.ts";
 import { willPublish } from "../run/publish.ts";
-import { failure, RunEnded, type Verdict } from "../run/verdict.ts";
+import { failure, RunEnded, SUCCESS, type Verdict } from "../run/verdict.ts";
 import { readable } from "../run/worktree/files.ts";
 import type { Worktree } from "../run/worktree/worktree.ts";
 import { branchWork } from "./branch-work.ts";
@@ -31,7 +31,7 @@ export async function inspect(context: RunContext, tree: Worktree, ending: Verdi
   return failure("needs_human", messages.filter(Boolean).join("; "));
 }
 
-/** Adds to `flags`. The verdict changes only when the run is stopped, or its sandbox or Pod fails, during the proof. */
+/** Adds to `flags`. The verdict changes when the proof is cut short, or shows that a guessed check tells nothing. */
 async function examine(context: RunContext, tree: Worktree, ending: Verdict, flags: Flag[]): Promise<Verdict> {
   const { harness, continuation, findings, journal } = context;
   const work = await branchWork(tree);
@@ -46,8 +46,10 @@ async function examine(context: RunContext, tree: Worktree, ending: Verdict, fla
   const cleared = continuation?.branch?.clearedTip;
   const since = cleared && new Set((await tree.files.changes(cleared, tree.tip)).map(({ path }) => path));
   const uncleared = (paths: string[]): string[] => paths.filter((path) => !since || since.has(path));
+  let verdict = ending;
   try {
     const { proof, weakened } = await prove(context, work, ending);
+    if (ending.reason === "check" && proof.summary?.startsWith(UNCHECKED)) verdict = SUCCESS;
     findings.proof = JSON.stringify({
       ...proof,
       summary: proof.summary && context.environment.maskMessage(proof.summary),
@@ -58,9 +60,9 @@ async function examine(context: RunContext, tree: Worktree, ending: Verdict, fla
     if (!(error instanceof RunEnded)) throw error;
     return ending.outcome === "success" ? error.verdict : ending;
   }
-  if (ending.outcome === "success" && willPublish(context, tree.tip)) {
+  if (verdict.outcome === "success" && willPublish(context, tree.tip)) {
     flags.push(...protectedFiles(uncleared(work.changes.map(({ path }) => path))));
     if (!harness.worktree?.base) flags.push(...(await unpushed(work, cleared ? [cleared] : [])));
   }
-  return ending;
+  return verdict;
 }

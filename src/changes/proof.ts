@@ -1,7 +1,8 @@
 /** Runs `check` again, on mixtures of the branch and its base, to see what the branch's own result is worth. */
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { NO_PROOF, type Proof, type ProofResult } from "../model/flags.ts";
+import { NO_PROOF, type Proof, type ProofResult, UNCHECKED } from "../model/flags.ts";
+import { hasGuessedCheck } from "../model/input.ts";
 import type { RunContext } from "../run/context.ts";
 import { lastCheckOf } from "../run/journal.ts";
 import { runHelper } from "../run/step/helper.ts";
@@ -10,6 +11,7 @@ import { carrierOf } from "../run/worktree/exchange.ts";
 import { type Change, readable } from "../run/worktree/files.ts";
 import { namePaths } from "../run/worktree/remarks.ts";
 import { MINUTE, SECOND } from "../text/duration.ts";
+import { shellWords } from "../text/plain.ts";
 import { type BranchWork, isFile } from "./branch-work.ts";
 import { changesInlineTests, sortChanges } from "./test-files.ts";
 
@@ -36,13 +38,19 @@ export async function prove(
   const { check: argv, testPaths } = context.harness;
   const check = lastCheckOf(context.journal.steps);
   const nothing = { proof: NO_PROOF, weakened: [] };
-  if (!argv || !testPaths || !check || check.stopped || work.changes.length === 0) return nothing;
-  const canTryBase =
-    check.elapsedMs < LONGEST_REPEATED && !work.changes.some(({ path }) => DEPENDENCIES.test(basename(path)));
+  if (!argv) return context.input.added ? { ...nothing, proof: { ...NO_PROOF, summary: UNCHECKED } } : nothing;
+  const hasBaseDependencies = !work.changes.some(({ path }) => DEPENDENCIES.test(basename(path)));
   // The branch's .gitignore stays, or what only that ignores, such as dependencies, would be cleared away.
   const swappable = (changes: Change[]): Change[] => changes.filter(({ path }) => basename(path) !== ".gitignore");
   const tryWith = (name: keyof typeof TRIALS, swaps: Swap[]) => trial(context, work, { name, argv, swaps });
 
+  if (verdict.reason === "check" && hasGuessedCheck(context.input) && hasBaseDependencies) {
+    const before = await tryWith("before", swappable(work.changes).map(undone));
+    const summary = before === "fail" ? `${UNCHECKED}: ${shellWords(argv)} fails without the change too` : null;
+    return { ...nothing, proof: { oldTests: null, before, summary } };
+  }
+  if (!testPaths || !check || check.stopped || work.changes.length === 0) return nothing;
+  const canTryBase = check.elapsedMs < LONGEST_REPEATED && hasBaseDependencies;
   if (verdict.outcome !== "success") {
     if (!canTryBase || !check.exit?.code || !AFTER_CHECK.includes(verdict.reason)) return nothing;
     // Without the new tests, which could fail a base that was green.

@@ -31,7 +31,7 @@ export async function reject(store: Store, id: number, why = ""): Promise<Decisi
       return kept.length === 0 && !rejectTask(store, run);
     }),
   );
-  return { ...decisionOn(store, id), repeated, branch_kept: kept.find(Boolean) ?? null, task_only: true };
+  return { ...decisionOn(store, id, "rejected"), repeated, branch_kept: kept.find(Boolean) ?? null, task_only: true };
 }
 
 function keepReason(store: Store, id: number, why: string): void {

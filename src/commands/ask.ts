@@ -35,7 +35,13 @@ async function ask(context: Context, words: string[], options: { agent?: string;
     const { harness, settings } = await buildHarness(context.locations, { ...options, text }, folder);
     // A store of its own, since the answer may quote the config's secrets and must stay out of the real history.
     const locations = { ...context.locations, state: join(folder, "state") };
-    const definitions = { settings, harnesses: [harness], projects: [], oneShot: () => harness };
+    const definitions = {
+      settings,
+      harnesses: [harness],
+      projects: [],
+      oneShot: () => harness,
+      harnessFor: () => harness,
+    };
     return await runInForeground(
       { ...context, locations },
       { harness, definitions, fire: (tx) => trigger(tx, harness) },

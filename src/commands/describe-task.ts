@@ -33,6 +33,8 @@ export function taskFacts(task: WholeTask): string[] {
   return facts([
     ["task", oneLine(`${task.harness}: ${task.title}`)],
     ["state", oneLine(`${task.state}${waiting_for ? ` (${waiting_for})` : ""}${task.why ? `: ${task.why}` : ""}`)],
+    ["text", task.text !== task.title && task.text && text(task.text)],
+    ["settings", task.settings.join("\n")],
     ["params", params.join("\n")],
     ["event", event && oneLine(`${event.source} ${event.path ?? event.id}`)],
     ["runs", [...earlier, ...history.slice(-RUNS_SHOWN).map((run) => resultOf(run, paint))].join("\n")],

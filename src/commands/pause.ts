@@ -1,6 +1,7 @@
 import type { Catalog } from "../config/catalog.ts";
 import type { Locations } from "../config/locations.ts";
 import type { OneShot } from "../config/model.ts";
+import { backlogHarnesses } from "../queue/backlog.ts";
 import { pause, resume } from "../queue/commands.ts";
 import type { Transaction } from "../queue/transaction.ts";
 import { UsageError } from "../text/errors.ts";
@@ -35,11 +36,12 @@ async function change(
   name: string | undefined,
   action: "pause" | "resume",
 ): Promise<number> {
-  const { catalog, project } = openWorkspace(locations);
+  const { catalog, project, store } = openWorkspace(locations);
+  const known = [...catalog.harnesses, ...backlogHarnesses(catalog, store)];
   // A file that cannot be read at all hides its harnesses, and "all" would then be a lie.
-  if (name === undefined || catalog.harnesses.length === 0)
+  if (name === undefined || known.length === 0)
     refuseOnErrors(catalog.problems.filter((problem) => problem.harness === null));
-  const chosen = name === undefined ? catalog.harnesses : [pick(name, catalog.harnesses, project?.name)];
+  const chosen = name === undefined ? known : [pick(name, known, project?.name)];
   const oneShots = chosen.filter((harness) => harness.mode === "oneshot");
   if (name !== undefined && oneShots.length === 0)
     throw new UsageError(`"${name}" is a resident. Use \`harness stop\` and \`harness start\``);

@@ -67,7 +67,7 @@ function jobAfter(locations: Locations, id: number, fire: typeof rerun): Promise
   return withStore(locations, async (store) => {
     const catalog = readCatalog(locations, projectFileOfRun(locations, store, id));
     refuseOnErrors(catalog.main.problems);
-    const harness = harnessOfRun(store, id, (name) => catalog.oneShot(name));
+    const harness = harnessOfRun(store, id, catalog);
     await refresh(store, { harness: harness.name });
     return {
       harness,

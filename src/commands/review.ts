@@ -51,7 +51,7 @@ function reviewTable(runs: ReviewView[]): string[] {
         cell: (run) => ({ text: outcomeOf(run), tone: OUTCOME_LOOKS[run.outcome].tone }),
       },
       { title: "REPOSITORY", minWidth: 12, cell: (run) => ({ text: shown(run.repository ?? ""), keep: "end" }) },
-      { title: "CHANGES", cell: changesOf },
+      { title: "CHANGES", cell: (run) => changesOf(run) || "none" },
       { title: "COST", cell: taskCostOf },
       { title: "ENDED", priority: 1, cell: (run) => relativeTime(Date.parse(run.ended_at ?? ""), now) },
     ],

@@ -67,7 +67,7 @@ async function waitTeller(locations: Locations, store: Store): Promise<(task: Ta
   return (task) => {
     if (task?.state.is !== "queued") return;
     const why = queueExplainer({ store, settings: catalog.settings, now: Date.now() })(
-      catalog.oneShot(task.harness),
+      catalog.harnessFor(task.run),
       task,
     );
     if (why !== said && why !== UNHINDERED) say(`run ${task.run.id} waits: ${oneLine(why)}`);

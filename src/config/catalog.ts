@@ -1,7 +1,10 @@
+import { inputOf } from "../model/input.ts";
+import type { Run } from "../model/run.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import { chainProblems, followersIn, projectOf, withProblems } from "./chains.ts";
 import type { ConfigFile, Harness, MainConfig, OneShot, Project, Settings } from "./model.ts";
 import { isError, type Problem, reportTo, topOf } from "./problem.ts";
+import { readAdded } from "./read/tasks.ts";
 
 /** The main config and some projects, as one set of harnesses. */
 export class Catalog {
@@ -38,6 +41,14 @@ export class Catalog {
   oneShot(name: string): OneShot | undefined {
     const harness = this.#byName.get(name);
     return harness?.mode === "oneshot" ? harness : undefined;
+  }
+
+  /** The harness of a run's task: the one of its name, or the one that the task was added with. It may have an error. */
+  harnessFor(run: Pick<Run, "harness" | "input">): OneShot | undefined {
+    const { added } = inputOf(run);
+    if (!added) return this.oneShot(run.harness);
+    const table = this.files.find(({ path }) => path === added.file)?.tasks;
+    return readAdded(run.harness, added, { settings: this.settings, table });
   }
 }
 

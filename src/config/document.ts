@@ -123,6 +123,15 @@ export function plainOf(value: Value): Plain {
   return value instanceof Date ? value.toISOString() : value;
 }
 
+/** The reverse of `plainOf`, with everything at one place. */
+export function tableFrom(plain: object, place: Place): Table {
+  const convert = (each: unknown): Value => {
+    if (Array.isArray(each)) return each.map((item) => ({ value: convert(item), place }));
+    return typeof each === "object" && each !== null ? tableFrom(each, place) : (each as Value);
+  };
+  return new Map(Object.entries(plain).map(([key, each]) => [key, { value: convert(each), place, keyPlace: place }]));
+}
+
 /** Another program's TOML; undefined when it does not parse. */
 export function parsePlainToml(text: string): Json | undefined {
   const table = parseDocument("", text, reportTo([]));

@@ -326,6 +326,7 @@ export const PROJECT_KEYS = {
 export const TOP_KEYS = {
   harness: { type: is.table, each: HARNESS_KEYS, help: "The harnesses, by name" },
   preset: { type: is.table, each: HARNESS_KEYS, help: "Keys for harnesses to share, by name" },
+  tasks: { type: is.table, keys: HARNESS_KEYS, help: "A harness's keys, for the tasks of `harness add`" },
   server: { type: is.table, keys: SERVER_KEYS, help: "Where more harnesses are declared, and where serve listens" },
   webhook: { type: is.table, each: WEBHOOK_KEYS, help: "The webhooks that may fire harnesses, by name" },
   runner: { type: is.table, each: RUNNER_KEYS, help: "The clusters that harnesses may run on, by name" },
@@ -337,7 +338,7 @@ export const TOP_KEYS = {
 } satisfies Keys;
 
 /** A bare `[NAME]` table with a `harness` key is a harness under any name but these, even the name of another table. */
-export const RESERVED_TABLES = ["harness", "server", "daemon", "budget", "notify", "profile", "project"];
+export const RESERVED_TABLES = ["harness", "server", "daemon", "budget", "notify", "profile", "project", "tasks"];
 
 /** What each table also takes, or refuses by name, of the Go project's dialect. */
 export const FOREIGN_KEYS = new Map<Keys, ForeignKeys>([

@@ -23,7 +23,9 @@ export class LiveConfig {
     this.#served = served;
     this.#keepGoing = keepGoing;
     this.latest = this.#load();
-    const projects = this.latest.projects.map((project) => this.#inForce(project, { ...project, harnesses: [] }));
+    const projects = this.latest.projects.map((project) =>
+      this.#inForce(project, { ...project, harnesses: [], tasks: null }),
+    );
     this.catalog = new Catalog(this.latest.main, projects);
   }
 
@@ -67,7 +69,7 @@ export class LiveConfig {
     const projects = this.latest.projects.map((project) =>
       this.#inForce(
         project,
-        previous.projects.find((each) => each.path === project.path) ?? { ...project, harnesses: [] },
+        previous.projects.find((each) => each.path === project.path) ?? { ...project, harnesses: [], tasks: null },
       ),
     );
     this.catalog = new Catalog(this.#inForce(this.latest.main, previous.main), projects);

@@ -228,11 +228,20 @@ export interface Settings {
 export interface ConfigFile {
   path: string;
   harnesses: Harness[];
+  tasks: TasksTable | null;
   /** Where each harness that has an `after` says so. One that names another file is checked once both are loaded. */
   afterPlaces: Map<string, Place>;
   problems: Problem[];
   /** The files and folders whose change calls for loading it again. */
   sources: string[];
+}
+
+/** `[tasks]`, with what it has from presets. */
+export interface TasksTable {
+  /** As a task stores them. */
+  keys: Record<string, Plain>;
+  /** It is never run. It has the table's error, the values of its `env` and the files that it names. */
+  harness: OneShot;
 }
 
 export interface MainConfig extends ConfigFile {
@@ -245,6 +254,10 @@ export interface Project extends ConfigFile {
   /** Whether its file differs from the version that is served. */
   isChanged?: boolean;
 }
+
+/** The harnesses of a file and the one that stands for its `[tasks]`, for a caller that guards the files that they name. */
+export const declaredIn = ({ harnesses, tasks }: ConfigFile): Harness[] =>
+  tasks ? [...harnesses, tasks.harness] : harnesses;
 
 export const envFilesOf = (harness: { envFiles: string[]; outerEnvFiles?: string[] }): string[] => [
   ...harness.envFiles,

@@ -33,6 +33,9 @@ export interface Proof {
 
 export const NO_PROOF: Proof = { oldTests: null, before: null, summary: null };
 
+/** How the summary of an added task's run begins when no check has shown anything about its branch. */
+export const UNCHECKED = "unchecked";
+
 export const flagsOf = ({ flags }: Pick<Run, "flags">): Flag[] => (flags === null ? [] : JSON.parse(flags));
 
 /** The proof as JSON. Part of the public contract. */

@@ -7,7 +7,27 @@ export interface RunInput {
   event?: Event;
   /** What a person called the work: one line, which lists show and commits have as their subject. */
   title?: string;
+  added?: Added;
 }
+
+/** A task of `harness add`. No config declares its harness, so it carries its own. */
+export interface Added {
+  text: string;
+  repository: string;
+  /** The branch that was checked out. */
+  branch: string;
+  /** The config file whose `[tasks]` it has, or would have had. */
+  file: string;
+  /** A harness's keys as a config would have them, so that a key that comes later has its default. `env` has no values. */
+  keys: Record<string, unknown>;
+  /** Those of the keys that nobody wrote, and that follow from the repository's files. */
+  guessed: string[];
+}
+
+/** Why a backlog cannot be run or edited as a harness of the config can. It follows the name. */
+export const ONLY_ADDED = "only has the tasks that `harness add` gives it, and its keys are those of [tasks]";
+
+export const hasGuessedCheck = ({ added }: RunInput): boolean => added?.guessed.includes("check") ?? false;
 
 /** Something that happened and fires a run. Its payload is kept apart, as bytes. */
 export interface Event {

@@ -26,6 +26,7 @@ export type Trigger =
   | "after"
   | "watch"
   | "webhook"
+  | "add"
   | "at";
 
 /** A run by hand is kept back by no pause and no hold. */

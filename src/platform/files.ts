@@ -71,7 +71,11 @@ export function fingerprintOf(paths: string[]): string {
 
 /** A hand-written UTF-8 file, without its BOM and with LF line ends. Throws `FileError`. */
 export function readText(path: string, maxBytes: number, ifTooLarge?: string): string {
-  const bytes = readRegularFile(path, maxBytes, ifTooLarge);
+  return decodeText(readRegularFile(path, maxBytes, ifTooLarge), path);
+}
+
+/** As `readText`, for bytes that have been read from `path`. */
+export function decodeText(bytes: Uint8Array, path: string): string {
   const text = ifPossible(() => new TextDecoder("utf-8", { fatal: true }).decode(bytes));
   // No argument or variable can carry a NUL.
   if (text !== undefined && !text.includes("\0")) return text.replaceAll("\r\n", "\n");

@@ -1,7 +1,7 @@
 /** Which queued tasks start, and who owns them. */
 
 import { advice, raise } from "../alerts/raise.ts";
-import type { OneShot } from "../config/model.ts";
+import type { Harness, OneShot } from "../config/model.ts";
 import type { Run, Trigger } from "../model/run.ts";
 import { isByHand } from "../model/run.ts";
 import type { Queued, Task, WhyQueued } from "../model/task.ts";
@@ -22,8 +22,6 @@ import { settle } from "./settle.ts";
 import { requestStop } from "./submit.ts";
 import type { Transaction } from "./transaction.ts";
 export interface Claimant {
-  /** Undefined for one that has left the config, or has an error. */
-  harness(name: string): OneShot | undefined;
   /** Whether the run takes up a place: its owner lives, or its process does. */
   isLive(run: Run): boolean;
   /** Whether this process also starts the tasks that belong to no process. Only serve does. */
@@ -40,7 +38,9 @@ export function claim(tx: Transaction, claimant: Claimant): { run: Run; plan: Pl
   const started: { run: Run; plan: Plan }[] = [];
   /** Returns whether the task takes up a place. */
   const offerTurn = (task: Task): boolean => {
-    const harness = claimant.harness(task.harness);
+    const found = tx.harnessFor(task.run);
+    const harness = found?.error === null ? found : undefined;
+    if (found?.error && task.input.added) tellOfError(tx, task, found.error);
     const run = harness ? { ...task.run, runner: harness.runner?.name ?? null } : task.run;
     if (!room.fits(run, maxParallelOf(harness)) || (task.owner !== null && !claimant.isLive(run))) return false;
     if (task.owner === owner || task.owner === null) {
@@ -53,7 +53,7 @@ export function claim(tx: Transaction, claimant: Claimant): { run: Run; plan: Pl
 
   const nested = store.tasks.nested(tx.now).filter((task) => room.sharesPlace(task.run));
   for (const task of nested) offerTurn(task);
-  const free = (name: string): number => maxParallelOf(claimant.harness(name)) - room.takenBy(name);
+  const free = (name: string): number => maxParallelOf(tx.harnessOf(name)) - room.takenBy(name);
   const stuckLines = new Set<string>();
   for (const turn of inOrderOfArrival(tx, claimant.takesLines ? dueHeads(tx, free) : [], room)) {
     if (room.isFull) break;
@@ -67,7 +67,8 @@ export function claim(tx: Transaction, claimant: Claimant): { run: Run; plan: Pl
   return started;
 }
 
-export const maxParallelOf = (harness: OneShot | undefined): number => harness?.maxParallel ?? 1;
+export const maxParallelOf = (harness: Harness | undefined): number =>
+  harness?.mode === "oneshot" && harness.error === null ? harness.maxParallel : 1;
 
 /** The first `count` tasks of each harness's line. */
 export const headsOf = ({ tasks }: Store, count: (harness: string) => number): Turn[] =>
@@ -96,10 +97,21 @@ function* inOrderOfArrival({ store, now }: Transaction, heads: Turn[], room: Roo
   const after = (run: number): Task | undefined =>
     room.isFull ? undefined : store.tasks.nextOwned(run, now, room.fullPools);
   for (let task = after(0); task; task = after(task.run.id)) {
-    while ((heads[0]?.place ?? Infinity) < task.run.id) yield heads.shift() as Turn;
+    // Somebody who waits at a terminal does not wait for the rest of a backlog.
+    const isAwaited = task.input.added && task.whenBlocked === "skip";
+    while (!isAwaited && (heads[0]?.place ?? Infinity) < task.run.id) yield heads.shift() as Turn;
     yield task;
   }
   yield* heads;
+}
+
+/** An error in the config has an alert of its own, but none tells that an added task has lost what it was added with. */
+function tellOfError(tx: Transaction, { harness, run }: Task, error: string): void {
+  const message = `waiting: ${error}`;
+  if (run.message === message) return;
+  tx.emit({ type: "run", run: tx.store.runs.update(run.id, { message }) });
+  const summary = `${harness} cannot start run ${run.id}: ${error}`;
+  raise(tx, ["config_error"], { harness, run_id: run.id, summary, next: `mend that, or ${advice("reject", run.id)}` });
 }
 
 const REMOVED: Verdict = { ...STOPPED.operator, message: "it is no longer in the config" };

@@ -39,7 +39,7 @@ export function trigger(tx: Transaction, harness: OneShot, order: Order = {}): R
   const { replay, at } = order;
   const input = inputFor(harness, order);
   if (at !== undefined) {
-    if (tasks.queuedFor(name, "later").length >= maxQueued)
+    if (tasks.countWaiting(name).later >= maxQueued)
       throw new Refused(`"${name}" already has max_queued = ${maxQueued} runs set for later`);
     const event: Event = input.event ?? { kind: "at", source: "at", id: crypto.randomUUID(), receivedAt: tx.now };
     const firing = { trigger: "at", dueAt: at, input: { ...input, event }, payload: replay?.payload } as const;
@@ -57,7 +57,7 @@ export function trigger(tx: Transaction, harness: OneShot, order: Order = {}): R
   return run;
 }
 
-export function byHand({ store }: Snapshot, work: Pick<Firing, "input" | "payload">, order: Order): Firing {
+export function byHand({ store }: Snapshot, work: Pick<Firing, "input" | "payload" | "key">, order: Order): Firing {
   const waits = Object.keys(work.input ?? {}).length > 0 && order.whenBlocked !== "skip";
   return { ...work, trigger: "manual", parent: parentOf(store, order), whenBlocked: waits ? "wait" : "skip" };
 }

@@ -6,7 +6,9 @@ import type { Run } from "../model/run.ts";
 import { isByHand } from "../model/run.ts";
 import type { Queued, Task } from "../model/task.ts";
 import type { NewRun } from "../store/runs.ts";
+import type { Store } from "../store/store.ts";
 import type { Queueing } from "../store/tasks.ts";
+import { Refused } from "./lookup.ts";
 import type { Transaction } from "./transaction.ts";
 /** A reason to run a harness once. */
 export interface Firing extends Pick<NewRun, "trigger" | "dueAt" | "count" | "parent"> {
@@ -40,8 +42,15 @@ export function enqueue(tx: Transaction, harness: OneShot, firing: Firing): Task
   return tasks.get(id) as Task;
 }
 
+/** Throws when another task has taken up the same work since this one was closed. */
+export function requireOwnKey(store: Store, { id, key }: Task): void {
+  const holder = key === null ? undefined : store.tasks.openWithKey(key);
+  if (holder && holder.id !== id) throw new Refused(`the same work is open again, as run ${holder.run.id}`);
+}
+
 /** Queues a further run of a task whose last one has ended. */
 export function requeue({ store, now, emit }: Transaction, task: Task, next: NewRun, queueing: Queueing): Run {
+  requireOwnKey(store, task);
   const id = store.runs.queue({ ...next, task: task.id, harness: task.harness, changedAt: now });
   store.tasks.requeue(task.id, id, queueing);
   const run = store.runs.get(id) as Run;

@@ -15,6 +15,17 @@ export function recordOf(store: Store, id: number): Run {
 
 export const taskOf = (store: Store, run: Pick<Run, "task">): Task => store.tasks.get(run.task) as Task;
 
+/** Whether the task waits for review with no branch: an added one that changed nothing, whose answer is the result. */
+export const isAnswerOnly = (store: Store, { id, state }: Task): boolean =>
+  state.is === "waiting" && state.for === "review" && store.changes.waitingOf(id).length === 0;
+
+/** The runs that wait for review, oldest first: each that has a waiting branch, and each such answer. */
+export function awaitingReview(store: Store): Run[] {
+  const answers = store.tasks.inState("waiting").filter((task) => task.input.added && isAnswerOnly(store, task));
+  const runs = answers.flatMap(({ workedRun, run }) => store.runs.get(workedRun ?? run.id) ?? []);
+  return [...store.runs.waiting(), ...runs].sort((a, b) => a.id - b.id);
+}
+
 export function endedRun(store: Store, id: number): Run {
   const run = recordOf(store, id);
   if (run.endedAt === null) throw new Refused(`run ${id} is still ${run.outcome}`);

@@ -47,7 +47,9 @@ export const isCutShort = ({ outcome, sharedCap, outsideFault }: Verdict): boole
 export function next(task: Task, verdict: Verdict, facts: Facts): Queued | AtRest {
   const { outcome, reason } = verdict;
   if (facts.hasNewReply) return queued("message");
-  if (outcome === "success") return finished("done", facts.hasWaitingBranch);
+  // The answer of an added task is a result too, which nobody has read yet.
+  const awaitsReview = facts.hasWaitingBranch || task.input.added !== undefined;
+  if (outcome === "success") return finished("done", awaitsReview);
   // Taking back an answer leaves the question open.
   if (outcome === "cancelled" && isQueuedFor(task, "message") && facts.before === "asked") return ANSWER;
   // A run that failed or was skipped just as it was being stopped must not come back.
@@ -61,7 +63,8 @@ export function next(task: Task, verdict: Verdict, facts: Facts): Queued | AtRes
   if (outcome === "skipped" || task.state.is !== "running") {
     if (facts.before === "asked") return ANSWER;
     if (facts.before === "unfinished") return failed(task, facts);
-    return finished(facts.before ?? (outcome === "interrupted" ? "cancelled" : "skipped"), facts.hasWaitingBranch);
+    if (facts.before === "done") return finished("done", awaitsReview);
+    return finished(outcome === "interrupted" ? "cancelled" : "skipped", facts.hasWaitingBranch);
   }
   return afterFailure(task, verdict, facts);
 }

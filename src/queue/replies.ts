@@ -14,15 +14,16 @@ import { endRun } from "./close.ts";
 import type { Order } from "./commands.ts";
 import { byHand, inputFor, parentOf, repliesGivenTo } from "./commands.ts";
 import { unheardReplies } from "./continuation.ts";
-import { joinLine, requeue } from "./enqueue.ts";
-import { endedRun, Refused, recordOf, taskOf } from "./lookup.ts";
+import { joinLine, requeue, requireOwnKey } from "./enqueue.ts";
+import { endedRun, isAnswerOnly, Refused, recordOf, taskOf } from "./lookup.ts";
 import { requestStop, submit } from "./submit.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** The harness that made a run, as the config has it now. Throws when it cannot run again. */
-export function harnessOfRun(store: Store, id: number, harnessOf: (name: string) => OneShot | undefined): OneShot {
-  const name = recordOf(store, id).harness;
-  const harness = harnessOf(name);
+export function harnessOfRun(store: Store, id: number, config: Pick<Transaction, "harnessFor">): OneShot {
+  const run = recordOf(store, id);
+  const name = run.harness;
+  const harness = config.harnessFor(run);
   if (!harness) throw new UsageError(`run ${id} was of "${name}", which is no longer a one-shot in the config`);
   if (harness.error !== null) throw new UsageError(`"${name}" cannot run: ${harness.error}`);
   return harness;
@@ -107,12 +108,19 @@ export function rerun(tx: Transaction, harness: OneShot, id: number, asking: Ask
   if (task.payloadId !== null && !payload)
     throw new Refused(`the payload of run ${id} is no longer kept; see keep_runs`);
   inputFor(harness, task.input);
-  const run = submit(tx, harness, byHand(tx, { input: task.input, payload }, asking));
+  const { key } = task;
+  requireOwnKey(store, task);
+  if (key !== null && (task.state.is === "running" || isQueuedFor(task, "new", "message")))
+    throw new Refused(`run ${task.run.id}, of the same task, is still ${task.run.outcome}`);
+  // No two open tasks have one key, and this one stays open while a branch of it waits.
+  store.tasks.setKey(task.id, null);
+  const run = submit(tx, harness, byHand(tx, { input: task.input, payload, key }, asking));
   if (run.endedAt === null) for (const message of sent) store.messages.add(run.task, run.id - 1, message);
   const old = taskOf(store, earlier);
-  const isUnfinished = old.state.is === "waiting" && old.state.for !== "review";
+  const isUnfinished = old.state.is === "waiting" && (old.state.for !== "review" || isAnswerOnly(store, old));
   if (run.endedAt === null && (isUnfinished || isQueuedFor(old, "retry", "limit", "fault")))
     requestStop(tx, old, "replaced");
+  if (run.endedAt !== null || taskOf(store, earlier).state.is === "closed") store.tasks.setKey(task.id, key);
   return run;
 }
 

@@ -18,10 +18,13 @@ import { plainReleasesOf, settle } from "./settle.ts";
 import type { Transaction } from "./transaction.ts";
 /** Returns the firing's run: queued, or skipped with the reason. */
 export function submit(tx: Transaction, harness: OneShot, firing: Firing): Run {
-  const { trigger, whenBlocked = "skip" } = firing;
-  const twins = trigger === "manual" ? twinsOf(tx.store, harness, firing) : [];
+  const { trigger, key, whenBlocked = "skip" } = firing;
+  const twins = trigger === "manual" && !key ? twinsOf(tx.store, harness, firing) : [];
   const block = whenBlocked === "skip" ? blockedBy(factsFor(tx, harness, trigger)) : null;
-  const decision = block ?? overlapOf(() => rivalsOf(tx.store, harness, firing), twins, harness, firing);
+  // Work that has a key is like no other, so it overlaps nothing and only waits for room.
+  const overlap = () =>
+    key ? { replaces: [] } : overlapOf(() => rivalsOf(tx.store, harness, firing), twins, harness, firing);
+  const decision = block ?? overlap();
   if ("reason" in decision) return forgo(tx, harness, firing, { outcome: "skipped", ...decision });
   const { run } = enqueue(tx, harness, firing);
   for (const task of decision.replaces) requestStop(tx, task, "replaced");

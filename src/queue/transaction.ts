@@ -1,9 +1,12 @@
 import type { AlertTransaction } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
+import type { Run } from "../model/run.ts";
 import type { RunEvent } from "../run/assignment.ts";
 
 /** One store transaction, in which decisions about runs are made and written down. It touches no file and no process. */
 export interface Transaction extends AlertTransaction {
+  /** The harness of the run's task. Undefined for one that has left the config. */
+  harnessFor(run: Run): OneShot | undefined;
   /** The harnesses that run `after` this one. */
   followersOf(name: string): OneShot[];
   /** Held back until the transaction has committed. */

@@ -2,6 +2,7 @@
 
 import type { Runner } from "../config/model.ts";
 import { isReply } from "../model/continuation.ts";
+import { hasGuessedCheck } from "../model/input.ts";
 import { makePrivateFolder, statOf, writeAtomically } from "../platform/files.ts";
 import { endTagged } from "../platform/process-tree.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
@@ -64,7 +65,7 @@ export async function execute(assignment: Assignment, enclosures: Enclosures, in
   const message = [verdict.message, ...journal.notes].filter(Boolean).join(". Note: ");
   return {
     progress: progressOf(context, verdict),
-    checkOutput: failedCheckOutput(journal.steps),
+    checkOutput: verdict.outcome === "success" ? undefined : failedCheckOutput(journal.steps),
     costParts: costPartsOf(journal.steps),
     sessions: [...sessionsOf(journal.steps)],
     provenAgents: provenAgents(context),
@@ -175,6 +176,8 @@ async function runOnce(context: RunContext, prompt: PromptParts | null, tree?: W
   const { verdict, step } = await (tree ? keepingIgnored(context, tree, "agent", agentsPart) : agentsPart());
   if (!step || verdict.outcome !== "success") return verdict;
   saveAnswer(context, step);
+  // With no change it would only be tried on the base, where a guess may fail.
+  if (hasGuessedCheck(context.input) && tree?.tip === tree?.base) return verdict;
   return check ? (await runHelper(context, { key: "check", argv: check, cwd })).verdict : verdict;
 }
 

@@ -5,7 +5,15 @@ import { dirname, join, resolve } from "node:path";
 import { programOf } from "../agents/invocation.ts";
 import { PROJECT_SETTINGS } from "../agents/needs.ts";
 import { CONFIG_NAME } from "../config/locations.ts";
-import { agentsOf, type Harness, type Project, promptFilesOf, type Settings, secretFilesOf } from "../config/model.ts";
+import {
+  agentsOf,
+  declaredIn,
+  type Harness,
+  type Project,
+  promptFilesOf,
+  type Settings,
+  secretFilesOf,
+} from "../config/model.ts";
 import { loadMain, loadProject } from "../config/read/load.ts";
 import { git } from "../git/git.ts";
 import { statOf } from "../platform/files.ts";
@@ -23,7 +31,7 @@ export function harnessFiles(
     (file) => !main.sources.includes(file),
   );
   const files = [main, ...others, ...projects.map((file) => loadProject(file, settings))];
-  const harnesses = [harness, ...files.flatMap((file) => file.harnesses)];
+  const harnesses = [harness, ...files.flatMap(declaredIn)];
   const { notify } = settings;
   const envFiles = secretFilesOf(harnesses, settings);
   return {

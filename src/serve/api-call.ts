@@ -42,7 +42,8 @@ export class Call {
   harness(): Harness {
     const { catalog } = this.server.config;
     const otherwise = this.#name.includes("/") ? "Has its project had `harness up`?" : "See `harness list`.";
-    return catalog.get(this.#name) ?? this.#missing("harness", catalog.harnesses, otherwise);
+    const found = catalog.get(this.#name) ?? this.server.transactor.harnessNamed(this.#name);
+    return found ?? this.#missing("harness", catalog.harnesses, otherwise);
   }
 
   keeper(): Keeper {

@@ -1,14 +1,16 @@
 /** The control API: HTTP with JSON on a private unix socket. */
 
 import { isAbsolute } from "node:path";
+import { prepare, type Wish } from "../backlog/prepare.ts";
 import { accept } from "../changes/accept.ts";
 import { diffOf } from "../changes/diff.ts";
 import { refresh } from "../changes/refresh.ts";
 import { reject } from "../changes/reject.ts";
 import { isError } from "../config/problem.ts";
 import type { Run } from "../model/run.ts";
+import { addTasks, setFor } from "../queue/backlog.ts";
 import { cancelOne, type Order } from "../queue/commands.ts";
-import { Refused } from "../queue/lookup.ts";
+import { Refused, taskOf } from "../queue/lookup.ts";
 import { harnessOfRun, publish, queueReply, reply, rerun } from "../queue/replies.ts";
 import { readEventFile } from "../run/event-file.ts";
 import { codeOf, messageOf, UsageError, UserError } from "../text/errors.ts";
@@ -49,11 +51,7 @@ async function followUp(server: Server, earlier: Run, fire: typeof rerun): Promi
   const { store, transactor, config } = server;
   await refresh(store, { harness: earlier.harness });
   const run = await transactor.transactSoon((tx) =>
-    fire(
-      tx,
-      harnessOfRun(store, earlier.id, (name) => config.oneShot(name)),
-      earlier.id,
-    ),
+    fire(tx, harnessOfRun(store, earlier.id, config.catalog), earlier.id),
   );
   server.tick();
   return store.runs.current(run) ?? run;
@@ -74,6 +72,13 @@ function orderIn(call: Call): Order {
     at: call.time("at"),
     parent: parent === undefined ? undefined : { id: parent, harness: call.text("parent_harness") },
   };
+}
+
+function wishIn(call: Call): Wish {
+  const folder = call.text("folder");
+  if (!isAbsolute(folder)) throw new UsageError("folder must be an absolute path");
+  const [agent, model] = ["agent", "model"].map((field) => (call.has(field) ? call.text(field) : undefined));
+  return { folder, texts: [call.text("text")], agent, model, sandbox: call.flag("sandbox") };
 }
 
 /** A handler returns the value to send as JSON, or a whole response. Its comment is its row in the reference. */
@@ -139,6 +144,20 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
       config.catalog,
       transactor.host.now(),
     );
+  },
+  /**
+   * As `add`. Takes `folder` (an absolute path in the repository), `text`, `at`, `agent`, `model`, and `"sandbox": false`.
+   * Replies with the task, which is the earlier one if that text is open already.
+   */
+  async "POST /v1/tasks"(call) {
+    const { store, config, transactor } = call.server;
+    const { catalog } = config;
+    const at = call.time("at");
+    const addition = await prepare(wishIn(call), { catalog, served: catalog.projects, store });
+    const added = await transactor.transactSoon((tx) => addTasks(tx, addition, setFor(at)));
+    call.server.tick();
+    const tasks = added.map(({ task }) => taskOf(store, task.run));
+    return taskViews(tasks, store, catalog, transactor.host.now())[0];
   },
   /** As `review --json`. */
   async "GET /v1/review"({ server }) {

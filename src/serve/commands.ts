@@ -6,6 +6,7 @@ import type { Harness, OneShot, Profile } from "../config/model.ts";
 import { headline, isError } from "../config/problem.ts";
 import { loadProject } from "../config/read/load.ts";
 import { textOnDisk } from "../config/served.ts";
+import { ONLY_ADDED } from "../model/input.ts";
 import type { Run } from "../model/run.ts";
 import { canonical } from "../platform/paths.ts";
 import * as queue from "../queue/commands.ts";
@@ -16,7 +17,8 @@ import { whenUnlocked } from "../store/faults.ts";
 import { UsageError } from "../text/errors.ts";
 import type { Server } from "./server.ts";
 
-function runnable(harness: Harness): OneShot {
+function runnable({ config }: Server, harness: Harness): OneShot {
+  if (!config.catalog.get(harness.name)) throw new UsageError(`"${harness.name}" ${ONLY_ADDED}`);
   if (harness.error !== null) throw new UsageError(`"${harness.name}" cannot run: ${harness.error}`);
   if (harness.mode === "resident") throw new UsageError(`"${harness.name}" is a resident. Use \`harness start\``);
   return harness;
@@ -24,7 +26,7 @@ function runnable(harness: Harness): OneShot {
 
 /** Returns the new record, which has started if there was room. */
 export async function trigger(server: Server, harness: Harness, order?: queue.Order): Promise<Run> {
-  const run = await server.transactor.transactSoon((tx) => queue.trigger(tx, runnable(harness), order));
+  const run = await server.transactor.transactSoon((tx) => queue.trigger(tx, runnable(server, harness), order));
   server.tick();
   return server.store.runs.current(run) ?? run;
 }
@@ -34,7 +36,7 @@ export async function command(server: Server, action: "start" | "stop" | "restar
   if (harness.mode === "resident") await server.residents.command(action, harness);
   else if (action === "start") await trigger(server, harness);
   else if (action === "stop") await stopRuns(server, (tx) => queue.cancel(tx, (run) => run.harness === harness.name));
-  else await stopRuns(server, (tx) => queue.restart(tx, runnable(harness)));
+  else await stopRuns(server, (tx) => queue.restart(tx, runnable(server, harness)));
 }
 
 export async function stopRuns(server: Server, request: (tx: Transaction) => Run[]): Promise<void> {

@@ -73,7 +73,8 @@ export class Scheduler {
 
   /** Starts the runs whose time has come, and returns when to look again. */
   #tendQueue(snapshot: Snapshot): number {
-    const { store, host, definitions, transact } = this.#worker.transactor;
+    const { transactor } = this.#worker;
+    const { store, host, definitions, transact } = transactor;
     const { now } = snapshot;
     const holdsEnd = remindOfHolds(snapshot, transact);
     this.#worker.startDue();
@@ -82,7 +83,7 @@ export class Scheduler {
       if (!definitions.oneShot(name) && this.#isRemoved(name)) transact((tx) => parkLine(tx, name));
     this.#recheckReviews(lines, now);
     const start = store.tasks.nextStart(host.owner) ?? Infinity;
-    const times = timesInLines(store, (name) => maxParallelOf(definitions.oneShot(name)));
+    const times = timesInLines(store, (name) => maxParallelOf(transactor.harnessNamed(name)));
     const lineStart = Math.min(...times.filter((time) => time > now));
     return Math.min(holdsEnd, nextReset(snapshot), lineStart, start > now ? start : now + QUEUE_POLL);
   }
@@ -90,12 +91,12 @@ export class Scheduler {
   /** Events may be waiting on `max_unreviewed`, and only git knows that a branch has been merged by hand. */
   #recheckReviews(lines: string[], now: number): void {
     const { transactor } = this.#worker;
-    const isLimited = (name: string): boolean => !!transactor.definitions.oneShot(name)?.maxUnreviewed;
+    const isLimited = (name: string): boolean => !!transactor.harnessNamed(name)?.maxUnreviewed;
     if (Math.abs(now - this.#reviewedAt) < REVIEW_POLL || !lines.some(isLimited)) return;
     this.#reviewedAt = now;
     const fetches = Math.abs(now - this.#fetchedAt) >= FETCH_POLL;
     if (fetches) this.#fetchedAt = now;
-    const limited = fetches ? lines.flatMap((name) => transactor.definitions.oneShot(name) ?? []) : [];
+    const limited = fetches ? lines.flatMap((name) => transactor.harnessNamed(name) ?? []) : [];
     // What fails now is tried again at the next look.
     Promise.all(limited.map((harness) => fetchTargets(transactor.store, harness)))
       .then(() => refresh(transactor.store))

@@ -41,12 +41,12 @@ export async function runServe(options: ServeOptions): Promise<void> {
     options.checkConfig(config.latest, here);
 
     const emit = (event: ServeEvent): void => {
-      if (event.type !== "activity" || config.oneShot(event.run.harness)?.quiet === false) show(event);
+      if (event.type !== "activity" || config.catalog.harnessFor(event.run)?.quiet === false) show(event);
     };
     const server = new Server({ locations, store, config, host, keepRuns, emit });
     startup.server = server;
     server.start(loadedAt, () => options.opened(server));
-    const probed = obstacleToConfining(confinedAmong(config.catalog.harnesses)).then((obstacle) => {
+    const probed = obstacleToConfining(confinedAmong(server.harnesses())).then((obstacle) => {
       if (obstacle) show({ type: "error", message: `${obstacle.fault}. ${obstacle.remedy}` });
     });
     await Promise.all([server.stopped, probed]);

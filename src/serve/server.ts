@@ -10,6 +10,7 @@ import type { Run } from "../model/run.ts";
 import { sameFileAs, statOf } from "../platform/files.ts";
 import { KeepAwake } from "../platform/keep-awake.ts";
 import { abbreviateHome } from "../platform/paths.ts";
+import { backlogHarnesses } from "../queue/backlog.ts";
 import { forgetRemoved } from "../queue/retention.ts";
 import { submit } from "../queue/submit.ts";
 import { Residents } from "../residents/residents.ts";
@@ -97,6 +98,7 @@ export class Server {
         return config.catalog.projects;
       },
       oneShot: (name) => config.oneShot(name),
+      harnessFor: (run) => config.catalog.harnessFor(run),
       get: (name) => config.catalog.get(name),
     };
     this.transactor = new Transactor(store, host, definitions, emit);
@@ -189,7 +191,12 @@ export class Server {
       .then(() => (fault ? this.#ending.reject(fault) : this.#ending.resolve()), this.#ending.reject);
   }
 
-  views(harnesses: Harness[] = this.config.catalog.harnesses): HarnessView[] {
+  /** Those of the config, and the backlogs. */
+  harnesses(): Harness[] {
+    return [...this.config.catalog.harnesses, ...backlogHarnesses(this.config.catalog, this.store)];
+  }
+
+  views(harnesses: Harness[] = this.harnesses()): HarnessView[] {
     return harnessViews(harnesses, this.transactor.snapshot());
   }
 
@@ -256,7 +263,8 @@ export class Server {
   };
 
   /** Just after an edit, a file with no harness at all is most likely being written. */
-  readonly #isRemoved = (name: string): boolean => this.config.isRemoved(name, { fromEmptyFile: !this.#editing });
+  readonly #isRemoved = (name: string): boolean =>
+    !this.store.backlogs.has(name) && this.config.isRemoved(name, { fromEmptyFile: !this.#editing });
 
   readonly #forgetRemoved = (): void => this.transactor.transact((tx) => forgetRemoved(tx, this.#isRemoved));
 

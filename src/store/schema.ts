@@ -1,5 +1,6 @@
 import type { DatabaseSync } from "node:sqlite";
 import { ALERTS } from "./migrations/alerts.ts";
+import { BACKLOGS } from "./migrations/backlogs.ts";
 import { BODIES } from "./migrations/bodies.ts";
 import { EVENTS } from "./migrations/events.ts";
 import { FIRST } from "./migrations/first.ts";
@@ -43,6 +44,7 @@ export const MIGRATIONS: Migration[] = [
   keepProjectTexts,
   QUOTAS,
   MESSAGES,
+  BACKLOGS,
 ];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */

@@ -4,6 +4,7 @@ import { makePrivateFolder } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 import { Alerts } from "./alerts.ts";
+import { Backlogs } from "./backlogs.ts";
 import { Changes } from "./changes.ts";
 import { Database, type OpenOptions } from "./database.ts";
 import { Holds } from "./holds.ts";
@@ -34,6 +35,7 @@ export class Store {
   readonly folder: string;
   readonly runs: Runs;
   readonly tasks: Tasks;
+  readonly backlogs: Backlogs;
   readonly changes: Changes;
   readonly messages: Messages;
   readonly payloads: Payloads;
@@ -55,6 +57,7 @@ export class Store {
     this.#db = db;
     this.runs = new Runs(db);
     this.tasks = new Tasks(db, this.runs);
+    this.backlogs = new Backlogs(db);
     this.changes = new Changes(db);
     this.messages = new Messages(db);
     this.payloads = new Payloads(db);

@@ -73,6 +73,10 @@ export class Tasks {
     this.#set(id, { owner, whenBlocked });
   }
 
+  setKey(id: number, key: string | null): void {
+    this.#set(id, { key });
+  }
+
   askToStop(id: number, stopRequest: StopRequest): void {
     this.#set(id, { stopRequest });
   }
@@ -168,11 +172,10 @@ export class Tasks {
     return this.#list(sql, harness, asJson(input), payload ?? null);
   }
 
-  /** What counts towards `max_queued`: the tasks that wait for their turn, and those that wait after a failure. */
-  countWaiting(harness: string): { queued: number; failed: number } {
-    const sql = `SELECT total(state = 'queued' AND when_blocked = 'wait' AND why != 'later') AS queued,
-      total(waiting_for IS 'failure') AS failed FROM tasks ${OPEN} AND state IN ('queued', 'waiting') AND harness = ?`;
-    return this.#db.get(sql, harness) ?? { queued: 0, failed: 0 };
+  /** What counts towards `max_queued`: the tasks that wait for their turn, for their time, and after a failure. */
+  countWaiting(harness: string): { queued: number; later: number; failed: number } {
+    const sql = "SELECT queued, later, failed FROM waiting_counts WHERE harness = ?";
+    return this.#db.get(sql, harness) ?? { queued: 0, later: 0, failed: 0 };
   }
 
   /** Every process that owns a task. */

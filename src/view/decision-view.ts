@@ -8,6 +8,7 @@ export interface CommitView {
 /** What `accept` or `reject` did to one run, as JSON. Part of the public contract. */
 export interface DecisionView {
   run: RunView;
+  decision: "accepted" | "rejected";
   /** Whether it had been decided this way before. */
   repeated: boolean;
   /** The branch that it has just been merged into. */
@@ -18,6 +19,6 @@ export interface DecisionView {
   branch_kept: string | null;
   /** The branches of its earlier attempts that are still there. */
   attempts_kept: string[];
-  /** Whether the run had no branch to decide, so that `reject` closed its task, with any branch that waited there. */
+  /** Whether the run had no branch to decide, so that its task was closed. `reject` takes any branch that waited there. */
   task_only: boolean;
 }

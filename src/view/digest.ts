@@ -2,6 +2,7 @@ import { type AgentKind, adapterOf } from "../agents/kinds.ts";
 import { advice } from "../alerts/raise.ts";
 import { questionIn } from "../model/question.ts";
 import { isFailure, type Run } from "../model/run.ts";
+import { awaitingReview } from "../queue/lookup.ts";
 import type { RunGroup } from "../store/runs.ts";
 import type { Store } from "../store/store.ts";
 import { DAY, formatDuration, HOUR } from "../text/duration.ts";
@@ -130,7 +131,7 @@ export function digestOf(store: Store, { harnesses, sources, now }: Present, sin
       ...failingSources(name, sources),
     ];
   });
-  const waiting = store.runs.waiting();
+  const waiting = awaitingReview(store);
 
   const days = Array.from({ length: DAYS_CHARTED }, (_, index) => {
     const noon = new Date(new Date(now).setHours(12));

@@ -6,11 +6,12 @@ import { barsBranch, flagsOf, isKeptBack } from "../model/flags.ts";
 import { withoutMarker } from "../model/question.ts";
 import type { Run } from "../model/run.ts";
 import { type AtRest, notBeforeOf, type Task, type TaskState } from "../model/task.ts";
-import { taskOf } from "../queue/lookup.ts";
+import { awaitingReview, taskOf } from "../queue/lookup.ts";
 import { namePaths } from "../run/worktree/remarks.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
 import { rfc3339 } from "../text/time.ts";
+import { settingsInWords } from "./added-wording.ts";
 import { paramsOf } from "./event-wording.ts";
 import { type RunView, runView } from "./run-view.ts";
 import { queueExplainer } from "./why-queued.ts";
@@ -24,6 +25,8 @@ export interface TaskView {
   id: number;
   harness: string;
   title: string;
+  /** What `harness add` was given. Null for any other task. */
+  text: string | null;
   state: TaskState["is"];
   waiting_for: Extract<AtRest, { is: "waiting" }>["for"] | null;
   /** In words: what it waits for, or how it was closed. Null while it runs. */
@@ -41,6 +44,8 @@ export interface TaskView {
 
 /** What `describe RUN` prints. Part of the public contract. */
 export interface WholeTask extends TaskView {
+  /** For an added task: what was fixed when it was added, in words. */
+  settings: string[];
   params: Record<string, string>;
   event: { source: string; id: string; path: string | null } | null;
   /** Its runs, oldest first. */
@@ -64,7 +69,7 @@ export function listTasks(store: Store, harness: string | undefined, withClosed:
 export function taskViews(tasks: Task[], store: Store, catalog: Catalog, now: number): TaskView[] {
   const whyQueued = queueExplainer({ store, settings: catalog.settings, now });
   return tasks.map((task) =>
-    taskView(task, store, task.state.is === "queued" ? whyQueued(catalog.oneShot(task.harness), task) : undefined),
+    taskView(task, store, task.state.is === "queued" ? whyQueued(catalog.harnessFor(task.run), task) : undefined),
   );
 }
 
@@ -77,6 +82,7 @@ export function taskView(task: Task, store: Store, whyQueued?: string): TaskView
     id,
     harness,
     title: titleOf(task, runs[0] ?? run),
+    text: task.input.added?.text ?? null,
     state: state.is,
     waiting_for: state.is === "waiting" ? state.for : null,
     why: whyQueued ?? whyAtRest(task, runs),
@@ -116,8 +122,7 @@ export function reviewView(run: Run, store: Store): ReviewView {
 
 /** Oldest first. */
 export const reviewViews = (store: Store, harness?: string): ReviewView[] =>
-  store.runs
-    .waiting()
+  awaitingReview(store)
     .filter((run) => run.harness === (harness ?? run.harness))
     .map((run) => reviewView(run, store));
 
@@ -139,10 +144,14 @@ function totalCost(runs: Run[]): number | null {
 }
 
 export function wholeTask(task: Task, store: Store, catalog: Catalog, now: number): WholeTask {
-  const { params = {}, event } = task.input;
+  const { params = {}, event, added } = task.input;
+  const harness = added && catalog.harnessFor(task.run);
+  // What keeps back the first of a line keeps back the rest, though each added task has a harness of its own.
+  const ahead = added ? store.tasks.line(task.harness, 1) : [];
   const runs = store.runs.ofTask(task.id);
   return {
-    ...(taskViews([task], store, catalog, now)[0] as TaskView),
+    ...(taskViews([...ahead, task], store, catalog, now).at(-1) as TaskView),
+    settings: harness ? settingsInWords(harness, added) : [],
     params,
     event: event ? { source: event.source, id: event.id, path: event.path ?? null } : null,
     history: runs.map(runView),
@@ -162,7 +171,7 @@ function nextCommands({ state, run }: Task, runs: Run[]): string[] {
   const publish = isKeptBack(run) && advice("publish", run.id);
   const diff = holder && advice("diff", holder.id);
   const commands = {
-    review: [diff, holder && !flagsOf(holder).some(barsBranch) && advice("accept", holder.id), publish, reply],
+    review: [diff, !flagsOf(holder ?? run).some(barsBranch) && advice("accept", (holder ?? run).id), publish, reply],
     answer: [diff, publish, reply],
     failure: [run.hasFolder && advice("logs", run.id), publish, advice("rerun", run.id), reply],
   };
@@ -198,6 +207,8 @@ function whyAtRest({ state, run }: Task, runs: Run[]): string | null {
   const trouble = run.outcome !== "success" && [run.reason ?? run.outcome, run.message].filter(Boolean).join(": ");
   const holder = runs.findLast((each) => each.review === "waiting");
   const branch = holder && `${holder.id === run.id ? "" : `run ${holder.id}: `}${changesOf(holder) || "a branch"}`;
+  if (state.for === "review" && !holder)
+    return `no change: ${oneLine(runs.findLast((each) => each.answer)?.answer ?? "it gave no answer")}`;
   const found = holder && findingsOf(runView(holder));
   return (state.for === "review" ? [branch, found, trouble] : [trouble, branch, found]).filter(Boolean).join(" · ");
 }

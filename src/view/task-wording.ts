@@ -1,5 +1,6 @@
 /** Tasks in words, for the command line and the dashboard alike. All of it is safe to print. */
 
+import { dirname } from "node:path";
 import type { Paint } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
 import { padTo, truncate, widthOf } from "../text/width.ts";
@@ -19,7 +20,10 @@ function markOf({ state, waiting_for, last_run }: TaskView, paint: Paint): strin
 
 /** A line for each, in columns that fit `width`: `47  ✗ fix: issue=12  check: 1 test failed  $0.31` */
 export function taskRows(tasks: TaskView[], width: number, paint: Paint): string[] {
-  const nameOf = ({ harness, title }: TaskView): string => oneLine(`${harness}: ${title}`);
+  const isOfOne = tasks.every(({ harness }) => harness === tasks[0]?.harness);
+  // An added task's title says what it is, so its folder is named only to tell it from another's.
+  const nameOf = ({ harness, title, text }: TaskView): string =>
+    oneLine(text === null ? `${harness}: ${title}` : isOfOne ? title : `${dirname(harness)}: ${title}`);
   const widest = (text: (task: TaskView) => string): number =>
     tasks.reduce((most, task) => Math.max(most, widthOf(text(task))), 0);
   const numberWidth = widest((task) => String(task.last_run.id));

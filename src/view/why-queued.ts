@@ -30,7 +30,7 @@ export function queueExplainer(snapshot: Snapshot): (harness: OneShot | undefine
   return (harness, task) => {
     if (notBeforeOf(task) > now) return whyPutOff(task);
     if (!harness) return "its harness is not in the config";
-    if (harness.error !== null) return "its config has an error";
+    if (harness.error !== null) return task.input.added ? harness.error : "its config has an error";
     if (task.place === null) return obstacleTo(harness, task);
     const why = lines.get(harness.name) ?? obstacleTo(harness, store.tasks.line(harness.name, 1)[0] ?? task);
     lines.set(harness.name, why);

@@ -42,7 +42,12 @@ const LONGEST_EXIT = 31;
 /** The prompt's first line, the prompt file's path, or the command. */
 export function whatOf(view: HarnessView): string {
   if (view.prompt_file) return oneLine(`${abbreviateHome(view.prompt_file)}${view.prompt_missing ? " (missing)" : ""}`);
-  return oneLine(abridge(view.prompt?.trim().split("\n", 1)[0] ?? shellWords(view.command ?? []), LONGEST_WHAT));
+  return oneLine(
+    abridge(
+      view.prompt?.trim().split("\n", 1)[0] ?? (view.command ? shellWords(view.command) : (view.description ?? "")),
+      LONGEST_WHAT,
+    ),
+  );
 }
 
 /** Its runs that are under way. A resident that runs counts as one. */
@@ -156,10 +161,9 @@ export function restoreCommand(repository: string, branch: string, tip: string):
 export function decisionLines(decision: DecisionView): string[] {
   const { run, repeated, into, other_commits: others, branch_kept, attempts_kept, task_only } = decision;
   const { id, review, repository, branch, tip } = run;
-  // Only `reject` takes a run that has no branch of its own to decide.
   if (task_only) {
     const kept = branch_kept ? [`  its branch is not deleted: ${oneLine(branch_kept)}`] : [];
-    return [`the task of run ${id} ${repeated ? "was already" : "is"} rejected`, ...kept];
+    return [`the task of run ${id} ${repeated ? "was already" : "is"} ${decision.decision}`, ...kept];
   }
   const details = [
     into && `merged into ${into}`,

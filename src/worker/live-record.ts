@@ -19,7 +19,7 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
   const { store, host, definitions } = transactor;
   let latest: Pick<Task, "run" | "stopRequest"> | undefined = { run, stopRequest: null };
   // A reload may give the harness another account, which this run's agents do not use.
-  const atStart = definitions.oneShot(run.harness);
+  const atStart = definitions.harnessFor(run);
   let unreported: Partial<Findings> | undefined;
 
   const read = (): typeof latest => {
@@ -62,7 +62,7 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
     stopRequest,
     markBegun: () => insist(markBegun),
     isHeld(agent, justMet) {
-      const harness = definitions.oneShot(run.harness);
+      const harness = definitions.harnessFor(run);
       if (!harness) return false;
       const holds = orElse(() => waitsFor(transactor.snapshot(), harness, run), []);
       return freeAt(harness, agent, holds) > host.now() || (!!justMet && covers(harness, justMet, agent));

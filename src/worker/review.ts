@@ -24,7 +24,7 @@ export const refreshBriefly = (store: Store, harness: string): Promise<unknown> 
  */
 export function skipForReview(transactor: Transactor, run: Run): Promise<Verdict | null> | null {
   const { store, definitions } = transactor;
-  const harness = definitions.oneShot(run.harness);
+  const harness = definitions.harnessFor(run);
   if (!harness || harness.maxUnreviewed === null) return null;
   const look = async (): Promise<Block | null> => {
     const task = taskOf(store, run);

@@ -1,6 +1,8 @@
 import { Outbox } from "../alerts/outbox.ts";
 import type { Harness, OneShot, Project, Settings } from "../config/model.ts";
+import type { Run } from "../model/run.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
+import { harnessNamed } from "../queue/backlog.ts";
 import { followersOf } from "../queue/events.ts";
 import type { Snapshot, Transact, Transaction } from "../queue/transaction.ts";
 import type { RunEvent } from "../run/assignment.ts";
@@ -16,6 +18,8 @@ export interface Definitions {
   readonly projects: Project[];
   /** Also one that has a load error, which is never started. */
   oneShot(name: string): OneShot | undefined;
+  /** The harness of a run's task, which for an added task is its own. */
+  harnessFor(run: Pick<Run, "harness" | "input">): OneShot | undefined;
   /** A harness of either mode. Only a process that keeps residents needs it. */
   get?(name: string): Harness | undefined;
 }
@@ -40,6 +44,11 @@ export class Transactor {
     this.outbox = new Outbox({ alerts: store.alerts, host, notify, emit });
   }
 
+  /** A one-shot of the config, or a backlog. */
+  harnessNamed(name: string): OneShot | undefined {
+    return harnessNamed(this.definitions, this.store, name);
+  }
+
   snapshot(): Snapshot {
     return { store: this.store, settings: this.definitions.settings, now: this.host.now() };
   }
@@ -51,7 +60,8 @@ export class Transactor {
       work({
         ...this.snapshot(),
         owner: this.host.owner,
-        harnessOf: (name) => this.definitions.oneShot(name) ?? this.definitions.get?.(name),
+        harnessOf: (name) => this.harnessNamed(name) ?? this.definitions.get?.(name),
+        harnessFor: (run) => this.definitions.harnessFor(run),
         followersOf: (name) => followersOf(this.definitions.harnesses, name),
         emit: (event) => events.push(event),
         discardFolder: (id) => discarded.push(id),

@@ -38,11 +38,10 @@ export class Worker {
   startDue(): void {
     const { store, host, transact } = this.transactor;
     const takesLines = this.#takesLines;
-    const inLines = takesLines ? timesInLines(store, (name) => maxParallelOf(this.#sound(name))) : [];
+    const inLines = takesLines ? timesInLines(store, (name) => maxParallelOf(this.transactor.harnessNamed(name))) : [];
     const next = Math.min(store.tasks.nextStart(host.owner) ?? Infinity, ...inLines);
     if (this.#shutdown.signal.aborted || next > host.now()) return;
     const claimant = {
-      harness: (name: string) => this.#sound(name),
       isLive: (run: Run) => this.#isLive(run),
       takesLines,
     };
@@ -105,11 +104,6 @@ export class Worker {
     await Promise.all(this.#runs.values());
   }
 
-  #sound(name: string): OneShot | undefined {
-    const harness = this.transactor.definitions.oneShot(name);
-    return harness?.error === null ? harness : undefined;
-  }
-
   #isLive(run: Run): boolean {
     const { store, host } = this.transactor;
     if (run.owner === host.owner || !host.isAbsent(run.owner)) return true;
@@ -119,9 +113,9 @@ export class Worker {
   /** `plan` is null for an adopted run. */
   #carryOut(run: Run, plan: Plan | null): void {
     const { definitions } = this.transactor;
-    const harness = definitions.oneShot(run.harness);
+    const harness = definitions.harnessFor(run);
     const task = this.#execute(run, plan, harness?.env ?? {})
-      .then((report) => this.#settle(run, definitions.oneShot(run.harness) ?? harness, report))
+      .then((report) => this.#settle(run, definitions.harnessFor(run) ?? harness, report))
       .finally(() => this.#runs.delete(run.id));
     this.#runs.set(run.id, task);
   }

@@ -45,7 +45,7 @@ scenario("init names the agent that it finds, and the next step that it gives wo
 });
 
 scenario("fix-tests uses the project's own package manager, and says when it has had to guess", async (box) => {
-  new Repository(box, { "package.json": "{}", "pnpm-lock.yaml": "" }, "known");
+  new Repository(box, { "package.json": '{"scripts":{"test":"vitest"}}', "pnpm-lock.yaml": "" }, "known");
   new Repository(box, {}, "unknown");
   const init = (cwd) =>
     box.run(["--config", box.path(`${cwd}-config/h.toml`), "init", "--template", "fix-tests"], { cwd });

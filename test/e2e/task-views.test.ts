@@ -25,6 +25,7 @@ scenario("tasks lists a failure that a success has followed, with no serve, and 
       id: 1,
       harness: "fix",
       title: "issue=2",
+      text: null,
       state: "waiting",
       waiting_for: "failure",
       why: "exit: exited with status 1",

@@ -190,6 +190,7 @@ export class World {
         return world.catalog.harnesses;
       },
       oneShot: (name) => this.catalog.oneShot(name),
+      harnessFor: (run) => this.catalog.harnessFor(run),
     };
     const transactor = new Transactor(this.store, host, definitions, (event) => {
       if (event.type === "error") throw new Error(event.message);

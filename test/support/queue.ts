@@ -40,7 +40,7 @@ export class Queue {
 
   /** The ids of the runs that start now. */
   start() {
-    const facts = { harness: (name) => this.catalog.oneShot(name), isLive: () => true, takesLines: true };
+    const facts = { isLive: () => true, takesLines: true };
     const runs = this.transact((tx) => claim(tx, facts)).map(({ run }) => run);
     for (const run of runs) this.transact((tx) => markBegun(tx, run));
     return runs.map((run) => run.id);
@@ -48,7 +48,7 @@ export class Queue {
 
   end(id, verdict = SUCCESS, findings = {}, progress = undefined) {
     this.now++;
-    const harness = this.catalog.oneShot(this.store.runs.get(id).harness);
+    const harness = this.catalog.harnessFor(this.store.runs.get(id));
     this.transact((tx) => settleOwn(tx, harness, id, { verdict, findings, progress }));
   }
 

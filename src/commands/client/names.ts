@@ -1,3 +1,4 @@
+import { ONLY_ADDED } from "../../model/input.ts";
 import { UsageError } from "../../text/errors.ts";
 import { didYouMean } from "../../text/suggest.ts";
 
@@ -10,6 +11,8 @@ export function noSuchHarness(name: string, known: { name: string }[]): UsageErr
   const names = known.map((each) => each.name);
   const inProject = names.find((each) => each.endsWith(`/${name}`));
   const hint = inProject ? `Did you mean "${inProject}"?` : didYouMean(name, names);
+  if (!hint && name.endsWith("/tasks"))
+    return new UsageError(`there is no harness "${name}" in the config. A FOLDER/tasks ${ONLY_ADDED}`);
   return new UsageError(`there is no harness "${name}". ${hint ?? "`harness list` shows the names."}`);
 }
 

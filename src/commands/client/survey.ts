@@ -22,15 +22,16 @@ export async function survey(locations: Locations): Promise<Survey> {
     return { ...overview, problems: overview.status.problems, project: null };
 
   // Loaded late, so that a verb which serve can answer does not pay for the config's parser and the store.
-  const [{ openWorkspace }, { harnessViews }] = await Promise.all([
+  const [{ openWorkspace }, { harnessViews }, { backlogHarnesses }] = await Promise.all([
     import("./workspace.ts"),
     import("../../view/harness-view.ts"),
+    import("../../queue/backlog.ts"),
   ]);
   const { catalog, project, store } = openWorkspace(locations);
   const served = status?.projects.some((path) => path === project?.path) ?? false;
   const unserved = overview ? (project && !served ? [project] : []) : catalog.files;
   const harnesses = harnessViews(
-    unserved.flatMap((file) => file.harnesses),
+    [...unserved.flatMap((file) => file.harnesses), ...(overview ? [] : backlogHarnesses(catalog, store))],
     { store, settings: catalog.settings, now: Date.now() },
   );
   const errors = unserved.flatMap((file) => file.problems).filter((problem) => problem.severity === "error");

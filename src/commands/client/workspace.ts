@@ -14,6 +14,8 @@ export interface Workspace {
   catalog: Catalog;
   /** The project that the current folder is in. */
   project: Project | undefined;
+  /** The projects that are up, and the one that a running serve was started in. */
+  served: Project[];
   /** Empty, and only in memory, when there is none yet. */
   store: Store;
 }
@@ -36,7 +38,8 @@ export function openWorkspace(
   );
   if (current && !served.has(current)) projects.push(loadProject(current, main.settings));
   const catalog = new Catalog(main, projects);
-  return { catalog, project: catalog.projects.find((project) => project.path === current), store };
+  const project = catalog.projects.find(({ path }) => path === current);
+  return { catalog, project, served: catalog.projects.filter(({ path }) => served.has(path)), store };
 }
 
 /** The config alone, for a caller that may outlive its use of the store. */

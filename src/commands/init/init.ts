@@ -1,7 +1,8 @@
 import { lstatSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { Option } from "@commander-js/extra-typings";
-import { ADAPTERS, installedAgents, VENDOR_KINDS, type VendorKind } from "../../agents/kinds.ts";
+import { ADAPTERS, VENDOR_KINDS, type VendorKind } from "../../agents/kinds.ts";
+import { detect } from "../../backlog/detect.ts";
 import type { Locations } from "../../config/locations.ts";
 import { confinedAmong } from "../../config/model.ts";
 import { isError } from "../../config/problem.ts";
@@ -27,17 +28,17 @@ export function declare({ verb, act }: Kit): void {
 /** Writes a first config and its prompt, for the agent that is installed and the checkout that the user is in. */
 async function init({ locations, json }: Context, { template }: { template: TemplateName }): Promise<number> {
   const { config } = locations;
-  const installed = installedAgents();
-  const agent = installed[0] ?? (VENDOR_KINDS[0] as VendorKind);
   const repository = await repositoryAt(process.cwd());
+  const { agent: installed, ...toolchain } = await detect(repository);
+  const agent = installed ?? (VENDOR_KINDS[0] as VendorKind);
   const opensPulls = template === "pull-request";
   const found = opensPulls && repository ? await defaultBranchOf(repository) : undefined;
   const defaultBranch = found ?? "main";
-  const options = { template, configPath: config, agent, repository, defaultBranch };
-  const { harness, knowsTests, files: texts } = starter(options);
+  const options = { template, configPath: config, agent, toolchain, repository, defaultBranch };
+  const { harness, files: texts } = starter(options);
   writeNewFiles(texts);
 
-  if (installed.length === 0) {
+  if (!installed) {
     const programs = Object.values(ADAPTERS).map((adapter) => adapter.executable);
     warn(
       `No agent was found on PATH (${programs.join(", ")}), so the config names ${agent}. Install one before the first run.`,
@@ -51,7 +52,7 @@ async function init({ locations, json }: Context, { template }: { template: Temp
   const testKeys = opensPulls ? "check" : "check and precondition";
   if (runsTests && !repository)
     warn("This is not a git checkout. Set workdir and check in the config to those of one.");
-  else if (runsTests && !knowsTests)
+  else if (runsTests && !toolchain.check)
     warn(`The config guesses \`make test\`. Set ${testKeys} to how this project is tested.`);
   if (opensPulls && !found)
     warn("The config guesses that pull requests go to main at origin. See worktree_base and on_success.");

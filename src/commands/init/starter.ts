@@ -2,7 +2,7 @@
 
 import { dirname, join } from "node:path";
 import type { VendorKind } from "../../agents/kinds.ts";
-import { statOf } from "../../platform/files.ts";
+import type { Toolchain } from "../../backlog/detect.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { shellWords } from "../../text/plain.ts";
 import { fillBlanks } from "../../text/words.ts";
@@ -48,22 +48,11 @@ const TEMPLATES: Record<TemplateName, Template> = {
   pipeline: { harness: "collect", config: pipelineConfig, prompt: pipelinePrompt, prompted: "summarise" },
 };
 
-/** How a project is tested, by the first of these files that it has. */
-const TOOLCHAINS: { marker: string; test: string[]; setup?: string[] }[] = [
-  { marker: "package-lock.json", test: ["npm", "test"], setup: ["npm", "ci"] },
-  { marker: "pnpm-lock.yaml", test: ["pnpm", "test"], setup: ["pnpm", "install", "--frozen-lockfile"] },
-  { marker: "yarn.lock", test: ["yarn", "test"], setup: ["yarn", "install"] },
-  { marker: "bun.lock", test: ["bun", "run", "test"], setup: ["bun", "install", "--frozen-lockfile"] },
-  { marker: "package.json", test: ["npm", "test"], setup: ["npm", "install"] },
-  { marker: "Cargo.toml", test: ["cargo", "test"] },
-  { marker: "go.mod", test: ["go", "test", "./..."] },
-  { marker: "pyproject.toml", test: ["python3", "-m", "pytest"] },
-];
-
 interface StarterOptions {
   template: TemplateName;
   configPath: string;
   agent: VendorKind;
+  toolchain: Toolchain;
   /** The git checkout that the user is in, if any. */
   repository: string | undefined;
   /** The branch of `origin` that pull requests go to. */
@@ -72,16 +61,13 @@ interface StarterOptions {
 
 export interface Starter {
   harness: string;
-  /** Whether the test command is one that the repository is known to have. */
-  knowsTests: boolean;
   files: { path: string; text: string }[];
 }
 
 export function starter(options: StarterOptions): Starter {
-  const { template, configPath, agent, repository, defaultBranch } = options;
+  const { template, configPath, agent, toolchain, repository, defaultBranch } = options;
   const { harness, config, prompt, prompted = harness } = TEMPLATES[template];
-  const toolchain = TOOLCHAINS.find(({ marker }) => repository && statOf(join(repository, marker)));
-  const test = toolchain?.test ?? ["make", "test"];
+  const test = toolchain.check ?? ["make", "test"];
   // JSON's strings and arrays are TOML's too.
   const list = (words: string[]): string => `[${words.map((word) => JSON.stringify(word)).join(", ")}]`;
   const blanks: Record<string, string> = {
@@ -91,12 +77,11 @@ export function starter(options: StarterOptions): Starter {
     base: JSON.stringify(`origin/${defaultBranch}`),
     check: list(test),
     precondition: list(["sh", "-c", `! ${shellWords(test)}`]),
-    setup: toolchain?.setup ? `worktree_setup = ${list(toolchain.setup)}` : '# worktree_setup = ["make", "deps"]',
+    setup: toolchain.setup ? `worktree_setup = ${list(toolchain.setup)}` : '# worktree_setup = ["make", "deps"]',
     config: JSON.stringify(configPath),
   };
   return {
     harness,
-    knowsTests: toolchain !== undefined,
     files: [
       { path: configPath, text: fillBlanks(config, blanks) },
       {

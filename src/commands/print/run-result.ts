@@ -35,8 +35,8 @@ export function sayNews(event: RunEvent): void {
 }
 
 /** Shows how a run that was waited for came out and what is left of its task, and returns the exit code for it. */
-export function finishWith(run: Run, task: Task | undefined, json: boolean): number {
-  if (json) printJson(runView(run));
+export function finishWith(run: Run, task: Task | undefined, json: boolean, shown: unknown = runView(run)): number {
+  if (json) printJson(shown);
   if (run.outcome !== "success") sayResult(run);
   else if (!json) print(resultOf(runView(run), paint));
   const command = (verb: string): string => `\`${advice(verb, task?.run.id ?? run.id)}\``;
@@ -50,6 +50,12 @@ export function finishWith(run: Run, task: Task | undefined, json: boolean): num
     say(`Its task waits for your answer: \`${advice("reply", task.run.id, "MESSAGE")}\``);
   else if (task?.state.is === "waiting" && task.state.for === "answer")
     say(`Its task waits for you: ${command("describe")} says what to type next.`);
+  else if (task?.input.added && task.state.is === "waiting" && task.state.for === "review")
+    say(
+      run.branch
+        ? `${command("diff")} shows the change, and ${command("accept")} merges it.`
+        : `It changed nothing. ${command("accept")} closes it.`,
+    );
   else if (task && waitsAfterFailure(task))
     say(`Its task waits for you: ${command("rerun")} tries again, ${command("reject")} gives it up.`);
   return EXIT_CODES[run.outcome] ?? EXIT.failure;

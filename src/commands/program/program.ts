@@ -12,6 +12,7 @@ import { type Context, DetailedError, EXIT, hasScreen, type Kit, type Program } 
 const VERBS: Record<string, Record<string, () => Promise<{ declare(kit: Kit): void }>>> = {
   "Running:": {
     "serve daemon": () => import("../serve/serve.ts"),
+    add: () => import("../add.ts"),
     run: () => import("../run/run.ts"),
     __work: () => import("../run/background.ts"),
     exec: () => import("../exec.ts"),

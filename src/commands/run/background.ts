@@ -33,7 +33,7 @@ export function declare({ program, act }: Kit): void {
 
 function work(context: Context, id: number, projectFile: string | undefined): Promise<number> {
   const { catalog, store } = openWorkspace(context.locations, projectFile);
-  const harness = harnessOfRun(store, id, (name) => catalog.oneShot(name));
+  const harness = harnessOfRun(store, id, catalog);
   const fire = (tx: Transaction): Run => {
     const run = recordOf(tx.store, id);
     if (run.outcome === "queued") tx.store.tasks.handOver(run.task, tx.owner, "skip");
@@ -70,7 +70,7 @@ export async function startInBackground(locations: Locations, job: Job): Promise
 function spawnWorker(locations: Locations, harness: OneShot, { id }: Run): ChildProcess {
   const [program = "", ...args] = ownArgv();
   const config = locations.isExplicit ? ["--config", locations.config] : [];
-  const project = projectOf(harness.name) === undefined ? [] : [harness.file];
+  const project = projectOf(harness.name) === undefined || harness.file === locations.config ? [] : [harness.file];
   const worker = spawn(program, [...args, ...config, "__work", String(id), ...project], {
     detached: true,
     stdio: "ignore",

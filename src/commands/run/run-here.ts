@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OneShot } from "../../config/model.ts";
 import type { Run } from "../../model/run.ts";
+import type { Task } from "../../model/task.ts";
 import { clearAway } from "../../queue/claim.ts";
 import { followersOf } from "../../queue/events.ts";
 import { taskOf } from "../../queue/lookup.ts";
@@ -10,6 +11,7 @@ import type { Transaction } from "../../queue/transaction.ts";
 import type { RunEvent } from "../../run/assignment.ts";
 import { liveStep } from "../../run/journal.ts";
 import { whenUnlocked } from "../../store/faults.ts";
+import type { Store } from "../../store/store.ts";
 import { SECOND } from "../../text/duration.ts";
 import { oneLine } from "../../text/plain.ts";
 import type { SourceView } from "../../view/source-view.ts";
@@ -32,8 +34,12 @@ export interface Job {
   fire(tx: Transaction): Run;
 }
 
-/** Carries a job out in this process, showing its activity, and returns the exit code. */
-export async function runInForeground({ locations, json }: Context, job: Job): Promise<number> {
+/** Carries a job out in this process, showing its activity, and returns the exit code. `asJson` replaces the run's JSON. */
+export async function runInForeground(
+  { locations, json }: Context,
+  job: Job,
+  asJson?: (task: Task, store: Store) => unknown,
+): Promise<number> {
   const interrupt = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => interrupt.abort());
   process.on("SIGTSTP", () => warn("Suspending would leave the run with no deadline. Ctrl-C stops it."));
@@ -48,7 +54,9 @@ export async function runInForeground({ locations, json }: Context, job: Job): P
   const flush = await writeInBackground();
   const opening = openWorker(locations.state, job.definitions, show);
   const last = await opening.then((worker) => carryOut(worker, job, interrupt.signal)).finally(flush);
-  const exitCode = finishWith(last, (await opening).transactor.store.tasks.get(last.task), json);
+  const { store } = (await opening).transactor;
+  const task = store.tasks.get(last.task);
+  const exitCode = finishWith(last, task, json, task && asJson?.(task, store));
   if (last.outcome === "success") await warnOfFollowers(locations.socket, job);
   return exitCode;
 }

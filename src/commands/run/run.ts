@@ -48,7 +48,11 @@ export function runJob(locations: Locations, name: string, params?: Record<strin
   };
 }
 
-function oneShotToRun(locations: Locations, { catalog, project }: Omit<Workspace, "store">, name: string): OneShot {
+function oneShotToRun(
+  locations: Locations,
+  { catalog, project }: Pick<Workspace, "catalog" | "project">,
+  name: string,
+): OneShot {
   requireConfig(locations, catalog);
   // Another project's errors are its own affair.
   const onlyInMain = catalog.get(name) && !catalog.get(`${project?.name}/${name}`);

@@ -3,7 +3,7 @@ import { waitAtMost } from "../../platform/wait.ts";
 import { runServe } from "../../serve/serve.ts";
 import { SECOND } from "../../text/duration.ts";
 import { writeInBackground } from "../print/output.ts";
-import { refuseOnErrors, requireConfig } from "../print/problems.ts";
+import { refuseOnErrors } from "../print/problems.ts";
 import { type Context, EXIT } from "../program/verb.ts";
 import { jsonPane, readablePane } from "./pane.ts";
 
@@ -14,7 +14,6 @@ export async function serve(
   const pane = json ? jsonPane : readablePane(locations);
   const checkConfig = (catalog: Catalog, here: string | undefined): void => {
     if (keepGoing) return;
-    requireConfig(locations, catalog);
     // A registered project that is broken is reported, but never keeps the rest from starting.
     const asked = catalog.files.filter((file) => file === catalog.main || file.path === here);
     refuseOnErrors(asked.flatMap((file) => file.problems));

@@ -77,16 +77,18 @@ export function readablePane(locations: Locations): Pane {
     open(server) {
       isParallel = (harness) => (server.config.oneShot(harness)?.maxParallel ?? 1) > 1;
       showUnlessPoll = quietPolls(server, printEvent);
-      const { version, pid, projects, harnesses } = server.status();
+      const { version, pid, projects } = server.status();
+      const all = server.harnesses();
+      const harnesses = all.length;
       const files = [locations.config, ...projects].map(abbreviateHome);
-      const views = server.views(server.config.catalog.harnesses.slice(0, LISTED));
+      const views = server.views(all.slice(0, LISTED));
       print([
         `${paint("bold", `harness ${version}`)} serving ${oneLine(files[0] ?? "")} ${paint("dim", `(pid ${pid}, ${day})`)}`,
         ...files.slice(1).map((file) => `also serving the project ${oneLine(file)}`),
         "",
         ...(harnesses > 0
           ? harnessTable(views, Date.now())
-          : ["There are no harnesses yet. Add one to the config and it is picked up."]),
+          : ["There is nothing to do yet. A task of `harness add`, or a harness in the config, is picked up."]),
         ...(harnesses > LISTED ? [`and ${harnesses - LISTED} more; see \`harness list\``] : []),
         "",
       ]);

@@ -17,6 +17,7 @@ import {
   type Project,
   promptFilesOf,
   type Settings,
+  type TasksTable,
 } from "../model.ts";
 import { addressOf, type Place, type Problem, reportTo, topOf } from "../problem.ts";
 import { inDialect } from "./dialect.ts";
@@ -25,6 +26,7 @@ import { type FileContext, NAME, NAME_RULE, readHarness } from "./harness.ts";
 import { Presets } from "./presets.ts";
 import { readProfiles } from "./profiles.ts";
 import { readSettings } from "./settings.ts";
+import { readTasksTable } from "./tasks.ts";
 
 /** Texts to load in place of what is on disk, by path: how an edit is tried before it is saved. */
 export type Drafts = ReadonlyMap<string, string>;
@@ -61,7 +63,7 @@ export function loadMain(at: Pick<Locations, "config" | "isDefault" | "isExplici
 /** A project's `harness.toml`. It takes its settings from the main config. */
 export function loadProject(path: string, settings: Settings, drafts?: Drafts): Project {
   const load = new Load(path, drafts);
-  const { top, context } = load.file(path, [...SHARED_TABLES, "project"]);
+  const { top, context } = load.file(path, [...SHARED_TABLES, "tasks", "project"]);
   const { values, at } = readFields(PROJECT_KEYS, top.values.project, context);
   const name = values.name ?? basename(dirname(path));
   if (NAME.test(name)) load.harnesses([top], { defaultWorkdir: dirname(path), project: name, settings });
@@ -78,6 +80,7 @@ class Load {
   readonly #report = reportTo(this.#problems);
   readonly #sources: string[] = [];
   readonly #afterPlaces = new Map<string, Place>();
+  #tasks: TasksTable | null = null;
 
   constructor(path: string, drafts: Drafts | undefined) {
     this.#path = path;
@@ -110,6 +113,8 @@ class Load {
       const harness = readHarness(key, entry, context, this.#problems);
       if (harness) this.found.push(harness);
     }
+    const [top] = tops;
+    if (top?.values.tasks) this.#tasks = readTasksTable(top.values.tasks, top.at("tasks"), context, this.#problems);
     if (this.#afterPlaces.size > 0) this.#checkChains(around.project ?? undefined);
   }
 
@@ -154,6 +159,7 @@ class Load {
     return {
       path: this.#path,
       harnesses: this.found,
+      tasks: this.#tasks,
       afterPlaces: this.#afterPlaces,
       problems,
       sources: [...this.#sources, ...awaited],

@@ -60,7 +60,15 @@ interface RemoteBranch {
 
 /** What `worktree_base` stands for at this moment. */
 async function startingPoint(git: Git, cwd: string, context: RunContext): Promise<StartingPoint> {
-  const wanted = context.harness.worktree?.base ?? "HEAD";
+  const { harness, input } = context;
+  if (input.added && !harness.worktree?.base) {
+    const target = input.added.branch;
+    const start = await commitOf(git, cwd, `refs/heads/${target}`);
+    // The fault is this task's own, so it must not hold up the line.
+    if (!start) throw new UserError(`it was added on the branch ${target}, which ${cwd} no longer has`);
+    return { start, target };
+  }
+  const wanted = harness.worktree?.base ?? "HEAD";
   const ref = await git(["rev-parse", "--verify", "--symbolic-full-name", wanted], { cwd }).catch(orElse(""));
   const remotes = wanted === "HEAD" ? [] : (await git(["remote"], { cwd })).split("\n").filter(Boolean);
   const isLocal = /^refs\/(heads|tags)\//.test(ref) && remotes.includes(wanted);
