@@ -268,9 +268,10 @@ orchestrate = { command = ["steer", "{prompt_content}"] }`);
 
   const { roles } = await box.json(["run", "goal", "--dry-run"]);
 
-  expect(roles.map(({ role, argv }) => [role, ...argv].join(" "))).toEqual([
-    "implement claude -p --verbose --output-format stream-json --model big --dangerously-skip-permissions",
-    "verify codex exec --json --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox",
+  const brief = (word) => word.replace(/You were started by Harness.*NEEDS YOU:.*unfinished\./s, "…");
+  expect(roles.map(({ role, argv }) => [role, ...argv.map(brief)].join(" "))).toEqual([
+    "implement claude -p --verbose --output-format stream-json --model big --dangerously-skip-permissions --append-system-prompt …",
+    'verify codex exec --json --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox -c developer_instructions="…"',
     `orchestrate steer ${roles[2].prompt}`,
   ]);
   expect(roles.map(({ delivery }) => delivery)).toEqual(["stdin", "stdin", "argv"]);

@@ -145,7 +145,7 @@ on_success = ["git", "push", "origin", "{{run.branch}}"]`,
 
   expect(dry).toMatchObject({ context: ["gather", "7"], on_success: ["git", "push", "origin", "harness/job/RUN"] });
   expect(dry.prompt).toMatch(/^Fix 7 on harness\/job\/RUN\.\n\n## Input\n.*## Memory\n/s);
-  expect([dry.delivery, dry.argv.at(-1)]).toEqual(["stdin", "stream-json"]);
+  expect([dry.delivery, dry.argv.at(-2)]).toEqual(["stdin", "--append-system-prompt"]);
   expect((await box.run(["run", "job", "--dry-run"])).stdout).toMatch(/^context +gather 7\n.*── prompt\nFix 7/s);
   expect([box.calls("claude"), box.calls("gather"), box.has(`${box.state}/memory`)]).toEqual([[], [], false]);
 });

@@ -52,6 +52,7 @@ async function systemPromptFor(harness: PlannedHarness, agent: Agent): Promise<s
   return systemPrompt({
     sourceFolder: harness.introspect && takesSystemPrompt(agent) ? await ownSource() : null,
     user: path && textOf(harness, { kind: "file", path }, "system_prompt_file"),
-    guarded: harness.guarded,
+    // A command that stands in for an agent may be no model at all.
+    guarded: harness.guarded && agent.kind !== "command",
   });
 }
