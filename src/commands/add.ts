@@ -48,7 +48,11 @@ type Flags = Pick<Wish, "agent" | "model" | "sandbox"> & { list?: string; now?: 
 
 async function add(context: Context, words: string[], { list, now, at, ...choices }: Flags): Promise<number> {
   const { locations, json } = context;
-  const prepared = await prepareHere(locations, { ...choices, texts: await textsOf(words, list) });
+  const prepared = await prepareHere(locations, {
+    ...choices,
+    folder: process.cwd(),
+    texts: await textsOf(words, list),
+  });
   const { addition, catalog, notes } = prepared;
   const tell = (): void => {
     say(settingsInWords(addition.harness, addition.settings).join(" · "));
@@ -78,7 +82,7 @@ async function add(context: Context, words: string[], { list, now, at, ...choice
   return EXIT.ok;
 }
 
-const alreadyOpen = ({ run, input }: AddedTask["task"]): string =>
+export const alreadyOpen = ({ run, input }: AddedTask["task"]): string =>
   `"${input.title}" is open already: \`${advice("describe", run.id)}\``;
 
 function addByHand(tx: Transaction, addition: Addition): Run {
@@ -127,14 +131,14 @@ interface Prepared {
   unconfinable: string | undefined;
 }
 
-/** For tasks in the repository of the current folder. */
-export async function prepareHere(locations: Locations, wish: Omit<Wish, "folder">): Promise<Prepared> {
+/** As `prepare`, with the config on disk. */
+export async function prepareHere(locations: Locations, wish: Wish): Promise<Prepared> {
   const workspace = openWorkspace(locations);
   const { catalog, project, served, store } = workspace;
   try {
     const isServed = project !== undefined && served.includes(project);
     refuseOnErrors([...catalog.main.problems, ...(isServed ? project.problems : [])]);
-    const { warnings, ...addition } = await prepare({ ...wish, folder: process.cwd() }, workspace);
+    const { warnings, ...addition } = await prepare(wish, workspace);
     const { repository, branch } = addition.settings;
     const [isDirty, obstacle] = await Promise.all([
       hasUncommitted(repository),

@@ -4,7 +4,7 @@ import { oneLine } from "../text/plain.ts";
 import { truncate } from "../text/width.ts";
 import { type QuotaView, quotaLines, quotaViews } from "../view/quota.ts";
 import { listTasks, MOST_CLOSED, type TaskView, taskViews } from "../view/task-view.ts";
-import { taskRows } from "../view/task-wording.ts";
+import { HEADINGS, taskRows } from "../view/task-wording.ts";
 import { recordedName, withStore } from "./client/history.ts";
 import { survey } from "./client/survey.ts";
 import { readCatalog } from "./client/workspace.ts";
@@ -14,7 +14,6 @@ import { type AllOption, type Context, EXIT, type Kit } from "./program/verb.ts"
 
 /** Of each harness's queued tasks, the text shows the first so many. */
 const QUEUED_SHOWN = 10;
-const HEADINGS = { waiting: "Waiting for you", running: "Running", queued: "Queued", closed: "Closed" };
 
 export function declare({ verb, act }: Kit): void {
   verb("tasks", "what waits for you, what runs, and what is queued and why", "", "fix --all")

@@ -2,23 +2,27 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
+import { alreadyOpen, prepareHere, queue } from "../commands/add.ts";
 import { attachTo } from "../commands/attach/attach.ts";
 import { askServe, tellHarness } from "../commands/client/control.ts";
 import { isServed } from "../commands/client/survey.ts";
-import { openWorkspace, readCatalog } from "../commands/client/workspace.ts";
+import { openWorkspace } from "../commands/client/workspace.ts";
 import { changePauses } from "../commands/pause.ts";
 import { startInBackground } from "../commands/run/background.ts";
 import { runJob } from "../commands/run/run.ts";
 import { cancelRuns } from "../commands/stop.ts";
 import { triggerServed } from "../commands/trigger.ts";
 import { HarnessEdit } from "../config/edit/harness.ts";
+import { ONLY_ADDED } from "../model/input.ts";
 import type { Run } from "../model/run.ts";
 import { makePrivateFolder } from "../platform/files.ts";
-import { abbreviateHome } from "../platform/paths.ts";
+import { abbreviateHome, expandHome } from "../platform/paths.ts";
+import { harnessNamed } from "../queue/backlog.ts";
 import { UserError } from "../text/errors.ts";
 import { noColour } from "../text/paint.ts";
 import { plural } from "../text/words.ts";
+import { settingsInWords } from "../view/added-wording.ts";
 import { requiredParams } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { resultOf, tellingRunOf } from "../view/wording.ts";
@@ -31,6 +35,26 @@ import { ParamsPrompt } from "./params.ts";
 async function report({ app, live }: Session, done: string): Promise<void> {
   await live.refresh();
   app.say(done);
+}
+
+export const isBacklog = ({ live }: Session, { name }: HarnessView): boolean => live.store?.backlogs.has(name) ?? false;
+
+export function editFor(session: Session, view: HarnessView): HarnessEdit {
+  if (isBacklog(session, view)) throw new UserError(`"${view.name}" ${ONLY_ADDED}`);
+  return HarnessEdit.of(session.locations, view);
+}
+
+export function addTask(session: Session, here = process.cwd()): void {
+  const { app, locations } = session;
+  const add = async ({ task = "", folder = here }): Promise<void> => {
+    const prepared = await prepareHere(locations, { texts: [task], folder: resolve(expandHome(folder)) });
+    const { addition, notes, unconfinable } = prepared;
+    const { added } = await app.beforeExit(queue(locations, prepared));
+    const done = added.map(({ task, isNew }) => (isNew ? `Added run ${task.run.id}` : alreadyOpen(task)));
+    const lines = [...done, unconfinable, ...settingsInWords(addition.harness, addition.settings), ...notes];
+    await report(session, lines.filter(Boolean).join(" · "));
+  };
+  app.open(new ParamsPrompt(app, "Add a task", { task: "", folder: abbreviateHome(here) }, add, "add"));
 }
 
 export async function run(session: Session, view: HarnessView): Promise<void> {
@@ -72,7 +96,7 @@ export function stop(session: Session, view: HarnessView): void {
 }
 
 /** Stops one run, or cancels one waiting event, and leaves the harness's others alone. */
-export function stopRun(session: Session, { id, harness, endedAt }: Run): void {
+export function stopRun(session: Session, { id, harness, endedAt }: Pick<Run, "id" | "harness" | "endedAt">): void {
   const { app } = session;
   if (endedAt !== null) app.say(`Run ${id} has ended already`);
   else
@@ -90,8 +114,9 @@ function cancel({ locations }: Session, name: string, run?: number): Promise<Run
 
 export async function pause(session: Session, view: HarnessView): Promise<void> {
   if (view.mode === "resident") throw new UserError("a resident has no schedule to pause; s stops it");
-  const catalog = readCatalog(session.locations);
-  const harness = catalog.oneShot(view.name);
+  const { catalog, store } = openWorkspace(session.locations);
+  const harness = harnessNamed(catalog, store, view.name);
+  store.close();
   if (!harness) throw new UserError(`"${view.name}" cannot be read from the config as it is now; mend that first`);
   const [toggled] = await changePauses(session.locations, catalog, [harness], "toggle");
   return report(session, `${view.name}: ${toggled?.change === "paused" ? "paused" : "resumed"}`);
@@ -136,7 +161,7 @@ async function openInEditor(app: App, path: string): Promise<void> {
 }
 
 export function remove(session: Session, view: HarnessView): void {
-  const edit = HarnessEdit.of(session.locations, view);
+  const edit = editFor(session, view);
   if (view.active_run || isAttachable(view)) throw new UserError(`"${view.name}" is running; s stops it first`);
   const followers = session.live.survey?.harnesses.filter(({ events }) =>
     events?.sources.includes(`after.${view.name}`),

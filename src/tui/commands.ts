@@ -8,7 +8,7 @@ import { History } from "./history.ts";
 import { Pager } from "./pager.ts";
 import { Review } from "./review/review.ts";
 import type { Binding } from "./screen.ts";
-import { WaitingTasks } from "./tasks.ts";
+import { Tasks } from "./tasks.ts";
 import { helpText, problemsText } from "./texts.ts";
 
 interface Command extends Binding {
@@ -23,6 +23,7 @@ export function commands(session: Session, list: HarnessList): Command[] {
   const isAttachable = view !== undefined && actions.isAttachable(view);
   const isRunning = isAttachable || Boolean(view?.active_run);
   const isPaused = view?.state === "paused" || view?.state === "held";
+  const isBacklog = view !== undefined && actions.isBacklog(session, view);
   const problems = live.survey?.problems ?? [];
 
   const onSelected = (
@@ -50,9 +51,9 @@ export function commands(session: Session, list: HarnessList): Command[] {
     },
     {
       keys: ["t"],
-      label: Boolean(live.stuck) && "tasks",
-      help: "The tasks that wait for you: reply, rerun or reject",
-      run: () => app.open(new WaitingTasks(session)),
+      label: (live.stuck > 0 || isBacklog) && "tasks",
+      help: "The open tasks: reply, rerun, reject or cancel",
+      run: () => app.open(new Tasks(session)),
     },
     onSelected(
       ["enter", "a"],
@@ -62,14 +63,14 @@ export function commands(session: Session, list: HarnessList): Command[] {
     ),
     onSelected(
       ["r"],
-      isResident ? (isRunning ? "restart" : "start") : !isRunning && "run",
+      isResident ? (isRunning ? "restart" : "start") : !isRunning && !isBacklog && "run",
       "Run now; start or restart a resident",
       actions.run,
     ),
     onSelected(["s"], isRunning && "stop", "Cancel the run, or stop a resident", actions.stop),
     onSelected(
       ["p"],
-      isPaused ? "resume" : Boolean(view?.schedule ?? view?.events) && "pause",
+      isPaused ? "resume" : (isBacklog || Boolean(view?.schedule ?? view?.events)) && "pause",
       "Pause the schedule and events; resume, or lift a hold",
       actions.pause,
     ),
@@ -77,7 +78,15 @@ export function commands(session: Session, list: HarnessList): Command[] {
     onSelected(["h"], !isResident && "history", "History of runs, each with its log", (_, chosen) =>
       isResident ? actions.showLog(session, chosen) : app.open(new History(session, chosen.name)),
     ),
-    onSelected(["e"], "edit", "Edit in the form", (_, chosen) => openForm(HarnessEdit.of(locations, chosen))),
+    onSelected(["e"], !isBacklog && "edit", "Edit in the form", (_, chosen) =>
+      openForm(actions.editFor(session, chosen)),
+    ),
+    {
+      keys: ["+"],
+      label: isBacklog && "add",
+      help: "Add a task for an agent, in a repository",
+      run: () => actions.addTask(session, isBacklog ? view.workdir : undefined),
+    },
     { keys: ["n"], label: "new", help: "New harness", run: () => openForm(HarnessEdit.ofNew(locations)) },
     onSelected(["/"], "filter", "Filter by name, state, outcome, workdir or prompt; esc clears", () => {
       list.isTyping = true;
@@ -86,7 +95,7 @@ export function commands(session: Session, list: HarnessList): Command[] {
     onSelected(["o"], Boolean(view?.prompt_file) && "open prompt", "Open the prompt's file in $EDITOR", (_, chosen) =>
       actions.editFile(session, chosen.prompt_file ?? chosen.file),
     ),
-    onSelected(["d"], "delete", "Delete from the config", actions.remove),
+    onSelected(["d"], !isBacklog && "delete", "Delete from the config", actions.remove),
     {
       keys: ["E"],
       label: !view && "edit config",

@@ -7,6 +7,7 @@ import { HarnessList } from "./harness-list.ts";
 import { heading } from "./heading.ts";
 import { fill, indent, paint, rule, sideBySide, WIDE } from "./layout.ts";
 import type { Binding, Screen, Size } from "./screen.ts";
+import { Tasks } from "./tasks.ts";
 import { welcomeText } from "./texts.ts";
 
 /** The main screen: every harness, and more about the selected one. */
@@ -48,6 +49,8 @@ export class Home implements Screen {
     const surveyed = await live.poll();
     // Some may have been merged since they were last counted.
     if (isFirst && branches.waiting > 0) void app.attempt(() => branches.look());
+    if (isFirst && app.isShowing(this) && live.store?.tasks.inState("waiting").length)
+      app.open(new Tasks(this.#session));
     return (await this.#detail.poll(this.#list.selected)) || surveyed || this.#hasStaleTimes();
   }
 

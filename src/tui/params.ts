@@ -22,6 +22,7 @@ export class ParamsPrompt implements Screen {
   readonly #title: string;
   readonly #params: Param[];
   readonly #onGiven: (values: Record<string, string>) => unknown;
+  readonly #verb: string;
   #focus: number;
 
   constructor(
@@ -29,7 +30,9 @@ export class ParamsPrompt implements Screen {
     title: string,
     params: Record<string, string>,
     onGiven: (values: Record<string, string>) => unknown,
+    verb = "run",
   ) {
+    this.#verb = verb;
     this.#app = app;
     this.#title = title;
     this.#params = Object.entries(params).map(([name, usual]) => ({ name, usual, field: lineField("") }));
@@ -55,7 +58,7 @@ export class ParamsPrompt implements Screen {
       this.#focus = clamp(this.#focus + by, 0, this.#params.length - 1);
     };
     return [
-      { keys: ["enter"], label: "run", run: () => this.#submit() },
+      { keys: ["enter"], label: this.#verb, run: () => this.#submit() },
       { keys: ["tab", "down"], label: this.#params.length > 1 && "next", run: step(1) },
       { keys: ["shift+tab", "up"], run: step(-1) },
       { keys: ["escape", "ctrl+c"], label: "cancel", run: () => this.#app.close() },
@@ -66,7 +69,7 @@ export class ParamsPrompt implements Screen {
     this.#params[this.#focus]?.field.type(data);
   }
 
-  #submit(): unknown {
+  async #submit(): Promise<void> {
     const missing = this.#params.find(isMissing);
     if (missing) {
       this.#focus = this.#params.indexOf(missing);
@@ -74,6 +77,12 @@ export class ParamsPrompt implements Screen {
     }
     this.#app.close();
     const typed = this.#params.filter(({ field }) => field.text() !== "");
-    return this.#onGiven(Object.fromEntries(typed.map(({ name, field }) => [name, field.text()])));
+    try {
+      await this.#onGiven(Object.fromEntries(typed.map(({ name, field }) => [name, field.text()])));
+    } catch (error) {
+      // What was typed is not lost to a refusal.
+      this.#app.open(this);
+      throw error;
+    }
   }
 }

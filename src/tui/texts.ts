@@ -41,6 +41,7 @@ export function welcomeText(config: string, width: number): string[] {
     ...pairs([
       ["n", "Create one in a form"],
       ["E", "Write the config in your editor"],
+      ["+", "Add a task in a repository, with no config"],
     ]),
     "",
     ...wrap("Then r runs it now, and `harness serve` keeps its schedule.", width),

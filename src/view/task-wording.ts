@@ -8,6 +8,8 @@ import { formatUsd } from "../text/words.ts";
 import type { TaskView } from "./task-view.ts";
 import { OUTCOME_LOOKS } from "./wording.ts";
 
+export const HEADINGS = { waiting: "Waiting for you", running: "Running", queued: "Queued", closed: "Closed" };
+
 /** The most of a line that goes to the harness and the title. */
 const TITLE_SHARE = 0.33;
 

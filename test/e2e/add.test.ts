@@ -3,10 +3,12 @@ import { expect } from "bun:test";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { add, backlog, cleanRepository, IN_REPO, TOUCHES, tasksTable } from "../support/backlog.ts";
 import { confinedScenario } from "../support/confined.ts";
+import { onTerminal } from "../support/dashboard.ts";
 import { end, notify, prints, result, untilAlert } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 import { passTime } from "../support/store.ts";
+import { Pane } from "../support/tmux.ts";
 import { until } from "../support/wait.ts";
 
 const promptOf = ({ argv, stdin }) => stdin || argv.at(-1);
@@ -272,4 +274,51 @@ scenario("the API adds a task, and serve starts it", async (box) => {
   expect((await Promise.all(refused.map(post))).map(({ status }) => status)).toEqual([400, 400, 400, 409]);
 
   expect(await untilAllWait(box, 1)).toMatchObject([{ title: "From afar" }, { title: "Later" }]);
+});
+
+onTerminal("the dashboard opens on what waits, adds a task, and cancels one that is queued", async (box) => {
+  backlog(box, { work: "true" });
+  await add(box, "Is it safe?", "--now");
+  const pane = new Pane(box, []);
+  await pane.shows(/Waiting for you.*\n› 1 +✓ Is it safe\? +no change: done/);
+
+  pane.press("+");
+  await pane.shows("Add a task");
+  pane.type("Tidy up");
+  pane.press("Enter");
+  await pane.shows(/› task +Tidy up[\s\S]*is not in a git repository/);
+  pane.press("Tab");
+  pane.type("~/repo");
+  pane.press("Enter");
+  await pane.shows(/Queued.*\n +2 +Tidy up[\s\S]*Added run 2 · agent: claude-code/);
+  pane.press("Down", "s");
+  await pane.shows("Stop run 2?");
+  pane.press("y");
+  await pane.shows(/› 1 /);
+  pane.press("a", "y");
+  await pane.shows("No task is open.");
+  expect((await box.json(["tasks", "--all"])).map(({ why }) => why)).toEqual(["cancelled", "accepted"]);
+
+  pane.press("q", "d");
+  await pane.shows("only has the tasks that");
+  pane.press("p");
+  await pane.shows("repo/tasks: paused");
+});
+
+scenario("Tab offers reject every task that it can close, and accept those that wait for review", async (box) => {
+  backlog(box, { work: "[ $HARNESS_RUN_ID = 1 ] || exit 1", tasks: ["retries = 0"] });
+  for (const args of [["Answered", "--now"], ["Failed", "--now"], ["Queued"], ["Later", "--at", "in 1h"]])
+    await add(box, ...args);
+  const offered = async (...words) =>
+    (await box.run(["__complete", "--", "fish", ...words, ""])).stdout.trim().split("\n");
+
+  expect(await offered("reject")).toEqual([
+    "1\trepo/tasks: success, Answered",
+    "2\trepo/tasks: failed, Failed",
+    "3\trepo/tasks: queued, Queued",
+    "4\trepo/tasks: queued, Later",
+  ]);
+  expect(await offered("accept")).toEqual(["1\trepo/tasks: success, Answered"]);
+  expect(await offered("tasks")).toEqual(["repo/tasks"]);
+  expect(await offered("add", "--agent")).toContain("codex");
 });

@@ -194,7 +194,6 @@ onTerminal("the dashboard counts the waiting tasks, and replies to, reruns and r
   for (const issue of [1, 2]) await box.run(["run", "ask", "--set", `issue=${issue}`]);
   const pane = new Pane(box, []);
   await pane.shows("2 tasks need you: t");
-  pane.press("t");
   await pane.shows(/› 1 +✗ ask: issue=1 +exit: exited with status 1\n +2 /);
   pane.press("Enter");
   await pane.shows("harness rerun 1");
@@ -207,7 +206,7 @@ onTerminal("the dashboard counts the waiting tasks, and replies to, reruns and r
   pane.press("R", "y");
   await pane.shows(/› 4 +✗ ask: issue=2/);
   pane.press("x", "y");
-  await pane.shows("Nothing waits for you.");
+  await pane.shows("No task is open.");
 
   expect((await box.json(["tasks", "--all"])).map((task) => task.why)).toEqual(["rejected", "done", "failed"]);
 });

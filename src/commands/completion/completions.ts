@@ -4,6 +4,7 @@ import bash from "../../../completions/harness.bash" with { type: "text" };
 import fish from "../../../completions/harness.fish" with { type: "text" };
 import outline from "../../../completions/verbs.json" with { type: "json" };
 import { locate } from "../../config/locations.ts";
+import { inputOf } from "../../model/input.ts";
 import { oneLine } from "../../text/plain.ts";
 import { print } from "../print/output.ts";
 import { EXIT, type Kit } from "../program/verb.ts";
@@ -75,10 +76,10 @@ async function lookedUp(
   const locations = locate({ config: configAmong(before) });
   if (kind === "harnesses" || kind === "profiles")
     return (await knownNames(locations))[kind].map((value) => ({ value }));
-  return knownRuns(locations, { onlyWaiting: kind === "waiting runs" })
-    .map(({ id, harness, outcome, diffstat, answer }) => ({
+  return knownRuns(locations, kind)
+    .map(({ id, harness, outcome, diffstat, answer, input }) => ({
       value: String(id),
-      description: oneLine(`${harness}: ${outcome}, ${diffstat ?? answer ?? ""}`)
+      description: oneLine(`${harness}: ${outcome}, ${inputOf({ input }).title ?? diffstat ?? answer ?? ""}`)
         .replace(/,$/, "")
         .slice(0, 80)
         .toWellFormed(),

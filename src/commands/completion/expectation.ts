@@ -29,7 +29,7 @@ export interface Choice {
 export interface Expectation {
   choices: Choice[];
   /** More choices, which only the config, the store or the file system knows. */
-  lookUp?: "harnesses" | "profiles" | "runs" | "waiting runs" | "files";
+  lookUp?: "harnesses" | "profiles" | "runs" | "waiting runs" | "open tasks" | "files";
   /** The `--flag=` that each choice follows within the word. */
   prefix?: string;
 }
@@ -76,14 +76,16 @@ const LOOK_UPS: Record<string, Expectation["lookUp"]> = {
   profile: "profiles",
   run: "runs",
   "waiting-run": "waiting runs",
+  "open-task": "open tasks",
   file: "files",
 };
 
 /** These take any run that left a branch, but it is nearly always one that waits. */
-const REVIEWING = ["diff", "accept", "reject"];
+const REVIEWING = ["diff", "accept"];
 
 function placeholderOf({ names }: Outline, parameter: Parameter, typed: string): string {
   if (parameter.name === "name-or-run") return /^\d+$/.test(typed) ? "run" : "name";
+  if (names.includes("reject")) return "open-task";
   return names.some((name) => REVIEWING.includes(name)) ? "waiting-run" : parameter.name;
 }
 

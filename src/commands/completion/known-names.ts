@@ -1,6 +1,7 @@
 import { currentProjectFile, type Locations } from "../../config/locations.ts";
 import { configNames } from "../../config/names.ts";
 import type { Run } from "../../model/run.ts";
+import { awaitingReview } from "../../queue/lookup.ts";
 import { Store } from "../../store/store.ts";
 
 /** The names that a verb typed here would accept, found within the time of a keystroke. It never throws. */
@@ -12,15 +13,25 @@ export async function knownNames(locations: Locations): Promise<{ harnesses: str
   const inProjects = projects.flatMap((names, index) =>
     paths[index] === current ? [...names.map((name) => name.slice(name.indexOf("/") + 1)), ...names] : names,
   );
+  const backlogs = fromStore(locations, (store) => store.backlogs.names());
   const isTypable = (name: string): boolean => /^\P{Cc}+$/u.test(name);
-  return { harnesses: [...harnesses, ...inProjects].filter(isTypable), profiles: profiles.filter(isTypable) };
+  return {
+    harnesses: [...harnesses, ...inProjects, ...backlogs].filter(isTypable),
+    profiles: profiles.filter(isTypable),
+  };
 }
 
-/** The runs that wait for review and, unless `onlyWaiting`, the latest that began. It starts no git, and never throws. */
-export function knownRuns(locations: Locations, { onlyWaiting }: { onlyWaiting: boolean }): Run[] {
-  return fromStore(locations, ({ runs }) => {
-    const latest = onlyWaiting ? [] : runs.list({ limit: 200 }).filter((run) => run.hasFolder);
-    return [...runs.waiting(), ...latest.slice(0, 20)];
+/** Of each harness's queued tasks, the first so many are offered. */
+const QUEUED_OFFERED = 100;
+
+/** Each kind takes in the one before: those that wait for review, those of open tasks, and the latest. It never throws. */
+export function knownRuns(locations: Locations, kind: "waiting runs" | "open tasks" | "runs"): Run[] {
+  return fromStore(locations, (store) => {
+    const { runs, tasks } = store;
+    const open =
+      kind === "waiting runs" ? [] : [...tasks.inState("waiting"), ...tasks.inOrder(undefined, QUEUED_OFFERED)];
+    const latest = kind === "runs" ? runs.list({ limit: 200 }).filter((run) => run.hasFolder) : [];
+    return [...awaitingReview(store), ...open.map(({ run }) => run), ...latest.slice(0, 20)];
   });
 }
 
