@@ -259,6 +259,9 @@ export interface Project extends ConfigFile {
 export const declaredIn = ({ harnesses, tasks }: ConfigFile): Harness[] =>
   tasks ? [...harnesses, tasks.harness] : harnesses;
 
+/** The `defaultReserve` of work that can come in any amount. */
+export const BACKLOG_RESERVE = 20;
+
 export const envFilesOf = (harness: { envFiles: string[]; outerEnvFiles?: string[] }): string[] => [
   ...harness.envFiles,
   ...(harness.outerEnvFiles ?? []),

@@ -8,14 +8,16 @@ import type { Added } from "../model/input.ts";
 import type { Task } from "../model/task.ts";
 import { sha256 } from "../platform/native.ts";
 import { abbreviateHome } from "../platform/paths.ts";
+import { isOpen, nextChange } from "../schedule/hours.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
 import { truncate } from "../text/width.ts";
 import { plural } from "../text/words.ts";
+import { blockOn } from "./blocked.ts";
 import type { Firing } from "./enqueue.ts";
 import { Refused, taskOf } from "./lookup.ts";
 import { submit } from "./submit.ts";
-import type { Transaction } from "./transaction.ts";
+import type { Snapshot, Transaction } from "./transaction.ts";
 
 const LONGEST_TITLE = 200;
 
@@ -44,6 +46,22 @@ export function harnessNamed(config: Config, store: Store, name: string): OneSho
 /** One for each backlog that has a history. */
 export const backlogHarnesses = (config: Config, store: Store): OneShot[] =>
   store.backlogs.names().flatMap((name) => (!config.oneShot(name) && harnessNamed(config, store, name)) || []);
+
+/** Whether an added task can start by that time with no help from a person. */
+export function startsBy(config: Config, snapshot: Snapshot, time: number): boolean {
+  const { tasks, backlogs } = snapshot.store;
+  const canStart = (task: Task): boolean => {
+    const harness = config.harnessFor(task.run);
+    const { state } = task;
+    if (harness?.error !== null || state.is !== "queued" || state.why === "fault" || state.notBefore > time)
+      return false;
+    // Hours may open and close again before `time`. Any other block that has lifted stays so.
+    const [hours, from] = [harness.operatingHours, Math.max(snapshot.now, state.notBefore)];
+    if (hours !== null && !isOpen(hours, from) && nextChange(hours, from) > time) return false;
+    return blockOn({ ...snapshot, now: time }, { ...harness, operatingHours: null }, task) === null;
+  };
+  return backlogs.names().some((name) => [...tasks.line(name, 1), ...tasks.firstLater(name, time)].some(canStart));
+}
 
 /** Tasks for one repository, with the same settings. */
 export interface Addition {

@@ -10,7 +10,7 @@ import type { Run } from "../model/run.ts";
 import { sameFileAs, statOf } from "../platform/files.ts";
 import { KeepAwake } from "../platform/keep-awake.ts";
 import { abbreviateHome } from "../platform/paths.ts";
-import { backlogHarnesses } from "../queue/backlog.ts";
+import { backlogHarnesses, startsBy } from "../queue/backlog.ts";
 import { forgetRemoved } from "../queue/retention.ts";
 import { submit } from "../queue/submit.ts";
 import { Residents } from "../residents/residents.ts";
@@ -20,7 +20,7 @@ import type { Port } from "../sources/port.ts";
 import { Sources } from "../sources/sources.ts";
 import { SERVE_LOCK } from "../store/migrate.ts";
 import type { Store } from "../store/store.ts";
-import { MINUTE, SECOND } from "../text/duration.ts";
+import { HOUR, MINUTE, SECOND } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
 import { rfc3339 } from "../text/time.ts";
 import { plural } from "../text/words.ts";
@@ -38,6 +38,9 @@ import { StoreHealth } from "./store-health.ts";
 
 /** Timers do not count time asleep, and other processes change the store or die, so serve never waits longer than this. */
 const NAP = { busy: SECOND, idle: 5 * SECOND };
+
+/** The machine is kept awake for an added task that can start within this time. */
+const AWAKE_AHEAD = 12 * HOUR;
 
 /** A config that has stood for this long is what its author meant. */
 const LONGEST_EDIT = 10 * MINUTE;
@@ -221,7 +224,8 @@ export class Server {
   }
 
   #mustStayAwake(): boolean {
-    return this.store.runs.running().length > 0;
+    const snapshot = this.transactor.snapshot();
+    return this.store.runs.running().length > 0 || startsBy(this.config.catalog, snapshot, snapshot.now + AWAKE_AHEAD);
   }
 
   #oneShots(): OneShot[] {

@@ -11,6 +11,7 @@ const OPEN = "INDEXED BY tasks_open WHERE state != 'closed'";
 const OWNED = "INDEXED BY tasks_owned WHERE owner NOT NULL";
 const UNOWNED = "INDEXED BY tasks_in_line WHERE state = 'queued' AND owner IS NULL";
 const IN_LINE = `${UNOWNED} AND harness = ? AND place NOT NULL`;
+const LATER = "INDEXED BY tasks_later WHERE state = 'queued' AND why = 'later' AND not_before <= ?";
 
 type Row = Omit<Task, "input" | "state" | "run"> &
   ReturnType<typeof columnsFor> & { input: string | null; run: number };
@@ -233,9 +234,12 @@ export class Tasks {
 
   /** The tasks that are set for later, soonest first. They have no place until their time has come. */
   later(dueBy = Number.MAX_SAFE_INTEGER): Task[] {
-    const sql =
-      "INDEXED BY tasks_later WHERE state = 'queued' AND why = 'later' AND not_before <= ? ORDER BY not_before";
-    return this.#list(sql, dueBy);
+    return this.#list(`${LATER} ORDER BY not_before`, dueBy);
+  }
+
+  /** The harness's task that is set for the soonest time, unless that is after `dueBy`. */
+  firstLater(harness: string, dueBy: number): Task[] {
+    return this.#list(`${LATER} AND harness = ? ORDER BY not_before LIMIT 1`, dueBy, harness);
   }
 
   firstLaterTime(): number | undefined {

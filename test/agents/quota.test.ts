@@ -120,3 +120,35 @@ test.each([false, true])("codex's continued session gives its newest reading (co
 
   expect((await box.json("digest")).quota).toMatchObject([{ windows: [{}, { name: "week", used_percent: 60 }] }]);
 });
+
+test.each(["claude", "codex"])("with no config, an added task waits at 85%% of %s's week", async (cli) => {
+  await using box = await open({ [cli]: 85 }, {});
+  box.write({ [CONFIG]: "" });
+  await box.exec([
+    "sh",
+    "-ec",
+    "cd ~/work; git init -q; git -c user.name=U -c user.email=u@example.com commit -qm Start --allow-empty",
+  ]);
+  const add = (...args) =>
+    box.exec([
+      "sh",
+      "-ec",
+      'cd ~/work; harness add "$@"',
+      "sh",
+      "--agent",
+      cli,
+      "--model",
+      agentOf(cli).model,
+      ...args,
+    ]);
+  expect(await add("First", "--now")).toMatchObject({ code: 0 });
+  await add("Next");
+  await box.serve();
+
+  await box.waitFor("serve to keep it back", async () =>
+    (await box.json("runs"))[0].message?.includes("85% used, until"),
+  );
+  passTime({ state: box.path(".local/state/harness") }, "3d");
+
+  expect(await untilEnded(box, 2)).toMatchObject({ outcome: "success" });
+});

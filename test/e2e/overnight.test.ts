@@ -1,6 +1,7 @@
 /** What serve does for a night's work beside running it: the digest, the quota, and keeping the machine awake. */
 import { expect } from "bun:test";
 import { DAY, SECOND } from "../../src/text/duration.ts";
+import { add, backlog } from "../support/backlog.ts";
 import { alerts, notify, prints, result } from "../support/night.ts";
 import { scenario } from "../support/sandbox.ts";
 import { passTime } from "../support/store.ts";
@@ -86,3 +87,40 @@ scenario("an inhibitor that is refused is asked once, and nothing is said", asyn
   expect({ code, asked: box.read("asked") }).toEqual({ code: 0, asked: "asked\n" });
   expect(stdout + stderr).not.toMatch(/denied|inhibit/);
 });
+
+scenario(
+  "an added task leaves a fifth of the week, and the machine stays awake only for one that can start soon",
+  async (box) => {
+    const seven_day = { utilization: 0.85, resetsAt: Math.round((Date.now() + 2 * DAY) / SECOND) };
+    backlog(box, { work: prints({ type: "rate_limit_event", rate_limit_info: { unifiedWindows: { seven_day } } }) });
+    box.script("caffeinate", "echo $$ >~/pid; echo >>~/asked; exec cat");
+    await add(box, "First", "--now");
+    expect((await add(box, "By hand", "--now")).code).toBe(0);
+    await add(box, "Next");
+    await box.serve();
+    const tick = () => box.run(["reload"]);
+
+    await tick();
+    expect((await box.json(["tasks"])).at(-1)).toMatchObject({
+      title: "Next",
+      why: expect.stringMatching(/^claude's week is 85% used, until /),
+    });
+    expect(box.has("pid")).toBe(false);
+
+    passTime(box, "40h");
+    await tick();
+    const beforeReset = await box.untilPid("pid");
+    await box.run(["pause", "repo/tasks"]);
+    await tick();
+    await until("it ends at a pause", () => !isAlive(beforeReset));
+
+    await box.run(["reject", "3"]);
+    await box.run(["resume", "repo/tasks"]);
+    await add(box, "Later", "--at", "in 13h");
+    await tick();
+    expect(box.read("asked")).toBe("\n");
+    passTime(box, "2h");
+    await tick();
+    await until("it is asked for the task that is set for later", () => box.read("asked") === "\n\n");
+  },
+);

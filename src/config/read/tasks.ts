@@ -5,7 +5,7 @@ import { projectOf } from "../chains.ts";
 import { type Entry, type Plain, plainOf, type Table, tableFrom, type Value } from "../document.ts";
 import type { Keys } from "../fields.ts";
 import { HARNESS_KEYS, PROMPT_KEYS } from "../keys.ts";
-import type { OneShot, Settings, TasksTable } from "../model.ts";
+import { BACKLOG_RESERVE, type OneShot, type Settings, type TasksTable } from "../model.ts";
 import { isError, type Place, type Problem, reportTo, topOf } from "../problem.ts";
 import * as is from "../value-types.ts";
 import { FileChecks } from "./file-checks.ts";
@@ -101,5 +101,10 @@ export function readAdded(
   const harness = readHarness("tasks", { value, place, keyPlace: place }, around, problems) as OneShot;
   const [lost] = variables.find(([, each]) => each === undefined) ?? [];
   const error = lost && `it was added with env.${lost}, which the [tasks] of ${file} no longer gives`;
-  return { ...harness, prompt: { kind: "inline", text }, error: harness.error ?? error ?? null };
+  return {
+    ...harness,
+    defaultReserve: BACKLOG_RESERVE,
+    prompt: { kind: "inline", text },
+    error: harness.error ?? error ?? null,
+  };
 }
