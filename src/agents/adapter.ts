@@ -127,7 +127,12 @@ export interface Adapter<Memo extends object = object> {
   /** The keys that narrow access, of which it can honour these. */
   honours: ("allowed_tools" | "mcp_config")[];
   /** Present when it can continue a session: the arguments by which a user may ask for that, and how it says it has none. */
-  resumes?: { args: string[]; missing: RegExp };
+  resumes?: {
+    args: string[];
+    missing: RegExp;
+    /** The arguments that open the session for a person at a terminal. */
+    byHand(id: string): string[];
+  };
   /** Variables that decide which account pays. */
   billingVariables: string[];
   /** What to do about `needs_login`. */

@@ -15,7 +15,11 @@ export const claude: Adapter<Memo> = {
   systemPrompt: true,
   refusesRoot: true,
   honours: ["allowed_tools", "mcp_config"],
-  resumes: { args: ["--continue", "-c", "--resume", "-r", "--from-pr"], missing: /No conversation found/ },
+  resumes: {
+    args: ["--continue", "-c", "--resume", "-r", "--from-pr"],
+    missing: /No conversation found/,
+    byHand: (id) => ["--resume", id],
+  },
   billingVariables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
   login: "claude auth login",
 

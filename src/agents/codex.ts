@@ -19,7 +19,7 @@ export const codex: Adapter = {
   systemPrompt: true,
   withoutAutoAccept: "codex cannot write files, and a run that tries fails as denied",
   honours: ["mcp_config"],
-  resumes: { args: ["resume"], missing: /no rollout found/ },
+  resumes: { args: ["resume"], missing: /no rollout found/, byHand: (id) => ["resume", id] },
   billingVariables: ["OPENAI_API_KEY", "CODEX_API_KEY"],
   login: "codex login",
 

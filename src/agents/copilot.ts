@@ -29,7 +29,11 @@ export const copilot: Adapter<Memo> = {
   spend: "tokens",
   systemPrompt: false,
   honours: ["allowed_tools", "mcp_config"],
-  resumes: { args: ["--continue", "--resume", "-r", "--session-id"], missing: /No session, task, or name matched/ },
+  resumes: {
+    args: ["--continue", "--resume", "-r", "--session-id"],
+    missing: /No session, task, or name matched/,
+    byHand: (id) => [`--resume=${id}`],
+  },
   billingVariables: ["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"],
   login: "copilot login",
 

@@ -29,7 +29,7 @@ export const gemini: Adapter = {
   withoutAutoAccept: "gemini is given no tools that write or run commands, yet reports success",
   // It takes MCP servers only from its settings files.
   honours: ["allowed_tools"],
-  resumes: { args: ["--resume", "-r"], missing: /Error resuming session/ },
+  resumes: { args: ["--resume", "-r"], missing: /Error resuming session/, byHand: (id) => ["--resume", id] },
   billingVariables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
   login: "gemini (then /auth)",
 

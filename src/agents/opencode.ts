@@ -11,7 +11,11 @@ export const opencode: Adapter = {
   systemPrompt: true,
   needsProvider: true,
   honours: ["allowed_tools", "mcp_config"],
-  resumes: { args: ["--continue", "-c", "--session", "-s"], missing: /Session not found/ },
+  resumes: {
+    args: ["--continue", "-c", "--session", "-s"],
+    missing: /Session not found/,
+    byHand: (id) => ["--session", id],
+  },
   billingVariables: PROVIDER_KEYS,
   login: "opencode auth login",
 

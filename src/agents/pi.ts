@@ -13,7 +13,11 @@ export const pi: Adapter<Memo> = {
   systemPrompt: true,
   withoutAutoAccept: "pi runs every tool without asking all the same",
   honours: ["allowed_tools", "mcp_config"],
-  resumes: { args: ["--continue", "-c", "--session", "--session-id"], missing: /No session found|Fork this session/ },
+  resumes: {
+    args: ["--continue", "-c", "--session", "--session-id"],
+    missing: /No session found|Fork this session/,
+    byHand: (id) => ["--session", id],
+  },
   billingVariables: PROVIDER_KEYS,
   login: "pi (then /login)",
 

@@ -25,7 +25,11 @@ export const qwen: Adapter = {
   systemPrompt: true,
   withoutAutoAccept: "qwen is given no tools that write or run commands, yet reports success",
   honours: ["allowed_tools", "mcp_config"],
-  resumes: { args: ["--continue", "-c", "--resume", "-r"], missing: /No saved session found/ },
+  resumes: {
+    args: ["--continue", "-c", "--resume", "-r"],
+    missing: /No saved session found/,
+    byHand: (id) => [`--resume=${id}`],
+  },
   billingVariables: ["OPENAI_API_KEY", "DASHSCOPE_API_KEY"],
   login: "qwen (then /auth)",
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Change } from "../model/change.ts";
 import { takeTurn } from "../platform/lock.ts";
 import { closeTask, runUnderWay } from "../queue/close.ts";
-import { Refused, recordOf, taskOf } from "../queue/lookup.ts";
+import { Refused, recordOf, requireNotInUse, taskOf } from "../queue/lookup.ts";
 import type { Decision } from "../store/changes.ts";
 import { whenUnlocked } from "../store/faults.ts";
 import type { Store } from "../store/store.ts";
@@ -28,6 +28,7 @@ export function undisputedChange(store: Store, id: number, review: Decision["rev
   const change = store.changes.heldBy(id);
   if (!change || change.review === "superseded")
     throw new UserError("a reply or a retry has superseded it. `harness review` lists what waits");
+  requireNotInUse(store, change.task);
   const later = change.review === "waiting" && runUnderWay(store, change.task);
   if (later && (review === "accepted" || later.outcome === "running")) {
     const what = later.replyTo === null ? "a later run of its task" : "a reply";

@@ -11,8 +11,9 @@ export function leftWorktrees(store: Store): string[] {
   // A run's folder is there only while it is active, so the runs are read on both sides of the listing.
   const [before, names, after] = [store.runs.running(), readdirSync(folder), store.runs.running()];
   const isLeft = (name: string): boolean => ![...before, ...after].some((run) => mayOwn(store, run, name));
+  const opened = store.openings.all().map(({ site }) => basename(site.path));
   return names
-    .filter(isLeft)
+    .filter((name) => isLeft(name) && !opened.includes(name))
     .sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10))
     .map((name) => join(folder, name))
     .filter((path) => statOf(path)?.isDirectory());

@@ -10,6 +10,7 @@ import type { Decision } from "../store/changes.ts";
 import type { Store } from "../store/store.ts";
 import { deleteDueBranches } from "./delete-branches.ts";
 import { isMerged, patchIdOf } from "./merged.ts";
+import { putAwayAbandoned } from "./open.ts";
 
 /** That a branch has been decided by hand, or else where it stood when it was compared. */
 type Finding = Decision | Pick<Change, "compared" | "files" | "conflicts">;
@@ -32,6 +33,7 @@ export interface Scope {
  * rejects for a fault of git's or of a write: what cannot be found out, or written down, stays as it is.
  */
 export async function refresh(store: Store, { harness, id, withConflicts = false }: Scope = {}): Promise<string[]> {
+  await putAwayAbandoned(store).catch(() => {});
   const unreachable: string[] = [];
   const waiting = store.changes
     .waiting()
@@ -66,7 +68,7 @@ async function lookAtAll(
       // It may have been decided while git was at work, and a run under way has the last word on its branch.
       if (store.changes.heldBy(change.run)?.review !== "waiting" || runUnderWay(store, change.task)) continue;
       if ("compared" in finding) store.changes.markCompared(change.id, finding);
-      else record(store, change, finding);
+      else if (!store.openings.get(change.task)) record(store, change, finding);
     }
   });
 }

@@ -2,7 +2,7 @@ import { Repository, requirePresent } from "../git/repository.ts";
 import type { Change } from "../model/change.ts";
 import type { Run } from "../model/run.ts";
 import { closeTask } from "../queue/close.ts";
-import { Refused, recordOf, taskOf } from "../queue/lookup.ts";
+import { Refused, recordOf, requireNotInUse, taskOf } from "../queue/lookup.ts";
 import { whenUnlocked } from "../store/faults.ts";
 import type { Store } from "../store/store.ts";
 import { UserError } from "../text/errors.ts";
@@ -41,6 +41,7 @@ function keepReason(store: Store, id: number, why: string): void {
 /** Returns false when it had been rejected before. */
 function rejectTask(store: Store, run: Run): boolean {
   const task = taskOf(store, run);
+  requireNotInUse(store, task.id);
   if (task.state.is === "running") throw new Refused(`run ${task.run.id} is still running. Wait for it, or stop it`);
   if (task.state.is === "closed" && task.state.as === "rejected") return false;
   if (task.state.is === "closed") throw new Refused(`run ${run.id} left no branch, and its task is closed`);

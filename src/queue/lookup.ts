@@ -31,3 +31,14 @@ export function endedRun(store: Store, id: number): Run {
   if (run.endedAt === null) throw new Refused(`run ${id} is still ${run.outcome}`);
   return run;
 }
+
+/** Says so while the user has the task's worktree open. */
+export function whyInUse(store: Store, task: number): string | undefined {
+  const opening = store.openings.get(task);
+  return opening && `\`harness open ${opening.run}\` has it open, in ${opening.site.path}`;
+}
+
+export function requireNotInUse(store: Store, task: number): void {
+  const why = whyInUse(store, task);
+  if (why) throw new Refused(`${why}. Leave that first`);
+}

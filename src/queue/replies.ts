@@ -15,7 +15,7 @@ import type { Order } from "./commands.ts";
 import { byHand, inputFor, parentOf, repliesGivenTo } from "./commands.ts";
 import { unheardReplies } from "./continuation.ts";
 import { joinLine, requeue, requireOwnKey } from "./enqueue.ts";
-import { endedRun, isAnswerOnly, Refused, recordOf, taskOf } from "./lookup.ts";
+import { endedRun, isAnswerOnly, Refused, recordOf, requireNotInUse, taskOf } from "./lookup.ts";
 import { requestStop, submit } from "./submit.ts";
 import type { Transaction } from "./transaction.ts";
 
@@ -37,6 +37,7 @@ export function reply(tx: Transaction, harness: OneShot, id: number, text: strin
   const { run, state } = taskOf(tx.store, recordOf(tx.store, id));
   const message: Message = { from: "user", text };
   requireDeliverable(harness, message);
+  requireNotInUse(tx.store, run.task);
   if (id === run.id && run.endedAt === null && state.is !== "waiting") throw stillUnderWay(run, "");
   return answer(tx, harness, id, message, asking);
 }
@@ -97,6 +98,7 @@ export function rerun(tx: Transaction, harness: OneShot, id: number, asking: Ask
   const { store } = tx;
   const earlier = endedRun(store, id);
   const task = taskOf(store, earlier);
+  requireNotInUse(store, task.id);
   const sent = repliesGivenTo(store, earlier);
   if (earlier.replyTo !== null && sent.length > 0) {
     const unheard = unheardReplies(store, task.id).map(({ text }) => text);
@@ -129,6 +131,7 @@ export function publish(tx: Transaction, _harness: OneShot, id: number, asking: 
   const { store } = tx;
   const earlier = endedRun(store, id);
   const task = taskOf(store, earlier);
+  requireNotInUse(store, task.id);
   const refusal = whyNotPublished(earlier, task);
   if (refusal) throw new Refused(`run ${id} is not published: ${refusal}`);
 

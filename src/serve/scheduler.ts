@@ -92,7 +92,9 @@ export class Scheduler {
   #recheckReviews(lines: string[], now: number): void {
     const { transactor } = this.#worker;
     const isLimited = (name: string): boolean => !!transactor.harnessNamed(name)?.maxUnreviewed;
-    if (Math.abs(now - this.#reviewedAt) < REVIEW_POLL || !lines.some(isLimited)) return;
+    if (Math.abs(now - this.#reviewedAt) < REVIEW_POLL) return;
+    // A reply may be waiting for a `harness open` that has been killed.
+    if (!lines.some(isLimited) && transactor.store.openings.all().length === 0) return;
     this.#reviewedAt = now;
     const fetches = Math.abs(now - this.#fetchedAt) >= FETCH_POLL;
     if (fetches) this.#fetchedAt = now;

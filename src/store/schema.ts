@@ -5,7 +5,7 @@ import { BODIES } from "./migrations/bodies.ts";
 import { EVENTS } from "./migrations/events.ts";
 import { FIRST } from "./migrations/first.ts";
 import { FLAGS } from "./migrations/flags.ts";
-import { MESSAGES } from "./migrations/messages.ts";
+import { MESSAGES, OPENINGS } from "./migrations/messages.ts";
 import { PARALLEL } from "./migrations/parallel.ts";
 import { convertPlans } from "./migrations/plans.ts";
 import { keepProjectTexts } from "./migrations/project-texts.ts";
@@ -45,6 +45,7 @@ export const MIGRATIONS: Migration[] = [
   QUOTAS,
   MESSAGES,
   BACKLOGS,
+  OPENINGS,
 ];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */

@@ -9,6 +9,7 @@ import { Changes } from "./changes.ts";
 import { Database, type OpenOptions } from "./database.ts";
 import { Holds } from "./holds.ts";
 import { Messages } from "./messages.ts";
+import { Openings } from "./openings.ts";
 import { Payloads } from "./payloads.ts";
 import { Projects } from "./projects.ts";
 import { Quotas } from "./quotas.ts";
@@ -38,6 +39,7 @@ export class Store {
   readonly backlogs: Backlogs;
   readonly changes: Changes;
   readonly messages: Messages;
+  readonly openings: Openings;
   readonly payloads: Payloads;
   readonly slots: Slots;
   readonly sources: Sources;
@@ -60,6 +62,7 @@ export class Store {
     this.backlogs = new Backlogs(db);
     this.changes = new Changes(db);
     this.messages = new Messages(db);
+    this.openings = new Openings(db);
     this.payloads = new Payloads(db);
     this.slots = new Slots(db);
     this.sources = new Sources(db);

@@ -10,8 +10,9 @@ const SELECT = `SELECT ${selecting(`id, harness, input, key, payloadId, whenBloc
 const OPEN = "INDEXED BY tasks_open WHERE state != 'closed'";
 const OWNED = "INDEXED BY tasks_owned WHERE owner NOT NULL";
 const UNOWNED = "INDEXED BY tasks_in_line WHERE state = 'queued' AND owner IS NULL";
-const IN_LINE = `${UNOWNED} AND harness = ? AND place NOT NULL`;
 const LATER = "INDEXED BY tasks_later WHERE state = 'queued' AND why = 'later' AND not_before <= ?";
+/** A task whose worktree the user has open keeps its place, and lets the others pass. */
+const IN_LINE = `${UNOWNED} AND harness = ? AND place NOT NULL AND id NOT IN (SELECT task FROM openings)`;
 
 type Row = Omit<Task, "input" | "state" | "run"> &
   ReturnType<typeof columnsFor> & { input: string | null; run: number };

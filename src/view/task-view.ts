@@ -6,7 +6,7 @@ import { barsBranch, flagsOf, isKeptBack } from "../model/flags.ts";
 import { withoutMarker } from "../model/question.ts";
 import type { Run } from "../model/run.ts";
 import { type AtRest, notBeforeOf, type Task, type TaskState } from "../model/task.ts";
-import { awaitingReview, taskOf } from "../queue/lookup.ts";
+import { awaitingReview, taskOf, whyInUse } from "../queue/lookup.ts";
 import { namePaths } from "../run/worktree/remarks.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
@@ -85,7 +85,7 @@ export function taskView(task: Task, store: Store, whyQueued?: string): TaskView
     text: task.input.added?.text ?? null,
     state: state.is,
     waiting_for: state.is === "waiting" ? state.for : null,
-    why: whyQueued ?? whyAtRest(task, runs),
+    why: whyInUse(store, id) ?? whyQueued ?? whyAtRest(task, runs),
     not_before: rfc3339(notBeforeOf(task) || null),
     runs: runs.map((each) => each.id),
     last_run: runView(run),

@@ -25,6 +25,7 @@ const VERBS: Record<string, Record<string, () => Promise<{ declare(kit: Kit): vo
     tasks: () => import("../tasks.ts"),
     review: () => import("../review.ts"),
     diff: () => import("../diff.ts"),
+    open: () => import("../open.ts"),
     "accept reject": () => import("../accept-reject.ts"),
     "reply rerun publish": () => import("../reply.ts"),
   },

@@ -4,7 +4,7 @@ import { copyFile, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { MIB, plainFilesIn } from "../../platform/files.ts";
 import type { RunContext } from "../context.ts";
-import { readable } from "./files.ts";
+import { type Files, readable } from "./files.ts";
 import { namePaths } from "./remarks.ts";
 import type { Worktree } from "./worktree.ts";
 
@@ -30,13 +30,21 @@ export async function keepingIgnored<T>(context: RunContext, tree: Worktree, nam
 }
 
 async function keep({ folder, journal }: RunContext, { files, site }: Worktree, since: number): Promise<void> {
+  const { leftOut } = await copyIgnored(files, site.path, folder.ignored, since);
+  if (leftOut.length > 0)
+    journal.notes.add(`these ignored files were too large to keep, or unreadable: ${namePaths(leftOut)}`);
+}
+
+/** Copies the ignored files of the worktree at `from` that are newer than `since`, apart from the usual ones. */
+export async function copyIgnored(files: Files, from: string, to: string, since: number) {
   const usual = new RegExp(USUALLY_IGNORED);
+  const copied: string[] = [];
   const leftOut: string[] = [];
   let room = LARGEST_KEPT;
   for (const entry of (await files.ignored()).map(readable).filter((each) => !usual.test(each))) {
-    const below = entry.endsWith("/") ? await plainFilesIn(join(site.path, entry), (each) => usual.test(each)) : [""];
+    const below = entry.endsWith("/") ? await plainFilesIn(join(from, entry), (each) => usual.test(each)) : [""];
     for (const path of below.map((each) => entry + each)) {
-      const [source, copy] = [join(site.path, path), join(folder.ignored, path)];
+      const [source, copy] = [join(from, path), join(to, path)];
       const stats = lstatSync(source, { throwIfNoEntry: false });
       if (!stats?.isFile() || Math.max(stats.mtimeMs, stats.ctimeMs) <= since) continue;
       const isKept =
@@ -48,9 +56,8 @@ async function keep({ folder, journal }: RunContext, { files, site }: Worktree, 
             () => false,
           ));
       if (isKept) room -= stats.size;
-      else leftOut.push(path);
+      (isKept ? copied : leftOut).push(path);
     }
   }
-  if (leftOut.length > 0)
-    journal.notes.add(`these ignored files were too large to keep, or unreadable: ${namePaths(leftOut)}`);
+  return { copied, leftOut };
 }

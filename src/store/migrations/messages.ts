@@ -3,3 +3,5 @@ export const MESSAGES = `
 ALTER TABLE messages ADD COLUMN settled_by INTEGER;
 UPDATE messages SET settled_by = after + 1 WHERE state != 'new';
 `;
+
+export const OPENINGS = "CREATE TABLE openings (task INTEGER PRIMARY KEY, json TEXT NOT NULL)";
