@@ -7,8 +7,7 @@ import type { RunContext } from "../run/context.ts";
 import { secretsIn, type Variable } from "../run/secrets.ts";
 import { readable } from "../run/worktree/files.ts";
 import { commitsOf } from "../run/worktree/history.ts";
-import { namePaths } from "../run/worktree/remarks.ts";
-import { plural } from "../text/words.ts";
+import { namePaths, plural } from "../text/words.ts";
 import { type BranchWork, grep, search } from "./branch-work.ts";
 
 const MOST_PATHS = 100;

@@ -6,9 +6,9 @@ import { commitTree, mergeTrees } from "../git/merge-trees.ts";
 import { fieldsOf, type Repository, requirePresent } from "../git/repository.ts";
 import { makePrivateFolder, namesIn, statOf } from "../platform/files.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
-import { namePaths } from "../run/worktree/remarks.ts";
 import { HOUR } from "../text/duration.ts";
 import { messageOf, UserError } from "../text/errors.ts";
+import { namePaths } from "../text/words.ts";
 
 /** The local branch `into` is to go from `onto`, where it was found, to `result`. */
 export interface Move {

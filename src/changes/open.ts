@@ -19,7 +19,6 @@ import { claimPath, createWorktree, releasePath, removeWorktree } from "../run/w
 import { mergeHeadOf } from "../run/worktree/history.ts";
 import { copyIgnored } from "../run/worktree/ignored.ts";
 import { commitOf, localBranches } from "../run/worktree/refs.ts";
-import { namePaths } from "../run/worktree/remarks.ts";
 import { prefixOf, type Site } from "../run/worktree/site.ts";
 import { submoduleWork } from "../run/worktree/submodules.ts";
 import { whenUnlocked } from "../store/faults.ts";
@@ -27,6 +26,7 @@ import type { Opening } from "../store/openings.ts";
 import type { Store } from "../store/store.ts";
 import { HOUR } from "../text/duration.ts";
 import { messageOf, UserError } from "../text/errors.ts";
+import { namePaths } from "../text/words.ts";
 
 /** What became of the user's edits. */
 export type Leaving = { is: "in use" } | { is: "put away"; hasEdits: boolean; ignoredIn: string | null };

@@ -9,9 +9,9 @@ import { runHelper } from "../run/step/helper.ts";
 import { RunEnded, type Verdict } from "../run/verdict.ts";
 import { carrierOf } from "../run/worktree/exchange.ts";
 import { type Change, readable } from "../run/worktree/files.ts";
-import { namePaths } from "../run/worktree/remarks.ts";
 import { MINUTE, SECOND } from "../text/duration.ts";
 import { shellWords } from "../text/plain.ts";
+import { namePaths } from "../text/words.ts";
 import { type BranchWork, isFile } from "./branch-work.ts";
 import { changesInlineTests, sortChanges } from "./test-files.ts";
 

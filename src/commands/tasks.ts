@@ -1,13 +1,14 @@
 import { refresh } from "../changes/refresh.ts";
+import type { Locations } from "../config/locations.ts";
+import type { Task } from "../model/task.ts";
 import { terminalWidth } from "../platform/terminal.ts";
+import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
 import { truncate } from "../text/width.ts";
 import { type QuotaView, quotaLines, quotaViews } from "../view/quota.ts";
-import { listTasks, MOST_CLOSED, type TaskView, taskViews } from "../view/task-view.ts";
+import { listTasks, MOST_CLOSED, type TaskView, taskView } from "../view/task-view.ts";
 import { HEADINGS, taskRows } from "../view/task-wording.ts";
 import { recordedName, withStore } from "./client/history.ts";
-import { survey } from "./client/survey.ts";
-import { readCatalog } from "./client/workspace.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { sayCaveats } from "./print/problems.ts";
 import { type AllOption, type Context, EXIT, type Kit } from "./program/verb.ts";
@@ -28,7 +29,7 @@ async function tasks({ locations, json }: Context, name: string | undefined, { a
     await refresh(store, { harness });
     const listed = listTasks(store, harness, all ?? false, json ? undefined : QUEUED_SHOWN);
     return {
-      tasks: taskViews(listed, store, readCatalog(locations), Date.now()),
+      tasks: await explained(listed, store, locations),
       queued: store.tasks.countQueued(harness),
       quota: quotaViews(store, Date.now()),
     };
@@ -39,8 +40,16 @@ async function tasks({ locations, json }: Context, name: string | undefined, { a
   else print(lines(listing));
   if (!json) print(quotaLines(listing.quota, Date.now(), paint));
   if (!json && has("waiting")) say("\n`harness describe RUN` shows a task whole, and what to type next.");
-  if (has("queued")) sayCaveats(await survey(locations));
+  if (has("queued")) sayCaveats(await (await import("./client/survey.ts")).survey(locations));
   return EXIT.ok;
+}
+
+/** Loading the config and the queue's rules takes longer than all the rest, and only a queued task needs them. */
+async function explained(listed: Task[], store: Store, locations: Locations): Promise<TaskView[]> {
+  if (listed.every((task) => task.state.is !== "queued")) return listed.map((task) => taskView(task, store));
+  const { readCatalog } = await import("./client/workspace.ts");
+  const { taskViews } = await import("../view/why-queued.ts");
+  return taskViews(listed, store, readCatalog(locations), Date.now());
 }
 
 interface Listing {

@@ -19,12 +19,12 @@ import {
 } from "../prompt/sections.ts";
 import { type PromptSource, readPromptFile } from "../prompt/source.ts";
 import { abridge, oneLine } from "../text/plain.ts";
+import { namePaths } from "../text/words.ts";
 import type { RunContext } from "./context.ts";
 import { type Data, takeData } from "./data.ts";
 import type { PlannedHarness } from "./plan.ts";
 import { failingAsPrompt, type RunFacts, valuesOf } from "./values.ts";
 import { failure, outsideFault, RunEnded } from "./verdict.ts";
-import { namePaths } from "./worktree/remarks.ts";
 
 /** What a run's prompt is made of. It is put together only for an agent, once the branch and the model are known. */
 export interface PromptParts {

@@ -14,3 +14,8 @@ export function formatUsd(usd: number): string {
 export function fillBlanks(text: string, values: Record<string, string>): string {
   return text.replace(/<<(\w+)>>/g, (whole, name) => values[name] ?? whole);
 }
+
+const NAMED = 10;
+
+export const namePaths = (paths: string[]): string =>
+  paths.slice(0, NAMED).join(", ") + (paths.length > NAMED ? ` and ${paths.length - NAMED} more` : "");

@@ -1,4 +1,4 @@
-import { type AgentKind, adapterOf } from "../agents/kinds.ts";
+import type { AgentKind } from "../agents/kinds.ts";
 import type { QuotaWindow } from "../model/quota.ts";
 import type { Store } from "../store/store.ts";
 import type { Paint } from "../text/paint.ts";
@@ -33,7 +33,8 @@ export function quotaLines(quota: QuotaView[], now: number, paint: Paint): strin
       const period = name === "week" ? `the week, until ${localWeekTime(Date.parse(resets_at))}` : "five hours";
       return `${Math.round(used_percent)}% of ${period}`;
     });
-    return `  ${adapterOf(agent)?.executable}: ${used.join(" · ")} · read ${relativeTime(Date.parse(read_at), now)}`;
+    // The adapter has the short name too, but loading the adapters would slow `tasks` down.
+    return `  ${agent.replace(/-code$/, "")}: ${used.join(" · ")} · read ${relativeTime(Date.parse(read_at), now)}`;
   });
   return lines.length > 0 ? ["", paint("bold", "Quota used"), ...lines] : [];
 }

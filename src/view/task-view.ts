@@ -1,20 +1,14 @@
 import { basename } from "node:path";
-import { advice } from "../alerts/raise.ts";
-import type { Catalog } from "../config/catalog.ts";
-import type { Message } from "../model/continuation.ts";
-import { barsBranch, flagsOf, isKeptBack } from "../model/flags.ts";
 import { withoutMarker } from "../model/question.ts";
 import type { Run } from "../model/run.ts";
 import { type AtRest, notBeforeOf, type Task, type TaskState } from "../model/task.ts";
 import { awaitingReview, taskOf, whyInUse } from "../queue/lookup.ts";
-import { namePaths } from "../run/worktree/remarks.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
 import { rfc3339 } from "../text/time.ts";
-import { settingsInWords } from "./added-wording.ts";
+import { namePaths } from "../text/words.ts";
 import { paramsOf } from "./event-wording.ts";
 import { type RunView, runView } from "./run-view.ts";
-import { queueExplainer } from "./why-queued.ts";
 import { changesOf, costOf, findingsOf } from "./wording.ts";
 
 /** How many closed tasks a listing has, at most. */
@@ -42,19 +36,6 @@ export interface TaskView {
   issue: string | null;
 }
 
-/** What `describe RUN` prints. Part of the public contract. */
-export interface WholeTask extends TaskView {
-  /** For an added task: what was fixed when it was added, in words. */
-  settings: string[];
-  params: Record<string, string>;
-  event: { source: string; id: string; path: string | null } | null;
-  /** Its runs, oldest first. */
-  history: RunView[];
-  messages: (Message & { after_run: number })[];
-  /** The commands that the user may type next. */
-  next: string[];
-}
-
 /** Those that wait for the user, then the running, then the queued in order. */
 export function listTasks(store: Store, harness: string | undefined, withClosed: boolean, mostQueued?: number): Task[] {
   const { tasks } = store;
@@ -66,18 +47,10 @@ export function listTasks(store: Store, harness: string | undefined, withClosed:
   ];
 }
 
-export function taskViews(tasks: Task[], store: Store, catalog: Catalog, now: number): TaskView[] {
-  const whyQueued = queueExplainer({ store, settings: catalog.settings, now });
-  return tasks.map((task) =>
-    taskView(task, store, task.state.is === "queued" ? whyQueued(catalog.harnessFor(task.run), task) : undefined),
-  );
-}
-
 /** Only the config can tell why a task is queued, so that has to be given. */
 export function taskView(task: Task, store: Store, whyQueued?: string): TaskView {
   const { id, harness, state, run } = task;
-  // Most tasks have one run, which has been read already.
-  const runs = run.id === id ? [run] : store.runs.ofTask(id);
+  const runs = runsInTask(task, store);
   return {
     id,
     harness,
@@ -96,6 +69,9 @@ export function taskView(task: Task, store: Store, whyQueued?: string): TaskView
   };
 }
 
+/** Most tasks have one run, which has been read already. */
+const runsInTask = ({ id, run }: Task, store: Store): Run[] => (run.id === id ? [run] : store.runs.ofTask(id));
+
 /** A run whose branch waits, as JSON. Part of the public contract. */
 export interface ReviewView extends RunView {
   /** Its task's. */
@@ -109,10 +85,11 @@ export interface ReviewView extends RunView {
 }
 
 export function reviewView(run: Run, store: Store): ReviewView {
-  const runs = store.runs.ofTask(run.task);
+  const task = taskOf(store, run);
+  const runs = runsInTask(task, store);
   return {
     ...runView(run),
-    title: titleOf(taskOf(store, run), runs[0] ?? run),
+    title: titleOf(task, runs[0] ?? run),
     task_cost_usd: totalCost(runs),
     task_cost_estimated: runs.some((each) => each.costEstimated),
     task_cost_incomplete: runs.some((each) => each.costIncomplete),
@@ -141,41 +118,6 @@ export const conflictsIn = ({ conflicts }: ReviewView): string =>
 function totalCost(runs: Run[]): number | null {
   const costs = runs.flatMap((each) => each.costUsd ?? []);
   return costs.length > 0 ? Number(costs.reduce((sum, cost) => sum + cost).toFixed(9)) : null;
-}
-
-export function wholeTask(task: Task, store: Store, catalog: Catalog, now: number): WholeTask {
-  const { params = {}, event, added } = task.input;
-  const harness = added && catalog.harnessFor(task.run);
-  // What keeps back the first of a line keeps back the rest, though each added task has a harness of its own.
-  const ahead = added ? store.tasks.line(task.harness, 1) : [];
-  const runs = store.runs.ofTask(task.id);
-  return {
-    ...(taskViews([...ahead, task], store, catalog, now).at(-1) as TaskView),
-    settings: harness ? settingsInWords(harness, added) : [],
-    params,
-    event: event ? { source: event.source, id: event.id, path: event.path ?? null } : null,
-    history: runs.map(runView),
-    messages: store.messages.of(task.id).map(({ from, text, after }) => {
-      return { from, text, after_run: runs.findLast((run) => run.id <= after)?.id ?? task.id };
-    }),
-    next: nextCommands(task, runs),
-  };
-}
-
-function nextCommands({ state, run }: Task, runs: Run[]): string[] {
-  if (state.is === "closed") return [];
-  if (state.is === "running") return [advice("logs", run.id, "--follow")];
-  if (state.is === "queued" || run.endedAt === null) return [advice("reject", run.id)];
-  const holder = runs.findLast((each) => each.review === "waiting");
-  const reply = runs.some((each) => each.promptSha256 !== null) && advice("reply", run.id, "MESSAGE");
-  const publish = isKeptBack(run) && advice("publish", run.id);
-  const diff = holder && advice("diff", holder.id);
-  const commands = {
-    review: [diff, !flagsOf(holder ?? run).some(barsBranch) && advice("accept", (holder ?? run).id), publish, reply],
-    answer: [diff, publish, reply],
-    failure: [run.hasFolder && advice("logs", run.id), publish, advice("rerun", run.id), reply],
-  };
-  return [...commands[state.for].flatMap((command) => command || []), advice("reject", run.id)];
 }
 
 const FIRED_BY: Partial<Record<Run["trigger"], string>> = {

@@ -2,8 +2,7 @@ import { basename, dirname, join, relative } from "node:path";
 import type { Loop } from "../../config/model.ts";
 import { linesOf } from "../../git/repository.ts";
 import { canonical } from "../../platform/paths.ts";
-import { plural } from "../../text/words.ts";
-import { namePaths } from "../worktree/remarks.ts";
+import { namePaths, plural } from "../../text/words.ts";
 import type { Worktree } from "../worktree/worktree.ts";
 
 /** A folder's name covers all below it. git sees to that only when the glob has no wildcard anywhere. */

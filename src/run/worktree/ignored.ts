@@ -3,9 +3,9 @@ import { constants, lstatSync, statSync } from "node:fs";
 import { copyFile, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { MIB, plainFilesIn } from "../../platform/files.ts";
+import { namePaths } from "../../text/words.ts";
 import type { RunContext } from "../context.ts";
 import { type Files, readable } from "./files.ts";
-import { namePaths } from "./remarks.ts";
 import type { Worktree } from "./worktree.ts";
 
 const USUAL_FOLDERS =

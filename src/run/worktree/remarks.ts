@@ -1,20 +1,17 @@
 /** What whoever reviews a branch must know, and would not see in its diffstat. */
+
 import { dirname, join } from "node:path";
 import { isEnclosed } from "../../config/model.ts";
 import { gitAt, orElse } from "../../git/git.ts";
 import { statOf } from "../../platform/files.ts";
 import { canonical, isWithin } from "../../platform/paths.ts";
+import { namePaths } from "../../text/words.ts";
 import type { RunContext } from "../context.ts";
 import { didWork } from "../journal.ts";
 import { among, readable } from "./files.ts";
 import { savingGit } from "./git.ts";
 import { commitsOf, switchesOfHead } from "./history.ts";
 import { JOINED, type Worktree } from "./worktree.ts";
-
-const NAMED = 10;
-
-export const namePaths = (paths: string[]): string =>
-  paths.slice(0, NAMED).join(", ") + (paths.length > NAMED ? ` and ${paths.length - NAMED} more` : "");
 
 export async function remarksOn(tree: Worktree, hadSetUp: boolean): Promise<string[]> {
   if (tree.tip === tree.baseline.head) return [];
