@@ -1,7 +1,7 @@
 /** Rewrites the parts of docs/reference/ that stand between `<!-- generated: NAME -->` and `<!-- end -->`. */
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { CommandUnknownOpts } from "@commander-js/extra-typings";
+import { type CommandUnknownOpts, Help } from "@commander-js/extra-typings";
 import { invocationOf } from "../src/agents/invocation.ts";
 import { ADAPTERS } from "../src/agents/kinds.ts";
 import { wholeProgram } from "../src/commands/program/program.ts";
@@ -94,11 +94,8 @@ function verbRows(verb: CommandUnknownOpts, parent = ""): string[][] {
 }
 
 async function verbs(): Promise<string> {
-  const { commands } = await wholeProgram();
-  const groups = Map.groupBy(
-    commands.filter((verb) => !verb.name().startsWith("__")),
-    (verb) => verb.helpGroup().replace(/:$/, ""),
-  );
+  const visible = new Help().visibleCommands(await wholeProgram());
+  const groups = Map.groupBy(visible, (verb) => verb.helpGroup().replace(/:$/, ""));
   const rowsOf = (members: CommandUnknownOpts[]): string[][] => members.flatMap((verb) => verbRows(verb));
   return [...groups]
     .map(([group, members]) => `### ${group}\n\n${table(["Verb", "Flag", "Does"], rowsOf(members))}`)

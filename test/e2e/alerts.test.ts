@@ -279,17 +279,17 @@ scenario("the heartbeat is sent only while the store takes writes", async (box) 
   expect(requests).toMatchObject([{ method: "GET", url }]);
 });
 
-/** The TOML under that heading of the manual. */
-const recipe = (heading) =>
-  readFileSync(`${ROOT}/docs/reference/alerts.md`, "utf8")
-    .split(`### ${heading}\n`)[1]
-    .split(/```(?:toml)?\n/)[1];
+/** The guide's `[notify]` table that runs this program. */
+const recipe = (program) =>
+  readFileSync(`${ROOT}/docs/unattended.md`, "utf8")
+    .split(/```(?:toml)?\n/)
+    .find((block) => block.startsWith("[notify]") && block.includes(program));
 
 scenario("the manual's recipes for a desktop notice pass the agent's words as one argument", async (box) => {
-  for (const name of ["notify-send", "osascript"]) box.stub(name, "");
-
-  for (const system of ["Linux", "macOS"])
-    await failWithWords(box, `${recipe(`Desktop notice on ${system}`)}cooldown = 0\n`);
+  for (const program of ["notify-send", "osascript"]) {
+    box.stub(program, "");
+    await failWithWords(box, `${recipe(program)}cooldown = 0\n`);
+  }
 
   expect(box.calls("notify-send")[0].argv.at(-1)).toContain(
     "$(touch owned) `touch owned` &lt;!channel&gt; &amp; \\\\ red",

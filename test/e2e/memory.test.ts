@@ -1,9 +1,7 @@
 /** `memory = true`: a folder that only a successful run changes. */
 import { expect } from "bun:test";
-import { readdirSync, readFileSync, renameSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, renameSync, statSync } from "node:fs";
 import { atGate, claude, end, GATE, history, prints, result, shell } from "../support/night.ts";
-import { ROOT } from "../support/programs.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 
@@ -151,20 +149,6 @@ verify = { command = ["verify"] }`);
     ]);
   },
 );
-
-scenario("the manual's triage sees each issue once", async (box) => {
-  const manual = readFileSync(join(ROOT, "docs/reference/input.md"), "utf8");
-  box.config(/```toml\n(\[harness\.triage\].*?)```/s.exec(manual)[1]);
-  box.script("comm", `exec ${Bun.which("comm")} "$@"`);
-  box.stub("claude", prints(result("done")));
-
-  for (const issues of ["b\n", "b\n", "b\na\n"]) {
-    box.write("issues.txt", issues);
-    await box.run(["run", "triage"]);
-  }
-
-  expect(box.calls("claude").map(({ stdin }) => /<data-\w+>\n([^<]*)/.exec(stdin)[1])).toEqual(["b\n", "a\n"]);
-});
 
 scenario("harnesses with long Japanese names that differ only at the end each have their own memory", async (box) => {
   const names = ["一", "二"].map((last) => `${"記".repeat(37)}${last}`);

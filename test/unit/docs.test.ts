@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { currentPages } from "../../.ci/reference.ts";
 import { SITUATIONS } from "../agents/situations.ts";
 import { ROOT } from "../support/programs.ts";
@@ -35,7 +35,18 @@ test("every link between the pages leads to a page, and to a heading where it na
   expect(broken).toEqual([]);
 });
 
-test("the README lists every page", () => {
+test("each page is listed, by the README or by the reference's own index", () => {
+  const isListed = (page) =>
+    read("README.md").includes(`](${page})`) ||
+    read("docs/reference/README.md").includes(`](${relative("docs/reference", page)})`);
+
   expect(PAGES).toContain("docs/reference/config.md");
-  expect(PAGES.filter((page) => !read("README.md").includes(`](${page})`))).toEqual([]);
+  expect(PAGES.filter((page) => !isListed(page))).toEqual([]);
+});
+
+test("the manual stays small: at most ten guides, of 12,000 words together", () => {
+  const guides = PAGES.filter((page) => dirname(page) === "docs");
+
+  expect(guides.length).toBeLessThanOrEqual(10);
+  expect(guides.flatMap((page) => read(page).split(/\s+/)).length).toBeLessThanOrEqual(12_000);
 });
