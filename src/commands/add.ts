@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import { Option } from "@commander-js/extra-typings";
 import { VENDOR_KINDS } from "../agents/kinds.ts";
 import { advice } from "../alerts/raise.ts";
+import { openItems } from "../backlog/list.ts";
 import { hasUncommitted, LONGEST_TEXT, prepare, type Wish } from "../backlog/prepare.ts";
 import type { Catalog } from "../config/catalog.ts";
 import type { Locations } from "../config/locations.ts";
@@ -98,7 +99,6 @@ async function textsOf(words: string[], list: string | undefined): Promise<strin
   if (words.length > 0 && words.join() !== "-") return [words.join(" ")];
   try {
     if (list === undefined) return [isTerminal(0) && words.length === 0 ? "" : await readStdin()];
-    const { openItems } = await import("../backlog/list.ts");
     const items = openItems(list === "-" ? await readStdin() : readText(resolve(list), 8 * MIB));
     if (items.length > 0) return items;
     throw new UsageError(

@@ -5,6 +5,7 @@
 
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
+import { added } from "./added.ts";
 import { idle, latency } from "./beside-pm2.ts";
 import { cluster } from "./cluster.ts";
 import { flood, repetition } from "./endurance.ts";
@@ -31,6 +32,7 @@ const PARTS = {
   repetition,
   webhooks,
   backlog,
+  added,
   cluster,
 };
 const { values, positionals } = parseArgs({ options: { against: { type: "string" } }, allowPositionals: true });
