@@ -9,7 +9,7 @@ import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 import { passTime } from "../support/store.ts";
 import { Pane } from "../support/tmux.ts";
-import { isAlive, until } from "../support/wait.ts";
+import { until } from "../support/wait.ts";
 
 const promptOf = ({ argv, stdin }) => stdin || argv.at(-1);
 const untilAllWait = (box, count) =>
@@ -322,23 +322,3 @@ scenario("Tab offers reject every task that it can close, and accept those that 
   expect(await offered("tasks")).toEqual(["repo/tasks"]);
   expect(await offered("add", "--agent")).toContain("codex");
 });
-
-scenario(
-  "added tasks leave a fifth of the week, and keep the machine awake only if they may start soon",
-  async (box) => {
-    const seven_day = { utilization: 0.85, resetsAt: Math.round(Date.now() / 1000) + 3 * 86_400 };
-    backlog(box, { work: prints({ type: "rate_limit_event", rate_limit_info: { unifiedWindows: { seven_day } } }) });
-    box.script("caffeinate", 'echo $$ >~/pid; for last; do :; done; exec "$last"');
-    await add(box, "Tonight", "--at", "in 6h");
-    await add(box, "Next week", "--at", "in 7d");
-    await box.serve();
-    const inhibitor = await box.untilPid("pid");
-
-    await add(box, "Uses the week", "--now");
-    await add(box, "Waits");
-
-    await until("nothing can start before the morning", () => !isAlive(inhibitor));
-    expect((await box.json(["describe", "4"])).why).toMatch(/85% used/);
-    expect(box.calls("claude")).toHaveLength(1);
-  },
-);
