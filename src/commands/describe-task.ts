@@ -4,7 +4,7 @@ import type { Locations } from "../config/locations.ts";
 import { recordOf, taskOf } from "../queue/lookup.ts";
 import { abridge, oneLine, plain } from "../text/plain.ts";
 import { formatUsd } from "../text/words.ts";
-import { type WholeTask, wholeTask } from "../view/whole-task.ts";
+import { type WholeTask, wholeTask } from "../view/task-details.ts";
 import { resultOf } from "../view/wording.ts";
 import { withStore } from "./client/history.ts";
 import { readCatalog } from "./client/workspace.ts";

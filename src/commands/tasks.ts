@@ -48,7 +48,7 @@ async function tasks({ locations, json }: Context, name: string | undefined, { a
 async function explained(listed: Task[], store: Store, locations: Locations): Promise<TaskView[]> {
   if (listed.every((task) => task.state.is !== "queued")) return listed.map((task) => taskView(task, store));
   const { readCatalog } = await import("./client/workspace.ts");
-  const { taskViews } = await import("../view/why-queued.ts");
+  const { taskViews } = await import("../view/task-details.ts");
   return taskViews(listed, store, readCatalog(locations), Date.now());
 }
 

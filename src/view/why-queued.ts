@@ -1,24 +1,13 @@
 /** Why a queued task has not started, in words. The rules are the queue's own. */
 
-import type { Catalog } from "../config/catalog.ts";
 import type { OneShot } from "../config/model.ts";
 import { notBeforeOf, type Task } from "../model/task.ts";
 import { blockOn } from "../queue/blocked.ts";
 import { Room } from "../queue/pools.ts";
 import type { Snapshot } from "../queue/transaction.ts";
-import type { Store } from "../store/store.ts";
 import { localTime } from "../text/time.ts";
-import { type TaskView, taskView } from "./task-view.ts";
 
 export const UNHINDERED = "serve has yet to start it";
-
-/** The tasks as JSON, each queued one with its reason. */
-export function taskViews(tasks: Task[], store: Store, catalog: Catalog, now: number): TaskView[] {
-  const whyQueued = queueExplainer({ store, settings: catalog.settings, now });
-  return tasks.map((task) =>
-    taskView(task, store, task.state.is === "queued" ? whyQueued(catalog.harnessFor(task.run), task) : undefined),
-  );
-}
 
 /** Returns the function that explains a task. The tasks of a line share what holds back its first, so that is asked once. */
 export function queueExplainer(snapshot: Snapshot): (harness: OneShot | undefined, task: Task) => string {

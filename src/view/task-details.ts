@@ -8,7 +8,16 @@ import type { Store } from "../store/store.ts";
 import { settingsInWords } from "./added-wording.ts";
 import { type RunView, runView } from "./run-view.ts";
 import type { TaskView } from "./task-view.ts";
-import { taskViews } from "./why-queued.ts";
+import { taskView } from "./task-view.ts";
+import { queueExplainer } from "./why-queued.ts";
+
+/** The tasks as JSON, each queued one with its reason. */
+export function taskViews(tasks: Task[], store: Store, catalog: Catalog, now: number): TaskView[] {
+  const whyQueued = queueExplainer({ store, settings: catalog.settings, now });
+  return tasks.map((task) =>
+    taskView(task, store, task.state.is === "queued" ? whyQueued(catalog.harnessFor(task.run), task) : undefined),
+  );
+}
 
 /** What `describe RUN` prints. Part of the public contract. */
 export interface WholeTask extends TaskView {
