@@ -4,7 +4,7 @@ import { failure, type Verdict } from "../run/verdict.ts";
 
 /** Refused like any other host, but with no note: no work depends on them. */
 const TELEMETRY =
-  /^(ab\.chatgpt\.com|play\.googleapis\.com|statsig\.anthropic\.com|http-intake\.logs\.[\w.]*datadoghq\.com|(.*\.)?sentry\.io|telemetry\.(go\.dev|nextjs\.org|vercel\.com|astro\.build)|mise-versions\.jdx\.dev):/;
+  /^(ab\.chatgpt\.com|play\.googleapis\.com|statsig\.anthropic\.com|http-intake\.logs\.[\w.]*datadoghq\.com|(.*\.)?sentry\.io|telemetry\.(go\.dev|nextjs\.org|vercel\.com|astro\.build)|mise-versions\.jdx\.dev|data\.charm\.land):/;
 export const isTelemetry = (address: string): boolean => TELEMETRY.test(address);
 
 export const blockedNote = (addresses: string[]): string =>

@@ -81,8 +81,9 @@ function confine(context: RunContext, step: OpenStep): Confinement {
 async function release(context: RunContext, step: Step): Promise<void> {
   const { name, tally, stopped, exit } = step;
   const { folder, blocked, fault } = readReport(reportFileOf(context.folder.step(name)));
-  // codex calls this host by itself as it starts, and works without it.
-  const isOwnCall = (address: string): boolean => step.agent?.kind === "codex" && address === "api.github.com:443";
+  // These CLIs call this host by themselves as they start, and work without it.
+  const isOwnCall = (address: string): boolean =>
+    ["codex", "crush"].includes(step.agent?.kind ?? "") && address === "api.github.com:443";
   const refused = blocked.filter((address) => !isOwnCall(address));
   noteBlocked(context, refused);
   await context.journal.once(`${name}-released`, async () => {

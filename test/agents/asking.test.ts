@@ -20,6 +20,8 @@ function script(heard) {
 test.each(Object.keys(CLIS))("%s is told how to ask, and its question waits for a reply", async (cli) => {
   await using box = await openHarness({ clis: [cli], script });
   await box.exec(["sh", "-c", SET_UP]);
+  // As most users have it: a refusal of its telemetry must not fail a run that has no check.
+  delete box.env.CRUSH_DISABLE_METRICS;
   const keys = { worktree: true, auto_accept: true, timeout: "70s", on_success: "echo once >>~/published" };
   box.configure(cli, { prompt: "Add a database.", ...keys });
   const published = async () => (await box.exec(["cat", "published"])).stdout;
