@@ -6,7 +6,7 @@ import type { Change } from "../model/change.ts";
 import { barsBranch, flagsOf } from "../model/flags.ts";
 import { takeTurn } from "../platform/lock.ts";
 import { closeTask } from "../queue/close.ts";
-import { isAnswerOnly, recordOf, taskOf } from "../queue/lookup.ts";
+import { isAnswerOnly, recordOf, requireNotInUse, taskOf } from "../queue/lookup.ts";
 import { whenUnlocked } from "../store/faults.ts";
 import type { Store } from "../store/store.ts";
 import { UserError } from "../text/errors.ts";
@@ -82,6 +82,7 @@ function acceptAnswer(store: Store, id: number): Promise<DecisionView | undefine
     const task = taskOf(store, run);
     const repeated = task.state.is === "closed" && task.state.as === "accepted";
     if (run.branch !== null || !task.input.added || !(repeated || isAnswerOnly(store, task))) return undefined;
+    requireNotInUse(store, task.id);
     if (!repeated) closeTask({ store, now: Date.now() }, task, "accepted");
     return { ...decisionOn(store, id, "accepted"), repeated, task_only: true };
   };

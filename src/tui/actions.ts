@@ -54,7 +54,7 @@ export function addTask(session: Session, here = process.cwd()): void {
     const lines = [...done, unconfinable, ...settingsInWords(addition.harness, addition.settings), ...notes];
     await report(session, lines.filter(Boolean).join(" · "));
   };
-  app.open(new ParamsPrompt(app, "Add a task", { task: "", folder: abbreviateHome(here) }, add, "add"));
+  app.open(new ParamsPrompt(app, "Add a task", { task: "", folder: abbreviateHome(here) }, add, { verb: "add" }));
 }
 
 export async function run(session: Session, view: HarnessView): Promise<void> {

@@ -1,10 +1,10 @@
 import { UserError } from "../text/errors.ts";
-import { oneLine } from "../text/plain.ts";
+import { oneLine, plain } from "../text/plain.ts";
 import { padTo, truncate, widthOf } from "../text/width.ts";
 import type { App } from "./app.ts";
 import { clamp } from "./cursor.ts";
 import { type Field, lineField } from "./form/field.ts";
-import { paint, rule } from "./layout.ts";
+import { firstLines, indent, paint, rule, wrap } from "./layout.ts";
 import type { Binding, Screen, Size } from "./screen.ts";
 
 interface Param {
@@ -23,6 +23,7 @@ export class ParamsPrompt implements Screen {
   readonly #params: Param[];
   readonly #onGiven: (values: Record<string, string>) => unknown;
   readonly #verb: string;
+  readonly #below: string;
   #focus: number;
 
   constructor(
@@ -30,9 +31,10 @@ export class ParamsPrompt implements Screen {
     title: string,
     params: Record<string, string>,
     onGiven: (values: Record<string, string>) => unknown,
-    verb = "run",
+    { verb = "run", below = "" } = {},
   ) {
     this.#verb = verb;
+    this.#below = below;
     this.#app = app;
     this.#title = title;
     this.#params = Object.entries(params).map(([name, usual]) => ({ name, usual, field: lineField("") }));
@@ -50,7 +52,10 @@ export class ParamsPrompt implements Screen {
       return label(" ") + (truncate(oneLine(field.text()), room) || unset);
     });
     const top = Math.max(0, this.#focus + 2 - height);
-    return [rule(oneLine(this.#title), "", width), ...rows.slice(top)];
+    const spare = Math.max(0, height - rows.length - 2);
+    const below =
+      this.#below && spare > 0 ? ["", ...indent(firstLines(wrap(plain(this.#below), width - 2), spare))] : [];
+    return [rule(oneLine(this.#title), "", width), ...rows.slice(top), ...below];
   }
 
   bindings(): Binding[] {

@@ -66,7 +66,7 @@ export class Tasks implements Screen {
     ];
   }
 
-  #bindingsOn({ state, last_run }: TaskView): Binding[] {
+  #bindingsOn({ state, why, last_run }: TaskView): Binding[] {
     const { app, live, locations } = this.#session;
     const { id } = last_run;
     const describe = async (): Promise<void> => {
@@ -93,7 +93,7 @@ export class Tasks implements Screen {
       {
         keys: ["r"],
         label: "reply",
-        run: () => app.open(new ParamsPrompt(app, `Reply to run ${id}`, { message: "" }, send)),
+        run: () => app.open(new ParamsPrompt(app, `Reply to run ${id}`, { message: "" }, send, { below: why ?? "" })),
       },
       { keys: ["R"], label: "rerun", run: () => app.confirm(`Run the input of run ${id} again?`, rerun) },
       { keys: ["x"], label: "reject", run: () => app.confirm(`Reject the task of run ${id}?`, decide(rejectRun)) },

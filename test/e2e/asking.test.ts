@@ -1,7 +1,9 @@
 import { expect } from "bun:test";
+import { onTerminal } from "../support/dashboard.ts";
 import { atGate, claude, GATE, notify, prints, result, untilAlert } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
+import { Pane } from "../support/tmux.ts";
 import { job } from "../support/toml.ts";
 
 const QUESTION = "**NEEDS YOU:** Postgres or SQLite?\n\n- Postgres\n- SQLite";
@@ -75,4 +77,22 @@ scenario("a message reaches a running task after its run, and a queued one with 
   // A serve that has nothing to do sees it too.
   await box.run(["reply", "--queue", "3", "And this."]);
   await box.untilRun("job", (run) => run.id === 4 && run.outcome === "success");
+});
+
+onTerminal("the dashboard shows the whole question while it is being answered", async (box) => {
+  new Repository(box);
+  box.stub("claude", ASKS);
+  box.config(job({ ...IN_REPO, prompt: "go" }));
+  await box.run(["run", "job"]);
+  box.stub("claude", prints(result("Done.", { session_id: "s" })));
+  const pane = new Pane(box, []);
+  await pane.shows(/› 1 +\? .*Postgres or SQLite\?/);
+
+  pane.press("r");
+  await pane.shows(/Reply to run 1.*\n› message.*\n\n Postgres or SQLite\?\n\n - Postgres\n - SQLite/);
+  pane.type("SQLite.");
+  pane.press("Enter");
+
+  await box.untilRun("job", (run) => run.outcome === "success");
+  expect(box.calls("claude")[1].argv.at(-1)).toBe("SQLite.");
 });

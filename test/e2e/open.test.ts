@@ -1,4 +1,5 @@
 import { expect } from "bun:test";
+import { add, backlog } from "../support/backlog.ts";
 import { atGate, GATE, prints, result } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
@@ -110,6 +111,7 @@ scenario("while its shell lives nothing is decided, and a queued reply waits and
 scenario("a task that asked before it changed anything gets a branch only for edits", async (box) => {
   const repo = await afterRun(box, answers("NEEDS YOU: which?"));
 
+  expect((await box.run(["__complete", "--", "fish", "open", ""])).stdout).toStartWith("1\tjob: failed");
   expect((await box.run(["open", "1", "--", "no-such-program"])).code).toBe(1);
   expect(repo.branches()).toEqual(["main"]);
   await box.run(open("touch mine"));
@@ -157,4 +159,17 @@ scenario("open refuses a task that is running, a branch in use, and a run with n
   await box.run(["run", "job"]);
   expect(await refusal("3")).toContain("no worktree");
   expect(await refusal("4")).toContain("there is no run 4");
+});
+
+scenario("an added task that changed nothing is not closed while it is open, and then has a branch", async (box) => {
+  backlog(box, { work: "true" });
+  await add(box, "Is it safe?", "--now");
+  const opened = box.start(open(`touch mine; (cd; ${GATE})`));
+  await atGate(box);
+
+  expect((await box.run(["accept", "1"])).stderr).toContain("has it open");
+  box.write("go", "");
+  await opened.done;
+
+  expect([(await box.run(["accept", "1"])).code, box.has("repo/mine")]).toEqual([0, true]);
 });

@@ -85,7 +85,7 @@ const REVIEWING = ["diff", "accept"];
 
 function placeholderOf({ names }: Outline, parameter: Parameter, typed: string): string {
   if (parameter.name === "name-or-run") return /^\d+$/.test(typed) ? "run" : "name";
-  if (names.includes("reject")) return "open-task";
+  if (parameter.name === "run" && ["reject", "open"].some((name) => names.includes(name))) return "open-task";
   return names.some((name) => REVIEWING.includes(name)) ? "waiting-run" : parameter.name;
 }
 
