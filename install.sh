@@ -145,7 +145,7 @@ advise() {
     say "  harness service install                            (if it is a service)"
     say "  harness daemon stop --keep-runs && harness serve   (if not)"
   elif [ -z "$upgrade" ]; then
-    say "Next: harness init"
+    say 'Next, in a git repository: harness add "Fix the flaky test"'
   fi
 }
 

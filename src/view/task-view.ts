@@ -146,7 +146,9 @@ function whyAtRest({ state, run }: Task, runs: Run[]): string | null {
     const message = runs.findLast((each) => each.reason === "needs_human")?.message;
     return message ? withoutMarker(message) : run.message;
   }
-  const trouble = run.outcome !== "success" && [run.reason ?? run.outcome, run.message].filter(Boolean).join(": ");
+  const cause = run.reason ?? run.outcome;
+  const saysCause = run.message?.startsWith(`${cause} `);
+  const trouble = run.outcome !== "success" && [!saysCause && cause, run.message].filter(Boolean).join(": ");
   const holder = runs.findLast((each) => each.review === "waiting");
   const branch = holder && `${holder.id === run.id ? "" : `run ${holder.id}: `}${changesOf(holder) || "a branch"}`;
   if (state.for === "review" && !holder)
