@@ -42,12 +42,7 @@ const LONGEST_EXIT = 31;
 /** The prompt's first line, the prompt file's path, or the command. */
 export function whatOf(view: HarnessView): string {
   if (view.prompt_file) return oneLine(`${abbreviateHome(view.prompt_file)}${view.prompt_missing ? " (missing)" : ""}`);
-  return oneLine(
-    abridge(
-      view.prompt?.trim().split("\n", 1)[0] ?? (view.command ? shellWords(view.command) : (view.description ?? "")),
-      LONGEST_WHAT,
-    ),
-  );
+  return oneLine(abridge(view.prompt?.trim().split("\n", 1)[0] ?? shellWords(view.command ?? []), LONGEST_WHAT));
 }
 
 /** Its runs that are under way. A resident that runs counts as one. */

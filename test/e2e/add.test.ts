@@ -250,6 +250,8 @@ scenario("where no sandbox can be set up, add says so at once, and --no-sandbox 
     stderr: expect.stringMatching(/nothing is added.*--no-sandbox/),
   });
   expect((await add(box, "y")).stderr).toContain("It waits, since");
+  const errors = (await box.json(["doctor"])).checks.filter(({ status }) => status === "error");
+  expect(["sandbox", "config"].map((name) => errors.some(({ topic }) => topic === name))).toEqual([true, false]);
   expect(await add(box, "z", "--now", "--no-sandbox")).toMatchObject({
     code: 0,
     stderr: expect.stringMatching(/not confined/),
@@ -257,6 +259,7 @@ scenario("where no sandbox can be set up, add says so at once, and --no-sandbox 
 });
 
 scenario("the API adds a task, and serve starts it", async (box) => {
+  expect(await box.run(["serve", "--config", "mistyped.toml"])).toMatchObject({ code: 2 });
   const repo = new Repository(box);
   box.stub("claude", `${TOUCHES}\n${prints(result("done"))}`);
   await box.serve();

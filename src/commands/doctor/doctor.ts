@@ -2,6 +2,7 @@ import { leftWorktrees } from "../../changes/left-worktrees.ts";
 import { readEnvFile } from "../../config/env-file.ts";
 import type { Locations } from "../../config/locations.ts";
 import { confinedAmong, type Harness, type OneShot } from "../../config/model.ts";
+import { backlogHarnesses } from "../../queue/backlog.ts";
 import { environmentOf } from "../../run/environment.ts";
 import { obstacleToConfining } from "../../sandbox/readiness.ts";
 import type { Store } from "../../store/store.ts";
@@ -50,7 +51,9 @@ function linesOf({ status, topic, message, remedy }: Finding): string[] {
 async function runChecks(locations: Locations, { notify = false }): Promise<Finding[]> {
   const { catalog, store } = openWorkspace(locations);
   const clock = checkClock(store.slots.latestDecided(), Date.now());
-  const harnesses = catalog.harnesses.filter((harness) => harness.error === null).map(withEnv);
+  const backlogs = backlogHarnesses(catalog, store);
+  const all = [...catalog.harnesses, ...backlogs];
+  const harnesses = all.filter((harness) => harness.error === null).map(withEnv);
   const found = await survey(locations).catch(async (fault) => {
     if (fault instanceof OtherRelease) return otherRelease((await serveStatus(locations))?.version);
     if (fault instanceof UserError) return error("serve", fault.message, "Resume it, or end it and start it again.");
@@ -61,13 +64,13 @@ async function runChecks(locations: Locations, { notify = false }): Promise<Find
     harness.mode === "oneshot" && harness.runner ? { harness, runner: harness.runner } : [],
   );
   const findings = [
-    ...checkConfig(catalog, locations),
+    ...checkConfig(catalog, locations, backlogs.length > 0),
     ...("topic" in found ? [found] : [...checkServe(found), ...checkBrakes(found.harnesses)]),
     ...(await checkLinger(locations)),
     ...checkLaunchd(serviceFor(locations).name, harnesses),
     ...clock,
     ...(await checkPrograms(harnesses, servePath)),
-    ...(await checkSandbox(confinedAmong(catalog.harnesses), servePath)),
+    ...(await checkSandbox(confinedAmong(all), servePath)),
     ...(onRunners.length > 0 ? await (await import("./runners.ts")).checkRunners(onRunners, servePath) : []),
     ...checkAccounts(harnesses.filter(runsHere)),
     ...checkRoot(harnesses.filter(runsHere), process.getuid?.()),

@@ -23,10 +23,16 @@ import type { Survey } from "../client/survey.ts";
 import { serviceFor } from "../service.ts";
 import { error, type Finding, ok, warning } from "./finding.ts";
 
-export function checkConfig({ problems, harnesses, files }: Catalog, { config }: Locations): Finding[] {
+export function checkConfig(
+  { problems, harnesses, files }: Catalog,
+  { config }: Locations,
+  hasBacklog: boolean,
+): Finding[] {
   const errors = problems.filter(isError);
   if (errors.length > 0) return errors.map((problem) => error("config", headline(problem), problem.remedy));
   if (harnesses.length === 0) {
+    if (hasBacklog || files.some(({ tasks }) => tasks))
+      return [ok("config", "no harnesses, and `harness add` needs none")];
     const fault = statOf(config) ? "has no harnesses" : "does not exist";
     return [error("config", `${abbreviateHome(config)} ${fault}`, "`harness init` writes a first one.")];
   }
