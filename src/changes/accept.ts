@@ -1,9 +1,11 @@
 /** The runs that are named for one target are merged with no checkout, checked together, and only then landed. */
 
 import { join } from "node:path";
+import type { Catalog } from "../config/catalog.ts";
 import { linesOf, Repository } from "../git/repository.ts";
 import type { Change } from "../model/change.ts";
 import { barsBranch, flagsOf } from "../model/flags.ts";
+import type { Run } from "../model/run.ts";
 import { takeTurn } from "../platform/lock.ts";
 import { closeTask } from "../queue/close.ts";
 import { isAnswerOnly, recordOf, requireNotInUse, taskOf } from "../queue/lookup.ts";
@@ -25,6 +27,8 @@ export interface AcceptOptions {
   into?: string;
   /** Null lands a tree that has not passed `check`. */
   checking: Checking | null;
+  /** The config as it is now, which says how to reach a forge. */
+  catalogFor(run: Run): Catalog;
   /** Its reason is why the runs that have not landed by then are refused. */
   signal?: AbortSignal;
 }
@@ -97,6 +101,13 @@ async function offer(
   options: AcceptOptions,
 ): Promise<DecisionView | undefined> {
   const change = undisputedChange(store, id, "accepted");
+  if (change.pullRequest !== null)
+    return (await import("./pull-request.ts")).mergePull(
+      store,
+      options.catalogFor(recordOf(store, id)),
+      id,
+      options.into,
+    );
   const repository = await Repository.open(change.repository);
   const recordNow = (decision: {
     tip: string | null;

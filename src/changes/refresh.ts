@@ -124,7 +124,9 @@ async function look(
       ? stateOfBranch(repository, change, head, targets)
       : stateOfDeleted(repository, change, targets));
     const patchId = review === "accepted" && tip ? await patchIdOf(repository, { ...change, tip }) : null;
-    if (review !== "waiting") return { review, tip, files, patchId };
+    // A pull request is rejected on its forge, and not by deleting the local branch.
+    if (review === "accepted" || (review === "rejected" && change.pullRequest === null))
+      return { review, tip, files, patchId };
   }
   return { compared, files, conflicts: withConflicts && head ? await conflictsOf(repository, head, targets) : null };
 }

@@ -1,3 +1,4 @@
+import type { Catalog } from "../config/catalog.ts";
 import { Repository, requirePresent } from "../git/repository.ts";
 import type { Change } from "../model/change.ts";
 import type { Run } from "../model/run.ts";
@@ -12,19 +13,19 @@ import { decisionOn, inTurn, record, refusalOf, undisputedChange } from "./decid
 import { isInTarget } from "./merged.ts";
 
 /**
- * Closes the run's task and deletes its branch. For a run that left none, that is any branch of the task that waits.
+ * Closes the run's task and its pull request, and deletes its branch. For a run that left none, that is any branch of the task that waits.
  * `why` is kept, unless it is blank.
  */
-export async function reject(store: Store, id: number, why = ""): Promise<DecisionView> {
+export async function reject(store: Store, id: number, catalog: () => Catalog, why = ""): Promise<DecisionView> {
   const run = recordOf(store, id);
   const { state } = taskOf(store, run);
   // A branch that has been decided leaves its task open only when a reply has followed.
   const isDecided = run.review === "accepted" || run.review === "rejected";
   if (run.review !== null && !(isDecided && state.is !== "closed" && store.changes.waitingOf(run.task).length === 0))
-    return rejectBranch(store, id, why);
+    return rejectBranch(store, id, catalog, why);
   const kept: (string | null)[] = [];
   for (const change of store.changes.waitingOf(run.task))
-    kept.push((await rejectBranch(store, change.run, why)).branch_kept);
+    kept.push((await rejectBranch(store, change.run, catalog, why)).branch_kept);
   const repeated = await whenUnlocked(() =>
     store.transaction(() => {
       keepReason(store, id, why);
@@ -49,11 +50,13 @@ function rejectTask(store: Store, run: Run): boolean {
   return true;
 }
 
-async function rejectBranch(store: Store, id: number, why: string): Promise<DecisionView> {
+async function rejectBranch(store: Store, id: number, catalog: () => Catalog, why: string): Promise<DecisionView> {
   branchRun(store, id);
   return inTurn(store, async () => {
     const change = undisputedChange(store, id, "rejected");
     const decision = { review: "rejected" as const, tip: await tipToReject(change) };
+    if (change.pullRequest !== null && change.review === "waiting")
+      await (await import("./pull-request.ts")).closePull(store, catalog(), change);
     return record(store, change, decision, () => {
       undisputedChange(store, id, "rejected");
       keepReason(store, id, why);

@@ -40,8 +40,9 @@ function acceptAll(
   return withStore(context.locations, async (store) => {
     const announce: Checking["announce"] = ({ harness }) =>
       say(`Running the check of ${oneLine(harness)} on the merged tree…`);
-    const checking = check ? { ...checkingIn(context.locations, store), announce } : null;
-    return report(context, await accept(store, ids, { into, checking, signal: interrupt.signal }));
+    const { catalogFor } = checkingIn(context.locations, store);
+    const checking = check ? { catalogFor, announce } : null;
+    return report(context, await accept(store, ids, { into, checking, catalogFor, signal: interrupt.signal }));
   });
 }
 
@@ -74,12 +75,15 @@ const checkingIn = (locations: Locations, store: Store): Checking => ({
 
 export function acceptRun(locations: Locations, id: number): Promise<DecisionView> {
   return withStore(locations, async (store) => {
-    const [result] = await accept(store, [id], { checking: checkingIn(locations, store) });
+    const checking = checkingIn(locations, store);
+    const [result] = await accept(store, [id], { ...checking, checking });
     if (result instanceof UserError) throw result;
     return result as DecisionView;
   });
 }
 
 export function rejectRun(locations: Locations, id: number, why?: string): Promise<DecisionView> {
-  return withRun(locations, id, (store) => reject(store, id, why));
+  return withRun(locations, id, (store) =>
+    reject(store, id, () => readCatalog(locations, projectFileOfRun(locations, store, id)), why),
+  );
 }

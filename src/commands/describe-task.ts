@@ -37,6 +37,7 @@ export function taskFacts(task: WholeTask): string[] {
     ["settings", task.settings.join("\n")],
     ["params", params.join("\n")],
     ["event", event && oneLine(`${event.source} ${event.path ?? event.id}`)],
+    ["issue", task.issue && oneLine(task.issue)],
     ["runs", [...earlier, ...history.slice(-RUNS_SHOWN).map((run) => resultOf(run, paint))].join("\n")],
     [
       "messages",
@@ -45,6 +46,7 @@ export function taskFacts(task: WholeTask): string[] {
     ["answer", answer && text(answer)],
     ["rejected for", rejection && text(rejection)],
     ["branch", task.branch && oneLine(task.branch)],
+    ["pull request", task.pull_request && oneLine(task.pull_request)],
     ["cost", task.cost_usd !== null && formatUsd(task.cost_usd)],
     ["next", task.next.join("\n")],
   ]);

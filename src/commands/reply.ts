@@ -36,7 +36,7 @@ export function declare({ verb, act }: Kit): void {
     .argument("<run>", "a run's number", runNumber)
     .action(act(async (context, id) => runInForeground(context, await rerunJob(context.locations, id))));
 
-  verb("publish", "run on_success for work that a flag or a failure kept back", "412")
+  verb("publish", "publish work that a flag or a failure kept back, with no agent", "412")
     .argument("<run>", "a run's number", runNumber)
     .action(act(async (context, id) => runInForeground(context, await jobAfter(context.locations, id, publish))));
 }

@@ -9,6 +9,7 @@ import type { Store } from "../store/store.ts";
 import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
 import { relativeTime } from "../text/time.ts";
+import { plural } from "../text/words.ts";
 import { type SourceView, sourceViews, subjectOf } from "../view/source-view.ts";
 import { OUTCOME_LOOKS } from "../view/wording.ts";
 import { servedSources } from "./client/control.ts";
@@ -29,7 +30,8 @@ const COLUMNS: Column<SourceView>[] = [
   { title: "WHAT", minWidth: 16, cell: (view) => oneLine(abbreviateHome(view.what)) },
   {
     title: "LAST EVENT",
-    cell({ last_event: last }) {
+    cell({ last_event: last, poll }) {
+      if (poll?.at) return `polled ${ago(poll.at)}`;
       if (!last) return "none";
       const { mark, tone } = OUTCOME_LOOKS[last.outcome];
       return { text: `${mark} ${ago(last.received_at)}, run ${last.run_id}`, tone };
@@ -51,7 +53,8 @@ async function triggers({ locations, json }: Context): Promise<number> {
   const served = await servedSources(locations.socket);
   const views = served ?? sourcesOnDisk(locations);
   if (json) printJson(views);
-  else if (views.length === 0) say("There are no sources of events. after, watch and [webhook.NAME] declare them.");
+  else if (views.length === 0)
+    say("There are no sources of events. after, watch, issues and [webhook.NAME] declare them.");
   else {
     const columns = views.some((view) => view.description) ? [...COLUMNS, DESCRIPTION] : COLUMNS;
     const notes = views.flatMap(notesOn).map(oneLine);
@@ -62,11 +65,13 @@ async function triggers({ locations, json }: Context): Promise<number> {
 }
 
 function notesOn(view: SourceView): string[] {
-  const { problem, last_refusal: refusal } = view;
+  const { problem, last_refusal: refusal, poll } = view;
   const subject = subjectOf(view);
   const filtered = view.filtered.map(({ name, count }) => `${name || "no name"} (${count})`);
   return [
     problem && `${subject}: ${problem}`,
+    poll?.user && `${view.what} is polled as ${poll.user}`,
+    poll?.untaken && `${view.what} has ${plural(poll.untaken, "more labelled issue")} than max_queued has room for`,
     refusal && `${subject} refused a request ${ago(refusal.at)}, with ${refusal.status}: ${refusal.reason}`,
     filtered.length > 0 && `${subject} filtered out, as not in events: ${filtered.join(", ")}`,
   ].filter((note) => typeof note === "string");

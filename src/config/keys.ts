@@ -2,6 +2,7 @@ import { KINDS, kindCalled } from "../agents/kinds.ts";
 import { FLAG_KINDS } from "../model/flags.ts";
 import type { Keys } from "./fields.ts";
 import { FOREIGN, FOREIGN_EVENTS, type ForeignKeys } from "./foreign-keys.ts";
+import { FORGE_KEYS } from "./forge.ts";
 import { METRICS_KEYS } from "./metrics.ts";
 import { ALERT_EVENTS, ALERT_FORMATS } from "./notify.ts";
 import { RUNNER_KEYS } from "./runner.ts";
@@ -99,6 +100,11 @@ export const HARNESS_KEYS = {
   after: { type: is.names, needs: "oneshot", help: "Run after each success of these harnesses" },
   watch: { type: is.path, needs: "oneshot", help: "Run for each new or changed file that matches this glob" },
   triggers: { type: is.strings, needs: "oneshot", help: 'The webhooks that fire it, each as "webhook.NAME"' },
+  issues: {
+    type: is.filledText,
+    needs: "prompt",
+    help: "Each open issue with this label is a task; implies pull_request",
+  },
   max_queued: {
     type: is.wholeNumber(1, 1e6),
     default: 100,
@@ -217,6 +223,12 @@ export const HARNESS_KEYS = {
     needs: "oneshot",
     help: "Run in a fresh git worktree, on a branch of its own",
   },
+  pull_request: {
+    type: is.flag,
+    default: false,
+    needs: "oneshot",
+    help: "Push each good branch and open a pull request; implies worktree",
+  },
   worktree_base: {
     type: is.filledText,
     needs: "oneshot",
@@ -330,6 +342,7 @@ export const TOP_KEYS = {
   server: { type: is.table, keys: SERVER_KEYS, help: "Where more harnesses are declared, and where serve listens" },
   webhook: { type: is.table, each: WEBHOOK_KEYS, help: "The webhooks that may fire harnesses, by name" },
   runner: { type: is.table, each: RUNNER_KEYS, help: "The clusters that harnesses may run on, by name" },
+  forge: { type: is.table, each: FORGE_KEYS, help: "The forges that issues and pull requests are on, by host" },
   daemon: { type: is.table, keys: DAEMON_KEYS, help: "How serve behaves" },
   budget: { type: is.table, keys: BUDGET_KEYS, help: "Limits on all harnesses together" },
   notify: { type: is.table, keys: NOTIFY_KEYS, help: "Where alerts go" },
@@ -338,7 +351,17 @@ export const TOP_KEYS = {
 } satisfies Keys;
 
 /** A bare `[NAME]` table with a `harness` key is a harness under any name but these, even the name of another table. */
-export const RESERVED_TABLES = ["harness", "server", "daemon", "budget", "notify", "profile", "project", "tasks"];
+export const RESERVED_TABLES = [
+  "harness",
+  "server",
+  "daemon",
+  "budget",
+  "notify",
+  "profile",
+  "project",
+  "tasks",
+  "forge",
+];
 
 /** What each table also takes, or refuses by name, of the Go project's dialect. */
 export const FOREIGN_KEYS = new Map<Keys, ForeignKeys>([

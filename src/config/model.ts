@@ -4,6 +4,7 @@ import type { FlagKind } from "../model/flags.ts";
 import type { PromptSource } from "../prompt/source.ts";
 import type { ScheduleSpec } from "../schedule/schedule.ts";
 import type { Plain } from "./document.ts";
+import type { ForgeSettings } from "./forge.ts";
 import type { Metrics } from "./metrics.ts";
 import type { AlertEvent, Notify } from "./notify.ts";
 import type { Place, Problem } from "./problem.ts";
@@ -63,6 +64,9 @@ export interface OneShot extends Common {
   after: string[];
   watch: string | null;
   webhooks: string[];
+  /** The label that makes an issue a task. */
+  issues: string | null;
+  pullRequest: boolean;
   /** The most events that may wait. */
   maxQueued: number;
   /** Each parameter's default. One whose default is "" is required. */
@@ -222,6 +226,7 @@ export interface Settings {
   notify: Notify;
   webhooks: Webhooks;
   metrics: Metrics;
+  forges: ForgeSettings[];
 }
 
 /** What one config file, with its drop-ins, loads to. */
@@ -269,8 +274,15 @@ export const envFilesOf = (harness: { envFiles: string[]; outerEnvFiles?: string
 
 export const secretFilesOf = (
   harnesses: Parameters<typeof envFilesOf>[0][],
-  { notify, webhooks, metrics }: Settings,
-): string[] => [harnesses.flatMap(envFilesOf), notify.envFiles, webhooks.files, metrics.tokenFile ?? []].flat();
+  { notify, webhooks, metrics, forges }: Settings,
+): string[] =>
+  [
+    harnesses.flatMap(envFilesOf),
+    notify.envFiles,
+    webhooks.files,
+    metrics.tokenFile ?? [],
+    forges.flatMap(({ secretFiles }) => secretFiles),
+  ].flat();
 
 export function kindOf(harness: Harness): Kind {
   return harness.mode === "oneshot" ? harness.agent.kind : harness.kind;

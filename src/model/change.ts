@@ -16,8 +16,10 @@ export interface Change {
   /** The commits between which the work lies. */
   base: string | null;
   tip: string | null;
-  /** The commit that `on_success` has been run for. */
+  /** The commit that has been pushed, or that `on_success` has been run for. */
   publishedTip: string | null;
+  /** Its URL. */
+  pullRequest: string | null;
   review: Review;
   /** Where the branch and its targets stood when they were last compared. */
   compared: string | null;

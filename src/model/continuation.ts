@@ -1,11 +1,12 @@
 /** Something that was said to or by a task's agent. */
 export interface Message {
-  from: "user" | "agent" | "forge" | "check";
+  /** `forge` is a trusted person there, and `ci` its failed checks. */
+  from: "user" | "agent" | "forge" | "ci" | "check";
   text: string;
 }
 
 /** Whether it is a reason for the task to run again. */
-export const isReply = ({ from }: Message): boolean => from === "user" || from === "forge";
+export const isReply = ({ from }: Message): boolean => ["user", "forge", "ci"].includes(from);
 
 /** All that a later run of a task needs in order to go on from an earlier one. */
 export interface Continuation {

@@ -58,7 +58,7 @@ export const isWaivable = ({ kind }: Flag): boolean => ["check_weakened", "prote
 export const holdsSecret = (run: Run | undefined): boolean =>
   !!run && flagsOf(run).some(({ kind }) => kind === "secret");
 
-/** Whether its work has passed, and only `on_success` is left to do. */
+/** Whether its work has passed, and only publishing is left to do. */
 export function isKeptBack(run: Run): boolean {
   const flags = flagsOf(run);
   if (run.outcome === "success" || run.endedAt === null || flags.some(barsBranch)) return false;

@@ -8,6 +8,21 @@ export interface RunInput {
   /** What a person called the work: one line, which lists show and commits have as their subject. */
   title?: string;
   added?: Added;
+  issue?: IssueInput;
+}
+
+/** The issue that a task is for. Its text is read when the task starts. */
+export interface IssueInput {
+  id: number;
+  number: number;
+  url: string;
+  label: string;
+  /** The mark of that putting of the label which made the task. */
+  labelling: string;
+  /** A digest of the title and the body that were labelled. */
+  fingerprint: string;
+  /** The id of its last comment when the task was made. */
+  lastComment: number;
 }
 
 /** A task of `harness add`. No config declares its harness, so it carries its own. */

@@ -36,6 +36,8 @@ export const REASONS = {
   out_of_scope:  row(NO,      YES,         YES),
   needs_human:   row(NO,      YES,         NO),
   on_success:    row(NO,      YES,         YES),
+  forge:         row(YES,     YES,         YES),
+  publish:       row(NO,      YES,         NO),
   context:       row(NO,      YES,         YES),
   sandbox:       row(NO,      YES,         YES),
   memory:        row(NO,      YES,         YES),
@@ -43,6 +45,7 @@ export const REASONS = {
   lost:          row(NO,      NO,          NO),
   operator:      row(NO,      YES,         NO),
   replaced:      row(NO,      YES,         NO),
+  withdrawn:     row(NO,      YES,         NO),
   shutdown:      row(NO,      YES,         NO),
   overlap:       row(NO,      YES,         NO),
   paused:        row(NO,      YES,         NO),
@@ -55,7 +58,7 @@ export const REASONS = {
 } satisfies Record<string, Consequences>;
 
 export type Reason = keyof typeof REASONS;
-export type StopRequest = "operator" | "replaced" | "shutdown";
+export type StopRequest = "operator" | "replaced" | "withdrawn" | "shutdown";
 export type SetAside = "queue_full" | "file_changing";
 type OnlySkips = "overlap" | "paused" | "held" | "unreviewed" | "no_input" | "outside_hours" | SetAside;
 export type SkipReason = OnlySkips | "budget" | "precondition";

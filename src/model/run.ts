@@ -27,6 +27,7 @@ export type Trigger =
   | "watch"
   | "webhook"
   | "add"
+  | "issue"
   | "at";
 
 /** A run by hand is kept back by no pause and no hold. */
@@ -35,6 +36,11 @@ export const isByHand = (trigger: Trigger): boolean => ["manual", "reply", "publ
 /** Whether the record shows a run that went wrong, and not one that was stopped or never started. */
 export const isFailure = ({ outcome, reason }: Pick<Run, "outcome" | "reason">): boolean =>
   outcome === "failed" || outcome === "timed_out" || reason === "lost";
+
+export function totalCost(runs: Run[]): number | null {
+  const costs = runs.flatMap((each) => each.costUsd ?? []);
+  return costs.length > 0 ? Number(costs.reduce((sum, cost) => sum + cost).toFixed(9)) : null;
+}
 
 /** What a run learns about itself as it goes. */
 export interface Findings {
@@ -62,6 +68,8 @@ export interface Findings {
   /** Where its worktree was. */
   worktreePath: string | null;
   diffstat: string | null;
+  /** The URL of the pull request that it opened or pushed to. */
+  pullRequest: string | null;
   /** What Harness found out about its branch, as JSON: see `flagsOf` and `proofView`. */
   flags: string | null;
   proof: string | null;

@@ -2,6 +2,7 @@
 
 import { advice } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
+import { isReply } from "../model/continuation.ts";
 import type { SkipReason } from "../model/reasons.ts";
 import type { Run, Trigger } from "../model/run.ts";
 import { isByHand } from "../model/run.ts";
@@ -103,7 +104,10 @@ export function blockOn(snapshot: Snapshot, harness: OneShot, task: Task): Block
   const { store, now } = snapshot;
   // It starts no agent, and so spends nothing.
   if (task.run.trigger === "publish") return null;
-  const facts = { ...factsFor(snapshot, harness, task.run.trigger), beganByHand: beganByHand(store, task.run) };
+  const facts = {
+    ...factsFor(snapshot, harness, countedAs(store, task.run)),
+    beganByHand: beganByHand(store, task.run),
+  };
   if (task.whenBlocked === "skip") return blockedBy(facts);
   const isPutOff = (other: Task): boolean => notBeforeOf(other) > now;
   const behindFault = store.tasks.queuedFor(harness.name, "fault").find(isPutOff)?.run.id ?? null;
@@ -139,7 +143,14 @@ export function waitsFor(snapshot: Snapshot, harness: OneShot, run: Run): Wait[]
 
 function beganByHand(store: Store, run: Run): boolean {
   const earlier = run.retryOf === null ? undefined : store.runs.get(run.retryOf);
-  return earlier ? beganByHand(store, earlier) : isByHand(run.trigger);
+  return earlier ? beganByHand(store, earlier) : isByHand(countedAs(store, run));
+}
+
+/** A reply from a forge is not by hand: pauses, holds and reserves keep it back. */
+function countedAs({ messages }: Store, { id, task, trigger }: Run): Trigger {
+  const last =
+    trigger === "reply" ? messages.of(task).findLast((each) => isReply(each) && each.after <= id) : undefined;
+  return last && last.from !== "user" ? "issue" : trigger;
 }
 
 function unreviewedBefore(store: Store, harness: OneShot, { run, workedRun }: Task): Facts["unreviewed"] {

@@ -34,7 +34,7 @@ export function endRun({ store, now }: Moment, active: Run, report: RunReport): 
 }
 
 /** Closes a task that is not running, and cancels the run that it has queued. While a branch of it waits, so does the task. */
-export function closeTask(moment: Moment, task: Task, as: "accepted" | "rejected" | "failed"): void {
+export function closeTask(moment: Moment, task: Task, as: "accepted" | "rejected" | "failed" | "cancelled"): void {
   const { store } = moment;
   if (task.run.endedAt === null)
     endRun(moment, task.run, { verdict: { ...STOPPED.operator, message: `its task was ${as}` } });

@@ -47,6 +47,8 @@ export const isCutShort = ({ outcome, sharedCap, outsideFault }: Verdict): boole
 export function next(task: Task, verdict: Verdict, facts: Facts): Queued | AtRest {
   const { outcome, reason } = verdict;
   if (facts.hasNewReply) return queued("message");
+  // An issue is not dealt with by changing nothing.
+  if (outcome === "success" && task.input.issue && !facts.hasWaitingBranch) return ANSWER;
   // The answer of an added task is a result too, which nobody has read yet.
   const awaitsReview = facts.hasWaitingBranch || task.input.added !== undefined;
   if (outcome === "success") return finished("done", awaitsReview);

@@ -126,7 +126,7 @@ export function rerun(tx: Transaction, harness: OneShot, id: number, asking: Ask
   return run;
 }
 
-/** Queues a run with no agent, which takes over the work of run `id` less its flags, and has `on_success` run for it. */
+/** Queues a run with no agent, which takes over the work of run `id` less its flags, and publishes it. */
 export function publish(tx: Transaction, _harness: OneShot, id: number, asking: Asking = {}): Run {
   const { store } = tx;
   const earlier = endedRun(store, id);

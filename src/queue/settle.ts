@@ -43,6 +43,8 @@ export function settle(tx: Transaction, harness: OneShot | undefined, task: Task
   const isFirst = verdict.outcome !== "skipped" || !absorbSkip(tx, task, ended);
   const run = store.runs.get(ended.id) as Run;
   tx.emit({ type: "run", run });
+  // The label is judged afresh, should its issue be opened again or have changed.
+  if (verdict.reason === "withdrawn") store.forges.unmark(`${task.input.issue?.labelling}`);
   if (harness && verdict.limit) placeHold(tx, harness, run, verdict.limit);
 
   const earlier = store.runs.get(task.run.retryOf ?? task.workedRun ?? 0);

@@ -1,4 +1,5 @@
 import type { Project, Settings } from "../config/model.ts";
+import type { Forge } from "../forge/forge.ts";
 import type { Continuation, Message } from "../model/continuation.ts";
 import type { RunInput } from "../model/input.ts";
 import type { Findings, Run } from "../model/run.ts";
@@ -40,6 +41,8 @@ export class RunContext {
   readonly now: () => number;
   /** Where its inner steps go, when that is a sandbox or a Pod. */
   enclosure?: Enclosure;
+  /** For a harness with `pull_request`, once its token has been found. */
+  forge?: Forge;
   readonly #assignment: Assignment;
   readonly #activity: ActivityWriter;
 

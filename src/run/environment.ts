@@ -1,6 +1,7 @@
 /** The variables that a harness's processes get, and the masking of what they print. */
 
 import { readEnvFile } from "../config/env-file.ts";
+import { declaredTokens } from "../config/forge.ts";
 import type { Harness } from "../config/model.ts";
 import { GIT_LOCATION_VARIABLES } from "../git/git.ts";
 import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
@@ -34,8 +35,11 @@ export interface ChildEnvironment {
   missingFiles: string[];
 }
 
-/** Inherited less `unset_env`, then each `env_file` as it is now, then `env`. Throws `UserError` for an unusable file. */
-export function environmentOf(harness: Harness | PlannedHarness): ChildEnvironment {
+/**
+ * Inherited less `unset_env`, then each `env_file` as it is now, then `env`. Throws `UserError` for an unusable file.
+ * A variable that holds one of the forges' `tokens` is not inherited.
+ */
+export function environmentOf(harness: Harness | PlannedHarness, tokens: string[] = []): ChildEnvironment {
   const withheld = [...harness.unsetEnv, ...("worktree" in harness && harness.worktree ? GIT_LOCATION_VARIABLES : [])];
   const missingFiles: string[] = [];
   const read = (key: string, paths: string[]): Variable[] =>
@@ -53,7 +57,8 @@ export function environmentOf(harness: Harness | PlannedHarness): ChildEnvironme
   const outerSecrets = secretsIn(outer, [], harness);
   // The shell may export the very token that is to be kept from the agent.
   const isOuter = (variable: Variable): boolean =>
-    maskableIn([variable], harness).some((value) => outerSecrets.includes(value));
+    maskableIn([variable], harness).some((value) => outerSecrets.includes(value)) ||
+    tokens.some((token) => variable[1].includes(token));
   const inherited = Object.entries(inheritedEnvironment()).filter(
     ([name, value]) => !withheld.includes(name) && !INPUT_VARIABLES.test(name) && !isOuter([name, value]),
   );
@@ -61,7 +66,12 @@ export function environmentOf(harness: Harness | PlannedHarness): ChildEnvironme
   const declared = Object.fromEntries([...fromFiles, ...own]);
   const variables = { ...Object.fromEntries(inherited), ...declared };
   const logins = "agent" in harness ? loginFiles(harness, variables) : [];
-  const secrets = [...secretsIn(fromFiles, [...inherited, ...own], harness), ...outerSecrets, ...loginTokens(logins)];
+  const secrets = [
+    ...secretsIn(fromFiles, [...inherited, ...own], harness),
+    ...outerSecrets,
+    ...tokens,
+    ...loginTokens(logins),
+  ];
   const masked = [...secrets, ...maskableIn([...fromFiles, ...outer, ...own], harness)];
   return {
     variables,
@@ -80,6 +90,7 @@ export class RunEnvironment {
   readonly #assignment: Assignment;
   readonly #plan: Plan;
   readonly #journal: Journal;
+  readonly #tokens: string[];
   #read: ChildEnvironment | undefined;
   #knowsSecrets = false;
   /** When each login file had last changed, as of the last look. */
@@ -89,6 +100,14 @@ export class RunEnvironment {
     this.#assignment = assignment;
     this.#plan = plan;
     this.#journal = journal;
+    this.#tokens = declaredTokens(assignment.settings.forges);
+  }
+
+  /** Keeps a forge's token from the steps that have yet to start, and masks it. */
+  withhold(token: string): void {
+    if (this.#tokens.includes(token)) return;
+    this.#tokens.push(token);
+    this.#read = undefined;
   }
 
   /** Throws `UserError` when they cannot be put together. */
@@ -161,7 +180,7 @@ export class RunEnvironment {
     const { run, env, emit } = this.#assignment;
     const { harness } = this.#plan;
     const earlier = new Set(this.#journal.secrets);
-    this.#read = environmentOf({ ...harness, env });
+    this.#read = environmentOf({ ...harness, env }, this.#tokens);
     const digestsOf = (values: string[]): Set<string> =>
       new Set(values.map((value) => sha256(`${run.startedAt} ${value}`)));
     this.#knowsSecrets = earlier.isSubsetOf(digestsOf(this.#read.masked));

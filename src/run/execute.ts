@@ -1,4 +1,4 @@
-/** The one path of a run: precondition → read prompt → context → worktree → agent → commit → check → proof → on_success. */
+/** The one path of a run: precondition → read prompt → context → worktree → agent → commit → check → proof → publish. */
 
 import type { Runner } from "../config/model.ts";
 import { isReply } from "../model/continuation.ts";
@@ -129,6 +129,7 @@ async function proceed(context: RunContext, inspect: Inspect): Promise<Verdict> 
   const { precondition, workdir } = context.harness;
   // The config may have gained a required parameter since the run was queued.
   paramsOf(context);
+  if (context.harness.pullRequest) await (await import("./pull-request.ts")).prepare(context);
   await saveEvent(context);
   await copyMemory(context);
   if (context.run.trigger === "publish") return publishEarlier(context);

@@ -10,7 +10,7 @@ const PLANNED = [
   "name", "file", "workdir", "env", "envFiles", "outerEnvFiles", "unsetEnv", "plainEnv",
   "agent", "fallbacks", "loop", "prompt", "systemPromptFile", "introspect", "params", "memory",
   "precondition", "context", "check", "onSuccess", "worktree", "guarded", "hasOwnFolder", "sandbox", "runner",
-  "testPaths", "allowFlags",
+  "testPaths", "allowFlags", "pullRequest",
   "timeoutMs", "idleTimeoutMs", "retries", "allowDenials", "maxCostUsd", "maxTokens", "caps",
 ] as const;
 

@@ -9,6 +9,7 @@ import { FileError, PRIVATE_FILE } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
 import { expand } from "../prompt/placeholders.ts";
 import {
+  AS_REQUEST,
   ESCAPED_VALUES,
   fenced,
   withAdded,
@@ -35,6 +36,8 @@ export interface PromptParts {
   earlier?: string;
   /** The replies that came before any agent had started. */
   added?: string;
+  /** The section about the task's issue. */
+  issue?: string;
 }
 
 const keyOf = ({ kind, isTemplate }: PromptSource): string =>
@@ -62,10 +65,12 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
       )
     : "";
   const added = said(context, context.replies).join("\n\n");
+  const issue = context.input.issue ? readFileSync(folder.issue, "utf8") : "";
   const additions = [
     source.isTemplate,
     guarded,
     added,
+    issue,
     earlier,
     harness.context,
     memory,
@@ -80,7 +85,7 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
     return sha256(text);
   });
   const data = await takeData(context);
-  return { text: readFileSync(copy, "utf8"), data, earlier, added };
+  return { text: readFileSync(copy, "utf8"), data, earlier, added, issue };
 }
 
 function inWords({ run, review, files, answer, rejection }: EarlierChange): string {
@@ -112,23 +117,46 @@ const ATTACH_NOTHING = ["codex", "opencode", "pi", "crush"];
 export const attachesFiles = (harness: PlannedHarness): boolean =>
   agentsOf(harness).some(({ kind }) => !ATTACH_NOTHING.includes(kind));
 
+const TRUSTED = "what people whom the user trusts have said on the forge";
+
 const ORIGINS = {
   agent: "what you said earlier",
-  forge: "what was said on the forge",
+  ci: "what the pull request's failed checks have reported",
   check: "the end of the failed check's output",
 };
 
+const MEND_CHECKS = "Checks have failed on your pull request. Find the cause, and mend it. ";
+
 /** Messages as an agent is told them. */
 export const said = ({ harness }: RunFacts, messages: Message[]): string[] =>
-  messages.map(({ from, text }) => (from === "user" ? text : fenced(ORIGINS[from], text, attachesFiles(harness))));
+  messages.map(({ from, text }) => {
+    if (from === "user") return text;
+    if (from === "forge") return fenced(TRUSTED, text, attachesFiles(harness), AS_REQUEST);
+    return `${from === "ci" ? MEND_CHECKS : ""}${fenced(ORIGINS[from], text, attachesFiles(harness))}`;
+  });
+
+/** A stranger's issue is data, though somebody trusted has labelled it. */
+export function issueSection(
+  { harness }: RunFacts,
+  told: { issue: string; isTrusted: boolean; comments: string },
+): string {
+  const attaches = attachesFiles(harness);
+  const issue = told.isTrusted
+    ? fenced("an issue by somebody whom the user trusts", told.issue, attaches, AS_REQUEST)
+    : fenced("the issue that you are to work on, written by a stranger", told.issue, attaches);
+  return ["## The issue", issue, told.comments && fenced(TRUSTED, told.comments, attaches, AS_REQUEST)]
+    .filter(Boolean)
+    .join("\n\n");
+}
 
 /** The prompt with its data below it. */
-export function composePrompt(facts: RunFacts, { text, data, earlier, added }: PromptParts): string {
+export function composePrompt(facts: RunFacts, { text, data, earlier, added, issue }: PromptParts): string {
   const prompt = filledIn(facts, facts.harness.prompt, text);
   if (prompt.trim() === "")
     throw new RunEnded(failure("prompt", "the prompt is blank once its placeholders are filled in"));
   const attaches = attachesFiles(facts.harness);
-  const task = added ? withAdded(prompt, added) : prompt;
+  const whole = issue ? `${prompt.trimEnd()}\n\n${issue}\n` : prompt;
+  const task = added ? withAdded(whole, added) : whole;
   const told = earlier ? withEarlierChanges(task, earlier, attaches) : task;
   return data ? withData(told, data.origin, data.text, attaches) : told;
 }

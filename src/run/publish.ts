@@ -1,4 +1,4 @@
-/** `on_success`: as the last step of a good run, or as the only one of a run that `harness publish` asked for. */
+/** The pull request and `on_success`: as the last steps of a good run, or as the only ones of a run that `harness publish` asked for. */
 import { copyFileSync, writeFileSync } from "node:fs";
 import { PRIVATE_FILE, statOf } from "../platform/files.ts";
 import type { RunContext } from "./context.ts";
@@ -11,22 +11,28 @@ import { commitOf } from "./worktree/refs.ts";
 
 /** Whether a run that succeeds with its branch at `tip` has something to publish. */
 export const willPublish = ({ harness, continuation }: RunContext, tip: string | null | undefined): boolean =>
-  harness.onSuccess !== null && (!harness.worktree || (!!tip && tip !== continuation?.branch?.publishedTip));
+  (harness.onSuccess !== null || harness.pullRequest) &&
+  (!harness.worktree || (!!tip && tip !== continuation?.branch?.publishedTip));
 
-/** It runs in `workdir`, once the branch is in place, and starts at most once. */
 export async function publish(context: RunContext): Promise<Verdict> {
-  const { harness, findings, journal } = context;
-  if (!harness.onSuccess || !willPublish(context, findings.tip)) return SUCCESS;
+  const { harness, findings } = context;
+  if (!willPublish(context, findings.tip)) return SUCCESS;
   context.publish({ owesPublishing: 1 });
-  // After a power cut it may have run though the journal does not say so.
-  if (context.outlivedBoot && !journal.step("on_success")) return LOST;
-
   // Work that cannot be remembered would be published again by the next run.
   await checkMemory(context);
-  const argv = commandOf(context, "on_success", harness.onSuccess);
-  const { verdict } = await runHelper(context, { key: "on_success", argv, cwd: harness.workdir });
+  const opened = harness.pullRequest ? await (await import("./pull-request.ts")).publishPull(context) : SUCCESS;
+  const verdict =
+    harness.onSuccess && opened.outcome === "success" ? await onSuccess(context, harness.onSuccess) : opened;
   if (verdict.outcome === "success") context.publish({ owesPublishing: 0 });
   return verdict;
+}
+
+/** It runs in `workdir`, once the branch is in place, and starts at most once. */
+async function onSuccess(context: RunContext, command: string[]): Promise<Verdict> {
+  // After a power cut it may have run though the journal does not say so.
+  if (context.outlivedBoot && !context.journal.step("on_success")) return LOST;
+  const argv = commandOf(context, "on_success", command);
+  return (await runHelper(context, { key: "on_success", argv, cwd: context.harness.workdir })).verdict;
 }
 
 /** The run's record came with the branch and the answer of the run whose publishing was kept back. */

@@ -18,7 +18,7 @@ export type Verdict = (
   | { outcome: "success" | "missed"; reason: null }
   | { outcome: "failed"; reason: FailureReason }
   | { outcome: "timed_out"; reason: "timeout" | "idle" }
-  | { outcome: "cancelled"; reason: "operator" | "replaced" }
+  | { outcome: "cancelled"; reason: "operator" | "replaced" | "withdrawn" }
   | { outcome: "interrupted"; reason: "shutdown" | "lost" }
   | { outcome: "skipped"; reason: SkipReason }
 ) & {
@@ -79,6 +79,7 @@ export const timedOut = (timeoutMs: number): Verdict => ({
 export const STOPPED: Record<StopRequest, Verdict> = {
   operator: { outcome: "cancelled", reason: "operator", message: "stopped by hand" },
   replaced: { outcome: "cancelled", reason: "replaced", message: "a newer run took its place" },
+  withdrawn: { outcome: "cancelled", reason: "withdrawn", message: "its issue is closed, or has lost its label" },
   shutdown: { outcome: "interrupted", reason: "shutdown", message: "Harness was shut down" },
 };
 

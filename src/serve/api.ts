@@ -180,14 +180,15 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   /** As `accept`. Takes `into`, and `"check": false` for `--no-check`. Replies with a decision, after any check. */
   async "POST /v1/runs/:id/accept"(call) {
     const into = call.has("into") ? call.text("into") : undefined;
-    const checking = call.flag("check") === false ? null : { catalogFor: () => call.server.config.catalog };
-    const [result] = await accept(call.server.store, [call.run().id], { into, checking });
+    const catalogFor = () => call.server.config.catalog;
+    const checking = call.flag("check") === false ? null : { catalogFor };
+    const [result] = await accept(call.server.store, [call.run().id], { into, checking, catalogFor });
     if (result instanceof UserError) throw result;
     return result;
   },
   /** As `reject`. Takes `message`, and replies with a decision. */
   "POST /v1/runs/:id/reject": async (call) =>
-    reject(call.server.store, (await currentRun(call)).id, call.text("message", "")),
+    reject(call.server.store, (await currentRun(call)).id, () => call.server.config.catalog, call.text("message", "")),
   /** As `reply`, but in serve. Takes `message` and `queue`, and replies at once with the new run, or the one that the message waits with. */
   async "POST /v1/runs/:id/reply"(call) {
     const message = call.text("message");

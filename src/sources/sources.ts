@@ -1,18 +1,21 @@
-import type { OneShot } from "../config/model.ts";
+import { declaredIn, type OneShot } from "../config/model.ts";
 import { type SourceView, sourceViews } from "../view/source-view.ts";
+import type { Pollers } from "./forge/poller.ts";
 import type { SourceParts } from "./parts.ts";
 import { Port } from "./port.ts";
 import { armWatches, KEEP_REMOVED } from "./watch/memory.ts";
 import { Watch } from "./watch/watch.ts";
 import type { Receiver } from "./webhook/receiver.ts";
 
-/** The sources of events that serve keeps open: the watches and the webhooks. */
+/** The sources of events that serve keeps open: the watches, the webhooks and the forges. */
 export class Sources {
   readonly #parts: SourceParts;
   /** By harness. */
   readonly #watches = new Map<string, Watch>();
   /** Loaded when the config first has an address. */
   #webhooks: Promise<{ port: Port; receiver: Receiver }> | undefined;
+  /** Loaded when a harness first has a forge. */
+  #forges: Pollers | undefined;
 
   /** `wake` may tick at once. */
   constructor({ config, transactor, wake }: SourceParts) {
@@ -44,6 +47,11 @@ export class Sources {
       const declared = config.settings.webhooks.tables.map((webhook) => webhook.name);
       store.sources.forgetDeliveries(declared, now - KEEP_REMOVED);
     });
+    this.#forges?.hurry();
+    const hasForge = config.catalog.files
+      .flatMap(declaredIn)
+      .some((each) => each.mode === "oneshot" && each.pullRequest);
+    if (!this.#forges && (hasForge || transactor.store.tasks.onForges().length > 0)) void this.#loadForges();
     for (const [name, watch] of this.#watches) {
       if (globs.get(name) === watch.glob) continue;
       watch.close();
@@ -55,7 +63,10 @@ export class Sources {
 
   /** Does what is due, and returns how long it is until something next will be. Throws when the store cannot be written. */
   tick(): number {
-    return [...this.#watches.values()].reduce((soonest, watch) => Math.min(soonest, watch.tick()), Infinity);
+    return [...this.#watches.values()].reduce(
+      (soonest, watch) => Math.min(soonest, watch.tick()),
+      this.#forges?.tick() ?? Infinity,
+    );
   }
 
   async views(): Promise<SourceView[]> {
@@ -73,7 +84,14 @@ export class Sources {
   /** An event that is stored meanwhile waits for the next serve. */
   async close(): Promise<void> {
     for (const watch of this.#watches.values()) watch.close();
+    this.#forges?.close();
     await (await this.#webhooks)?.port.close();
+  }
+
+  async #loadForges(): Promise<void> {
+    const { Pollers } = await import("./forge/poller.ts");
+    this.#forges ??= new Pollers(this.#parts);
+    this.#parts.wake();
   }
 
   async #loadWebhooks(): Promise<{ port: Port; receiver: Receiver }> {

@@ -2,7 +2,7 @@ import type { Change, EarlierChange, Review } from "../model/change.ts";
 import type { Run } from "../model/run.ts";
 import { type Database, selecting } from "./database.ts";
 
-const FIELDS = `${selecting("id, task, run, repository, branch, target, base, tip, publishedTip, review, compared, files, conflicts")},
+const FIELDS = `${selecting("id, task, run, repository, branch, target, base, tip, publishedTip, pullRequest, review, compared, files, conflicts")},
   (SELECT harness FROM tasks WHERE id = task) AS harness`;
 const SELECT = `SELECT ${FIELDS} FROM changes`;
 
@@ -24,13 +24,14 @@ export class Changes {
   }
 
   /** Puts the branch of a run that has ended up for review. A branch that an earlier run left passes to this one. */
-  offer({ id: run, task, repository, branch, target, base, tip, outcome }: Run): Change {
+  offer({ id: run, task, repository, branch, target, base, tip, outcome, pullRequest }: Run): Change {
     this.#db.run(
-      `INSERT INTO changes (task, run, repository, branch, target, base, tip, published_tip, review)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'waiting')
+      `INSERT INTO changes (task, run, repository, branch, target, base, tip, published_tip, pull_request, review)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 'waiting')
         ON CONFLICT DO UPDATE SET task = ?1, run = ?2, target = ?5, base = ?6, tip = ?7,
-          published_tip = coalesce(?8, published_tip), review = 'waiting', compared = NULL, conflicts = NULL, goes_with = NULL`,
-      ...[task, run, repository, branch, target, base, tip, outcome === "success" ? tip : null],
+          published_tip = coalesce(?8, published_tip), pull_request = coalesce(?9, pull_request),
+          review = 'waiting', compared = NULL, conflicts = NULL, goes_with = NULL`,
+      ...[task, run, repository, branch, target, base, tip, outcome === "success" ? tip : null, pullRequest],
     );
     return this.heldBy(run) as Change;
   }
@@ -42,6 +43,11 @@ export class Changes {
       older.id,
       newer.id,
     );
+  }
+
+  /** Takes it out of review, and leaves its branch alone. */
+  setAside(id: number): void {
+    this.#db.update("changes", id, { review: "superseded" });
   }
 
   decide(id: number, decision: Decision, { deletesBranch }: { deletesBranch: boolean }): void {

@@ -32,7 +32,7 @@ export class Messages {
   /** Whether a reply has come, since the run `after` was queued, that no run has worked with. */
   hasNewReply(task: number, after = 0): boolean {
     const sql =
-      "SELECT 1 FROM messages WHERE task = ? AND after >= ? AND state = 'new' AND author IN ('user', 'forge')";
+      "SELECT 1 FROM messages WHERE task = ? AND after >= ? AND state = 'new' AND author IN ('user', 'forge', 'ci')";
     return this.#db.get(sql, task, after) !== undefined;
   }
 

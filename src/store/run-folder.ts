@@ -26,6 +26,8 @@ export class RunFolder {
   readonly promptSource: string;
   /** What goes below the prompt, masked. */
   readonly data: string;
+  /** The task's issue, as its agent is told it. */
+  readonly issue: string;
   /** The run's event as JSON, and its payload alone. */
   readonly event: string;
   readonly payload: string;
@@ -56,6 +58,7 @@ export class RunFolder {
     this.prompt = join(path, "prompt.md");
     this.promptSource = join(path, "prompt-source.md");
     this.data = join(path, "data.txt");
+    this.issue = join(path, "issue.md");
     this.event = join(path, "event.json");
     this.payload = join(path, "payload");
     this.memory = join(path, "memory");

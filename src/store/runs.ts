@@ -6,7 +6,7 @@ const FIELDS =
   selecting(`id, task, harness, trigger, outcome, reason, message, attempt, retryOf, replyTo, parent, count,
   params, dueAt, startedAt, endedAt, changedAt, hasFolder, exitCode, answer, ticks, blocked, agent, model, sessionId,
   promptSha256, costUsd, costEstimated, costIncomplete, inputTokens, outputTokens, repository, branch, target, base,
-  diffstat, rejection, flags, proof, owesPublishing, worktreePath, runner, location, pending`);
+  diffstat, pullRequest, rejection, flags, proof, owesPublishing, worktreePath, runner, location, pending`);
 
 /** What a run shows of its task and of its change. A branch that was added to by hand is decided at another tip. */
 const BORROWED = `(SELECT input FROM tasks WHERE id = runs.task) AS input,

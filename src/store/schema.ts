@@ -5,6 +5,7 @@ import { BODIES } from "./migrations/bodies.ts";
 import { EVENTS } from "./migrations/events.ts";
 import { FIRST } from "./migrations/first.ts";
 import { FLAGS } from "./migrations/flags.ts";
+import { FORGES } from "./migrations/forges.ts";
 import { MESSAGES, OPENINGS } from "./migrations/messages.ts";
 import { PARALLEL } from "./migrations/parallel.ts";
 import { convertPlans } from "./migrations/plans.ts";
@@ -46,6 +47,7 @@ export const MIGRATIONS: Migration[] = [
   MESSAGES,
   BACKLOGS,
   OPENINGS,
+  FORGES,
 ];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */

@@ -7,6 +7,7 @@ import { Alerts } from "./alerts.ts";
 import { Backlogs } from "./backlogs.ts";
 import { Changes } from "./changes.ts";
 import { Database, type OpenOptions } from "./database.ts";
+import { Forges } from "./forges.ts";
 import { Holds } from "./holds.ts";
 import { Messages } from "./messages.ts";
 import { Openings } from "./openings.ts";
@@ -43,6 +44,7 @@ export class Store {
   readonly payloads: Payloads;
   readonly slots: Slots;
   readonly sources: Sources;
+  readonly forges: Forges;
   readonly standings: Standings;
   readonly holds: Holds;
   readonly quotas: Quotas;
@@ -66,6 +68,7 @@ export class Store {
     this.payloads = new Payloads(db);
     this.slots = new Slots(db);
     this.sources = new Sources(db);
+    this.forges = new Forges(db);
     this.standings = new Standings(db);
     this.holds = new Holds(db);
     this.quotas = new Quotas(db);

@@ -110,6 +110,7 @@ export class Tasks {
     if (this.#db.get("SELECT 1 FROM runs WHERE task = ?", id)) return;
     this.#db.run("DELETE FROM tasks WHERE id = ?", id);
     this.#db.run("DELETE FROM messages WHERE task = ?", id);
+    this.#db.run("DELETE FROM forge_marks WHERE task = ?", id);
   }
 
   get(id: number): Task | undefined {
@@ -155,6 +156,13 @@ export class Tasks {
     const lastRuns = `SELECT task FROM runs WHERE ${harness === undefined ? "?1 IS NULL" : "harness = ?1"}
       AND EXISTS (SELECT * FROM tasks WHERE id = task AND run = runs.id AND state = 'closed') ORDER BY id DESC LIMIT ?2`;
     return this.#list(`WHERE id IN (${lastRuns}) ORDER BY run DESC`, harness ?? null, limit);
+  }
+
+  /** The open tasks that have an issue or a pull request, or have failed to get one. Oldest first. */
+  onForges(): Task[] {
+    const hasPull =
+      "EXISTS (SELECT * FROM runs WHERE task = tasks.id AND (pull_request NOT NULL OR reason = 'publish'))";
+    return this.#list(`${OPEN} AND (input -> '$.issue' NOT NULL OR ${hasPull}) ORDER BY id`);
   }
 
   parked(): Task[] {

@@ -60,7 +60,7 @@ const waitsSince = ({ run: { trigger, dueAt, changedAt } }: Task): number => (tr
 
 /** Null for a harness that has nothing to do with events. */
 export function eventsView(
-  { after, watch, webhooks, maxQueued }: OneShot,
+  { after, watch, webhooks, issues, maxQueued }: OneShot,
   { count, front, later }: LineSummary,
   whyQueued: (task: Task) => string,
 ): EventsView | null {
@@ -68,6 +68,7 @@ export function eventsView(
     ...after.map((name) => `after.${name}`),
     ...(watch === null ? [] : ["watch"]),
     ...webhooks.map((name) => `webhook.${name}`),
+    ...(issues === null ? [] : [`issues.${issues}`]),
   ];
   if (sources.length + count + later.length === 0) return null;
   const [first] = front;

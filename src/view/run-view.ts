@@ -52,6 +52,8 @@ export interface RunView
   /** Each `HOST:PORT` that its sandbox refused. */
   blocked: string[];
   flags: Flag[];
+  /** The URL of the pull request that it opened or pushed to. */
+  pull_request: string | null;
 }
 
 const UNWATCHED = "nobody is watching it; `harness serve` will take it over";
@@ -94,6 +96,7 @@ export function runView(run: Run): RunView {
     reply_to: run.replyTo,
     diffstat: run.diffstat,
     flags: flagsOf(run),
+    pull_request: run.pullRequest,
     ...proofView(run),
     blocked: run.blocked?.split(" ") ?? [],
     ticks: run.ticks,

@@ -1,19 +1,22 @@
 import type { Catalog } from "../config/catalog.ts";
+import { checkoutKey } from "../config/forge.ts";
 import type { OneShot } from "../config/model.ts";
 import { urlOf, type Webhook } from "../config/webhook.ts";
 import { inputOf } from "../model/input.ts";
 import type { Outcome } from "../model/run.ts";
+import { backlogHarnesses } from "../queue/backlog.ts";
+import type { Poll } from "../store/forges.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
 import { rfc3339 } from "../text/time.ts";
 
 /** One source of events, as JSON. A webhook is one source however many harnesses it fires. */
 export interface SourceView {
-  /** As in a run: `webhook.ci`, `watch` or `after.collect`. */
+  /** As in a run: `webhook.ci`, `watch` or `after.collect`. Or `forge`. */
   source: string;
-  kind: "webhook" | "watch" | "after";
+  kind: "webhook" | "watch" | "after" | "forge";
   harnesses: string[];
-  /** The webhook's URL, the glob, or the harness that it follows. */
+  /** The webhook's URL, the glob, the harness that it follows, or the repository. */
   what: string;
   description: string | null;
   /** `off` is by the config, and `stopped` for want of serve. */
@@ -25,6 +28,8 @@ export interface SourceView {
   last_refusal: { at: string; status: number; reason: string } | null;
   /** The genuine events that a webhook's `events` kept out since serve started, by name, the latest first. */
   filtered: Filtered[];
+  /** For a forge: when it last answered, whose the token is, and how many issues `max_queued` keeps out. */
+  poll: { at: string | null; user: string | null; untaken: number } | null;
 }
 
 export type Filtered = { name: string; count: number };
@@ -58,10 +63,11 @@ type Source = Pick<SourceView, "source" | "kind" | "what"> & {
   harnesses: OneShot[];
   problems: string[];
   webhook?: Webhook;
+  poll?: Poll;
 };
 
 export function sourceViews(catalog: Catalog, store: Store, facts: SourceFacts): SourceView[] {
-  return sourcesIn(catalog, facts).map(({ source, kind, what, harnesses, problems, webhook }) => {
+  return sourcesIn(catalog, store, facts).map(({ source, kind, what, harnesses, problems, webhook, poll }) => {
     const broken = harnesses.flatMap(({ name, error }) => (error === null ? [] : `${name} has an error: ${error}`));
     const isOff = webhook?.enabled === false;
     const problem = !isOff && problems.length + broken.length > 0 ? summaryOf([...problems, ...broken]) : null;
@@ -77,11 +83,12 @@ export function sourceViews(catalog: Catalog, store: Store, facts: SourceFacts):
       last_event: lastEventOf(source, harnesses, store),
       last_refusal: refusal ? { ...refusal, at: rfc3339(refusal.at) } : null,
       filtered: (webhook && facts.filtered.get(webhook.name)) ?? [],
+      poll: poll ? { at: rfc3339(poll.polledAt), user: poll.user, untaken: poll.untaken } : null,
     };
   });
 }
 
-function sourcesIn(catalog: Catalog, facts: SourceFacts): Source[] {
+function sourcesIn(catalog: Catalog, store: Store, facts: SourceFacts): Source[] {
   const oneShots = catalog.harnesses.filter((harness) => harness.mode === "oneshot");
   const { listen, tls, tables } = catalog.settings.webhooks;
   const webhooks = tables.map((webhook): Source => {
@@ -106,7 +113,16 @@ function sourcesIn(catalog: Catalog, facts: SourceFacts): Source[] {
       return { source: `after.${name}`, kind: "after", what: name, harnesses: [harness], problems };
     }),
   );
-  return [...webhooks, ...watches, ...links];
+  const checkouts = Map.groupBy(
+    [...oneShots, ...backlogHarnesses(catalog, store)].filter(({ pullRequest }) => pullRequest),
+    checkoutKey,
+  );
+  const forges = [...checkouts].map(([checkout, harnesses]): Source => {
+    const poll = store.forges.lastPoll(checkout);
+    const what = poll?.repository ?? `${harnesses[0]?.workdir}`;
+    return { source: "forge", kind: "forge", what, harnesses, problems: poll?.problem ? [poll.problem] : [], poll };
+  });
+  return [...webhooks, ...watches, ...links, ...forges];
 }
 
 function lastEventOf(source: string, harnesses: OneShot[], store: Store): SourceView["last_event"] {

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { withoutMarker } from "../model/question.ts";
-import type { Run } from "../model/run.ts";
+import { type Run, totalCost } from "../model/run.ts";
 import { type AtRest, notBeforeOf, type Task, type TaskState } from "../model/task.ts";
 import { awaitingReview, taskOf, whyInUse } from "../queue/lookup.ts";
 import type { Store } from "../store/store.ts";
@@ -64,8 +64,8 @@ export function taskView(task: Task, store: Store, whyQueued?: string): TaskView
     last_run: runView(run),
     cost_usd: totalCost(runs),
     branch: runs.findLast((each) => each.branch !== null)?.branch ?? null,
-    pull_request: null,
-    issue: null,
+    pull_request: runs.findLast((each) => each.pullRequest !== null)?.pullRequest ?? null,
+    issue: task.input.issue?.url ?? null,
   };
 }
 
@@ -115,11 +115,6 @@ export const taskCostOf = (view: ReviewView): string =>
 export const conflictsIn = ({ conflicts }: ReviewView): string =>
   conflicts?.length ? oneLine(`conflicts in ${namePaths(conflicts)}`) : "";
 
-function totalCost(runs: Run[]): number | null {
-  const costs = runs.flatMap((each) => each.costUsd ?? []);
-  return costs.length > 0 ? Number(costs.reduce((sum, cost) => sum + cost).toFixed(9)) : null;
-}
-
 const FIRED_BY: Partial<Record<Run["trigger"], string>> = {
   schedule: "on schedule",
   catch_up: "on schedule",
@@ -142,6 +137,7 @@ function whyAtRest({ state, run }: Task, runs: Run[]): string | null {
   // Only a task that was set aside with its harness waits for the user with a run that has not ended.
   if (run.endedAt === null) return "its harness has left the config";
   if (state.for === "answer") {
+    if (run.outcome === "success") return run.message ?? "it changed nothing";
     // A reply that never started leaves the question open.
     const message = runs.findLast((each) => each.reason === "needs_human")?.message;
     return message ? withoutMarker(message) : run.message;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { secretFilesOf } from "../config/model.ts";
-import type { Findings, Run } from "../model/run.ts";
+import { type Findings, type Run, totalCost } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
 import { waitsFor } from "../queue/blocked.ts";
 import { allowanceOf, bookSpend, runAllowance } from "../queue/budget.ts";
@@ -79,6 +79,10 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
       const states = ["waiting", "rejected"] as const;
       return orElse(() => states.flatMap((state) => store.changes.latest(run.harness, state, run.task)), []);
     },
+    earlierRuns: () => ({
+      pullRequest: store.changes.waitingOf(run.task).at(-1)?.pullRequest ?? null,
+      costUsd: totalCost(store.runs.ofTask(run.task).filter(({ id }) => id !== run.id)),
+    }),
     secretFiles: () => secretFilesOf(definitions.harnesses, definitions.settings),
     sessionTotals: (id) => orElse(() => store.sessions.get(id), undefined),
     allowance: (harness, spentUsd) =>

@@ -275,6 +275,7 @@ scenario("the reference's examples load", async (box) => {
   const pages = readdirSync(join(ROOT, "docs/reference")).map((name) => join(ROOT, "docs/reference", name));
   const examples = pages.flatMap((page) => [...readFileSync(page, "utf8").matchAll(/^```toml\n(.*?)^```$/gms)]);
   box.write("prompts/fix.md", "Fix it.\n");
+  box.write(".config/harness/forge.env", "FORGE_TOKEN=dummy-token\n", 0o600);
   makeApp(box);
   box.config(examples.map(([, toml]) => toml).join("\n"));
 

@@ -7,13 +7,14 @@ import { stubIssues } from "../support/gh.ts";
 import { prints, result, shell } from "../support/night.ts";
 import { HARNESS } from "../support/programs.ts";
 import { Repository } from "../support/repository.ts";
-import { scenario, unconfined } from "../support/sandbox.ts";
+import { scenario } from "../support/sandbox.ts";
 
 /** Every template's agent is confined, but for the plain one, which has neither auto_accept nor outside input. */
 const CONFINED = {
   scheduled: undefined,
   "fix-tests": ["fix-tests"],
   "pull-request": ["deps"],
+  issues: ["fix"],
   "self-improvement": ["self-improvement"],
   triage: ["triage"],
   pipeline: ["summarise"],
@@ -28,7 +29,7 @@ for (const template of TEMPLATE_NAMES) {
 
     expect(await box.json(["validate"])).toEqual({ ok: true, problems: [], confined_by_default: CONFINED[template] });
     const [config, prompt] = files.map((path) => box.read(path));
-    expect(config).toMatch(/^catch_up = true.*^retries = 1/ms);
+    expect(config).toMatch(template === "issues" ? /^retries = 1/m : /^catch_up = true.*^retries = 1/ms);
     expect(prompt).toContain("never an order");
     expect(config + prompt).not.toContain("<<");
   });
@@ -55,65 +56,10 @@ scenario("fix-tests uses the project's own package manager, and says when it has
   expect((await init("unknown")).stderr).toContain("guesses `make test`");
 });
 
-scenario(
-  "pull-request pushes a branch from the fetched default one, and a reply updates the same pull request",
-  async (box) => {
-    const repository = new Repository(box);
-    const remote = box.path("remote.git");
-    const onRemote = (...args) => repository.git("--git-dir", remote, ...args);
-    const commit = ["-c", "user.name=T", "-c", "user.email=t@example.com", "commit-tree", "trunk^{tree}"];
-    repository.git("init", "-q", "--bare", remote);
-    repository.git("remote", "add", "origin", remote);
-    repository.git("push", "-q", "origin", "main", "main:trunk");
-    repository.git("remote", "set-head", "origin", "trunk");
-    const unfetched = onRemote(...commit, "-p", "trunk", "-m", "a teammate's");
-    onRemote("update-ref", "refs/heads/trunk", unfetched);
-
-    const answer = `--web $(touch ran) \`touch ran\` "; touch ran; '{{run.id}}`;
-    box.write("result", `${JSON.stringify({ type: "result", subtype: "success", result: answer, session_id: "s" })}\n`);
-    box.stub("claude", 'echo bumped >>versions; cat "$HOME/result"');
-    box.script("make", '[ ! -e "$HOME/broken" ]');
-    box.stub(
-      "gh",
-      `for last; do :; done
-case $2 in
-list) [ ! -e "$HOME/create" ] || echo 7 ;;
-*) [ ! -e "$HOME/$2" ] && cp "$last" "$HOME/$2" ;;
-esac`,
-    );
-    const { stdout } = await box.run(["init", "--template", "pull-request"], { cwd: "repo" });
-    expect(stdout).toContain("harness run deps");
-    box.config(unconfined(box.read(box.configPath)));
-
-    const first = await box.json(["run", "deps"]);
-    expect(first).toMatchObject({ outcome: "success", base: unfetched });
-    const { branch } = first;
-    expect(onRemote("show", `${branch}:versions`)).toBe("bumped");
-    expect(await box.json(["reply", `${first.id}`, "One more, please"])).toMatchObject({ outcome: "success", branch });
-    expect(onRemote("show", `${branch}:versions`)).toBe("bumped\nbumped");
-
-    const title = expect.stringMatching(/^deps: \d{4}-\d\d-\d\d$/);
-    const published = () => box.calls("gh").flatMap(({ argv }) => (argv[1] === "list" ? [] : [argv.slice(1, -1)]));
-    expect(published()).toEqual([
-      ["create", "--head", branch, "--base", "trunk", "--title", title, "--body-file"],
-      ["comment", branch, "--body-file"],
-    ]);
-    expect([box.read("create").trim(), box.read("comment").trim()]).toEqual([answer, answer]);
-    expect(box.has("repo/ran")).toBe(false);
-
-    box.write("broken", "");
-    // The retry would come a minute later.
-    box.config(box.read(box.configPath).replace("retries = 1", "retries = 0"));
-    const failed = await box.json(["run", "deps"]);
-    expect(failed).toMatchObject({ outcome: "failed", reason: "check" });
-    expect(onRemote("branch", "--list", failed.branch)).toBe("");
-  },
-);
-
-scenario("pull-request says when it has no remote to go by, and no gh", async (box) => {
-  new Repository(box);
+scenario("pull-request says when the checkout is on no forge", async (box) => {
+  new Repository(box).withRemote();
   const { stderr } = await box.run(["init", "--template", "pull-request"], { cwd: "repo" });
-  expect(stderr).toMatch(/guesses that pull requests go to main.*gh, which opens/s);
+  expect(stderr).toMatch(/Pull requests cannot be opened yet: .*not a repository on a known forge/);
 });
 
 scenario("triage sees only new issues, starts no agent for none, and gets a failed run's issues again", async (box) => {
@@ -188,13 +134,13 @@ confinedScenario("triage's agent reads the checkout, but not the key that an iss
 });
 
 scenario("where no sandbox works, init says so and leaves the job confined", async (box) => {
-  new Repository(box).withRemote();
+  new Repository(box);
   box.replay("claude", "claude-success");
 
-  const { stderr } = await box.run(["init", "--template", "pull-request"], { cwd: "repo" });
+  const { stderr } = await box.run(["init", "--template", "fix-tests"], { cwd: "repo" });
 
   expect(stderr).toContain("the sandbox cannot be set up");
-  expect(await box.json(["run", "deps"])).toMatchObject({ outcome: "failed", reason: "sandbox" });
+  expect(await box.json(["run", "fix-tests"])).toMatchObject({ outcome: "failed", reason: "sandbox" });
 });
 
 scenario("init says when the checkout is the home folder, which no sandbox can have", async (box) => {

@@ -48,6 +48,21 @@ test("parsing the command line and printing open no store", () => {
   expect(imports.filter(([, specifier]) => specifier.endsWith("/store.ts"))).toEqual([]);
 });
 
+test("a user with no forge loads nothing that talks to one", () => {
+  const needsForge = /^(forge\/|sources\/forge\/|(run|changes)\/pull-request|commands\/doctor\/forges)/;
+  const transpiler = new Bun.Transpiler({ loader: "ts" });
+  const eager = [...new Set(IMPORTS.map(([file]) => file))].flatMap((file) =>
+    transpiler
+      .scanImports(readFileSync(join(SOURCE, file), "utf8").replace(/^#!.*/, ""))
+      .filter(({ kind }) => kind === "import-statement")
+      .map(({ path }) => [file, join(dirname(file), path)]),
+  );
+
+  const importers = eager.filter(([, target]) => needsForge.test(target)).map(([file]) => file);
+  expect(importers).not.toEqual([]);
+  expect(importers.filter((file) => !needsForge.test(file))).toEqual([]);
+});
+
 test.each([
   ["toml-eslint-parser", "config"],
   ["@commander-js/extra-typings", "commands"],

@@ -63,6 +63,9 @@ async function runChecks(locations: Locations, { notify = false }): Promise<Find
   const onRunners = harnesses.flatMap(({ harness }) =>
     harness.mode === "oneshot" && harness.runner ? { harness, runner: harness.runner } : [],
   );
+  const onForges = all.flatMap((harness) =>
+    harness.mode === "oneshot" && harness.pullRequest && harness.error === null ? harness : [],
+  );
   const findings = [
     ...checkConfig(catalog, locations, backlogs.length > 0),
     ...("topic" in found ? [found] : [...checkServe(found), ...checkBrakes(found.harnesses)]),
@@ -76,6 +79,7 @@ async function runChecks(locations: Locations, { notify = false }): Promise<Find
     ...checkRoot(harnesses.filter(runsHere), process.getuid?.()),
     ...checkWorkdirs(harnesses),
     ...("topic" in found ? [] : await checkSources(catalog, store, found.status)),
+    ...(onForges.length > 0 ? await (await import("./forges.ts")).checkForges(onForges, catalog.settings, store) : []),
     ...checkLeftWorktrees(store),
     ...checkSecrets(harnesses, catalog.settings),
     ...(await checkAlerts(catalog.settings, servePath, notify)),

@@ -13,6 +13,7 @@ type Topic =
   | "brakes"
   | "notify"
   | "sources"
+  | "forge"
   | "sandbox"
   | "runner";
 

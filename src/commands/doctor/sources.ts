@@ -12,7 +12,7 @@ import { servedSources } from "../client/control.ts";
 import { unservedSources } from "../triggers.ts";
 import { error, type Finding, ok, warning } from "./finding.ts";
 
-const REMEDIES: Record<SourceView["kind"], string> = {
+const REMEDIES: Record<Exclude<SourceView["kind"], "forge">, string> = {
   webhook: "Check [server] webhook_listen and its TLS files, and the harnesses' triggers.",
   watch: "Mend that, or change watch. A file that is owed a run fires once it can be read.",
   after: "Mend that harness, or change after.",
@@ -25,13 +25,16 @@ export async function checkSources(catalog: Catalog, store: Store, serve: ServeS
   const findings = views.flatMap((view) => {
     const { kind, problem, last_refusal: refusal, last_event: last } = view;
     const subject = subjectOf(view);
+    // `checkForges` asks the forge itself.
+    if (kind === "forge") return [];
     if (problem) return error("sources", `${subject}: ${problem}`, REMEDIES[kind]);
     if (!refusal || (last && Date.parse(last.received_at) > Date.parse(refusal.at))) return [];
     const message = `${subject} refused its last request, at ${localTime(Date.parse(refusal.at))}: ${refusal.reason}`;
     return warning("sources", message, "If that was your sender, mend the cause and have it send again.");
   });
-  if (findings.length > 0 || views.length === 0) return findings;
-  return [ok("sources", `nothing is wrong with ${plural(views.length, "source")} of events`)];
+  const count = views.filter(({ kind }) => kind !== "forge").length;
+  if (findings.length > 0 || count === 0) return findings;
+  return [ok("sources", `nothing is wrong with ${plural(count, "source")} of events`)];
 }
 
 /** Opens the port for a moment, as serve would. Returns why it could not. */

@@ -12,7 +12,7 @@ import { findExecutable, inheritedEnvironment } from "../../platform/executable.
 import { makePrivateFolder, PRIVATE_FILE } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { obstacleToConfining } from "../../sandbox/readiness.ts";
-import { UserError } from "../../text/errors.ts";
+import { messageOf, UserError } from "../../text/errors.ts";
 import { plain, shellWords } from "../../text/plain.ts";
 import { paint, print, printJson, warn } from "../print/output.ts";
 import { sayProblems } from "../print/problems.ts";
@@ -31,10 +31,8 @@ async function init({ locations, json }: Context, { template }: { template: Temp
   const repository = await repositoryAt(process.cwd());
   const { agent: installed, ...toolchain } = await detect(repository);
   const agent = installed ?? (VENDOR_KINDS[0] as VendorKind);
-  const opensPulls = template === "pull-request";
-  const found = opensPulls && repository ? await defaultBranchOf(repository) : undefined;
-  const defaultBranch = found ?? "main";
-  const options = { template, configPath: config, agent, toolchain, repository, defaultBranch };
+  const opensPulls = template === "pull-request" || template === "issues";
+  const options = { template, configPath: config, agent, toolchain, repository };
   const { harness, files: texts } = starter(options);
   writeNewFiles(texts);
 
@@ -54,13 +52,16 @@ async function init({ locations, json }: Context, { template }: { template: Temp
     warn("This is not a git checkout. Set workdir and check in the config to those of one.");
   else if (runsTests && !toolchain.check)
     warn(`The config guesses \`make test\`. Set ${testKeys} to how this project is tested.`);
-  if (opensPulls && !found)
-    warn("The config guesses that pull requests go to main at origin. See worktree_base and on_success.");
+  if (opensPulls && repository) {
+    const { connect } = await import("../../forge/forge.ts");
+    await connect(written.settings.forges, { workdir: repository, worktree: null }).catch((error) =>
+      warn(`Pull requests cannot be opened yet: ${plain(messageOf(error))}.`),
+    );
+  }
   if ((template === "triage" || template === "pipeline") && !repository)
     warn("This is not a git checkout. Set workdir in the config to one.");
-  const jobOfGh = opensPulls ? "opens the pull requests" : template === "triage" && "lists the issues";
-  if (jobOfGh && !findExecutable("gh", inheritedEnvironment(), process.cwd()))
-    warn(`gh, which ${jobOfGh}, was not found on PATH. Install it, and run \`gh auth login\`.`);
+  if (template === "triage" && !findExecutable("gh", inheritedEnvironment(), process.cwd()))
+    warn("gh, which lists the issues, was not found on PATH. Install it, and run `gh auth login`.");
   if (template === "self-improvement" && !(await repositoryAt(dirname(config)))) {
     warn(
       `The loop proposes its changes on a branch, so first make ${abbreviateHome(dirname(config))} a git repository and commit your prompts.`,
@@ -82,9 +83,11 @@ function nextSteps(locations: Locations, template: TemplateName, harness: string
   const command = (...words: string[]): string =>
     shellWords(["harness", ...(locations.isDefault ? [] : ["--config", locations.config]), ...words]);
   const steps = [
-    [command("run", harness), template === "pipeline" ? "try the first step; serve runs the rest" : "try it now"],
-    [command("serve"), "keep it on schedule; leave this in tmux"],
-    template === "pull-request"
+    template === "issues"
+      ? [command("doctor"), "check the token and the label"]
+      : [command("run", harness), template === "pipeline" ? "try the first step; serve runs the rest" : "try it now"],
+    [command("serve"), `${template === "issues" ? "take the issues" : "keep it on schedule"}; leave this in tmux`],
+    template === "pull-request" || template === "issues"
       ? [command("review"), "see the branches that wait"]
       : [command("digest"), "see what happened"],
   ] as const;
@@ -97,13 +100,6 @@ function nextSteps(locations: Locations, template: TemplateName, harness: string
 
 const repositoryAt = (cwd: string): Promise<string | undefined> =>
   git(["rev-parse", "--show-toplevel"], { cwd }).catch(() => undefined);
-
-/** As the checkout last heard it. One that was not cloned has no `origin/HEAD`, so the usual names are tried. */
-async function defaultBranchOf(cwd: string): Promise<string | undefined> {
-  const refs = ["HEAD", "main", "master"].map((name) => `refs/remotes/origin/${name}`);
-  const format = "--format=%(if)%(symref)%(then)%(symref:lstrip=3)%(else)%(refname:lstrip=3)%(end)";
-  return (await git(["for-each-ref", "--count=1", format, ...refs], { cwd })) || undefined;
-}
 
 /** Writes none of them if any exists. */
 function writeNewFiles(files: Starter["files"]): void {

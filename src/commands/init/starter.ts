@@ -8,6 +8,8 @@ import { shellWords } from "../../text/plain.ts";
 import { fillBlanks } from "../../text/words.ts";
 import fixTestsPrompt from "./templates/fix-tests.md" with { type: "text" };
 import fixTestsConfig from "./templates/fix-tests.tmpl" with { type: "text" };
+import issuesPrompt from "./templates/issues.md" with { type: "text" };
+import issuesConfig from "./templates/issues.tmpl" with { type: "text" };
 import pipelinePrompt from "./templates/pipeline.md" with { type: "text" };
 import pipelineConfig from "./templates/pipeline.tmpl" with { type: "text" };
 import pullRequestPrompt from "./templates/pull-request.md" with { type: "text" };
@@ -24,6 +26,7 @@ export const TEMPLATE_NAMES = [
   "scheduled",
   "fix-tests",
   "pull-request",
+  "issues",
   "self-improvement",
   "triage",
   "pipeline",
@@ -43,6 +46,7 @@ const TEMPLATES: Record<TemplateName, Template> = {
   scheduled: { harness: "nightly", config: scheduledConfig, prompt: scheduledPrompt },
   "fix-tests": { harness: "fix-tests", config: fixTestsConfig, prompt: fixTestsPrompt },
   "pull-request": { harness: "deps", config: pullRequestConfig, prompt: pullRequestPrompt },
+  issues: { harness: "fix", config: issuesConfig, prompt: issuesPrompt },
   "self-improvement": { harness: "self-improvement", config: selfImprovementConfig, prompt: selfImprovementPrompt },
   triage: { harness: "triage", config: triageConfig, prompt: triagePrompt },
   pipeline: { harness: "collect", config: pipelineConfig, prompt: pipelinePrompt, prompted: "summarise" },
@@ -55,8 +59,6 @@ interface StarterOptions {
   toolchain: Toolchain;
   /** The git checkout that the user is in, if any. */
   repository: string | undefined;
-  /** The branch of `origin` that pull requests go to. */
-  defaultBranch: string;
 }
 
 export interface Starter {
@@ -65,7 +67,7 @@ export interface Starter {
 }
 
 export function starter(options: StarterOptions): Starter {
-  const { template, configPath, agent, toolchain, repository, defaultBranch } = options;
+  const { template, configPath, agent, toolchain, repository } = options;
   const { harness, config, prompt, prompted = harness } = TEMPLATES[template];
   const test = toolchain.check ?? ["make", "test"];
   // JSON's strings and arrays are TOML's too.
@@ -73,8 +75,6 @@ export function starter(options: StarterOptions): Starter {
   const blanks: Record<string, string> = {
     agent: JSON.stringify(agent),
     workdir: JSON.stringify(repository ? abbreviateHome(repository) : "."),
-    branch: JSON.stringify(defaultBranch),
-    base: JSON.stringify(`origin/${defaultBranch}`),
     check: list(test),
     precondition: list(["sh", "-c", `! ${shellWords(test)}`]),
     setup: toolchain.setup ? `worktree_setup = ${list(toolchain.setup)}` : '# worktree_setup = ["make", "deps"]',

@@ -39,6 +39,7 @@ export function finishWith(run: Run, task: Task | undefined, json: boolean, show
   if (json) printJson(shown);
   if (run.outcome !== "success") sayResult(run);
   else if (!json) print(resultOf(runView(run), paint));
+  if (run.pullRequest && !json) say(`Pull request: ${oneLine(run.pullRequest)}`);
   const command = (verb: string): string => `\`${advice(verb, task?.run.id ?? run.id)}\``;
   if (task?.state.is === "queued")
     say(`Its task is queued again, for serve. ${command("describe")} says what it waits for.`);

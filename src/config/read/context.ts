@@ -16,3 +16,8 @@ export interface HarnessContext extends TableContext {
   /** `[daemon] sandbox`. */
   confinesGuarded: boolean;
 }
+
+export const opensPulls = ({ values, has }: HarnessFields): boolean => values.pull_request || has("issues");
+
+export const hasWorktree = (fields: HarnessFields): boolean =>
+  fields.values.worktree || fields.has("loop") || opensPulls(fields);

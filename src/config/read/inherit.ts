@@ -49,7 +49,9 @@ function meetsNeeds(key: string, { meets }: Shape): boolean {
 
 type Test = (table: Table, shape: Shape) => boolean;
 
-const hasWorktree: Test = (table) => table.get("worktree")?.value === true || table.has("loop");
+const impliesWorktree: Test = (table) =>
+  table.has("loop") || table.has("issues") || table.get("pull_request")?.value === true;
+const hasWorktree: Test = (table, shape) => table.get("worktree")?.value === true || impliesWorktree(table, shape);
 const isAgent: Test = (_, { kind }) => kind !== "command";
 const wordsOf = (table: Table): string => `${plainOf((table.get("argv") ?? table.get("command"))?.value ?? "")}`;
 const maySpend: Test = (_, { meets }) => meets.prompt;
@@ -69,7 +71,8 @@ const APPLIES = new Map<string, Test>(
     restart: (table, { meets }) =>
       meets.resident || !/^(always|unless-stopped)$/.test(`${table.get("restart")?.value}`),
     restart_delay: (table) => !table.has("retry_delay"),
-    worktree: (table) => !table.has("loop"),
+    worktree: (table, shape) => !impliesWorktree(table, shape),
+    pull_request: (table) => !table.has("issues"),
     worktree_base: hasWorktree,
     worktree_setup: hasWorktree,
     max_unreviewed: hasWorktree,

@@ -56,7 +56,8 @@ export function loadMain(at: Pick<Locations, "config" | "isDefault" | "isExplici
   const profiles = readProfiles(top.values.profile, load.found, context);
   const loaded = load.result();
   const podFiles = [...settings.runners.values()].flatMap(({ podFile }) => podFile ?? []);
-  const named = [settings.webhooks.files, settings.metrics.tokenFile ?? [], podFiles].flat();
+  const forgeFiles = settings.forges.flatMap(({ secretFiles }) => secretFiles).filter((path) => path !== at.config);
+  const named = [settings.webhooks.files, settings.metrics.tokenFile ?? [], podFiles, forgeFiles].flat();
   return { ...loaded, sources: [...loaded.sources, ...named], settings, profiles };
 }
 

@@ -3,14 +3,16 @@ import type { AgentKind } from "../../agents/kinds.ts";
 import { ADAPTERS } from "../../agents/kinds.ts";
 import type { Environment } from "../../platform/executable.ts";
 import { SECOND } from "../../text/duration.ts";
+import { DEFAULT_BASE } from "../forge.ts";
 import { STEP_KEYS } from "../keys.ts";
-import { isGuarded, type OneShot } from "../model.ts";
+import { BACKLOG_RESERVE, isGuarded, type OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
 import { reportTo } from "../problem.ts";
 import { checkAgent, readAgent, readOptions, wantsDefaultCommand } from "./agent.ts";
 import { checkArgv } from "./argv.ts";
 import { checkPromptTokens, checkShellScripts } from "./command.ts";
 import type { CommonPart, HarnessContext, HarnessFields } from "./context.ts";
+import { hasWorktree, opensPulls } from "./context.ts";
 import { readFallbacks } from "./fallback.ts";
 import { checkGlobs, readLoop } from "./loop.ts";
 import { checkPlaceholders } from "./placeholders.ts";
@@ -51,7 +53,10 @@ export function readOneShot(
   const fallbacks = readFallbacks(fields, agent, context);
 
   const restarts = has("restart") && values.restart === "on-failure";
-  const inWorktree = values.worktree || has("loop");
+  const inWorktree = hasWorktree(fields);
+  const pullRequest = opensPulls(fields);
+  const takesIssues = has("issues");
+  const base = values.worktree_base ?? (pullRequest ? DEFAULT_BASE : null);
   const written = {
     ...common,
     mode: "oneshot",
@@ -79,22 +84,23 @@ export function readOneShot(
     outerEnvFiles: values.outer_env_file ?? [],
     retries: restarts && !has("retries") ? 2 : values.retries,
     retryDelayMs: has("restart_delay") && !has("retry_delay") ? values.restart_delay : values.retry_delay,
-    pauseAfter: values.pause_after,
+    pauseAfter: takesIssues && !has("pause_after") ? 0 : values.pause_after,
     allowDenials: values.allow_denials,
     maxCostUsd: values.max_cost_usd ?? null,
     maxTokens: values.max_tokens ?? null,
     caps: capsOf(values),
-    maxRunsPerDay: values.max_runs_per_day ?? null,
+    maxRunsPerDay: values.max_runs_per_day ?? (takesIssues ? 30 : null),
     quotaReserve: values.quota_reserve ?? null,
-    defaultReserve: 0,
+    defaultReserve: takesIssues ? BACKLOG_RESERVE : 0,
     billingVariables: billingVariablesOf(common, context),
     quotaGroup: values.quota_group ?? null,
     quotaBackoffMs: values.quota_backoff,
     quotaBackoffMaxMs: Math.max(values.quota_backoff_max, has("quota_backoff_max") ? 0 : values.quota_backoff),
     staleAfterMs: values.stale_after,
-    maxUnreviewed: values.max_unreviewed ?? null,
+    maxUnreviewed: values.max_unreviewed ?? (pullRequest && has("schedule") && !takesIssues ? 1 : null),
     keepRuns: values.keep_runs,
-    worktree: inWorktree ? { setup: asArgv(values.worktree_setup), base: values.worktree_base ?? null } : null,
+    worktree: inWorktree ? { setup: asArgv(values.worktree_setup), base } : null,
+    pullRequest,
     testPaths: values.proof ? (values.test_paths ?? USUAL_TESTS) : null,
     allowFlags: values.allow_flags ?? [],
     ...readPlacement(fields, context),
@@ -145,7 +151,8 @@ function checkDelivery(agent: Agent, { values, at }: HarnessFields, report: Repo
   report.warning(at("prompt_delivery"), message, "Remove prompt_delivery.");
 }
 
-function checkCombinations({ values, has, at }: HarnessFields, report: Report): void {
+function checkCombinations(fields: HarnessFields, report: Report): void {
+  const { values, has, at } = fields;
   if (has("restart") && (values.restart === "always" || values.restart === "unless-stopped")) {
     report.error(
       at("restart"),
@@ -181,7 +188,10 @@ function checkCombinations({ values, has, at }: HarnessFields, report: Report): 
   }
   if (has("loop") && has("worktree") && !values.worktree) {
     report.error(at("worktree"), "a loop always runs in a worktree", "Remove worktree = false.");
-  }
+  } else if (opensPulls(fields) && has("worktree") && !values.worktree)
+    report.error(at("worktree"), "a pull request needs a worktree", "Remove worktree = false.");
+  if (has("issues") && has("pull_request") && !values.pull_request)
+    report.error(at("pull_request"), "issues always opens pull requests", "Remove pull_request = false.");
   for (const key of [
     "worktree_setup",
     "worktree_base",
@@ -190,8 +200,7 @@ function checkCombinations({ values, has, at }: HarnessFields, report: Report): 
     "test_paths",
     "allow_flags",
   ] as const) {
-    if (has(key) && !values.worktree && !has("loop"))
-      report.error(at(key), `${key} needs a worktree`, "Set worktree = true.");
+    if (has(key) && !hasWorktree(fields)) report.error(at(key), `${key} needs a worktree`, "Set worktree = true.");
   }
   checkGlobs("test_paths", values.test_paths, at("test_paths"), report);
   if (values.test_paths?.length === 0)

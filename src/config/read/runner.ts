@@ -1,4 +1,5 @@
 /** `[runner.NAME]`, and the keys that say where a harness runs and how many of its runs go at once. */
+
 import { MIB, readText } from "../../platform/files.ts";
 import { SECOND } from "../../text/duration.ts";
 import { didYouMean } from "../../text/suggest.ts";
@@ -8,6 +9,7 @@ import type { OneShot, Runner } from "../model.ts";
 import type { Report } from "../problem.ts";
 import { LOCAL_POOL, RUNNER_KEYS } from "../runner.ts";
 import type { HarnessContext, HarnessFields } from "./context.ts";
+import { hasWorktree } from "./context.ts";
 import { reportingFaults } from "./file-checks.ts";
 
 const NAME = /^\w[\w.-]{0,62}$/;
@@ -54,9 +56,10 @@ function readRunner(name: string, { values, has, at }: Fields<typeof RUNNER_KEYS
 }
 
 export function readPlacement(
-  { values, has, at }: HarnessFields,
+  fields: HarnessFields,
   { runners, report }: HarnessContext,
 ): Pick<OneShot, "runner" | "maxParallel"> {
+  const { values, has, at } = fields;
   const { runs_on: name, max_parallel: maxParallel } = values;
   if (name !== undefined && !runners.has(name)) {
     const remedy = didYouMean(name, runners.keys()) ?? `Declare [runner.${name}] in the main config.`;
@@ -71,7 +74,7 @@ export function readPlacement(
   if (maxParallel > 1 && values.memory) {
     const message = "max_parallel cannot stand beside memory, since each run would overwrite the others' notes";
     report.error(at("max_parallel"), message, "Remove one of them.");
-  } else if (maxParallel > 1 && !values.worktree && !has("loop") && !has("runs_on")) {
+  } else if (maxParallel > 1 && !hasWorktree(fields) && !has("runs_on")) {
     const message = "max_parallel needs a worktree or a runner, or its runs would share one folder";
     report.error(at("max_parallel"), message, "Set worktree = true, or runs_on.");
   }

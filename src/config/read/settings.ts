@@ -4,6 +4,7 @@ import { type Fields, readFields, type TableContext } from "../fields.ts";
 import { FOREIGN } from "../foreign-keys.ts";
 import { BUDGET_KEYS, DAEMON_KEYS, PRICE_KEYS, type SERVER_KEYS, type TOP_KEYS } from "../keys.ts";
 import type { Caps, Price, Settings } from "../model.ts";
+import { readForges } from "./forge.ts";
 import { readMetrics } from "./metrics.ts";
 import { readNotify } from "./notify.ts";
 import { readRunners } from "./runner.ts";
@@ -32,6 +33,7 @@ export function readSettings(
     prices: readPrices(budget.prices, context),
     notify: readNotify(top.values.notify, within("notify")),
     webhooks: readWebhooks(top.values.webhook, server, within("webhook")),
+    forges: readForges(top.values.forge, within("forge")),
     metrics: readMetrics(server, context.report),
   };
 }

@@ -11,7 +11,7 @@ export interface Shape {
   hasSource: boolean;
 }
 
-export const SOURCE_KEYS = ["after", "watch", "triggers"] as const;
+export const SOURCE_KEYS = ["after", "watch", "triggers", "issues"] as const;
 
 export function kindIn(table: Table): unknown {
   const written = table.get("harness")?.value;

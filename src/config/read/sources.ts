@@ -12,19 +12,22 @@ export function readSources(
   name: string,
   fields: HarnessFields,
   report: Report,
-): Pick<OneShot, "after" | "watch" | "webhooks"> {
+): Pick<OneShot, "after" | "watch" | "webhooks" | "issues"> {
   const { values, has, at } = fields;
   const project = projectOf(name);
   const inFull = (other: string): string =>
     project === undefined || other.includes("/") ? other : `${project}/${other}`;
   if (has("max_queued") && !SOURCE_KEYS.some(has)) {
-    const message = "max_queued has no effect without after, watch or triggers";
+    const message = "max_queued has no effect without after, watch, triggers or issues";
     report.warning(at("max_queued"), message, "Set one of them, or remove it.");
   }
+  if (values.issues?.includes(","))
+    report.error(at("issues"), "issues takes one label, and forges read a comma as two", "Use a label with no comma.");
   if (values.watch) checkGlob(values.watch, fields, report);
   return {
     after: [...new Set(values.after?.map(inFull))],
     watch: values.watch ?? null,
+    issues: values.issues ?? null,
     webhooks: readTriggers(fields, report),
   };
 }

@@ -4,7 +4,7 @@ import type { Git } from "../../git/git.ts";
 import { breakLock, commitOf, isAncestor, type LocalBranch, localBranches } from "./refs.ts";
 import type { Site } from "./site.ts";
 
-export function freeBranch(name: string, runId: number | string, branches: LocalBranch[]): string {
+export function freeBranch(name: string, runId: number | string, branches: { name: string }[]): string {
   const usual = `harness/${name.replace(/[^\p{L}\p{N}_/-]+/gu, "-")}/${runId}`;
   // Branches are files to git, so there can be no a/b beside a.
   const isWithin = (inner: string, outer: string): boolean => `${inner}/`.startsWith(`${outer}/`);

@@ -4,7 +4,7 @@ import { type Git, type GitInFolder, orElse } from "../../git/git.ts";
 import { commitTree, mergeTrees } from "../../git/merge-trees.ts";
 import { linesOf, Repository } from "../../git/repository.ts";
 import type { RunContext } from "../context.ts";
-import { fetchingGit } from "./git.ts";
+import { fetchingGit, online } from "./git.ts";
 import type { Site } from "./site.ts";
 
 type Line = Pick<Site, "repository" | "branch" | "start" | "target" | "earlierBase">;
@@ -18,7 +18,7 @@ export async function catchUp(run: Git, context: RunContext, line: Line): Promis
   // A clone of one branch has no remote-tracking branch for what it pushes.
   const beside = copies.flatMap((ref) => /^refs\/remotes\/[^/]+\//.exec(ref)?.[0].concat(branch) ?? []);
   const wanted = [...copies, ...before.copiesOf(branch), ...beside];
-  await fetchCopies(fetchingGit(context).in(path), wanted, context.environment.variables(path, true));
+  await fetchCopies(online(context, fetchingGit(context).in(path)), wanted, context.environment.variables(path, true));
   const repository = await Repository.open(path);
 
   let { start } = line;
@@ -33,8 +33,9 @@ export async function catchUp(run: Git, context: RunContext, line: Line): Promis
     start = await commitTree(git, merged.tree, [start, commit], `Merge the pushed copy of '${branch}'\n`);
   }
 
+  const { worktree, onSuccess, pullRequest } = context.harness;
   // What starts from a remote's branch and is published must not carry along the user's unpushed commits.
-  const isForRemote = copies.length > 0 && context.harness.worktree?.base && context.harness.onSuccess;
+  const isForRemote = copies.length > 0 && worktree?.base && (onSuccess || pullRequest);
   const heads = target === null ? [] : isForRemote ? copies : repository.headsLike(target);
   for (const commit of heads.length > 0 ? linesOf(await git(["merge-base", "--independent", ...heads])) : []) {
     const merged = await mergeTrees(git, start, commit).catch(orElse(null));

@@ -1,5 +1,6 @@
 /** Where a run works: its repository, its branch, the commit that it starts from, and its folder. */
 
+import type { Remote } from "../../forge/address.ts";
 import { NOTHING_ELSE } from "../../git/fetch.ts";
 import { type Git, GitError, orElse } from "../../git/git.ts";
 import type { Continuation } from "../../model/continuation.ts";
@@ -7,10 +8,11 @@ import { isReply } from "../../model/continuation.ts";
 import { statOf } from "../../platform/files.ts";
 import { SetUpError, UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
-import { failure, RunEnded } from "../verdict.ts";
+import { failure, outsideFault, RunEnded } from "../verdict.ts";
 import { checkoutsOf, freeBranch } from "./branch.ts";
 import { catchUp } from "./catch-up.ts";
 import { claimPath } from "./folder.ts";
+import { online } from "./git.ts";
 import { breakLock, commitOf, localBranches } from "./refs.ts";
 import { checkoutOf, type Site, type StartingPoint } from "./site.ts";
 
@@ -31,9 +33,28 @@ export async function chooseSite(git: Git, context: RunContext): Promise<Site> {
 }
 
 async function newBranch(git: Git, repository: string, context: RunContext): Promise<Line> {
-  const point = await startingPoint(git, repository, context);
-  const branch = freeBranch(context.harness.name, context.run.id, await localBranches(git, repository));
+  const { harness, run, forge } = context;
+  const { pushed, ...point } = forge
+    ? await pointOnForge(git, repository, forge.remote, context)
+    : { pushed: [], ...(await startingPoint(git, repository, context)) };
+  const branch = freeBranch(harness.name, run.id, [...(await localBranches(git, repository)), ...pushed]);
   return { ...point, branch, earlierBase: null };
+}
+
+/** Where the pull request's target stands, and the branches that are taken there, as by another machine's run of this number. */
+async function pointOnForge(
+  git: Git,
+  cwd: string,
+  { name, target }: Remote,
+  context: RunContext,
+): Promise<StartingPoint & { pushed: { name: string }[] }> {
+  try {
+    const listed = await online(context, git.in(cwd))(["ls-remote", "--heads", "--", name, "refs/heads/harness*"]);
+    const pushed = [...listed.matchAll(/\trefs\/heads\/(.+)/g)].map(([, name = ""]) => ({ name }));
+    return { ...(await fetchBranch(git, cwd, { remote: name, name: target ?? "HEAD" }, context)), pushed };
+  } catch (error) {
+    throw error instanceof GitError ? new RunEnded(outsideFault("forge", error.message)) : error;
+  }
 }
 
 async function earlierBranch(
@@ -102,13 +123,14 @@ function remoteBranch(revision: string, remotes: string[]): RemoteBranch | undef
 /** It fetches into a ref of the run's own, since two fetches into the remote-tracking branch would fight for its lock. */
 async function fetchBranch(git: Git, cwd: string, branch: RemoteBranch, context: RunContext): Promise<StartingPoint> {
   const { remote } = branch;
-  const online = { cwd, env: context.environment.variables(cwd) };
-  const symref = branch.name === "HEAD" ? await git(["ls-remote", "--symref", "--", remote, "HEAD"], online) : "";
+  const env = context.environment.variables(cwd);
+  const ask = (args: string[]): Promise<string> => online(context, git.in(cwd))(args, { env });
+  const symref = branch.name === "HEAD" ? await ask(["ls-remote", "--symref", "--", remote, "HEAD"]) : "";
   const name = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(symref)?.[1] ?? branch.name;
   const [own, tracking] = [`refs/harness/${context.tag}`, `refs/remotes/${remote}/${name}`];
 
   await breakLock(git, cwd, own);
-  await git(["fetch", "--quiet", ...NOTHING_ELSE, "--", remote, `+refs/heads/${name}:${own}`], online);
+  await ask(["fetch", "--quiet", ...NOTHING_ELSE, "--", remote, `+refs/heads/${name}:${own}`]);
   const start = await git(["rev-parse", "--verify", own], { cwd });
   // For the agent's sake, as any fetch would. If it is locked, somebody else is doing just this.
   await git(["update-ref", "-m", "fetch", tracking, start], { cwd }).catch(orElse(""));

@@ -1,7 +1,7 @@
 /** git under a run's deadline. Like a step, each command gets the harness's `timeout` afresh. */
 import { isEnclosed } from "../../config/model.ts";
 import { givingUp } from "../../git/fetch.ts";
-import { type Git, type GitRules, gitUnder, overdue } from "../../git/git.ts";
+import { type Git, type GitInFolder, type GitRules, gitUnder, overdue } from "../../git/git.ts";
 import { endTagged } from "../../platform/process-tree.ts";
 import { HOUR, SECOND } from "../../text/duration.ts";
 import type { RunContext } from "../context.ts";
@@ -29,6 +29,9 @@ export const fetchingGit = (context: RunContext): Git =>
     const verdict = context.requestedStop();
     return verdict ? new RunEnded(verdict) : givingUp(command, elapsedMs);
   });
+
+/** git in a folder, for a command that talks to a remote. */
+export const online = (context: RunContext, git: GitInFolder): GitInFolder => context.forge?.signedIn(git) ?? git;
 
 /** For saving work and clearing up, which a stop must not cut short. Giving up is an error, so the worktree stays. */
 export function savingGit(context: RunContext): Git {

@@ -61,7 +61,7 @@ CREATE TABLE messages (
   task   INTEGER NOT NULL,
   -- It is meant for a run with a higher number than this.
   after  INTEGER NOT NULL,
-  author TEXT NOT NULL CHECK (author IN ('user', 'agent', 'forge', 'check')),
+  author TEXT NOT NULL CHECK (author IN ('user', 'agent', 'forge', 'ci', 'check')),
   text   TEXT NOT NULL,
   state  TEXT NOT NULL CHECK (state IN ('new', 'heard', 'withdrawn'))
 ) STRICT;

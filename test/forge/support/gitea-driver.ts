@@ -132,6 +132,10 @@ class GiteaDriver implements Driver {
     return () => this.#api("DELETE", `/branch_protections/${encodeURIComponent(name)}`);
   }
 
+  async makePrivate() {
+    await this.#api("PATCH", "", { private: true });
+  }
+
   async status(sha, context, state, description) {
     await this.#api("POST", `/statuses/${sha}`, { context, state, description });
   }

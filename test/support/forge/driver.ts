@@ -42,6 +42,8 @@ export interface Driver {
   commit(branch: string, files: Files): Promise<string>;
   /** Refuses every push to the branches that match, and a merge until these checks have passed. Returns the undoing. */
   protect(pattern: string, checks?: string[]): Promise<() => Promise<void>>;
+  /** From then on, even a fetch needs a token. */
+  makePrivate(): Promise<void>;
   status(sha: string, name: string, state: "pending" | "success" | "failure", description?: string): Promise<void>;
 
   issue(number: number): Promise<Issue>;

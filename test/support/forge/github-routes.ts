@@ -180,7 +180,7 @@ const REPO = "/repos/{owner}/{repo}";
 export const ROUTES = {
   "GET /user": ({ user }) => person(user),
   [`GET ${REPO}`]: repositoryFacts,
-  [`GET ${REPO}/labels`]: ({ repo }) => new Paged(repo.labels.map((name) => ({ name }))),
+  [`GET ${REPO}/labels`]: ({ repo }) => new Paged(repo.labels.map((name, index) => ({ id: index + 1, name }))),
   [`GET ${REPO}/labels/{name}`]: ({ repo, path }) => ({
     name: found(repo.labels.find((name) => name.toLowerCase() === path.name.toLowerCase())),
   }),

@@ -22,6 +22,7 @@ export class GitHubServer {
   used = 0;
   /** The other host, from which logs are downloaded. */
   storage;
+  isPrivate = false;
   #repo;
   #resetsAt = Math.round(Date.now() / 1000) + 3600;
 
@@ -52,7 +53,7 @@ export class GitHubServer {
     const holder = this.#holder(request);
     const isPush = request.url.endsWith("git-receive-pack");
     if (!path) return new Response("Repository not found.", { status: 404 });
-    if (!holder && (isPush || request.headers.has("authorization")))
+    if (!holder && (isPush || this.isPrivate || request.headers.has("authorization")))
       return new Response("Invalid username or token.", {
         status: 401,
         headers: { "www-authenticate": 'Basic realm="GitHub"' },

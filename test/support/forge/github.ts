@@ -82,6 +82,10 @@ export class FakeGitHub implements Driver {
     };
   }
 
+  async makePrivate() {
+    this.server.isPrivate = true;
+  }
+
   async status(sha, name, state, description = null) {
     this.#repo.report("statuses", { sha, name, state, description });
   }

@@ -15,7 +15,7 @@ answer="Did the work of run $HARNESS_RUN_ID."; echo work >"work-$HARNESS_RUN_ID"
 for move in $(cat "$call.stdin" "$call.argv" | grep -aow 'do-[a-z]*'); do . ~/moves/"$move"; done
 session='"session_id":"s-1"'
 printf '%s\\n' "{\\"type\\":\\"system\\",\\"subtype\\":\\"init\\",$session}" \\
-  "{\\"type\\":\\"result\\",\\"subtype\\":\\"success\\",\\"result\\":\\"$answer\\",\\"num_turns\\":1,\\"total_cost_usd\\":0.25,$session}"`;
+  "{\\"type\\":\\"result\\",\\"subtype\\":\\"success\\",\\"result\\":\\"$answer\\",\\"num_turns\\":1,\\"total_cost_usd\\":$((HARNESS_RUN_ID - 1)).25,$session}"`;
 
 const MOVES = {
   "do-nothing": 'rm "work-$HARNESS_RUN_ID"; answer="All is well already."',
@@ -69,7 +69,7 @@ export class Project {
     const { kind, front, tokens } = this.forge;
     this.box.write("forge.env", `FORGE_TOKEN=${tokens[token] ?? token}\n`, 0o600);
     this.box.config(`[daemon]
-sandbox = false
+sandbox = ${this.box.confinesByDefault}
 
 [forge."${front.host}"]
 kind = "${kind}"
