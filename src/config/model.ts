@@ -250,6 +250,8 @@ export interface TasksTable {
 }
 
 export interface MainConfig extends ConfigFile {
+  /** `harness_d`. */
+  dropInFolder: string | null;
   settings: Settings;
   profiles: Profile[];
 }

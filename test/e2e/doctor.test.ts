@@ -1,5 +1,6 @@
 import { expect } from "bun:test";
 import { chmodSync } from "node:fs";
+import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 
 const JOB = '[harness.job]\nharness = "claude-code"\nprompt = "go"\n';
@@ -150,4 +151,23 @@ scenario("a test alert goes out only with --notify, and a notifier that fails is
 
   box.script("page", "exit 7");
   expect(await findings(box, "notify", ["--notify"])).toMatch(/^error: .*status 7/);
+});
+
+scenario("a worktree with no repository, no commit or no base is an error", async (box) => {
+  const repo = new Repository(box);
+  box.write("plain/file", "");
+  Bun.spawnSync(["git", "init", "-q", box.path("empty")], { env: box.env });
+  const job = (name, workdir, more = "") =>
+    `[harness.${name}]\ncommand = ["true"]\nworktree = true\nworkdir = "${workdir}"\n${more}\n`;
+  const jobs = [job("a", "~/plain"), job("b", "~/empty"), job("c", repo.path, 'worktree_base = "origin/main"')];
+  box.config([...jobs, job("sound", repo.path)].join(""));
+
+  const errors = (await findings(box, "workdir")).split("\n").filter((line) => line.startsWith("error"));
+
+  const causes = [
+    "a, a worktree needs a git repository",
+    "b, ~/empty has no commit yet",
+    "no branch or remote for origin/main",
+  ];
+  expect(errors).toEqual(causes.map(expect.stringContaining));
 });

@@ -45,16 +45,23 @@ scenario("init names the agent that it finds, and the next step that it gives wo
   expect(box.calls("opencode")[0].stdin).toBe(box.read(".config/harness/prompts/nightly.md"));
 });
 
-scenario("fix-tests uses the project's own package manager, and says when it has had to guess", async (box) => {
-  new Repository(box, { "package.json": '{"scripts":{"test":"vitest"}}', "pnpm-lock.yaml": "" }, "known");
-  new Repository(box, {}, "unknown");
-  const init = (cwd) =>
-    box.run(["--config", box.path(`${cwd}-config/h.toml`), "init", "--template", "fix-tests"], { cwd });
+scenario(
+  "fix-tests uses the project's own package manager, and does not pass doctor where it found no tests",
+  async (box) => {
+    new Repository(box, { "package.json": '{"scripts":{"test":"vitest"}}', "pnpm-lock.yaml": "" }, "known");
+    new Repository(box, {}, "unknown");
+    const init = (cwd) =>
+      box.run(["--config", box.path(`${cwd}-config/h.toml`), "init", "--template", "fix-tests"], { cwd });
 
-  expect((await init("known")).stderr).not.toContain("guesses");
-  expect(box.read("known-config/h.toml")).toContain('check = ["pnpm", "test"]');
-  expect((await init("unknown")).stderr).toContain("guesses `make test`");
-});
+    expect((await init("known")).stderr).not.toContain("No tests");
+    expect(box.read("known-config/h.toml")).toContain('check = ["pnpm", "test"]');
+    expect((await init("unknown")).stderr).toContain("No tests were found");
+    expect(await box.run(["--config", box.path("unknown-config/h.toml"), "doctor"])).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("your-test-command (for fix-tests) is not on PATH"),
+    });
+  },
+);
 
 scenario("pull-request says when the checkout is on no forge", async (box) => {
   new Repository(box).withRemote();
@@ -109,7 +116,7 @@ function loopingClaude(box, file, work = "") {
 }
 
 confinedScenario("a template that accepts everything runs in a sandbox where one works", async (box) => {
-  const repository = new Repository(box);
+  const repository = new Repository(box, { Makefile: "test:\n" });
   box.write("key", "");
   box.script("make", "test -e mended");
   loopingClaude(box, "mended", 'test ! -e "$HOME/key" || exit 1');
@@ -172,12 +179,45 @@ scenario("with no agent on PATH, init says so and still writes a valid config", 
   expect((await box.json(["validate"])).ok).toBe(true);
 });
 
-for (const existing of ["harness.toml", "prompts/nightly.md"]) {
-  scenario(`init writes nothing when ${existing} exists`, async (box) => {
-    box.write(`.config/harness/${existing}`, "# mine\n");
+const FOLDER = ".config/harness";
+const filesIn = (box) => [...new Bun.Glob("**").scanSync(box.path(FOLDER))].sort();
+const jobsIn = async (box) => (await box.json(["list"])).map(({ name }) => name).sort();
+
+for (const [existing, text] of [
+  ["harness.toml", '[harness.nightly]\ncommand = ["true"]\n'],
+  ["prompts/nightly.md", "# mine\n"],
+]) {
+  scenario(`init writes nothing when its name is taken in ${existing}`, async (box) => {
+    box.write(`${FOLDER}/${existing}`, text);
 
     expect(await box.run(["init"])).toMatchObject({ code: 1, stderr: expect.stringContaining("already exists") });
-    expect(box.read(`.config/harness/${existing}`)).toBe("# mine\n");
-    expect([...new Bun.Glob("**").scanSync(box.path(".config/harness"))]).toEqual([existing]);
+    expect(box.read(`${FOLDER}/${existing}`)).toBe(text);
+    expect(filesIn(box)).toEqual([existing]);
   });
 }
+
+scenario("a second job is printed, as often as it is asked for, ready to be appended to the config", async (box) => {
+  const mine = '[harness.mine]\ncommand = ["true"]';
+  box.write(`${FOLDER}/harness.toml`, mine);
+
+  const { code, stdout, stderr } = await box.run(["init"]);
+
+  expect([code, box.read(`${FOLDER}/harness.toml`)]).toEqual([0, mine]);
+  expect(stderr).toContain("Add the job to ~/.config/harness/harness.toml");
+  expect((await box.json(["init"])).toml.trim()).toBe(stdout.trim());
+  box.write(`${FOLDER}/harness.toml`, mine + stdout);
+  expect((await box.json(["validate"])).ok).toBe(true);
+  expect(await jobsIn(box)).toEqual(["mine", "nightly"]);
+});
+
+scenario("with a harness_d, each further job is a drop-in", async (box) => {
+  box.write(`${FOLDER}/harness.toml`, '[server]\nharness_d = "jobs"\n');
+
+  expect(await box.json(["init"])).toMatchObject({ toml: null });
+  await box.json(["init", "--template", "triage"]);
+
+  const dropIns = ["nightly.toml", "prompts/nightly.md", "prompts/triage.md", "triage.toml"];
+  expect(filesIn(box)).toEqual(["harness.toml", ...dropIns.map((path) => `jobs/${path}`)]);
+  expect((await box.json(["validate"])).ok).toBe(true);
+  expect(await jobsIn(box)).toEqual(["nightly", "triage"]);
+});

@@ -18,6 +18,7 @@ import { serviceFor } from "../service.ts";
 import { checkAlerts, checkOutbox } from "./alerts.ts";
 import { error, type Finding, type HarnessWithEnv, named, ok, runsHere, warning } from "./finding.ts";
 import { checkPrograms } from "./programs.ts";
+import { checkRepositories } from "./repositories.ts";
 import { checkBrakes, checkClock, checkConfig, checkLinger, checkServe, otherRelease } from "./serving.ts";
 import { checkSources } from "./sources.ts";
 import { checkAccounts, checkLaunchd, checkRoot, checkSecrets, checkWorkdirs } from "./surroundings.ts";
@@ -78,6 +79,7 @@ async function runChecks(locations: Locations, { notify = false }): Promise<Find
     ...checkAccounts(harnesses.filter(runsHere)),
     ...checkRoot(harnesses.filter(runsHere), process.getuid?.()),
     ...checkWorkdirs(harnesses),
+    ...(await checkRepositories(harnesses)),
     ...("topic" in found ? [] : await checkSources(catalog, store, found.status)),
     ...(onForges.length > 0 ? await (await import("./forges.ts")).checkForges(onForges, catalog.settings, store) : []),
     ...checkLeftWorktrees(store),

@@ -1,4 +1,3 @@
-import { lstatSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { Option } from "@commander-js/extra-typings";
 import { ADAPTERS, VENDOR_KINDS, type VendorKind } from "../../agents/kinds.ts";
@@ -9,23 +8,23 @@ import { isError } from "../../config/problem.ts";
 import { loadMain } from "../../config/read/load.ts";
 import { git } from "../../git/git.ts";
 import { findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
-import { makePrivateFolder, PRIVATE_FILE } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { obstacleToConfining } from "../../sandbox/readiness.ts";
-import { messageOf, UserError } from "../../text/errors.ts";
+import { messageOf } from "../../text/errors.ts";
 import { plain, shellWords } from "../../text/plain.ts";
-import { paint, print, printJson, warn } from "../print/output.ts";
+import { paint, print, printJson, say, warn } from "../print/output.ts";
 import { sayProblems } from "../print/problems.ts";
 import { type Context, EXIT, type Kit } from "../program/verb.ts";
-import { type Starter, starter, TEMPLATE_NAMES, type TemplateName } from "./starter.ts";
+import { starter, TEMPLATE_NAMES, type TemplateName } from "./starter.ts";
+import { writeStarter } from "./write.ts";
 
 export function declare({ verb, act }: Kit): void {
-  verb("init", "write a starter config and prompt", "", "--template fix-tests")
+  verb("init", "write a starter job and its prompt", "", "--template fix-tests")
     .addOption(new Option("--template <template>", "which starter").choices(TEMPLATE_NAMES).default(TEMPLATE_NAMES[0]))
     .action(act(init));
 }
 
-/** Writes a first config and its prompt, for the agent that is installed and the checkout that the user is in. */
+/** Writes a job and its prompt, for the agent that is installed and the checkout that the user is in. */
 async function init({ locations, json }: Context, { template }: { template: TemplateName }): Promise<number> {
   const { config } = locations;
   const repository = await repositoryAt(process.cwd());
@@ -33,8 +32,9 @@ async function init({ locations, json }: Context, { template }: { template: Temp
   const agent = installed ?? (VENDOR_KINDS[0] as VendorKind);
   const opensPulls = template === "pull-request" || template === "issues";
   const options = { template, configPath: config, agent, toolchain, repository };
-  const { harness, files: texts } = starter(options);
-  writeNewFiles(texts);
+  const job = starter(options);
+  const { harness } = job;
+  const { files, toml } = writeStarter(locations, job);
 
   if (!installed) {
     const programs = Object.values(ADAPTERS).map((adapter) => adapter.executable);
@@ -50,8 +50,7 @@ async function init({ locations, json }: Context, { template }: { template: Temp
   const testKeys = opensPulls ? "check" : "check and precondition";
   if (runsTests && !repository)
     warn("This is not a git checkout. Set workdir and check in the config to those of one.");
-  else if (runsTests && !toolchain.check)
-    warn(`The config guesses \`make test\`. Set ${testKeys} to how this project is tested.`);
+  else if (runsTests && !toolchain.check) warn(`No tests were found. Set ${testKeys} to how this project is tested.`);
   if (opensPulls && repository) {
     const { connect } = await import("../../forge/forge.ts");
     await connect(written.settings.forges, { workdir: repository, worktree: null }).catch((error) =>
@@ -68,14 +67,15 @@ async function init({ locations, json }: Context, { template }: { template: Temp
     );
   }
 
-  const files = texts.map(({ path }) => path);
-  if (json) printJson({ template, harness, agent, files });
-  else
-    print([
-      ...files.map((path) => `Wrote ${plain(abbreviateHome(path))}`),
-      "",
-      ...nextSteps(locations, template, harness),
-    ]);
+  const wrote = files.map((path) => `Wrote ${plain(abbreviateHome(path))}`);
+  const steps = nextSteps(locations, template, harness);
+  if (json) printJson({ template, harness, agent, files, toml });
+  else if (toml === null) print([...wrote, "", "Read and edit both, then:", ...steps]);
+  else {
+    // Only the job goes to stdout, so that it can be appended. The config may lack its last line end.
+    print(["", toml]);
+    say([...wrote, `Add the job to ${plain(abbreviateHome(config))}, then:`, ...steps].join("\n"));
+  }
   return EXIT.ok;
 }
 
@@ -92,25 +92,8 @@ function nextSteps(locations: Locations, template: TemplateName, harness: string
       : [command("digest"), "see what happened"],
   ] as const;
   const width = Math.max(...steps.map(([line]) => line.length));
-  return [
-    "Read and edit both, then:",
-    ...steps.map(([line, why]) => `  ${plain(line.padEnd(width))}  ${paint("dim", `# ${why}`)}`),
-  ];
+  return steps.map(([line, why]) => `  ${plain(line.padEnd(width))}  ${paint("dim", `# ${why}`)}`);
 }
 
 const repositoryAt = (cwd: string): Promise<string | undefined> =>
   git(["rev-parse", "--show-toplevel"], { cwd }).catch(() => undefined);
-
-/** Writes none of them if any exists. */
-function writeNewFiles(files: Starter["files"]): void {
-  const taken = files.find(({ path }) => lstatSync(path, { throwIfNoEntry: false }));
-  if (taken) {
-    throw new UserError(
-      `${abbreviateHome(taken.path)} already exists, so nothing was written. --config names another place to start`,
-    );
-  }
-  for (const { path, text } of files) {
-    makePrivateFolder(dirname(path));
-    writeFileSync(path, text, { flag: "wx", mode: PRIVATE_FILE });
-  }
-}

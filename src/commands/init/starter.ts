@@ -1,6 +1,5 @@
 /** The config and prompt that `harness init` writes. */
 
-import { dirname, join } from "node:path";
 import type { VendorKind } from "../../agents/kinds.ts";
 import type { Toolchain } from "../../backlog/detect.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
@@ -63,13 +62,16 @@ interface StarterOptions {
 
 export interface Starter {
   harness: string;
-  files: { path: string; text: string }[];
+  toml: string;
+  /** Its path is relative to the file that has the job. */
+  prompt: { path: string; text: string };
 }
 
 export function starter(options: StarterOptions): Starter {
   const { template, configPath, agent, toolchain, repository } = options;
   const { harness, config, prompt, prompted = harness } = TEMPLATES[template];
-  const test = toolchain.check ?? ["make", "test"];
+  // No such program exists, so `doctor` fails the job until the user has named the real one.
+  const test = toolchain.check ?? ["your-test-command"];
   // JSON's strings and arrays are TOML's too.
   const list = (words: string[]): string => `[${words.map((word) => JSON.stringify(word)).join(", ")}]`;
   const blanks: Record<string, string> = {
@@ -82,12 +84,7 @@ export function starter(options: StarterOptions): Starter {
   };
   return {
     harness,
-    files: [
-      { path: configPath, text: fillBlanks(config, blanks) },
-      {
-        path: join(dirname(configPath), "prompts", `${prompted}.md`),
-        text: `${prompt}\n${untrustedText}`,
-      },
-    ],
+    toml: fillBlanks(config, blanks),
+    prompt: { path: `prompts/${prompted}.md`, text: `${prompt}\n${untrustedText}` },
   };
 }

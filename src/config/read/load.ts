@@ -58,7 +58,7 @@ export function loadMain(at: Pick<Locations, "config" | "isDefault" | "isExplici
   const podFiles = [...settings.runners.values()].flatMap(({ podFile }) => podFile ?? []);
   const forgeFiles = settings.forges.flatMap(({ secretFiles }) => secretFiles).filter((path) => path !== at.config);
   const named = [settings.webhooks.files, settings.metrics.tokenFile ?? [], podFiles, forgeFiles].flat();
-  return { ...loaded, sources: [...loaded.sources, ...named], settings, profiles };
+  return { ...loaded, sources: [...loaded.sources, ...named], settings, profiles, dropInFolder: folder ?? null };
 }
 
 /** A project's `harness.toml`. It takes its settings from the main config. */

@@ -113,7 +113,7 @@ async function startingPoint(git: Git, cwd: string, context: RunContext): Promis
   );
 }
 
-function remoteBranch(revision: string, remotes: string[]): RemoteBranch | undefined {
+export function remoteBranch(revision: string, remotes: string[]): RemoteBranch | undefined {
   const short = revision.replace(/^(refs\/)?remotes\//, "");
   // A remote's own name may have a slash.
   const remote = remotes.filter((each) => `${short}/`.startsWith(`${each}/`)).sort((a, b) => b.length - a.length)[0];
