@@ -90,8 +90,9 @@ export function checkAccounts(harnesses: HarnessWithEnv[]): Finding[] {
 
 export function checkRoot(harnesses: HarnessWithEnv[], uid: number | undefined): Finding[] {
   if (uid !== 0) return [];
-  const refusals = harnesses.flatMap(({ harness }) =>
-    (harness.mode === "oneshot" ? agentsOf(harness) : [])
+  // claude lifts its refusal when this variable says that it is confined.
+  const refusals = harnesses.flatMap(({ harness, env }) =>
+    (harness.mode === "oneshot" && env.IS_SANDBOX !== "1" ? agentsOf(harness) : [])
       .filter((agent) => agent.autoAccept && agent.allowedTools === null && adapterOf(agent.kind)?.refusesRoot)
       .map(({ kind }) => ({ harness, kind })),
   );
