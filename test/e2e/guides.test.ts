@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { allow } from "../install/first-job.ts";
 import { podScenario } from "../pods/cluster.ts";
 import { confinedScenario } from "../support/confined.ts";
+import { FakeGitHub } from "../support/forge/github.ts";
 import { stubIssues } from "../support/gh.ts";
 import { APP, followGuide } from "../support/guide.ts";
 import { listen } from "../support/listener.ts";
@@ -31,16 +32,17 @@ test) for file in test/*; do [ ! -e "$file" ] || sh "$file" || { echo "1 test fa
 run) echo "Listening on http://localhost:5173"; exec sleep 1000 ;;
 esac`;
 
+const APP_FILES = {
+  "package.json": '{ "scripts": { "test": "node --test" } }\n',
+  "package-lock.json": "vite 7.1.0\n",
+  "src/login.js": "login\n",
+  "src/cart.js": "cart\n",
+  "test/build.test.js": "! grep -q 'vite 8' package-lock.json\n",
+};
+
 /** The reader's checkout, with a remote. */
 function makeApp(box) {
-  const files = {
-    "package.json": '{ "scripts": { "test": "node --test" } }\n',
-    "package-lock.json": "vite 7.1.0\n",
-    "src/login.js": "login\n",
-    "src/cart.js": "cart\n",
-    "test/build.test.js": "! grep -q 'vite 8' package-lock.json\n",
-  };
-  const app = new Repository(box, files, APP);
+  const app = new Repository(box, APP_FILES, APP);
   app.git("reset", "-q", "--hard");
   app.git("clean", "-qfd");
   app.withRemote();
@@ -199,6 +201,33 @@ guide("docs/branches.md", (box, follow) => {
   return follow({
     after: { "Push the branch": () => expect(app.git("ls-remote", "origin")).toContain("harness/docs/2") },
   });
+});
+
+guide("docs/forges.md", async (box, follow) => {
+  const forge = new FakeGitHub(box.path("forge.git"));
+  box.onDispose(() => forge.close());
+  await forge.commit("main", APP_FILES);
+  const certificate = box.write("forge.pem", forge.front.certificate);
+  Object.assign(box.env, { NODE_EXTRA_CA_CERTS: certificate, GIT_SSL_CAINFO: certificate });
+  await box.run(["clone", `${forge.front.origin}/${forge.name}.git`, APP], { program: [Bun.which("git")] });
+  await forge.openIssue({ title: "Fix the flaky login test", labels: ["agent"] });
+  // Or doctor would say, where the tests run as root, that claude refuses that.
+  box.env.IS_SANDBOX = "1";
+  box.config("");
+  box.script("npm", NPM);
+  box.script(
+    "claude",
+    agent({ "out of date": `echo newer >README.md; ${answers("Correct the README")}`, ...FIX_LOGIN }),
+  );
+
+  await follow({
+    swap: { "git.example.org": forge.front.host, '"gitea"': '"github"', "paste-your-token-here": forge.tokens.own },
+  });
+
+  expect(await forge.pullRequests()).toMatchObject([
+    { merged: true, body: expect.stringMatching(/Closes #1\b/) },
+    { state: "open", title: expect.stringContaining("README") },
+  ]);
 });
 
 guide("docs/safety.md", (box, follow) => {
