@@ -15,7 +15,7 @@ import { type Failure, LONGEST_COMPLAINT, request } from "./http.ts";
 export type Deliver = (alert: Alert, route: Route, notify: Notify) => Promise<Failure | undefined>;
 
 export const deliver: Deliver = async (alert, route, notify) => {
-  const failure = await send(alert, route, notify).catch((error) => ({ reason: messageOf(error) }));
+  const failure = await sendByRoute(alert, route, notify).catch((error) => ({ reason: messageOf(error) }));
   return failure && { ...failure, reason: `the notify ${route} ${safeReason(failure.reason, notify)}` };
 };
 
@@ -30,7 +30,7 @@ export function safeReason(reason: string, { url, heartbeatUrl, secrets }: Notif
   return abridge(oneLine(masked), 300);
 }
 
-async function send(alert: Alert, route: Route, notify: Notify): Promise<Failure | undefined> {
+async function sendByRoute(alert: Alert, route: Route, notify: Notify): Promise<Failure | undefined> {
   if (route === "command" && notify.command) return void (await runCommand(notify.command, alert, notify));
   if (route === "url" && notify.url) {
     const { url, headers, body } = FORMATTERS[notify.format](alert, new URL(notify.url));

@@ -19,10 +19,10 @@ export async function request(url: URL | string, init: RequestInit, timeoutMs: n
   try {
     const response = await fetch(url, { ...init, signal });
     if (response.ok) return void (await response.body?.cancel());
-    const complaint = await openingOf(response).catch(() => "");
+    const complaint = await readOpening(response).catch(() => "");
     return {
       reason: `answered with status ${response.status}${complaint.trim() && `: ${complaint}`}`,
-      retryAfterMs: retryAfterOf(response, complaint),
+      retryAfterMs: askedWaitMs(response, complaint),
       isGone: isGone(response),
     };
   } catch (error) {
@@ -35,7 +35,7 @@ export async function request(url: URL | string, init: RequestInit, timeoutMs: n
 const isGone = ({ status, headers }: Response): boolean =>
   [401, 404, 410].includes(status) || (status === 403 && !headers.get("content-type")?.includes("html"));
 
-async function openingOf({ body }: Response): Promise<string> {
+async function readOpening({ body }: Response): Promise<string> {
   let text = "";
   for await (const chunk of body?.pipeThrough(new TextDecoderStream()) ?? []) {
     text += chunk;
@@ -45,7 +45,7 @@ async function openingOf({ body }: Response): Promise<string> {
 }
 
 /** The header holds seconds or a date. Telegram and Discord put seconds in their JSON. */
-function retryAfterOf({ headers }: Response, body: string): number | undefined {
+function askedWaitMs({ headers }: Response, body: string): number | undefined {
   const stated = headers.get("retry-after") ?? /"retry_after"\s*:\s*([\d.]+)/.exec(body)?.[1] ?? "";
   const ms = /^[\d.]+$/.test(stated) ? Number(stated) * SECOND : Date.parse(stated) - Date.now();
   return ms > 0 ? Math.ceil(ms) : undefined;

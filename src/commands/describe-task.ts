@@ -5,7 +5,7 @@ import { recordOf, taskOf } from "../queue/lookup.ts";
 import { abridge, oneLine, plain } from "../text/plain.ts";
 import { formatUsd } from "../text/words.ts";
 import { type WholeTask, wholeTask } from "../view/task-details.ts";
-import { resultOf } from "../view/wording.ts";
+import { resultLine } from "../view/wording.ts";
 import { withStore } from "./client/history.ts";
 import { readCatalog } from "./client/workspace.ts";
 import { paint } from "./print/output.ts";
@@ -38,7 +38,7 @@ export function taskFacts(task: WholeTask): string[] {
     ["params", params.join("\n")],
     ["event", event && oneLine(`${event.source} ${event.path ?? event.id}`)],
     ["issue", task.issue && oneLine(task.issue)],
-    ["runs", [...earlier, ...history.slice(-RUNS_SHOWN).map((run) => resultOf(run, paint))].join("\n")],
+    ["runs", [...earlier, ...history.slice(-RUNS_SHOWN).map((run) => resultLine(run, paint))].join("\n")],
     [
       "messages",
       task.messages.map((each) => `${each.from}, after run ${each.after_run}: ${text(each.text)}`).join("\n"),

@@ -2,12 +2,19 @@ import { abbreviateHome } from "../platform/paths.ts";
 import { abridge, oneLine, plain, shellWords } from "../text/plain.ts";
 import { localTime, relativeTime } from "../text/time.ts";
 import { formatUsd } from "../text/words.ts";
-import { declaredParamsOf, paramsOf, sourcesOf, waitingOf } from "../view/event-wording.ts";
+import { declaredParamsInWords, paramsInWords, sourcesInWords, waitingInWords } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { inheritedLine } from "../view/preset-wording.ts";
 import type { RunView } from "../view/run-view.ts";
-import { partialHoldOf, resultOf, stateInWords, stateTone, tellingRunOf, whatOf } from "../view/wording.ts";
-import { meaningsOf, pick } from "./client/names.ts";
+import {
+  lastRealRun,
+  partialHoldInWords,
+  promptOrCommand,
+  resultLine,
+  stateInWords,
+  stateTone,
+} from "../view/wording.ts";
+import { pick, possibleNames } from "./client/names.ts";
 import { survey } from "./client/survey.ts";
 import { paint, print, printJson } from "./print/output.ts";
 import { sayCaveats } from "./print/problems.ts";
@@ -23,7 +30,7 @@ export function declare({ verb, act }: Kit): void {
 async function describe({ locations, json }: Context, name: string): Promise<number> {
   const found = await survey(locations);
   try {
-    const isHarness = found.harnesses.some((view) => meaningsOf(name, found.project?.name).includes(view.name));
+    const isHarness = found.harnesses.some((view) => possibleNames(name, found.project?.name).includes(view.name));
     if (/^\d+$/.test(name) && !isHarness) {
       const { readTask, taskFacts } = await import("./describe-task.ts");
       const task = await readTask(locations, Number(name));
@@ -68,9 +75,9 @@ function configFacts(view: HarnessView): Facts {
     ["adapter", `${view.adapter}, ${view.mode === "oneshot" ? "one-shot" : "resident"}`],
     ["model", view.model && oneLine(view.model)],
     [prompt, view.prompt && plain(abridge(view.prompt.trim(), 2000))],
-    [`${prompt} file`, view.prompt_file && paint(view.prompt_missing ? "red" : null, whatOf(view))],
+    [`${prompt} file`, view.prompt_file && paint(view.prompt_missing ? "red" : null, promptOrCommand(view))],
     ["command", view.command && oneLine(shellWords(view.command))],
-    ["params", declaredParamsOf(view)],
+    ["params", declaredParamsInWords(view)],
     ["context", view.context && oneLine(shellWords(view.context))],
     ["memory", view.memory_dir && oneLine(abbreviateHome(view.memory_dir))],
     ["workdir", oneLine(abbreviateHome(view.workdir))],
@@ -83,26 +90,26 @@ function configFacts(view: HarnessView): Facts {
 function timeFacts(view: HarnessView): Facts {
   const { events, operating_hours: hours, closed_until } = view;
   const laterLine = (run: RunView): string =>
-    [when(run.due_at), `run ${run.id}`, paramsOf(run)].filter(Boolean).join(" · ");
+    [when(run.due_at), `run ${run.id}`, paramsInWords(run)].filter(Boolean).join(" · ");
   return [
     ["schedule", view.schedule && `${view.schedule_words} (${oneLine(view.schedule)})`],
-    ["sources", sourcesOf(view)],
+    ["sources", sourcesInWords(view)],
     ["hours", hours && `${oneLine(hours)}${closed_until ? `; closed until ${when(closed_until)}` : ""}`],
     ["parallel", (view.max_parallel ?? 1) > 1 && `up to ${view.max_parallel} runs at once`],
     ["next run", when(view.next_run)],
     ["held until", when(view.held_until)],
     ["capped", view.used_up_caps.map((cap) => paint("yellow", cap.message)).join("\n")],
-    ["partly held", partialHoldOf(view)],
-    ["queued", events?.waiting && paint("yellow", waitingOf(events.waiting, Date.now()))],
+    ["partly held", partialHoldInWords(view)],
+    ["queued", events?.waiting && paint("yellow", waitingInWords(events.waiting, Date.now()))],
     ["set for later", events?.later.map(laterLine).join("\n")],
   ];
 }
 
 function historyFacts(view: HarnessView): Facts {
-  const ended = (run: RunView | null): string | null => run && `${when(run.ended_at)}\n${resultOf(run, paint)}`;
-  const last = tellingRunOf(view);
+  const ended = (run: RunView | null): string | null => run && `${when(run.ended_at)}\n${resultLine(run, paint)}`;
+  const last = lastRealRun(view);
   return [
-    ["now", view.active_runs.map((run) => resultOf(run, paint)).join("\n")],
+    ["now", view.active_runs.map((run) => resultLine(run, paint)).join("\n")],
     ["last skip", view.last_real_run && ended(view.last_run)],
     ["last run", ended(last)],
     ["last answer", last?.answer && plain(abridge(last.answer, 1000))],

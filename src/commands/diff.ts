@@ -4,7 +4,7 @@ import { gitAt, orElse } from "../git/git.ts";
 import { MIB } from "../platform/files.ts";
 import { page } from "../platform/pager.ts";
 import { isTerminal, terminalWidth, wantsColour, writeAll } from "../platform/terminal.ts";
-import { type DiffPart, diffTones, diffView, showControls } from "../view/diff.ts";
+import { type DiffPart, diffParts, diffView, showControls } from "../view/diff.ts";
 import { withRun } from "./client/history.ts";
 import { printJson, warn } from "./print/output.ts";
 import { runNumber } from "./program/option-values.ts";
@@ -42,7 +42,7 @@ const tinted = (colour: string, text: string): string => (colour && text ? `${co
 
 function colouredPatch(patch: string, colours: Colours): string {
   const lines = patch.split("\n");
-  return diffTones(lines)
+  return diffParts(lines)
     .map((part, index) => tinted(part ? colours[part] : "", lines[index] ?? ""))
     .join("\n");
 }

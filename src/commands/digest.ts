@@ -2,7 +2,7 @@ import { refresh } from "../changes/refresh.ts";
 import { terminalWidth } from "../platform/terminal.ts";
 import { Store } from "../store/store.ts";
 import { DAY } from "../text/duration.ts";
-import { digestOf } from "../view/digest.ts";
+import { buildDigest } from "../view/digest.ts";
 import { digestLines } from "../view/digest-wording.ts";
 import { servedSources } from "./client/control.ts";
 import { type Survey, survey } from "./client/survey.ts";
@@ -24,7 +24,7 @@ async function digest({ locations, json }: Context, options: { since?: number })
   const { harnesses, status } = found;
   const sources = (status && harnesses.some((view) => view.events) && (await servedSources(locations.socket))) || [];
   const now = Date.now();
-  const summary = digestOf(store, { harnesses, sources, now }, options.since ?? now - DAY);
+  const summary = buildDigest(store, { harnesses, sources, now }, options.since ?? now - DAY);
   sayCaveats(found);
   if (json) printJson({ ...summary, serving: found.status !== null, problems: found.problems });
   else print(digestLines(summary, isHealthy(found), { paint, width: terminalWidth() ?? Infinity }));

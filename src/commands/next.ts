@@ -45,7 +45,7 @@ async function next({ locations, json }: Context, name: string | undefined, opti
   if (doubt) say(`warning: ${doubt.message}. ${oneLine(doubt.remedy)}`);
   if (json) printJson(firings.map(({ time }) => rfc3339(time)));
   else if (firings.length === 0) say("Nothing is scheduled.");
-  else print(firings.map((firing) => lineOf(firing, now, zone)));
+  else print(firings.map((firing) => firingLine(firing, now, zone)));
   return EXIT.ok;
 }
 
@@ -56,7 +56,7 @@ function validWorkspace(locations: Locations): Workspace {
   return workspace;
 }
 
-function lineOf({ harness, isPaused, time }: Firing, now: number, zone: string | undefined): string {
+function firingLine({ harness, isPaused, time }: Firing, now: number, zone: string | undefined): string {
   const when = `${localWeekday(time)} ${localTime(time)}${zone ? ` ${zone}` : ""}  ${paint("dim", relativeTime(time, now).padEnd(10))}`;
   return `${when}${harness ?? ""}${isPaused ? " (paused)" : ""}`.trimEnd();
 }

@@ -11,7 +11,7 @@ import { pick } from "./client/names.ts";
 import { openWorkspace } from "./client/workspace.ts";
 import { print, printJson } from "./print/output.ts";
 import { refuseOnErrors } from "./print/problems.ts";
-import { type Context, EXIT, type Kit, targetOf } from "./program/verb.ts";
+import { type Context, EXIT, type Kit, nameOrAll } from "./program/verb.ts";
 
 const WORDS: Record<PauseChange["change"], string> = {
   paused: "paused",
@@ -23,11 +23,11 @@ const WORDS: Record<PauseChange["change"], string> = {
 
 export function declare({ oneOrAll, act }: Kit): void {
   oneOrAll("pause", "keep a schedule from firing").action(
-    act((context, name, options) => change(context, targetOf(name, options), "pause")),
+    act((context, name, options) => change(context, nameOrAll(name, options), "pause")),
   );
 
   oneOrAll("resume", "lift a pause, or a usage-limit hold").action(
-    act((context, name, options) => change(context, targetOf(name, options), "resume")),
+    act((context, name, options) => change(context, nameOrAll(name, options), "resume")),
   );
 }
 

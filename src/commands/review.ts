@@ -6,8 +6,8 @@ import { terminalWidth } from "../platform/terminal.ts";
 import { oneLine } from "../text/plain.ts";
 import { relativeTime } from "../text/time.ts";
 import { truncate } from "../text/width.ts";
-import { conflictsIn, type ReviewView, reviewViews, taskCostOf } from "../view/task-view.ts";
-import { changesOf, findingsOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
+import { conflictsIn, type ReviewView, reviewViews, taskCostInWords } from "../view/task-view.ts";
+import { diffstatInBrief, findingsInWords, OUTCOME_LOOKS, outcomeInWords } from "../view/wording.ts";
 import { recordedName, withStore } from "./client/history.ts";
 import { paint, print, printJson, say, warn } from "./print/output.ts";
 import { table } from "./print/table.ts";
@@ -48,11 +48,11 @@ function reviewTable(runs: ReviewView[]): string[] {
       {
         title: "OUTCOME",
         minWidth: 9,
-        cell: (run) => ({ text: outcomeOf(run), tone: OUTCOME_LOOKS[run.outcome].tone }),
+        cell: (run) => ({ text: outcomeInWords(run), tone: OUTCOME_LOOKS[run.outcome].tone }),
       },
       { title: "REPOSITORY", minWidth: 12, cell: (run) => ({ text: shown(run.repository ?? ""), keep: "end" }) },
-      { title: "CHANGES", cell: (run) => changesOf(run) || "none" },
-      { title: "COST", cell: taskCostOf },
+      { title: "CHANGES", cell: (run) => diffstatInBrief(run) || "none" },
+      { title: "COST", cell: taskCostInWords },
       { title: "ENDED", priority: 1, cell: (run) => relativeTime(Date.parse(run.ended_at ?? ""), now) },
     ],
     runs,
@@ -65,7 +65,7 @@ function notesOn(run: ReviewView): string[] {
   const { title, message, answer } = run;
   const notes = [
     title,
-    findingsOf(run),
+    findingsInWords(run),
     conflictsIn(run),
     message && oneLine(message),
     answer && `“${oneLine(answer)}”`,

@@ -7,10 +7,10 @@ import { formatDuration } from "../text/duration.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
 import { truncate } from "../text/width.ts";
-import { paramsOf, triggerOf } from "../view/event-wording.ts";
+import { paramsInWords, triggerInWords } from "../view/event-wording.ts";
 import { recentRuns } from "../view/recent-runs.ts";
 import { type RunView, runView } from "../view/run-view.ts";
-import { branchOf, costOf, OUTCOME_LOOKS, outcomeOf, whereOf } from "../view/wording.ts";
+import { branchInWords, costInWords, OUTCOME_LOOKS, outcomeInWords, placeInWords } from "../view/wording.ts";
 import { recordedName } from "./client/history.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { table } from "./print/table.ts";
@@ -52,8 +52,8 @@ function runTable(views: RunView[]): string[] {
       { title: "RUN", cell: (run) => String(run.id) },
       { title: "HARNESS", minWidth: 10, cell: (run) => oneLine(run.harness) },
       { title: "WHEN", cell: when },
-      { title: "TRIGGER", minWidth: 9, cell: triggerOf },
-      { title: "OUTCOME", cell: (run) => ({ text: outcomeOf(run), tone: OUTCOME_LOOKS[run.outcome].tone }) },
+      { title: "TRIGGER", minWidth: 9, cell: triggerInWords },
+      { title: "OUTCOME", cell: (run) => ({ text: outcomeInWords(run), tone: OUTCOME_LOOKS[run.outcome].tone }) },
       { title: "TOOK", cell: (run) => (run.duration_ms === null ? "" : formatDuration(run.duration_ms)) },
       { title: "COST", cell: costOrUnknown },
     ],
@@ -64,7 +64,7 @@ function runTable(views: RunView[]): string[] {
 
 /** `?` where an agent was given a prompt and did not say what it cost. */
 function costOrUnknown(run: RunView): string {
-  return costOf(run) || (run.prompt_sha256 && run.reason !== "spawn" && run.reason !== "prompt" ? "?" : "");
+  return costInWords(run) || (run.prompt_sha256 && run.reason !== "spawn" && run.reason !== "prompt" ? "?" : "");
 }
 
 /** Under each row: why, what it said, where its work is and what became of that. */
@@ -73,8 +73,8 @@ function notesOn(run: RunView): string[] {
   const answer = run.answer && oneLine(run.answer);
   const notes = [
     run.reply_to !== null && `a reply to run ${run.reply_to}`,
-    paramsOf(run),
-    whereOf(run),
+    paramsInWords(run),
+    placeInWords(run),
     message,
     answer && !message?.includes(answer) && `“${abridge(answer, 300)}”`,
     branchNote(run),
@@ -84,6 +84,6 @@ function notesOn(run: RunView): string[] {
 
 /** The review state comes first here, where the end of a long line is cut off. */
 function branchNote(run: RunView): string | null {
-  const branch = branchOf({ ...run, review: null });
+  const branch = branchInWords({ ...run, review: null });
   return branch && run.review ? `${run.review}: ${branch}` : branch;
 }

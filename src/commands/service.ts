@@ -34,7 +34,7 @@ interface Target {
   file: string;
 }
 
-function prepare({ locations }: Context, name: ManagerName): Target {
+function locateService({ locations }: Context, name: ManagerName): Target {
   const manager = MANAGERS[name];
   const service = serviceFor(locations);
   return { manager, service, file: manager.fileOf(service.name) };
@@ -52,7 +52,7 @@ export function declare({ verb, act }: Kit): void {
     service
       .command(name)
       .description(description)
-      .action(act((context) => action(context, prepare(context, service.opts().manager))));
+      .action(act((context) => action(context, locateService(context, service.opts().manager))));
   }
 }
 

@@ -5,7 +5,7 @@ import { pick } from "./client/names.ts";
 import { isServed, survey } from "./client/survey.ts";
 import { say } from "./print/output.ts";
 import { finishWithStates } from "./print/run-result.ts";
-import { type AllOption, type Context, type Kit, targetOf } from "./program/verb.ts";
+import { type AllOption, type Context, type Kit, nameOrAll } from "./program/verb.ts";
 
 export function declare({ verb, act }: Kit): void {
   const starting = (action: "start" | "restart", description: string, all: string): void => {
@@ -28,7 +28,7 @@ async function start(
   name: string | undefined,
   options: AllOption,
 ): Promise<number> {
-  const target = targetOf(name, options);
+  const target = nameOrAll(name, options);
   const found = await survey(locations);
   const isAmongAll = (view: HarnessView): boolean =>
     view.mode === "resident" &&

@@ -11,7 +11,7 @@ import { oneLine, shellWords } from "../text/plain.ts";
 import { plural } from "../text/words.ts";
 import { type HarnessView, harnessViews } from "../view/harness-view.ts";
 import { runView } from "../view/run-view.ts";
-import { resultOf } from "../view/wording.ts";
+import { resultLine } from "../view/wording.ts";
 import { askServe, tellHarness } from "./client/control.ts";
 import { openWorker } from "./client/engine.ts";
 import { recordedName } from "./client/history.ts";
@@ -19,7 +19,7 @@ import { openWorkspace, type Workspace } from "./client/workspace.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { sayNews, stateLine } from "./print/run-result.ts";
 import { wholeNumber } from "./program/option-values.ts";
-import { type AllOption, type Context, EXIT, type Kit, targetOf } from "./program/verb.ts";
+import { type AllOption, type Context, EXIT, type Kit, nameOrAll } from "./program/verb.ts";
 
 export function declare({ oneOrAll, act }: Kit): void {
   oneOrAll("stop", "cancel a one-shot's runs, or stop a resident")
@@ -37,7 +37,7 @@ async function stop(
   name: string | undefined,
   options: AllOption & { queued?: boolean; run?: number },
 ): Promise<number> {
-  const target = targetOf(name, options);
+  const target = nameOrAll(name, options);
   const workspace = openWorkspace(locations);
   const harness = target && (await recordedName(target, workspace.store, locations));
   const [runs, residents] = await Promise.all([
@@ -46,7 +46,8 @@ async function stop(
   ]);
   const ended = runs.map(runView);
   if (json) printJson([...ended, ...residents]);
-  else print([...ended.map((run) => `${oneLine(run.harness)}: ${resultOf(run, paint)}`), ...residents.map(stateLine)]);
+  else
+    print([...ended.map((run) => `${oneLine(run.harness)}: ${resultLine(run, paint)}`), ...residents.map(stateLine)]);
   if (options.run !== undefined) {
     if (ended.length === 0) say(`Run ${options.run} has ended already.`);
     return EXIT.ok;

@@ -9,7 +9,7 @@ import { oneLine } from "../text/plain.ts";
 import { localTime, rfc3339 } from "../text/time.ts";
 import type { RunView } from "../view/run-view.ts";
 import { queueExplainer, UNHINDERED } from "../view/why-queued.ts";
-import { resultOf } from "../view/wording.ts";
+import { resultLine } from "../view/wording.ts";
 import { harnessRoute, tellServe } from "./client/control.ts";
 import { followRetries, followRun } from "./client/follow.ts";
 import { pick } from "./client/names.ts";
@@ -44,7 +44,7 @@ async function trigger({ locations, json }: Context, name: string, options: Trig
   const started = await triggerServed(locations, harness.name, options);
   if (!options.wait) {
     if (json) printJson(started);
-    else print(`${resultOf(started, paint)}${options.at === undefined ? "" : ` · at ${localTime(options.at)}`}`);
+    else print(`${resultLine(started, paint)}${options.at === undefined ? "" : ` · at ${localTime(options.at)}`}`);
     return EXIT.ok;
   }
   const store = Store.open(status.state_dir);

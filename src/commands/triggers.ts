@@ -10,7 +10,7 @@ import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
 import { relativeTime } from "../text/time.ts";
 import { plural } from "../text/words.ts";
-import { type SourceView, sourceViews, subjectOf } from "../view/source-view.ts";
+import { type SourceView, sourceLabel, sourceViews } from "../view/source-view.ts";
 import { OUTCOME_LOOKS } from "../view/wording.ts";
 import { servedSources } from "./client/control.ts";
 import { openWorkspace } from "./client/workspace.ts";
@@ -66,7 +66,7 @@ async function triggers({ locations, json }: Context): Promise<number> {
 
 function notesOn(view: SourceView): string[] {
   const { problem, last_refusal: refusal, poll } = view;
-  const subject = subjectOf(view);
+  const subject = sourceLabel(view);
   const filtered = view.filtered.map(({ name, count }) => `${name || "no name"} (${count})`);
   return [
     problem && `${subject}: ${problem}`,

@@ -13,7 +13,7 @@ import { askServe, serveStatus } from "./client/control.ts";
 import { harnessTable } from "./print/harness-table.ts";
 import { print, printJson, say, warn } from "./print/output.ts";
 import { NOT_SERVING, refuseOnErrors, sayProblems } from "./print/problems.ts";
-import { exitCodeOf } from "./print/run-result.ts";
+import { exitCodeForStates } from "./print/run-result.ts";
 import { type Context, EXIT, type Kit } from "./program/verb.ts";
 
 export function declare({ verb, act }: Kit): void {
@@ -40,7 +40,7 @@ async function up({ locations, json }: Context): Promise<number> {
   else print(harnessTable(views, Date.now()));
   say(`The project "${oneLine(project.name)}" is registered until \`harness down\`.`);
   if (!isServing) warn(NOT_SERVING);
-  return exitCodeOf(views);
+  return exitCodeForStates(views);
 }
 
 /** `typed` is a project's name or folder, so that one can be taken down even after its folder has gone. */

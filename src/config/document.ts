@@ -117,13 +117,13 @@ class TreeBuilder {
 /** A value without its places, as JSON would have it. */
 export type Plain = string | number | boolean | Plain[] | { [key: string]: Plain };
 
-export function plainOf(value: Value): Plain {
-  if (value instanceof Map) return Object.fromEntries([...value].map(([key, entry]) => [key, plainOf(entry.value)]));
-  if (Array.isArray(value)) return value.map((node) => plainOf(node.value));
+export function toPlain(value: Value): Plain {
+  if (value instanceof Map) return Object.fromEntries([...value].map(([key, entry]) => [key, toPlain(entry.value)]));
+  if (Array.isArray(value)) return value.map((node) => toPlain(node.value));
   return value instanceof Date ? value.toISOString() : value;
 }
 
-/** The reverse of `plainOf`, with everything at one place. */
+/** The reverse of `toPlain`, with everything at one place. */
 export function tableFrom(plain: object, place: Place): Table {
   const convert = (each: unknown): Value => {
     if (Array.isArray(each)) return each.map((item) => ({ value: convert(item), place }));
@@ -135,5 +135,5 @@ export function tableFrom(plain: object, place: Place): Table {
 /** Another program's TOML; undefined when it does not parse. */
 export function parsePlainToml(text: string): Json | undefined {
   const table = parseDocument("", text, reportTo([]));
-  return table && (plainOf(table) as Json);
+  return table && (toPlain(table) as Json);
 }

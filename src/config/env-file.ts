@@ -57,12 +57,12 @@ function warningAbout(line: string, number: number, variables: Environment): str
   const kept = shellSyntaxIn(value);
   if (kept)
     return `line ${number}: ${kept} in the value of ${name} is kept as it stands, where a shell would act on it`;
-  const fault = quotingFaultOf(value, variables[name] ?? "");
+  const fault = quotingFault(value, variables[name] ?? "");
   return fault && `line ${number}: the value of ${name} ${fault}`;
 }
 
 /** `read` tells a quote that closes on a later line, and so was taken off, from one that never does. */
-function quotingFaultOf(written: string, read: string): string | undefined {
+function quotingFault(written: string, read: string): string | undefined {
   const quote = /^["']/.exec(written)?.[0];
   if (!quote) return /^[^#]*\s[A-Z_][A-Z0-9_]*=/.test(written) ? "takes in the next NAME=value on its line" : undefined;
   const quoted = /^("(?:\\.|[^"\\])*"|'[^']*')/s.exec(written)?.[0];

@@ -12,7 +12,7 @@ export function jsonSchema(): Schema {
   const byName = (key: Key): Schema => ({ type: "object", description: key.help, additionalProperties: harness });
   const tables = Object.entries({
     ...ignoredIn(TOP_KEYS),
-    ...propertiesOf(TOP_KEYS),
+    ...propertySchemas(TOP_KEYS),
     harness: byName(TOP_KEYS.harness),
     preset: byName(TOP_KEYS.preset),
   }).map(([name, table]) => [name, RESERVED_TABLES.includes(name) ? table : { anyOf: [table, bare] }]);
@@ -22,27 +22,27 @@ export function jsonSchema(): Schema {
     type: "object",
     properties: Object.fromEntries(tables),
     additionalProperties: bare,
-    definitions: { harness: { type: "object", ...tableOf(HARNESS_KEYS) } },
+    definitions: { harness: { type: "object", ...tableSchema(HARNESS_KEYS) } },
   };
 }
 
-function propertiesOf(keys: Keys): Schema {
-  return Object.fromEntries(Object.entries(keys).map(([name, key]) => [name, schemaOf(key)]));
+function propertySchemas(keys: Keys): Schema {
+  return Object.fromEntries(Object.entries(keys).map(([name, key]) => [name, keySchema(key)]));
 }
 
-function schemaOf({ type, help, default: fallback, keys, each }: Key): Schema {
+function keySchema({ type, help, default: fallback, keys, each }: Key): Schema {
   return {
     description: help,
     ...type.schema,
     ...(fallback !== undefined && { default: fallback }),
-    ...(keys && tableOf(keys)),
-    ...(keys && [type.schema.type].flat().includes("array") && { items: { type: "object", ...tableOf(keys) } }),
-    ...(each && { additionalProperties: { type: "object", ...tableOf(each) } }),
+    ...(keys && tableSchema(keys)),
+    ...(keys && [type.schema.type].flat().includes("array") && { items: { type: "object", ...tableSchema(keys) } }),
+    ...(each && { additionalProperties: { type: "object", ...tableSchema(each) } }),
   };
 }
 
-function tableOf(keys: Keys): Schema {
-  return { properties: { ...ignoredIn(keys), ...propertiesOf(keys) }, additionalProperties: false };
+function tableSchema(keys: Keys): Schema {
+  return { properties: { ...ignoredIn(keys), ...propertySchemas(keys) }, additionalProperties: false };
 }
 
 function ignoredIn(keys: Keys): Schema {

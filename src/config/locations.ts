@@ -23,7 +23,7 @@ export function locate(flags: { config?: string; socket?: string }): Locations {
   const isDefault = !named || canonical(named) === canonical(standard);
   const config = isDefault ? standard : named;
   const stateHome = xdgFolder("XDG_STATE_HOME", ".local/state");
-  const state = absolute(HARNESS_STATE_DIR) ?? (isDefault ? stateHome : join(stateHome, "configs", digest(config)));
+  const state = absolute(HARNESS_STATE_DIR) ?? (isDefault ? stateHome : join(stateHome, "configs", hashPath(config)));
   const socket = absolute(flags.socket || HARNESS_SOCKET) ?? socketFor(state);
   return { config, isDefault, isExplicit: named !== undefined, state, socket };
 }
@@ -31,7 +31,7 @@ export function locate(flags: { config?: string; socket?: string }): Locations {
 const absolute = (path: string | undefined): string | undefined => (path ? resolve(expandHome(path)) : undefined);
 
 /** FNV-1a. It only has to tell one user's paths apart, and loading `node:crypto` would slow every verb. */
-function digest(path: string): string {
+function hashPath(path: string): string {
   let hash = 0xcbf29ce484222325n;
   for (const byte of Buffer.from(canonical(path))) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
   return hash.toString(16).padStart(16, "0");
@@ -41,7 +41,7 @@ function digest(path: string): string {
 function socketFor(state: string): string {
   const beside = join(canonical(state), "serve.sock");
   if (Buffer.byteLength(beside) <= LONGEST_SOCKET_PATH) return beside;
-  return `/tmp/harness-${process.getuid?.()}/${digest(state)}.sock`;
+  return `/tmp/harness-${process.getuid?.()}/${hashPath(state)}.sock`;
 }
 
 /** The nearest `harness.toml` at or above `from` that is the user's own and not the main config. Stops at home. */

@@ -13,7 +13,7 @@ export class TooLarge extends UsageError {}
 const LARGEST_BODY = 4 * MIB;
 
 /** Past the limit the rest is read and dropped, so that the client gets to hear the refusal. */
-export async function bodyOf(request: Request): Promise<string> {
+export async function readRequestText(request: Request): Promise<string> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of request.body ?? []) {

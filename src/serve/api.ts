@@ -22,7 +22,7 @@ import { runView } from "../view/run-view.ts";
 import { LARGEST_SIZE, type ScreenView, SMALLEST_SIZE, type Viewport } from "../view/screen-view.ts";
 import { taskViews } from "../view/task-details.ts";
 import { listTasks, reviewViews } from "../view/task-view.ts";
-import { bodyOf, Call, NotFound, TooLarge } from "./api-call.ts";
+import { Call, NotFound, readRequestText, TooLarge } from "./api-call.ts";
 import { command, projectDown, projectUp, stopRuns, trigger, useProfile } from "./commands.ts";
 import { metricsResponse } from "./metrics/endpoint.ts";
 import { type ErrorReply, type Overview, problemView, type Validation } from "./protocol.ts";
@@ -237,14 +237,14 @@ export async function respond(server: Server, request: Request): Promise<Respons
     const [, , kind, name = ""] = NAMED.exec(pathname) ?? [];
     const handler = ROUTES[`${request.method} ${pathname.replace(NAMED, kind === "runs" ? "$1:id" : "$1:name")}`];
     if (!handler) throw new NotFound(`there is no route ${request.method} ${pathname}`);
-    const result = await handler(new Call(server, decodeURIComponent(name), searchParams, await bodyOf(request)));
+    const result = await handler(new Call(server, decodeURIComponent(name), searchParams, await readRequestText(request)));
     return result instanceof Response ? result : Response.json(result);
   } catch (error) {
-    return Response.json({ error: messageOf(error) } satisfies ErrorReply, { status: statusOf(error) });
+    return Response.json({ error: messageOf(error) } satisfies ErrorReply, { status: httpStatusFor(error) });
   }
 }
 
-function statusOf(error: unknown): number {
+function httpStatusFor(error: unknown): number {
   if (error instanceof NotFound) return 404;
   if (error instanceof Refused) return 409;
   if (error instanceof TooLarge) return 413;

@@ -11,7 +11,7 @@ import { DIGEST_SLOT, type StoredSlot } from "../store/slots.ts";
 import { DAY } from "../text/duration.ts";
 import { noColour } from "../text/paint.ts";
 import { abridge } from "../text/plain.ts";
-import { digestOf } from "../view/digest.ts";
+import { buildDigest } from "../view/digest.ts";
 import { digestLines } from "../view/digest-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import type { SourceView } from "../view/source-view.ts";
@@ -89,7 +89,11 @@ export class DigestSender {
   #alertFor({ anchor, decided }: StoredSlot, sources: SourceView[], now: number): Alert {
     const errors = this.#parts.errors();
     const since = decided === anchor ? Math.min(decided, now - DAY) : decided;
-    const digest = digestOf(this.#parts.transactor.store, { harnesses: this.#parts.harnesses(), sources, now }, since);
+    const digest = buildDigest(
+      this.#parts.transactor.store,
+      { harnesses: this.#parts.harnesses(), sources, now },
+      since,
+    );
     const [summary = "", ...rest] = digestLines(digest, errors.length === 0, { paint: noColour, width: Infinity });
     const text = abridge([`harness: ${summary}`, ...errors.map(headline), ...rest].join("\n"), LONGEST_TEXT);
     return { ...alertOf("digest", { harness: null, summary, next: advice("digest") }, now), text };

@@ -25,7 +25,7 @@ import { plural } from "../text/words.ts";
 import { settingsInWords } from "../view/added-wording.ts";
 import { requiredParams } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import { resultOf, tellingRunOf } from "../view/wording.ts";
+import { lastRealRun, resultLine } from "../view/wording.ts";
 import type { App, Session } from "./app.ts";
 import { writeAndApprove } from "./form/write.ts";
 import { openResidentLog, openRunLog } from "./logs.ts";
@@ -74,7 +74,7 @@ async function runOnce(session: Session, view: HarnessView, set?: Record<string,
   if (live.survey && isServed(live.survey, view)) {
     const run = await triggerServed(locations, view.name, { set });
     // The message may outlast the run.
-    const result = run.outcome === "running" ? `started run ${run.id}` : resultOf(run, noColour);
+    const result = run.outcome === "running" ? `started run ${run.id}` : resultLine(run, noColour);
     return report(session, `${view.name}: ${result}`);
   }
   app.say(`${view.name}: starting without serve; the run goes on if you quit`);
@@ -137,7 +137,7 @@ export function showLog(session: Session, view: HarnessView): void {
     openResidentLog(session, view.name);
     return;
   }
-  const shown = view.active_run?.outcome === "running" ? view.active_run : (tellingRunOf(view) ?? view.active_run);
+  const shown = view.active_run?.outcome === "running" ? view.active_run : (lastRealRun(view) ?? view.active_run);
   const record = shown && live.store?.runs.get(shown.id);
   if (record) openRunLog(session, record);
   else app.say(`"${view.name}" has not run yet`);

@@ -4,7 +4,7 @@ import { SECOND } from "../text/duration.ts";
 import { messageOf } from "../text/errors.ts";
 import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
-import { footer, keyOf } from "./keys.ts";
+import { footer, keyName } from "./keys.ts";
 import { fill, firstLines, indent, paint, wrap } from "./layout.ts";
 import type { LiveSurvey } from "./live-survey.ts";
 import type { Branches } from "./review/branches.ts";
@@ -152,7 +152,7 @@ export class App {
   }
 
   #receive(data: string): void {
-    const key = keyOf(data);
+    const key = keyName(data);
     const onYes = this.#notice?.onYes;
     this.#notice = undefined;
     void this.attempt(() => {

@@ -4,11 +4,11 @@ import { formatDuration, SECOND } from "../text/duration.ts";
 import { abridge, oneLine, plain } from "../text/plain.ts";
 import { localTime, relativeTime } from "../text/time.ts";
 import { plural } from "../text/words.ts";
-import { declaredParamsOf, waitingOf, whenOf } from "../view/event-wording.ts";
+import { declaredParamsInWords, scheduleAndSources, waitingInWords } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import type { RunView } from "../view/run-view.ts";
 import type { ScreenView } from "../view/screen-view.ts";
-import { holdOf, resultOf, tellingRunOf, uptimeOf, whatOf } from "../view/wording.ts";
+import { holdInWords, lastRealRun, promptOrCommand, resultLine, uptimeInWords } from "../view/wording.ts";
 import type { Session } from "./app.ts";
 import { workdirOf } from "./harness-columns.ts";
 import { DOT, firstLines, indent, isColourful, lastLines, paint, rule, wrap } from "./layout.ts";
@@ -40,7 +40,7 @@ export class Detail {
 
   render(view: HarnessView, { width, height }: Size): string[] {
     const inner = width - 2;
-    const whole = factsOf(view, Date.now()).map((fact) => wrap(fact, inner));
+    const whole = harnessFacts(view, Date.now()).map((fact) => wrap(fact, inner));
     const room = { width: inner, height: height - shorten(whole, 0).length - 3 };
     const body = room.height < 1 ? [] : view.mode === "resident" ? this.#screenOf(view, room) : this.#runOf(view, room);
     const facts = shorten(whole, room.height - body.length);
@@ -61,7 +61,7 @@ export class Detail {
 
   #runOf(view: HarnessView, { width, height }: Size): string[] {
     const { active_run } = view;
-    const run = active_run?.outcome === "running" ? active_run : tellingRunOf(view);
+    const run = active_run?.outcome === "running" ? active_run : lastRealRun(view);
     const { store } = this.#session.live;
     if (!run || !store) return active_run ? [] : [paint("dim", "It has not run yet. r runs it now.")];
     if (run.answer && run.ended_at) {
@@ -92,27 +92,27 @@ function shorten(facts: string[][], spare: number): string[] {
   return shortened.reverse().flat();
 }
 
-function factsOf(view: HarnessView, now: number): string[] {
+function harnessFacts(view: HarnessView, now: number): string[] {
   const { description, error, active_run, last_run, next_run, consecutive_failures: failures } = view;
   const others = view.active_runs.length - 1;
   const { events, closed_until, last_real_run } = view;
-  const params = declaredParamsOf(view);
+  const params = declaredParamsInWords(view);
   const when = (time: string): string => `${localTime(Date.parse(time))} (${relativeTime(Date.parse(time), now)})`;
-  const hold = holdOf(view, when);
+  const hold = holdInWords(view, when);
   const source = [
-    paint(view.prompt_missing ? "red" : null, whatOf(view)),
+    paint(view.prompt_missing ? "red" : null, promptOrCommand(view)),
     paint("dim", `in ${workdirOf(view)}`),
     view.pid && `pid ${view.pid}`,
-    uptimeOf(view, now),
+    uptimeInWords(view, now),
   ];
   return [
     description && oneLine(abridge(description, 500)),
     source.filter(Boolean).join(DOT),
     error && paint("red", `✗ ${oneLine(error)}`),
     params && `Parameters: ${params}`,
-    (next_run || events) && [whenOf(view), next_run && `next ${when(next_run)}`].filter(Boolean).join(DOT),
+    (next_run || events) && [scheduleAndSources(view), next_run && `next ${when(next_run)}`].filter(Boolean).join(DOT),
     closed_until && `Outside its operating hours until ${when(closed_until)}`,
-    events?.waiting && paint("yellow", waitingOf(events.waiting, now)),
+    events?.waiting && paint("yellow", waitingInWords(events.waiting, now)),
     events?.later[0] && `${plural(events.later.length, "run")} set for later`,
     view.state === "paused" &&
       paint("yellow", `Paused: the schedule does not fire${events ? ", and events wait" : ""}. p resumes it.`),
@@ -132,5 +132,5 @@ function runInWords(run: RunView, now: number): string {
   const { started_at, ended_at } = run;
   const elapsed = started_at && `for ${formatDuration(Math.max(SECOND, now - Date.parse(started_at)))}`;
   const age = ended_at ? relativeTime(Date.parse(ended_at), now) : elapsed;
-  return resultOf(run, paint) + (age ? paint("dim", ` · ${age}`) : "");
+  return resultLine(run, paint) + (age ? paint("dim", ` · ${age}`) : "");
 }

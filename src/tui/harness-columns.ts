@@ -4,14 +4,21 @@ import { abbreviateHome } from "../platform/paths.ts";
 import { oneLine } from "../text/plain.ts";
 import type { Cell } from "../text/table.ts";
 import { formatUsd } from "../text/words.ts";
-import { whenOf } from "../view/event-wording.ts";
+import { scheduleAndSources } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import { nextOf, OUTCOME_LOOKS, stateInWords, stateTone, uptimeOf, whatOf } from "../view/wording.ts";
+import {
+  nextInWords,
+  OUTCOME_LOOKS,
+  promptOrCommand,
+  stateInWords,
+  stateTone,
+  uptimeInWords,
+} from "../view/wording.ts";
 import { type Column, measured } from "./grid.ts";
 
 export const STRIP_LENGTH = 6;
 
-export function stateOf(view: HarnessView): Cell {
+export function harnessStateCell(view: HarnessView): Cell {
   const { error, state, active_run } = view;
   if (error) return { text: "broken", tone: "red" };
   if (state !== "running" && active_run) return { text: "queued", tone: "cyan" };
@@ -22,14 +29,14 @@ export const workdirOf = ({ workdir }: HarnessView): string => oneLine(abbreviat
 
 function residentStrip(view: HarnessView): Cell {
   if (view.needs_restart) return { text: "stale", tone: "yellow" };
-  if (view.state === "running") return { text: uptimeOf(view, Date.now()), tone: "dim" };
+  if (view.state === "running") return { text: uptimeInWords(view, Date.now()), tone: "dim" };
   return { text: OUTCOME_LOOKS.failed.mark.repeat(Math.min(view.consecutive_failures, STRIP_LENGTH)), tone: "red" };
 }
 
 /** `recentOf` gives outcomes, oldest first. */
 export function harnessColumns(views: HarnessView[], recentOf: (name: string) => Outcome[]): Column<HarnessView>[] {
   const what = (view: HarnessView): Cell => ({
-    text: whatOf(view),
+    text: promptOrCommand(view),
     tone: view.prompt_missing ? "red" : null,
     keep: view.prompt_file ? "end" : "start",
   });
@@ -44,9 +51,9 @@ export function harnessColumns(views: HarnessView[], recentOf: (name: string) =>
   const workdir = (view: HarnessView): Cell => ({ text: basename(workdirOf(view)) || "/" });
   // A zone is known by its city.
   const schedule = (view: HarnessView): Cell => ({
-    text: whenOf({ ...view, schedule_words: view.schedule_words?.replace(/ [A-Z]\S*\//, " ") ?? null }),
+    text: scheduleAndSources({ ...view, schedule_words: view.schedule_words?.replace(/ [A-Z]\S*\//, " ") ?? null }),
   });
-  const next = (view: HarnessView): Cell => ({ text: nextOf(view, Date.now()) });
+  const next = (view: HarnessView): Cell => ({ text: nextInWords(view, Date.now()) });
 
   // A column that would be empty, or the same all the way down, leaves its room to the others.
   const hasWorkdirs = views.some((view) => view.workdir !== views[0]?.workdir);
@@ -56,7 +63,7 @@ export function harnessColumns(views: HarnessView[], recentOf: (name: string) =>
   const nextWidth = Math.max("in 59m".length, measured(queues, next).width);
   const columns: (Column<HarnessView> | false)[] = [
     { title: "NAME", ...measured(views, ({ name }) => ({ text: oneLine(name) })), minWidth: 13 },
-    { title: "STATE", ...measured(views, stateOf) },
+    { title: "STATE", ...measured(views, harnessStateCell) },
     hasWorkdirs && { title: "WORKDIR", ...measured(views, workdir), minWidth: 8, priority: 2 },
     { title: "WHAT", ...measured(views, what), minWidth: 10, priority: 3 },
     { title: "SCHEDULE", ...measured(views, schedule), minWidth: 22, priority: 4 },

@@ -2,12 +2,12 @@ import { Input } from "@earendil-works/pi-tui";
 import type { Outcome } from "../model/run.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
-import { sourcesOf } from "../view/event-wording.ts";
+import { sourcesInWords } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import { tellingRunOf, whatOf } from "../view/wording.ts";
+import { lastRealRun, promptOrCommand } from "../view/wording.ts";
 import { Cursor } from "./cursor.ts";
 import { type Column, grid } from "./grid.ts";
-import { harnessColumns, STRIP_LENGTH, stateOf, workdirOf } from "./harness-columns.ts";
+import { harnessColumns, harnessStateCell, STRIP_LENGTH, workdirOf } from "./harness-columns.ts";
 import { paint, rule } from "./layout.ts";
 import type { Binding, Size } from "./screen.ts";
 
@@ -92,13 +92,13 @@ export class HarnessList {
       const { name, description, adapter } = view;
       const text = [
         name,
-        stateOf(view).text,
+        harnessStateCell(view).text,
         workdirOf(view),
-        whatOf(view),
+        promptOrCommand(view),
         description,
         adapter,
-        sourcesOf(view),
-        tellingRunOf(view)?.outcome,
+        sourcesInWords(view),
+        lastRealRun(view)?.outcome,
       ].join(" ");
       return words?.every((word) => text.toLowerCase().includes(word)) ?? true;
     };

@@ -7,7 +7,7 @@ import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
 import { localDay } from "../text/time.ts";
 import { formatUsd, plural } from "../text/words.ts";
-import { OUTCOME_LOOKS, runningCountOf } from "../view/wording.ts";
+import { countRunning, OUTCOME_LOOKS } from "../view/wording.ts";
 import { DOT, firstLines, indent, paint, spread, wrap } from "./layout.ts";
 import type { LiveSurvey } from "./live-survey.ts";
 
@@ -18,18 +18,18 @@ export function heading({ survey, store, stuck, fault }: LiveSurvey, waiting: nu
     paint("bold", "Harness"),
     ...(stuck > 0 ? [paint("red", `${stuck} ${stuck === 1 ? "task needs" : "tasks need"} you: t`)] : []),
     ...(waiting > 0 ? [paint("yellow", toReview)] : []),
-    ...(survey ? totalsOf(survey) : []),
+    ...(survey ? totals(survey) : []),
   ];
   const right = [spent !== null && `${formatUsd(spent)} today`, !fault && survey?.status && paint("green", "serving")];
-  const banners = [...(fault ? [banner("red", fault)] : []), ...(survey ? bannersOf(survey) : [])];
+  const banners = [...(fault ? [banner("red", fault)] : []), ...(survey ? surveyBanners(survey) : [])];
   return indent([
     spread(left.join(DOT), right.filter(Boolean).join(DOT), width - 1),
     ...banners.flatMap((text) => firstLines(wrap(text, width - 2), 3)),
   ]);
 }
 
-function totalsOf({ harnesses }: Survey): string[] {
-  const running = harnesses.reduce((sum, view) => sum + runningCountOf(view), 0);
+function totals({ harnesses }: Survey): string[] {
+  const running = harnesses.reduce((sum, view) => sum + countRunning(view), 0);
   const failing = harnesses.filter(
     ({ error, state, last_run }) =>
       error || state === "failed" || (last_run && OUTCOME_LOOKS[last_run.outcome].tone === "red"),
@@ -42,7 +42,7 @@ function totalsOf({ harnesses }: Survey): string[] {
 
 const banner = (tone: Tone, text: string): string => paint(tone, `${tone === "red" ? "✗" : "!"} ${oneLine(text)}`);
 
-function bannersOf({ status, problems, project, harnesses }: Survey): string[] {
+function surveyBanners({ status, problems, project, harnesses }: Survey): string[] {
   const [first] = problems;
   const inForce = status?.problems.length ? "; serve goes on with what last loaded" : "";
   return [

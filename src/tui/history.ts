@@ -2,10 +2,10 @@ import type { Run } from "../model/run.ts";
 import { formatDuration } from "../text/duration.ts";
 import { oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
-import { paramsOf, triggerOf } from "../view/event-wording.ts";
+import { paramsInWords, triggerInWords } from "../view/event-wording.ts";
 import { recentRuns } from "../view/recent-runs.ts";
 import { type RunView, runView } from "../view/run-view.ts";
-import { costOf, OUTCOME_LOOKS, outcomeOf } from "../view/wording.ts";
+import { costInWords, OUTCOME_LOOKS, outcomeInWords } from "../view/wording.ts";
 import { stopRun } from "./actions.ts";
 import type { Session } from "./app.ts";
 import { Cursor } from "./cursor.ts";
@@ -84,17 +84,17 @@ function columnsFor(rows: Row[]): Column<Row>[] {
   return [
     sized("RUN", ({ run }) => `${run.id}`),
     sized("WHEN", ({ run }) => localTime(run.startedAt ?? run.dueAt ?? run.changedAt).slice(5, -3)),
-    sized("TRIGGER", ({ view }) => triggerOf(view), 1),
+    sized("TRIGGER", ({ view }) => triggerInWords(view), 1),
     {
-      ...sized("OUTCOME", ({ view }) => outcomeOf(view)),
-      cell: ({ view }) => ({ text: outcomeOf(view), tone: OUTCOME_LOOKS[view.outcome].tone }),
+      ...sized("OUTCOME", ({ view }) => outcomeInWords(view)),
+      cell: ({ view }) => ({ text: outcomeInWords(view), tone: OUTCOME_LOOKS[view.outcome].tone }),
     },
     sized("TOOK", ({ view }) => (view.duration_ms === null ? "" : formatDuration(view.duration_ms)), 4),
-    sized("COST", ({ view }) => costOf(view), 3),
+    sized("COST", ({ view }) => costInWords(view), 3),
     {
       title: "SAID",
       cell: ({ run, view }) => ({
-        text: oneLine(`${paramsOf(view)} ${(run.message ?? run.answer ?? "").slice(0, 1000)}`),
+        text: oneLine(`${paramsInWords(view)} ${(run.message ?? run.answer ?? "").slice(0, 1000)}`),
       }),
       width: Infinity,
       minWidth: 16,

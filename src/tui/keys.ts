@@ -4,7 +4,7 @@ import { paint } from "./layout.ts";
 import type { Binding } from "./screen.ts";
 
 /** The name of the key that sent this input, the same in each keyboard protocol. Empty for a paste. */
-export function keyOf(data: string): string {
+export function keyName(data: string): string {
   // The library takes this for Enter.
   if (data === "\n") return "ctrl+j";
   const key = decodePrintableKey(data) ?? parseKey(data) ?? "";

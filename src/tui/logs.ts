@@ -2,7 +2,7 @@ import type { Run } from "../model/run.ts";
 import { MIB } from "../platform/files.ts";
 import { oneLine, plain, shellWords } from "../text/plain.ts";
 import { runView } from "../view/run-view.ts";
-import { resultOf } from "../view/wording.ts";
+import { resultLine } from "../view/wording.ts";
 import type { Session } from "./app.ts";
 import { paint, wrap } from "./layout.ts";
 import { Pager } from "./pager.ts";
@@ -41,7 +41,7 @@ export function openRunLog({ app, live }: Session, first: Run): void {
       ...preface().flatMap((line) => wrap(paint("dim", line), width)),
       ...(activity.length === 0 && run.answer ? wrap(plain(run.answer), width) : activity),
     ];
-    return [...body, ...(body.length > 0 ? [""] : []), ...wrap(resultOf(runView(run), paint), width)];
+    return [...body, ...(body.length > 0 ? [""] : []), ...wrap(resultLine(runView(run), paint), width)];
   };
   const poll = async (): Promise<boolean> => {
     const before = run;

@@ -11,7 +11,7 @@ import { runView } from "../view/run-view.ts";
 import { taskViews } from "../view/task-details.ts";
 import { listTasks, type TaskView } from "../view/task-view.ts";
 import { HEADINGS, taskRows } from "../view/task-wording.ts";
-import { decisionLines, resultOf } from "../view/wording.ts";
+import { decisionLines, resultLine } from "../view/wording.ts";
 import { addTask, stopRun } from "./actions.ts";
 import type { Session } from "./app.ts";
 import { Cursor } from "./cursor.ts";
@@ -121,6 +121,6 @@ export class Tasks implements Screen {
   async #start(asked: Promise<Job>): Promise<void> {
     const { app, locations } = this.#session;
     const run = await app.beforeExit(asked.then((job) => startInBackground(locations, job)));
-    app.say(run.endedAt === null ? `Run ${run.id} goes on if you quit` : resultOf(runView(run), noColour));
+    app.say(run.endedAt === null ? `Run ${run.id} goes on if you quit` : resultLine(runView(run), noColour));
   }
 }

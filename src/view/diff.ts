@@ -30,7 +30,7 @@ export function showControls(text: string): string {
 }
 
 /** The part that each line is; null for context. Inside a hunk, `--- x` is a removed line and not a file's name. */
-export function diffTones(lines: string[]): (DiffPart | null)[] {
+export function diffParts(lines: string[]): (DiffPart | null)[] {
   let inHunk = false;
   return lines.map((line) => {
     if (line.startsWith("diff ")) inHunk = false;

@@ -6,11 +6,11 @@ import { localTime, localWeekday, relativeTime } from "../text/time.ts";
 import { padTo, truncate, widthOf } from "../text/width.ts";
 import { formatUsd, plural } from "../text/words.ts";
 import type { Concern, Digest } from "./digest.ts";
-import { paramsOf, waitingOf } from "./event-wording.ts";
+import { paramsInWords, waitingInWords } from "./event-wording.ts";
 import { quotaLines } from "./quota.ts";
 import type { RunView } from "./run-view.ts";
 import { byRoute } from "./undelivered.ts";
-import { branchOf, costOf, OUTCOME_LOOKS } from "./wording.ts";
+import { branchInWords, costInWords, OUTCOME_LOOKS } from "./wording.ts";
 
 const BAR_WIDTH = 24;
 /** Of each route's undelivered alerts, the newest so many. */
@@ -42,7 +42,7 @@ export function digestLines(
   const fitted = ({ indent, text, tone }: Line): string =>
     " ".repeat(indent) + paint(tone, truncate(abridge(oneLine(text), 400), width - indent));
   return [
-    headingOf(digest),
+    heading(digest),
     ...lines.flat().map(fitted),
     ...spend(digest, paint),
     ...quotaLines(digest.quota, now, paint),
@@ -57,11 +57,11 @@ const section = (title: string, lines: Line[]): Line[] =>
 
 /** What a run said and, while that waits for review, where its work is. */
 function answerAndBranch(run: RunView | null): Line[] {
-  const branch = run?.review === "waiting" && branchOf(run);
+  const branch = run?.review === "waiting" && branchInWords(run);
   return [...(run?.answer ? [line(4, `“${run.answer}”`)] : []), ...(branch ? [line(4, branch, "dim")] : [])];
 }
 
-function headingOf({ since, totals }: Digest): string {
+function heading({ since, totals }: Digest): string {
   const counts = Object.entries(totals).flatMap(([what, count]) =>
     count > 0 ? `${count} ${what.replace("_", " ")}` : [],
   );
@@ -124,7 +124,7 @@ function answers({ answers }: Digest, now: number): Line[] {
   const lines = answers.flatMap(({ harness, succeeded, failed, run }) => {
     const facts = [
       relativeTime(Date.parse(run.ended_at ?? ""), now),
-      costOf(run),
+      costInWords(run),
       succeeded + failed > 1 && `${succeeded} of ${succeeded + failed} runs succeeded`,
     ];
     const note = run.message ? [line(4, run.message, "dim")] : [];
@@ -150,9 +150,9 @@ function toCome({ waiting_events, later, attention }: Digest, now: number): Line
   const dueOf = (run: RunView): string => localTime(Date.parse(run.due_at ?? "")).slice(0, -3);
   return section("Still to run", [
     ...waiting_events.flatMap((each) =>
-      isTold(each.harness) ? [] : line(2, `… ${each.harness} has ${waitingOf(each, now)}`),
+      isTold(each.harness) ? [] : line(2, `… ${each.harness} has ${waitingInWords(each, now)}`),
     ),
-    ...later.map((run) => line(2, `… ${run.harness} at ${dueOf(run)} ${paramsOf(run)}`)),
+    ...later.map((run) => line(2, `… ${run.harness} at ${dueOf(run)} ${paramsInWords(run)}`)),
   ]);
 }
 

@@ -8,7 +8,7 @@ import type { Store } from "../store/store.ts";
 import { DAY, formatDuration, HOUR } from "../text/duration.ts";
 import { localDay, rfc3339 } from "../text/time.ts";
 import { plural } from "../text/words.ts";
-import { waitingOf } from "./event-wording.ts";
+import { waitingInWords } from "./event-wording.ts";
 import type { WaitingEvents } from "./events-view.ts";
 import type { HarnessView } from "./harness-view.ts";
 import { type QuotaView, quotaViews } from "./quota.ts";
@@ -16,7 +16,7 @@ import { type RunView, runView } from "./run-view.ts";
 import type { SourceView } from "./source-view.ts";
 import { type TaskView, taskView } from "./task-view.ts";
 import { type UndeliveredAlert, undeliveredAlerts } from "./undelivered.ts";
-import { holdOf, partialHoldOf, tellingRunOf } from "./wording.ts";
+import { holdInWords, lastRealRun, partialHoldInWords } from "./wording.ts";
 
 const DAYS_CHARTED = 7;
 /** Events that have waited so long need attention. */
@@ -92,7 +92,7 @@ export interface Present {
   now: number;
 }
 
-export function digestOf(store: Store, { harnesses, sources, now }: Present, since: number): Digest {
+export function buildDigest(store: Store, { harnesses, sources, now }: Present, since: number): Digest {
   // Records from far ahead were made while the clock was wrong, and would otherwise be news until then.
   const groups = store.runs.groupsBetween(since, now + 2 * DAY);
   const latest = (group: RunGroup): RunView => runView(store.runs.get(group.latestId) as Run);
@@ -116,10 +116,10 @@ export function digestOf(store: Store, { harnesses, sources, now }: Present, sin
     const last = own.find((group) => group.outcome === "success" || isFailure(group));
     // A failure stays a concern until a success follows it, however long ago it was.
     const view = views.get(name);
-    const standing = last ? latest(last) : view && tellingRunOf(view);
+    const standing = last ? latest(last) : view && lastRealRun(view);
     return [
       // A failure whose task waits is told with that task.
-      ...concernsOf(name, view, standing && isFailure(standing) ? standing : null).filter(
+      ...stateConcerns(name, view, standing && isFailure(standing) ? standing : null).filter(
         ({ kind, run }) => kind !== "failed" || !tasks.some((task) => task.id === run?.task),
       ),
       ...tasks.map((task) => waitingTask(task, view)),
@@ -209,7 +209,7 @@ function refusedEvents(store: Store, views: HarnessView[], since: number): Conce
 }
 
 function partialHold(view: HarnessView | undefined): Concern[] {
-  const hold = view && partialHoldOf(view);
+  const hold = view && partialHoldInWords(view);
   if (!hold) return [];
   return [concern(view.name, "held", `partly held by a usage limit: ${hold}`, null)];
 }
@@ -226,7 +226,7 @@ function longWait(view: HarnessView | undefined, now: number): Concern[] {
   const { waiting, max_queued } = view.events;
   const isFull = waiting.count >= max_queued;
   if (!isFull && (view.closed_until || now - Date.parse(waiting.since) < LONG_WAIT)) return [];
-  const message = `${isFull ? "is at max_queued, with" : "has"} ${waitingOf(waiting, now)}`;
+  const message = `${isFull ? "is at max_queued, with" : "has"} ${waitingInWords(waiting, now)}`;
   return [concern(view.name, "waiting", message, advice("tasks", view.name))];
 }
 
@@ -238,7 +238,7 @@ function failingSources(harness: string, sources: SourceView[]): Concern[] {
     );
 }
 
-function concernsOf(harness: string, view: HarnessView | undefined, failed: RunView | null): Concern[] {
+function stateConcerns(harness: string, view: HarnessView | undefined, failed: RunView | null): Concern[] {
   const told = (kind: Concern["kind"], message: string, next: string | null): Concern[] => [
     { harness, kind, message, run: failed, next, task: null },
   ];
@@ -255,7 +255,7 @@ function concernsOf(harness: string, view: HarnessView | undefined, failed: RunV
       [login, advice("resume", harness)].filter(Boolean).join(", then "),
     );
   }
-  if (view?.held_until) return told("held", `held by ${holdOf(view)}`, null);
+  if (view?.held_until) return told("held", `held by ${holdInWords(view)}`, null);
   if (view?.state === "failed")
     return told("failed", `${view.last_exit ?? "failed"}, and is not restarted`, advice("logs", harness));
   if (!failed) return [];

@@ -10,33 +10,33 @@ import type { RunView } from "./run-view.ts";
 const LONGEST_VALUE = 80;
 
 /** `after collect, watch ~/inbox/*.csv, webhook ci` */
-export function sourcesOf({ events }: HarnessView): string {
+export function sourcesInWords({ events }: HarnessView): string {
   const inWords = (source: string): string =>
     source === "watch" ? `watch ${abbreviateHome(events?.watch ?? "")}` : source.replace(".", " ");
   return oneLine(events?.sources.map(inWords).join(", ") ?? "");
 }
 
 /** All that starts a harness by itself: its schedule and its sources or, for a resident, its hours. */
-export function whenOf(view: HarnessView): string {
+export function scheduleAndSources(view: HarnessView): string {
   if (view.mode === "resident") return oneLine(view.operating_hours ?? "");
-  return [view.schedule_words, sourcesOf(view)].filter(Boolean).join(", ");
+  return [view.schedule_words, sourcesInWords(view)].filter(Boolean).join(", ");
 }
 
 /** `3 events waiting for 2h: run 7 is under way` */
-export function waitingOf({ count, since, why }: WaitingEvents, now: number): string {
+export function waitingInWords({ count, since, why }: WaitingEvents, now: number): string {
   const wait = formatDuration(Math.max(SECOND, now - Date.parse(since)), 1);
   return `${plural(count, "event")} waiting for ${wait}: ${oneLine(why)}`;
 }
 
 /** `issue=123 'label=needs work'`, as `--set` takes them. */
-export function paramsOf({ params }: Pick<RunView, "params">): string {
+export function paramsInWords({ params }: Pick<RunView, "params">): string {
   return oneLine(shellWords(Object.entries(params).map(([name, value]) => `${name}=${abridge(value, LONGEST_VALUE)}`)));
 }
 
 /** `issue (required), label=bug` */
-export function declaredParamsOf({ params }: HarnessView): string {
+export function declaredParamsInWords({ params }: HarnessView): string {
   const inWords = ([name, usual]: [string, string]): string =>
-    usual === "" ? `${name} (required)` : paramsOf({ params: { [name]: usual } });
+    usual === "" ? `${name} (required)` : paramsInWords({ params: { [name]: usual } });
   return Object.entries(params).map(inWords).join(", ");
 }
 
@@ -45,11 +45,11 @@ export function requiredParams({ params }: HarnessView): string[] {
 }
 
 /** `schedule`, `webhook.ci`, or `retry of webhook.ci` */
-export function triggerOf({ trigger, source }: RunView): string {
+export function triggerInWords({ trigger, source }: RunView): string {
   if (!source) return trigger;
   return oneLine(source.startsWith(trigger) ? source : `${trigger} of ${source}`);
 }
 
 /** What went into a run, beyond the harness itself. */
 export const inputsOf = (run: RunView): string[] =>
-  [run.source && triggerOf(run), paramsOf(run)].flatMap((text) => text || []);
+  [run.source && triggerInWords(run), paramsInWords(run)].flatMap((text) => text || []);

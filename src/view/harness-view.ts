@@ -20,7 +20,7 @@ import type { ResidentState } from "../store/residents.ts";
 import type { Store } from "../store/store.ts";
 import { localDay, rfc3339 } from "../text/time.ts";
 import { type EventsView, eventsView, type LineSummary, lineSummaries, NO_LINE } from "./events-view.ts";
-import { nextRunOf, openingAt } from "./next-run.ts";
+import { nextRunTime, openingAt } from "./next-run.ts";
 import { foundNothing } from "./polls.ts";
 import { type RunView, runView } from "./run-view.ts";
 import { queueExplainer } from "./why-queued.ts";
@@ -224,7 +224,7 @@ function oneShotView(harness: OneShot, snapshot: Snapshot, records: Records): Ha
     schedule: schedule?.expression ?? null,
     schedule_words: schedule && scheduleInWords(schedule),
     events: eventsView(harness, line, (task) => records.whyQueued(harness, task)),
-    next_run: rfc3339(nextRunOf(harness, store, { now, standing, heldUntil: held, cappedUntil, queued, line })),
+    next_run: rfc3339(nextRunTime(harness, store, { now, standing, heldUntil: held, cappedUntil, queued, line })),
     held_until: rfc3339(held),
     held_by_reserve: reserved?.message ?? null,
     held_agents: agentsOf(harness).flatMap((agent) => {

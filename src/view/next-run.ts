@@ -48,7 +48,7 @@ export interface Prospects {
   line: LineSummary;
 }
 
-export function nextRunOf(harness: OneShot, store: Store, prospects: Prospects): number | null {
+export function nextRunTime(harness: OneShot, store: Store, prospects: Prospects): number | null {
   const { now, standing, heldUntil, cappedUntil, queued, line } = prospects;
   if ((standing.paused && standing.paused !== "failures") || harness.error !== null) return null;
   const retries = queued

@@ -11,11 +11,11 @@ function inWords(value: Plain): string {
 }
 
 /** `claude-opus-5 (from claude)`, safe to print. A secret has only its origin. */
-export function inheritedOf({ preset, value }: Inherited): string {
+export function inheritedInWords({ preset, value }: Inherited): string {
   return oneLine(`${value === null ? "" : abridge(inWords(value), LONGEST_VALUE)} (from ${preset})`);
 }
 
 /** `model = claude-opus-5 (from claude)` */
 export function inheritedLine([key, origin]: [string, Inherited]): string {
-  return `${oneLine(key)} ${origin.value === null || origin.value === "" ? "" : "= "}${inheritedOf(origin)}`;
+  return `${oneLine(key)} ${origin.value === null || origin.value === "" ? "" : "= "}${inheritedInWords(origin)}`;
 }

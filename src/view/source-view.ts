@@ -51,11 +51,11 @@ export interface SourceFacts {
 }
 
 /** How a message names it. Only a webhook's name is its own. */
-export const subjectOf = ({ source, kind, harnesses }: SourceView): string =>
+export const sourceLabel = ({ source, kind, harnesses }: SourceView): string =>
   kind === "webhook" ? source : `${source} (for ${harnesses[0]})`;
 
 /** Several problems in one line. */
-export function summaryOf([first = "", ...more]: string[]): string {
+export function summarizeProblems([first = "", ...more]: string[]): string {
   return oneLine(more.length > 0 ? `${first}, and ${more.length} more` : first);
 }
 
@@ -70,7 +70,7 @@ export function sourceViews(catalog: Catalog, store: Store, facts: SourceFacts):
   return sourcesIn(catalog, store, facts).map(({ source, kind, what, harnesses, problems, webhook, poll }) => {
     const broken = harnesses.flatMap(({ name, error }) => (error === null ? [] : `${name} has an error: ${error}`));
     const isOff = webhook?.enabled === false;
-    const problem = !isOff && problems.length + broken.length > 0 ? summaryOf([...problems, ...broken]) : null;
+    const problem = !isOff && problems.length + broken.length > 0 ? summarizeProblems([...problems, ...broken]) : null;
     const refusal = webhook && facts.refusals.get(webhook.name);
     return {
       source,
@@ -80,7 +80,7 @@ export function sourceViews(catalog: Catalog, store: Store, facts: SourceFacts):
       description: webhook?.description ?? null,
       state: isOff ? "off" : problem ? "failing" : facts.isServing ? "ready" : "stopped",
       problem,
-      last_event: lastEventOf(source, harnesses, store),
+      last_event: lastEvent(source, harnesses, store),
       last_refusal: refusal ? { ...refusal, at: rfc3339(refusal.at) } : null,
       filtered: (webhook && facts.filtered.get(webhook.name)) ?? [],
       poll: poll ? { at: rfc3339(poll.polledAt), user: poll.user, untaken: poll.untaken } : null,
@@ -125,7 +125,7 @@ function sourcesIn(catalog: Catalog, store: Store, facts: SourceFacts): Source[]
   return [...webhooks, ...watches, ...links, ...forges];
 }
 
-function lastEventOf(source: string, harnesses: OneShot[], store: Store): SourceView["last_event"] {
+function lastEvent(source: string, harnesses: OneShot[], store: Store): SourceView["last_event"] {
   const [run] = harnesses
     .flatMap(({ name }) => store.sources.lastRunOf(name, source) ?? [])
     .sort((a, b) => b.id - a.id);

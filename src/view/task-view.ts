@@ -7,9 +7,9 @@ import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
 import { rfc3339 } from "../text/time.ts";
 import { namePaths } from "../text/words.ts";
-import { paramsOf } from "./event-wording.ts";
+import { paramsInWords } from "./event-wording.ts";
 import { type RunView, runView } from "./run-view.ts";
-import { changesOf, costOf, findingsOf } from "./wording.ts";
+import { costInWords, diffstatInBrief, findingsInWords } from "./wording.ts";
 
 /** How many closed tasks a listing has, at most. */
 export const MOST_CLOSED = 50;
@@ -54,7 +54,7 @@ export function taskView(task: Task, store: Store, whyQueued?: string): TaskView
   return {
     id,
     harness,
-    title: titleOf(task, runs[0] ?? run),
+    title: taskTitle(task, runs[0] ?? run),
     text: task.input.added?.text ?? null,
     state: state.is,
     waiting_for: state.is === "waiting" ? state.for : null,
@@ -89,7 +89,7 @@ export function reviewView(run: Run, store: Store): ReviewView {
   const runs = runsInTask(task, store);
   return {
     ...runView(run),
-    title: titleOf(task, runs[0] ?? run),
+    title: taskTitle(task, runs[0] ?? run),
     task_cost_usd: totalCost(runs),
     task_cost_estimated: runs.some((each) => each.costEstimated),
     task_cost_incomplete: runs.some((each) => each.costIncomplete),
@@ -103,8 +103,8 @@ export const reviewViews = (store: Store, harness?: string): ReviewView[] =>
     .filter((run) => run.harness === (harness ?? run.harness))
     .map((run) => reviewView(run, store));
 
-export const taskCostOf = (view: ReviewView): string =>
-  costOf({
+export const taskCostInWords = (view: ReviewView): string =>
+  costInWords({
     ...view,
     cost_usd: view.task_cost_usd,
     cost_estimated: view.task_cost_estimated,
@@ -125,9 +125,9 @@ const FIRED_BY: Partial<Record<Run["trigger"], string>> = {
 };
 
 /** What a person called it, or the user's parameters, or the event's source with its file or id, or else what fired it. */
-function titleOf({ input: { title, params = {}, event } }: Task, first: Run): string {
+function taskTitle({ input: { title, params = {}, event } }: Task, first: Run): string {
   if (title) return title;
-  if (Object.keys(params).length > 0) return paramsOf({ params });
+  if (Object.keys(params).length > 0) return paramsInWords({ params });
   if (event && event.kind !== "at") return oneLine(`${event.source} ${event.path ? basename(event.path) : event.id}`);
   return FIRED_BY[first.trigger] ?? first.trigger;
 }
@@ -146,9 +146,10 @@ function whyAtRest({ state, run }: Task, runs: Run[]): string | null {
   const saysCause = run.message?.startsWith(`${cause} `);
   const trouble = run.outcome !== "success" && [!saysCause && cause, run.message].filter(Boolean).join(": ");
   const holder = runs.findLast((each) => each.review === "waiting");
-  const branch = holder && `${holder.id === run.id ? "" : `run ${holder.id}: `}${changesOf(holder) || "a branch"}`;
+  const branch =
+    holder && `${holder.id === run.id ? "" : `run ${holder.id}: `}${diffstatInBrief(holder) || "a branch"}`;
   if (state.for === "review" && !holder)
     return `no change: ${oneLine(runs.findLast((each) => each.answer)?.answer ?? "it gave no answer")}`;
-  const found = holder && findingsOf(runView(holder));
+  const found = holder && findingsInWords(runView(holder));
   return (state.for === "review" ? [branch, found, trouble] : [trouble, branch, found]).filter(Boolean).join(" · ");
 }

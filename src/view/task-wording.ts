@@ -13,7 +13,7 @@ export const HEADINGS = { waiting: "Waiting for you", running: "Running", queued
 /** The most of a line that goes to the harness and the title. */
 const TITLE_SHARE = 0.33;
 
-function markOf({ state, waiting_for, last_run }: TaskView, paint: Paint): string {
+function taskMark({ state, waiting_for, last_run }: TaskView, paint: Paint): string {
   if (state === "queued") return " ";
   if (waiting_for === "answer") return paint("yellow", "?");
   const { mark, tone } = OUTCOME_LOOKS[waiting_for === "failure" ? "failed" : last_run.outcome];
@@ -36,6 +36,6 @@ export function taskRows(tasks: TaskView[], width: number, paint: Paint): string
     const cost = task.cost_usd === null ? "" : `  ${formatUsd(task.cost_usd)}`;
     const room = width - widthOf(`${number}  x ${name}  ${cost}`);
     const why = padTo(truncate(oneLine(task.why ?? ""), room), room);
-    return `${number}  ${markOf(task, paint)} ${name}  ${why}${cost}`.trimEnd();
+    return `${number}  ${taskMark(task, paint)} ${name}  ${why}${cost}`.trimEnd();
   });
 }

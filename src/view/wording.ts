@@ -40,13 +40,13 @@ const LONGEST_WHAT = 500;
 const LONGEST_EXIT = 31;
 
 /** The prompt's first line, the prompt file's path, or the command. */
-export function whatOf(view: HarnessView): string {
+export function promptOrCommand(view: HarnessView): string {
   if (view.prompt_file) return oneLine(`${abbreviateHome(view.prompt_file)}${view.prompt_missing ? " (missing)" : ""}`);
   return oneLine(abridge(view.prompt?.trim().split("\n", 1)[0] ?? shellWords(view.command ?? []), LONGEST_WHAT));
 }
 
 /** Its runs that are under way. A resident that runs counts as one. */
-export const runningCountOf = (view: HarnessView): number =>
+export const countRunning = (view: HarnessView): number =>
   view.active_runs.filter((run) => run.outcome === "running").length || Number(view.state === "running");
 
 const isCapped = ({ state, used_up_caps }: HarnessView): boolean =>
@@ -56,26 +56,26 @@ export const stateTone = (view: HarnessView): Tone | null => (isCapped(view) ? "
 
 /** `scheduled`, `capped`, or `running ×8` */
 export function stateInWords(view: HarnessView): string {
-  const count = runningCountOf(view);
+  const count = countRunning(view);
   if (isCapped(view)) return "capped";
   return count > 1 ? `${view.state} ×${count}` : view.state;
 }
 
 /** `in 2h`, or `3 queued` while events wait. */
-export function nextOf(view: HarnessView, now: number): string {
+export function nextInWords(view: HarnessView, now: number): string {
   if (view.events?.waiting) return `${view.events.waiting.count} queued`;
   return view.next_run ? relativeTime(Date.parse(view.next_run), now) : "";
 }
 
 /** `up 3h`, of a resident that runs. */
-export function uptimeOf({ state, since }: HarnessView, now: number): string {
+export function uptimeInWords({ state, since }: HarnessView, now: number): string {
   return state === "running" && since ? `up ${formatDuration(Math.max(SECOND, now - Date.parse(since)), 1)}` : "";
 }
 
 function residentNews(view: HarnessView, now: number): string {
   const { state, needs_restart, last_exit, consecutive_failures: streak } = view;
   if (needs_restart) return "! needs restart";
-  if (state === "running" || streak === 0 || !last_exit) return uptimeOf(view, now);
+  if (state === "running" || streak === 0 || !last_exit) return uptimeInWords(view, now);
   const cause = oneLine(last_exit)
     .replace(/^exited with status/, "exit")
     .replace(/ after \w+$/, "");
@@ -83,12 +83,12 @@ function residentNews(view: HarnessView, now: number): string {
 }
 
 /** `$0.41`; `~$0.41` for an estimate, and `$0.41+` where some more is unknown. Empty when nothing is known. */
-export function costOf({ cost_usd, cost_estimated, cost_incomplete }: RunView): string {
+export function costInWords({ cost_usd, cost_estimated, cost_incomplete }: RunView): string {
   return cost_usd === null ? "" : `${cost_estimated ? "~" : ""}${formatUsd(cost_usd)}${cost_incomplete ? "+" : ""}`;
 }
 
 /** `claude-code until 2026-03-08 05:00:00`, for a harness that has a held agent and can run all the same. */
-export function partialHoldOf({ held_until, held_agents }: HarnessView): string {
+export function partialHoldInWords({ held_until, held_agents }: HarnessView): string {
   const holds = held_agents.map(
     ({ agent, model, until }) => `${agent}${model ? ` (${oneLine(model)})` : ""} until ${localTime(Date.parse(until))}`,
   );
@@ -96,49 +96,49 @@ export function partialHoldOf({ held_until, held_agents }: HarnessView): string 
 }
 
 /** The last run, passing over those that found nothing to do. */
-export const tellingRunOf = (view: HarnessView): RunView | null => view.last_real_run ?? view.last_run;
+export const lastRealRun = (view: HarnessView): RunView | null => view.last_real_run ?? view.last_run;
 
 /** `✓ 5d ago $0.41`, or `✗ prompt ×2` */
-export function lastOf(view: HarnessView, now: number): string {
-  const run = tellingRunOf(view);
+export function lastInWords(view: HarnessView, now: number): string {
+  const run = lastRealRun(view);
   const streak = view.consecutive_failures;
   if (view.mode === "resident") return residentNews(view, now);
   if (!run) return "";
   const { mark } = OUTCOME_LOOKS[run.outcome];
   if (run.outcome === "success") {
-    return `${mark} ${relativeTime(Date.parse(run.ended_at ?? ""), now)}${run.cost_usd === null ? "" : ` ${costOf(run)}`}`;
+    return `${mark} ${relativeTime(Date.parse(run.ended_at ?? ""), now)}${run.cost_usd === null ? "" : ` ${costInWords(run)}`}`;
   }
   if (mark === "✗") return `${mark} ${run.reason?.replaceAll("_", " ")}${streak > 1 ? ` ×${streak}` : ""}`;
   return `${mark} ${run.outcome}${streak > 0 ? `, ✗ ×${streak}` : ""}`;
 }
 
 /** `✗ failed (exit)`, or `– skipped (overlap) ×3` */
-export function outcomeOf({ outcome, reason, count }: RunView): string {
+export function outcomeInWords({ outcome, reason, count }: RunView): string {
   const repeats = count > 1 && (outcome === "skipped" || outcome === "missed") ? ` ×${count}` : "";
   return `${OUTCOME_LOOKS[outcome].mark} ${outcome}${reason ? ` (${reason})` : ""}${repeats}`;
 }
 
 /** `branch harness/deps/7 (1 file changed, 1 insertion(+)), accepted` */
-export function branchOf({ branch, diffstat, review }: RunView): string | null {
+export function branchInWords({ branch, diffstat, review }: RunView): string | null {
   const state = review === "waiting" ? "waiting for review" : review;
   return branch && oneLine(`branch ${branch}${diffstat ? ` (${diffstat})` : ""}${state ? `, ${state}` : ""}`);
 }
 
 /** `pod harness-ab12-7 on node1`, or `pending: Unschedulable: … (pod harness-ab12-7)`. Null for a run on this machine. */
-export function whereOf({ runner, location, pending }: RunView): string | null {
+export function placeInWords({ runner, location, pending }: RunView): string | null {
   const place = location ?? (runner && `runner ${runner}`);
   return place && oneLine(pending ? `pending: ${pending} (${place})` : place);
 }
 
 /** The diffstat in brief: `3 files +10 -2` */
-export function changesOf({ diffstat }: Pick<RunView, "diffstat">): string {
+export function diffstatInBrief({ diffstat }: Pick<RunView, "diffstat">): string {
   return oneLine(diffstat ?? "")
     .replace(" changed", "")
     .replace(/, (\d+) \w+\(([+-])\)/g, " $2$1");
 }
 
 /** `flagged: protected · fails before, passes after`. The run's message says more of each flag. */
-export function findingsOf({ flags, proof_summary }: RunView): string {
+export function findingsInWords({ flags, proof_summary }: RunView): string {
   const kinds = flags.length > 0 && `flagged: ${flags.map(({ kind }) => kind).join(", ")}`;
   return oneLine([kinds, proof_summary].filter(Boolean).join(" · "));
 }
@@ -182,20 +182,20 @@ export function decisionLines(decision: DecisionView): string[] {
 }
 
 /** One line on how a run came out, with what it took. */
-export function resultOf(run: RunView, paint: Paint): string {
+export function resultLine(run: RunView, paint: Paint): string {
   const { duration_ms, cost_usd, tokens, ticks, message } = run;
   const facts = [
     `run ${run.id}`,
     ...inputsOf(run),
     duration_ms !== null && formatDuration(duration_ms),
     ticks !== null && plural(ticks, "tick"),
-    cost_usd === null ? tokens && "cost unknown" : costOf(run),
+    cost_usd === null ? tokens && "cost unknown" : costInWords(run),
     tokens && plural(tokens.input + tokens.output, "token"),
-    branchOf(run),
+    branchInWords(run),
     run.proof_summary && oneLine(run.proof_summary),
-    whereOf(run),
+    placeInWords(run),
   ].filter(Boolean);
-  return `${paint(OUTCOME_LOOKS[run.outcome].tone, outcomeOf(run))}${message ? `: ${oneLine(message)}` : ""} ${paint("dim", `· ${facts.join(" · ")}`)}`;
+  return `${paint(OUTCOME_LOOKS[run.outcome].tone, outcomeInWords(run))}${message ? `: ${oneLine(message)}` : ""} ${paint("dim", `· ${facts.join(" · ")}`)}`;
 }
 
 export function activityLines(activity: Activity, paint: Paint): string[] {
@@ -222,7 +222,7 @@ export function activityLines(activity: Activity, paint: Paint): string[] {
 }
 
 /** What holds the harness, and until when. Null when nothing does. */
-export function holdOf(view: HarnessView, when = (time: string) => localTime(Date.parse(time))): string | null {
+export function holdInWords(view: HarnessView, when = (time: string) => localTime(Date.parse(time))): string | null {
   if (view.held_by_reserve) return `quota_reserve: ${view.held_by_reserve}`;
   return view.held_until && `a usage limit until ${when(view.held_until)}`;
 }

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { parseDocument } from "../../src/config/document.ts";
 import { editTable, removePath } from "../../src/config/edit/edit.ts";
-import { entryOf, literalOf } from "../../src/config/edit/entry.ts";
+import { parseEntry, valueAsEntry } from "../../src/config/edit/entry.ts";
 import { renameKey, renameMentions } from "../../src/config/edit/rename.ts";
 import { HARNESS_KEYS } from "../../src/config/keys.ts";
 
@@ -190,26 +190,26 @@ test("a list changes item by item, in its own layout", () => {
 
 test("a list shown in the form reads back as the same list", () => {
   const property = fc.property(fc.array(text, { minLength: 1 }), (words) => {
-    const shown = entryOf(
+    const shown = valueAsEntry(
       HARNESS_KEYS.extra_args,
       words.map((word) => ({ value: word })),
     );
-    expect(literalOf(HARNESS_KEYS.extra_args, shown, undefined)).toEqual(words);
+    expect(parseEntry(HARNESS_KEYS.extra_args, shown, undefined)).toEqual(words);
   });
   fc.assert(property, SEEDED);
 });
 
 test("an entry takes its key's type, and keeps the old value's where there are two", () => {
-  expect(literalOf(HARNESS_KEYS.model, "4", undefined)).toBe("4");
-  expect(literalOf(HARNESS_KEYS.max_cost_usd, "2.50", undefined)).toBe(2.5);
-  expect(literalOf(HARNESS_KEYS.timeout, "90", 60)).toBe(90);
-  expect(literalOf(HARNESS_KEYS.timeout, "0", "1h")).toBe("0");
-  expect(literalOf(HARNESS_KEYS.env_file, ".env", undefined)).toBe(".env");
-  expect(literalOf(HARNESS_KEYS.env_file, ".env", [])).toEqual([".env"]);
-  expect(literalOf(HARNESS_KEYS.check, `sh -c "a 'b'" $HOME`, undefined)).toEqual(["sh", "-c", "a 'b'", "$HOME"]);
-  expect(literalOf(HARNESS_KEYS.check, "make && make test", ["make"])).toBe("make && make test");
-  expect(literalOf(HARNESS_KEYS.check, "make test", "make")).toBe("make test");
-  expect(literalOf(HARNESS_KEYS.check, "cut -d '|'", undefined)).toEqual(["cut", "-d", "|"]);
-  expect(() => literalOf(HARNESS_KEYS.retries, "two", undefined)).toThrow("must be a whole number");
-  expect(() => literalOf(HARNESS_KEYS.check, "sh -c 'a", undefined)).toThrow("not closed");
+  expect(parseEntry(HARNESS_KEYS.model, "4", undefined)).toBe("4");
+  expect(parseEntry(HARNESS_KEYS.max_cost_usd, "2.50", undefined)).toBe(2.5);
+  expect(parseEntry(HARNESS_KEYS.timeout, "90", 60)).toBe(90);
+  expect(parseEntry(HARNESS_KEYS.timeout, "0", "1h")).toBe("0");
+  expect(parseEntry(HARNESS_KEYS.env_file, ".env", undefined)).toBe(".env");
+  expect(parseEntry(HARNESS_KEYS.env_file, ".env", [])).toEqual([".env"]);
+  expect(parseEntry(HARNESS_KEYS.check, `sh -c "a 'b'" $HOME`, undefined)).toEqual(["sh", "-c", "a 'b'", "$HOME"]);
+  expect(parseEntry(HARNESS_KEYS.check, "make && make test", ["make"])).toBe("make && make test");
+  expect(parseEntry(HARNESS_KEYS.check, "make test", "make")).toBe("make test");
+  expect(parseEntry(HARNESS_KEYS.check, "cut -d '|'", undefined)).toEqual(["cut", "-d", "|"]);
+  expect(() => parseEntry(HARNESS_KEYS.retries, "two", undefined)).toThrow("must be a whole number");
+  expect(() => parseEntry(HARNESS_KEYS.check, "sh -c 'a", undefined)).toThrow("not closed");
 });

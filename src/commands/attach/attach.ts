@@ -3,7 +3,7 @@ import { isTerminal, writeAll } from "../../platform/terminal.ts";
 import { UsageError, UserError } from "../../text/errors.ts";
 import { oneLine, shellWords } from "../../text/plain.ts";
 import type { ScreenView } from "../../view/screen-view.ts";
-import { runningCountOf } from "../../view/wording.ts";
+import { countRunning } from "../../view/wording.ts";
 import { askServe, harnessRoute, NOT_RUNNING } from "../client/control.ts";
 import { pick } from "../client/names.ts";
 import { survey } from "../client/survey.ts";
@@ -36,7 +36,7 @@ async function attach(context: Context, name: string, options: { ro?: boolean })
       throw new UserError(`"${view.name}" is not running. \`${command}\` shows its last run`);
     }
     return logs(context, view.name, {
-      run: runningCountOf(view) > 1 ? undefined : view.active_run.id,
+      run: countRunning(view) > 1 ? undefined : view.active_run.id,
       follow: true,
     });
   }

@@ -3,7 +3,7 @@ import { currentProjectFile, type Locations } from "../../config/locations.ts";
 import { recordOf } from "../../queue/lookup.ts";
 import { Store } from "../../store/store.ts";
 import { type RunView, runView } from "../../view/run-view.ts";
-import { meaningsOf, noSuchHarness } from "./names.ts";
+import { noSuchHarness, possibleNames } from "./names.ts";
 
 /** The harness that a typed name means. One that has a history is found even when the config is broken or lacks it. */
 export async function recordedName(name: string, store: Store, locations: Locations): Promise<string> {
@@ -12,7 +12,7 @@ export async function recordedName(name: string, store: Store, locations: Locati
   if (!currentProjectFile(locations) && isOnRecord(name)) return name;
 
   const { catalog, project } = (await import("./workspace.ts")).openWorkspace(locations);
-  const found = meaningsOf(name, project?.name).find((meaning) => catalog.get(meaning) || isOnRecord(meaning));
+  const found = possibleNames(name, project?.name).find((meaning) => catalog.get(meaning) || isOnRecord(meaning));
   if (found === undefined) throw noSuchHarness(name, catalog.harnesses);
   return found;
 }

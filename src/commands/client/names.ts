@@ -3,7 +3,7 @@ import { UsageError } from "../../text/errors.ts";
 import { didYouMean } from "../../text/suggest.ts";
 
 /** What a typed name may mean, best first: inside a project, a bare name is its own before it is the main config's. */
-export function meaningsOf(name: string, project: string | undefined): string[] {
+export function possibleNames(name: string, project: string | undefined): string[] {
   return project && !name.includes("/") ? [`${project}/${name}`, name] : [name];
 }
 
@@ -18,7 +18,7 @@ export function noSuchHarness(name: string, known: { name: string }[]): UsageErr
 
 /** The one of `known` that the typed name means. Throws a `UsageError` with a suggestion. */
 export function pick<T extends { name: string }>(name: string, known: T[], project: string | undefined): T {
-  const found = meaningsOf(name, project).flatMap((meaning) => known.find((each) => each.name === meaning) ?? [])[0];
+  const found = possibleNames(name, project).flatMap((meaning) => known.find((each) => each.name === meaning) ?? [])[0];
   if (!found) throw noSuchHarness(name, known);
   return found;
 }

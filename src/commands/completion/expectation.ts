@@ -58,15 +58,15 @@ export function expectationAt(program: Outline, before: string[], typed: string)
     }
   }
 
-  if (awaiting) return valuesOf(awaiting);
+  if (awaiting) return expectationFor(awaiting);
   if (typed.startsWith("-") && !flagsEnded) {
     const [, flag] = /^(--[^=]+)=/.exec(typed) ?? [];
     const value = valueFor(flag);
-    if (value) return { ...valuesOf(value), prefix: `${flag}=` };
+    if (value) return { ...expectationFor(value), prefix: `${flag}=` };
     return { choices: flags().flatMap(({ long, description }) => (long ? { value: long, description } : [])) };
   }
   const parameter = command.operands[operands] ?? command.operands.findLast((each) => each.isRepeated);
-  const values = parameter ? valuesOf(parameter, placeholderOf(command, parameter, typed)) : { choices: [] };
+  const values = parameter ? expectationFor(parameter, placeholderFor(command, parameter, typed)) : { choices: [] };
   const verbs = command.verbs.flatMap(({ names, description }) => names.map((value) => ({ value, description })));
   return operands > 0 ? values : { ...values, choices: [...verbs, ...values.choices] };
 }
@@ -83,13 +83,13 @@ const LOOK_UPS: Record<string, Expectation["lookUp"]> = {
 /** These take any run that left a branch, but it is nearly always one that waits. */
 const REVIEWING = ["diff", "accept"];
 
-function placeholderOf({ names }: Outline, parameter: Parameter, typed: string): string {
+function placeholderFor({ names }: Outline, parameter: Parameter, typed: string): string {
   if (parameter.name === "name-or-run") return /^\d+$/.test(typed) ? "run" : "name";
   if (parameter.name === "run" && ["reject", "open"].some((name) => names.includes(name))) return "open-task";
   return names.some((name) => REVIEWING.includes(name)) ? "waiting-run" : parameter.name;
 }
 
-function valuesOf({ name, choices }: Parameter, placeholder = name): Expectation {
+function expectationFor({ name, choices }: Parameter, placeholder = name): Expectation {
   return choices ? { choices: choices.map((value) => ({ value })) } : { choices: [], lookUp: LOOK_UPS[placeholder] };
 }
 

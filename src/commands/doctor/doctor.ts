@@ -37,13 +37,13 @@ async function doctor({ locations, json }: Context, options: { notify?: boolean 
   const count = (status: Finding["status"]): number => checks.filter((check) => check.status === status).length;
   if (json) printJson({ ok: count("error") === 0, checks });
   else {
-    print(checks.flatMap(linesOf));
+    print(checks.flatMap(findingLines));
     say(`\n${plural(count("error"), "error")}, ${plural(count("warning"), "warning")}`);
   }
   return count("error") === 0 ? EXIT.ok : EXIT.failure;
 }
 
-function linesOf({ status, topic, message, remedy }: Finding): string[] {
+function findingLines({ status, topic, message, remedy }: Finding): string[] {
   const headline = paint(TONES[status], status.padEnd(COLUMN)) + paint("dim", topic.padEnd(COLUMN)) + oneLine(message);
   return remedy === null ? [headline] : [headline, `${" ".repeat(2 * COLUMN)}→ ${plain(remedy)}`];
 }

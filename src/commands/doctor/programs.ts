@@ -21,7 +21,9 @@ const RESTART = "Start serve from this shell, or run `harness service install` h
 
 /** Whether each program that a harness starts is there, for this shell and for serve, whose PATH is `servePath`. */
 export function checkPrograms(harnesses: HarnessWithEnv[], servePath: string | undefined): Promise<Finding[]> {
-  const uses = harnesses.flatMap((each) => programsOf(each.harness).map((program): Use => ({ ...each, ...program })));
+  const uses = harnesses.flatMap((each) =>
+    programsStartedBy(each.harness).map((program): Use => ({ ...each, ...program })),
+  );
   const key = ({ program, env, harness, declared }: Use): unknown => [
     program,
     declared.has("PATH") && env.PATH,
@@ -30,7 +32,7 @@ export function checkPrograms(harnesses: HarnessWithEnv[], servePath: string | u
   return Promise.all(perGroup(uses, key, (use, group) => checkProgram(use, named(group), servePath)));
 }
 
-function programsOf(harness: Harness): Pick<Use, "program" | "isAgent">[] {
+function programsStartedBy(harness: Harness): Pick<Use, "program" | "isAgent">[] {
   if (harness.mode === "resident") return [{ program: harness.argv[0] ?? "", isAgent: !!adapterOf(harness.kind) }];
   const { precondition, context, worktree, check, onSuccess, runner } = harness;
   // A runner's image has the programs of the inner steps.
@@ -63,7 +65,7 @@ async function checkProgram(use: Use, users: string, servePath: string | undefin
   const lacking = missingInterpreter(path, serveEnv, cwd);
   if (lacking) return error("program", lacking, missingInterpreter(path, env, cwd) ? remedyForScript(path) : RESTART);
 
-  const version = use.isAgent ? await versionOf(path, { ...use, env: serveEnv }, cwd) : undefined;
+  const version = use.isAgent ? await askVersion(path, { ...use, env: serveEnv }, cwd) : undefined;
   if (version?.ok === false) {
     return error("program", `${subject}: --version failed: ${version.output}`, `Reinstall ${abbreviateHome(path)}.`);
   }
@@ -78,7 +80,7 @@ const remedyForScript = (path: string): string =>
     ? "Convert its line ends in your editor, or with dos2unix."
     : "Install the interpreter, or correct the script's #! line.";
 
-async function versionOf(path: string, { env, mask }: HarnessWithEnv, cwd: string): Promise<Captured> {
+async function askVersion(path: string, { env, mask }: HarnessWithEnv, cwd: string): Promise<Captured> {
   const { ok, output } = await capture([path, "--version"], { env, cwd, timeoutMs: 30 * SECOND });
   return {
     ok,

@@ -79,7 +79,7 @@ async function lackingRights(target: Target): Promise<string[]> {
 }
 
 /** What must be in the image. A set-up may install the rest, and a relative path is the worktree's. */
-function programsOf({ harness }: RunnerUse): string[] {
+function programsNeededInImage({ harness }: RunnerUse): string[] {
   const { worktree, check, env } = harness;
   const programs = worktree?.setup ? [worktree.setup[0]] : [...agentsOf(harness).map(programOf), check?.[0]];
   const fixed = programs.flatMap((name) => (name && !/\{\w+\}|^[^/]+\//.test(name) && !env.PATH ? name : []));
@@ -88,7 +88,7 @@ function programsOf({ harness }: RunnerUse): string[] {
 
 async function checkImage(runner: Runner, target: Target, users: RunnerUse[]): Promise<Finding> {
   const subject = `${runner.name}: a Pod of ${runner.image}`;
-  const programs = [...new Set(users.flatMap(programsOf))];
+  const programs = [...new Set(users.flatMap(programsNeededInImage))];
   const name = `harness-doctor-${crypto.randomUUID().slice(0, 8)}`;
   const limitMs = Math.min(runner.startTimeoutMs, LONGEST_START);
   const stuck = new AbortController();

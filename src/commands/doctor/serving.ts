@@ -17,7 +17,7 @@ import { localTime } from "../../text/time.ts";
 import { plural } from "../../text/words.ts";
 import { VERSION } from "../../version.ts";
 import type { HarnessView } from "../../view/harness-view.ts";
-import { holdOf, partialHoldOf } from "../../view/wording.ts";
+import { holdInWords, partialHoldInWords } from "../../view/wording.ts";
 import { HOW_TO_RESTART } from "../client/control.ts";
 import type { Survey } from "../client/survey.ts";
 import { serviceFor } from "../service.ts";
@@ -81,13 +81,13 @@ export function checkClock(latest: number, now: number): Finding[] {
 export function checkBrakes(views: HarnessView[]): Finding[] {
   const findings = views.flatMap((view) => {
     const { name, adapter, state, held_until, last_run, consecutive_failures } = view;
-    const partly = partialHoldOf(view);
+    const partly = partialHoldInWords(view);
     const lift = `Wait, or lift the hold: ${advice("resume", name)}`;
     const after = consecutive_failures > 0 ? `, after ${plural(consecutive_failures, "failure")} in a row` : "";
     const login = last_run?.reason === "needs_login" && adapterOf(adapter)?.login;
     return [
       state === "paused" && warning("brakes", `${name} is paused${after}`, advice("resume", name)),
-      held_until !== null && warning("brakes", `${name} is held by ${holdOf(view)}`, lift),
+      held_until !== null && warning("brakes", `${name} is held by ${holdInWords(view)}`, lift),
       partly !== "" && warning("brakes", `${name} is partly held by a usage limit: ${partly}`, lift),
       ...view.used_up_caps.map(({ message, until }) =>
         warning(

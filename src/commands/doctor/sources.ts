@@ -7,7 +7,7 @@ import { cannotListen } from "../../sources/port.ts";
 import type { Store } from "../../store/store.ts";
 import { localTime } from "../../text/time.ts";
 import { plural } from "../../text/words.ts";
-import { type SourceView, subjectOf } from "../../view/source-view.ts";
+import { type SourceView, sourceLabel } from "../../view/source-view.ts";
 import { servedSources } from "../client/control.ts";
 import { unservedSources } from "../triggers.ts";
 import { error, type Finding, ok, warning } from "./finding.ts";
@@ -24,7 +24,7 @@ export async function checkSources(catalog: Catalog, store: Store, serve: ServeS
     : unservedSources(catalog, store, await tryListening(catalog.settings.webhooks));
   const findings = views.flatMap((view) => {
     const { kind, problem, last_refusal: refusal, last_event: last } = view;
-    const subject = subjectOf(view);
+    const subject = sourceLabel(view);
     // `checkForges` asks the forge itself.
     if (kind === "forge") return [];
     if (problem) return error("sources", `${subject}: ${problem}`, REMEDIES[kind]);

@@ -9,7 +9,7 @@ import { Store } from "../../store/store.ts";
 import { UsageError, UserError } from "../../text/errors.ts";
 import { plain } from "../../text/plain.ts";
 import { runView } from "../../view/run-view.ts";
-import { activityLines, resultOf } from "../../view/wording.ts";
+import { activityLines, resultLine } from "../../view/wording.ts";
 import { recordedName } from "../client/history.ts";
 import { paint, print, printJson, printJsonLine, say } from "../print/output.ts";
 import { wholeNumber } from "../program/option-values.ts";
@@ -58,7 +58,7 @@ async function showRun(log: RunLog, json: boolean, { raw, lines, follow }: ReadO
   showNewLines(true);
   if (raw) return;
   if (json) printJsonLine({ type: "run", run: runView(latest) });
-  else print(resultOf(runView(latest), paint));
+  else print(resultLine(runView(latest), paint));
 }
 
 function readableLines(log: RunLog, json: boolean): string[] {

@@ -1,17 +1,17 @@
 import { terminalWidth } from "../../platform/terminal.ts";
 import { oneLine } from "../../text/plain.ts";
 import { truncate } from "../../text/width.ts";
-import { whenOf } from "../../view/event-wording.ts";
+import { scheduleAndSources } from "../../view/event-wording.ts";
 import type { HarnessView } from "../../view/harness-view.ts";
 import {
-  lastOf,
-  nextOf,
+  lastInWords,
+  lastRealRun,
+  nextInWords,
   OUTCOME_LOOKS,
+  placeInWords,
+  promptOrCommand,
   stateInWords,
   stateTone,
-  tellingRunOf,
-  whatOf,
-  whereOf,
 } from "../../view/wording.ts";
 import { paint } from "./output.ts";
 import { type Column, table } from "./table.ts";
@@ -30,8 +30,8 @@ const MOST_PLACES = 5;
 
 /** Under a harness's row: where its runs on a runner are, those that are pending first, and its used-up caps. */
 function notesOn(view: HarnessView): string[] {
-  const runs = view.active_runs.filter(whereOf).sort((a, b) => Number(!a.pending) - Number(!b.pending));
-  const lines = runs.slice(0, MOST_PLACES).map((run) => `run ${run.id}: ${whereOf(run)}`);
+  const runs = view.active_runs.filter(placeInWords).sort((a, b) => Number(!a.pending) - Number(!b.pending));
+  const lines = runs.slice(0, MOST_PLACES).map((run) => `run ${run.id}: ${placeInWords(run)}`);
   if (runs.length > MOST_PLACES) lines.push(`and ${runs.length - MOST_PLACES} more`);
   lines.push(...view.used_up_caps.map((cap) => cap.message));
   return lines.map((line) => paint("dim", truncate(`  ${line}`, terminalWidth() ?? Infinity)));
@@ -50,18 +50,18 @@ export function harnessTable(harnesses: HarnessView[], now: number): string[] {
         title: "WHAT",
         minWidth: 12,
         cell: (view) => ({
-          text: view.prompt_file ? whatOf(view) : truncate(whatOf(view), WIDEST_PROMPT),
+          text: view.prompt_file ? promptOrCommand(view) : truncate(promptOrCommand(view), WIDEST_PROMPT),
           tone: view.prompt_missing ? "red" : null,
           keep: view.prompt_file ? "end" : "start",
         }),
       },
-      { title: "SCHEDULE", minWidth: 11, cell: whenOf },
-      { title: "NEXT", cell: (view) => nextOf(view, now) },
+      { title: "SCHEDULE", minWidth: 11, cell: scheduleAndSources },
+      { title: "NEXT", cell: (view) => nextInWords(view, now) },
       {
         title: "LAST",
         cell(view) {
-          const run = tellingRunOf(view);
-          return { text: lastOf(view, now), tone: run && OUTCOME_LOOKS[run.outcome].tone };
+          const run = lastRealRun(view);
+          return { text: lastInWords(view, now), tone: run && OUTCOME_LOOKS[run.outcome].tone };
         },
       },
       ...(harnesses.some((view) => view.description) ? [DESCRIPTION] : []),

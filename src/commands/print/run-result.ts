@@ -8,7 +8,7 @@ import type { RunEvent } from "../../run/assignment.ts";
 import { oneLine } from "../../text/plain.ts";
 import type { HarnessView } from "../../view/harness-view.ts";
 import { runView } from "../../view/run-view.ts";
-import { activityLines, resultOf, STATE_TONES } from "../../view/wording.ts";
+import { activityLines, resultLine, STATE_TONES } from "../../view/wording.ts";
 import { EXIT } from "../program/verb.ts";
 import { paint, paintMessage, print, printJson, say, warn } from "./output.ts";
 
@@ -25,7 +25,7 @@ export function showActivity(activity: Activity, json: boolean): void {
 }
 
 export function sayResult(run: Run): void {
-  say(resultOf(runView(run), paintMessage));
+  say(resultLine(runView(run), paintMessage));
 }
 
 /** For the events that are not about one's own run. */
@@ -38,7 +38,7 @@ export function sayNews(event: RunEvent): void {
 export function finishWith(run: Run, task: Task | undefined, json: boolean, shown: unknown = runView(run)): number {
   if (json) printJson(shown);
   if (run.outcome !== "success") sayResult(run);
-  else if (!json) print(resultOf(runView(run), paint));
+  else if (!json) print(resultLine(runView(run), paint));
   if (run.pullRequest && !json) say(`Pull request: ${oneLine(run.pullRequest)}`);
   const command = (verb: string): string => `\`${advice(verb, task?.run.id ?? run.id)}\``;
   if (task?.state.is === "queued")
@@ -66,7 +66,7 @@ export function finishWith(run: Run, task: Task | undefined, json: boolean, show
 export function stateLine(view: HarnessView): string {
   const { name, state, pid, last_exit } = view;
   const runs = view.active_runs;
-  if (runs.length > 0) return runs.map((run) => `${oneLine(name)}: ${resultOf(run, paint)}`).join("\n");
+  if (runs.length > 0) return runs.map((run) => `${oneLine(name)}: ${resultLine(run, paint)}`).join("\n");
   const detail = pid ? ` (pid ${pid})` : last_exit ? `: ${oneLine(last_exit)}` : "";
   return `${oneLine(name)}: ${paint(STATE_TONES[state], state)}${detail}`;
 }
@@ -74,10 +74,10 @@ export function stateLine(view: HarnessView): string {
 export function finishWithStates(views: HarnessView[], json: boolean): number {
   if (json) printJson(views);
   else print(views.map(stateLine));
-  return exitCodeOf(views);
+  return exitCodeForStates(views);
 }
 
 /** A failure if a resident among them is in trouble. */
-export function exitCodeOf(views: HarnessView[]): number {
+export function exitCodeForStates(views: HarnessView[]): number {
   return views.some(({ state }) => state === "restarting" || state === "failed") ? EXIT.failure : EXIT.ok;
 }

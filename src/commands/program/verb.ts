@@ -38,7 +38,7 @@ export interface AllOption {
 }
 
 /** For verbs that take `NAME` or `--all`, and not both. Undefined is all. */
-export function targetOf(name: string | undefined, { all = false }: AllOption): string | undefined {
+export function nameOrAll(name: string | undefined, { all = false }: AllOption): string | undefined {
   if (all === (name !== undefined)) throw new UsageError("give a harness's name, or --all");
   return name;
 }

@@ -51,7 +51,7 @@ const RUN_ID = "RUN";
 /** Stands where a real run has its data, since a dry run starts nothing. */
 const DATA = "…";
 
-async function dryRunOf({ store, catalog }: Workspace, harness: OneShot, input: RunInput = {}): Promise<DryRun> {
+async function planDryRun({ store, catalog }: Workspace, harness: OneShot, input: RunInput = {}): Promise<DryRun> {
   const { loop, runner } = harness;
   const workdir = harness.hasOwnFolder ? store.ownFolderOf(RUN_ID) : harness.workdir;
   const facts: RunFacts = {
@@ -119,7 +119,7 @@ export async function dryRun(
   harness: OneShot,
   input?: RunInput,
 ): Promise<number> {
-  const dry = await dryRunOf(workspace, harness, input);
+  const dry = await planDryRun(workspace, harness, input);
   if (json) printJson(dry);
   else print([...stepLines(dry), ...section("pod", dry.pod && asYaml(dry.pod)), ...section("prompt", dry.prompt)]);
   return EXIT.ok;
@@ -132,12 +132,12 @@ const section = (title: string, text: string | undefined): string[] =>
 
 function stepLines(dry: DryRun): string[] {
   const [before, after] = [commandRow("context", dry.context), commandRow("on_success", dry.on_success)];
-  if (!dry.roles) return facts([...before, ...rowsOf(dry), ...after]);
+  if (!dry.roles) return facts([...before, ...invocationRows(dry), ...after]);
   // Three whole briefings would bury the flags; --json has them.
   const short = (argv: string[]): string[] => argv.map((word) => abridge(word.replaceAll("\n", " "), 160));
   const roles = dry.roles.flatMap((each) => [
     heading(each.role),
-    ...facts(rowsOf({ ...each, argv: short(each.argv) })),
+    ...facts(invocationRows({ ...each, argv: short(each.argv) })),
   ]);
   return [...facts([...before, ...after]), ...roles];
 }
@@ -145,7 +145,7 @@ function stepLines(dry: DryRun): string[] {
 const commandRow = (label: string, argv: string[] | undefined): Row[] =>
   argv ? [[label, plain(shellWords(argv))]] : [];
 
-function rowsOf({ argv, cwd, delivery, sandbox }: DryInvocation): Row[] {
+function invocationRows({ argv, cwd, delivery, sandbox }: DryInvocation): Row[] {
   return [
     ...commandRow("argv", argv),
     ["cwd", plain(cwd)],

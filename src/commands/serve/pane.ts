@@ -7,9 +7,9 @@ import type { ServeEvent, Server } from "../../serve/server.ts";
 import { messageOf } from "../../text/errors.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
 import { localClock, localDay, rfc3339 } from "../../text/time.ts";
-import { paramsOf, triggerOf } from "../../view/event-wording.ts";
+import { paramsInWords, triggerInWords } from "../../view/event-wording.ts";
 import { runView } from "../../view/run-view.ts";
-import { activityLines, resultOf } from "../../view/wording.ts";
+import { activityLines, resultLine } from "../../view/wording.ts";
 import { harnessTable } from "../print/harness-table.ts";
 import { paint, print, printJsonLine } from "../print/output.ts";
 import { problemLines } from "../print/problems.ts";
@@ -70,7 +70,7 @@ export function readablePane(locations: Locations): Pane {
       day = localDay(now);
       print(paint("dim", `── ${day}`));
     }
-    print(linesOf(event, isParallel).map((line) => `${paint("dim", localClock(now))} ${line}`));
+    print(eventLines(event, isParallel).map((line) => `${paint("dim", localClock(now))} ${line}`));
   };
   let showUnlessPoll = printEvent;
   return onceSettled({
@@ -110,18 +110,18 @@ function repeatedRefusals(): (run: Run) => boolean {
   };
 }
 
-function linesOf(event: ServeEvent, isParallel: (harness: string) => boolean): string[] {
+function eventLines(event: ServeEvent, isParallel: (harness: string) => boolean): string[] {
   const about = (harness: string | null | undefined): string => (harness ? `${paint("bold", oneLine(harness))} ` : "");
   switch (event.type) {
     case "run": {
       const run = runView(event.run);
       const { id, harness, outcome, answer } = run;
       if (outcome === "running") {
-        const facts = [`run ${id}`, triggerOf(run), paramsOf(run)].filter(Boolean).join(" · ");
+        const facts = [`run ${id}`, triggerInWords(run), paramsInWords(run)].filter(Boolean).join(" · ");
         return [`${about(harness)}${paint("cyan", "▸ started")} ${paint("dim", `· ${facts}`)}`];
       }
       const said = outcome === "success" && answer ? ` “${abridge(oneLine(answer), 120)}”` : "";
-      return [`${about(harness)}${resultOf(run, paint)}${said}`];
+      return [`${about(harness)}${resultLine(run, paint)}${said}`];
     }
     case "activity": {
       const { id, harness } = event.run;

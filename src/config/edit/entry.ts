@@ -31,7 +31,7 @@ export function choicesOf({ type: { schema, read } }: Key): string[] | undefined
 
 const typesOf = (schema: Record<string, unknown>): unknown[] => [schema.type].flat();
 
-export function entryOf(key: Key, value: Value | undefined): string {
+export function valueAsEntry(key: Key, value: Value | undefined): string {
   if (value === undefined) return "";
   if (value instanceof Map) return "{…}";
   if (Array.isArray(value))
@@ -43,7 +43,7 @@ export function entryOf(key: Key, value: Value | undefined): string {
  * What an entry stands for; undefined, which leaves the key out, for an empty one. Where a key takes two types, it keeps
  * that of the `old` value. Throws a `UsageError` that completes a sentence about the key.
  */
-export function literalOf(key: Key, entry: string, old: Value | undefined): Literal | undefined {
+export function parseEntry(key: Key, entry: string, old: Value | undefined): Literal | undefined {
   const trimmed = entry.trim();
   if (trimmed === "") return undefined;
   const types = typesOf(key.type.schema);

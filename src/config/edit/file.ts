@@ -60,7 +60,7 @@ export function createFile(path: string, text: string): void {
 
 /** Replaces the file, or the one that it links to, in one step and with its mode, provided that it still holds `expected`. */
 function replaceFile({ path, expected, text }: Replacement): void {
-  const target = destinationOf(path);
+  const target = followLink(path);
   // A rename would go through all the same.
   if (isReadOnly(target))
     throw new UserError(
@@ -83,7 +83,7 @@ function replaceFile({ path, expected, text }: Replacement): void {
 }
 
 /** Follows a link even to a file that is yet to be made. */
-function destinationOf(path: string): string {
+function followLink(path: string): string {
   const real = canonical(path);
   const dangles = fs.lstatSync(real, { throwIfNoEntry: false })?.isSymbolicLink();
   return dangles ? canonical(resolve(dirname(real), fs.readlinkSync(real))) : real;

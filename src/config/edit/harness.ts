@@ -126,7 +126,7 @@ export class HarnessEdit {
       })),
     ];
     const harness = harnesses.find((each) => each.name === name);
-    const missing = missingPromptOf(harness);
+    const missing = missingPromptFile(harness);
     const prompt = newPrompt?.trim() ? newPrompt.replace(/\n?$/, "\n") : undefined;
     const missingPrompt = missing === undefined ? undefined : { path: missing, text: prompt };
     return { files, missingPrompt, harness, remarks: withNewPrompt(remarks, missing, prompt) };
@@ -233,7 +233,7 @@ interface Loaded {
 
 export const asLoaded = (text: string): string => text.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
 
-function missingPromptOf(harness: Harness | undefined): string | undefined {
+function missingPromptFile(harness: Harness | undefined): string | undefined {
   const prompt = harness?.mode === "oneshot" ? harness.prompt : null;
   return prompt?.kind === "file" && !statOf(prompt.path) ? prompt.path : undefined;
 }

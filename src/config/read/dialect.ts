@@ -6,7 +6,7 @@ import { FOREIGN } from "../foreign-keys.ts";
 import { HARNESS_KEYS, PROMPT_KEYS, RESERVED_TABLES, TOP_KEYS } from "../keys.ts";
 import type { Report } from "../problem.ts";
 
-const tableOf = (entry: Entry | undefined): Table | undefined =>
+const asTable = (entry: Entry | undefined): Table | undefined =>
   entry?.value instanceof Map ? entry.value : undefined;
 
 /** The file's top level with bare `[NAME]` tables moved under `harness`, less the tables that do not belong in it. */
@@ -27,11 +27,11 @@ export function inDialect(root: Table, allowed: string[], { place, report }: Tab
     else if (Object.hasOwn(TOP_KEYS, name) && !allowed.includes(name)) misplaced(name, entry, report);
     else top.set(name, entry);
   }
-  const named: Table = tableOf(top.get("harness")) ?? new Map();
+  const named: Table = asTable(top.get("harness")) ?? new Map();
   const stray = named.get("harness") ?? named.get("command");
-  if (stray && !tableOf(stray)) {
+  if (stray && !asTable(stray)) {
     report.error(top.get("harness")?.keyPlace ?? place, "this harness has no name", "Write [harness.NAME].");
-    for (const [name, entry] of named) if (!tableOf(entry) || name === "env") named.delete(name);
+    for (const [name, entry] of named) if (!asTable(entry) || name === "env") named.delete(name);
   }
   for (const [name, entry] of bare) {
     if (named.has(name))
@@ -42,7 +42,7 @@ export function inDialect(root: Table, allowed: string[], { place, report }: Tab
   return top;
 }
 
-const isBareHarness = (entry: Entry): boolean => typeof tableOf(entry)?.get("harness")?.value === "string";
+const isBareHarness = (entry: Entry): boolean => typeof asTable(entry)?.get("harness")?.value === "string";
 
 function misplaced(name: string, entry: Entry, report: Report): void {
   if (name === "project") {
@@ -63,12 +63,12 @@ function isForeign(root: Table): boolean {
 }
 
 const declaresHarness = (entry: Entry): boolean =>
-  ["harness", ...PROMPT_KEYS, "command", "schedule"].some((key) => tableOf(entry)?.has(key));
+  ["harness", ...PROMPT_KEYS, "command", "schedule"].some((key) => asTable(entry)?.has(key));
 
 function looksOurs(name: string, entry: Entry, alone: boolean): boolean {
-  const members = tableOf(entry) ?? new Map<string, Entry>();
+  const members = asTable(entry) ?? new Map<string, Entry>();
   if (declaresHarness(entry) || [...members.values()].some(declaresHarness)) return true;
-  if (name === "harness") return members.size === 0 || [...members.values()].some(tableOf);
+  if (name === "harness") return members.size === 0 || [...members.values()].some(asTable);
   // Many tools have these.
   if (["project", "description", "extends"].includes(name)) return alone && members.size <= 1;
   if (Object.hasOwn(HARNESS_KEYS, name)) return true;

@@ -1,5 +1,5 @@
 /** How the keys of presets and a harness's own become one table. Each entry keeps the place where it was written. */
-import { plainOf, type Table } from "../document.ts";
+import { type Table, toPlain } from "../document.ts";
 import type { Key } from "../fields.ts";
 import { HARNESS_KEYS, PROMPT_KEYS } from "../keys.ts";
 import { kindIn, type Shape, shapeOf } from "./shape.ts";
@@ -53,7 +53,7 @@ const impliesWorktree: Test = (table) =>
   table.has("loop") || table.has("issues") || table.get("pull_request")?.value === true;
 const hasWorktree: Test = (table, shape) => table.get("worktree")?.value === true || impliesWorktree(table, shape);
 const isAgent: Test = (_, { kind }) => kind !== "command";
-const wordsOf = (table: Table): string => `${plainOf((table.get("argv") ?? table.get("command"))?.value ?? "")}`;
+const wordsOf = (table: Table): string => `${toPlain((table.get("argv") ?? table.get("command"))?.value ?? "")}`;
 const maySpend: Test = (_, { meets }) => meets.prompt;
 
 /** When an inherited key applies, beside its `needs`. A guard that an agent cannot honour stays, and is reported. */

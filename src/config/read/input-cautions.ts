@@ -2,7 +2,7 @@
 import { bracesIn, nearMissOf, PLACEHOLDERS, placeholdersIn } from "../../prompt/placeholders.ts";
 import { isOpen, nextChange } from "../../schedule/hours.ts";
 import { parseSchedule } from "../../schedule/parse.ts";
-import { plainOf } from "../document.ts";
+import { toPlain } from "../document.ts";
 import { HARNESS_KEYS, STEP_KEYS } from "../keys.ts";
 import type { OneShot } from "../model.ts";
 import type { Report } from "../problem.ts";
@@ -85,7 +85,7 @@ function verbatimTexts(key: Name, { loop, prompt }: OneShot, { values }: Harness
 
 function stringsIn(value: unknown): string[] {
   if (typeof value === "string") return [value];
-  if (value instanceof Map) return stringsIn(plainOf(value));
+  if (value instanceof Map) return stringsIn(toPlain(value));
   if (Array.isArray(value)) return value.flatMap((item) => stringsIn(item.value ?? item));
   return typeof value === "object" && value ? Object.values(value).flatMap(stringsIn) : [];
 }

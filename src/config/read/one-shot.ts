@@ -92,7 +92,7 @@ export function readOneShot(
     maxRunsPerDay: values.max_runs_per_day ?? (takesIssues ? 30 : null),
     quotaReserve: values.quota_reserve ?? null,
     defaultReserve: takesIssues ? BACKLOG_RESERVE : 0,
-    billingVariables: billingVariablesOf(common, context),
+    billingVariables: billingVariablesSet(common, context),
     quotaGroup: values.quota_group ?? null,
     quotaBackoffMs: values.quota_backoff,
     quotaBackoffMaxMs: Math.max(values.quota_backoff_max, has("quota_backoff_max") ? 0 : values.quota_backoff),
@@ -120,7 +120,7 @@ export function readOneShot(
 
 const BILLING_VARIABLES = [...new Set(Object.values(ADAPTERS).flatMap((adapter) => adapter.billingVariables))];
 
-function billingVariablesOf({ env, envFiles, unsetEnv }: CommonPart, { files, place }: HarnessContext): string[] {
+function billingVariablesSet({ env, envFiles, unsetEnv }: CommonPart, { files, place }: HarnessContext): string[] {
   // `reportCautions` tells of what is wrong with these files.
   const fromFiles = files.envFiles(envFiles, { place, report: reportTo([]) }, { severity: "warning", remedy: "" });
   const declared: Environment = Object.assign({}, ...fromFiles, env);

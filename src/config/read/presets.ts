@@ -1,5 +1,5 @@
 import { didYouMean } from "../../text/suggest.ts";
-import { type Entry, type Node, plainOf, type Table } from "../document.ts";
+import { type Entry, type Node, type Table, toPlain } from "../document.ts";
 import { type Keys, readFields } from "../fields.ts";
 import { FOREIGN_KEYS, HARNESS_KEYS } from "../keys.ts";
 import type { Inherited } from "../model.ts";
@@ -116,7 +116,7 @@ export class Presets {
     for (const [key, entry] of own) {
       const isShown = key !== "env" && Object.hasOwn(HARNESS_KEYS, key);
       for (const each of [entry, ...(entry.value instanceof Map ? entry.value.values() : [])])
-        this.#origins.set(each, { preset, value: isShown ? plainOf(each.value) : null });
+        this.#origins.set(each, { preset, value: isShown ? toPlain(each.value) : null });
     }
   }
 }

@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import type { Added } from "../../model/input.ts";
 import { projectOf } from "../chains.ts";
-import { type Entry, type Plain, plainOf, type Table, tableFrom, type Value } from "../document.ts";
+import { type Entry, type Plain, type Table, tableFrom, toPlain, type Value } from "../document.ts";
 import type { Keys } from "../fields.ts";
 import { HARNESS_KEYS, PROMPT_KEYS } from "../keys.ts";
 import { BACKLOG_RESERVE, type OneShot, type Settings, type TasksTable } from "../model.ts";
@@ -66,7 +66,7 @@ function storable(keys: Keys, table: Table): PlainKeys {
     if (key?.keys && Array.isArray(value))
       return value.map((node) => convert(name, node.value, { ...node, keyPlace: place }));
     const path = PATH_TYPES.includes(key?.type) && (key?.type.read(value, dirname(place.file)) as Plain | undefined);
-    return path || plainOf(value);
+    return path || toPlain(value);
   };
   return Object.fromEntries([...table].map(([name, entry]) => [name, convert(name, entry.value, entry)]));
 }
@@ -75,7 +75,7 @@ function storable(keys: Keys, table: Table): PlainKeys {
 export function keysForTask(repository: string, found: PlainKeys, written: PlainKeys, asked: PlainKeys): PlainKeys {
   const table = (keys: PlainKeys): Table => tableFrom(keys, topOf("/"));
   const own = overlay(table(written), table({ ...asked, ...fixedKeys(repository) }));
-  const { prompt, ...keys } = plainOf(inherit(table({ ...DEFAULTS, ...found }), own)) as PlainKeys;
+  const { prompt, ...keys } = toPlain(inherit(table({ ...DEFAULTS, ...found }), own)) as PlainKeys;
   return keys;
 }
 

@@ -19,13 +19,13 @@ export interface Metric {
 
 const quoted = (value: string): string => `"${value.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n")}"`;
 
-function lineOf(name: string, { suffix = "", labels = {}, value }: Sample): string {
+function sampleLine(name: string, { suffix = "", labels = {}, value }: Sample): string {
   const pairs = Object.entries(labels).map(([label, text]) => `${label}=${quoted(text)}`);
   return `${name}${suffix}${pairs.length > 0 ? `{${pairs.join(",")}}` : ""} ${value}\n`;
 }
 
 export function exposition(metrics: Metric[]): string {
   const textOf = ({ name, type, help, samples }: Metric): string =>
-    `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${samples.map((sample) => lineOf(name, sample)).join("")}`;
+    `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${samples.map((sample) => sampleLine(name, sample)).join("")}`;
   return metrics.map(textOf).join("");
 }

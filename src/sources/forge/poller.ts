@@ -12,7 +12,7 @@ import type { Transaction } from "../../queue/transaction.ts";
 import type { Poll } from "../../store/forges.ts";
 import { HOUR, MINUTE } from "../../text/duration.ts";
 import { messageOf } from "../../text/errors.ts";
-import { summaryOf } from "../../view/source-view.ts";
+import { summarizeProblems } from "../../view/source-view.ts";
 import type { SourceParts } from "../parts.ts";
 import { act, issueKey, take } from "./act.ts";
 import { decide, type TaskFacts } from "./decide.ts";
@@ -179,7 +179,11 @@ class Poller {
           wake();
         });
       }
-    return { untaken, polledAt: Date.now(), problem: problems.length > 0 ? summaryOf([...new Set(problems)]) : null };
+    return {
+      untaken,
+      polledAt: Date.now(),
+      problem: problems.length > 0 ? summarizeProblems([...new Set(problems)]) : null,
+    };
   }
 
   #factsFor(id: number, harness: OneShot, { remote }: Forge): (TaskFacts & { harness: OneShot }) | undefined {

@@ -7,7 +7,7 @@ import { fireForFile, runsForFile } from "../../queue/events.ts";
 import { isFull } from "../../queue/submit.ts";
 import type { Transaction } from "../../queue/transaction.ts";
 import { SECOND } from "../../text/duration.ts";
-import { summaryOf } from "../../view/source-view.ts";
+import { summarizeProblems } from "../../view/source-view.ts";
 import type { SourceParts } from "../parts.ts";
 import { CLOCK_SLACK_MS, contentsOf, stampOf, touchedAt } from "./contents.ts";
 import { KEEP_REMOVED, noteOtherFolder } from "./memory.ts";
@@ -144,7 +144,7 @@ export class Watch {
     const fresh = [...problems].flatMap(([path, problem]) => (problem === this.problems.get(path) ? [] : problem));
     if (fresh.length > 0) {
       const harness = this.#name;
-      const summary = `${harness} cannot run for all that it watches: ${summaryOf(fresh)}`;
+      const summary = `${harness} cannot run for all that it watches: ${summarizeProblems(fresh)}`;
       this.#parts.transactor.transact((tx) => {
         const isRaised = raise(tx, ["failed"], { harness, reason: "watch", summary, next: advice("triggers") });
         if (!isRaised) tx.emit({ type: "warning", message: summary });

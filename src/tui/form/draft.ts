@@ -1,5 +1,5 @@
 import type { TUI } from "@earendil-works/pi-tui";
-import { literalOf } from "../../config/edit/entry.ts";
+import { parseEntry } from "../../config/edit/entry.ts";
 import type { HarnessEdit, Remark, Trial, VariableTable } from "../../config/edit/harness.ts";
 import type { Literal } from "../../config/edit/spelling.ts";
 import { messageOf } from "../../text/errors.ts";
@@ -79,7 +79,7 @@ export class Draft {
       else if (row.kind === "new variable") slip(row.name, "type = and then its value");
       else {
         try {
-          keys.set(row.name, literalOf(row.key, text, edit.written.get(row.name)?.value));
+          keys.set(row.name, parseEntry(row.key, text, edit.written.get(row.name)?.value));
         } catch (error) {
           slip(row.name, `${row.name} ${messageOf(error)}`);
         }

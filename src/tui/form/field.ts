@@ -1,6 +1,6 @@
 import { Editor, Input, type SelectListTheme, type TUI } from "@earendil-works/pi-tui";
 import { oneLine, plain } from "../../text/plain.ts";
-import { keyOf } from "../keys.ts";
+import { keyName } from "../keys.ts";
 import { paint } from "../layout.ts";
 import type { Binding } from "../screen.ts";
 import { withoutStandIns, withStandIns } from "../stand-ins.ts";
@@ -73,7 +73,7 @@ export function choiceField(choices: string[], initial: string): Field {
     text: () => options[index] ?? "",
     render: (_, unset) => [`‹ ${options[index] || paint("dim", unset || "not set")} ›`],
     type(data) {
-      const key = keyOf(data);
+      const key = keyName(data);
       const step = { right: 1, space: 1, left: options.length - 1, backspace: -index, "ctrl+u": -index }[key];
       const ahead = [...options.slice(index + 1), ...options];
       const byLetter = key.length === 1 ? ahead.find((option) => option.startsWith(key)) : undefined;

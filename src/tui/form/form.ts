@@ -9,7 +9,7 @@ import { oneLine } from "../../text/plain.ts";
 import { plural } from "../../text/words.ts";
 import type { App } from "../app.ts";
 import { clamp } from "../cursor.ts";
-import { keyOf } from "../keys.ts";
+import { keyName } from "../keys.ts";
 import { fill, firstLines, indent, paint, rule, wrap } from "../layout.ts";
 import type { Binding, Screen, Size } from "../screen.ts";
 import { Draft } from "./draft.ts";
@@ -88,7 +88,7 @@ export class Form implements Screen {
 
   type(data: string): void {
     const row = this.#row;
-    if (row.kind === "new variable" && (keyOf(data) === "=" || (data.startsWith(PASTE_START) && data.includes("="))))
+    if (row.kind === "new variable" && (keyName(data) === "=" || (data.startsWith(PASTE_START) && data.includes("="))))
       this.#beginValue(row, row.table, data);
     else row.field.type(data);
     if (row.isMistyped && isChanged(row)) row.initial = null;

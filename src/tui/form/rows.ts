@@ -1,6 +1,6 @@
 import type { TUI } from "@earendil-works/pi-tui";
 import type { Value } from "../../config/document.ts";
-import { choicesOf, entryOf, hintFor, isTypable } from "../../config/edit/entry.ts";
+import { choicesOf, hintFor, isTypable, valueAsEntry } from "../../config/edit/entry.ts";
 import type { HarnessEdit, VariableTable } from "../../config/edit/harness.ts";
 import type { Key } from "../../config/fields.ts";
 import { HARNESS_KEYS } from "../../config/keys.ts";
@@ -90,7 +90,7 @@ const nameRow = (name: string): Row => ({
 function keyRow(tui: TUI, name: Name, group: string, value: Value | undefined): Row {
   const key: Key = HARNESS_KEYS[name];
   const isMistyped = value !== undefined && key.type.read(value, "/") === undefined;
-  const entry = entryOf(key, value);
+  const entry = valueAsEntry(key, value);
   const choices = choicesOf(key);
   const usual = key.default === undefined ? "" : `default: ${key.default}`;
   const unset = Array.isArray(value) && value.length === 0 ? "an empty list" : usual;
@@ -140,7 +140,7 @@ export function newVariableRow(table: VariableTable): Row {
 /** With no `value`, it is a new one. */
 export function variableRow(tui: TUI, table: VariableTable, name: string, value?: Value): Row {
   const { group, help, unset } = VARIABLE_TABLES[table];
-  const written = value === undefined ? undefined : entryOf(HARNESS_KEYS.description, value);
+  const written = value === undefined ? undefined : valueAsEntry(HARNESS_KEYS.description, value);
   const field = table === "env" ? secretField(tui, written) : paramField(written ?? "");
   return {
     ...rowOf(`${table}.${name}`, group, help, field),

@@ -9,7 +9,7 @@ import { oneLine } from "../../text/plain.ts";
 import { localTime, localWeekday, relativeTime } from "../../text/time.ts";
 import { padTo, truncate, widthOf } from "../../text/width.ts";
 import { nextOpenSlot } from "../../view/next-run.ts";
-import { inheritedLine, inheritedOf } from "../../view/preset-wording.ts";
+import { inheritedInWords, inheritedLine } from "../../view/preset-wording.ts";
 import { paint, wrap } from "../layout.ts";
 import { withStandIns } from "../stand-ins.ts";
 import { isChanged, type Row } from "./rows.ts";
@@ -34,7 +34,7 @@ export function rowLines(row: Row, isFocused: boolean, notes: (width: number) =>
 /** An empty field leaves its key out, so a preset's value holds in place of the default. */
 export function withInherited(row: Row, inherited: Harness["inherited"]): Row {
   const origin = row.kind === "key" && inherited[row.name];
-  return origin ? { ...row, unset: inheritedOf(origin) } : row;
+  return origin ? { ...row, unset: inheritedInWords(origin) } : row;
 }
 
 /** What is inherited and has no field: a variable or a parameter goes under its table's row, and the rest under `extends`. */

@@ -1,6 +1,6 @@
 import type { Tone } from "../../text/paint.ts";
 import { characterWidth } from "../../text/width.ts";
-import { type DiffPart, diffTones } from "../../view/diff.ts";
+import { type DiffPart, diffParts } from "../../view/diff.ts";
 import { paint, rule } from "../layout.ts";
 
 export interface DiffFile {
@@ -30,7 +30,7 @@ export class DiffText {
   #width = 0;
 
   constructor(text: string, isTruncated: boolean) {
-    this.files = text === "" ? [] : text.split(/(?<=\n)(?=diff )/).map(fileOf);
+    this.files = text === "" ? [] : text.split(/(?<=\n)(?=diff )/).map(parseFile);
     if (isTruncated) this.files.at(-1)?.lines.push({ text: "The rest is too long to show here.", tone: "yellow" });
   }
 
@@ -42,7 +42,7 @@ export class DiffText {
     this.starts = this.files.map((file) => {
       const start = this.#rows.push(file) - 1;
       for (const { text, tone } of file.lines)
-        for (const piece of piecesOf(text, width - 2)) this.#rows.push({ text: piece, tone });
+        for (const piece of breakLine(text, width - 2)) this.#rows.push({ text: piece, tone });
       return start;
     });
     return this.#rows.length;
@@ -55,9 +55,9 @@ export class DiffText {
   }
 }
 
-function fileOf(section: string): DiffFile {
+function parseFile(section: string): DiffFile {
   const texts = section.replace(/\n$/, "").split("\n");
-  const parts = diffTones(texts);
+  const parts = diffParts(texts);
   const header = texts.filter((_, index) => parts[index] === "meta");
   const count = (part: DiffPart): number => parts.filter((each) => each === part).length;
   const isBinary = header.some((line) => line.startsWith("Binary files "));
@@ -66,11 +66,11 @@ function fileOf(section: string): DiffFile {
     if (part === "meta" && IN_TITLE.test(text)) return [];
     return { text: text.replaceAll("\t", "    "), tone: part ? TONES[part] : null };
   });
-  return { path: pathOf(header), change: isBinary ? "binary" : `+${count("new")} −${count("old")}`, lines };
+  return { path: pathInHeader(header), change: isBinary ? "binary" : `+${count("new")} −${count("old")}`, lines };
 }
 
 /** Unless the file has moved, `diff --git a/PATH b/PATH` has the same path twice, whatever spaces are in it. */
-function pathOf(header: string[]): string {
+function pathInHeader(header: string[]): string {
   const moved = header.map((line) => /^(?:rename|copy) to (.*)/.exec(line)?.[1]).find(Boolean);
   const both = header[0]?.slice("diff --git ".length) ?? "";
   const [before, after] = [both.slice(0, both.length / 2), both.slice(Math.ceil(both.length / 2))];
@@ -78,7 +78,7 @@ function pathOf(header: string[]): string {
 }
 
 /** Breaks a line wherever it is full, since its spaces matter. Measuring by the character is many times quicker. */
-function piecesOf(line: string, width: number): string[] {
+function breakLine(line: string, width: number): string[] {
   if (line.length <= width && /^[ -~]*$/.test(line)) return [line];
   const pieces: string[] = [];
   let [start, end, used] = [0, 0, 0];

@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { oneLine } from "../../text/plain.ts";
 import type { Cell } from "../../text/table.ts";
-import { taskCostOf } from "../../view/task-view.ts";
+import { taskCostInWords } from "../../view/task-view.ts";
 import { OUTCOME_LOOKS } from "../../view/wording.ts";
 import { clamp } from "../cursor.ts";
 import { type Column, grid, measured } from "../grid.ts";
@@ -11,7 +11,7 @@ import type { Size } from "../screen.ts";
 import type { Branch } from "./branches.ts";
 import type { DiffFile } from "./diff-text.ts";
 
-function stateOf({ run, status }: Branch): Cell {
+function branchStateCell({ run, status }: Branch): Cell {
   const { mark, tone } = OUTCOME_LOOKS[run.outcome];
   switch (status.kind) {
     case "waiting":
@@ -30,7 +30,7 @@ function stateOf({ run, status }: Branch): Cell {
 }
 
 /** `+12 −3`, from git's `2 files changed, 12 insertions(+), 3 deletions(-)`. */
-function sizeOf(diffstat: string | null): string {
+function lineCounts(diffstat: string | null): string {
   const count = (word: string): string => new RegExp(`(\\d+) ${word}`).exec(diffstat ?? "")?.[1] ?? "0";
   return diffstat ? `+${count("insertion")} −${count("deletion")}` : "";
 }
@@ -40,15 +40,15 @@ export function branchColumns(branches: Branch[]): Column<Branch>[] {
     title,
     ...measured(branches, ({ run, status }) => ({ text: text(run), tone: "lines" in status ? "dim" : null })),
   });
-  const state = measured(branches, stateOf);
+  const state = measured(branches, branchStateCell);
   const columns: Column<Branch>[] = [
     column("RUN", (run) => `${run.id}`),
     { ...column("HARNESS", (run) => oneLine(run.harness)), minWidth: 16 },
     // Wide enough for what a key makes of it, so that nothing shifts.
     { title: "STATE", ...state, width: Math.max(state.width, "… accepting".length) },
     { ...column("REPO", (run) => oneLine(basename(run.repository ?? ""))), minWidth: 10, priority: 4 },
-    { ...column("LINES", (run) => sizeOf(run.diffstat)), priority: 3 },
-    { ...column("COST", taskCostOf), priority: 2 },
+    { ...column("LINES", (run) => lineCounts(run.diffstat)), priority: 3 },
+    { ...column("COST", taskCostInWords), priority: 2 },
     { ...column("SAID", (run) => oneLine((run.answer ?? run.message ?? "").slice(0, 200))), minWidth: 14, priority: 1 },
   ];
   return columns.filter(({ width }) => width > 0);

@@ -3,7 +3,7 @@ import type { Store } from "../../store/store.ts";
 import { oneLine, plain } from "../../text/plain.ts";
 import { relativeTime } from "../../text/time.ts";
 import { conflictsIn } from "../../view/task-view.ts";
-import { resultOf } from "../../view/wording.ts";
+import { resultLine } from "../../view/wording.ts";
 import { clamp } from "../cursor.ts";
 import { DOT, indent, lastLines, paint, rule, wrap } from "../layout.ts";
 import type { Size } from "../screen.ts";
@@ -60,7 +60,7 @@ export class Page {
 
   render(branch: Branch, diff: DiffText | string | undefined, { width, height }: Size): string[] {
     const text = typeof diff === "object" ? diff : undefined;
-    const head = indent([...this.#head(branch, width - 2), ...wrap(absenceOf(diff), width - 2).filter(Boolean)]);
+    const head = indent([...this.#head(branch, width - 2), ...wrap(whyNoDiff(diff), width - 2).filter(Boolean)]);
     const file = this.file;
     const within = this.#top - (this.#starts[file] ?? 0);
     this.height = Math.max(1, height - 1);
@@ -98,11 +98,11 @@ export class Page {
       run.reply_to !== null && `reply to run ${run.reply_to}`,
       run.ended_at && relativeTime(Date.parse(run.ended_at), Date.now()),
     ];
-    const news = newsOf(branch).flatMap((line) => wrap(line, width));
+    const news = statusLines(branch).flatMap((line) => wrap(line, width));
     const activity = status.kind === "replying" ? lastLines(this.#activity?.tail.rows(width) ?? [], ACTIVITY.rows) : [];
     return [
       ...(news.length > 0 ? [...news, ...activity, ""] : []),
-      ...wrap(resultOf({ ...run, branch: null }, paint), width),
+      ...wrap(resultLine({ ...run, branch: null }, paint), width),
       ...wrap(origin.flatMap((part) => (part ? paint("dim", part) : [])).join(DOT), width),
       "",
       ...this.#answer.rows,
@@ -110,7 +110,7 @@ export class Page {
   }
 }
 
-function newsOf({ run, status }: Branch): string[] {
+function statusLines({ run, status }: Branch): string[] {
   switch (status.kind) {
     case "refused":
       return [paint("red", `✗ ${oneLine(status.why)}`)];
@@ -129,7 +129,7 @@ function newsOf({ run, status }: Branch): string[] {
 }
 
 /** Why no diff follows. Empty when one does. */
-function absenceOf(diff: DiffText | string | undefined): string {
+function whyNoDiff(diff: DiffText | string | undefined): string {
   if (typeof diff === "string") return paint("red", `✗ ${oneLine(diff)}`);
   return paint("dim", diff ? (diff.files.length > 0 ? "" : "It changes no file.") : "Reading the diff…");
 }

@@ -3,7 +3,7 @@ import { SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";
 import { noColour } from "../../text/paint.ts";
 import { oneLine } from "../../text/plain.ts";
-import { resultOf } from "../../view/wording.ts";
+import { resultLine } from "../../view/wording.ts";
 import type { Session } from "../app.ts";
 import { Cursor, clamp, movements } from "../cursor.ts";
 import { type Field, linesField } from "../form/field.ts";
@@ -207,7 +207,7 @@ export class Review implements Screen {
       this.#moveOnFrom(to);
       const run = await ended;
       if (run.outcome === "success") this.#drafts.delete(to.run.id);
-      this.#session.app.say(`Reply to run ${to.run.id}: ${resultOf(run, noColour)}`);
+      this.#session.app.say(`Reply to run ${to.run.id}: ${resultLine(run, noColour)}`);
     };
     const reject = (): Promise<void> => {
       close();
