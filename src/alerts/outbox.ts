@@ -4,6 +4,7 @@ import { waitAtMost } from "../platform/wait.ts";
 import type { Alerts, FailedTries, UnsentAlert } from "../store/alerts.ts";
 import { whenUnlocked } from "../store/faults.ts";
 import { HOUR, MINUTE, SECOND } from "../text/duration.ts";
+import { ifPossible } from "../text/errors.ts";
 import { localTime } from "../text/time.ts";
 import { type Alert, parseAlert } from "./alert.ts";
 import type { Deliver } from "./deliver.ts";
@@ -57,11 +58,8 @@ export class Outbox {
 
   /** As `send`, where a store that cannot be written is not the caller's concern: the alerts stay in it. */
   trySend(): void {
-    try {
-      this.send();
-    } catch {
-      // serve's next tick tries again, and reports the failure.
-    }
+    // serve's next tick tries again, and reports the failure.
+    ifPossible(() => this.send());
   }
 
   /** Tries what is due. Retries, and what is behind a notifier that hangs, are left to another process. */
@@ -71,11 +69,8 @@ export class Outbox {
     this.trySend();
     this.#isClosed = true;
     await waitAtMost(Math.min(2 * notify().timeoutMs + SECOND, HOUR), Promise.all(this.#rounds.values()));
-    try {
-      if (alerts.owners().includes(host.owner)) alerts.handOver(host.owner, NOBODY);
-    } catch {
-      // They are taken over anyway once this process has ended.
-    }
+    // If the store refuses, the alerts are taken over anyway once this process has ended.
+    ifPossible(() => alerts.owners().includes(host.owner) && alerts.handOver(host.owner, NOBODY));
   }
 
   #startRounds(): void {

@@ -1,6 +1,6 @@
 import { abbreviateHome } from "../platform/paths.ts";
 import { abridge, oneLine, plain, shellWords } from "../text/plain.ts";
-import { localTime, relativeTime } from "../text/time.ts";
+import { timeAndDistance } from "../text/time.ts";
 import { formatUsd } from "../text/words.ts";
 import { declaredParamsInWords, paramsInWords, sourcesInWords, waitingInWords } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
@@ -54,8 +54,7 @@ async function describe({ locations, json }: Context, name: string): Promise<num
 
 type Facts = Parameters<typeof facts>[0];
 
-const when = (time: string | null | undefined): string | null | undefined =>
-  time && `${localTime(Date.parse(time))} (${relativeTime(Date.parse(time), Date.now())})`;
+const when = (time: string | null | undefined): string | null | undefined => time && timeAndDistance(time);
 
 function stateFacts(view: HarnessView): Facts {
   return [

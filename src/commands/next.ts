@@ -5,7 +5,7 @@ import { localZone, localZoneFault } from "../schedule/zone.ts";
 import { messageOf, UsageError } from "../text/errors.ts";
 import { oneLine } from "../text/plain.ts";
 import { localTime, localWeekday, relativeTime, rfc3339 } from "../text/time.ts";
-import { nextFiring } from "../view/next-run.ts";
+import { nextFiring, type Range, timesIn } from "../view/next-run.ts";
 import { serveStatus } from "./client/control.ts";
 import { pick } from "./client/names.ts";
 import { openWorkspace, type Workspace } from "./client/workspace.ts";
@@ -68,15 +68,6 @@ interface Firing {
   time: number;
 }
 
-/** The first `count` firings after the time `from`. */
-interface Range {
-  from: number;
-  count: number;
-}
-
-/** RFC 3339 has four digits for the year. */
-const END_OF_TIME = Date.UTC(10_000, 0);
-
 /**
  * serve's zone decides when a schedule fires, so this process takes it up. Returns its name when it differs from the
  * shell's. A serve that does not answer leaves the shell's.
@@ -116,11 +107,4 @@ function firingsOfHarnesses(workspace: Workspace, name: string | undefined, rang
     return times.map((time) => ({ harness: harness.name, isPaused, time }));
   });
   return firings.sort((a, b) => a.time - b.time).slice(0, range.count);
-}
-
-function timesIn({ from, count }: Range, next: (after: number) => number | null): number[] {
-  const times = [];
-  for (let time = next(from); time !== null && time < END_OF_TIME && times.length < count; time = next(time))
-    times.push(time);
-  return times;
 }

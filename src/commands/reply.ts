@@ -2,7 +2,6 @@ import { dirname } from "node:path";
 import { refresh } from "../changes/refresh.ts";
 import { projectOf } from "../config/chains.ts";
 import { currentProjectFile, findProjectFile, type Locations } from "../config/locations.ts";
-import type { Run } from "../model/run.ts";
 import { harnessOfRun, publish, queueReply, reply, rerun } from "../queue/replies.ts";
 import { readPlan } from "../run/plan.ts";
 import type { Store } from "../store/store.ts";
@@ -42,19 +41,14 @@ export function declare({ verb, act }: Kit): void {
 }
 
 async function leaveForServe({ locations, json }: Context, id: number, text: string): Promise<number> {
-  const run = await leaveReply(locations, id, text);
+  const job = await jobAfter(locations, id, (tx, harness) => queueReply(tx, harness, id, { from: "user", text }));
+  const { transactor } = await openWorker(locations.state, job.definitions);
+  const run = await submitJob(transactor, job).finally(() => transactor.store.close());
   if (json) printJson(runView(run));
   else if (run.outcome === "running") print(`The agent gets the message once run ${run.id} has ended.`);
   else print(`The message is queued with run ${run.id}.`);
   sayCaveats(await survey(locations));
   return EXIT.ok;
-}
-
-/** Returns the run that the message is queued with, or the running one that it waits for. */
-export async function leaveReply(locations: Locations, id: number, text: string): Promise<Run> {
-  const job = await jobAfter(locations, id, (tx, harness) => queueReply(tx, harness, id, { from: "user", text }));
-  const { transactor } = await openWorker(locations.state, job.definitions);
-  return submitJob(transactor, job).finally(() => transactor.store.close());
 }
 
 export function replyJob(locations: Locations, id: number, message: string): Promise<Job> {

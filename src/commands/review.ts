@@ -7,7 +7,7 @@ import { oneLine } from "../text/plain.ts";
 import { relativeTime } from "../text/time.ts";
 import { truncate } from "../text/width.ts";
 import { conflictsIn, type ReviewView, reviewViews, taskCostInWords } from "../view/task-view.ts";
-import { diffstatInBrief, findingsInWords, OUTCOME_LOOKS, outcomeInWords } from "../view/wording.ts";
+import { diffstatInBrief, findingsInWords, outcomeCell } from "../view/wording.ts";
 import { recordedName, withStore } from "./client/history.ts";
 import { paint, print, printJson, say, warn } from "./print/output.ts";
 import { table } from "./print/table.ts";
@@ -45,11 +45,7 @@ function reviewTable(runs: ReviewView[]): string[] {
     [
       { title: "RUN", cell: (run) => String(run.id) },
       { title: "HARNESS", minWidth: 10, cell: (run) => oneLine(run.harness) },
-      {
-        title: "OUTCOME",
-        minWidth: 9,
-        cell: (run) => ({ text: outcomeInWords(run), tone: OUTCOME_LOOKS[run.outcome].tone }),
-      },
+      { title: "OUTCOME", minWidth: 9, cell: outcomeCell },
       { title: "REPOSITORY", minWidth: 12, cell: (run) => ({ text: shown(run.repository ?? ""), keep: "end" }) },
       { title: "CHANGES", cell: (run) => diffstatInBrief(run) || "none" },
       { title: "COST", cell: taskCostInWords },

@@ -10,7 +10,7 @@ import { truncate } from "../text/width.ts";
 import { paramsInWords, triggerInWords } from "../view/event-wording.ts";
 import { recentRuns } from "../view/recent-runs.ts";
 import { type RunView, runView } from "../view/run-view.ts";
-import { branchInWords, costInWords, OUTCOME_LOOKS, outcomeInWords, placeInWords } from "../view/wording.ts";
+import { branchInWords, costInWords, outcomeCell, placeInWords } from "../view/wording.ts";
 import { recordedName } from "./client/history.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { table } from "./print/table.ts";
@@ -53,7 +53,7 @@ function runTable(views: RunView[]): string[] {
       { title: "HARNESS", minWidth: 10, cell: (run) => oneLine(run.harness) },
       { title: "WHEN", cell: when },
       { title: "TRIGGER", minWidth: 9, cell: triggerInWords },
-      { title: "OUTCOME", cell: (run) => ({ text: outcomeInWords(run), tone: OUTCOME_LOOKS[run.outcome].tone }) },
+      { title: "OUTCOME", cell: outcomeCell },
       { title: "TOOK", cell: (run) => (run.duration_ms === null ? "" : formatDuration(run.duration_ms)) },
       { title: "COST", cell: costOrUnknown },
     ],

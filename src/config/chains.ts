@@ -1,7 +1,5 @@
-/** Checks `after`, which ties harnesses together within a file and across files. */
-import { didYouMean } from "../text/suggest.ts";
 import type { ConfigFile, Harness, OneShot } from "./model.ts";
-import { isError, MAX_LISTED, type Place, type Problem, reportTo } from "./problem.ts";
+import { isError, limitedSuggestions, type Place, type Problem, reportTo } from "./problem.ts";
 
 /** A harness that runs after others, and where it says so. */
 export interface Follower {
@@ -29,8 +27,7 @@ export function chainProblems(
   isInSight: (name: string) => boolean,
 ): Problem[] {
   const problems: Problem[] = [];
-  // Each suggestion is a search through all the names.
-  let suggestionsLeft = MAX_LISTED;
+  const suggest = limitedSuggestions();
   for (const { harness, place } of followers) {
     const report = reportTo(problems, harness.name);
     for (const name of harness.after.filter(isInSight)) {
@@ -38,8 +35,8 @@ export function chainProblems(
       if (mode === "resident")
         report.error(place, `after names "${name}", a resident, which has no runs`, "Name a one-shot.");
       if (mode) continue;
-      const suggestion = suggestionsLeft-- > 0 ? didYouMean(name, known.keys()) : undefined;
-      const remedy = suggestion ?? "Name a one-shot of the same config, or one of a project as PROJECT/NAME.";
+      const remedy =
+        suggest(name, known.keys()) ?? "Name a one-shot of the same config, or one of a project as PROJECT/NAME.";
       report.error(place, `after names "${name}", which is not a harness`, remedy);
     }
   }

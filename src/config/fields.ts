@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { cached } from "../text/cache.ts";
 import { didYouMeanKey } from "../text/suggest.ts";
 import { plural } from "../text/words.ts";
 import type { Entry, Table } from "./document.ts";
@@ -57,7 +58,7 @@ export function readFields<K extends Keys>(
   { ignored, refused = {} }: ForeignKeys = { ignored: [] },
 ): Fields<K> {
   // A harness sets few of its many keys, so the defaults are looked up and not copied.
-  const values: Record<string, unknown> = Object.create(defaultsOf(keys));
+  const values: Record<string, unknown> = Object.create(cached(defaults, keys, readDefaults));
   const at = (name: string): Place => {
     const found = table?.get(name)?.place ?? place;
     return keys[name]?.secret ? { ...found, excerpt: null } : found;
@@ -105,17 +106,9 @@ function strayRemedy(name: string, { value }: Entry): string {
   return "Remove it, or move it to the table it belongs in.";
 }
 
-const defaults = new WeakMap<Keys, Record<string, unknown>>();
+const defaults = new Map<Keys, Record<string, unknown>>();
 
-function defaultsOf(keys: Keys): Record<string, unknown> {
-  const known =
-    defaults.get(keys) ??
-    Object.fromEntries(
-      Object.entries(keys).map(([name, key]) => [
-        name,
-        key.default === undefined ? undefined : key.type.read(key.default, "/"),
-      ]),
-    );
-  defaults.set(keys, known);
-  return known;
+function readDefaults(keys: Keys): Record<string, unknown> {
+  const read = (key: Key): unknown => (key.default === undefined ? undefined : key.type.read(key.default, "/"));
+  return Object.fromEntries(Object.entries(keys).map(([name, key]) => [name, read(key)]));
 }

@@ -23,10 +23,7 @@ export class LiveConfig {
     this.#served = served;
     this.#keepGoing = keepGoing;
     this.latest = this.#load();
-    const projects = this.latest.projects.map((project) =>
-      this.#inForce(project, { ...project, harnesses: [], tasks: null }),
-    );
-    this.catalog = new Catalog(this.latest.main, projects);
+    this.catalog = new Catalog(this.latest.main, this.#projectsInForce([]));
   }
 
   get settings(): Settings {
@@ -66,13 +63,17 @@ export class LiveConfig {
   reload(): void {
     const previous = this.catalog;
     this.latest = this.#load();
-    const projects = this.latest.projects.map((project) =>
-      this.#inForce(
-        project,
-        previous.projects.find((each) => each.path === project.path) ?? { ...project, harnesses: [], tasks: null },
-      ),
+    this.catalog = new Catalog(
+      this.#inForce(this.latest.main, previous.main),
+      this.#projectsInForce(previous.projects),
     );
-    this.catalog = new Catalog(this.#inForce(this.latest.main, previous.main), projects);
+  }
+
+  #projectsInForce(previous: Project[]): Project[] {
+    return this.latest.projects.map((project) => {
+      const earlier = previous.find(({ path }) => path === project.path);
+      return this.#inForce(project, earlier ?? { ...project, harnesses: [], tasks: null });
+    });
   }
 
   #load(): Catalog {

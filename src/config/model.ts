@@ -124,10 +124,13 @@ export interface OneShot extends Common {
   maxParallel: number;
 }
 
+export const hasEventSource = ({ after, watch, webhooks }: Pick<OneShot, "after" | "watch" | "webhooks">): boolean =>
+  after.length > 0 || watch !== null || webhooks.length > 0;
+
 /** A guarded job has a known agent CLI, and a worktree or outside input. Any other runs as its user would run it by hand. */
 export function isGuarded(harness: Omit<OneShot, "guarded" | "hasOwnFolder" | "sandbox">): boolean {
-  const { worktree, context, after, watch, webhooks } = harness;
-  const hasInput = context !== null || after.length > 0 || watch !== null || webhooks.length > 0;
+  const { worktree, context } = harness;
+  const hasInput = context !== null || hasEventSource(harness);
   return (worktree !== null || hasInput) && agentsOf(harness).some(({ kind }) => kind !== "command");
 }
 
@@ -299,6 +302,10 @@ export function lineUpsOf(harness: Pick<OneShot, "agent" | "fallbacks" | "loop">
 
 /** Every agent that a run of the harness may start. */
 export const agentsOf = (harness: Pick<OneShot, "agent" | "fallbacks" | "loop">): Agent[] => lineUpsOf(harness).flat();
+
+/** The kind of each agent that the harness may start. */
+export const kindsStartedBy = (harness: Harness): Kind[] =>
+  harness.mode === "oneshot" ? agentsOf(harness).map(({ kind }) => kind) : [harness.kind];
 
 /** Every file that a run of the harness reads a prompt from. */
 export function promptFilesOf(harness: Pick<OneShot, "prompt" | "loop" | "systemPromptFile">): string[] {

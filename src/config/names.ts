@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { fingerprintOf, readJson, statOf, writeAtomically } from "../platform/files.ts";
 import { SECOND } from "../text/duration.ts";
+import { ifPossible } from "../text/errors.ts";
 import type { Locations } from "./locations.ts";
 
 export interface ConfigNames {
@@ -41,10 +42,8 @@ export async function configNames(locations: Locations, projectPaths: string[]):
   const fingerprint = fingerprintOf(sources);
   // A save during the load may not have been read, and Deno gives `ctime` in whole seconds.
   const isSettled = sources.every((source) => (statOf(source)?.ctimeMs ?? 0) < loadedAt - SECOND);
-  try {
-    if (isSettled) writeAtomically(path, JSON.stringify({ files, sources, fingerprint, names } satisfies Cached));
-  } catch {
-    // With no state folder to write to, each Tab loads the config.
-  }
+  // With no state folder to write to, each Tab loads the config.
+  if (isSettled)
+    ifPossible(() => writeAtomically(path, JSON.stringify({ files, sources, fingerprint, names } satisfies Cached)));
   return names;
 }

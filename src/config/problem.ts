@@ -1,5 +1,6 @@
 import { abbreviateHome } from "../platform/paths.ts";
 import { abridge, oneLine } from "../text/plain.ts";
+import { didYouMean } from "../text/suggest.ts";
 
 /** A stretch of a config file. Lines and columns count from 1. */
 export interface Place {
@@ -20,6 +21,12 @@ export interface Problem extends Place {
 
 /** One table or env file with more mistakes of one kind than this has the rest counted, and not listed. */
 export const MAX_LISTED = 20;
+
+/** A `didYouMean` that gives up after `MAX_LISTED` calls, since each is a search through all the names. */
+export function limitedSuggestions(): typeof didYouMean {
+  let left = MAX_LISTED;
+  return (word, candidates) => (left-- > 0 ? didYouMean(word, candidates) : undefined);
+}
 
 /** A message may quote the config, where a key or a value can take megabytes. This leaves room for any real path. */
 const LONGEST_MESSAGE = 5000;

@@ -1,4 +1,6 @@
 /** A project is served as the user last approved it, since an agent or a `git pull` can change its file. */
+
+import { ifPossible } from "../text/errors.ts";
 import { readConfigText } from "./document.ts";
 import type { Project, Settings } from "./model.ts";
 import { reportTo, topOf } from "./problem.ts";
@@ -6,11 +8,7 @@ import { loadProject } from "./read/load.ts";
 
 /** Null when it cannot be read, which a load of it explains. */
 export function textOnDisk(path: string): string | null {
-  try {
-    return readConfigText(path);
-  } catch {
-    return null;
-  }
+  return ifPossible(() => readConfigText(path)) ?? null;
 }
 
 export const CHANGED = "the project's file has changed, and is served as it was";

@@ -1,8 +1,8 @@
 /** What can be told from a config's raw lines, which is all there is when it does not parse. */
 
-/** A line that gives `env`, a notifier's `url` or a webhook's `secret` a value is never shown, whichever key on it is at fault. */
+/** Whether the line sets `env`, a URL of `[notify]`, a `secret` or a `token`. Such a line is never quoted in an error. */
 export function setsSecret(line: string): boolean {
-  return /(?:^|[{,.])\s*["']?(?:env\w*(?<!_file)|url|secret)["']?\s*[=.:]/.test(line);
+  return /(?:^|[{,.])\s*["']?(?:env\w*(?<!_file)|(?:heartbeat_)?url|secret|token)["']?\s*[=.:]/.test(line);
 }
 
 /** Whether the line, or a table or brace opened above it, is about `env`. When in doubt, it says yes. */

@@ -82,6 +82,10 @@ export class Call {
     throw new UsageError(`${field} must be a string`);
   }
 
+  optionalText(field: string): string | undefined {
+    return this.has(field) ? this.text(field) : undefined;
+  }
+
   /** An object whose values are strings, or numbers that stand for them. */
   texts(field: string): Record<string, string> {
     const value = this.#fields[field] ?? {};

@@ -23,7 +23,7 @@ import { LARGEST_SIZE, type ScreenView, SMALLEST_SIZE, type Viewport } from "../
 import { taskViews } from "../view/task-details.ts";
 import { listTasks, reviewViews } from "../view/task-view.ts";
 import { Call, NotFound, readRequestText, TooLarge } from "./api-call.ts";
-import { command, projectDown, projectUp, stopRuns, trigger, useProfile } from "./commands.ts";
+import { command, projectDown, projectUp, stopRuns, submitRun, trigger, useProfile } from "./commands.ts";
 import { metricsResponse } from "./metrics/endpoint.ts";
 import { type ErrorReply, type Overview, problemView, type Validation } from "./protocol.ts";
 import type { Server } from "./server.ts";
@@ -47,15 +47,11 @@ async function currentRun(call: Call): Promise<Run> {
   return call.run();
 }
 
-/** Queues a run that starts from an earlier one. Returns the new record, which has started if there was room. */
+/** Queues a run that starts from an earlier one.  */
 async function followUp(server: Server, earlier: Run, fire: typeof rerun): Promise<Run> {
-  const { store, transactor, config } = server;
+  const { store, config } = server;
   await refresh(store, { harness: earlier.harness });
-  const run = await transactor.transactSoon((tx) =>
-    fire(tx, harnessOfRun(store, earlier.id, config.catalog), earlier.id),
-  );
-  server.tick();
-  return store.runs.current(run) ?? run;
+  return submitRun(server, (tx) => fire(tx, harnessOfRun(store, earlier.id, config.catalog), earlier.id));
 }
 
 function replayIn(call: Call): Order["replay"] {
@@ -78,7 +74,7 @@ function orderIn(call: Call): Order {
 function wishIn(call: Call): Wish {
   const folder = call.text("folder");
   if (!isAbsolute(folder)) throw new UsageError("folder must be an absolute path");
-  const [agent, model] = ["agent", "model"].map((field) => (call.has(field) ? call.text(field) : undefined));
+  const [agent, model] = [call.optionalText("agent"), call.optionalText("model")];
   return { folder, texts: [call.text("text")], agent, model, sandbox: call.flag("sandbox") };
 }
 
@@ -135,7 +131,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   /** As `tasks --json`. Takes `harness` and `all`. */
   async "GET /v1/tasks"(call) {
     const { store, config, transactor } = call.server;
-    const harness = call.has("harness") ? call.text("harness") : undefined;
+    const harness = call.optionalText("harness");
     if (harness !== undefined && !config.catalog.get(harness) && store.runs.list({ harness, limit: 1 }).length === 0)
       throw new NotFound(`serve has no harness "${harness}", and no task of one`);
     await refresh(store, { harness });
@@ -179,7 +175,7 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   },
   /** As `accept`. Takes `into`, and `"check": false` for `--no-check`. Replies with a decision, after any check. */
   async "POST /v1/runs/:id/accept"(call) {
-    const into = call.has("into") ? call.text("into") : undefined;
+    const into = call.optionalText("into");
     const catalogFor = () => call.server.config.catalog;
     const checking = call.flag("check") === false ? null : { catalogFor };
     const [result] = await accept(call.server.store, [call.run().id], { into, checking, catalogFor });
@@ -237,7 +233,9 @@ export async function respond(server: Server, request: Request): Promise<Respons
     const [, , kind, name = ""] = NAMED.exec(pathname) ?? [];
     const handler = ROUTES[`${request.method} ${pathname.replace(NAMED, kind === "runs" ? "$1:id" : "$1:name")}`];
     if (!handler) throw new NotFound(`there is no route ${request.method} ${pathname}`);
-    const result = await handler(new Call(server, decodeURIComponent(name), searchParams, await readRequestText(request)));
+    const result = await handler(
+      new Call(server, decodeURIComponent(name), searchParams, await readRequestText(request)),
+    );
     return result instanceof Response ? result : Response.json(result);
   } catch (error) {
     return Response.json({ error: messageOf(error) } satisfies ErrorReply, { status: httpStatusFor(error) });

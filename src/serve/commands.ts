@@ -25,11 +25,14 @@ function runnable({ config }: Server, harness: Harness): OneShot {
 }
 
 /** Returns the new record, which has started if there was room. */
-export async function trigger(server: Server, harness: Harness, order?: queue.Order): Promise<Run> {
-  const run = await server.transactor.transactSoon((tx) => queue.trigger(tx, runnable(server, harness), order));
+export async function submitRun(server: Server, fire: (tx: Transaction) => Run): Promise<Run> {
+  const run = await server.transactor.transactSoon(fire);
   server.tick();
   return server.store.runs.current(run) ?? run;
 }
+
+export const trigger = (server: Server, harness: Harness, order?: queue.Order): Promise<Run> =>
+  submitRun(server, (tx) => queue.trigger(tx, runnable(server, harness), order));
 
 /** On a one-shot, to start is to trigger it and to stop is to cancel its run. */
 export async function command(server: Server, action: "start" | "stop" | "restart", harness: Harness): Promise<void> {

@@ -7,6 +7,7 @@ import { isTerminal } from "../platform/terminal.ts";
 import { obstacleToConfining } from "../sandbox/readiness.ts";
 import { whenUnlocked } from "../store/faults.ts";
 import type { Store } from "../store/store.ts";
+import { ifPossible } from "../text/errors.ts";
 import { realHost } from "../worker/host.ts";
 import { type ServeEvent, Server } from "./server.ts";
 import { Startup } from "./startup.ts";
@@ -55,15 +56,11 @@ export async function runServe(options: ServeOptions): Promise<void> {
   }
 }
 
-/** While the store cannot be read, the projects that it last named stay. */
+/** While the store cannot be read, which the next tick reports, the projects last read from it stay served. */
 function servedProjects(store: Store, here: string | undefined): () => Map<string, string | null> {
   let texts = new Map<string, string | null>();
   return () => {
-    try {
-      texts = store.projects.texts(here);
-    } catch {
-      // The next tick reports it.
-    }
+    texts = ifPossible(() => store.projects.texts(here)) ?? texts;
     return texts;
   };
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { AlertFacts } from "../alerts/alert.ts";
 import { Heartbeat } from "../alerts/heartbeat.ts";
 import { advice, raise } from "../alerts/raise.ts";
 import type { LiveConfig } from "../config/live-config.ts";
@@ -130,7 +131,7 @@ export class Server {
     this.#pending.add(() => this.residents.sweep()).add(this.#arm);
     this.#tryStore(() => this.#writePending());
     opened();
-    this.#takeNote(loadedAt);
+    this.#afterLoad(loadedAt);
     this.#pending.add(() => this.#autostart());
     this.tick();
   }
@@ -171,7 +172,7 @@ export class Server {
       this.#editing = undefined;
       this.#pending.add(this.#forgetRemoved);
     }, LONGEST_EDIT).unref();
-    const changed = this.#takeNote(loadedAt);
+    const changed = this.#afterLoad(loadedAt);
     if ((changed || asked) && !this.config.problems.some(isError)) {
       this.#parts.emit({
         type: "info",
@@ -293,27 +294,24 @@ export class Server {
   }
 
   /** After a load: listens where it says, watches its files and tells of its new problems. Returns whether it is worth telling of. */
-  #takeNote(loadedAt: number): boolean {
+  #afterLoad(loadedAt: number): boolean {
     this.sources.listen();
     this.#metricsPort.follow({ listen: this.config.settings.metrics.listen, tls: null });
     const { fresh, changed } = this.#follower.loaded(loadedAt);
     for (const problem of fresh) this.#parts.emit({ type: "problem", problem });
+    const alertSoon = (facts: Omit<AlertFacts, "harness">) =>
+      this.#pending.add(() =>
+        this.transactor.transact((tx) => raise(tx, ["config_error"], { harness: null, ...facts })),
+      );
     const error = fresh.find(isError);
     if (error) {
       const summary = `the config has an error, and serve goes on with what last loaded: ${headline(error)}`;
-      const facts = { harness: null, summary, next: advice("validate") };
-      this.#pending.add(() => this.transactor.transact((tx) => raise(tx, ["config_error"], facts)));
+      alertSoon({ summary, next: advice("validate") });
     }
     for (const { name, path } of this.config.latest.projects) {
       if (!fresh.some(({ file, message }) => file === path && message === CHANGED)) continue;
       const summary = `${abbreviateHome(path)} has changed, and the project "${name}" is served as it was`;
-      const facts = {
-        harness: null,
-        reason: `project.${name}`,
-        summary,
-        next: `look it over, then ${advice("up")} in its folder`,
-      };
-      this.#pending.add(() => this.transactor.transact((tx) => raise(tx, ["config_error"], facts)));
+      alertSoon({ reason: `project.${name}`, summary, next: `look it over, then ${advice("up")} in its folder` });
     }
     return changed;
   }

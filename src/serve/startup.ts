@@ -12,7 +12,7 @@ import { diagnose } from "../store/faults.ts";
 import { SERVE_LOCK, SERVE_PID } from "../store/migrate.ts";
 import { Store } from "../store/store.ts";
 import { SECOND } from "../text/duration.ts";
-import { UserError } from "../text/errors.ts";
+import { ifPossible, UserError } from "../text/errors.ts";
 import { respond } from "./api.ts";
 import { type ErrorReply, withProtocol } from "./protocol.ts";
 import type { Server } from "./server.ts";
@@ -92,9 +92,6 @@ function claimStateFolder(folder: string): void {
     const pid = readFileSync(pidFile, { encoding: "utf8", flag: "a+" }).trim() || "unknown";
     throw new UserError(`serve is already running on ${folder} (pid ${pid}). \`harness daemon stop\` stops it`);
   }
-  try {
-    writeFileSync(pidFile, `${process.pid}\n`, { mode: PRIVATE_FILE });
-  } catch {
-    // A full disk is told of when the store meets it.
-  }
+  // A full disk is reported when the store is opened.
+  ifPossible(() => writeFileSync(pidFile, `${process.pid}\n`, { mode: PRIVATE_FILE }));
 }

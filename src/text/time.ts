@@ -39,3 +39,7 @@ export function relativeTime(time: number, now: number): string {
   if (gap < SECOND) return "now";
   return time > now ? `in ${formatDuration(gap, 1)}` : `${formatDuration(gap, 1)} ago`;
 }
+
+/** `2026-03-08 05:00:00 (in 2h)`, of an RFC 3339 time. */
+export const timeAndDistance = (time: string, now = Date.now()): string =>
+  `${localTime(Date.parse(time))} (${relativeTime(Date.parse(time), now)})`;

@@ -23,7 +23,6 @@ import { UserError } from "../text/errors.ts";
 import { noColour } from "../text/paint.ts";
 import { plural } from "../text/words.ts";
 import { settingsInWords } from "../view/added-wording.ts";
-import { requiredParams } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
 import { lastRealRun, resultLine } from "../view/wording.ts";
 import type { App, Session } from "./app.ts";
@@ -65,7 +64,7 @@ export async function run(session: Session, view: HarnessView): Promise<void> {
       report(session, `${view.name}: ${(await tellHarness(session.locations.socket, view.name, verb)).state}`);
     return view.state === "running" ? app.confirm(`Restart "${view.name}"?`, () => order("restart")) : order("start");
   }
-  if (requiredParams(view).length === 0) return runOnce(session, view);
+  if (!Object.values(view.params).includes("")) return runOnce(session, view);
   app.open(new ParamsPrompt(app, `Run ${view.name} with`, view.params, (set) => runOnce(session, view, set)));
 }
 

@@ -2,7 +2,7 @@ import { truncateToWidth } from "@earendil-works/pi-tui";
 import { harnessRoute } from "../commands/client/control.ts";
 import { formatDuration, SECOND } from "../text/duration.ts";
 import { abridge, oneLine, plain } from "../text/plain.ts";
-import { localTime, relativeTime } from "../text/time.ts";
+import { relativeTime, timeAndDistance } from "../text/time.ts";
 import { plural } from "../text/words.ts";
 import { declaredParamsInWords, scheduleAndSources, waitingInWords } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
@@ -97,7 +97,7 @@ function harnessFacts(view: HarnessView, now: number): string[] {
   const others = view.active_runs.length - 1;
   const { events, closed_until, last_real_run } = view;
   const params = declaredParamsInWords(view);
-  const when = (time: string): string => `${localTime(Date.parse(time))} (${relativeTime(Date.parse(time), now)})`;
+  const when = (time: string): string => timeAndDistance(time, now);
   const hold = holdInWords(view, when);
   const source = [
     paint(view.prompt_missing ? "red" : null, promptOrCommand(view)),

@@ -6,14 +6,7 @@ import type { Cell } from "../text/table.ts";
 import { formatUsd } from "../text/words.ts";
 import { scheduleAndSources } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
-import {
-  nextInWords,
-  OUTCOME_LOOKS,
-  promptOrCommand,
-  stateInWords,
-  stateTone,
-  uptimeInWords,
-} from "../view/wording.ts";
+import { nextInWords, OUTCOME_LOOKS, promptCell, stateInWords, stateTone, uptimeInWords } from "../view/wording.ts";
 import { type Column, measured } from "./grid.ts";
 
 export const STRIP_LENGTH = 6;
@@ -35,11 +28,6 @@ function residentStrip(view: HarnessView): Cell {
 
 /** `recentOf` gives outcomes, oldest first. */
 export function harnessColumns(views: HarnessView[], recentOf: (name: string) => Outcome[]): Column<HarnessView>[] {
-  const what = (view: HarnessView): Cell => ({
-    text: promptOrCommand(view),
-    tone: view.prompt_missing ? "red" : null,
-    keep: view.prompt_file ? "end" : "start",
-  });
   const spend = ({ cost_today_usd: usd }: HarnessView): Cell => ({ text: usd === null ? "" : formatUsd(usd) });
   const strip = (view: HarnessView): Cell | Cell[] =>
     view.mode === "resident"
@@ -65,7 +53,7 @@ export function harnessColumns(views: HarnessView[], recentOf: (name: string) =>
     { title: "NAME", ...measured(views, ({ name }) => ({ text: oneLine(name) })), minWidth: 13 },
     { title: "STATE", ...measured(views, harnessStateCell) },
     hasWorkdirs && { title: "WORKDIR", ...measured(views, workdir), minWidth: 8, priority: 2 },
-    { title: "WHAT", ...measured(views, what), minWidth: 10, priority: 3 },
+    { title: "WHAT", ...measured(views, promptCell), minWidth: 10, priority: 3 },
     { title: "SCHEDULE", ...measured(views, schedule), minWidth: 22, priority: 4 },
     hasNext && { title: "NEXT", cell: next, width: nextWidth, priority: 5 },
     { title: "RECENT", cell: strip, width: STRIP_LENGTH, priority: 6 },

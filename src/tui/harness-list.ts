@@ -1,6 +1,7 @@
 import { Input } from "@earendil-works/pi-tui";
 import type { Outcome } from "../model/run.ts";
 import type { Store } from "../store/store.ts";
+import { cached } from "../text/cache.ts";
 import { oneLine } from "../text/plain.ts";
 import { sourcesInWords } from "../view/event-wording.ts";
 import type { HarnessView } from "../view/harness-view.ts";
@@ -34,13 +35,9 @@ export class HarnessList {
   show(views: HarnessView[], store: Store): void {
     // Only the rows that come into view cost a query.
     const strips = new Map<string, Outcome[]>();
-    this.#columns = harnessColumns(views, (harness) => {
-      const strip =
-        strips.get(harness) ??
-        store.runs.list({ harness, limit: STRIP_LENGTH, withoutLines: true }).map((run) => run.outcome);
-      strips.set(harness, strip);
-      return strip.toReversed();
-    });
+    const readStrip = (harness: string): Outcome[] =>
+      store.runs.list({ harness, limit: STRIP_LENGTH, withoutLines: true }).map((run) => run.outcome);
+    this.#columns = harnessColumns(views, (harness) => cached(strips, harness, readStrip).toReversed());
     this.#all = views;
     this.#applyFilter();
   }

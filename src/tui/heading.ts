@@ -1,7 +1,7 @@
 /** What stands above the list: the totals, and every reason why what the list shows may not happen. */
 
 import type { Survey } from "../commands/client/survey.ts";
-import { changeWaits } from "../commands/print/problems.ts";
+import { changeWaits, NOT_SERVING } from "../commands/print/problems.ts";
 import { headline } from "../config/problem.ts";
 import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
@@ -49,9 +49,7 @@ function surveyBanners({ status, problems, project, harnesses }: Survey): string
     first && banner("red", `The config has ${plural(problems.length, "error")}${inForce}. Press ! for more.`),
     first && paint("red", headline(first)),
     ...(status?.changed_projects ?? []).map((path) => banner("yellow", changeWaits(path))),
-    !status &&
-      harnesses.length > 0 &&
-      banner("yellow", "serve is not running, so nothing will fire. Start it with `harness serve`."),
+    !status && harnesses.length > 0 && banner("yellow", NOT_SERVING),
     status?.store_error && banner("red", `serve cannot write its store, so nothing starts: ${status.store_error}`),
     status &&
       project?.served === false &&

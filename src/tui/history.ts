@@ -5,7 +5,7 @@ import { localTime } from "../text/time.ts";
 import { paramsInWords, triggerInWords } from "../view/event-wording.ts";
 import { recentRuns } from "../view/recent-runs.ts";
 import { type RunView, runView } from "../view/run-view.ts";
-import { costInWords, OUTCOME_LOOKS, outcomeInWords } from "../view/wording.ts";
+import { costInWords, outcomeCell, outcomeInWords } from "../view/wording.ts";
 import { stopRun } from "./actions.ts";
 import type { Session } from "./app.ts";
 import { Cursor } from "./cursor.ts";
@@ -85,10 +85,7 @@ function columnsFor(rows: Row[]): Column<Row>[] {
     sized("RUN", ({ run }) => `${run.id}`),
     sized("WHEN", ({ run }) => localTime(run.startedAt ?? run.dueAt ?? run.changedAt).slice(5, -3)),
     sized("TRIGGER", ({ view }) => triggerInWords(view), 1),
-    {
-      ...sized("OUTCOME", ({ view }) => outcomeInWords(view)),
-      cell: ({ view }) => ({ text: outcomeInWords(view), tone: OUTCOME_LOOKS[view.outcome].tone }),
-    },
+    { ...sized("OUTCOME", ({ view }) => outcomeInWords(view)), cell: ({ view }) => outcomeCell(view) },
     sized("TOOK", ({ view }) => (view.duration_ms === null ? "" : formatDuration(view.duration_ms)), 4),
     sized("COST", ({ view }) => costInWords(view), 3),
     {

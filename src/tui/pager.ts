@@ -12,6 +12,8 @@ export interface Pages extends Pick<Screen, "poll" | "isLive"> {
 
 /** A text to scroll through. */
 export class Pager implements Screen {
+  readonly poll: Screen["poll"];
+  readonly isLive: Screen["isLive"];
   readonly #app: App;
   readonly #pages: Pages;
   /** Infinity sticks to the end. */
@@ -22,6 +24,8 @@ export class Pager implements Screen {
   constructor(app: App, pages: Pages) {
     this.#app = app;
     this.#pages = pages;
+    this.poll = pages.poll;
+    this.isLive = pages.isLive;
     this.#top = pages.follows ? Infinity : 0;
   }
 
@@ -46,13 +50,5 @@ export class Pager implements Screen {
       ...movements(scroll, this.#page),
       { keys: ["escape", "q", "left"], label: "back", run: () => this.#app.close() },
     ];
-  }
-
-  async poll(): Promise<boolean> {
-    return (await this.#pages.poll?.()) ?? false;
-  }
-
-  isLive(): boolean {
-    return this.#pages.isLive?.() ?? false;
   }
 }

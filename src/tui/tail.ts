@@ -1,6 +1,7 @@
 import { statOf } from "../platform/files.ts";
 import { LineReader } from "../platform/line-reader.ts";
 import type { Activity } from "../run/activity.ts";
+import { ifPossible } from "../text/errors.ts";
 import { activityLines } from "../view/wording.ts";
 import { paint, wrap } from "./layout.ts";
 
@@ -57,10 +58,6 @@ export class Tail {
 }
 
 export function linesOfActivity(record: string): string[] {
-  try {
-    return activityLines(JSON.parse(record) as Activity, paint);
-  } catch {
-    // The record that a seek landed in.
-    return [];
-  }
+  // A seek may have landed in the middle of the record.
+  return ifPossible(() => activityLines(JSON.parse(record) as Activity, paint)) ?? [];
 }

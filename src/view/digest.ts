@@ -240,7 +240,7 @@ function failingSources(harness: string, sources: SourceView[]): Concern[] {
 
 function stateConcerns(harness: string, view: HarnessView | undefined, failed: RunView | null): Concern[] {
   const told = (kind: Concern["kind"], message: string, next: string | null): Concern[] => [
-    { harness, kind, message, run: failed, next, task: null },
+    { ...concern(harness, kind, message, next), run: failed },
   ];
   const streak = view?.consecutive_failures ?? 0;
   const why = failed && `${failed.reason}: ${failed.message}`;

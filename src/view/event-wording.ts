@@ -40,10 +40,6 @@ export function declaredParamsInWords({ params }: HarnessView): string {
   return Object.entries(params).map(inWords).join(", ");
 }
 
-export function requiredParams({ params }: HarnessView): string[] {
-  return Object.keys(params).filter((name) => params[name] === "");
-}
-
 /** `schedule`, `webhook.ci`, or `retry of webhook.ci` */
 export function triggerInWords({ trigger, source }: RunView): string {
   if (!source) return trigger;

@@ -69,3 +69,19 @@ export function nextRunTime(harness: OneShot, store: Store, prospects: Prospects
   ].filter((time): time is number => typeof time === "number" && time > now);
   return times.length > 0 ? Math.min(...times) : null;
 }
+
+/** The first `count` firings after the time `from`. */
+export interface Range {
+  from: number;
+  count: number;
+}
+
+/** RFC 3339 has four digits for the year. */
+const END_OF_TIME = Date.UTC(10_000, 0);
+
+export function timesIn({ from, count }: Range, next: (after: number) => number | null): number[] {
+  const times = [];
+  for (let time = next(from); time !== null && time < END_OF_TIME && times.length < count; time = next(time))
+    times.push(time);
+  return times;
+}

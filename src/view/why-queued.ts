@@ -5,6 +5,7 @@ import { notBeforeOf, type Task } from "../model/task.ts";
 import { blockOn } from "../queue/blocked.ts";
 import { Room } from "../queue/pools.ts";
 import type { Snapshot } from "../queue/transaction.ts";
+import { cached } from "../text/cache.ts";
 import { localTime } from "../text/time.ts";
 
 export const UNHINDERED = "serve has yet to start it";
@@ -32,9 +33,7 @@ export function queueExplainer(snapshot: Snapshot): (harness: OneShot | undefine
     if (!harness) return "its harness is not in the config";
     if (harness.error !== null) return task.input.added ? harness.error : "its config has an error";
     if (task.place === null) return obstacleTo(harness, task);
-    const why = lines.get(harness.name) ?? obstacleTo(harness, store.tasks.line(harness.name, 1)[0] ?? task);
-    lines.set(harness.name, why);
-    return why;
+    return cached(lines, harness.name, (name) => obstacleTo(harness, store.tasks.line(name, 1)[0] ?? task));
   };
 }
 

@@ -6,6 +6,7 @@ import type { Activity } from "../run/activity.ts";
 import { formatDuration, SECOND } from "../text/duration.ts";
 import type { Paint, Tone } from "../text/paint.ts";
 import { abridge, oneLine, plain, shellWords } from "../text/plain.ts";
+import type { Cell } from "../text/table.ts";
 import { localTime, relativeTime } from "../text/time.ts";
 import { formatUsd, plural } from "../text/words.ts";
 import type { DecisionView } from "./decision-view.ts";
@@ -44,6 +45,13 @@ export function promptOrCommand(view: HarnessView): string {
   if (view.prompt_file) return oneLine(`${abbreviateHome(view.prompt_file)}${view.prompt_missing ? " (missing)" : ""}`);
   return oneLine(abridge(view.prompt?.trim().split("\n", 1)[0] ?? shellWords(view.command ?? []), LONGEST_WHAT));
 }
+
+/** A prompt file's path keeps its end when it is cut. */
+export const promptCell = (view: HarnessView): Cell => ({
+  text: promptOrCommand(view),
+  tone: view.prompt_missing ? "red" : null,
+  keep: view.prompt_file ? "end" : "start",
+});
 
 /** Its runs that are under way. A resident that runs counts as one. */
 export const countRunning = (view: HarnessView): number =>
@@ -117,6 +125,11 @@ export function outcomeInWords({ outcome, reason, count }: RunView): string {
   const repeats = count > 1 && (outcome === "skipped" || outcome === "missed") ? ` ×${count}` : "";
   return `${OUTCOME_LOOKS[outcome].mark} ${outcome}${reason ? ` (${reason})` : ""}${repeats}`;
 }
+
+export const outcomeCell = (run: RunView): Cell => ({
+  text: outcomeInWords(run),
+  tone: OUTCOME_LOOKS[run.outcome].tone,
+});
 
 /** `branch harness/deps/7 (1 file changed, 1 insertion(+)), accepted` */
 export function branchInWords({ branch, diffstat, review }: RunView): string | null {

@@ -114,6 +114,13 @@ scenario("open secret files and billing variables are named, and their values ne
   );
 });
 
+scenario("a forge's token in a config that others can read is reported", async (box) => {
+  box.config(`${JOB}[forge."github.com"]\ntoken = "dummy-token"\n`);
+  chmodSync(box.configPath, 0o644);
+
+  expect(await findings(box, "secrets")).toMatch(/^warning: .*harness.toml may hold secrets/);
+});
+
 scenario("claude's refusal to auto-accept is reported to root, and to nobody else", async (box) => {
   box.config(`${JOB}auto_accept = true\n[harness.b]\nharness = "codex"\nprompt = "go"\nauto_accept = true\n`);
   const expected = process.getuid() === 0 ? /^error: claude-code \(for job\) refuses auto_accept as root[^\n]*$/ : /^$/;

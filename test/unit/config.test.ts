@@ -172,6 +172,9 @@ test.each([
   '[harness.a]\nenv = {\n  K = "hunter2\n}',
   '[notify]\nurl = "https://example.com/hunter2',
   '[notify]\nurl = "example.com/hunter2"',
+  '[notify]\nheartbeat_url = "https://example.com/hunter2',
+  '[forge."github.com"]\ntoken = hunter2',
+  '[forge]\n"github.com" = { token = "hunter2", poll = "soon" }',
 ])("the error in %j shows no secret", (toml) => {
   expect(shown(toml)).toContain(": error: ");
   expect(shown(toml)).not.toContain("hunter2");

@@ -3,6 +3,7 @@ import { configNames } from "../../config/names.ts";
 import type { Run } from "../../model/run.ts";
 import { awaitingReview } from "../../queue/lookup.ts";
 import { Store } from "../../store/store.ts";
+import { ifPossible } from "../../text/errors.ts";
 
 /** The names that a verb typed here would accept, found within the time of a keystroke. It never throws. */
 export async function knownNames(locations: Locations): Promise<{ harnesses: string[]; profiles: string[] }> {
@@ -36,13 +37,9 @@ export function knownRuns(locations: Locations, kind: "waiting runs" | "open tas
 }
 
 function fromStore<T>({ state }: Locations, read: (store: Store) => T[]): T[] {
-  try {
-    const store = Store.peek(state, { asItIs: true });
-    const found = read(store);
-    store.close();
-    return found;
-  } catch {
-    // Every other verb says what is wrong with the store; a Tab has nowhere to say it.
-    return [];
-  }
+  // Every other verb says what is wrong with the store; a Tab has nowhere to say it.
+  const store = ifPossible(() => Store.peek(state, { asItIs: true }));
+  const found = store && ifPossible(() => read(store));
+  store?.close();
+  return found ?? [];
 }

@@ -1,6 +1,6 @@
 /** What a harness needs around it: its folder, its secrets kept private, the right account and the right user. */
-import { adapterOf, type Kind } from "../../agents/kinds.ts";
-import { agentsOf, envFilesOf, kindOf, promptFilesOf, type Settings } from "../../config/model.ts";
+import { adapterOf } from "../../agents/kinds.ts";
+import { agentsOf, envFilesOf, kindsStartedBy, promptFilesOf, type Settings } from "../../config/model.ts";
 import { statOf } from "../../platform/files.ts";
 import { abbreviateHome, canonical, expandHome, isWithin } from "../../platform/paths.ts";
 import { isInBackground, launchd } from "../../platform/service/launchd.ts";
@@ -48,6 +48,7 @@ export function checkSecrets(harnesses: HarnessWithEnv[], settings: Settings): F
     ...harnesses.flatMap(({ harness }) => (Object.keys(harness.env).length > 0 ? harness.file : [])),
     ...settings.notify.envFiles,
     ...settings.webhooks.secretFiles,
+    ...settings.forges.flatMap(({ secretFiles }) => secretFiles),
     ...(settings.metrics.token && settings.metrics.tokenFile ? [settings.metrics.tokenFile] : []),
     ...(settings.notify.hasUrlInConfig ? [settings.file] : []),
   ]);
@@ -65,8 +66,7 @@ export function checkSecrets(harnesses: HarnessWithEnv[], settings: Settings): F
 /** Names the variables that decide who pays, never their values. */
 export function checkAccounts(harnesses: HarnessWithEnv[]): Finding[] {
   const uses = harnesses.flatMap(({ harness, env, declared }) => {
-    const kinds: Kind[] = harness.mode === "oneshot" ? agentsOf(harness).map((agent) => agent.kind) : [kindOf(harness)];
-    return kinds.flatMap((kind) => {
+    return kindsStartedBy(harness).flatMap((kind) => {
       const adapter = adapterOf(kind);
       if (!adapter) return [];
       const set = adapter.billingVariables.filter((name) => env[name]);

@@ -6,6 +6,7 @@ import { type Activity, ActivityReader } from "../../run/activity.ts";
 import { readJournal } from "../../run/journal.ts";
 import type { RunFolder } from "../../store/run-folder.ts";
 import type { Store } from "../../store/store.ts";
+import { cached } from "../../text/cache.ts";
 import { UserError } from "../../text/errors.ts";
 import { followRun } from "../client/follow.ts";
 
@@ -78,8 +79,7 @@ export class RunLog {
   }
 
   #readRest(path: string, final: boolean): string {
-    const reader = this.#outputs.get(path) ?? new LineReader(path);
-    this.#outputs.set(path, reader);
+    const reader = cached(this.#outputs, path, () => new LineReader(path));
     // The file may have been cut down to `max_log_mb` since the last read.
     const size = statOf(path)?.size ?? 0;
     if (reader.offset > size) reader.seek(size);

@@ -9,6 +9,7 @@ import {
   nextInWords,
   OUTCOME_LOOKS,
   placeInWords,
+  promptCell,
   promptOrCommand,
   stateInWords,
   stateTone,
@@ -49,11 +50,7 @@ export function harnessTable(harnesses: HarnessView[], now: number): string[] {
       {
         title: "WHAT",
         minWidth: 12,
-        cell: (view) => ({
-          text: view.prompt_file ? promptOrCommand(view) : truncate(promptOrCommand(view), WIDEST_PROMPT),
-          tone: view.prompt_missing ? "red" : null,
-          keep: view.prompt_file ? "end" : "start",
-        }),
+        cell: (view) => (view.prompt_file ? promptCell(view) : truncate(promptOrCommand(view), WIDEST_PROMPT)),
       },
       { title: "SCHEDULE", minWidth: 11, cell: scheduleAndSources },
       { title: "NEXT", cell: (view) => nextInWords(view, now) },

@@ -5,7 +5,7 @@ import { isLockedByOther } from "../../platform/lock.ts";
 import type { ServeStatus } from "../../serve/protocol.ts";
 import { SERVE_LOCK, SERVE_PID } from "../../store/migrate.ts";
 import { oneLine } from "../../text/plain.ts";
-import { localTime, relativeTime } from "../../text/time.ts";
+import { timeAndDistance } from "../../text/time.ts";
 import { serveStatus, tellServe } from "../client/control.ts";
 import { print, printJson, say } from "../print/output.ts";
 import { sayProblems } from "../print/problems.ts";
@@ -32,11 +32,10 @@ async function showStatus({ locations, json }: Context): Promise<number> {
   if (json) printJson({ serving: status !== undefined, ...status });
   else if (!status) say("serve is not running.");
   else {
-    const started = Date.parse(status.started_at);
     print(
       facts([
         ["serve", `running, pid ${status.pid}, version ${status.version}`],
-        ["since", `${localTime(started)} (${relativeTime(started, Date.now())})`],
+        ["since", timeAndDistance(status.started_at)],
         ["harnesses", `${status.harnesses}, ${status.running} running`],
         ["config", status.config],
         ["projects", status.projects.join("\n")],

@@ -7,7 +7,7 @@ import { missingRemedy, statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { placeholdersIn } from "../../prompt/placeholders.ts";
 import { selfReferences } from "../env-file.ts";
-import { agentsOf, type Harness, kindOf, type OneShot, type Settings } from "../model.ts";
+import { agentsOf, type Harness, kindsStartedBy, type OneShot, type Settings } from "../model.ts";
 import type { Report } from "../problem.ts";
 import type { HarnessContext, HarnessFields } from "./context.ts";
 import { checkSlotsInHours, checkVerbatim, checkWatchIsPassedOn } from "./input-cautions.ts";
@@ -62,7 +62,7 @@ function checkEnv({ env }: Harness, { at }: HarnessFields, report: Report): void
 }
 
 function checkBilling(harness: Harness, fromFiles: Environment[], { at }: HarnessFields, report: Report): void {
-  const kinds = harness.mode === "oneshot" ? agentsOf(harness).map((agent) => agent.kind) : [kindOf(harness)];
+  const kinds = kindsStartedBy(harness);
   const isDeclared = (name: string): boolean =>
     harness.unsetEnv.includes(name) || [harness.env, ...fromFiles].some((variables) => name in variables);
   for (const name of new Set(kinds.flatMap((kind) => adapterOf(kind)?.billingVariables ?? []))) {
@@ -100,7 +100,7 @@ function checkIntrospect(harness: OneShot, { at }: HarnessFields, report: Report
 function checkCaps(harness: OneShot, { has, at }: HarnessFields, settings: Settings, report: Report): void {
   const own = (["max_cost_usd", "daily_cost_usd", "weekly_cost_usd", "monthly_cost_usd"] as const).find(has);
   const shared = Object.entries(settings.caps).find(([, usd]) => usd !== null)?.[0];
-  for (const kind of new Set(has("max_tokens") ? agentsOf(harness).map((agent) => agent.kind) : [])) {
+  for (const kind of new Set(has("max_tokens") ? kindsStartedBy(harness) : [])) {
     if (adapterOf(kind)) continue;
     report.warning(
       at("max_tokens"),

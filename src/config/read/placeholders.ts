@@ -12,7 +12,7 @@ import {
 } from "../../prompt/placeholders.ts";
 import { didYouMean } from "../../text/suggest.ts";
 import { STEP_KEYS } from "../keys.ts";
-import { agentsOf, type OneShot } from "../model.ts";
+import { agentsOf, hasEventSource, type OneShot } from "../model.ts";
 import type { Place, Report } from "../problem.ts";
 import { FORGE_SHAPES, FORGES } from "../webhook.ts";
 import type { HarnessContext, HarnessFields } from "./context.ts";
@@ -54,8 +54,8 @@ export function checkPlaceholders(harness: OneShot, { values, at }: HarnessField
 
 /** The placeholders that can have a value there. */
 function namesAt(site: Site, harness: OneShot): string[] {
-  const { params, prompt, after, watch, webhooks } = harness;
-  const hasEvents = after.length > 0 || watch !== null || webhooks.length > 0;
+  const { params, prompt } = harness;
+  const hasEvents = hasEventSource(harness);
   return [
     ...Object.keys(params).map((name) => `params.${name}`),
     ...PLACEHOLDERS.filter((name) => (name.startsWith("event.") ? hasEvents : !remedyForAbsence(name, site, harness))),
@@ -137,7 +137,7 @@ function remedyForAbsence(name: string, site: Site, harness: OneShot): string | 
 
 /** Any harness can be given an event by hand, so these are only warnings. */
 function checkEventUse(name: string, harness: OneShot, { place, report, declaredWebhooks }: HarnessContext): void {
-  const { after, watch, webhooks, schedule } = harness;
+  const { watch, webhooks, schedule } = harness;
   const isPlain = (webhook: string): boolean =>
     declaredWebhooks.some((each) => each.name === webhook && each.enabled && !FORGES[each.verify]);
   const [sources, hasOne] =
@@ -145,7 +145,7 @@ function checkEventUse(name: string, harness: OneShot, { place, report, declared
       ? ["watch", watch !== null]
       : Object.hasOwn(FORGE_SHAPES, name.slice("event.".length))
         ? ["triggers to a webhook of GitHub, Gitea or GitLab", !webhooks.every(isPlain)]
-        : ["after, watch or triggers", after.length > 0 || watch !== null || webhooks.length > 0];
+        : ["after, watch or triggers", hasEventSource(harness)];
   const optional = `{{${name}?}}, which may be empty`;
   if (schedule)
     report.warning(place, `{{${name}}} has no value at a slot, so each one will fail`, `Write ${optional}.`);

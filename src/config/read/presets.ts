@@ -1,9 +1,8 @@
-import { didYouMean } from "../../text/suggest.ts";
 import { type Entry, type Node, type Table, toPlain } from "../document.ts";
 import { type Keys, readFields } from "../fields.ts";
 import { FOREIGN_KEYS, HARNESS_KEYS } from "../keys.ts";
 import type { Inherited } from "../model.ts";
-import { addressOf, isError, MAX_LISTED, type Place, type Problem, type Report, reportTo } from "../problem.ts";
+import { addressOf, isError, limitedSuggestions, type Place, type Problem, type Report, reportTo } from "../problem.ts";
 import { inherit, overlay } from "./inherit.ts";
 
 /** Presets may extend each other this deep. */
@@ -28,8 +27,7 @@ export class Presets {
   /** Where each key was written, and as what. A merged table is a new entry, so its members are here too. */
   readonly #origins = new Map<Entry, Inherited>();
   readonly #faulted = new Set<string>();
-  /** Each suggestion is a search through all the names. */
-  #suggestionsLeft = MAX_LISTED;
+  readonly #suggest = limitedSuggestions();
 
   /** `tables` is the `[preset]` of each file. A preset's own mistakes are reported here, whether or not it is used. */
   constructor(tables: Table[], problems: Problem[]) {
@@ -78,7 +76,7 @@ export class Presets {
       } else if (heirs.length >= DEEPEST) {
         report.error(entry.place, `presets extend each other more than ${DEEPEST} deep`, "Join some of them.");
       } else if (!this.#declared.has(name)) {
-        const suggestion = this.#suggestionsLeft-- > 0 ? didYouMean(name, this.#declared.keys()) : undefined;
+        const suggestion = this.#suggest(name, this.#declared.keys());
         const remedy = suggestion ?? `Declare [preset.${name}]. A project has only the presets of its own file.`;
         report.error(entry.place, `there is no preset "${name}"`, remedy);
       } else {

@@ -1,9 +1,8 @@
-import { didYouMean } from "../../text/suggest.ts";
 import type { Table } from "../document.ts";
 import { readFields, type TableContext } from "../fields.ts";
 import { PROFILE_KEYS } from "../keys.ts";
 import type { Harness, Profile } from "../model.ts";
-import { MAX_LISTED } from "../problem.ts";
+import { limitedSuggestions } from "../problem.ts";
 import { requiredParam } from "./sources.ts";
 
 export function readProfiles(table: Table | undefined, harnesses: Harness[], context: TableContext): Profile[] {
@@ -11,8 +10,7 @@ export function readProfiles(table: Table | undefined, harnesses: Harness[], con
   const byName = new Map(harnesses.map((harness) => [harness.name, harness]));
   const profiles: Profile[] = [];
   let autostarting: string | undefined;
-  // Each suggestion is a search through all the names.
-  let suggestionsLeft = MAX_LISTED;
+  const suggest = limitedSuggestions();
 
   for (const [name, { value, keyPlace }] of table ?? []) {
     if (!(value instanceof Map)) {
@@ -34,8 +32,8 @@ export function readProfiles(table: Table | undefined, harnesses: Harness[], con
       const harness = byName.get(member);
       const about = `profile "${name}": "${member}"`;
       if (!harness) {
-        const suggestion = suggestionsLeft-- > 0 ? didYouMean(member, byName.keys()) : undefined;
-        report.error(at("harnesses"), `${about} is not a harness`, suggestion ?? "Declare it, or take it out.");
+        const remedy = suggest(member, byName.keys()) ?? "Declare it, or take it out.";
+        report.error(at("harnesses"), `${about} is not a harness`, remedy);
       } else if (harness.mode === "oneshot" && harness.schedule) {
         report.error(
           at("harnesses"),

@@ -19,7 +19,7 @@ export interface Field {
   summary?(): string | undefined;
   /** Called when the focus moves on. */
   leave?(): void;
-  /** For a value that may be empty, so that clearing it cannot mean that. */
+  /** See `removable`. */
   isRemoved?(): boolean;
 }
 
@@ -83,20 +83,22 @@ export function choiceField(choices: string[], initial: string): Field {
   };
 }
 
-/** A parameter's default. An empty one makes it required, so removing it is a key of its own. */
-export function paramField(written: string): Field {
-  const line = lineField(written);
+/** For a value that may be empty, so that clearing the field cannot mean removing it: ctrl+x does. */
+export function removable(field: Field): Field {
   let isRemoved = false;
-  const summary = (): string | undefined => (isRemoved ? paint("yellow", "to be removed") : undefined);
-  const toggleRemoved = (): void => {
+  const removal = paint("yellow", "to be removed");
+  const toggle = (): void => {
     isRemoved = !isRemoved;
   };
   return {
-    text: line.text,
-    summary,
+    ...field,
+    summary: () => (isRemoved ? removal : field.summary?.()),
     isRemoved: () => isRemoved,
-    render: (width) => (isRemoved ? [summary() ?? ""] : line.render(width)),
-    type: (data) => isRemoved || line.type(data),
-    bindings: () => [{ keys: ["ctrl+x"], label: isRemoved ? "keep" : "remove", run: toggleRemoved }],
+    render: (width) => (isRemoved ? [removal] : field.render(width)),
+    type: (data) => isRemoved || field.type(data),
+    bindings: () => [
+      ...(field.bindings?.() ?? []),
+      { keys: ["ctrl+x"], label: isRemoved ? "keep" : "remove", run: toggle },
+    ],
   };
 }

@@ -39,7 +39,6 @@ export function remarksOnRenaming(locations: Locations, harness: Harness): Remar
     harness.mode === "oneshot" && "Its caps count from zero.",
     harness.mode === "resident" && harness.enabled && "It is enabled, so serve starts it under the new one.",
     view?.state === "paused" && "It is no longer paused.",
-    harness.mode === "oneshot" && harness.memory && "Its memory starts empty.",
     view?.memory_dir && "Its memory starts empty.",
     hasBranches && "Its waiting branches can still be accepted or rejected, but not replied to.",
   ];

@@ -4,7 +4,7 @@ import { choicesOf, hintFor, isTypable, valueAsEntry } from "../../config/edit/e
 import type { HarnessEdit, VariableTable } from "../../config/edit/harness.ts";
 import type { Key } from "../../config/fields.ts";
 import { HARNESS_KEYS } from "../../config/keys.ts";
-import { choiceField, type Field, lineField, linesField, paramField } from "./field.ts";
+import { choiceField, type Field, lineField, linesField, removable } from "./field.ts";
 import { secretField } from "./secret-field.ts";
 
 /** What a row's text becomes. */
@@ -141,7 +141,7 @@ export function newVariableRow(table: VariableTable): Row {
 export function variableRow(tui: TUI, table: VariableTable, name: string, value?: Value): Row {
   const { group, help, unset } = VARIABLE_TABLES[table];
   const written = value === undefined ? undefined : valueAsEntry(HARNESS_KEYS.description, value);
-  const field = table === "env" ? secretField(tui, written) : paramField(written ?? "");
+  const field = removable(table === "env" ? secretField(tui, written) : lineField(written ?? ""));
   return {
     ...rowOf(`${table}.${name}`, group, help, field),
     kind: "variable",

@@ -7,33 +7,27 @@ const HIDDEN = "••••••••";
 
 /**
  * The value of a variable, shown only when the user asks and until the focus moves on. Nobody can edit what they cannot
- * see, so while it is hidden, what is typed replaces it, and erasing that brings it back. Removing it is a key of its own.
+ * see, so while it is hidden, what is typed replaces it, and erasing that brings it back.
  */
 export function secretField(tui: TUI, written: string | undefined): Field {
   let typed = linesField(tui, "");
   /** Whether `typed` began as the written value, and so is all that there is, even when it is empty. */
   let isOpened = written === undefined;
   let isShown = false;
-  let isRemoved = false;
 
   const isReplaced = (): boolean => isOpened || typed.text() !== "";
   const text = (): string => (isReplaced() ? typed.text() : (written ?? ""));
-  const summary = (): string => (isRemoved ? paint("yellow", "to be removed") : text() && HIDDEN);
+  const summary = (): string => text() && HIDDEN;
   const toggleShown = (): void => {
     if (!isReplaced()) typed = linesField(tui, text());
     isOpened = true;
     isShown = !isShown;
   };
-  const toggleRemoved = (): void => {
-    isRemoved = !isRemoved;
-  };
 
   return {
     text,
     summary,
-    isRemoved: () => isRemoved,
     render(width) {
-      if (isRemoved) return [summary()];
       if (isShown) return typed.render(width);
       if (!isReplaced()) return [`${summary()} ${paint("dim", "typing replaces it")}`];
       return [`${"•".repeat(Math.min(typed.text().length, width - 1))}${paint("inverse", " ")}`];
@@ -41,7 +35,7 @@ export function secretField(tui: TUI, written: string | undefined): Field {
     type(data) {
       // A token is often copied with the end of its line. A key of several lines keeps them all.
       const isOneLine = data.startsWith(PASTE_START) && !/[\r\n]./s.test(data.slice(0, -PASTE_END.length).trimEnd());
-      if (!isRemoved) typed.type(isOneLine ? data.replace(/[\r\n]/g, "") : data);
+      typed.type(isOneLine ? data.replace(/[\r\n]/g, "") : data);
     },
     move: (direction) => isShown && Boolean(typed.move?.(direction)),
     leave() {
@@ -50,9 +44,6 @@ export function secretField(tui: TUI, written: string | undefined): Field {
       typed = linesField(tui, "");
       isOpened = false;
     },
-    bindings: () => [
-      { keys: ["ctrl+r"], label: isShown ? "hide" : "show", run: toggleShown },
-      { keys: ["ctrl+x"], label: isRemoved ? "keep" : "remove", run: toggleRemoved },
-    ],
+    bindings: () => [{ keys: ["ctrl+r"], label: isShown ? "hide" : "show", run: toggleShown }],
   };
 }

@@ -3,12 +3,11 @@ import type { Remark } from "../../config/edit/harness.ts";
 import type { Harness } from "../../config/model.ts";
 import { isError } from "../../config/problem.ts";
 import { parseSchedule, scheduleInWords } from "../../schedule/parse.ts";
-import type { ScheduleSpec } from "../../schedule/schedule.ts";
 import { splitZone } from "../../schedule/zone.ts";
 import { oneLine } from "../../text/plain.ts";
 import { localTime, localWeekday, relativeTime } from "../../text/time.ts";
 import { padTo, truncate, widthOf } from "../../text/width.ts";
-import { nextOpenSlot } from "../../view/next-run.ts";
+import { nextOpenSlot, timesIn } from "../../view/next-run.ts";
 import { inheritedInWords, inheritedLine } from "../../view/preset-wording.ts";
 import { paint, wrap } from "../layout.ts";
 import { withStandIns } from "../stand-ins.ts";
@@ -61,16 +60,10 @@ export function firingLines(harness: Harness | undefined, now: number, serveZone
   const { schedule, operatingHours: hours } = harness;
   const zoned = (text: string): string => (serveZone && !splitZone(text).zone ? `TZ=${serveZone} ${text}` : text);
   const spec = schedule.timezone === null ? { ...schedule, expression: zoned(schedule.expression) } : schedule;
-  const times = firingsOf(spec, hours && zoned(hours), now).map(
+  const slots = parseSchedule(spec);
+  const next = (after: number): number | null => nextOpenSlot(slots, hours && zoned(hours), after, now);
+  const times = timesIn({ from: now, count: FIRINGS }, next).map(
     (time) => `${localWeekday(time)} ${localTime(time)}  ${relativeTime(time, now)}`,
   );
   return [paint("green", scheduleInWords(spec)), ...times.map((line) => paint("dim", line))];
-}
-
-function firingsOf(spec: ScheduleSpec, hours: string | null, now: number): number[] {
-  const schedule = parseSchedule(spec);
-  const next = (after: number): number | null => nextOpenSlot(schedule, hours, after, now);
-  const times: number[] = [];
-  for (let time = next(now); time !== null && times.length < FIRINGS; time = next(time)) times.push(time);
-  return times;
 }

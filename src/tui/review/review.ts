@@ -1,4 +1,5 @@
 import { abbreviateHome } from "../../platform/paths.ts";
+import { cached } from "../../text/cache.ts";
 import { SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";
 import { noColour } from "../../text/paint.ts";
@@ -191,8 +192,7 @@ export class Review implements Screen {
   }
 
   #write(to: Branch): void {
-    const field = this.#drafts.get(to.run.id) ?? linesField(this.#session.app.tui, "");
-    this.#drafts.set(to.run.id, field);
+    const field = cached(this.#drafts, to.run.id, () => linesField(this.#session.app.tui, ""));
     this.#writing = { to, field };
   }
 
