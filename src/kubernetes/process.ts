@@ -1,4 +1,5 @@
 /** A step in a Pod. One `kubectl exec` stays open, and brings its output and its end. */
+
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
@@ -9,6 +10,7 @@ import type { ExitStatus, StepProcess } from "../run/launch/launcher.ts";
 import { LARGEST_SIDE_LOG } from "../run/launch/side-log.ts";
 import type { StepFiles } from "../store/run-folder.ts";
 import { SECOND } from "../text/duration.ts";
+import { ifPossible } from "../text/errors.ts";
 import { framesOf, type Stream } from "./frames.ts";
 import { LogCopy } from "./log-copy.ts";
 import { type Pod, PodEnded } from "./pod.ts";
@@ -133,11 +135,8 @@ function sideCopy(path: string): Pick<LogCopy, "received" | "append"> {
   return {
     received,
     append(bytes) {
-      try {
-        if (received() < LARGEST_SIDE_LOG) appendFileSync(path, bytes);
-      } catch {
-        // The disk is full, or the step is no agent that has side files.
-      }
+      // The disk may be full, and only an agent that has side files has their folder.
+      if (received() < LARGEST_SIDE_LOG) ifPossible(() => appendFileSync(path, bytes));
     },
   };
 }

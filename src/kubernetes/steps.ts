@@ -13,7 +13,7 @@ import { isInPod, type Step } from "../run/journal.ts";
 import type { Confinement, Enclosure, OpenStep } from "../run/step/enclosure.ts";
 import { failure, RunEnded, type Verdict } from "../run/verdict.ts";
 import { worktreeOf } from "../run/worktree/exchange.ts";
-import { messageOf, SetUpError } from "../text/errors.ts";
+import { ifPossible, messageOf, SetUpError } from "../text/errors.ts";
 import { podCwdOf } from "./address.ts";
 import { bringHome } from "./inbound.ts";
 import { inPod, NOT_IN_POD } from "./launcher.ts";
@@ -119,12 +119,8 @@ async function collect(context: RunContext, { name, tree, exit, agent, stopped }
 }
 
 function sessionFoldersOf(context: RunContext, kind: keyof typeof NEEDS, home: string): string[] {
-  let env: Environment = { HOME: home };
-  try {
-    env = variablesOf(context, home);
-  } catch {
-    // The config has lost the env of an adopted run. Its work must still come home.
-  }
+  // The config may have lost the env of an adopted run, whose work must still come home.
+  const env = ifPossible(() => variablesOf(context, home)) ?? { HOME: home };
   const { sessions } = NEEDS[kind](env, cwdOf(context));
   return sessions?.startsWith("/") ? [`${sessions}/`] : [];
 }

@@ -10,6 +10,3 @@ export interface QuotaWindow {
   resetsAt: number;
   readAt: number;
 }
-
-/** The `quota_reserve` of added tasks and of issues, where the config has none. */
-export const BACKLOG_RESERVE = 20;

@@ -35,7 +35,7 @@ export class FileError extends UserError {
 export const statOf = (path: string): Stats | undefined => ifPossible(() => statSync(path, { throwIfNoEntry: false }));
 
 /** Whether this user may read, write or run it, as `mode` asks. */
-export const isAllowed = (path: string, mode: number): boolean =>
+export const isAllowed = (path: string | Buffer, mode: number): boolean =>
   ifPossible(() => {
     accessSync(path, mode);
     return true;

@@ -71,7 +71,7 @@ export const maxParallelOf = (harness: Harness | undefined): number =>
   harness?.mode === "oneshot" && harness.error === null ? harness.maxParallel : 1;
 
 /** The first `count` tasks of each harness's line. */
-export const headsOf = ({ tasks }: Store, count: (harness: string) => number): Turn[] =>
+const headsOf = ({ tasks }: Store, count: (harness: string) => number): Turn[] =>
   tasks.harnessesWithLines().flatMap((name) => tasks.turns(name, count(name)));
 
 /** When each task with no owner that is next in turn may start: 0 for one that waits only for room or is blocked. */

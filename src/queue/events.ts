@@ -1,4 +1,4 @@
-/** An event is a task with an input. It waits in its harness's line for as long as it must, and is never dropped. */
+/** An event is a task with an input. It waits in its harness's line for as long as it must. */
 
 import { advice, raise } from "../alerts/raise.ts";
 import type { Harness, OneShot } from "../config/model.ts";
@@ -6,13 +6,17 @@ import { type Event, inputOf } from "../model/input.ts";
 import type { SetAside } from "../model/reasons.ts";
 import type { Run } from "../model/run.ts";
 import { oneLine } from "../text/plain.ts";
+import { closeTask } from "./close.ts";
 import type { Firing } from "./enqueue.ts";
+import { taskOf } from "./lookup.ts";
 import { canContinue } from "./next.ts";
 import { forgo, isFull, submit } from "./submit.ts";
 import type { Transaction } from "./transaction.ts";
 
 const MOST_RUNS_OF_A_FILE = 3;
 const MOST_RUNS_IN_A_CHAIN = 10;
+/** How many `after` events beyond `max_queued` wait for the user. Each holds a payload, so they could fill the disk. */
+const MOST_SET_ASIDE = 100;
 
 /** One task for each harness, all or none: "full" when one of them has `max_queued` tasks waiting already. */
 export function submitEvent(tx: Transaction, harnesses: OneShot[], event: Event, payload: Uint8Array): Run[] | "full" {
@@ -30,9 +34,17 @@ export function fireFollowers(tx: Transaction, run: Run, answerFor: (follower: O
   for (const follower of tx.followersOf(run.harness)) {
     const payload = answerFor(follower);
     if (submitEvent(tx, [follower], event, payload) !== "full") continue;
-    // Unlike a sender or a file, a run that has ended cannot be asked again later, so its task waits for the user.
     const message = `max_queued = ${follower.maxQueued} tasks are waiting, so run ${run.id} of ${run.harness} was not passed on`;
-    setAside(tx, follower, firingOf(event, payload), "queue_full", message);
+    // Unlike a sender or a file, a run that has ended cannot be asked again later, so its task waits for the user.
+    const hasRoom = !isFull(tx.store, { ...follower, maxQueued: follower.maxQueued + MOST_SET_ASIDE });
+    if (hasRoom) setAside(tx, follower, firingOf(event, payload), "queue_full", message);
+    else
+      drop(
+        tx,
+        follower,
+        firingOf(event, payload),
+        `${message}. It is not kept, since ${MOST_SET_ASIDE} more wait for you`,
+      );
   }
 }
 
@@ -73,6 +85,14 @@ export const runsForFile = (runs: Run[], path: string): Run[] =>
 function setAside(tx: Transaction, harness: OneShot, firing: Firing, reason: SetAside, message: string): void {
   const { id } = forgo(tx, harness, firing, { outcome: "skipped", reason, message });
   const facts = { harness: harness.name, run_id: id, reason, next: advice("rerun", id) };
+  raise(tx, ["missed", "failed"], { ...facts, summary: `${harness.name} did not run: ${message}` });
+}
+
+/** Records an event as skipped, and keeps neither its task nor its payload. */
+function drop(tx: Transaction, harness: OneShot, firing: Firing, message: string): void {
+  const run = forgo(tx, harness, firing, { outcome: "skipped", reason: "queue_full", message });
+  closeTask(tx, taskOf(tx.store, run), "failed");
+  const facts = { harness: harness.name, run_id: run.id, reason: "dropped", next: advice("tasks", harness.name) };
   raise(tx, ["missed", "failed"], { ...facts, summary: `${harness.name} did not run: ${message}` });
 }
 

@@ -7,8 +7,9 @@ import { hasInput, isCancelled, isQueuedFor } from "../model/task.ts";
 import type { RunReport } from "../run/assignment.ts";
 import type { Verdict } from "../run/verdict.ts";
 import { DAY, doubled, MINUTE, SECOND } from "../text/duration.ts";
+
 /** How often a task whose work was cut short is continued. */
-export const MOST_INTERRUPTIONS = 3;
+const MOST_INTERRUPTIONS = 3;
 const FAULT_BACKOFF = { firstMs: 15 * SECOND, longestMs: 15 * MINUTE };
 
 export interface Facts {

@@ -1,6 +1,7 @@
 import { appendFileSync } from "node:fs";
 import { PRIVATE_FILE, statOf } from "../platform/files.ts";
 import { LineReader } from "../platform/line-reader.ts";
+import { ifPossible } from "../text/errors.ts";
 import { abridge } from "../text/plain.ts";
 import { plural } from "../text/words.ts";
 
@@ -60,11 +61,8 @@ export class ActivityWriter {
           keep({ type: "notice", text: "too much output to show; `harness logs --raw` has its end" });
       }
     }
-    try {
-      if (lines) appendFileSync(this.#path, lines, { mode: PRIVATE_FILE });
-    } catch {
-      // A full disk costs the log, not the run. The store says so when the run is recorded.
-    }
+    // A full disk costs the log, not the run. The store says so when the run is recorded.
+    if (lines) ifPossible(() => appendFileSync(this.#path, lines, { mode: PRIVATE_FILE }));
     return kept;
   }
 }
@@ -80,13 +78,11 @@ export class ActivityReader {
   /** What has been added since the last call. */
   *read(): Generator<Activity> {
     for (let text = this.#lines.read(false); text !== ""; text = this.#lines.read(false)) {
-      for (const line of text.trimEnd().split("\n")) {
-        try {
-          yield JSON.parse(line) as Activity;
-        } catch {
-          // A line cut short by a full disk.
-        }
-      }
+      // A full disk may have cut a line short.
+      yield* text
+        .trimEnd()
+        .split("\n")
+        .flatMap((line) => ifPossible((): Activity => JSON.parse(line)) ?? []);
     }
   }
 }

@@ -8,7 +8,7 @@ import { type Environment, inheritedEnvironment } from "../platform/executable.t
 import { FileError, statOf } from "../platform/files.ts";
 import { type Mask, maskOf } from "../platform/mask.ts";
 import { sha256 } from "../platform/native.ts";
-import { SetUpError, UserError } from "../text/errors.ts";
+import { ifPossible, SetUpError, UserError } from "../text/errors.ts";
 import type { Assignment } from "./assignment.ts";
 import type { Journal } from "./journal.ts";
 import type { Plan, PlannedHarness } from "./plan.ts";
@@ -134,11 +134,8 @@ export class RunEnvironment {
 
   /** False for an adopted run whose processes were given a value that `env` and `env_file` no longer have. */
   get canMask(): boolean {
-    try {
-      this.#environment();
-    } catch {
-      // Only an adopted run gets here: a new one fails on its env_file before it has any output.
-    }
+    // An unusable env_file matters here only to an adopted run: a new one fails on it before it has any output.
+    ifPossible(() => this.#environment());
     return this.#knowsSecrets;
   }
 

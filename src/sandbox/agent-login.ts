@@ -1,6 +1,7 @@
 /** Keeps a step's copy of its agent's login fresh, from outside the sandbox. */
+
 import { spawn, spawnSync } from "node:child_process";
-import { closeSync, constants, fstatSync, openSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { constants, fstatSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Json } from "../agents/adapter.ts";
@@ -17,10 +18,19 @@ import {
 } from "../agents/login.ts";
 import type { OwnNeeds } from "../agents/own-needs.ts";
 import type { Environment } from "../platform/executable.ts";
-import { MIB, makePrivateFolder, PRIVATE_FILE, readJson, statOf, writeAtomically } from "../platform/files.ts";
+import {
+  MIB,
+  makePrivateFolder,
+  openFile,
+  PRIVATE_FILE,
+  readJson,
+  statOf,
+  writeAtomically,
+} from "../platform/files.ts";
 import { takeTurn } from "../platform/lock.ts";
 import { canonical } from "../platform/paths.ts";
 import { endTagged, TAG_VARIABLE } from "../platform/process-tree.ts";
+import { waitAtMost } from "../platform/wait.ts";
 import { MINUTE, SECOND } from "../text/duration.ts";
 
 export interface Sharing {
@@ -118,18 +128,15 @@ async function runToItsEnd(program: string, { args, input, until }: RefreshComma
   const ended = new Promise((resolve) => {
     stdout.on("close", resolve).on("data", (data: Buffer) => until && data.includes(until) && resolve(undefined));
   });
-  await Promise.race([ended, sleep(PATIENCE, undefined, { ref: false })]);
+  await waitAtMost(PATIENCE, ended);
   await endTagged(tag);
 }
 
 /** The step may have put a symlink or a pipe there. Throws while the CLI is rewriting it. */
 function readCopy(path: string): Json {
-  const file = openSync(path, constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
-    return fstatSync(file).isFile() && fstatSync(file).size < MIB ? JSON.parse(readFileSync(file, "utf8")) : {};
-  } finally {
-    closeSync(file);
-  }
+  using file = openFile(path, constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const stats = fstatSync(file.fd);
+  return stats.isFile() && stats.size < MIB ? JSON.parse(readFileSync(file.fd, "utf8")) : {};
 }
 
 function writeCopy(path: string, text: string): void {

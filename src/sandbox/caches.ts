@@ -2,7 +2,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { lstat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { MIB, makePrivateFolder, namesIn, plainFilesIn, readJson, statOf } from "../platform/files.ts";
+import { MIB, makePrivateFolder, namesIn, pathsIn, plainFilesIn, readJson, statOf } from "../platform/files.ts";
 import { sha256 } from "../platform/native.ts";
 import { canonical } from "../platform/paths.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
@@ -39,6 +39,6 @@ export async function leaveCache(cache: string, runId: number): Promise<void> {
 }
 
 export async function removeUnusedCaches(stateFolder: string): Promise<void> {
-  const folders = namesIn(join(stateFolder, "caches")).map((name) => join(stateFolder, "caches", name));
-  for (const folder of folders) if (ageOf(folder) > UNUSED) await removeFolder(folder).catch(() => {});
+  for (const folder of pathsIn(join(stateFolder, "caches")))
+    if (ageOf(folder) > UNUSED) await removeFolder(folder).catch(() => {});
 }

@@ -1,8 +1,10 @@
 /** What a step must not see, beside Harness's own files. */
+
 import { readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { resolve } from "node:path";
 import { git } from "../git/git.ts";
+import { fieldsOf } from "../git/repository.ts";
 import { linkAt, statOf } from "../platform/files.ts";
 import { canonical, home } from "../platform/paths.ts";
 
@@ -26,10 +28,7 @@ export function boundSockets(): string[] {
 export async function ignoredFiles(workdir: string): Promise<string[] | undefined> {
   const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", ":/"];
   const listed = await git(args, { cwd: workdir }).catch(() => "");
-  const paths = listed
-    .split("\0")
-    .filter(Boolean)
-    .map((name) => resolve(workdir, name));
+  const paths = fieldsOf(listed).map((name) => resolve(workdir, name));
   // To hide a symlink would be to hide its target.
   return paths.length > MOST_IGNORED ? undefined : paths.filter((path) => !linkAt(path));
 }

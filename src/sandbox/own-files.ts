@@ -19,6 +19,7 @@ import { git } from "../git/git.ts";
 import { statOf } from "../platform/files.ts";
 import { expandHome, home, xdgFolder } from "../platform/paths.ts";
 import type { PlannedHarness } from "../run/plan.ts";
+import { ifPossible } from "../text/errors.ts";
 
 /** For every harness of the main config, of this one's project and of `others`, as served and as on disk. A config may hold secrets too. */
 export function harnessFiles(
@@ -87,15 +88,12 @@ export async function projectFiles(folder: string): Promise<string[]> {
 }
 
 function repositoriesIn(folder: string, depth: number): string[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
-      if (entry.name === ".git") return join(folder, entry.name);
-      const goesOn = depth > 0 && entry.isDirectory() && entry.name !== "node_modules";
-      return goesOn ? repositoriesIn(join(folder, entry.name), depth - 1) : [];
-    });
-  } catch {
-    return [];
-  }
+  const entries = ifPossible(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  return entries.flatMap((entry) => {
+    if (entry.name === ".git") return join(folder, entry.name);
+    const goesOn = depth > 0 && entry.isDirectory() && entry.name !== "node_modules";
+    return goesOn ? repositoriesIn(join(folder, entry.name), depth - 1) : [];
+  });
 }
 
 /** The user's git config, with the files that it names. Not the credentials that lie beside it. */

@@ -1,6 +1,6 @@
 /** Works out what one step may touch. */
 
-import { basename, delimiter, dirname, isAbsolute, resolve } from "node:path";
+import { basename, delimiter, dirname, resolve } from "node:path";
 import { type Agent, programOf } from "../agents/invocation.ts";
 import { agentFilesIn, type OwnNeeds, onlyReads } from "../agents/own-needs.ts";
 import { foldersUpFrom } from "../agents/settings.ts";
@@ -8,9 +8,9 @@ import { locate } from "../config/locations.ts";
 import type { Project, Settings } from "../config/model.ts";
 import type { Sandbox } from "../config/sandbox.ts";
 import { git } from "../git/git.ts";
-import { type Environment, findExecutable, inheritedEnvironment } from "../platform/executable.ts";
+import { type Environment, findExecutable, foldersOnPath, inheritedEnvironment } from "../platform/executable.ts";
 import { linkAt, statOf } from "../platform/files.ts";
-import { canonical, isWithin, xdgFolder } from "../platform/paths.ts";
+import { canonical, isWithin, isWithinAny, xdgFolder } from "../platform/paths.ts";
 import type { RunPaths } from "../run/assignment.ts";
 import type { PlannedHarness } from "../run/plan.ts";
 import { UserError } from "../text/errors.ts";
@@ -66,7 +66,7 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   ];
   const everWritable = [...work, ...sandbox.write].flatMap((path) => [path, canonical(path)]);
   const isPlanted = (path: string): boolean => linkOnTheWay(path, everWritable) !== undefined;
-  const isSecret = (path: string): boolean => secret.some((each) => isWithin(path, each));
+  const isSecret = (path: string): boolean => isWithinAny(path, secret);
   const granted = (paths: string[]): string[] =>
     unique(paths).filter((path) => !isPlanted(path) && !isSecret(canonical(path)));
 
@@ -80,15 +80,15 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
     harness.worktree && !request.isSetUp ? ignoredFiles(workdir) : [],
   ]);
   const allowed = [...granted(sandbox.read), ...extra].map(canonical);
-  const ofCheckout = (ignored ?? [workdir]).filter((path) => !allowed.some((each) => isWithin(path, each)));
+  const ofCheckout = (ignored ?? [workdir]).filter((path) => !isWithinAny(path, allowed));
   const hidden = [...privateFolders(sandbox.unixSockets), ...agentFolders.filter(statOf), ...secret, ...ofCheckout].map(
     canonical,
   );
-  const isHidden = (path: string): boolean => hidden.some((each) => isWithin(path, each));
+  const isHidden = (path: string): boolean => isWithinAny(path, hidden);
 
   const settings = needs?.read ?? [];
   const programs = [findExecutable(request.program, env, request.cwd) ?? []].flat();
-  const isTrusted = (path: string): boolean => !everWritable.some((each) => isWithin(path, each));
+  const isTrusted = (path: string): boolean => !isWithinAny(path, everWritable);
   const installs = installsOf(foldersOnPath(env), programs, { isHidden, isTrusted });
   const tools = [...installs, ...toolchainsOf(env).filter(statOf), ...(tree?.hooks ? [tree.hooks] : []), NIX_PROGRAMS];
   const project = harness.hasOwnFolder ? [] : [...(ignored ? [workdir] : []), ...gitFolder];
@@ -124,7 +124,7 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
     ...agentFolders.map((folder) => `${folder}/`),
   ];
   const targets = unique(read.filter(statOf).map(canonical));
-  const isGranted = (path: string): boolean => [...targets, ...write].some((each) => isWithin(path, each));
+  const isGranted = (path: string): boolean => isWithinAny(path, [...targets, ...write]);
   // A symlink is needed under its own name too, unless it is in sight. Nothing can be mounted on one.
   const symlinks = read.map((path) => resolve(path)).filter((path) => !isGranted(path) && statOf(path));
   const sockets = sandbox.unixSockets ? [] : boundSockets().filter((path) => !isHidden(path) || isGranted(path));
@@ -180,8 +180,6 @@ function storesOf({ paths }: PolicyRequest): string[] {
   return [paths.folder, xdgFolder("XDG_STATE_HOME", ".local/state"), locate({}).socket];
 }
 
-const foldersOnPath = (env: Environment): string[] => (env.PATH ?? "").split(delimiter).filter(isAbsolute);
-
 /** That of the repository around workdir, which may lie above it. A `commondir` in workdir is a run's forgery. */
 const gitFolderOf = (cwd: string): Promise<string[]> =>
   git(["rev-parse", "--git-common-dir"], { cwd }).then(
@@ -192,17 +190,17 @@ const gitFolderOf = (cwd: string): Promise<string[]> =>
 /** A symlink in `path` that lies in one of these folders, where a run could make or replace it. */
 function linkOnTheWay(path: string, writable: string[]): string | undefined {
   return foldersUpFrom(resolve(path)).find(
-    (each) => linkAt(each) !== undefined && writable.some((folder) => isWithin(canonical(dirname(each)), folder)),
+    (each) => linkAt(each) !== undefined && isWithinAny(canonical(dirname(each)), writable),
   );
 }
 
 /** Those of `paths` that could otherwise be written. */
 function frozenAmong(paths: string[], write: string[]): string[] {
   const real = paths.map((path) => canonical(path) + (path.endsWith("/") ? "/" : ""));
-  const frozen = unique(real.filter((path) => write.some((each) => isWithin(path, each))));
+  const frozen = unique(real.filter((path) => isWithinAny(path, write)));
   for (const path of paths) {
     const link = linkOnTheWay(path, write);
-    if (link && !frozen.some((each) => isWithin(canonical(dirname(link)), each)))
+    if (link && !isWithinAny(canonical(dirname(link)), frozen))
       throw new UserError(`${link} is a symlink, which a run could replace. Set worktree = true, or put a copy there`);
   }
   return frozen;

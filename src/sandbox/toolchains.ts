@@ -1,8 +1,8 @@
 /** What a private HOME has of the user's toolchains and package managers. Names are those below HOME. */
-import { delimiter, dirname, isAbsolute, join } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
 import { addressOf } from "../agents/own-needs.ts";
-import type { Environment } from "../platform/executable.ts";
-import { MIB, namesIn, readRegularFile, statOf } from "../platform/files.ts";
+import { type Environment, foldersOnPath } from "../platform/executable.ts";
+import { MIB, namesIn, pathsIn, readRegularFile, statOf } from "../platform/files.ts";
 import { isLoopbackHost, splitPort } from "../platform/hosts.ts";
 import { home, isWithin } from "../platform/paths.ts";
 import { MOVED_BY, realPath } from "./home-names.ts";
@@ -146,10 +146,7 @@ export function settingsOf(env: Environment, cache: string, isTrusted: IsTrusted
 
 /** `isTrusted` is false where a run can write. A project's own settings open no host, for the same reason. */
 export function registriesOf(env: Environment, isTrusted: IsTrusted): string[] {
-  const besideNpm = (env.PATH ?? "")
-    .split(delimiter)
-    .filter(isAbsolute)
-    .map((bin) => join(dirname(bin), "etc/npmrc"));
+  const besideNpm = foldersOnPath(env).map((bin) => join(dirname(bin), "etc/npmrc"));
   const files = [...SETTINGS.map((name) => realPath(name, env)), ...SYSTEM_SETTINGS, ...besideNpm];
   const texts = files.map((path) => readSettings(path, env, isTrusted));
   const named = [...texts, ...Object.values(toolVariables(env))].flatMap((text) => text.match(ADDRESS) ?? []);
@@ -163,7 +160,7 @@ function publicRegistriesOf(env: Environment): string[] {
   const closed = UNCOPIED.filter(({ names, choosing }) =>
     words(names)
       .map((name) => realPath(name, env))
-      .flatMap((path) => [path, ...namesIn(path).map((name) => join(path, name))])
+      .flatMap((path) => [path, ...pathsIn(path)])
       .some((path) => choosing.test(readSettings(path, env, () => true))),
   );
   return PUBLIC_REGISTRIES.filter((host) => !closed.some(({ hosts }) => hosts.test(host)));

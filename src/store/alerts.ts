@@ -1,5 +1,5 @@
 import type { Route } from "../config/notify.ts";
-import { Database } from "./database.ts";
+import { Database, Queries } from "./database.ts";
 
 /** How many of the alerts that were given up are kept to be shown. */
 const GIVEN_UP_KEPT = 100;
@@ -44,13 +44,7 @@ const SELECT = "SELECT id, owner, payload, route, failed FROM outbox";
 const parsed = (row: Row): UnsentAlert => ({ ...row, failed: JSON.parse(row.failed ?? "null") });
 
 /** When each kind of alert last went out, the alerts that have yet to, and what staleness is measured from. */
-export class Alerts {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Alerts extends Queries {
   /** For the alerts about a store that cannot be written. They last as long as this process. */
   static inMemory(): Alerts {
     return new Alerts(Database.inMemory());
@@ -58,96 +52,96 @@ export class Alerts {
 
   lastSent(harness: string, topic: string): number | undefined {
     const sql = "SELECT sent_at AS time FROM cooldowns WHERE harness = ? AND topic = ?";
-    return this.#db.get<{ time: number }>(sql, harness, topic)?.time;
+    return this.db.value(sql, harness, topic);
   }
 
   markSent(harness: string, topic: string, time: number): void {
-    this.#db.insert("cooldowns", { harness, topic, sentAt: time }, "REPLACE");
+    this.db.insert("cooldowns", { harness, topic, sentAt: time }, "REPLACE");
   }
 
   /** Those that its waiting alerts would start too. */
   endCooldowns(harness: string): void {
-    this.#db.run("DELETE FROM cooldowns WHERE harness = ?", harness);
-    this.#db.run("UPDATE outbox SET topic = NULL WHERE harness = ?", harness);
+    this.db.run("DELETE FROM cooldowns WHERE harness = ?", harness);
+    this.db.run("UPDATE outbox SET topic = NULL WHERE harness = ?", harness);
   }
 
   /** `kind` is null for an alert that has no cooldown. */
   post(owner: string, route: Route, payload: string, kind: AlertKind | null): void {
-    this.#db.insert("outbox", { owner, route, payload, ...kind });
+    this.db.insert("outbox", { owner, route, payload, ...kind });
   }
 
   isWaiting(route: Route, { harness, topic }: AlertKind): boolean {
     const sql = "SELECT 1 FROM outbox WHERE given_up = 0 AND route = ? AND harness = ? AND topic = ?";
-    return this.#db.get(sql, route, harness, topic) !== undefined;
+    return this.db.get(sql, route, harness, topic) !== undefined;
   }
 
   /** The process that is retrying an alert on the route. */
   retrierOf(route: Route): string | undefined {
     const sql = "SELECT owner FROM outbox WHERE given_up = 0 AND route = ? AND failed NOT NULL LIMIT 1";
-    return this.#db.get<{ owner: string }>(sql, route)?.owner;
+    return this.db.value<string>(sql, route);
   }
 
   /** Oldest first, with those that were given up. */
   outbox(): UnsentAlert[] {
-    return this.#db.all<Row>(`${SELECT} ORDER BY id`).map(parsed);
+    return this.db.all<Row>(`${SELECT} ORDER BY id`).map(parsed);
   }
 
   /** Every process that has an alert waiting. */
   owners(): string[] {
     const sql = "SELECT DISTINCT owner FROM outbox WHERE given_up = 0";
-    return this.#db.all<{ owner: string }>(sql).map((row) => row.owner);
+    return this.db.column(sql);
   }
 
   /** The owner's alerts that wait on the route, oldest first. Each is read when it is asked for, so later ones are included. */
   *waiting(owner: string, route: Route): Generator<UnsentAlert> {
     const sql = `${SELECT} WHERE given_up = 0 AND owner = ? AND route = ? AND id > ? ORDER BY id LIMIT 1`;
-    const after = (id: number): Row | undefined => this.#db.get(sql, owner, route, id);
+    const after = (id: number): Row | undefined => this.db.get(sql, owner, route, id);
     for (let row = after(0); row; row = after(row.id)) yield parsed(row);
   }
 
   /** How each of those has fared so far. */
   tries(owner: string, route: Route): (FailedTries | null)[] {
     const sql = "SELECT DISTINCT failed FROM outbox WHERE given_up = 0 AND owner = ? AND route = ?";
-    return this.#db.all<Pick<Row, "failed">>(sql, owner, route).map((row) => JSON.parse(row.failed ?? "null"));
+    return this.db.all<Pick<Row, "failed">>(sql, owner, route).map((row) => JSON.parse(row.failed ?? "null"));
   }
 
   /** The owner's alerts that must go for no more than `most` to wait on a route: the oldest, and successes before any other. */
   surplus(owner: string, most: number): UnsentAlert[] {
     const ranked = `SELECT id, row_number() OVER (PARTITION BY route ORDER BY payload ->> 'event' = 'success', id DESC) AS rank
       FROM outbox WHERE given_up = 0 AND owner = ?`;
-    return this.#db.all<Row>(`${SELECT} JOIN (${ranked}) USING (id) WHERE rank > ?`, owner, most).map(parsed);
+    return this.db.all<Row>(`${SELECT} JOIN (${ranked}) USING (id) WHERE rank > ?`, owner, most).map(parsed);
   }
 
   handOver(from: string, to: string): void {
-    this.#db.run("UPDATE outbox SET owner = ? WHERE owner = ?", to, from);
+    this.db.run("UPDATE outbox SET owner = ? WHERE owner = ?", to, from);
   }
 
   /** Starts its cooldown afresh. */
   markDelivered(id: number, time: number): void {
-    this.#db.transaction(() => {
-      this.#db.run(
+    this.db.transaction(() => {
+      this.db.run(
         `REPLACE INTO cooldowns (harness, topic, sent_at)
           SELECT harness, topic, ? FROM outbox WHERE id = ? AND topic NOT NULL`,
         time,
         id,
       );
-      this.#db.run("DELETE FROM outbox WHERE id = ?", id);
+      this.db.run("DELETE FROM outbox WHERE id = ?", id);
     });
   }
 
   markFailed(id: number, failed: FailedTries): void {
     const givenUp = failed.retryAt === null;
-    this.#db.transaction(() => {
+    this.db.transaction(() => {
       const update = "UPDATE outbox SET failed = ?, given_up = ? WHERE id = ? AND given_up = 0";
-      this.#db.run(update, JSON.stringify(failed), givenUp, id);
+      this.db.run(update, JSON.stringify(failed), givenUp, id);
       if (!givenUp) return;
       // An alert that never arrived holds back no other.
-      this.#db.run(
+      this.db.run(
         "DELETE FROM cooldowns WHERE (harness, topic) IN (SELECT harness, topic FROM outbox WHERE id = ?)",
         id,
       );
       const surplus = "SELECT id FROM outbox WHERE given_up = 1 ORDER BY id DESC LIMIT -1 OFFSET ?";
-      this.#db.run(`DELETE FROM outbox WHERE id IN (${surplus})`, GIVEN_UP_KEPT);
+      this.db.run(`DELETE FROM outbox WHERE id IN (${surplus})`, GIVEN_UP_KEPT);
     });
   }
 
@@ -156,22 +150,22 @@ export class Alerts {
     const firstRecord =
       "SELECT changed_at AS since, 0 AS succeeded, 0 AS alerted FROM runs WHERE harness = ? ORDER BY id";
     return (
-      this.#db.get("SELECT since, succeeded, alerted FROM freshness WHERE harness = ?", harness) ??
-      this.#db.get(`${firstRecord} LIMIT 1`, harness)
+      this.db.get("SELECT since, succeeded, alerted FROM freshness WHERE harness = ?", harness) ??
+      this.db.get(`${firstRecord} LIMIT 1`, harness)
     );
   }
 
   putFreshness(harness: string, freshness: Freshness): void {
-    this.#db.insert("freshness", { harness, ...freshness }, "REPLACE");
+    this.db.insert("freshness", { harness, ...freshness }, "REPLACE");
   }
 
   forgetFreshness(isRemoved: (harness: string) => boolean): void {
-    for (const { harness } of this.#db.all<{ harness: string }>("SELECT harness FROM freshness"))
-      if (isRemoved(harness)) this.#db.run("DELETE FROM freshness WHERE harness = ?", harness);
+    for (const harness of this.db.column("SELECT harness FROM freshness"))
+      if (isRemoved(harness)) this.db.run("DELETE FROM freshness WHERE harness = ?", harness);
   }
 
   /** A write that shows that the store takes writes. */
   markHeartbeat(time: number): void {
-    this.#db.insert("heartbeat", { id: 1, beatAt: time }, "REPLACE");
+    this.db.insert("heartbeat", { id: 1, beatAt: time }, "REPLACE");
   }
 }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { isLockError } from "../platform/lock.ts";
+import { cached } from "../text/cache.ts";
 import { LOCK_PATIENCE } from "./faults.ts";
 import { applyMigrations, create, formatOf, migrate } from "./migrate.ts";
 
@@ -58,6 +59,16 @@ export class Database {
     return this.#prepared(sql).all(...parameters.map(bindable)) as Row[];
   }
 
+  /** The first column of the first row. Undefined when there is no row, or the value is null. */
+  value<T = number>(sql: string, ...parameters: Parameter[]): T | undefined {
+    return Object.values(this.get<Record<string, T>>(sql, ...parameters) ?? {})[0] ?? undefined;
+  }
+
+  /** The values of a query that selects one column. */
+  column<T = string>(sql: string, ...parameters: Parameter[]): T[] {
+    return this.all<Record<string, T>>(sql, ...parameters).flatMap(Object.values);
+  }
+
   /** Returns the id of the row inserted, if one was. */
   run(sql: string, ...parameters: Parameter[]): number {
     return this.transaction(() => Number(this.#prepared(sql).run(...parameters.map(bindable)).lastInsertRowid));
@@ -111,9 +122,16 @@ export class Database {
   }
 
   #prepared(sql: string): StatementSync {
-    const statement = this.#statements.get(sql) ?? this.#handle.prepare(sql);
-    this.#statements.set(sql, statement);
-    return statement;
+    return cached(this.#statements, sql, () => this.#handle.prepare(sql));
+  }
+}
+
+/** A part of the store: the queries on one table, or on a few that belong together. */
+export abstract class Queries {
+  protected readonly db: Database;
+
+  constructor(db: Database) {
+    this.db = db;
   }
 }
 

@@ -1,4 +1,4 @@
-import { type Database, selecting } from "./database.ts";
+import { Queries, selecting } from "./database.ts";
 
 /** How serve's last look at the forge of one checkout went. */
 export interface Poll {
@@ -19,36 +19,30 @@ export interface Poll {
 const SELECT = `SELECT ${selecting("checkout, repository, user, untaken, polledAt, problem, failingSince, alertedAt")} FROM forge_polls`;
 
 /** What is remembered of forges, so that no label, comment or failed check is acted on twice. */
-export class Forges {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Forges extends Queries {
   isMarked(mark: string): boolean {
-    return this.#db.get("SELECT 1 FROM forge_marks WHERE mark = ?", mark) !== undefined;
+    return this.db.get("SELECT 1 FROM forge_marks WHERE mark = ?", mark) !== undefined;
   }
 
   /** With no task, it is kept for good. */
   mark(mark: string, task: number | null): void {
-    this.#db.insert("forge_marks", { mark, task }, "REPLACE");
+    this.db.insert("forge_marks", { mark, task }, "REPLACE");
   }
 
   unmark(mark: string): void {
-    this.#db.run("DELETE FROM forge_marks WHERE mark = ?", mark);
+    this.db.run("DELETE FROM forge_marks WHERE mark = ?", mark);
   }
 
   lastPoll(checkout: string): Poll | undefined {
-    return this.#db.get(`${SELECT} WHERE checkout = ?`, checkout);
+    return this.db.get(`${SELECT} WHERE checkout = ?`, checkout);
   }
 
   putPoll(poll: Poll): void {
-    this.#db.insert("forge_polls", poll, "REPLACE");
+    this.db.insert("forge_polls", poll, "REPLACE");
   }
 
   forgetPolls(except: string[]): void {
     const sql = "DELETE FROM forge_polls WHERE checkout NOT IN (SELECT value FROM json_each(?))";
-    this.#db.run(sql, JSON.stringify(except));
+    this.db.run(sql, JSON.stringify(except));
   }
 }

@@ -1,4 +1,4 @@
-import { type Database, selecting } from "./database.ts";
+import { Queries, selecting } from "./database.ts";
 
 /** An account's usage limit. The row outlasts `until`, to count strikes, and goes with the next success. */
 export interface Hold {
@@ -16,22 +16,16 @@ export interface Hold {
 
 const SELECT = `SELECT ${selecting("account, harness, adapter, message, struckAt, until, strikes, alertedAt")} FROM holds`;
 
-export class Holds {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Holds extends Queries {
   all(): Hold[] {
-    return this.#db.all(SELECT);
+    return this.db.all(SELECT);
   }
 
   put(hold: Hold): void {
-    this.#db.insert("holds", hold, "REPLACE");
+    this.db.insert("holds", hold, "REPLACE");
   }
 
   delete(account: string): void {
-    this.#db.run("DELETE FROM holds WHERE account = ?", account);
+    this.db.run("DELETE FROM holds WHERE account = ?", account);
   }
 }

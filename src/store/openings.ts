@@ -1,5 +1,5 @@
 import type { ProcessId } from "../platform/process-table.ts";
-import type { Database } from "./database.ts";
+import { Queries } from "./database.ts";
 
 /** A task's worktree that `harness open` has made. Until it is put away, no run works on the task and nothing is decided. */
 export interface Opening {
@@ -13,27 +13,21 @@ export interface Opening {
   users: ProcessId[];
 }
 
-export class Openings {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Openings extends Queries {
   save(opening: Opening): void {
-    this.#db.run("INSERT OR REPLACE INTO openings (task, json) VALUES (?, ?)", opening.task, JSON.stringify(opening));
+    this.db.run("INSERT OR REPLACE INTO openings (task, json) VALUES (?, ?)", opening.task, JSON.stringify(opening));
   }
 
   delete(task: number): void {
-    this.#db.run("DELETE FROM openings WHERE task = ?", task);
+    this.db.run("DELETE FROM openings WHERE task = ?", task);
   }
 
   get(task: number): Opening | undefined {
-    const row = this.#db.get<{ json: string }>("SELECT json FROM openings WHERE task = ?", task);
+    const row = this.db.get<{ json: string }>("SELECT json FROM openings WHERE task = ?", task);
     return row && JSON.parse(row.json);
   }
 
   all(): Opening[] {
-    return this.#db.all<{ json: string }>("SELECT json FROM openings").map(({ json }) => JSON.parse(json));
+    return this.db.all<{ json: string }>("SELECT json FROM openings").map(({ json }) => JSON.parse(json));
   }
 }

@@ -1,8 +1,10 @@
 /** An owner is the Harness process that an active record belongs to. The store keeps it as `pid@started@namespace`. */
+
 import { join } from "node:path";
 import { statOf } from "../platform/files.ts";
 import { acquireLock, isLockedByOther } from "../platform/lock.ts";
 import { isForeign, isSuspended, livenessOf, type ProcessId, thisProcess } from "../platform/process-table.ts";
+import { ifPossible } from "../text/errors.ts";
 
 /** Every owner holds a shared lock on its namespace's file, which shows where pids do not. */
 const lockOf = (folder: string, namespace: string): string => join(folder, `pids-${namespace}.lock`);
@@ -15,11 +17,8 @@ function processOf(owner: string | null): ProcessId | undefined {
 /** Makes this process known as an owner in that state folder, and returns its name. */
 export function becomeOwner(folder: string): string {
   const { pid, started, namespace } = thisProcess();
-  try {
-    if (namespace) acquireLock(lockOf(folder, namespace), { shared: true });
-  } catch {
-    // Without the file, other namespaces take this process to be alive, which is the safe side.
-  }
+  // Without the file, other namespaces take this process to be alive, which is the safe side.
+  if (namespace) ifPossible(() => acquireLock(lockOf(folder, namespace), { shared: true }));
   return [pid, started, namespace].filter(Boolean).join("@");
 }
 

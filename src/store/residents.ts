@@ -1,5 +1,5 @@
 import type { ProcessTree } from "../platform/process-tree.ts";
-import { type Database, selecting } from "./database.ts";
+import { Queries, selecting } from "./database.ts";
 
 export type ResidentState = "stopped" | "running" | "restarting" | "failed";
 
@@ -39,19 +39,13 @@ const FRESH: ResidentRecord = {
 const FIELDS = selecting("wish, wishedUnder, state, changedAt, message, failures, needsRestart, tree, owner");
 
 /** How each resident stands, and the profile that the user chose. */
-export class Residents {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Residents extends Queries {
   names(): string[] {
-    return this.#db.all<{ harness: string }>("SELECT harness FROM residents").map((row) => row.harness);
+    return this.db.column("SELECT harness FROM residents");
   }
 
   get(harness: string): ResidentRecord {
-    const row = this.#db.get<Row>(`SELECT ${FIELDS} FROM residents WHERE harness = ?`, harness);
+    const row = this.db.get<Row>(`SELECT ${FIELDS} FROM residents WHERE harness = ?`, harness);
     if (!row) return FRESH;
     const { wish, wishedUnder, needsRestart, tree, ...rest } = row;
     return {
@@ -72,18 +66,18 @@ export class Residents {
       wishedUnder: wish?.enabled ?? null,
       tree: tree && JSON.stringify(tree),
     };
-    this.#db.insert("residents", { harness, ...rest, ...stored }, "REPLACE");
+    this.db.insert("residents", { harness, ...rest, ...stored }, "REPLACE");
   }
 
   forget(harness: string): void {
-    this.#db.run("DELETE FROM residents WHERE harness = ?", harness);
+    this.db.run("DELETE FROM residents WHERE harness = ?", harness);
   }
 
   chosenProfile(): string | undefined {
-    return this.#db.get<{ name: string }>("SELECT name FROM chosen_profile")?.name;
+    return this.db.value<string>("SELECT name FROM chosen_profile");
   }
 
   chooseProfile(name: string): void {
-    this.#db.insert("chosen_profile", { id: 1, name }, "REPLACE");
+    this.db.insert("chosen_profile", { id: 1, name }, "REPLACE");
   }
 }

@@ -1,6 +1,6 @@
 import type { Outcome, Run } from "../model/run.ts";
 import { AWAITS_REVIEW } from "./changes.ts";
-import { type Database, selecting } from "./database.ts";
+import { Queries, selecting } from "./database.ts";
 
 const FIELDS =
   selecting(`id, task, harness, trigger, outcome, reason, message, attempt, retryOf, replyTo, parent, count,
@@ -48,43 +48,37 @@ export interface RunGroup extends Pick<Run, "harness" | "outcome" | "reason"> {
   unpriced: number;
 }
 
-export class Runs {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Runs extends Queries {
   /** The number that the next run will have. */
   nextId(): number {
-    return (this.#db.get<{ seq: number }>("SELECT seq FROM sqlite_sequence WHERE name = 'runs'")?.seq ?? 0) + 1;
+    return (this.db.value("SELECT seq FROM sqlite_sequence WHERE name = 'runs'") ?? 0) + 1;
   }
 
   /** Returns its number. */
   queue(run: NewRun & Pick<Run, "task" | "harness" | "changedAt">): number {
-    return this.#db.insert("runs", { ...run, outcome: "queued" });
+    return this.db.insert("runs", { ...run, outcome: "queued" });
   }
 
   update(id: number, patch: Partial<Columns>): Run {
-    this.#db.update("runs", id, patch);
+    this.db.update("runs", id, patch);
     return this.get(id) as Run;
   }
 
   end({ id, harness }: Run, ending: Partial<Columns> & Pick<Run, "outcome" | "endedAt" | "changedAt">): Run {
     const sql =
       "SELECT max(end_order) AS last FROM runs INDEXED BY runs_ended WHERE harness = ? AND end_order NOT NULL";
-    const endOrder = (this.#db.get<{ last: number | null }>(sql, harness)?.last ?? 0) + 1;
-    this.#db.update("runs", id, { ...ending, endOrder });
+    const endOrder = (this.db.value(sql, harness) ?? 0) + 1;
+    this.db.update("runs", id, { ...ending, endOrder });
     return this.get(id) as Run;
   }
 
   delete(id: number): void {
-    this.#db.run("DELETE FROM runs WHERE id = ?", id);
-    this.#db.run("DELETE FROM changes WHERE run = ?", id);
+    this.db.run("DELETE FROM runs WHERE id = ?", id);
+    this.db.run("DELETE FROM changes WHERE run = ?", id);
   }
 
   get(id: number): Run | undefined {
-    return this.#db.get(`${SELECT} WHERE id = ?`, id);
+    return this.db.get(`${SELECT} WHERE id = ?`, id);
   }
 
   /** The record as it is now. One that ended as a skip may have been merged into a later skip since. */
@@ -104,36 +98,36 @@ export class Runs {
       withoutLines && `(ended_at NOT NULL OR ${OWNED})`,
     ].filter(Boolean);
     const sql = `${SELECT} WHERE ${conditions.join(" AND ") || "true"} ORDER BY id DESC LIMIT ?4`;
-    return this.#db.all(sql, harness ?? null, outcome ?? null, since ?? null, limit);
+    return this.db.all(sql, harness ?? null, outcome ?? null, since ?? null, limit);
   }
 
   /** Oldest first. */
   ofTask(task: number): Run[] {
-    return this.#db.all(`${SELECT} WHERE task = ? ORDER BY id`, task);
+    return this.db.all(`${SELECT} WHERE task = ? ORDER BY id`, task);
   }
 
   /** The queued and running runs that a process owns, of one harness or of all, oldest first. */
   active(harness?: string): Run[] {
-    return this.#db.all(`${SELECT} WHERE ${OWNED} AND +harness = coalesce(?, harness) ORDER BY id`, harness ?? null);
+    return this.db.all(`${SELECT} WHERE ${OWNED} AND +harness = coalesce(?, harness) ORDER BY id`, harness ?? null);
   }
 
   /** The runs whose branches wait for review, oldest first. */
   waiting(): Run[] {
-    return this.#db.all(`${SELECT} WHERE id IN (SELECT run FROM changes WHERE review = 'waiting') ORDER BY id`);
+    return this.db.all(`${SELECT} WHERE id IN (SELECT run FROM changes WHERE review = 'waiting') ORDER BY id`);
   }
 
   running(): Run[] {
-    return this.#db.all(`${SELECT} WHERE outcome = 'running'`);
+    return this.db.all(`${SELECT} WHERE outcome = 'running'`);
   }
 
   /** The harness's run just before this one, other than a release that waits. */
   before(run: Run): Run | undefined {
     const sql = `${SELECT} WHERE harness = ? AND id < ? AND NOT (trigger = 'release' AND started_at IS NULL)`;
-    return this.#db.get(`${sql} ORDER BY id DESC LIMIT 1`, run.harness, run.id);
+    return this.db.get(`${sql} ORDER BY id DESC LIMIT 1`, run.harness, run.id);
   }
 
   retryOf(run: Run): Run | undefined {
-    return this.#db.get(`${SELECT} WHERE task = ? AND retry_of = ? ORDER BY id`, run.task, run.id);
+    return this.db.get(`${SELECT} WHERE task = ? AND retry_of = ? ORDER BY id`, run.task, run.id);
   }
 
   /** The record of each harness that ended last, other than a skip that merely follows from its not being free to run. */
@@ -149,28 +143,25 @@ export class Runs {
   #lastEnded(harnesses: string[], condition: string): Run[] {
     const last = `SELECT id FROM runs INDEXED BY runs_ended
       WHERE harness = name.value AND end_order NOT NULL AND ${condition} ORDER BY end_order DESC LIMIT 1`;
-    return this.#db.all(
-      `${SELECT} WHERE id IN (SELECT (${last}) FROM json_each(?) AS name)`,
-      JSON.stringify(harnesses),
-    );
+    return this.db.all(`${SELECT} WHERE id IN (SELECT (${last}) FROM json_each(?) AS name)`, JSON.stringify(harnesses));
   }
 
   /** The records that still have a folder, newest first. */
   withFolder(harness: string, limit = -1): Run[] {
     const sql = `${SELECT} INDEXED BY runs_with_folder WHERE harness = ? AND has_folder = 1 ORDER BY id DESC LIMIT ?`;
-    return this.#db.all(sql, harness, limit);
+    return this.db.all(sql, harness, limit);
   }
 
   /** The harness's ended runs that have a folder, the last to end first. */
   endedWithFolder(harness: string): { id: number; task: number; isSkip: 0 | 1; isNeeded: 0 | 1 }[] {
     const sql = `SELECT id, task, outcome = 'skipped' AS isSkip, ${IS_NEEDED} AS isNeeded FROM runs INDEXED BY runs_with_folder
       WHERE harness = ? AND has_folder = 1 AND ended_at NOT NULL ORDER BY end_order DESC`;
-    return this.#db.all(sql, harness);
+    return this.db.all(sql, harness);
   }
 
   /** The group that changed last comes first. Beside `max`, SQLite takes `id` from the row that has the maximum. */
   groupsBetween(since: number, until: number): RunGroup[] {
-    return this.#db.all(
+    return this.db.all(
       `SELECT harness, outcome, reason, count(*) AS records, sum(count) AS count,
               max(changed_at) AS changedAt, id AS latestId,
               sum(cost_usd) AS costUsd, sum((cost_usd IS NULL OR cost_incomplete) AND prompt_sha256 IS NOT NULL AND ended_at IS NOT NULL) AS unpriced
@@ -184,7 +175,7 @@ export class Runs {
   /** When a record last changed before `time`. */
   lastChangeBefore(time: number): number | undefined {
     const sql = "SELECT max(changed_at) AS time FROM runs WHERE changed_at < ?";
-    return this.#db.get<{ time: number | null }>(sql, time)?.time ?? undefined;
+    return this.db.value(sql, time);
   }
 
   /** A batch of the ended runs that have not changed since `time`, and that nothing needs. A task's last run goes last. */
@@ -195,6 +186,6 @@ export class Runs {
     const sql = `SELECT id, task, has_folder AS hasFolder, (SELECT payload_id FROM tasks WHERE id = runs.task) AS payloadId
       FROM runs WHERE changed_at < ? AND ended_at NOT NULL AND NOT ${IS_NEEDED} AND NOT (${isLastOfSeveral})
         AND NOT (${addsToOpenTasksCost}) LIMIT 2000`;
-    return this.#db.all(sql, time);
+    return this.db.all(sql, time);
   }
 }

@@ -1,25 +1,17 @@
 import type { DatabaseSync } from "node:sqlite";
+import { addTablesAndColumns } from "./migrations/additions.ts";
 import { ALERTS } from "./migrations/alerts.ts";
-import { BACKLOGS } from "./migrations/backlogs.ts";
-import { BODIES } from "./migrations/bodies.ts";
 import { EVENTS } from "./migrations/events.ts";
 import { FIRST } from "./migrations/first.ts";
-import { FLAGS } from "./migrations/flags.ts";
-import { FORGES } from "./migrations/forges.ts";
-import { MESSAGES, OPENINGS } from "./migrations/messages.ts";
 import { PARALLEL } from "./migrations/parallel.ts";
 import { convertPlans } from "./migrations/plans.ts";
-import { keepProjectTexts } from "./migrations/project-texts.ts";
-import { QUOTAS } from "./migrations/quotas.ts";
 import { REVIEW } from "./migrations/review.ts";
-import { ROUTES } from "./migrations/routes.ts";
 import { RUNNERS } from "./migrations/runners.ts";
 import { SANDBOX } from "./migrations/sandbox.ts";
 import { SOURCES } from "./migrations/sources.ts";
 import { SPEND } from "./migrations/spend.ts";
 import { introduceTasks } from "./migrations/tasks.ts";
 import { TOTALS } from "./migrations/totals.ts";
-import { extendWatches } from "./migrations/watches.ts";
 
 /** SQL, or a function that may also convert files in the state folder. A kill may have such a function run twice. */
 export type Migration = string | ((handle: DatabaseSync, folder: string | null) => void);
@@ -37,17 +29,8 @@ export const MIGRATIONS: Migration[] = [
   PARALLEL,
   TOTALS,
   convertPlans,
-  ROUTES,
   introduceTasks,
-  extendWatches,
-  BODIES,
-  FLAGS,
-  keepProjectTexts,
-  QUOTAS,
-  MESSAGES,
-  BACKLOGS,
-  OPENINGS,
-  FORGES,
+  addTablesAndColumns,
 ];
 
 /** The format that this version writes, kept in SQLite's `user_version`. */

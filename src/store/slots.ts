@@ -1,5 +1,5 @@
 import type { Position } from "../schedule/due.ts";
-import type { Database } from "./database.ts";
+import { Queries } from "./database.ts";
 
 export interface StoredSlot extends Position {
   harness: string;
@@ -13,27 +13,21 @@ export interface StoredSlot extends Position {
 export const DIGEST_SLOT = "/digest";
 
 /** Where each schedule stands. */
-export class Slots {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Slots extends Queries {
   get(harness: string): StoredSlot | undefined {
-    return this.#db.get("SELECT * FROM slots WHERE harness = ?", harness);
+    return this.db.get("SELECT * FROM slots WHERE harness = ?", harness);
   }
 
   all(): StoredSlot[] {
-    return this.#db.all("SELECT * FROM slots");
+    return this.db.all("SELECT * FROM slots");
   }
 
   /** The latest time up to which a slot of an armed schedule has been decided; 0 when there is none. */
   latestDecided(): number {
-    return this.#db.get<{ time: number | null }>("SELECT max(decided) AS time FROM slots WHERE armed = 1")?.time ?? 0;
+    return this.db.value("SELECT max(decided) AS time FROM slots WHERE armed = 1") ?? 0;
   }
 
   put(slot: StoredSlot): void {
-    this.#db.insert("slots", slot, "REPLACE");
+    this.db.insert("slots", slot, "REPLACE");
   }
 }

@@ -1,4 +1,4 @@
-import type { Database } from "./database.ts";
+import { Queries } from "./database.ts";
 
 /** A run whose cost is not all its own agent's keeps what each cost, so that each is charged its own. */
 export interface CostPart {
@@ -28,15 +28,9 @@ export interface SpendRow {
 }
 
 /** Known cost by local day (`2026-03-08`) and harness, booked as it is learnt. */
-export class Spend {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Spend extends Queries {
   add(day: string, harness: string, usd: number): void {
-    this.#db.run(
+    this.db.run(
       "INSERT INTO spend (day, harness, usd) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET usd = usd + ?3",
       day,
       harness,
@@ -48,39 +42,33 @@ export class Spend {
   takeBack(first: string, harness: string, usd: number): void {
     const sql = "SELECT day, usd FROM spend WHERE day >= ? AND harness = ? ORDER BY day";
     let left = usd;
-    for (const booked of this.#db.all<{ day: string; usd: number }>(sql, first, harness)) {
+    for (const booked of this.db.all<{ day: string; usd: number }>(sql, first, harness)) {
       const taken = Math.min(left, booked.usd);
       this.add(booked.day, harness, -taken);
       left -= taken;
     }
   }
 
-  /** Null when no cost is known for that day. */
-  of(day: string, harness: string): number | null {
-    return (
-      this.#db.get<{ usd: number }>("SELECT usd FROM spend WHERE day = ? AND harness = ?", day, harness)?.usd ?? null
-    );
+  /** The cost of one day, of one harness or of all. Null when none is known. */
+  of(day: string, harness?: string): number | null {
+    return this.between(day, day, harness);
   }
 
-  total(day: string): number | null {
-    return this.#db.get<{ usd: number | null }>("SELECT sum(usd) AS usd FROM spend WHERE day = ?", day)?.usd ?? null;
-  }
-
-  /** From the first day to the last, of one harness or of all. */
+  /** The same from the first day to the last. */
   between(first: string, last: string, harness?: string): number | null {
     const sql = "SELECT sum(usd) AS usd FROM spend WHERE day BETWEEN ? AND ? AND harness = coalesce(?, harness)";
-    return this.#db.get<{ usd: number | null }>(sql, first, last, harness ?? null)?.usd ?? null;
+    return this.db.value(sql, first, last, harness ?? null) ?? null;
   }
 
   setParts(run: number, parts: CostPart[]): void {
-    this.#db.run("UPDATE runs SET cost_parts = ? WHERE id = ?", JSON.stringify(parts), run);
+    this.db.run("UPDATE runs SET cost_parts = ? WHERE id = ?", JSON.stringify(parts), run);
   }
 
   /** The runs that have ended since then or are under way, dearest first or by day. */
   breakdown(since: number, by: SpendKey, harness?: string): SpendRow[] {
     const usd = "iif(part.value IS NULL, cost_usd, part.value ->> 'usd')";
     const isUnpriced = `(${usd} IS NULL OR iif(part.value IS NULL, cost_incomplete, part.value ->> 'incomplete'))`;
-    return this.#db.all(
+    return this.db.all(
       `SELECT ${KEYS[by]} AS "key", sum(${usd}) AS costUsd, count(DISTINCT runs.id) AS runs,
               count(DISTINCT iif(${isUnpriced} AND prompt_sha256 NOT NULL AND ended_at NOT NULL, runs.id, NULL)) AS unpriced,
               count(DISTINCT iif(review = 'accepted', coalesce(changes.repository || patch_id, runs.id), NULL)) AS accepted,
@@ -97,15 +85,15 @@ export class Spend {
   /** How many runs the harness has started on that day. Only its latest day is kept. */
   startsOf(day: string, harness: string): number {
     const sql = "SELECT count FROM starts WHERE day = ? AND harness = ?";
-    return this.#db.get<{ count: number }>(sql, day, harness)?.count ?? 0;
+    return this.db.value(sql, day, harness) ?? 0;
   }
 
   countStart(day: string, harness: string, change: 1 | -1): void {
     const count = this.startsOf(day, harness) + change;
-    if (count >= 0) this.#db.insert("starts", { harness, day, count }, "REPLACE");
+    if (count >= 0) this.db.insert("starts", { harness, day, count }, "REPLACE");
   }
 
   forgetBefore(day: string): void {
-    this.#db.run("DELETE FROM spend WHERE day < ?", day);
+    this.db.run("DELETE FROM spend WHERE day < ?", day);
   }
 }

@@ -1,4 +1,4 @@
-import { type Database, selecting } from "./database.ts";
+import { Queries, selecting } from "./database.ts";
 
 /** How a harness has been doing. */
 export interface Standing {
@@ -15,29 +15,23 @@ export interface Standing {
 const FRESH: Standing = { failures: 0, paused: null, pausedAt: null, failing: 0 };
 const SELECT = `SELECT ${selecting("failures, paused, pausedAt")}, ailing AS failing FROM standings WHERE harness = ?`;
 
-export class Standings {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Standings extends Queries {
   get(harness: string): Standing {
-    return this.#db.get(SELECT, harness) ?? FRESH;
+    return this.db.get(SELECT, harness) ?? FRESH;
   }
 
   update(harness: string, patch: Partial<Standing>): void {
     const before = this.get(harness);
     if (Object.entries(patch).every(([field, value]) => before[field as keyof Standing] === value)) return;
     const { failing, ...rest } = { ...before, ...patch };
-    this.#db.insert("standings", { harness, ...rest, ailing: failing }, "REPLACE");
+    this.db.insert("standings", { harness, ...rest, ailing: failing }, "REPLACE");
   }
 
   names(): string[] {
-    return this.#db.all<{ harness: string }>("SELECT harness FROM standings").map((row) => row.harness);
+    return this.db.column("SELECT harness FROM standings");
   }
 
   forget(harness: string): void {
-    this.#db.run("DELETE FROM standings WHERE harness = ?", harness);
+    this.db.run("DELETE FROM standings WHERE harness = ?", harness);
   }
 }

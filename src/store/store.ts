@@ -6,7 +6,7 @@ import { messageOf, UserError } from "../text/errors.ts";
 import { Alerts } from "./alerts.ts";
 import { Backlogs } from "./backlogs.ts";
 import { Changes } from "./changes.ts";
-import { Database, type OpenOptions } from "./database.ts";
+import { Database, type OpenOptions, Queries } from "./database.ts";
 import { Forges } from "./forges.ts";
 import { Holds } from "./holds.ts";
 import { Messages } from "./messages.ts";
@@ -33,51 +33,31 @@ const OPEN_WORK = `SELECT 1 FROM tasks INDEXED BY tasks_open WHERE state != 'clo
   LIMIT 1`;
 
 /** Everything that Harness remembers: one SQLite file, and a folder for each run. */
-export class Store {
+export class Store extends Queries {
   readonly folder: string;
-  readonly runs: Runs;
-  readonly tasks: Tasks;
-  readonly backlogs: Backlogs;
-  readonly changes: Changes;
-  readonly messages: Messages;
-  readonly openings: Openings;
-  readonly payloads: Payloads;
-  readonly slots: Slots;
-  readonly sources: Sources;
-  readonly forges: Forges;
-  readonly standings: Standings;
-  readonly holds: Holds;
-  readonly quotas: Quotas;
-  readonly spend: Spend;
-  readonly totals: Totals;
-  readonly sessions: Sessions;
-  readonly alerts: Alerts;
-  readonly projects: Projects;
-  readonly residents: Residents;
-  readonly #db: Database;
+  readonly runs = new Runs(this.db);
+  readonly tasks = new Tasks(this.db, this.runs);
+  readonly backlogs = new Backlogs(this.db);
+  readonly changes = new Changes(this.db);
+  readonly messages = new Messages(this.db);
+  readonly openings = new Openings(this.db);
+  readonly payloads = new Payloads(this.db);
+  readonly slots = new Slots(this.db);
+  readonly sources = new Sources(this.db);
+  readonly forges = new Forges(this.db);
+  readonly standings = new Standings(this.db);
+  readonly holds = new Holds(this.db);
+  readonly quotas = new Quotas(this.db);
+  readonly spend = new Spend(this.db);
+  readonly totals = new Totals(this.db);
+  readonly sessions = new Sessions(this.db);
+  readonly alerts = new Alerts(this.db);
+  readonly projects = new Projects(this.db);
+  readonly residents = new Residents(this.db);
 
   constructor(folder: string, db: Database) {
+    super(db);
     this.folder = folder;
-    this.#db = db;
-    this.runs = new Runs(db);
-    this.tasks = new Tasks(db, this.runs);
-    this.backlogs = new Backlogs(db);
-    this.changes = new Changes(db);
-    this.messages = new Messages(db);
-    this.openings = new Openings(db);
-    this.payloads = new Payloads(db);
-    this.slots = new Slots(db);
-    this.sources = new Sources(db);
-    this.forges = new Forges(db);
-    this.standings = new Standings(db);
-    this.holds = new Holds(db);
-    this.quotas = new Quotas(db);
-    this.spend = new Spend(db);
-    this.totals = new Totals(db);
-    this.sessions = new Sessions(db);
-    this.alerts = new Alerts(db);
-    this.projects = new Projects(db);
-    this.residents = new Residents(db);
   }
 
   static open(folder: string, options?: OpenOptions): Store {
@@ -106,11 +86,11 @@ export class Store {
 
   /** Whether there is a queued or running task, a waiting alert or a hold in force. */
   hasOpenWork(now: number): boolean {
-    return this.#db.get(OPEN_WORK, now) !== undefined;
+    return this.db.get(OPEN_WORK, now) !== undefined;
   }
 
   transaction<T>(work: () => T): T {
-    return this.#db.transaction(work);
+    return this.db.transaction(work);
   }
 
   runFolder(id: number | string): RunFolder {
@@ -138,6 +118,6 @@ export class Store {
   }
 
   close(): void {
-    this.#db.close();
+    this.db.close();
   }
 }

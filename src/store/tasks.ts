@@ -1,7 +1,7 @@
 import { LOCAL_POOL } from "../config/runner.ts";
 import type { StopRequest } from "../model/reasons.ts";
 import type { AtRest, Queued, Task, TaskState } from "../model/task.ts";
-import { type Database, selecting } from "./database.ts";
+import { type Database, Queries, selecting } from "./database.ts";
 import type { Runs } from "./runs.ts";
 
 const SELECT = `SELECT ${selecting(`id, harness, input, key, payloadId, whenBlocked, state, why, notBefore, waitingFor, closedAs,
@@ -44,17 +44,16 @@ function stateIn({ state: is, why, notBefore, waitingFor, closedAs }: Row): Task
 const asJson = (input: Task["input"]): string | null => (Object.keys(input).length > 0 ? JSON.stringify(input) : null);
 
 /** The tasks, and each move that one can make. */
-export class Tasks {
-  readonly #db: Database;
+export class Tasks extends Queries {
   readonly #runs: Runs;
 
   constructor(db: Database, runs: Runs) {
-    this.#db = db;
+    super(db);
     this.#runs = runs;
   }
 
   add(task: Pick<Task, "id" | "harness" | "input" | "key" | "payloadId">, { state, ...queueing }: Queueing): void {
-    this.#db.insert("tasks", { ...task, input: asJson(task.input), run: task.id, ...queueing, ...columnsFor(state) });
+    this.db.insert("tasks", { ...task, input: asJson(task.input), run: task.id, ...queueing, ...columnsFor(state) });
   }
 
   /** Puts it back in the queue, where `run` waits to start. */
@@ -91,8 +90,8 @@ export class Tasks {
   wake(harness: string, why: "limit" | "fault"): boolean {
     const snoozed = `SELECT id FROM tasks ${OPEN} AND state = 'queued' AND harness = ? AND why = ? AND not_before > 0`;
     const sql = `UPDATE tasks SET not_before = 0 WHERE id IN (${snoozed}) RETURNING run`;
-    const woken = this.#db.all<{ run: number }>(sql, harness, why);
-    for (const { run } of woken) this.#runs.update(run, { message: null });
+    const woken = this.db.column<number>(sql, harness, why);
+    for (const run of woken) this.#runs.update(run, { message: null });
     return woken.length > 0;
   }
 
@@ -107,10 +106,10 @@ export class Tasks {
 
   /** Forgets a task, with its messages, once it has no run left. */
   deleteIfEmpty(id: number): void {
-    if (this.#db.get("SELECT 1 FROM runs WHERE task = ?", id)) return;
-    this.#db.run("DELETE FROM tasks WHERE id = ?", id);
-    this.#db.run("DELETE FROM messages WHERE task = ?", id);
-    this.#db.run("DELETE FROM forge_marks WHERE task = ?", id);
+    if (this.db.get("SELECT 1 FROM runs WHERE task = ?", id)) return;
+    this.db.run("DELETE FROM tasks WHERE id = ?", id);
+    this.db.run("DELETE FROM messages WHERE task = ?", id);
+    this.db.run("DELETE FROM forge_marks WHERE task = ?", id);
   }
 
   get(id: number): Task | undefined {
@@ -141,13 +140,13 @@ export class Tasks {
 
   countQueued(harness?: string): { harness: string; count: number }[] {
     const sql = `SELECT harness, count(*) AS count FROM tasks ${OPEN} AND state = 'queued'`;
-    return this.#db.all(`${sql} AND harness = coalesce(?, harness) GROUP BY harness`, harness ?? null);
+    return this.db.all(`${sql} AND harness = coalesce(?, harness) GROUP BY harness`, harness ?? null);
   }
 
   /** How many wait for an answer or after a failure. */
   countStuck(): number {
     const sql = `SELECT count(*) AS count FROM tasks ${OPEN} AND state = 'waiting' AND waiting_for != 'review'`;
-    return this.#db.get<{ count: number }>(sql)?.count ?? 0;
+    return this.db.value(sql) ?? 0;
   }
 
   /** The one that ran last comes first. */
@@ -185,18 +184,18 @@ export class Tasks {
   /** What counts towards `max_queued`: the tasks that wait for their turn, for their time, and after a failure. */
   countWaiting(harness: string): { queued: number; later: number; failed: number } {
     const sql = "SELECT queued, later, failed FROM waiting_counts WHERE harness = ?";
-    return this.#db.get(sql, harness) ?? { queued: 0, later: 0, failed: 0 };
+    return this.db.get(sql, harness) ?? { queued: 0, later: 0, failed: 0 };
   }
 
   /** Every process that owns a task. */
   owners(): string[] {
-    return this.#db.all<{ owner: string }>(`SELECT DISTINCT owner FROM tasks ${OWNED}`).map((row) => row.owner);
+    return this.db.column(`SELECT DISTINCT owner FROM tasks ${OWNED}`);
   }
 
   /** When the owner's first queued task may start; 0 is as soon as there is room. */
   nextStart(owner: string): number | undefined {
     const sql = `SELECT min(not_before) AS time FROM tasks ${OWNED} AND owner = ?`;
-    return this.#db.get<{ time: number | null }>(sql, owner)?.time ?? undefined;
+    return this.db.value(sql, owner);
   }
 
   /** The next queued task after that run which has an owner, whose time has come, and which waits for none of `fullPools`. */
@@ -214,7 +213,7 @@ export class Tasks {
   /** The harnesses that have queued tasks with no owner. Each is found by one step in the index, however long its line. */
   harnessesWithLines(): string[] {
     const sql = `SELECT min(harness) AS name FROM tasks ${UNOWNED} AND harness > ?`;
-    const after = (name: string) => this.#db.get<{ name: string | null }>(sql, name)?.name;
+    const after = (name: string) => this.db.value<string>(sql, name);
     const names: string[] = [];
     for (let name = after(""); name; name = after(name)) names.push(name);
     return names;
@@ -228,17 +227,17 @@ export class Tasks {
   /** As `line`, and cheap enough for each look at the queue. */
   turns(harness: string, limit: number): Turn[] {
     const sql = `SELECT id, harness, place, not_before AS notBefore FROM tasks ${IN_LINE} ORDER BY place, id LIMIT ?`;
-    return this.#db.all(sql, harness, Math.max(0, limit));
+    return this.db.all(sql, harness, Math.max(0, limit));
   }
 
   /** A place behind every task that there is. One that was set for later took a place but no new number, so places count too. */
   nextPlace(): number {
-    const last = this.#db.get<{ place: number | null }>("SELECT max(place) AS place FROM tasks WHERE place NOT NULL");
-    return Math.max(this.#runs.nextId(), (last?.place ?? 0) + 1);
+    const last = this.db.value("SELECT max(place) FROM tasks WHERE place NOT NULL") ?? 0;
+    return Math.max(this.#runs.nextId(), last + 1);
   }
 
   lineLength(harness: string): number {
-    return this.#db.get<{ count: number }>(`SELECT count(*) AS count FROM tasks ${IN_LINE}`, harness)?.count ?? 0;
+    return this.db.value(`SELECT count(*) AS count FROM tasks ${IN_LINE}`, harness) ?? 0;
   }
 
   /** The tasks that are set for later, soonest first. They have no place until their time has come. */
@@ -254,11 +253,11 @@ export class Tasks {
   firstLaterTime(): number | undefined {
     const sql =
       "SELECT min(not_before) AS time FROM tasks INDEXED BY tasks_later WHERE state = 'queued' AND why = 'later'";
-    return this.#db.get<{ time: number | null }>(sql)?.time ?? undefined;
+    return this.db.value(sql);
   }
 
   #list(clauses: string, ...values: (string | number | Uint8Array | null)[]): Task[] {
-    return this.#db.all<Row>(`${SELECT} ${clauses}`, ...values).map((row) => {
+    return this.db.all<Row>(`${SELECT} ${clauses}`, ...values).map((row) => {
       const { why, notBefore, waitingFor, closedAs, ...fields } = row;
       const run = this.#runs.get(row.run) as Task["run"];
       return { ...fields, input: JSON.parse(row.input ?? "{}"), state: stateIn(row), run };
@@ -266,6 +265,6 @@ export class Tasks {
   }
 
   #set(id: number, fields: Partial<Row>): void {
-    this.#db.update("tasks", id, fields);
+    this.db.update("tasks", id, fields);
   }
 }

@@ -1,6 +1,6 @@
 import type { Run } from "../model/run.ts";
 import { HOUR, MINUTE, SECOND } from "../text/duration.ts";
-import type { Database } from "./database.ts";
+import { Queries } from "./database.ts";
 
 /** The bounds by which late starts are counted. Stored counts go by them, so they cannot change. */
 export const DELAY_BOUNDS_MS = [10, 100, SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR];
@@ -17,16 +17,10 @@ export interface SlotDelays {
 }
 
 /** Sums that only ever rise, whichever process did the work and whatever history is forgotten. */
-export class Totals {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Totals extends Queries {
   /** A record that did not run counts once for each slot that it stands for. */
   addEnded({ harness, outcome, count, costUsd }: Run): void {
-    this.#db.run(
+    this.db.run(
       `INSERT INTO run_totals (harness, outcome, count, cost_usd) VALUES (?, ?, ?, ?)
         ON CONFLICT DO UPDATE SET count = count + ?3, cost_usd = cost_usd + ?4`,
       harness,
@@ -37,11 +31,11 @@ export class Totals {
   }
 
   ended(): RunTotal[] {
-    return this.#db.all("SELECT harness, outcome, count, cost_usd AS costUsd FROM run_totals");
+    return this.db.all("SELECT harness, outcome, count, cost_usd AS costUsd FROM run_totals");
   }
 
   addSlotDelay(ms: number): void {
-    this.#db.run(
+    this.db.run(
       `INSERT INTO slot_delays (up_to_ms, count, sum_ms) VALUES (?, 1, ?)
         ON CONFLICT DO UPDATE SET count = count + 1, sum_ms = sum_ms + ?2`,
       DELAY_BOUNDS_MS.find((bound) => ms <= bound) ?? Number.MAX_SAFE_INTEGER,
@@ -50,6 +44,6 @@ export class Totals {
   }
 
   slotDelays(): SlotDelays[] {
-    return this.#db.all("SELECT up_to_ms AS upToMs, count, sum_ms AS sumMs FROM slot_delays");
+    return this.db.all("SELECT up_to_ms AS upToMs, count, sum_ms AS sumMs FROM slot_delays");
   }
 }

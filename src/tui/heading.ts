@@ -12,7 +12,7 @@ import { DOT, firstLines, indent, paint, spread, wrap } from "./layout.ts";
 import type { LiveSurvey } from "./live-survey.ts";
 
 export function heading({ survey, store, stuck, fault }: LiveSurvey, waiting: number, width: number): string[] {
-  const spent = store?.spend.total(localDay(Date.now())) ?? null;
+  const spent = store?.spend.of(localDay(Date.now())) ?? null;
   const toReview = `${waiting} ${waiting === 1 ? "branch waits" : "branches wait"}: v reviews`;
   const left = [
     paint("bold", "Harness"),

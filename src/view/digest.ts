@@ -172,7 +172,7 @@ export function buildDigest(store: Store, { harnesses, sources, now }: Present, 
     spend: {
       cost_usd: groups.some((group) => group.costUsd !== null) ? Number(total(groups, "costUsd").toFixed(9)) : null,
       runs_of_unknown_cost: total(groups, "unpriced"),
-      days: days.map((day) => ({ day, cost_usd: store.spend.total(day) })),
+      days: days.map((day) => ({ day, cost_usd: store.spend.of(day) })),
     },
     quota: quotaViews(store, now),
   };

@@ -11,6 +11,7 @@ import { handedOver } from "../queue/news.ts";
 import { noteQuota } from "../queue/quota.ts";
 import type { Transaction } from "../queue/transaction.ts";
 import type { LiveRecord } from "../run/assignment.ts";
+import { ifPossible } from "../text/errors.ts";
 import { refreshBriefly } from "./review.ts";
 import type { Transactor } from "./transactor.ts";
 
@@ -23,7 +24,9 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
   let unreported: Partial<Findings> | undefined;
 
   const read = (): typeof latest => {
-    latest = orElse(() => store.tasks.get(run.task), latest);
+    ifPossible(() => {
+      latest = store.tasks.get(run.task);
+    });
     return latest;
   };
   const isOwned = (): boolean => read()?.run.id === run.id && latest?.run.owner === host.owner;
@@ -64,7 +67,7 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
     isHeld(agent, justMet) {
       const harness = definitions.harnessFor(run);
       if (!harness) return false;
-      const holds = orElse(() => waitsFor(transactor.snapshot(), harness, run), []);
+      const holds = ifPossible(() => waitsFor(transactor.snapshot(), harness, run)) ?? [];
       return freeAt(harness, agent, holds) > host.now() || (!!justMet && covers(harness, justMet, agent));
     },
     noteQuota: (agent, windows) => !atStart || write((tx) => noteQuota(tx, atStart, agent, windows)),
@@ -77,23 +80,15 @@ export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSi
     async earlierChanges() {
       await refreshBriefly(store, run.harness);
       const states = ["waiting", "rejected"] as const;
-      return orElse(() => states.flatMap((state) => store.changes.latest(run.harness, state, run.task)), []);
+      return ifPossible(() => states.flatMap((state) => store.changes.latest(run.harness, state, run.task))) ?? [];
     },
     earlierRuns: () => ({
       pullRequest: store.changes.waitingOf(run.task).at(-1)?.pullRequest ?? null,
       costUsd: totalCost(store.runs.ofTask(run.task).filter(({ id }) => id !== run.id)),
     }),
     secretFiles: () => secretFilesOf(definitions.harnesses, definitions.settings),
-    sessionTotals: (id) => orElse(() => store.sessions.get(id), undefined),
+    sessionTotals: (id) => ifPossible(() => store.sessions.get(id)),
     allowance: (harness, spentUsd) =>
-      orElse(() => allowanceOf(transactor.snapshot(), harness, spentUsd), runAllowance(harness, spentUsd)),
+      ifPossible(() => allowanceOf(transactor.snapshot(), harness, spentUsd)) ?? runAllowance(harness, spentUsd),
   };
-}
-
-function orElse<T>(read: () => T, whenItFails: T): T {
-  try {
-    return read();
-  } catch {
-    return whenItFails;
-  }
 }

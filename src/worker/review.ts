@@ -1,9 +1,9 @@
 /** serve's part in the morning review. */
 
-import { setTimeout as sleep } from "node:timers/promises";
 import { fetchTargets } from "../changes/fetch-targets.ts";
 import { refresh } from "../changes/refresh.ts";
 import type { Run } from "../model/run.ts";
+import { waitAtMost } from "../platform/wait.ts";
 import type { Block } from "../queue/blocked.ts";
 import { blockByReview } from "../queue/blocked.ts";
 import { taskOf } from "../queue/lookup.ts";
@@ -15,8 +15,11 @@ import type { Transactor } from "./transactor.ts";
 /** When git takes longer than this, the branches that the store counts are taken to wait still. */
 const LONGEST_LOOK = 5 * SECOND;
 
-export const refreshBriefly = (store: Store, harness: string): Promise<unknown> =>
-  Promise.race([refresh(store, { harness }).catch(() => {}), sleep(LONGEST_LOOK, undefined, { ref: false })]);
+export const refreshBriefly = (store: Store, harness: string): Promise<void> =>
+  waitAtMost(
+    LONGEST_LOOK,
+    refresh(store, { harness }).catch(() => {}),
+  );
 
 /**
  * The verdict of a run that `max_unreviewed` skips. The queue cannot decide that, since only git knows whether the

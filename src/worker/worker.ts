@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { OneShot, Project } from "../config/model.ts";
+import type { OneShot } from "../config/model.ts";
 import type { Run } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
 import { claim, maxParallelOf, takeOver, timesInLines } from "../queue/claim.ts";
@@ -11,7 +11,7 @@ import { liveStep } from "../run/journal.ts";
 import type { Plan } from "../run/plan.ts";
 import { whenUnlocked } from "../store/faults.ts";
 import { SECOND } from "../text/duration.ts";
-import { messageOf, UserError } from "../text/errors.ts";
+import { ifPossible, messageOf, UserError } from "../text/errors.ts";
 import { liveRecordOf } from "./live-record.ts";
 import { skipForReview } from "./review.ts";
 import type { Transactor } from "./transactor.ts";
@@ -41,10 +41,7 @@ export class Worker {
     const inLines = takesLines ? timesInLines(store, (name) => maxParallelOf(this.transactor.harnessNamed(name))) : [];
     const next = Math.min(store.tasks.nextStart(host.owner) ?? Infinity, ...inLines);
     if (this.#shutdown.signal.aborted || next > host.now()) return;
-    const claimant = {
-      isLive: (run: Run) => this.#isLive(run),
-      takesLines,
-    };
+    const claimant = { isLive: (run: Run) => this.#isLive(run), takesLines };
     for (const { run, plan } of transact((tx) => claim(tx, claimant))) this.#carryOut(run, plan);
   }
 
@@ -126,18 +123,9 @@ export class Worker {
     const verdict = look && (await look);
     if (verdict) return { verdict };
     const record = liveRecordOf(this.transactor, run, this.#shutdown.signal);
-    const projects = (): Project[] => definitions.projects;
-    return host.execute({
-      run,
-      plan,
-      env,
-      settings: definitions.settings,
-      projects,
-      record,
-      paths,
-      now: host.now,
-      emit,
-    });
+    const { settings } = definitions;
+    const projects = () => definitions.projects;
+    return host.execute({ run, plan, env, settings, projects, record, paths, now: host.now, emit });
   }
 
   /** Tries until the store takes it. If this process ends first, the next one finds the same ending in the journal. */
@@ -166,12 +154,8 @@ export class Worker {
     this.startSoon();
   }
 
-  /** As `startDue`, for a caller that can leave a failure of the store to the next regular look at the queue. */
+  /** As `startDue`, but silent when the store fails: the next regular look at the queue meets and reports that. */
   startSoon(): void {
-    try {
-      this.startDue();
-    } catch {
-      // That look meets the same failure, and reports it.
-    }
+    ifPossible(() => this.startDue());
   }
 }

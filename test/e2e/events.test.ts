@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { alerts, atGate, claude, end, GATE, history, notify, prints, result, shell } from "../support/night.ts";
 import { HARNESS } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
-import { passTime } from "../support/store.ts";
+import { alterStore, passTime, queryStore } from "../support/store.ts";
 import { until } from "../support/wait.ts";
 
 const FIRST = shell("first", "echo answer $HARNESS_RUN_ID");
@@ -131,6 +131,23 @@ scenario("past max_queued an after event is recorded as skipped, with an alert",
   expect(await outcomes(box)).toEqual(["queued", "queued", "queue_full"]);
   expect(alerts(box)).toMatchObject([{ event: "missed", harness: "next", reason: "queue_full" }]);
 });
+
+scenario(
+  "only 100 after events wait beyond max_queued, and the next is dropped with an alert of its own",
+  async (box) => {
+    box.config(notify() + FIRST + after("true", "max_queued = 1"));
+    await fire(box, 1);
+    alterStore(box, "UPDATE waiting_counts SET failed = 99 WHERE harness = 'next'");
+
+    await fire(box, 2);
+
+    const tasks = queryStore(box, "SELECT state FROM tasks WHERE harness = 'next' ORDER BY id");
+    expect(tasks.map(({ state }) => state)).toEqual(["queued", "waiting", "closed"]);
+    expect(queryStore(box, "SELECT id FROM payloads")).toHaveLength(2);
+    expect(await outcomes(box)).toEqual(["queued", "queue_full", "queue_full"]);
+    expect(alerts(box).map(({ reason }) => reason)).toEqual(["queue_full", "dropped"]);
+  },
+);
 
 scenario(
   "stop leaves waiting events, --queued cancels them, and removing their harness sets them aside",

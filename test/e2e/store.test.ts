@@ -48,7 +48,7 @@ scenario("every table of a store of version 1 is read back", async (box) => {
   expect(store.standings.get("nightly")).toMatchObject({ failures: 5, paused: "failures", failing: 1 });
   expect(store.tasks.queuedFor("nightly", "limit")).toMatchObject([{ run: { trigger: "release" } }]);
   expect(store.holds.all()).toMatchObject([{ adapter: "claude-code", until: Date.UTC(2026, 2, 8, 3, 45) }]);
-  expect(store.spend.total("2026-03-08")).toBe(0.41);
+  expect(store.spend.of("2026-03-08")).toBe(0.41);
   expect(store.alerts.lastSent("nightly", "failed exit")).toBe(Date.UTC(2026, 2, 8, 3, 30));
   expect(store.alerts.outbox().map((row) => row.route)).toEqual(["command", "url"]);
   expect(store.projects.paths()).toEqual(["/home/user/app/harness.toml"]);

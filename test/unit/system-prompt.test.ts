@@ -1,17 +1,7 @@
 import { expect, test } from "bun:test";
-import { sectionsOf, systemPrompt } from "../../src/prompt/system-prompt.ts";
+import { systemPrompt } from "../../src/prompt/system-prompt.ts";
 
-test("the sections are identity, then the source, then the user's file", () => {
-  const sections = sectionsOf({ sourceFolder: "/opt/harness", user: "Mine." });
-
-  expect(sections.map(({ name, order }) => [name, order])).toEqual([
-    ["identity", -100],
-    ["harness:source", -99],
-    ["system_prompt_file", 0],
-  ]);
-});
-
-test("the text is exactly this", () => {
+test("the text is exactly the identity, then the source, then the user's file", () => {
   expect(systemPrompt({ sourceFolder: "/opt/harness", user: "Mine." })).toBe(
     `You were started by Harness, which runs AI agents unattended. Nobody is there to answer a question, so finish the task or say what stopped you.
 

@@ -1,5 +1,5 @@
-import { appendFileSync, closeSync, openSync, readSync, truncateSync } from "node:fs";
-import { statOf } from "../../platform/files.ts";
+import { appendFileSync, truncateSync } from "node:fs";
+import { readPart, statOf } from "../../platform/files.ts";
 import { CUT, LineReader } from "../../platform/line-reader.ts";
 
 export interface LogPosition {
@@ -57,14 +57,9 @@ export class CappedLog {
     const unread = size - offset;
     const carried = unread <= 4 * kept;
     const head = Math.min(this.#position.head ?? kept, carried ? offset : size);
-    const tail = Buffer.allocUnsafe(carried ? Math.max(kept, unread) : kept);
-    if (size <= head + GAP.length + tail.length) return;
-    const fd = openSync(path, "r");
-    try {
-      readSync(fd, tail, 0, tail.length, size - tail.length);
-    } finally {
-      closeSync(fd);
-    }
+    const length = carried ? Math.max(kept, unread) : kept;
+    if (size <= head + GAP.length + length) return;
+    const tail = readPart(path, size - length, length);
     truncateSync(path, head);
     this.#position.head = head;
     this.#position.torn ||= !carried;

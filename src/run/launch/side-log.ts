@@ -1,9 +1,12 @@
 /** The files in which a CLI tells what its stream leaves out. The agent can write there too, so they are not trusted. */
-import { closeSync, constants, openSync, readSync } from "node:fs";
-import { MIB, statOf } from "../../platform/files.ts";
+
+import { constants } from "node:fs";
+import { MIB, readPart, statOf } from "../../platform/files.ts";
+import { ifPossible } from "../../text/errors.ts";
 
 export const LARGEST_SIDE_LOG = 512 * MIB;
 const LONGEST_RECORD = 8 * MIB;
+const SAFELY = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
 /**
  * The next JSON records from `offset` on, and where they end. A record is one line, or is indented between two lines
@@ -26,24 +29,12 @@ export function readRecords(files: string[], offset: number): { records: string[
 
 function bytesFrom(files: string[], offset: number): Buffer {
   let skip = offset;
-  try {
-    for (const file of files.toSorted()) {
-      const size = statOf(file)?.size ?? 0;
-      if (skip < size) return readPart(file, skip, Math.min(size - skip, LONGEST_RECORD));
-      skip -= size;
-    }
-  } catch {
-    // The CLI is rotating its log, or something else has taken the log's place.
+  for (const file of files.toSorted()) {
+    const size = statOf(file)?.size ?? 0;
+    // The CLI may be rotating its log, or a symlink or a pipe may have taken the log's place.
+    if (skip < size)
+      return ifPossible(() => readPart(file, skip, Math.min(size - skip, LONGEST_RECORD), SAFELY)) ?? Buffer.alloc(0);
+    skip -= size;
   }
   return Buffer.alloc(0);
-}
-
-function readPart(path: string, position: number, length: number): Buffer {
-  const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
-    const buffer = Buffer.allocUnsafe(length);
-    return buffer.subarray(0, readSync(fd, buffer, 0, length, position));
-  } finally {
-    closeSync(fd);
-  }
 }

@@ -1,15 +1,18 @@
 /** Saves the user's uncommitted work before an agent works in their own checkout. It writes only objects and one ref there. */
-import { accessSync, constants, cpSync, lstatSync, rmSync, type Stats } from "node:fs";
+
+import { constants, cpSync, lstatSync, rmSync, type Stats } from "node:fs";
 import { join, resolve } from "node:path";
 import { foldersUpFrom } from "../../agents/settings.ts";
 import { type GitInFolder, identityFlags, orElse } from "../../git/git.ts";
+import { linesOf } from "../../git/repository.ts";
 import { findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
-import { MIB, readJson, statOf, writeAtomically } from "../../platform/files.ts";
+import { isAllowed, MIB, readJson, statOf, writeAtomically } from "../../platform/files.ts";
 import { canonical, home } from "../../platform/paths.ts";
-import { messageOf } from "../../text/errors.ts";
+import { ifPossible, messageOf } from "../../text/errors.ts";
 import { oneLine } from "../../text/plain.ts";
 import type { RunContext } from "../context.ts";
 import { RunEnded, type Verdict } from "../verdict.ts";
+import { readable } from "./files.ts";
 import { briefGit, endEarlierGit } from "./git.ts";
 
 const PREFIX = "refs/harness/before/";
@@ -41,32 +44,15 @@ export async function withUncommittedSaved(context: RunContext, work: () => Prom
       }),
     );
   const saved = readJson<Saved>(folder.before);
-  return work().finally(() => saved && account(context, saved));
+  return work().finally(() => saved && reportOrDrop(context, saved));
 }
 
 const pathOf = (top: string, path: string): Buffer =>
   Buffer.concat([Buffer.from(`${top}/`), Buffer.from(path, "latin1")]);
 
-function lookAt(top: string, path: string): Stats | undefined {
-  try {
-    return lstatSync(pathOf(top, path));
-  } catch {
-    return undefined;
-  }
-}
-
-/** One file that git cannot read would fail the whole commit. */
-function isReadable(path: Buffer): boolean {
-  try {
-    accessSync(path, constants.R_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
+const lookAt = (top: string, path: string): Stats | undefined => ifPossible(() => lstatSync(pathOf(top, path)));
 
 const stampOf = (stats: Stats | undefined): string => (stats ? [stats.size, stats.mtimeMs, stats.mode].join() : "");
-const readable = (path: string): string => Buffer.from(path, "latin1").toString();
 
 async function save(context: RunContext): Promise<void> {
   const { harness, folder, run } = context;
@@ -99,16 +85,23 @@ async function save(context: RunContext): Promise<void> {
     .map(({ path, stats }) => {
       const size = stats?.size ?? 0;
       const fits = count < MOST_FILES && size <= LARGEST_FILE && bytes + size <= MOST_BYTES;
-      const isSaved = fits && (!stats?.isFile() || isReadable(pathOf(top, path)));
+      // One file that git cannot read would fail the whole commit.
+      const isSaved = fits && (!stats?.isFile() || isAllowed(pathOf(top, path), constants.R_OK));
       if (isSaved) [count, bytes] = [count + 1, bytes + size];
       return { path, stamp: stampOf(stats), isSaved };
     });
   const paths = files.flatMap(({ path, isSaved }) => (isSaved ? path : []));
-  const commit = await commitOf(git, top, `${folder.before}.index`, paths, `Before run ${run.id} of ${run.harness}`);
+  const commit = await commitLikeStash(
+    git,
+    top,
+    `${folder.before}.index`,
+    paths,
+    `Before run ${run.id} of ${run.harness}`,
+  );
 
   // Another store, or one that was deleted, may have had a run of this number.
   const listed = await git(["for-each-ref", "--sort=-v:refname", "--sort=-creatordate", "--format=%(refname)", PREFIX]);
-  const refs = listed.split("\n").filter(Boolean);
+  const refs = linesOf(listed);
   const ref = `${PREFIX}${run.id}${refs.includes(`${PREFIX}${run.id}`) ? `-${commit.slice(0, 8)}` : ""}`;
   const input = [`update ${ref} ${commit}\n`, ...refs.slice(MOST_REFS - 1).map((old) => `delete ${old}\n`)].join("");
   await git(["update-ref", "--stdin"], { input });
@@ -116,7 +109,13 @@ async function save(context: RunContext): Promise<void> {
 }
 
 /** As `git stash` makes one: the files as they are, on HEAD and on a commit of what is staged. */
-async function commitOf(git: GitInFolder, top: string, index: string, paths: string[], title: string): Promise<string> {
+async function commitLikeStash(
+  git: GitInFolder,
+  top: string,
+  index: string,
+  paths: string[],
+  title: string,
+): Promise<string> {
   const [own, identity, head] = await Promise.all([
     git(["rev-parse", "--git-path", "index"]).then((path) => resolve(top, path)),
     identityFlags(git),
@@ -143,7 +142,7 @@ async function commitOf(git: GitInFolder, top: string, index: string, paths: str
   }
 }
 
-async function account(context: RunContext, { top, ref, files }: Saved): Promise<void> {
+async function reportOrDrop(context: RunContext, { top, ref, files }: Saved): Promise<void> {
   const changed = files.filter(({ path, stamp }) => stampOf(lookAt(top, path)) !== stamp);
   const tell = (isSaved: boolean, fate: string): boolean => {
     const [first, ...rest] = changed.filter((file) => file.isSaved === isSaved);

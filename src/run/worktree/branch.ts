@@ -1,13 +1,14 @@
 /** Naming and moving a run's branch. Each move can be done again after a crash. */
+
 import { dirname } from "node:path";
 import type { Git } from "../../git/git.ts";
+import { isWithin } from "../../platform/paths.ts";
 import { breakLock, commitOf, isAncestor, type LocalBranch, localBranches } from "./refs.ts";
 import type { Site } from "./site.ts";
 
 export function freeBranch(name: string, runId: number | string, branches: { name: string }[]): string {
   const usual = `harness/${name.replace(/[^\p{L}\p{N}_/-]+/gu, "-")}/${runId}`;
   // Branches are files to git, so there can be no a/b beside a.
-  const isWithin = (inner: string, outer: string): boolean => `${inner}/`.startsWith(`${outer}/`);
   const wanted = branches.some((each) => isWithin(dirname(usual), each.name)) ? usual.replaceAll("/", "-") : usual;
   // Another config, or an earlier store, may have had a run of this number here.
   let branch = wanted;

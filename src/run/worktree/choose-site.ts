@@ -3,6 +3,7 @@
 import type { Remote } from "../../forge/address.ts";
 import { NOTHING_ELSE } from "../../git/fetch.ts";
 import { type Git, GitError, orElse } from "../../git/git.ts";
+import { linesOf } from "../../git/repository.ts";
 import type { Continuation } from "../../model/continuation.ts";
 import { isReply } from "../../model/continuation.ts";
 import { statOf } from "../../platform/files.ts";
@@ -91,7 +92,7 @@ async function startingPoint(git: Git, cwd: string, context: RunContext): Promis
   }
   const wanted = harness.worktree?.base ?? "HEAD";
   const ref = await git(["rev-parse", "--verify", "--symbolic-full-name", wanted], { cwd }).catch(orElse(""));
-  const remotes = wanted === "HEAD" ? [] : (await git(["remote"], { cwd })).split("\n").filter(Boolean);
+  const remotes = wanted === "HEAD" ? [] : linesOf(await git(["remote"], { cwd }));
   const isLocal = /^refs\/(heads|tags)\//.test(ref) && remotes.includes(wanted);
   // The second is for other names of a remote's branch, such as `@{upstream}`.
   const remote = remoteBranch(wanted, remotes) ?? remoteBranch(ref, remotes);

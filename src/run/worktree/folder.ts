@@ -2,10 +2,10 @@
  * Making and removing a worktree's folder. Each of these can be done again after a crash.
  * A folder may hold work that is nowhere else, so it is removed only by the run that the link beside it names.
  */
-import { existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, symlinkSync, unlinkSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, symlinkSync, unlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { type Git, orElse } from "../../git/git.ts";
-import { makePrivateFolder } from "../../platform/files.ts";
+import { linkAt, makePrivateFolder } from "../../platform/files.ts";
 import { canonical } from "../../platform/paths.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import { codeOf, UserError } from "../../text/errors.ts";
@@ -15,10 +15,7 @@ import type { Site } from "./site.ts";
 /** A symlink to the owner's tag. Unlike a file it is made in one step, so a kill cannot leave it empty. */
 const claimOn = (path: string): string => `${path}.owner`;
 
-function owns({ path, owner }: Pick<Site, "path" | "owner">): boolean {
-  const link = claimOn(path);
-  return Boolean(lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink()) && readlinkSync(link) === owner;
-}
+const owns = ({ path, owner }: Pick<Site, "path" | "owner">): boolean => linkAt(claimOn(path)) === owner;
 
 /** Takes `preferred` if that is free, or else `usual`, with a suffix if it must. */
 export function claimPath(preferred: string | null, usual: string, owner: string): string {

@@ -3,6 +3,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { orElse } from "../../git/git.ts";
+import { linesOf } from "../../git/repository.ts";
 import { harmless } from "../../text/harmless.ts";
 import type { Change, Files } from "./files.ts";
 import type { Site } from "./site.ts";
@@ -32,17 +33,8 @@ export function setMergeHead(gitFolder: string, commit: string | undefined, name
 
 /** The commits that `tips` lead to and `others` do not, parents first. */
 export async function commitsOf(files: Files, tips: string[], others: string[]): Promise<string[]> {
-  const listed = await files.git([
-    "rev-list",
-    "--ignore-missing",
-    "--topo-order",
-    "--reverse",
-    ...tips,
-    "--not",
-    ...others,
-    "--",
-  ]);
-  return listed.split("\n").filter(Boolean);
+  const options = ["--ignore-missing", "--topo-order", "--reverse"];
+  return linesOf(await files.git(["rev-list", ...options, ...tips, "--not", ...others, "--"]));
 }
 
 /**

@@ -2,6 +2,7 @@
  * A sandboxed step can write nothing of the user's repository. Its git works in a private one, which borrows the
  * user's objects and starts with a copy of the refs. Afterwards its commits are fetched from there, as from a stranger.
  */
+
 import {
   chmodSync,
   cpSync,
@@ -16,6 +17,7 @@ import {
 import { cp } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { GitError } from "../../git/git.ts";
+import { linesOf } from "../../git/repository.ts";
 import { fingerprintOf, makePrivateFolder, plainFilesIn, readJson } from "../../platform/files.ts";
 import { canonical, expandHome } from "../../platform/paths.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
@@ -151,7 +153,7 @@ async function takeLfsObjects(from: string, to: string): Promise<void> {
 /** As patches: in the user's own stash, a `git stash pop` would take the agent's work for theirs. */
 async function keepStashes({ folder, journal }: RunContext, lent: Files): Promise<void> {
   const stashes = await lent.git(["log", "--walk-reflogs", `-${MOST_TIPS}`, "--format=%H", "refs/stash", "--"]);
-  for (const id of stashes.split("\n").filter(Boolean)) {
+  for (const id of linesOf(stashes)) {
     const show = ["stash", "show", "--include-untracked", "--binary", "--no-ext-diff", "--no-textconv", "--no-color"];
     const patch = await lent.git([...show, "--src-prefix=a/", "--dst-prefix=b/", id], { encoding: "latin1" });
     const path = join(folder.path, `stash-${id.slice(0, 7)}.patch`);
@@ -214,7 +216,7 @@ function keepOnlyPlainFiles(folder: string, spared: string[] = []): void {
 /** The step's commits that HEAD does not lead to: the tips of its other branches, and what it switched away from. */
 async function leftBehind(real: Files, lent: Files, head: string): Promise<string[]> {
   const tipsOf = async (files: Files): Promise<string[]> =>
-    (await files.git(["for-each-ref", "--format=%(objectname)", "refs/heads"])).split("\n").filter(Boolean);
+    linesOf(await files.git(["for-each-ref", "--format=%(objectname)", "refs/heads"]));
   const known = new Set([head, ...(await tipsOf(real))]);
   const detached = (await switchesOfHead(lent)).map(({ from }) => from).filter((from) => /^[0-9a-f]{40,}$/.test(from));
   const tips = [...new Set([...(await tipsOf(lent)), ...detached])]

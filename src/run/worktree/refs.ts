@@ -1,7 +1,9 @@
 /** Small questions about a repository's commits and refs. */
+
 import { rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Git, orElse } from "../../git/git.ts";
+import { linesOf } from "../../git/repository.ts";
 import { statOf } from "../../platform/files.ts";
 
 /** Null when `revision` names no commit. */
@@ -20,14 +22,11 @@ export interface LocalBranch {
 }
 
 export async function localBranches(git: Git, cwd: string): Promise<LocalBranch[]> {
-  const rows = await git(["for-each-ref", "--format=%(refname:lstrip=2) %(objectname) %(upstream)", "refs/heads"], {
-    cwd,
+  const format = "--format=%(refname:lstrip=2) %(objectname) %(upstream)";
+  return linesOf(await git(["for-each-ref", format, "refs/heads"], { cwd })).map((row) => {
+    const [name = "", commit = "", upstream = ""] = row.split(" ");
+    return { name, commit, upstream };
   });
-  return [...rows.matchAll(/^([^ ]+) (\w+) (.*)$/gm)].map(([, name = "", commit = "", upstream = ""]) => ({
-    name,
-    commit,
-    upstream,
-  }));
 }
 
 /** Only for a ref of the run's own, whose lock can only be that of a git killed with the run. */

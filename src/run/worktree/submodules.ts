@@ -1,7 +1,9 @@
 /** Finding work inside submodules, which no commit of the repository around them can hold. */
+
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Git, orElse } from "../../git/git.ts";
+import { linesOf } from "../../git/repository.ts";
 import { sha256 } from "../../platform/native.ts";
 import type { Site } from "./site.ts";
 
@@ -60,7 +62,7 @@ async function unsavedIn(git: Git, cwd: string, pinned: string[]): Promise<strin
       .split("\0")
       .slice(0, -1)
       .map((entry) => `${entry.slice(3)} ${stamp(join(cwd, entry.slice(3)))}`),
-    ...commits.split("\n").filter(Boolean),
+    ...linesOf(commits),
     ...Object.values(inner),
   ];
 }

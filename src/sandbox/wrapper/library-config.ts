@@ -1,7 +1,7 @@
 /** A policy in the library's words, for bubblewrap or for Seatbelt. */
 import { resolve } from "node:path";
 import type { SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
-import { isWithin } from "../../platform/paths.ts";
+import { isWithinAny } from "../../platform/paths.ts";
 import type { Policy } from "./job.ts";
 
 export interface Machine {
@@ -33,7 +33,7 @@ export function configFor(policy: Policy, { platform, limitsNamespaces, isFolder
       enableWeakerNetworkIsolation: true,
     };
   // Within a hidden folder it mounts what is readable over what is writable. A folder hidden anew is mounted later.
-  const buried = write.filter((path) => isFolder(path) && read.some((each) => isWithin(path, each)));
+  const buried = write.filter((path) => isFolder(path) && isWithinAny(path, read));
   return {
     // The sockets outside are among what is hidden.
     network: { ...hosts, allowAllUnixSockets: unixSockets || limitsNamespaces },

@@ -2,12 +2,14 @@
  * Only what exists can be made read-only, so a frozen path that is missing gets an empty stand-in. Removing one lifts its
  * protection in every sandbox, so the wrappers keep a list together, and a placeholder goes with the last that needs it.
  */
+
 import { existsSync, mkdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { makePrivateFolder, readJson, statOf, writeAtomically } from "../../platform/files.ts";
 import { takeTurn } from "../../platform/lock.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { livenessOf, type ProcessId, thisProcess } from "../../platform/process-table.ts";
+import { ifPossible } from "../../text/errors.ts";
 
 interface List {
   /** In the order in which they were made. A folder ends in a slash. */
@@ -43,7 +45,7 @@ export async function releasePlaces(stateFolder: string): Promise<void> {
     list.users = list.users.filter(({ wrapper }) => wrapper.pid !== process.pid && livenessOf(wrapper) !== "dead");
     const isNeeded = (path: string): boolean =>
       list.users.some(({ frozen }) => frozen.some((each) => isWithin(each, path)));
-    for (const path of list.made.toReversed()) if (!isNeeded(path)) removeIfUnused(path);
+    for (const path of list.made.toReversed()) if (!isNeeded(path)) ifPossible(() => removeIfUnused(path));
     list.made = list.made.filter(isNeeded);
   });
 }
@@ -61,11 +63,8 @@ function edit(stateFolder: string, change: (list: List) => void): Promise<void> 
   });
 }
 
+/** Throws when the user has put something in the folder, or removed it. */
 function removeIfUnused(path: string): void {
-  try {
-    if (path.endsWith("/")) rmdirSync(path);
-    else if (statOf(path)?.isFile() && readFileSync(path, "utf8") === textOf(path)) rmSync(path);
-  } catch {
-    // The user has put something in it, or removed it.
-  }
+  if (path.endsWith("/")) rmdirSync(path);
+  else if (statOf(path)?.isFile() && readFileSync(path, "utf8") === textOf(path)) rmSync(path);
 }

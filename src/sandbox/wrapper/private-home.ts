@@ -3,7 +3,7 @@ import { lstatSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:f
 import { dirname, isAbsolute, join } from "node:path";
 import type { Environment } from "../../platform/executable.ts";
 import { linkAt, makePrivateFolder, namesIn, PRIVATE_FILE } from "../../platform/files.ts";
-import { isWithin } from "../../platform/paths.ts";
+import { isWithinAny } from "../../platform/paths.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
 import { MOVED_BY } from "../home-names.ts";
 
@@ -40,7 +40,7 @@ export class PrivateHome {
     }
     for (const [name, text] of Object.entries(plan?.files ?? {})) this.write(name, text);
     const stays = ([name, value]: [string, string]): boolean =>
-      !(name in MOVED_BY) || !isAbsolute(value) || write.some((each) => isWithin(value, each));
+      !(name in MOVED_BY) || !isAbsolute(value) || isWithinAny(value, write);
     return { ...plan?.variables, ...Object.fromEntries(Object.entries(env).filter(stays)), HOME: this.path };
   }
 

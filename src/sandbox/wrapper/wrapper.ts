@@ -6,10 +6,10 @@ import { constants, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { type Environment, findExecutable, inheritedEnvironment } from "../../platform/executable.ts";
 import { statOf, writeAtomically } from "../../platform/files.ts";
-import { canonical, isWithin, home as realHome } from "../../platform/paths.ts";
+import { canonical, isWithinAny, home as realHome } from "../../platform/paths.ts";
 import { TAG_VARIABLE } from "../../platform/process-tree.ts";
 import { removeFolder } from "../../platform/remove-folder.ts";
-import { messageOf, UserError } from "../../text/errors.ts";
+import { ifPossible, messageOf, UserError } from "../../text/errors.ts";
 import { shellQuote } from "../../text/plain.ts";
 import { openAgentFolder } from "../agent-folder.ts";
 import { isTelemetry } from "../blame.ts";
@@ -31,11 +31,8 @@ export async function runWrapper(argv: string[]): Promise<number> {
   const onBlocked = (address: string): void => {
     if (report.blocked.length >= MOST_BLOCKED || report.blocked.includes(address) || isTelemetry(address)) return;
     report.blocked.push(address);
-    try {
-      save();
-    } catch {
-      // A full disk must not end the proxy.
-    }
+    // A full disk must not end the proxy.
+    ifPossible(save);
   };
   const stopping = new AbortController();
   for (const name of ["SIGTERM", "SIGINT"]) process.on(name, () => stopping.abort());
@@ -103,9 +100,7 @@ async function runConfined({ policy, cwd, endsAtOnce }: Job, command: Command): 
     (name) => /^[A-Za-z_]\w*$/.test(name) && command.env[name] !== undefined,
   );
   const script = join(own, "start");
-  const emptied = policy.hidden.find(
-    (path) => path === canonical(realHome()) && !policy.write.some((each) => isWithin(path, each)),
-  );
+  const emptied = policy.hidden.find((path) => path === canonical(realHome()) && !isWithinAny(path, policy.write));
   const linux = tools.socat ? { socat: tools.socat, emptied } : {};
   writeFileSync(script, startScript({ argv, cwd, variables, domains: policy.domains, marker, ...linux }));
 

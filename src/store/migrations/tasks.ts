@@ -1,6 +1,14 @@
-/** Gives every run a task, and moves what outlives a run into `tasks`, `changes` and `messages`. */
+/** From format 10: gives every run a task, and moves what outlives a run into `tasks`, `changes` and `messages`. */
 import type { DatabaseSync } from "node:sqlite";
 import { locateBranches } from "./locate-branches.ts";
+
+const counting = (row: "new" | "old", sign: "+" | "-"): string => `
+  INSERT INTO waiting_counts (harness) VALUES (${row}.harness) ON CONFLICT DO NOTHING;
+  UPDATE waiting_counts SET
+    queued = queued ${sign} (${row}.state = 'queued' AND ${row}.when_blocked = 'wait' AND ${row}.why != 'later'),
+    later = later ${sign} (${row}.state = 'queued' AND ${row}.why = 'later'),
+    failed = failed ${sign} (${row}.waiting_for IS 'failure')
+  WHERE harness = ${row}.harness;`;
 
 // A CHECK that comes out as null passes, so these compare with IS.
 const TABLES = `
@@ -33,6 +41,18 @@ CREATE TABLE tasks (
   CONSTRAINT only_running_is_stopped CHECK (stop_request IS NULL OR state = 'running')
 ) STRICT;
 
+-- Kept by triggers, so that max_queued is checked in the same time however long the line is.
+CREATE TABLE waiting_counts (
+  harness TEXT PRIMARY KEY,
+  queued  INTEGER NOT NULL DEFAULT 0,
+  later   INTEGER NOT NULL DEFAULT 0,
+  failed  INTEGER NOT NULL DEFAULT 0
+) STRICT, WITHOUT ROWID;
+CREATE TRIGGER count_new_task AFTER INSERT ON tasks BEGIN ${counting("new", "+")} END;
+CREATE TRIGGER count_deleted_task AFTER DELETE ON tasks BEGIN ${counting("old", "-")} END;
+CREATE TRIGGER count_moved_task AFTER UPDATE OF harness, state, why, when_blocked, waiting_for ON tasks
+BEGIN ${counting("old", "-")} ${counting("new", "+")} END;
+
 CREATE TABLE changes (
   id            INTEGER PRIMARY KEY,
   task          INTEGER NOT NULL,
@@ -43,6 +63,7 @@ CREATE TABLE changes (
   base          TEXT,
   tip           TEXT,
   published_tip TEXT,
+  pull_request  TEXT,
   review        TEXT NOT NULL CHECK (review IN ('waiting', 'accepted', 'rejected', 'superseded')),
   compared      TEXT,
   -- JSON lists of paths: those that it changes, and those in which it conflicts with its target as last compared.
@@ -63,20 +84,10 @@ CREATE TABLE messages (
   after  INTEGER NOT NULL,
   author TEXT NOT NULL CHECK (author IN ('user', 'agent', 'forge', 'ci', 'check')),
   text   TEXT NOT NULL,
-  state  TEXT NOT NULL CHECK (state IN ('new', 'heard', 'withdrawn'))
+  state  TEXT NOT NULL CHECK (state IN ('new', 'heard', 'withdrawn')),
+  -- The run with whose end it was heard or withdrawn.
+  settled_by INTEGER
 ) STRICT;
-
--- The events that a webhook turned away, counted by the hour. \`at\` is when the last of them came.
-CREATE TABLE refusals (
-  webhook TEXT NOT NULL,
-  status  INTEGER NOT NULL,
-  reason  TEXT NOT NULL,
-  event   TEXT NOT NULL,
-  at      INTEGER NOT NULL,
-  count   INTEGER NOT NULL
-) STRICT;
-CREATE UNIQUE INDEX refusals_by_hour ON refusals (webhook, reason, event, at / 3600000);
-CREATE INDEX refusals_by_time ON refusals (at);
 
 ALTER TABLE runs RENAME TO old;
 CREATE TABLE runs (
@@ -120,6 +131,11 @@ CREATE TABLE runs (
   base            TEXT,
   tip             TEXT,
   diffstat        TEXT,
+  pull_request    TEXT,
+  -- JSON, in the shapes of model/flags.ts.
+  flags           TEXT,
+  proof           TEXT,
+  owes_publishing INTEGER NOT NULL DEFAULT 0,
   rejection       TEXT,
   worktree_path   TEXT,
   runner          TEXT,
@@ -199,6 +215,7 @@ INSERT INTO messages (task, after, author, text, state)
   FROM old JOIN runs USING (id) WHERE input ->> '$.reply.message' NOT NULL AND (old.trigger = 'reply' OR runs.task = id) ORDER BY id;
 UPDATE messages SET state = 'new' WHERE id IN (
   SELECT max(messages.id) FROM messages JOIN runs USING (task) WHERE ended_at IS NULL AND reply_to NOT NULL GROUP BY task);
+UPDATE messages SET settled_by = after + 1 WHERE state != 'new';
 
 DROP TABLE later_runs;
 DROP TABLE old;
