@@ -1,5 +1,5 @@
 import { GitError } from "../git/git.ts";
-import type { Change, Files } from "../run/worktree/files.ts";
+import type { FileChange, Files } from "../run/worktree/files.ts";
 import type { Worktree } from "../run/worktree/worktree.ts";
 
 /** What a branch changes, through all its runs, and without what it has taken in of its target. */
@@ -7,7 +7,7 @@ export interface BranchWork {
   tree: Worktree;
   /** The merge base with the target. */
   base: string;
-  changes: Change[];
+  changes: FileChange[];
   /** The old path of each file that has moved, by its new one. Both are among `changes`. */
   moves: Map<string, string>;
 }

@@ -20,10 +20,10 @@ import { copyMemory } from "../run/memory.ts";
 import { type Plan, planFor, readPlan } from "../run/plan.ts";
 import { runHelper } from "../run/step/helper.ts";
 import { type Verdict, verdictOnError } from "../run/verdict.ts";
-import { claimPath, createWorktree, releasePath, removeWorktree } from "../run/worktree/folder.ts";
+import { claimPath, createWorktree, giveUpPath, removeWorktree } from "../run/worktree/folder.ts";
 import { setUpGit } from "../run/worktree/git.ts";
 import { runSetup } from "../run/worktree/in-worktree.ts";
-import { checkoutOf, type Site } from "../run/worktree/site.ts";
+import { locateWorkdir, type Site } from "../run/worktree/site.ts";
 import { Worktree } from "../run/worktree/worktree.ts";
 import { ENCLOSURES } from "../sandbox/enclosures.ts";
 import { RunFolder } from "../store/run-folder.ts";
@@ -122,7 +122,7 @@ async function checkOnce(assignment: Assignment, own: RunFolder, move: Move): Pr
 async function setUp(context: RunContext, { into, onto, result }: Move): Promise<string> {
   const { harness, journal, tag, run, folder } = context;
   const git = setUpGit(context);
-  const checkout = await checkoutOf(git, harness.workdir);
+  const checkout = await locateWorkdir(git, harness.workdir);
   await journal.once("for", () => ({ run: { id: run.id, startedAt: run.startedAt }, runner: harness.runner }));
   const site = await journal.once(
     "site",
@@ -146,7 +146,7 @@ async function clearAway(assignment: Assignment): Promise<void> {
   await endTagged(memos.site.owner);
   if (memos.for.runner) await ENCLOSURES.deletePod({ ...assignment, run: memos.for.run }, memos.for.runner);
   await removeWorktree(git, memos.site).catch(() => {});
-  releasePath(memos.site);
+  giveUpPath(memos.site);
   await removeFolder(folder.memory);
   rmSync(folder.journal);
 }

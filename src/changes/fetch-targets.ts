@@ -1,5 +1,5 @@
 import type { OneShot } from "../config/model.ts";
-import { fetchCopies, givingUp } from "../git/fetch.ts";
+import { fetchCopies, fetchTimeLimit } from "../git/fetch.ts";
 import { gitAt, gitUnder } from "../git/git.ts";
 import { Repository } from "../git/repository.ts";
 import { environmentOf } from "../run/environment.ts";
@@ -17,7 +17,7 @@ export async function fetchTargets(store: Store, harness: OneShot): Promise<void
     for (const [path, changes] of Map.groupBy(waiting, (change) => change.repository)) {
       const repository = await Repository.open(path);
       const copies = changes.flatMap(({ target }) => repository.copiesOf(target ?? repository.currentBranch ?? ""));
-      await fetchCopies(gitAt(path, gitUnder({ reasonToEnd: givingUp })), copies, { ...variables, ...outer });
+      await fetchCopies(gitAt(path, gitUnder({ reasonToEnd: fetchTimeLimit })), copies, { ...variables, ...outer });
     }
   };
   await fetchAll().catch(() => {});

@@ -6,7 +6,7 @@ import { namesIn, plainFilesIn } from "../platform/files.ts";
 import type { RunContext } from "../run/context.ts";
 import { secretsIn, type Variable } from "../run/secrets.ts";
 import { readable } from "../run/worktree/files.ts";
-import { commitsOf } from "../run/worktree/history.ts";
+import { listCommits } from "../run/worktree/history.ts";
 import { namePaths, plural } from "../text/words.ts";
 import { type BranchWork, grep, search } from "./branch-work.ts";
 
@@ -51,7 +51,7 @@ export async function secrets(context: RunContext, { tree, base }: BranchWork): 
     )
     .filter((secret) => secret.length >= SHORTEST_SECRET);
   if (known.length === 0) return [];
-  const versions = await files.changesIn(await commitsOf(files, [tip], [base]));
+  const versions = await files.changesIn(await listCommits(files, [tip], [base]));
   const secretsAt = await search(
     files,
     versions.map(({ after }) => after),
@@ -101,7 +101,7 @@ export function protectedFiles(changed: string[]): Flag[] {
 /** `released` is a commit that the user has had published. Of a repository that has fetched nothing, nothing is known. */
 export async function unpushed({ tree: { files }, base }: BranchWork, released: string[]): Promise<Flag[]> {
   if (!(await files.git(["for-each-ref", "--count=1", "refs/remotes"]))) return [];
-  const commits = await commitsOf(files, [base], ["--remotes", ...released]);
+  const commits = await listCommits(files, [base], ["--remotes", ...released]);
   if (commits.length === 0) return [];
   const paths = [...new Set((await files.changesIn(commits)).map(({ path }) => readable(path)))].slice(0, MOST_PATHS);
   const message = `it starts from ${plural(commits.length, "commit")} that no remote has, which would be published too`;

@@ -15,10 +15,10 @@ import { finished } from "../queue/next.ts";
 import { readPlan } from "../run/plan.ts";
 import { checkoutsOf, diffstatOf, freeBranch, moveBranch } from "../run/worktree/branch.ts";
 import { Files } from "../run/worktree/files.ts";
-import { claimPath, createWorktree, releasePath, removeWorktree } from "../run/worktree/folder.ts";
+import { claimPath, createWorktree, giveUpPath, removeWorktree } from "../run/worktree/folder.ts";
 import { mergeHeadOf } from "../run/worktree/history.ts";
 import { copyIgnored } from "../run/worktree/ignored.ts";
-import { commitOf, localBranches } from "../run/worktree/refs.ts";
+import { localBranches, resolveCommit } from "../run/worktree/refs.ts";
 import { prefixOf, type Site } from "../run/worktree/site.ts";
 import { submoduleWork } from "../run/worktree/submodules.ts";
 import { whenUnlocked } from "../store/faults.ts";
@@ -113,7 +113,7 @@ async function make(store: Store, id: number): Promise<Opening> {
   const git = gitFor(store, run.id, repository);
   const own = run.review === "waiting" ? run.branch : null;
   const branch = own ?? freeBranch(run.harness, run.id, await localBranches(git, repository));
-  const start = await commitOf(git, repository, own ? `refs/heads/${own}` : run.base);
+  const start = await resolveCommit(git, repository, own ? `refs/heads/${own}` : run.base);
   if (!start) throw new Refused(`${repository} no longer has ${own ?? `the commit that run ${run.id} started from`}`);
   const [inUse] = await checkoutsOf(git, repository, branch);
   if (inUse) throw new Refused(`${branch} is checked out in ${inUse}. Work on it there, or switch to another branch`);
@@ -149,13 +149,13 @@ async function putAway(store: Store, opening: Opening): Promise<Leaving> {
     const remedy = `\`harness open ${opening.run}\` takes you back there`;
     throw new UserError(`your edits are still in ${path}: ${messageOf(error)}. ${remedy}`);
   });
-  const tip = await commitOf(git, repository, `refs/heads/${branch}`);
+  const tip = await resolveCommit(git, repository, `refs/heads/${branch}`);
   const hasEdits = tip !== null && tip !== start;
   if (hasEdits) await record(store, git, opening, tip);
   await write(store, () => store.openings.save({ ...opening, made: null }));
   await removeWorktree(git, site);
   if (tip === start && !isUpForReview(store, opening)) await moveBranch(git, site, null);
-  releasePath(site);
+  giveUpPath(site);
   await write(store, () => store.openings.delete(opening.task));
   return { is: "put away", hasEdits, ignoredIn };
 }

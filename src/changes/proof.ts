@@ -7,8 +7,8 @@ import type { RunContext } from "../run/context.ts";
 import { lastCheckOf } from "../run/journal.ts";
 import { runHelper } from "../run/step/helper.ts";
 import { RunEnded, type Verdict } from "../run/verdict.ts";
-import { carrierOf } from "../run/worktree/exchange.ts";
-import { type Change, readable } from "../run/worktree/files.ts";
+import { commitCarrier } from "../run/worktree/exchange.ts";
+import { type FileChange, readable } from "../run/worktree/files.ts";
 import { MINUTE, SECOND } from "../text/duration.ts";
 import { shellWords } from "../text/plain.ts";
 import { namePaths } from "../text/words.ts";
@@ -26,8 +26,8 @@ const DEPENDENCIES =
 const TRIALS = { "old-tests": "the new code with the base's tests", before: "the base's code" };
 
 /** A file of the branch, and what it is to be for one trial. */
-type Swap = Omit<Change, "before">;
-const undone = ({ path, before }: Change): Swap => ({ path, after: before });
+type Swap = Omit<FileChange, "before">;
+const undone = ({ path, before }: FileChange): Swap => ({ path, after: before });
 
 /** `weakened` are the tests that were deleted and the files that changed how tests are run, if the old tests fail. */
 export async function prove(
@@ -41,7 +41,8 @@ export async function prove(
   if (!argv) return context.input.added ? { ...nothing, proof: { ...NO_PROOF, summary: UNCHECKED } } : nothing;
   const hasBaseDependencies = !work.changes.some(({ path }) => DEPENDENCIES.test(basename(path)));
   // The branch's .gitignore stays, or what only that ignores, such as dependencies, would be cleared away.
-  const swappable = (changes: Change[]): Change[] => changes.filter(({ path }) => basename(path) !== ".gitignore");
+  const swappable = (changes: FileChange[]): FileChange[] =>
+    changes.filter(({ path }) => basename(path) !== ".gitignore");
   const tryWith = (name: keyof typeof TRIALS, swaps: Swap[]) => trial(context, work, { name, argv, swaps });
 
   if (verdict.reason === "check" && hasGuessedCheck(context.input) && hasBaseDependencies) {
@@ -92,7 +93,7 @@ async function trial(
   const { files, tip, baseline, cwd } = tree;
   const step = `proof-${name}`;
   await context.journal.once(`${step}-ready`, async () => {
-    const head = await carrierOf(files, await files.withChanges(tip, swaps), [tip]);
+    const head = await commitCarrier(files, await files.withChanges(tip, swaps), [tip]);
     // What the set-up made or changed stays, unless the agent's own version of the file does.
     const own = new Set((await files.changes(baseline.head, tip)).map(({ path }) => path));
     for (const { path } of swaps) own.delete(path);

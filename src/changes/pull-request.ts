@@ -5,7 +5,7 @@ import { NoRemote } from "../forge/address.ts";
 import { ifRefused } from "../forge/api.ts";
 import { connect, type Forge } from "../forge/forge.ts";
 import type { Pull } from "../forge/state.ts";
-import { fetchCopies, givingUp } from "../git/fetch.ts";
+import { fetchCopies, fetchTimeLimit } from "../git/fetch.ts";
 import { gitAt, gitUnder } from "../git/git.ts";
 import { Repository } from "../git/repository.ts";
 import type { Change } from "../model/change.ts";
@@ -54,7 +54,7 @@ export function mergePull(store: Store, catalog: Catalog, id: number, into?: str
 
 /** So that git finds the work in its target, and lets the branch be deleted. */
 export function fetchTarget(forge: Forge, { repository }: Change, { target }: Pull): Promise<void> {
-  const git = forge.signedIn(gitAt(repository, gitUnder({ reasonToEnd: givingUp })));
+  const git = forge.signedIn(gitAt(repository, gitUnder({ reasonToEnd: fetchTimeLimit })));
   return fetchCopies(git, [`refs/remotes/${forge.remote.name}/${target}`], {});
 }
 

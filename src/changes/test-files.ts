@@ -4,7 +4,7 @@ import { parseObject, text } from "../agents/json.ts";
 import { orElse } from "../git/git.ts";
 import { fieldsOf } from "../git/repository.ts";
 import { pathspecsFor } from "../run/loop/blast-radius.ts";
-import type { Change, Files } from "../run/worktree/files.ts";
+import type { FileChange, Files } from "../run/worktree/files.ts";
 import { type BranchWork, isFile, search, textOf } from "./branch-work.ts";
 
 const MAKEFILE = /^((GNU)?[Mm]akefile|[Jj]ustfile)$/;
@@ -27,11 +27,11 @@ const STARTED =
 const INLINE_TESTS = '#\\[(cfg\\(test\\)|([a-z_]+::)?test)\\]|^ *//[/!] ```|^ *>>> |import\\.meta\\.vitest|^test "';
 
 export interface SortedChanges {
-  tests: Change[];
+  tests: FileChange[];
   /** The files that say how tests are run, each with what it would be on either side if only that part were swapped. */
-  runners: (Change & { oldWay: string; newWay: string })[];
+  runners: (FileChange & { oldWay: string; newWay: string })[];
   /** A manifest may be among these too. */
-  code: Change[];
+  code: FileChange[];
   /** The tests that are gone, and have not merely moved. */
   deleted: string[];
   baseHasTests: boolean;
@@ -84,7 +84,7 @@ function startedBy(command: string): (path: string) => boolean {
 }
 
 /** None when the manifest has changed only in other ways, such as a dependency's version. */
-async function runnerIn(files: Files, change: Change): Promise<SortedChanges["runners"]> {
+async function runnerIn(files: Files, change: FileChange): Promise<SortedChanges["runners"]> {
   const blend = change.path.endsWith(".json") ? blendJson : blendSections;
   const [before, after] = [await textOf(files, change.before), await textOf(files, change.after)];
   if (blend(after, before) === blend(after, after)) return [];
@@ -110,7 +110,7 @@ function blendSections(manifest: string, other: string): string {
 }
 
 /** Whether the branch may have changed tests inside its source files, which cannot be swapped apart from the code. */
-export async function changesInlineTests(files: Files, code: Change[]): Promise<boolean> {
+export async function changesInlineTests(files: Files, code: FileChange[]): Promise<boolean> {
   const sources = code.filter(({ path }) => /\.(rs|py|[cm]?[jt]sx?|zig)$/.test(path));
   const marksIn = await search(
     files,

@@ -15,7 +15,7 @@ export const NOTHING_ELSE = [
 const LONGEST_FETCH = 30 * SECOND;
 
 /** The rule for a fetch that can be done without: a remote that does not answer has merely failed. */
-export const givingUp: GitRules["reasonToEnd"] = (command, elapsedMs) =>
+export const fetchTimeLimit: GitRules["reasonToEnd"] = (command, elapsedMs) =>
   elapsedMs >= LONGEST_FETCH ? new GitError(`git ${command} got no answer`) : undefined;
 
 /** Brings remote-tracking branches up to date, by their full names. One that cannot be fetched stays as it is. */

@@ -8,7 +8,7 @@ export type Frame = { stream: Stream | "side"; bytes: Buffer } | { report: strin
 const LONGEST_HEADER = 100;
 
 /** Reads what `follow` in scripts/steps.sh prints. Output is passed on as it comes, so a broken connection loses none. */
-export async function* framesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Frame> {
+export async function* readFrames(chunks: AsyncIterable<Buffer>): AsyncGenerator<Frame> {
   let rest: Buffer = Buffer.alloc(0);
   let body = { stream: "stdout" as Stream | "side", left: 0 };
   for await (const chunk of chunks) {

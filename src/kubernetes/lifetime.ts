@@ -2,7 +2,7 @@
 
 import type { Runner } from "../config/model.ts";
 import type { Assignment } from "../run/assignment.ts";
-import { type RunContext, tagOf } from "../run/context.ts";
+import { processTag, type RunContext } from "../run/context.ts";
 import { failure, LOST, RunEnded, type Verdict, verdictOnError } from "../run/verdict.ts";
 import { formatDuration } from "../text/duration.ts";
 import { messageOf } from "../text/errors.ts";
@@ -52,7 +52,7 @@ function newPod(context: RunContext): Pod {
     requireOwnership: () => context.requireOwnership(),
     waiting(why) {
       const pending = why && environment.maskMessage(why);
-      if (pending !== findings.pending) context.publish({ pending });
+      if (pending !== findings.pending) context.report({ pending });
     },
   });
 }
@@ -66,7 +66,7 @@ export async function openPod(context: RunContext): Promise<{ pod: Pod; home: st
     const { node, home } = await journal.once("pod-opened", () => start(context, runner));
     const pod = podOf(context);
     const location = `pod ${pod.name} on ${node}`;
-    if (context.findings.location !== location) context.publish({ location, pending: null });
+    if (context.findings.location !== location) context.report({ location, pending: null });
     return { pod, home };
   } catch (error) {
     throw new RunEnded(verdictOn(error));
@@ -87,7 +87,7 @@ async function start(context: RunContext, runner: Runner): Promise<Opened> {
   }, POLL_MS);
   try {
     await journal.once("pod-created", () => pod.create(manifest, ending.signal).then(() => true));
-    context.publish({ location: `pod ${pod.name}` });
+    context.report({ location: `pod ${pod.name}` });
     const node = await pod.untilRunning(ending.signal);
     const home = await pod.greet(harness.worktree ? ["git"] : [], ending.signal);
     return { node, home, at: Date.now() };
@@ -116,7 +116,11 @@ export async function closePod(context: RunContext, isHome: boolean): Promise<vo
 
 /** For a run whose journal is gone. Its Pod's name follows from the record. */
 export async function deletePodOf(assignment: Assignment, { context, namespace }: Runner): Promise<void> {
-  const name = podNameOf({ storeFolder: assignment.paths.folder, runId: assignment.run.id, tag: tagOf(assignment) });
+  const name = podNameOf({
+    storeFolder: assignment.paths.folder,
+    runId: assignment.run.id,
+    tag: processTag(assignment),
+  });
   const pod = new Pod({ name, context, namespace }, { deadline: null, requireOwnership() {}, waiting() {} });
   await pod.delete(DELETE_ATTEMPTS).catch(() => {});
 }

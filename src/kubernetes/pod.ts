@@ -8,7 +8,7 @@ import { CONTAINER, type Manifest } from "./manifest.ts";
 import call from "./scripts/call.sh" with { type: "text" };
 import parcels from "./scripts/parcels.sh" with { type: "text" };
 import steps from "./scripts/steps.sh" with { type: "text" };
-import { DELETED, disruptionOf, type PodObject, type PodState, stateOf } from "./status.ts";
+import { DELETED, disruptionOf, type PodObject, type PodState, podState } from "./status.ts";
 
 /** The script goes on stdin, since an argument of `kubectl exec` becomes part of a URL. */
 const EVALUATE_FIRST_LINE = 'IFS= read -r script && eval "$(printf %b "$script")"';
@@ -94,7 +94,7 @@ export class Pod {
       const isDecided = new AbortController();
       let state: PodState | undefined;
       const read = async (output: Readable): Promise<void> => {
-        for await (const line of linesOf(output)) {
+        for await (const line of readLines(output)) {
           if (line.endsWith("}")) state = this.#stateIn(line);
           if (state?.state === "pending") this.owner.waiting(state.why);
           else if (state) return isDecided.abort();
@@ -185,7 +185,7 @@ export class Pod {
     const pod: PodObject = JSON.parse(json);
     const why = disruptionOf(pod);
     if (why) this.#gone = { state: "ended", why };
-    return stateOf(pod);
+    return podState(pod);
   }
 
   #throwIfEnded(state: PodState | undefined): void {
@@ -215,7 +215,7 @@ function readStderr(stderr: string): { began: boolean; status: number | undefine
 }
 
 /** Unlike `readline`, it ends when the stream is destroyed. */
-async function* linesOf(output: Readable): AsyncGenerator<string> {
+async function* readLines(output: Readable): AsyncGenerator<string> {
   let rest = "";
   for await (const text of output.setEncoding("utf8")) {
     const lines = `${rest}${text}`.split("\n");

@@ -11,7 +11,7 @@ import { LARGEST_SIDE_LOG } from "../run/launch/side-log.ts";
 import type { StepFiles } from "../store/run-folder.ts";
 import { SECOND } from "../text/duration.ts";
 import { ifPossible } from "../text/errors.ts";
-import { framesOf, type Stream } from "./frames.ts";
+import { readFrames, type Stream } from "./frames.ts";
 import { LogCopy } from "./log-copy.ts";
 import { type Pod, PodEnded } from "./pod.ts";
 
@@ -108,7 +108,7 @@ export class PodProcess implements StepProcess {
     let isComplete = false;
     let isEndNoted = false;
     const read = async (output: Readable): Promise<void> => {
-      for await (const frame of framesOf(output)) {
+      for await (const frame of readFrames(output)) {
         owner.requireOwnership();
         owner.waiting(null);
         if ("stream" in frame) ({ ...logs, side })[frame.stream].append(frame.bytes);

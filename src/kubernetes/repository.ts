@@ -10,18 +10,18 @@ import { statOf } from "../platform/files.ts";
 import { home } from "../platform/paths.ts";
 import type { RunContext } from "../run/context.ts";
 import {
-  carrierOf,
+  commitCarrier,
   commonFolderOf,
   fetchChecked,
   headFileOf,
   identityConfig,
   objectFormatOf,
   type RunWorktree,
+  recallWorktree,
   stagedIn,
   takeOverHead,
-  worktreeOf,
 } from "../run/worktree/exchange.ts";
-import { commitsOf, startOfSnapshot } from "../run/worktree/history.ts";
+import { listCommits, startOfSnapshot } from "../run/worktree/history.ts";
 
 /** The last state that went to the Pod, and the last that came back. See scripts/parcels.sh for what a state is. */
 const SENT = "refs/worktree/sent";
@@ -29,11 +29,11 @@ const RECEIVED = "refs/worktree/received";
 
 /** What the Pod needs in order to have the worktree as it is now. The bundle is written into `scratch`. */
 export async function sendWorktree(context: RunContext, scratch: string): Promise<TarSource[]> {
-  const worktree = worktreeOf(context);
+  const worktree = recallWorktree(context);
   const { site, real } = worktree;
   const head = await real.git(["rev-parse", "HEAD"]);
   const snapshot = await real.snapshot(await startOfSnapshot(real, site, head), []);
-  const state = await carrierOf(real, snapshot, [head, await stagedIn(real, head, snapshot)]);
+  const state = await commitCarrier(real, snapshot, [head, await stagedIn(real, head, snapshot)]);
   await real.git(["update-ref", SENT, state]);
   const hasEarlier = await real.git(["rev-parse", "--verify", RECEIVED]).then(() => true, orElse(false));
   const bundle = join(scratch, "bundle");
@@ -81,7 +81,7 @@ async function emptyRepository(worktree: RunWorktree): Promise<Record<string, st
 
 /** Takes in the bundle that a Pod has sent, as from a stranger. It can be done again after a crash. */
 export async function receiveWorktree(context: RunContext, bundle: string, scratch: string): Promise<void> {
-  const worktree = worktreeOf(context);
+  const worktree = recallWorktree(context);
   const { site, real, git } = worktree;
   // git checks the objects of a fetch and not those of a bundle, so they pass through a repository of their own.
   const cwd = join(scratch, "git");
@@ -96,7 +96,7 @@ export async function receiveWorktree(context: RunContext, bundle: string, scrat
   await fetchChecked(real, cwd, [state]);
 
   const [head = "", staged = "", ...others] = (await real.git(["rev-parse", `${state}^@`])).split("\n");
-  const unreached = others.length > 0 ? await commitsOf(real, others, [head, SENT]) : [];
+  const unreached = others.length > 0 ? await listCommits(real, others, [head, SENT]) : [];
   await real.snapshot(await real.git(["rev-parse", "HEAD"]), []);
   await real.git(["read-tree", "--reset", "-u", state]);
   await takeOverHead(worktree, { head, staged, left: others.filter((tip) => unreached.includes(tip)) });

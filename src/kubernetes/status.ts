@@ -42,7 +42,7 @@ export function disruptionOf({ status }: PodObject): string {
 }
 
 /** A Pod that is being deleted still counts as running until its container has ended: its node may be cut off. */
-export function stateOf({ metadata, spec, status = {} }: PodObject): PodState {
+export function podState({ metadata, spec, status = {} }: PodObject): PodState {
   const own = status.containerStatuses?.find(({ name }) => name === CONTAINER)?.state;
   const isOver = status.phase === "Failed" || status.phase === "Succeeded" || own?.terminated !== undefined;
   if (!isOver && own?.running) return { state: "running", node: spec?.nodeName ?? "" };

@@ -12,7 +12,7 @@ import type { RunContext } from "../run/context.ts";
 import { isInPod, type Step } from "../run/journal.ts";
 import type { Confinement, Enclosure, OpenStep } from "../run/step/enclosure.ts";
 import { failure, RunEnded, type Verdict } from "../run/verdict.ts";
-import { worktreeOf } from "../run/worktree/exchange.ts";
+import { recallWorktree } from "../run/worktree/exchange.ts";
 import { ifPossible, messageOf, SetUpError } from "../text/errors.ts";
 import { podCwdOf } from "./address.ts";
 import { bringHome } from "./inbound.ts";
@@ -32,7 +32,7 @@ interface Release {
 }
 
 const cwdOf = (context: RunContext): string =>
-  podCwdOf(context.harness.worktree ? worktreeOf(context).site.prefix : "");
+  podCwdOf(context.harness.worktree ? recallWorktree(context).site.prefix : "");
 
 /** Nothing that Harness only inherited goes to the Pod. */
 const variablesOf = (context: RunContext, home: string): Environment => ({

@@ -71,12 +71,12 @@ export const maxParallelOf = (harness: Harness | undefined): number =>
   harness?.mode === "oneshot" && harness.error === null ? harness.maxParallel : 1;
 
 /** The first `count` tasks of each harness's line. */
-const headsOf = ({ tasks }: Store, count: (harness: string) => number): Turn[] =>
+const firstInLines = ({ tasks }: Store, count: (harness: string) => number): Turn[] =>
   tasks.harnessesWithLines().flatMap((name) => tasks.turns(name, count(name)));
 
 /** When each task with no owner that is next in turn may start: 0 for one that waits only for room or is blocked. */
 export function timesInLines(store: Store, count: (harness: string) => number): number[] {
-  return [...headsOf(store, count).map((turn) => turn.notBefore), store.tasks.firstLaterTime() ?? Infinity];
+  return [...firstInLines(store, count).map((turn) => turn.notBefore), store.tasks.firstLaterTime() ?? Infinity];
 }
 
 /**
@@ -87,7 +87,7 @@ function dueHeads(tx: Transaction, free: (harness: string) => number): Turn[] {
   const { store, now } = tx;
   for (const task of store.tasks.later(now))
     joinLine(tx, task, { is: "queued", why: "new", notBefore: 0 }, store.tasks.nextPlace());
-  return headsOf(store, free)
+  return firstInLines(store, free)
     .filter((turn) => turn.notBefore <= now)
     .sort((a, b) => (a.place ?? 0) - (b.place ?? 0));
 }

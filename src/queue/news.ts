@@ -26,12 +26,12 @@ export interface Ending {
   isFirst: boolean;
 }
 
-export function tell(tx: Transaction, harness: OneShot | undefined, ending: Ending): void {
+export function reactToEnding(tx: Transaction, harness: OneShot | undefined, ending: Ending): void {
   const { task, run, report, state } = ending;
   if (run.outcome === "interrupted" && !isFailure(run)) {
     // Whoever pressed Ctrl-C knows.
     if (state.is === "waiting" && state.for === "failure" && task.whenBlocked === "wait")
-      alertOf(tx, run, `was cut short (${run.reason}), and waits for you`, advice("describe", run.id));
+      alertUncounted(tx, run, `was cut short (${run.reason}), and waits for you`, advice("describe", run.id));
   } else if (isFailure(run)) failed(tx, harness, ending);
   else if (harness && run.outcome === "success") succeeded(tx, harness, run, report.provenAgents ?? []);
   else if (harness && run.outcome === "skipped") skipped(tx, harness, ending);
@@ -49,8 +49,8 @@ const about = ({ harness, id, reason, answer }: Run): Omit<AlertFacts, "summary"
   reason,
   answer,
 });
-const logsOf = (run: Run): string => advice("logs", run.harness, "--run", run.id);
-const remedyFor = (run: Run, login?: string): string => (login ? `log in again with: ${login}` : logsOf(run));
+const logsAdvice = (run: Run): string => advice("logs", run.harness, "--run", run.id);
+const remedyFor = (run: Run, login?: string): string => (login ? `log in again with: ${login}` : logsAdvice(run));
 
 function failed(tx: Transaction, harness: OneShot | undefined, ending: Ending): void {
   const { task, run, report, state } = ending;
@@ -65,14 +65,14 @@ function failed(tx: Transaction, harness: OneShot | undefined, ending: Ending): 
   else if (why === "fault") {
     // One alert covers every try, and every task that meets the same fault.
     if (task.faults === 0 && !tx.store.tasks.queuedFor(run.harness, "fault").some((other) => other.faults > 0))
-      alertOf(tx, run, `${what}, and will try again`, run.reason === "lost" ? logsOf(run) : thenResume);
+      alertUncounted(tx, run, `${what}, and will try again`, run.reason === "lost" ? logsAdvice(run) : thenResume);
   } else if (why === "limit" && verdict.sharedCap) {
     const summary = `${run.harness} was stopped, and will go on when it may: ${run.message}`;
     raise(tx, ["budget", "failed"], { ...about(run), summary, next: advice("spend") });
-  } else if (why === "limit") alertOf(tx, run, what, thenResume);
+  } else if (why === "limit") alertUncounted(tx, run, what, thenResume);
   else if (run.reason === "needs_human") needsUser(tx, ending);
   else if (harness && run.reason && REASONS[run.reason].counted && !blameless) countFailure(tx, harness, run, login);
-  else alertOf(tx, run, `${what}${andSoNotRun(tx, run)}`, logsOf(run));
+  else alertUncounted(tx, run, `${what}${andSoNotRun(tx, run)}`, logsAdvice(run));
 }
 
 /** For a question or a flag. A task that has a reply waiting goes on by itself. */
@@ -86,7 +86,7 @@ function needsUser(tx: Transaction, { task, run, report, state }: Ending): void 
 }
 
 /** For a run that went wrong in a way that counts towards no pause. */
-function alertOf(tx: Transaction, run: Run, what: string, next: string): void {
+function alertUncounted(tx: Transaction, run: Run, what: string, next: string): void {
   tx.store.standings.update(run.harness, { failing: 1 });
   raise(tx, ["failed"], { ...about(run), summary: `${run.harness} ${what}: ${run.message}`, next });
 }
@@ -119,7 +119,7 @@ function succeeded(tx: Transaction, harness: OneShot, run: Run, agents: Agent[])
   liftHolds(tx, harness, agents, run.startedAt ?? tx.now);
   tasks.wake(run.harness, "fault");
   if (failing === 1) tasks.wake(run.harness, "limit");
-  const facts = { ...about(run), next: logsOf(run) };
+  const facts = { ...about(run), next: logsAdvice(run) };
   const recovered = failing === 1 && raise(tx, ["recovered"], { ...facts, summary: `${run.harness} works again` });
   if (!recovered || !isWanted(tx, run.harness, "recovered"))
     raise(tx, ["success"], { ...facts, summary: `${run.harness} succeeded` });
@@ -140,7 +140,7 @@ function skipped(tx: Transaction, harness: OneShot, { task, run, state, isFirst 
   const last = state.is !== "queued" && run.retryOf !== null && tx.store.runs.get(run.retryOf);
   if (last) countFailure(tx, harness, last);
   else if (state.is === "waiting" && state.for === "failure" && task.workedRun !== null)
-    alertOf(tx, run, `could not go on (${run.reason}), and waits for you`, advice("describe", run.id));
+    alertUncounted(tx, run, `could not go on (${run.reason}), and waits for you`, advice("describe", run.id));
 }
 
 /** Notes that a fallback has taken over from an agent, in a run that goes on. */

@@ -65,7 +65,7 @@ export function next(task: Task, verdict: Verdict, facts: Facts): Queued | AtRes
   // A run that never started leaves the task as the run before it did.
   if (outcome === "skipped" || task.state.is !== "running") {
     if (facts.before === "asked") return ANSWER;
-    if (facts.before === "unfinished") return failed(task, facts);
+    if (facts.before === "unfinished") return failedForGood(task, facts);
     if (facts.before === "done") return finished("done", awaitsReview);
     return finished(outcome === "interrupted" ? "cancelled" : "skipped", facts.hasWaitingBranch);
   }
@@ -82,7 +82,7 @@ function afterFailure(task: Task, verdict: Verdict, facts: Facts): Queued | AtRe
     return queued("retry", now + doubled(harness.retryDelayMs, attempt - 1, Math.max(DAY, harness.retryDelayMs)));
   // A logged-out agent was the last in line only because a limit holds another, so the task waits for that one.
   if (verdict.loggedIn?.length) return queued("limit", holdLiftsAt ?? 0);
-  return failed(task, facts);
+  return failedForGood(task, facts);
 }
 
 function afterCutShort(task: Task, { reason, sharedCap }: Verdict, { harness, progress, now }: Facts): Queued | AtRest {
@@ -98,5 +98,5 @@ function afterCutShort(task: Task, { reason, sharedCap }: Verdict, { harness, pr
 }
 
 /** Another slot will come, but nothing makes up for an input. */
-const failed = (task: Task, facts: Facts): AtRest =>
+const failedForGood = (task: Task, facts: Facts): AtRest =>
   hasInput(task) ? FAILURE : finished("failed", facts.hasWaitingBranch);

@@ -39,7 +39,7 @@ export function reply(tx: Transaction, harness: OneShot, id: number, text: strin
   requireDeliverable(harness, message);
   requireNotInUse(tx.store, run.task);
   if (id === run.id && run.endedAt === null && state.is !== "waiting") throw stillUnderWay(run, "");
-  return answer(tx, harness, id, message, asking);
+  return replyToEnded(tx, harness, id, message, asking);
 }
 
 /**
@@ -56,7 +56,7 @@ export function queueReply(tx: Transaction, harness: OneShot, id: number, messag
     addOnce(tx.store, task, run.id, message);
     return run;
   }
-  const next = answer(tx, harness, id === run.id && run.endedAt === null ? (workedRun ?? id) : id, message, {});
+  const next = replyToEnded(tx, harness, id === run.id && run.endedAt === null ? (workedRun ?? id) : id, message, {});
   joinLine(tx, taskOf(tx.store, next), FOR_MESSAGE);
   return recordOf(tx.store, next.id);
 }
@@ -73,7 +73,7 @@ const stillUnderWay = ({ id, outcome }: Run, what: string): Refused =>
     `run ${id}${what} is still ${outcome}. \`${advice("reply", "--queue", id, "MESSAGE")}\` leaves a message`,
   );
 
-function answer(tx: Transaction, harness: OneShot, id: number, message: Message, asking: Asking): Run {
+function replyToEnded(tx: Transaction, harness: OneShot, id: number, message: Message, asking: Asking): Run {
   const earlier = endedRun(tx.store, id);
   const task = taskOf(tx.store, earlier);
   if (earlier.promptSha256 === null && task.workedRun === null)

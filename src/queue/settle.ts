@@ -16,7 +16,7 @@ import { endRun, offerBranch } from "./close.ts";
 import { enqueue, placeFor, requeue } from "./enqueue.ts";
 import { firstLift, placeHold } from "./holds.ts";
 import type { Ending } from "./news.ts";
-import { tell } from "./news.ts";
+import { reactToEnding } from "./news.ts";
 import { canContinue, type Facts, isCutShort, next } from "./next.ts";
 import { dropOldFolders } from "./retention.ts";
 import type { Transaction } from "./transaction.ts";
@@ -60,7 +60,7 @@ export function settle(tx: Transaction, harness: OneShot | undefined, task: Task
       harness && verdict.loggedIn ? firstLift(harness, verdict.loggedIn, waitsFor(tx, harness, run), tx.now) : null,
   });
   const ending: Ending = { task, run, report, state, didWork, isFirst };
-  tell(tx, harness, ending);
+  reactToEnding(tx, harness, ending);
   noteProgress(store, harness, ending);
   if (state.is === "queued") queueAgain(tx, harness, ending, state);
   else store.tasks.rest(task.id, state);

@@ -45,7 +45,7 @@ export class SlotTracker {
         if (slot !== earlier) store.slots.put(slot);
         stored.delete(harness.name);
         const schedule = parseSchedule(harness.schedule);
-        return [{ harness, schedule, slot, next: nextOf(schedule, slot) }];
+        return [{ harness, schedule, slot, next: nextSlotTime(schedule, slot) }];
       });
       stored.delete(DIGEST_SLOT);
       for (const slot of stored.values())
@@ -69,7 +69,7 @@ export class SlotTracker {
     this.#transact((tx) => {
       for (const { armed, due, slot } of firing) {
         tx.store.slots.put(slot);
-        account(tx, armed.harness, due);
+        recordDueSlots(tx, armed.harness, due);
       }
     });
     for (const { armed, slot } of firing) this.#move(armed, slot);
@@ -90,7 +90,7 @@ export class SlotTracker {
   }
 
   #move(armed: Armed, slot: StoredSlot): void {
-    Object.assign(armed, { slot, next: nextOf(armed.schedule, slot) });
+    Object.assign(armed, { slot, next: nextSlotTime(armed.schedule, slot) });
   }
 
   #findNext(): void {
@@ -99,7 +99,8 @@ export class SlotTracker {
   }
 }
 
-const nextOf = (schedule: Schedule, slot: StoredSlot): number => schedule.next(slot.decided, slot.anchor) ?? Infinity;
+const nextSlotTime = (schedule: Schedule, slot: StoredSlot): number =>
+  schedule.next(slot.decided, slot.anchor) ?? Infinity;
 
 /** An unchanged schedule goes on from where it was. A new or edited one, or one that was away, owes nothing for the past. */
 export function resumed(stored: StoredSlot | undefined, harness: string, signature: string, now: number): StoredSlot {
@@ -107,7 +108,7 @@ export function resumed(stored: StoredSlot | undefined, harness: string, signatu
   return stored.armed ? stored : { ...stored, decided: Math.max(stored.decided, now), armed: 1 };
 }
 
-function account(tx: Transaction, harness: OneShot, { missed, overtaken, run }: Due): void {
+function recordDueSlots(tx: Transaction, harness: OneShot, { missed, overtaken, run }: Due): void {
   if (missed) {
     const firing = { trigger: "schedule", dueAt: missed.first, count: missed.count } as const;
     const message = `missed ${plural(missed.count, "slot")} from ${localTime(missed.first)}, while asleep or not serving`;

@@ -30,12 +30,12 @@ export class StaleWatch {
 
   tick(now: number): void {
     if (now < this.next) return;
-    this.next = this.#transact((tx) => Math.min(...this.#watched.map((harness) => check(tx, harness))));
+    this.next = this.#transact((tx) => Math.min(...this.#watched.map((harness) => alertIfStale(tx, harness))));
   }
 }
 
 /** Returns when to look again. */
-function check(tx: Transaction, harness: OneShot): number {
+function alertIfStale(tx: Transaction, harness: OneShot): number {
   const { store, now } = tx;
   const { name } = harness;
   const known = store.alerts.freshness(name) ?? { since: now, succeeded: 0, alerted: 0 };

@@ -23,7 +23,7 @@ export function submit(tx: Transaction, harness: OneShot, firing: Firing): Run {
   const block = whenBlocked === "skip" ? blockedBy(factsFor(tx, harness, trigger)) : null;
   // Work that has a key is like no other, so it overlaps nothing and only waits for room.
   const overlap = () =>
-    key ? { replaces: [] } : overlapOf(() => rivalsOf(tx.store, harness, firing), twins, harness, firing);
+    key ? { replaces: [] } : decideOverlap(() => rivalsOf(tx.store, harness, firing), twins, harness, firing);
   const decision = block ?? overlap();
   if ("reason" in decision) return forgo(tx, harness, firing, { outcome: "skipped", ...decision });
   const { run } = enqueue(tx, harness, firing);
@@ -70,7 +70,7 @@ function rivalsOf({ tasks }: Store, { name }: OneShot, { trigger, whenBlocked }:
 const triesAgain = (task: Task): boolean => isQueuedFor(task, "retry", "limit", "fault");
 
 /** What becomes of a new firing beside the harness's other tasks. A line may be long, so `rivals` is read only when needed. */
-function overlapOf(
+function decideOverlap(
   rivals: () => Task[],
   twins: Task[],
   harness: OneShot,

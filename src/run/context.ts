@@ -17,7 +17,7 @@ import { tokensUsed, usageOf } from "./step/usage.ts";
 import { overCap, RunEnded, STOPPED, type Verdict } from "./verdict.ts";
 
 /** Marks every process of the run. It follows from the record, so they can be found even when the run's folder is gone. */
-export function tagOf({ run, paths }: Assignment): string {
+export function processTag({ run, paths }: Assignment): string {
   return sha256(`${paths.runFolder(run.id).path} ${run.startedAt}`).slice(0, 32);
 }
 
@@ -58,7 +58,7 @@ export class RunContext {
     this.paths = paths;
     this.projects = assignment.projects;
     this.folder = paths.runFolder(run.id);
-    this.tag = tagOf(assignment);
+    this.tag = processTag(assignment);
     this.isAdopted = assignment.plan === null;
     this.journal = new Journal(this.folder, progress, () => this.requireOwnership());
     // An adopted run has spent money already, and its caps must know.
@@ -86,7 +86,7 @@ export class RunContext {
   }
 
   /** Adds to the findings, and to the record at once. */
-  publish(findings: Partial<Findings>): void {
+  report(findings: Partial<Findings>): void {
     this.record.report(Object.assign(this.findings, findings));
   }
 
@@ -101,7 +101,7 @@ export class RunContext {
     return request && STOPPED[request];
   }
 
-  /** What the run may still spend, given what it has published. */
+  /** What the run may still spend, given the cost that it has reported. */
   allowance(): Allowance | null {
     return this.record.allowance(this.harness, this.findings.costUsd ?? null);
   }

@@ -3,7 +3,7 @@ import type { Agent } from "../agents/invocation.ts";
 import type { Continuation } from "../model/continuation.ts";
 import { fenced, withoutMentions } from "../prompt/sections.ts";
 import type { RunContext } from "./context.ts";
-import { attachesFiles, said } from "./prompts.ts";
+import { attachesFiles, quoteMessages } from "./prompts.ts";
 import { NOT_RESUMED, type Part } from "./step/fallback.ts";
 import type { Site } from "./worktree/site.ts";
 
@@ -43,18 +43,18 @@ function toldOfMerge({ journal, harness }: RunContext): string[] {
 }
 
 /** What the earlier session has yet to be told. A reply is the user's own words, and any conflict to resolve. */
-export function newsOf(context: RunContext, { why, ending, messages, leftSecret }: Continuation): string {
+export function continuingMessage(context: RunContext, { why, ending, messages, leftSecret }: Continuation): string {
   const opening = [...(why === "message" ? [] : [OPENINGS[why]]), ...(leftSecret ? [NEW_BRANCH] : [])];
   // It may quote what a program printed.
   const cause = why === "retry" && ending ? [fenced("what went wrong", ending, attachesFiles(context.harness))] : [];
-  return [...opening, ...cause, ...said(context, messages), ...toldOfMerge(context)].join("\n\n");
+  return [...opening, ...cause, ...quoteMessages(context, messages), ...toldOfMerge(context)].join("\n\n");
 }
 
 const section = (heading: string, body: string): string => (body ? `\n## ${heading}\n\n${body}\n` : "");
 
 /** The task as the user has put it so far. */
 export const withEarlierReplies = (context: RunContext, prompt: string, { earlierMessages }: Continuation): string =>
-  `${prompt.trimEnd()}\n${section("The user's earlier replies", said(context, earlierMessages).join("\n\n"))}`;
+  `${prompt.trimEnd()}\n${section("The user's earlier replies", quoteMessages(context, earlierMessages).join("\n\n"))}`;
 
 /** For an agent that does not have the earlier conversation. */
 export function withHistory(context: RunContext, prompt: string, continuation: Continuation): string {
@@ -65,6 +65,9 @@ export function withHistory(context: RunContext, prompt: string, continuation: C
   return [
     withEarlierReplies(context, prompt, continuation),
     section("Your earlier answer", `You have worked on this before, and answered:\n\n${quoted}`),
-    section(continuation.why === "message" ? "The user's reply" : "Why you run again", newsOf(context, continuation)),
+    section(
+      continuation.why === "message" ? "The user's reply" : "Why you run again",
+      continuingMessage(context, continuation),
+    ),
   ].join("");
 }

@@ -4,7 +4,7 @@ import { MIB, PRIVATE_FILE, statOf } from "../platform/files.ts";
 import type { RunContext } from "./context.ts";
 import { writeEventFile } from "./event-file.ts";
 import { runHelper } from "./step/helper.ts";
-import { commandOf, type RunFacts } from "./values.ts";
+import { expandCommand, type RunFacts } from "./values.ts";
 import { failure, RunEnded, type Verdict } from "./verdict.ts";
 
 /** Text to go below the prompt, and where it came from, in words for the agent. */
@@ -76,7 +76,7 @@ async function inheritData({ folder, journal, paths }: RunContext, from: number,
 async function runContext(context: RunContext, template: string[]): Promise<string> {
   const { verdict } = await runHelper(context, {
     key: "context",
-    argv: commandOf(context, "context", template),
+    argv: expandCommand(context, "context", template),
     cwd: context.harness.workdir,
     wholeStdout: { bytes: LONGEST_CONTEXT, exceeded: TOO_LONG },
   });

@@ -9,8 +9,8 @@ import { removeFolder } from "../platform/remove-folder.ts";
 import { messageOf } from "../text/errors.ts";
 import { answerFor, saveAnswer } from "./answer.ts";
 import type { Assignment, RunReport } from "./assignment.ts";
-import { RunContext, tagOf } from "./context.ts";
-import { lineUpToContinue, newsOf, withHistory } from "./continuing.ts";
+import { processTag, RunContext } from "./context.ts";
+import { continuingMessage, lineUpToContinue, withHistory } from "./continuing.ts";
 import { saveEvent } from "./data.ts";
 import { didWork, isInPod, lastCheckOf, liveStep, readJournal, type Step } from "./journal.ts";
 import { local } from "./launch/local.ts";
@@ -25,7 +25,7 @@ import type { Enclosure } from "./step/enclosure.ts";
 import { provenAgents, runPart } from "./step/fallback.ts";
 import { runHelper } from "./step/helper.ts";
 import { costPartsOf, sessionsOf, usageOf } from "./step/usage.ts";
-import { paramsOf } from "./values.ts";
+import { requireParams } from "./values.ts";
 import { LOST, outsideFault, RunEnded, STOPPED, type Verdict, verdictOnError } from "./verdict.ts";
 import { withUncommittedSaved } from "./worktree/before.ts";
 import { keepingIgnored } from "./worktree/ignored.ts";
@@ -116,7 +116,7 @@ async function resume(assignment: Assignment, enclosures: Enclosures): Promise<R
   if (!plan || !progress) {
     const step = liveStep(folder);
     if (step && !isInPod(step)) await (await local.adopt(step.tree, folder.step(step.name))).process.stop();
-    const wasRunning = (await endTagged(tagOf(assignment))) || step !== undefined;
+    const wasRunning = (await endTagged(processTag(assignment))) || step !== undefined;
     const runner = plan?.harness.runner ?? assignment.settings.runners.get(assignment.run.runner ?? "");
     if (runner) await enclosures.deletePod(assignment, runner);
     const message = `its ${progress ? "plan cannot be read" : "journal is gone or damaged"}${wasRunning ? ", so what still ran of it was ended" : ""}`;
@@ -128,8 +128,8 @@ async function resume(assignment: Assignment, enclosures: Enclosures): Promise<R
 async function proceed(context: RunContext, inspect: Inspect): Promise<Verdict> {
   const { precondition, workdir } = context.harness;
   // The config may have gained a required parameter since the run was queued.
-  paramsOf(context);
-  if (context.harness.pullRequest) await (await import("./pull-request.ts")).prepare(context);
+  requireParams(context);
+  if (context.harness.pullRequest) await (await import("./pull-request.ts")).checkForge(context);
   await saveEvent(context);
   await copyMemory(context);
   if (context.run.trigger === "publish") return publishEarlier(context);
@@ -203,7 +203,7 @@ function runTheAgent(context: RunContext, prompt: PromptParts | null, cwd: strin
       if (!continuation)
         return keepPrompt(folder.prompt, toldOfMemory(context, composePrompt(context, prompt)), prompt.text);
       const text = continuesSession
-        ? newsOf(context, continuation)
+        ? continuingMessage(context, continuation)
         : withHistory(context, composePrompt(context, prompt), continuation);
       return keepPrompt(folder.step(step).prompt, toldOfMemory(context, text), continuation.messages[0]?.text);
     },

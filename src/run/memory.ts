@@ -17,7 +17,7 @@ const LARGEST_MEMORY = 64 * MIB;
 const memoryOf = ({ paths, harness }: RunContext): MemoryFolder => new MemoryFolder(paths.folder, harness.name);
 
 /** The run's copy is made and removed under this name, so that under its own it is whole or absent. */
-const asideOf = ({ folder }: RunContext): string => `${folder.memory}.partial`;
+const partialCopy = ({ folder }: RunContext): string => `${folder.memory}.partial`;
 
 /** Gives the run its copy, unless it has one. */
 export async function copyMemory(context: RunContext): Promise<void> {
@@ -26,10 +26,10 @@ export async function copyMemory(context: RunContext): Promise<void> {
   if (!harness.memory || existsSync(folder.memory) || journal.steps.at(-1)?.exit === null) return;
   const latest = memoryOf(context).latest();
   try {
-    await removeFolder(asideOf(context));
-    if (latest) await copyFolder(await list(context, latest), asideOf(context));
-    else makePrivateFolder(asideOf(context));
-    renameSync(asideOf(context), folder.memory);
+    await removeFolder(partialCopy(context));
+    if (latest) await copyFolder(await list(context, latest), partialCopy(context));
+    else makePrivateFolder(partialCopy(context));
+    renameSync(partialCopy(context), folder.memory);
   } catch (error) {
     throw new RunEnded(
       outsideFault("memory", `cannot copy the memory${latest ? ` in ${latest}` : ""}: ${messageOf(error)}`),
@@ -65,8 +65,8 @@ export async function keepMemory(context: RunContext): Promise<void> {
 export async function discardMemoryCopy(context: RunContext): Promise<void> {
   if (!context.harness.memory || !context.record.isOwned()) return;
   try {
-    renameSync(context.folder.memory, asideOf(context));
-    await removeFolder(asideOf(context));
+    renameSync(context.folder.memory, partialCopy(context));
+    await removeFolder(partialCopy(context));
   } catch {
     // The run ended before it had one, or a step has removed it.
   }

@@ -24,7 +24,7 @@ import { namePaths } from "../text/words.ts";
 import type { RunContext } from "./context.ts";
 import { type Data, takeData } from "./data.ts";
 import type { PlannedHarness } from "./plan.ts";
-import { failingAsPrompt, type RunFacts, valuesOf } from "./values.ts";
+import { failingAsPrompt, placeholderValues, type RunFacts } from "./values.ts";
 import { failure, outsideFault, RunEnded } from "./verdict.ts";
 
 /** What a run's prompt is made of. It is put together only for an agent, once the branch and the model are known. */
@@ -40,11 +40,11 @@ export interface PromptParts {
   issue?: string;
 }
 
-const keyOf = ({ kind, isTemplate }: PromptSource): string =>
+const configKey = ({ kind, isTemplate }: PromptSource): string =>
   `prompt${isTemplate ? "_template" : ""}${kind === "file" ? "_file" : ""}`;
 
 /** The source's text as it is now. A file that has become unusable ends the run. */
-export function textOf(harness: PlannedHarness, source: PromptSource, key = keyOf(source)): string {
+export function readPromptSource(harness: PlannedHarness, source: PromptSource, key = configKey(source)): string {
   try {
     return source.kind === "inline" ? source.text : readPromptFile(source.path);
   } catch (error) {
@@ -64,7 +64,7 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
         (await context.record.earlierChanges()).map(inWords).join("\n"),
       )
     : "";
-  const added = said(context, context.replies).join("\n\n");
+  const added = quoteMessages(context, context.replies).join("\n\n");
   const issue = context.input.issue ? readFileSync(folder.issue, "utf8") : "";
   const additions = [
     source.isTemplate,
@@ -80,7 +80,7 @@ export async function takePrompt(context: RunContext): Promise<PromptParts | nul
   const copy = additions.some(Boolean) ? folder.promptSource : folder.prompt;
   // The memo is the digest that the record gets once an agent has started.
   await context.journal.once("prompt", () => {
-    const text = textOf(harness, source);
+    const text = readPromptSource(harness, source);
     writeFileSync(copy, text, { mode: PRIVATE_FILE });
     return sha256(text);
   });
@@ -99,14 +99,14 @@ function inWords({ run, review, files, answer, rejection }: EarlierChange): stri
 /** The text of `source`, with its placeholders filled in if it is a template. */
 export function filledIn(facts: RunFacts, source: PromptSource | null, text: string): string {
   if (!source?.isTemplate) return text;
-  const values = valuesOf(facts);
+  const values = placeholderValues(facts);
   // A plain job's parameters are its user's own words, in which an `@path` is meant.
   const isData = (name: string): boolean => facts.harness.guarded || name.startsWith("event.");
   const escaped = Object.entries(values).map(([name, value]) => [
     name,
     value && withoutMentions(value, isData(name) && attachesFiles(facts.harness)),
   ]);
-  const filled = failingAsPrompt(keyOf(source), () => expand(text, Object.fromEntries(escaped)));
+  const filled = failingAsPrompt(configKey(source), () => expand(text, Object.fromEntries(escaped)));
   return filled === expand(text, values) ? filled : `${filled.trimEnd()}\n\n${ESCAPED_VALUES}\n`;
 }
 
@@ -128,7 +128,7 @@ const ORIGINS = {
 const MEND_CHECKS = "Checks have failed on your pull request. Find the cause, and mend it. ";
 
 /** Messages as an agent is told them. */
-export const said = ({ harness }: RunFacts, messages: Message[]): string[] =>
+export const quoteMessages = ({ harness }: RunFacts, messages: Message[]): string[] =>
   messages.map(({ from, text }) => {
     if (from === "user") return text;
     if (from === "forge") return fenced(TRUSTED, text, attachesFiles(harness), AS_REQUEST);

@@ -4,10 +4,10 @@ import { PRIVATE_FILE, statOf } from "../platform/files.ts";
 import type { RunContext } from "./context.ts";
 import { checkMemory } from "./memory.ts";
 import { runHelper } from "./step/helper.ts";
-import { commandOf } from "./values.ts";
+import { expandCommand } from "./values.ts";
 import { failure, LOST, SUCCESS, type Verdict } from "./verdict.ts";
 import { setUpGit } from "./worktree/git.ts";
-import { commitOf } from "./worktree/refs.ts";
+import { resolveCommit } from "./worktree/refs.ts";
 
 /** Whether a run that succeeds with its branch at `tip` has something to publish. */
 export const willPublish = ({ harness, continuation }: RunContext, tip: string | null | undefined): boolean =>
@@ -17,13 +17,13 @@ export const willPublish = ({ harness, continuation }: RunContext, tip: string |
 export async function publish(context: RunContext): Promise<Verdict> {
   const { harness, findings } = context;
   if (!willPublish(context, findings.tip)) return SUCCESS;
-  context.publish({ owesPublishing: 1 });
+  context.report({ owesPublishing: 1 });
   // Work that cannot be remembered would be published again by the next run.
   await checkMemory(context);
   const opened = harness.pullRequest ? await (await import("./pull-request.ts")).publishPull(context) : SUCCESS;
   const verdict =
     harness.onSuccess && opened.outcome === "success" ? await onSuccess(context, harness.onSuccess) : opened;
-  if (verdict.outcome === "success") context.publish({ owesPublishing: 0 });
+  if (verdict.outcome === "success") context.report({ owesPublishing: 0 });
   return verdict;
 }
 
@@ -31,7 +31,7 @@ export async function publish(context: RunContext): Promise<Verdict> {
 async function onSuccess(context: RunContext, command: string[]): Promise<Verdict> {
   // After a power cut it may have run though the journal does not say so.
   if (context.outlivedBoot && !context.journal.step("on_success")) return LOST;
-  const argv = commandOf(context, "on_success", command);
+  const argv = expandCommand(context, "on_success", command);
   return (await runHelper(context, { key: "on_success", argv, cwd: context.harness.workdir })).verdict;
 }
 
@@ -44,7 +44,9 @@ export async function publishEarlier(context: RunContext): Promise<Verdict> {
     const answer = paths.runFolder(run.retryOf ?? 0).answer;
     if (statOf(answer)) copyFileSync(answer, folder.answer);
     else writeFileSync(folder.answer, run.answer ?? "", { mode: PRIVATE_FILE });
-    return !repository || !branch || (await commitOf(setUpGit(context), repository, `refs/heads/${branch}`)) === tip;
+    return (
+      !repository || !branch || (await resolveCommit(setUpGit(context), repository, `refs/heads/${branch}`)) === tip
+    );
   });
   if (isAsChecked) return publish(context);
   return failure("on_success", `${branch} has moved since it was checked. A reply has it checked and published`);

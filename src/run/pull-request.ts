@@ -22,7 +22,7 @@ async function signIn(context: RunContext): Promise<Forge> {
 }
 
 /** Ends the run, before any agent is paid, when its work could not be published or its issue is no longer wanted. */
-export async function prepare(context: RunContext): Promise<void> {
+export async function checkForge(context: RunContext): Promise<void> {
   const { harness, input, journal, run } = context;
   // An adopted run may have a live agent, which must be watched whatever has become of the token.
   if (run.trigger === "publish" || journal.recall("forge")) return void (await signIn(context).catch(() => {}));
@@ -67,7 +67,7 @@ export async function publishPull(context: RunContext): Promise<Verdict> {
   try {
     await endEarlierGit(context);
     const pullRequest = await context.journal.once("pull-request", async () => (await pushAndOpen(context)).url);
-    context.publish({ pullRequest });
+    context.report({ pullRequest });
     return SUCCESS;
   } catch (error) {
     // Work that a shutdown has only kept from being published needs no further agent.

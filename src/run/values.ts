@@ -20,7 +20,10 @@ export interface RunFacts {
 }
 
 /** Each declared parameter with its value. Ends the run when one is required and was not given. */
-export function paramsOf({ harness, input }: Pick<RunFacts, "harness" | "input">): [name: string, value: string][] {
+export function requireParams({
+  harness,
+  input,
+}: Pick<RunFacts, "harness" | "input">): [name: string, value: string][] {
   const given = new Map(Object.entries(input.params ?? {}));
   return Object.entries(harness.params).map(([name, byDefault]) => {
     const value = given.get(name) ?? (byDefault || undefined);
@@ -31,7 +34,7 @@ export function paramsOf({ harness, input }: Pick<RunFacts, "harness" | "input">
 }
 
 /** As they stand now: the branch and the model become known as the run goes. */
-export function valuesOf(facts: RunFacts): Values {
+export function placeholderValues(facts: RunFacts): Values {
   const { harness, input, folder, run, findings } = facts;
   const { event } = input;
   const values: Record<Placeholder, string | null | undefined> = {
@@ -59,12 +62,12 @@ export function valuesOf(facts: RunFacts): Values {
     "event.sha": event?.forge?.sha,
     "event.url": event?.forge?.url,
   };
-  return { ...values, ...Object.fromEntries(paramsOf(facts).map(([name, value]) => [`params.${name}`, value])) };
+  return { ...values, ...Object.fromEntries(requireParams(facts).map(([name, value]) => [`params.${name}`, value])) };
 }
 
 /** The user's own command with its placeholders filled in. */
-export function commandOf(facts: RunFacts, key: "context" | "on_success", template: string[]): string[] {
-  const values = valuesOf(facts);
+export function expandCommand(facts: RunFacts, key: "context" | "on_success", template: string[]): string[] {
+  const values = placeholderValues(facts);
   return failingAsPrompt(key, () => {
     const argv = template.map((word) => expand(word, values));
     refuseNewOptions(template, argv, Object.values(facts.harness.params));
@@ -83,7 +86,7 @@ export function failingAsPrompt<T>(key: string, fillIn: () => T): T {
 
 export function inputVariablesOf(facts: Pick<RunFacts, "harness" | "input" | "folder">): Environment {
   const { harness, input, folder } = facts;
-  const params = paramsOf(facts).map(([name, value]) => [`HARNESS_PARAM_${name.toUpperCase()}`, value]);
+  const params = requireParams(facts).map(([name, value]) => [`HARNESS_PARAM_${name.toUpperCase()}`, value]);
   return {
     ...Object.fromEntries(params),
     ...(input.event && { HARNESS_RUN_SOURCE: input.event.source, HARNESS_EVENT_FILE: folder.event }),

@@ -18,12 +18,12 @@ import { canRefresh } from "./agent-login.ts";
 import { lendSessions, lentSessionsOf, takeBackSessions } from "./agent-sessions.ts";
 import { blame } from "./blame.ts";
 import { cacheOf, leaveCache, removeUnusedCaches, useCache } from "./caches.ts";
-import { isReadOnly, policyFor } from "./policy.ts";
+import { mayOnlyRead, policyFor } from "./policy.ts";
 import { lendProjectSettings, takeBackProjectSettings } from "./project-settings.ts";
 import { variablesInside } from "./variables.ts";
 import { explainFault, readReport } from "./wrapper/job.ts";
 import { reportFileOf, sandboxed } from "./wrapper/launcher.ts";
-import { releasePlaces } from "./wrapper/placeholders.ts";
+import { removePlaceholders } from "./wrapper/placeholders.ts";
 
 export const sandboxFor = (context: RunContext): Enclosure => ({
   confine: (step) => confine(context, step),
@@ -40,7 +40,7 @@ function confine(context: RunContext, step: OpenStep): Confinement {
   // A symlink on the way to it may be hidden.
   const cwd = canonical(step.cwd);
   const needs = agent && needsOf(agent, step.env, cwd, parsePlainToml);
-  const readOnly = agent !== undefined && isReadOnly(agent, step.env.HARNESS_ROLE);
+  const readOnly = agent !== undefined && mayOnlyRead(agent, step.env.HARNESS_ROLE);
 
   const launcherFor: Confinement["launcherFor"] = async ({ argv, env, given }) => {
     const [program = ""] = argv;
@@ -88,7 +88,7 @@ async function release(context: RunContext, step: Step): Promise<void> {
   noteBlocked(context, refused);
   await context.journal.once(`${name}-released`, async () => {
     if (folder) await removeFolder(folder).catch(() => {});
-    await releasePlaces(context.paths.folder).catch(() => {});
+    await removePlaceholders(context.paths.folder).catch(() => {});
     await takeBackSessions(context, step);
     takeBackProjectSettings(context);
     if (context.harness.worktree) await takeBackCommits(context);

@@ -25,7 +25,7 @@ export function boundSockets(): string[] {
 }
 
 /** Those of the whole checkout around `workdir`, such as a `.env`. Undefined when there are too many to hide one by one. */
-export async function ignoredFiles(workdir: string): Promise<string[] | undefined> {
+export async function ignoredInCheckout(workdir: string): Promise<string[] | undefined> {
   const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", ":/"];
   const listed = await git(args, { cwd: workdir }).catch(() => "");
   const paths = fieldsOf(listed).map((name) => resolve(workdir, name));

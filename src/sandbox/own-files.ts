@@ -39,7 +39,7 @@ export function harnessFiles(
     secret: [...envFiles, main.path, ...main.harnesses.map((each) => each.file)],
     steering: [
       ...[...projects, ...main.sources, ...envFiles],
-      ...harnesses.flatMap((each) => ("agent" in each ? inputsOf(each) : [])),
+      ...harnesses.flatMap((each) => ("agent" in each ? agentInputFiles(each) : [])),
       ...harnesses.flatMap((each) => filesIn(unconfinedWords(each), each.workdir)),
       ...filesIn(notify.command ?? [], notify.cwd),
     ],
@@ -47,7 +47,7 @@ export function harnessFiles(
 }
 
 /** The files that its agents are given. */
-export const inputsOf = (harness: PlannedHarness): string[] => [
+export const agentInputFiles = (harness: PlannedHarness): string[] => [
   ...promptFilesOf(harness),
   ...agentsOf(harness).flatMap((agent) => agent.mcpConfig ?? []),
 ];

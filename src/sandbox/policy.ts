@@ -16,11 +16,11 @@ import type { PlannedHarness } from "../run/plan.ts";
 import { UserError } from "../text/errors.ts";
 import type { AgentPlan } from "./agent-folder.ts";
 import { cacheOf } from "./caches.ts";
-import { boundSockets, ignoredFiles, privateFolders } from "./hidden.ts";
+import { boundSockets, ignoredInCheckout, privateFolders } from "./hidden.ts";
 import { namesInHome } from "./home-names.ts";
 import { installsOf } from "./installs.ts";
-import { gitConfigFiles, harnessFiles, inputsOf, outerWordsOf, projectFiles } from "./own-files.ts";
-import { cacheLinks, cacheVariables, registriesOf, settingsOf, toolchainsOf } from "./toolchains.ts";
+import { agentInputFiles, gitConfigFiles, harnessFiles, outerWordsOf, projectFiles } from "./own-files.ts";
+import { cacheLinks, cacheVariables, copiedSettings, registriesOf, toolchainsOf } from "./toolchains.ts";
 import type { Policy } from "./wrapper/job.ts";
 
 export interface PolicyRequest {
@@ -77,7 +77,7 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const [gitConfig, gitFolder, ignored] = await Promise.all([
     gitConfigFiles(),
     gitFolderOf(workdir),
-    harness.worktree && !request.isSetUp ? ignoredFiles(workdir) : [],
+    harness.worktree && !request.isSetUp ? ignoredInCheckout(workdir) : [],
   ]);
   const allowed = [...granted(sandbox.read), ...extra].map(canonical);
   const ofCheckout = (ignored ?? [workdir]).filter((path) => !isWithinAny(path, allowed));
@@ -94,7 +94,7 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const project = harness.hasOwnFolder ? [] : [...(ignored ? [workdir] : []), ...gitFolder];
   const wanted = [...project, ...gitConfig, ...tools, ...sandbox.read];
   const read = [
-    ...granted([...wanted, ...settings, ...inputsOf(harness), ...named(CERTIFICATES)]),
+    ...granted([...wanted, ...settings, ...agentInputFiles(harness), ...named(CERTIFICATES)]),
     ...[...request.given, ...named(GIVEN_FILES), ...(readOnly ? work : [])],
   ];
 
@@ -142,7 +142,7 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
     stateFolder: request.paths.folder,
     home: {
       links: { ...cacheLinks(cache), ...linksTo([...granted(wanted), ...extra], env) },
-      files: settingsOf(env, cache, isUsers),
+      files: copiedSettings(env, cache, isUsers),
       variables: cacheVariables(cache),
       cache,
     },
@@ -150,15 +150,15 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
       kind: needs.kind,
       model: needs.agent.model,
       read: granted(settings),
-      outside: outsideOf(programOf(needs.agent), env, (path) => isTrusted(path) && isTrusted(canonical(path))),
+      outside: trustedProgram(programOf(needs.agent), env, (path) => isTrusted(path) && isTrusted(canonical(path))),
     },
   };
 }
 
-export const isReadOnly = (agent: Agent, role?: string): boolean => role === "verify" || onlyReads(agent);
+export const mayOnlyRead = (agent: Agent, role?: string): boolean => role === "verify" || onlyReads(agent);
 
 /** How to run the agent's CLI outside. Nothing that a run can write may be run there. */
-function outsideOf(name: string, env: Environment, isTrusted: (path: string) => boolean): AgentPlan["outside"] {
+function trustedProgram(name: string, env: Environment, isTrusted: (path: string) => boolean): AgentPlan["outside"] {
   const PATH = foldersOnPath(env).filter(isTrusted).join(delimiter);
   const found = [name, basename(name)].flatMap((each) => findExecutable(each, { PATH }, "/") ?? []);
   return { program: found.find(isTrusted), PATH };

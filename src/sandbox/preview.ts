@@ -2,7 +2,7 @@ import type { Agent } from "../agents/invocation.ts";
 import { needsOf } from "../agents/own-needs.ts";
 import { parsePlainToml } from "../config/document.ts";
 import type { Environment } from "../platform/executable.ts";
-import { isReadOnly, type PolicyRequest, policyFor } from "./policy.ts";
+import { mayOnlyRead, type PolicyRequest, policyFor } from "./policy.ts";
 import { variablesInside } from "./variables.ts";
 import type { Policy } from "./wrapper/job.ts";
 
@@ -15,6 +15,6 @@ export async function previewPolicy(request: PreviewRequest): Promise<{ policy: 
   const env = variablesInside(harness, request.env, needs);
   return {
     env,
-    policy: await policyFor({ ...request, env, needs, readOnly: isReadOnly(agent, request.role), given: [] }),
+    policy: await policyFor({ ...request, env, needs, readOnly: mayOnlyRead(agent, request.role), given: [] }),
   };
 }

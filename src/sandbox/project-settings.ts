@@ -8,7 +8,7 @@ import type { Environment } from "../platform/executable.ts";
 import { linkAt, readJson, statOf, writeAtomically } from "../platform/files.ts";
 import { canonical, isWithin } from "../platform/paths.ts";
 import type { RunContext } from "../run/context.ts";
-import { worktreeOf } from "../run/worktree/exchange.ts";
+import { recallWorktree } from "../run/worktree/exchange.ts";
 import { privateRepositoryOf } from "../run/worktree/private-repository.ts";
 import { UserError } from "../text/errors.ts";
 
@@ -47,7 +47,7 @@ export async function lendProjectSettings(
 
 async function copyUntracked(context: RunContext): Promise<void> {
   const { journal } = context;
-  const { site, git, real } = worktreeOf(context);
+  const { site, git, real } = recallWorktree(context);
   const list = ["ls-files", "-z", "--", ...new Set(NAMES.flatMap((name) => [name, site.prefix + name]))];
   const files = async (listed: Promise<string>): Promise<string[]> =>
     (await listed).split("\0").filter((name) => !/^$|\/$|\/node_modules\//.test(name));
@@ -62,7 +62,7 @@ async function copyUntracked(context: RunContext): Promise<void> {
   const untracked = await files(git(withFlags("--others"), { cwd: site.repository }));
   const tracked = untracked.length > 0 ? await inWorktree("--cached") : [];
   const lent = untracked.filter((name) => !tracked.includes(name) && !setUp.includes(name));
-  writeAtomically(listOf(context), JSON.stringify(lent));
+  writeAtomically(lentListFile(context), JSON.stringify(lent));
   for (const name of lent) {
     const [source, copy] = [join(site.repository, name), join(site.path, name)];
     if (!isInside(copy, site.path))
@@ -84,13 +84,13 @@ async function copyUntracked(context: RunContext): Promise<void> {
 
 /** Once the step has ended or has failed to start, and before its work is saved. */
 export function takeBackProjectSettings(context: RunContext): void {
-  for (const name of readJson<string[]>(listOf(context)) ?? []) {
-    const { path } = worktreeOf(context).site;
+  for (const name of readJson<string[]>(lentListFile(context)) ?? []) {
+    const { path } = recallWorktree(context).site;
     if (isInside(join(path, name), path)) rmSync(join(path, name), { force: true, recursive: true });
   }
-  rmSync(listOf(context), { force: true });
+  rmSync(lentListFile(context), { force: true });
 }
 
-const listOf = ({ folder }: RunContext): string => join(folder.path, "lent-settings.json");
+const lentListFile = ({ folder }: RunContext): string => join(folder.path, "lent-settings.json");
 
 const isInside = (path: string, worktree: string): boolean => isWithin(canonical(dirname(path)), canonical(worktree));

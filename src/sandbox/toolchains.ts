@@ -137,7 +137,7 @@ function readSettings(path: string, env: Environment, isTrusted: IsTrusted): str
 }
 
 /** By name, the text of each file of settings in the private HOME. */
-export function settingsOf(env: Environment, cache: string, isTrusted: IsTrusted): Record<string, string> {
+export function copiedSettings(env: Environment, cache: string, isTrusted: IsTrusted): Record<string, string> {
   const texts = SETTINGS.map((name) => [name, readSettings(realPath(name, env), env, isTrusted)]);
   const settings = Object.fromEntries(texts.filter(([, text]) => text));
   // Across mounts pnpm would put its store in the worktree, and before version 11 it has no variable of its own.

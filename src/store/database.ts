@@ -3,7 +3,7 @@ import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlit
 import { isLockError } from "../platform/lock.ts";
 import { cached } from "../text/cache.ts";
 import { LOCK_PATIENCE } from "./faults.ts";
-import { applyMigrations, create, formatOf, migrate } from "./migrate.ts";
+import { applyMigrations, create, migrate, readFormat } from "./migrate.ts";
 
 type Parameter = string | number | boolean | Uint8Array | null;
 
@@ -34,7 +34,7 @@ export class Database {
     const handle = new DatabaseSync(path);
     try {
       handle.exec(`PRAGMA busy_timeout = ${keepsTime ? BRIEF_WAIT_MS : LOCK_PATIENCE}`);
-      formatOf(handle);
+      readFormat(handle);
       // On macOS a plain fsync leaves the data in the drive's cache. Elsewhere `fullfsync` does nothing.
       handle.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 4194304");
       if (!asItIs) migrate(handle, path);

@@ -16,7 +16,7 @@ export const SERVE_LOCK = "serve.lock";
 export const SERVE_PID = "serve.pid";
 
 /** The store's format. Throws a `UserError` when this version cannot read it at all. */
-export function formatOf(handle: DatabaseSync): number {
+export function readFormat(handle: DatabaseSync): number {
   let format = 0;
   try {
     format = Number(handle.prepare("PRAGMA user_version").get()?.user_version);
@@ -63,9 +63,9 @@ export function create(path: string): void {
 /** Migrates in one transaction, after a backup. When it throws, closing the handle leaves the store as it was. */
 export function migrate(handle: DatabaseSync, path: string): void {
   // A new serve also holds the lock for the moment before it migrates, so it is given time to.
-  for (let tries = 10; formatOf(handle) < SCHEMA_VERSION; tries--) {
+  for (let tries = 10; readFormat(handle) < SCHEMA_VERSION; tries--) {
     handle.exec("BEGIN IMMEDIATE");
-    const format = formatOf(handle);
+    const format = readFormat(handle);
     const isServed = isLockedByOther(join(dirname(path), SERVE_LOCK));
     if (format < SCHEMA_VERSION && !isServed) {
       const atWork = ownersBeforeTasks(handle).flatMap((owner) => livePidOf(owner) ?? []);

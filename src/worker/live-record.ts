@@ -16,7 +16,7 @@ import { refreshBriefly } from "./review.ts";
 import type { Transactor } from "./transactor.ts";
 
 /** A run's way to its own record. A store that is locked, full or damaged must not keep a live process from being watched. */
-export function liveRecordOf(transactor: Transactor, run: Run, shutdown: AbortSignal): LiveRecord {
+export function openLiveRecord(transactor: Transactor, run: Run, shutdown: AbortSignal): LiveRecord {
   const { store, host, definitions } = transactor;
   let latest: Pick<Task, "run" | "stopRequest"> | undefined = { run, stopRequest: null };
   // A reload may give the harness another account, which this run's agents do not use.

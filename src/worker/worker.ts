@@ -12,7 +12,7 @@ import type { Plan } from "../run/plan.ts";
 import { whenUnlocked } from "../store/faults.ts";
 import { SECOND } from "../text/duration.ts";
 import { ifPossible, messageOf, UserError } from "../text/errors.ts";
-import { liveRecordOf } from "./live-record.ts";
+import { openLiveRecord } from "./live-record.ts";
 import { skipForReview } from "./review.ts";
 import type { Transactor } from "./transactor.ts";
 
@@ -122,7 +122,7 @@ export class Worker {
     const look = plan && skipForReview(this.transactor, run);
     const verdict = look && (await look);
     if (verdict) return { verdict };
-    const record = liveRecordOf(this.transactor, run, this.#shutdown.signal);
+    const record = openLiveRecord(this.transactor, run, this.#shutdown.signal);
     const { settings } = definitions;
     const projects = () => definitions.projects;
     return host.execute({ run, plan, env, settings, projects, record, paths, now: host.now, emit });

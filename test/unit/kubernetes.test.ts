@@ -3,10 +3,10 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
-import { framesOf } from "../../src/kubernetes/frames.ts";
+import { readFrames } from "../../src/kubernetes/frames.ts";
 import { LogCopy } from "../../src/kubernetes/log-copy.ts";
 import { manifestOf } from "../../src/kubernetes/manifest.ts";
-import { stateOf } from "../../src/kubernetes/status.ts";
+import { podState } from "../../src/kubernetes/status.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "harness-kubernetes-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -97,7 +97,7 @@ describe("a Pod's state", () => {
       { state: "pending", why: "ErrImagePull" },
     ],
   ])("%s", (_, pod, expected) => {
-    expect(stateOf(pod)).toMatchObject(expected);
+    expect(podState(pod)).toMatchObject(expected);
   });
 });
 
@@ -111,7 +111,7 @@ test("a step's output arrives whole, whatever it holds and however the connectio
       wire.subarray(n * size, (n + 1) * size),
     );
 
-    const heard = await Array.fromAsync(framesOf(chunks));
+    const heard = await Array.fromAsync(readFrames(chunks));
 
     for (const stream of ["stdout", "stderr"]) {
       const bytes = heard.flatMap((frame) => (frame.stream === stream ? [frame.bytes] : []));

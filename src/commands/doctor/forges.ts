@@ -3,7 +3,7 @@ import { checkoutKey } from "../../config/forge.ts";
 import type { OneShot, Settings } from "../../config/model.ts";
 import { isOutage } from "../../forge/api.ts";
 import { connect } from "../../forge/forge.ts";
-import { givingUp } from "../../git/fetch.ts";
+import { fetchTimeLimit } from "../../git/fetch.ts";
 import { gitUnder } from "../../git/git.ts";
 import type { Store } from "../../store/store.ts";
 import { UserError } from "../../text/errors.ts";
@@ -21,7 +21,7 @@ export async function checkForges(harnesses: OneShot[], settings: Settings, stor
       const missing = await forge.missingLabels([...new Set(group.flatMap(({ issues }) => issues ?? []))]);
       const lacks = [...(await forge.lacks()), ...missing.map((label) => forge.noLabel(label))];
       if (lacks.length > 0) return lacks.map((lack) => error("forge", `${users}, ${lack}`, REMEDY));
-      await forge.tryPush(gitUnder({ reasonToEnd: givingUp }).in(first.workdir));
+      await forge.tryPush(gitUnder({ reasonToEnd: fetchTimeLimit }).in(first.workdir));
 
       const { problem, polledAt } = store.forges.lastPoll(checkoutKey(first)) ?? {};
       const polled = polledAt ? `last polled ${relativeTime(polledAt, Date.now())}` : "not polled yet";

@@ -2,8 +2,8 @@ import { git, orElse } from "../../git/git.ts";
 import { statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { remoteBranch } from "../../run/worktree/choose-site.ts";
-import { commitOf } from "../../run/worktree/refs.ts";
-import { checkoutOf } from "../../run/worktree/site.ts";
+import { resolveCommit } from "../../run/worktree/refs.ts";
+import { locateWorkdir } from "../../run/worktree/site.ts";
 import { messageOf } from "../../text/errors.ts";
 import { error, type Finding, type HarnessWithEnv, named, perGroup } from "./finding.ts";
 
@@ -28,8 +28,8 @@ export async function checkRepositories(harnesses: HarnessWithEnv[]): Promise<Fi
 }
 
 async function obstacleToWorktree(workdir: string, base: string): Promise<string | undefined> {
-  const { repository } = await checkoutOf(git, workdir);
+  const { repository } = await locateWorkdir(git, workdir);
   const remotes = (await git(["remote"], { cwd: repository }).catch(orElse(""))).split("\n");
-  if (remoteBranch(base, remotes) || (await commitOf(git, repository, base))) return undefined;
+  if (remoteBranch(base, remotes) || (await resolveCommit(git, repository, base))) return undefined;
   return `${abbreviateHome(repository)} has ${base === "HEAD" ? "no commit yet" : `no branch or remote for ${base}`}`;
 }

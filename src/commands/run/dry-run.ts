@@ -12,9 +12,9 @@ import { dataSourceOf } from "../../run/data.ts";
 import { environmentOf } from "../../run/environment.ts";
 import { ROLE_NAMES, type RoleName } from "../../run/loop/briefing.ts";
 import { briefingFor } from "../../run/loop/role.ts";
-import { composePrompt, textOf, toldOfMemory } from "../../run/prompts.ts";
+import { composePrompt, readPromptSource, toldOfMemory } from "../../run/prompts.ts";
 import { buildInvocation } from "../../run/step/invocation.ts";
-import { commandOf, inputVariablesOf, type RunFacts, valuesOf } from "../../run/values.ts";
+import { expandCommand, inputVariablesOf, placeholderValues, type RunFacts } from "../../run/values.ts";
 import { freeBranch } from "../../run/worktree/branch.ts";
 import { prefixOf } from "../../run/worktree/site.ts";
 import { previewPolicy } from "../../sandbox/preview.ts";
@@ -68,7 +68,7 @@ async function planDryRun({ store, catalog }: Workspace, harness: OneShot, input
   const invoke = async (agent: Agent, text: string | null, role?: RoleName): Promise<DryInvocation> => {
     const prompt = text === null ? null : { text, path: facts.folder.prompt, hasAdditions: text !== written };
     const request = { harness, agent, runId: RUN_ID, cwd, env, prompt, allowance, paths: store };
-    const { argv, delivery } = await buildInvocation({ ...request, values: valuesOf(facts) });
+    const { argv, delivery } = await buildInvocation({ ...request, values: placeholderValues(facts) });
     if (!harness.sandbox) return { argv: argv.map(there).map(mask), cwd, delivery };
 
     const tree = harness.worktree && { write: [store.worktreeOf(RUN_ID)], frozen: [] };
@@ -80,14 +80,14 @@ async function planDryRun({ store, catalog }: Workspace, harness: OneShot, input
     return { argv: argv.map(mask), cwd, delivery, sandbox };
   };
 
-  const written = harness.prompt && textOf(harness, harness.prompt);
+  const written = harness.prompt && readPromptSource(harness, harness.prompt);
   const source = dataSourceOf(facts);
   const goal = written && composePrompt(facts, { text: written, data: source && { ...source, text: DATA } });
   const prompt = goal && toldOfMemory(facts, goal);
   const details = {
     ...(prompt && prompt !== written && { prompt: mask(there(prompt)) }),
-    ...(harness.context && { context: commandOf(facts, "context", harness.context).map(mask) }),
-    ...(harness.onSuccess && { on_success: commandOf(facts, "on_success", harness.onSuccess).map(mask) }),
+    ...(harness.context && { context: expandCommand(facts, "context", harness.context).map(mask) }),
+    ...(harness.onSuccess && { on_success: expandCommand(facts, "on_success", harness.onSuccess).map(mask) }),
     ...(runner && {
       pod: manifestOf(runner, identityOf(harness, { storeFolder: store.folder, runId: "run", tag: "tag" })),
     }),

@@ -33,7 +33,7 @@ export const pathspecsFor = (prefix: string, globs: string[]): string[] =>
  * How `work`, a commit, breaks the loop's limits when set against the branch's base; null when it does not.
  * `guarded` are files of the user's checkout that may never change.
  */
-export async function breachOf(tree: Worktree, work: string, loop: Loop, guarded: string[]): Promise<string | null> {
+export async function findBreach(tree: Worktree, work: string, loop: Loop, guarded: string[]): Promise<string | null> {
   const { prefix, repository } = tree.site;
   const fork = await tree.baseAt(work);
   // Without rename detection a moved file counts at both its paths.

@@ -7,14 +7,14 @@ import { type Loop, promptFilesOf, type Role } from "../../config/model.ts";
 import { abridge, oneLine } from "../../text/plain.ts";
 import { plural } from "../../text/words.ts";
 import type { RunContext } from "../context.ts";
-import { newsOf, withEarlierReplies, withHistory } from "../continuing.ts";
+import { continuingMessage, withEarlierReplies, withHistory } from "../continuing.ts";
 import { runHelper } from "../step/helper.ts";
 import { asks, failure, RunEnded, SUCCESS, timedOut, type Verdict } from "../verdict.ts";
 import { keepingIgnored } from "../worktree/ignored.ts";
 import { commitMessage } from "../worktree/message.ts";
 import type { Worktree } from "../worktree/worktree.ts";
 import { type Assessment, assessmentIn, directionIn } from "./answers.ts";
-import { breachOf } from "./blast-radius.ts";
+import { findBreach } from "./blast-radius.ts";
 import type { Feedback, Situation } from "./briefing.ts";
 import { endsRun, firstTickOf, type RoleAnswer, runRole, timeLeft } from "./role.ts";
 
@@ -29,8 +29,8 @@ export async function runLoop(context: RunContext, loop: Loop, prompt: string, t
 
   for (let number = first; number <= loop.maxTicks; number++) {
     await context.journal.once(`${number}-begun`, () => void context.requireAllowance(shortfall));
-    context.publish({ ticks: number });
-    const news = continuation && !isReply && number === first ? newsOf(context, continuation) : undefined;
+    context.report({ ticks: number });
+    const news = continuation && !isReply && number === first ? continuingMessage(context, continuation) : undefined;
     const tick = new Tick(context, tree, { loop, goal, tick: number, base: tree.base, feedback, news });
 
     const { changed, verdict } = await keepingIgnored(context, tree, `${number}-implement`, () => tick.implement());
@@ -106,7 +106,7 @@ class Tick {
     const { snapshot, work } = await tree.collect();
     const message = commitMessage(this.#context, summary, tick);
     const tip = await tree.commit(work, [tree.tip, ...(await tree.takenIn())], message);
-    const breach = await breachOf(tree, tip, loop, [settings.file, harness.file, ...promptFilesOf(harness)]);
+    const breach = await findBreach(tree, tip, loop, [settings.file, harness.file, ...promptFilesOf(harness)]);
     return { snapshot, breach, tip: breach ? tree.tip : tip };
   }
 

@@ -5,7 +5,7 @@ import { formatUsd } from "../../text/words.ts";
 import { saveAnswer } from "../answer.ts";
 import type { RunContext } from "../context.ts";
 import { lineUpToContinue } from "../continuing.ts";
-import { attachesFiles, filledIn, keepPrompt, textOf, toldOfMemory } from "../prompts.ts";
+import { attachesFiles, filledIn, keepPrompt, readPromptSource, toldOfMemory } from "../prompts.ts";
 import { runPart } from "../step/fallback.ts";
 import { usageOf } from "../step/usage.ts";
 import type { RunFacts } from "../values.ts";
@@ -22,7 +22,7 @@ export function firstTickOf({ continuation }: RunContext, { maxTicks }: Loop): n
 }
 
 export function briefingFor(facts: RunFacts, name: RoleName, { instructions }: Role, situation: Situation): string {
-  const own = instructions && filledIn(facts, instructions, textOf(facts.harness, instructions));
+  const own = instructions && filledIn(facts, instructions, readPromptSource(facts.harness, instructions));
   const goal = name === "implement" ? toldOfMemory(facts, situation.goal) : situation.goal;
   return briefing(name, own ?? BUILT_IN[name], { ...situation, goal }, attachesFiles(facts.harness));
 }

@@ -13,7 +13,7 @@ import { oneLine } from "../../text/plain.ts";
 import { PASSED_ON, requireAnswer, withQuestion } from "../answer.ts";
 import type { RunContext } from "../context.ts";
 import type { Step } from "../journal.ts";
-import { valuesOf } from "../values.ts";
+import { placeholderValues } from "../values.ts";
 import { failure, type Limit, LOST, RunEnded, timedOut, type Verdict } from "../verdict.ts";
 import { buildInvocation } from "./invocation.ts";
 import { judgeAgent, judgeCommand } from "./judge.ts";
@@ -81,7 +81,7 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
     started() {
       Object.assign((context.journal.step(call.name) as Step).tally, known);
       // Only now, since a record with a digest is taken to have had an agent.
-      if (promptSha256) context.publish({ promptSha256 });
+      if (promptSha256) context.report({ promptSha256 });
     },
   }).finally(() => clearSide(context));
 
@@ -144,7 +144,7 @@ async function prepare(context: RunContext, call: AgentCall, env: Environment): 
   const { agent, cwd, resume } = call;
   const allowance = context.requireAllowance();
   const prompt = call.prompt();
-  const values = valuesOf(context);
+  const values = placeholderValues(context);
   const payload = !prompt && context.input.event ? context.folder.payload : undefined;
   try {
     const request = { harness, agent, runId: String(run.id), cwd, env, prompt, resume, allowance, paths, values };

@@ -6,7 +6,7 @@ import { ownSource } from "../../prompt/own-source.ts";
 import { systemPrompt } from "../../prompt/system-prompt.ts";
 import type { Allowance, RunPaths } from "../assignment.ts";
 import type { PlannedHarness } from "../plan.ts";
-import { textOf } from "../prompts.ts";
+import { readPromptSource } from "../prompts.ts";
 import { failingAsPrompt } from "../values.ts";
 
 export interface InvocationRequest extends Pick<Task, "runId" | "cwd" | "env" | "prompt" | "resume" | "values"> {
@@ -51,7 +51,7 @@ async function systemPromptFor(harness: PlannedHarness, agent: Agent): Promise<s
   const path = harness.systemPromptFile;
   return systemPrompt({
     sourceFolder: harness.introspect && takesSystemPrompt(agent) ? await ownSource() : null,
-    user: path && textOf(harness, { kind: "file", path }, "system_prompt_file"),
+    user: path && readPromptSource(harness, { kind: "file", path }, "system_prompt_file"),
     // A command that stands in for an agent may be no model at all.
     guarded: harness.guarded && agent.kind !== "command",
   });

@@ -35,7 +35,7 @@ export function book(context: RunContext, step: Step, rules: MeterRules): void {
   if (tally.quota && rules.runs && context.record.noteQuota(rules.runs, tally.quota)) tally.quota = undefined;
   const bookedUsd = step.costUsd;
   Object.assign(step, costOf(step, rules.price));
-  if (step.costUsd !== bookedUsd) context.publish(usageOf(steps));
+  if (step.costUsd !== bookedUsd) context.report(usageOf(steps));
 }
 
 function passedCap(context: RunContext, step: Step, { maxTurns }: MeterRules): Verdict | null {

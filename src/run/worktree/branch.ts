@@ -3,7 +3,7 @@
 import { dirname } from "node:path";
 import type { Git } from "../../git/git.ts";
 import { isWithin } from "../../platform/paths.ts";
-import { breakLock, commitOf, isAncestor, type LocalBranch, localBranches } from "./refs.ts";
+import { breakLock, isAncestor, type LocalBranch, localBranches, resolveCommit } from "./refs.ts";
 import type { Site } from "./site.ts";
 
 export function freeBranch(name: string, runId: number | string, branches: { name: string }[]): string {
@@ -31,7 +31,7 @@ export async function moveBranch(git: Git, site: Site, commit: string | null): P
   const { repository: cwd, branch, path } = site;
   const ref = `refs/heads/${branch}`;
   if ((await checkoutsOf(git, cwd, branch)).some((each) => each !== path))
-    return (await commitOf(git, cwd, ref)) === commit;
+    return (await resolveCommit(git, cwd, ref)) === commit;
   await breakLock(git, cwd, ref);
   await git(["update-ref", ...(commit ? [ref, commit] : ["-d", ref])], { cwd });
   return true;
@@ -72,7 +72,7 @@ export async function finishBranch(
   const diffstat = await diffstatOf(git, site, base, tip);
   if (!diffstat) return moveBranch(git, site, null).then(() => null);
 
-  const present = usedBranch ? null : await commitOf(git, cwd, `refs/heads/${branch}`);
+  const present = usedBranch ? null : await resolveCommit(git, cwd, `refs/heads/${branch}`);
   const losesNothing = !present || (await isAncestor(git, cwd, present, tip));
   if (losesNothing && (await moveBranch(git, site, tip))) return { branch, diffstat };
   // One that is at the tip already was made just before a crash.

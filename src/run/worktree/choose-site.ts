@@ -14,15 +14,15 @@ import { checkoutsOf, freeBranch } from "./branch.ts";
 import { catchUp } from "./catch-up.ts";
 import { claimPath } from "./folder.ts";
 import { online } from "./git.ts";
-import { breakLock, commitOf, localBranches } from "./refs.ts";
-import { checkoutOf, type Site, type StartingPoint } from "./site.ts";
+import { breakLock, localBranches, resolveCommit } from "./refs.ts";
+import { locateWorkdir, type Site, type StartingPoint } from "./site.ts";
 
 type Line = Pick<Site, "branch" | "start" | "target" | "earlierBase">;
 
 /** Throws a `UserError` that says why the run cannot have a worktree. */
 export async function chooseSite(git: Git, context: RunContext): Promise<Site> {
   const { harness, run, paths, tag, continuation } = context;
-  const checkout = await checkoutOf(git, harness.workdir);
+  const checkout = await locateWorkdir(git, harness.workdir);
   const earlierPath = continuation?.worktreePath ?? null;
   const line = continuation?.branch
     ? await earlierBranch(git, checkout.repository, continuation.branch, earlierPath)
@@ -66,7 +66,7 @@ async function earlierBranch(
 ): Promise<Line> {
   const refusal = (why: string): Error => new UserError(`the branch ${name} cannot be continued: ${why}`);
   if (home !== repository) throw refusal(`it is in ${home}, and workdir is now in ${repository}`);
-  const start = await commitOf(git, repository, `refs/heads/${name}`);
+  const start = await resolveCommit(git, repository, `refs/heads/${name}`);
   if (!start) throw refusal(`${repository} no longer has it`);
   // git still lists the earlier run's worktree when that was left and has since been deleted by hand.
   const inUse = (await checkoutsOf(git, repository, name)).find((path) => path !== earlierPath || statOf(path));
@@ -85,7 +85,7 @@ async function startingPoint(git: Git, cwd: string, context: RunContext): Promis
   const { harness, input } = context;
   if (input.added && !harness.worktree?.base) {
     const target = input.added.branch;
-    const start = await commitOf(git, cwd, `refs/heads/${target}`);
+    const start = await resolveCommit(git, cwd, `refs/heads/${target}`);
     // The fault is this task's own, so it must not hold up the line.
     if (!start) throw new UserError(`it was added on the branch ${target}, which ${cwd} no longer has`);
     return { start, target };
@@ -105,7 +105,7 @@ async function startingPoint(git: Git, cwd: string, context: RunContext): Promis
     });
   }
 
-  const start = await commitOf(git, cwd, wanted);
+  const start = await resolveCommit(git, cwd, wanted);
   if (start) return { start, target: /^refs\/heads\/(.+)/.exec(ref)?.[1] ?? null };
   throw new SetUpError(
     wanted === "HEAD"

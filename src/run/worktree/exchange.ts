@@ -16,7 +16,7 @@ export interface RunWorktree {
 }
 
 /** For a step, which runs only once the worktree is there. */
-export function worktreeOf(context: RunContext): RunWorktree {
+export function recallWorktree(context: RunContext): RunWorktree {
   const [site, gitFolder] = [context.journal.recall("site") as Site, context.journal.recall("worktree") as string];
   const git = savingGit(context);
   return { site, gitFolder, git, real: new Files(git, site, gitFolder) };
@@ -46,7 +46,7 @@ export async function identityConfig(real: Files): Promise<string> {
 }
 
 /** A commit that only carries a tree from one repository to another. */
-export const carrierOf = (files: Files, tree: string, parents: string[]): Promise<string> =>
+export const commitCarrier = (files: Files, tree: string, parents: string[]): Promise<string> =>
   files.git([
     ...["-c", "user.name=Harness", "-c", "user.email=harness@localhost", "commit-tree", tree],
     ...parents.flatMap((parent) => ["-p", parent]),
@@ -58,7 +58,7 @@ export const carrierOf = (files: Files, tree: string, parents: string[]): Promis
  */
 export async function stagedIn(files: Files, head: string, otherwise = `${head}^{tree}`): Promise<string> {
   const tree = await files.git(["write-tree"], { env: files.realIndex }).catch(orElse(otherwise));
-  return carrierOf(files, tree, [head, ...(await mergeHeadOf(files))]);
+  return commitCarrier(files, tree, [head, ...(await mergeHeadOf(files))]);
 }
 
 /** Fetches from a repository that a step could write, as from a stranger. */

@@ -5,7 +5,7 @@ import type { Environment } from "../../platform/executable.ts";
 import type { Site } from "./site.ts";
 
 /** One file's difference between two trees. Each side is `MODE ID`, and all zeros where the file is absent. */
-export interface Change {
+export interface FileChange {
   /** In `latin1`, so that it survives whatever its bytes. */
   path: string;
   before: string;
@@ -92,16 +92,16 @@ export class Files {
     return status.filter((entry) => entry.startsWith("!! ")).map((entry) => entry.slice(3));
   }
 
-  changes(from: string, to: string): Promise<Change[]> {
+  changes(from: string, to: string): Promise<FileChange[]> {
     return this.#diff([from, to]);
   }
 
   /** What each of these commits changed. */
-  changesIn(commits: string[]): Promise<Change[]> {
+  changesIn(commits: string[]): Promise<FileChange[]> {
     return this.#diff(["--stdin", "-m", "--root", "--no-commit-id"], `${commits.join("\n")}\n`);
   }
 
-  async #diff(args: string[], input = ""): Promise<Change[]> {
+  async #diff(args: string[], input = ""): Promise<FileChange[]> {
     const options = ["-r", "-z", "--no-renames", "--ignore-submodules=none"];
     const raw = await this.git(["diff-tree", ...options, ...args], { input, encoding: "latin1" });
     return [...raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/g)].map(
@@ -110,7 +110,7 @@ export class Files {
   }
 
   /** The tree that results from making these changes to `tree`. No file is touched. */
-  async withChanges(tree: string, changes: Omit<Change, "before">[]): Promise<string> {
+  async withChanges(tree: string, changes: Omit<FileChange, "before">[]): Promise<string> {
     await this.git(["read-tree", tree]);
     await this.#updateIndex(
       ["--index-info"],

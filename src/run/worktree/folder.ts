@@ -38,7 +38,7 @@ function claim(path: string, owner: string): boolean {
 }
 
 /** From here on no run will remove what is at the path. */
-export function releasePath(site: Site): void {
+export function giveUpPath(site: Site): void {
   if (owns(site)) unlinkSync(claimOn(site.path));
 }
 

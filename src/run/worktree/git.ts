@@ -1,6 +1,6 @@
 /** git under a run's deadline. Like a step, each command gets the harness's `timeout` afresh. */
 import { isEnclosed } from "../../config/model.ts";
-import { givingUp } from "../../git/fetch.ts";
+import { fetchTimeLimit } from "../../git/fetch.ts";
 import { type Git, type GitInFolder, type GitRules, gitUnder, overdue } from "../../git/git.ts";
 import { endTagged } from "../../platform/process-tree.ts";
 import { HOUR, SECOND } from "../../text/duration.ts";
@@ -11,7 +11,7 @@ import { RunEnded, timedOut } from "../verdict.ts";
 const SAVING_GRACE = 20 * SECOND;
 const BRIEF = 30 * SECOND;
 
-const tagOf = (context: RunContext): string => `${context.tag}/git`;
+const gitTag = (context: RunContext): string => `${context.tag}/git`;
 
 /** For the set-up, when there is no work to lose: a stop or the timeout ends the command, and the run with it. */
 export function setUpGit(context: RunContext): Git {
@@ -27,7 +27,7 @@ export function setUpGit(context: RunContext): Git {
 export const fetchingGit = (context: RunContext): Git =>
   gitOfRun(context, (command, elapsedMs) => {
     const verdict = context.requestedStop();
-    return verdict ? new RunEnded(verdict) : givingUp(command, elapsedMs);
+    return verdict ? new RunEnded(verdict) : fetchTimeLimit(command, elapsedMs);
   });
 
 /** git in a folder, for a command that talks to a remote. */
@@ -53,10 +53,10 @@ export function briefGit(context: RunContext): Git {
 
 /** Ends the git that a killed watcher left at work, which would get in the way of doing that work again. */
 export async function endEarlierGit(context: RunContext): Promise<void> {
-  if (context.isAdopted) await endTagged(tagOf(context));
+  if (context.isAdopted) await endTagged(gitTag(context));
 }
 
 function gitOfRun(context: RunContext, reasonToEnd: GitRules["reasonToEnd"]): Git {
   const untrusted = isEnclosed(context.harness) ? context.harness.workdir : undefined;
-  return gitUnder({ tag: tagOf(context), permit: () => context.requireOwnership(), reasonToEnd, untrusted });
+  return gitUnder({ tag: gitTag(context), permit: () => context.requireOwnership(), reasonToEnd, untrusted });
 }

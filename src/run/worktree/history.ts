@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { orElse } from "../../git/git.ts";
 import { linesOf } from "../../git/repository.ts";
 import { harmless } from "../../text/harmless.ts";
-import type { Change, Files } from "./files.ts";
+import type { FileChange, Files } from "./files.ts";
 import type { Site } from "./site.ts";
 
 /** What HEAD has been switched between, the latest first. A side is a branch's name, or a commit's id if detached. */
@@ -32,7 +32,7 @@ export function setMergeHead(gitFolder: string, commit: string | undefined, name
 }
 
 /** The commits that `tips` lead to and `others` do not, parents first. */
-export async function commitsOf(files: Files, tips: string[], others: string[]): Promise<string[]> {
+export async function listCommits(files: Files, tips: string[], others: string[]): Promise<string[]> {
   const options = ["--ignore-missing", "--topo-order", "--reverse"];
   return linesOf(await files.git(["rev-list", ...options, ...tips, "--not", ...others, "--"]));
 }
@@ -44,12 +44,12 @@ export async function commitsOf(files: Files, tips: string[], others: string[]):
 export async function tidied(
   files: Files,
   { base, tips, others }: { base: string; tips: string[]; others: string[] },
-  unwanted: Change[],
+  unwanted: FileChange[],
 ): Promise<string[]> {
-  const keyOf = ({ path, after }: Change): string => `${after}\t${path}`;
+  const keyOf = ({ path, after }: FileChange): string => `${after}\t${path}`;
   const keys = new Set(unwanted.map(keyOf));
-  const isUnwanted = (change: Change): boolean => keys.has(keyOf(change));
-  const commits = await commitsOf(files, tips, [base, ...others]);
+  const isUnwanted = (change: FileChange): boolean => keys.has(keyOf(change));
+  const commits = await listCommits(files, tips, [base, ...others]);
 
   const remade = new Map<string, string>();
   for (const commit of commits) {

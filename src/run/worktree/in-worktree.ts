@@ -6,11 +6,11 @@ import { runHelper } from "../step/helper.ts";
 import { failure, RunEnded, type Verdict } from "../verdict.ts";
 import { diffstatOf, finishBranch, freeBranch, type Kept, moveBranch } from "./branch.ts";
 import { chooseSite } from "./choose-site.ts";
-import { createWorktree, releasePath, removeWorktree } from "./folder.ts";
+import { createWorktree, giveUpPath, removeWorktree } from "./folder.ts";
 import { endEarlierGit, savingGit, setUpGit } from "./git.ts";
 import { commitMessage } from "./message.ts";
 import { removePrivateRepository } from "./private-repository.ts";
-import { commitOf } from "./refs.ts";
+import { resolveCommit } from "./refs.ts";
 import { remarksOn, workElsewhere } from "./remarks.ts";
 import type { Site } from "./site.ts";
 import { Worktree } from "./worktree.ts";
@@ -31,16 +31,16 @@ export async function inWorktree(context: RunContext, inspect: Inspect, work: Wo
     return await atSite(context, site, inspect, work);
   } finally {
     context.requireOwnership();
-    releasePath(site);
+    giveUpPath(site);
   }
 }
 
 async function atSite(context: RunContext, site: Site, inspect: Inspect, work: Work): Promise<Verdict> {
   const { journal } = context;
   const place = { repository: site.repository, worktreePath: site.path, target: site.target };
-  context.publish(place);
+  context.report(place);
   const gitFolder = await journal.once("worktree", () => create(context, site));
-  context.publish({ branch: site.branch });
+  context.report({ branch: site.branch });
   const tree = new Worktree(savingGit(context), site, gitFolder);
 
   // Written down before the folder goes, since whoever adopts the run could not work it out again without one.
@@ -84,7 +84,7 @@ async function toEnd(
     );
     tree.tip = tree.baseline.head;
     await tree.moveBase();
-    context.publish({ base: tree.base });
+    context.report({ base: tree.base });
     if (merge) await journal.once("merge", () => tree.beginMerge(merge));
     return work(tree).catch((error) => keepUnfinished(context, tree, error));
   });
@@ -132,7 +132,7 @@ async function reportAsItStands(context: RunContext, tree: Worktree): Promise<st
   const { site, base } = tree;
   const git = savingGit(context);
   await tree.mendBranch();
-  tree.tip = (await commitOf(git, site.repository, `refs/heads/${site.branch}`)) ?? base;
+  tree.tip = (await resolveCommit(git, site.repository, `refs/heads/${site.branch}`)) ?? base;
   const diffstat = await diffstatOf(git, site, base, tree.tip);
   Object.assign(context.findings, { base, branch: diffstat && site.branch, tip: diffstat && tree.tip, diffstat });
   return remarksOn(tree, Boolean(context.harness.worktree?.setup));

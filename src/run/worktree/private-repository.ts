@@ -29,12 +29,12 @@ import {
   headFileOf,
   identityConfig,
   objectFormatOf,
+  recallWorktree,
   stagedIn,
   takeOverHead,
-  worktreeOf,
 } from "./exchange.ts";
 import { Files } from "./files.ts";
-import { commitsOf, switchesOfHead } from "./history.ts";
+import { listCommits, switchesOfHead } from "./history.ts";
 import type { Site } from "./site.ts";
 
 /** The repositories of submodules. Nothing outside the sandbox looks into them. */
@@ -49,9 +49,9 @@ const MOST_TIPS = 50;
 export async function lendRepository(
   context: RunContext,
 ): Promise<{ write: string[]; frozen: string[]; hooks?: string }> {
-  const { site, real, gitFolder } = worktreeOf(context);
+  const { site, real, gitFolder } = recallWorktree(context);
   const folder = privateRepositoryOf(context);
-  const { common, config, hooks } = await setUpOf(context);
+  const { common, config, hooks } = await trustedSetUp(context);
   const [refs, head] = await Promise.all([
     real.git(["for-each-ref", "--format=%(objectname) %(refname)"], { encoding: "latin1" }),
     headFileOf(real),
@@ -96,7 +96,7 @@ export async function lendRepository(
 
 /** Brings the step's commits, HEAD and index into the real worktree. It can be done again after a crash. */
 export async function takeBackCommits(context: RunContext): Promise<void> {
-  const worktree = worktreeOf(context);
+  const worktree = recallWorktree(context);
   const { site, real, git, gitFolder } = worktree;
   const folder = privateRepositoryOf(context);
   const lent = new Files(git, site, folder);
@@ -105,7 +105,7 @@ export async function takeBackCommits(context: RunContext): Promise<void> {
   const [config, aside] = [join(folder, "config"), stepsConfigOf(folder)];
   if (existsSync(config) && !existsSync(aside)) renameSync(config, aside);
   if (readJson(stampFileOf(folder)) === (await stampOf(folder))) return;
-  const trusted = await setUpOf(context);
+  const trusted = await trustedSetUp(context);
   await removeFolder(config);
   writeFileSync(config, `${trusted.config}\n`);
   await takeLfsObjects(join(folder, "lfs/objects"), join(trusted.common, "lfs/objects"));
@@ -175,8 +175,8 @@ async function pointAt({ path }: Site, gitFolder: string): Promise<void> {
 }
 
 /** The user's git folder, the config that the private repository starts with, and the folder of the hooks. */
-function setUpOf(context: RunContext): Promise<{ common: string; config: string; hooks?: string }> {
-  const worktree = worktreeOf(context);
+function trustedSetUp(context: RunContext): Promise<{ common: string; config: string; hooks?: string }> {
+  const worktree = recallWorktree(context);
   return context.journal.once("private-repository", async () => {
     const { site, real } = worktree;
     const [common, identity, listed] = await Promise.all([
@@ -222,6 +222,6 @@ async function leftBehind(real: Files, lent: Files, head: string): Promise<strin
   const tips = [...new Set([...(await tipsOf(lent)), ...detached])]
     .filter((tip) => !known.has(tip))
     .slice(0, MOST_TIPS);
-  const unreached = tips.length > 0 ? await commitsOf(lent, tips, [head]) : [];
+  const unreached = tips.length > 0 ? await listCommits(lent, tips, [head]) : [];
   return tips.filter((tip) => unreached.includes(tip));
 }

@@ -7,7 +7,7 @@ import { linesOf } from "../../git/repository.ts";
 import { statOf } from "../../platform/files.ts";
 
 /** Null when `revision` names no commit. */
-export const commitOf = (git: Git, cwd: string, revision: string): Promise<string | null> =>
+export const resolveCommit = (git: Git, cwd: string, revision: string): Promise<string | null> =>
   git(["rev-parse", "--verify", `${revision}^{commit}`], { cwd }).catch(orElse(null));
 
 /** A commit counts as its own ancestor. */

@@ -10,7 +10,7 @@ import type { RunContext } from "../context.ts";
 import { didWork } from "../journal.ts";
 import { among, readable } from "./files.ts";
 import { savingGit } from "./git.ts";
-import { commitsOf, switchesOfHead } from "./history.ts";
+import { listCommits, switchesOfHead } from "./history.ts";
 import { JOINED, type Worktree } from "./worktree.ts";
 
 export async function remarksOn(tree: Worktree, hadSetUp: boolean): Promise<string[]> {
@@ -27,7 +27,7 @@ export async function remarksOn(tree: Worktree, hadSetUp: boolean): Promise<stri
 async function setUpFilesIn(tree: Worktree): Promise<string[]> {
   const { files, baseline, tip } = tree;
   const changed = new Set((await tree.setUpChanges()).map(({ path }) => path));
-  const committed = await files.changesIn(await commitsOf(files, [tip], [baseline.head]));
+  const committed = await files.changesIn(await listCommits(files, [tip], [baseline.head]));
   const isIgnored = among(baseline.ignored);
   return [...new Set(committed.map(({ path }) => path))]
     .filter((path) => changed.has(path) || isIgnored(path))
@@ -41,7 +41,7 @@ export async function workElsewhere(context: RunContext, tree: Worktree): Promis
   const remarks: string[] = [];
   for (const name of new Set((await switchesOfHead(files)).map(({ from }) => from))) {
     const isOther = name !== site.branch && name !== site.target;
-    if (isOther && (await commitsOf(files, [`refs/heads/${name}`], [tip, "--remotes"])).length > 0)
+    if (isOther && (await listCommits(files, [`refs/heads/${name}`], [tip, "--remotes"])).length > 0)
       remarks.push(`The agent switched away from the branch ${name}, which has commits that the run's branch lacks`);
   }
   const edited = await editsOfCheckout(context, tree).catch(orElse([]));

@@ -4,7 +4,7 @@ import { inheritedEnvironment, requireExecutable } from "../../platform/executab
 import { SetUpError } from "../../text/errors.ts";
 
 /** Where a run's worktree is to be. Decided, and written down, before anything is made. */
-export interface Site extends Checkout, StartingPoint {
+export interface Site extends WorkdirLocation, StartingPoint {
   branch: string;
   /** The base of an earlier run's branch, which this run continues. Null when the branch is new. */
   earlierBase: string | null;
@@ -23,7 +23,7 @@ export interface OpenMerge extends MergedTree {
   name: string;
 }
 
-export interface Checkout {
+export interface WorkdirLocation {
   /** The top of the user's checkout. */
   repository: string;
   /** The workdir's path below it: empty, or ending in a slash. */
@@ -41,7 +41,7 @@ export const prefixOf = (git: Git, workdir: string): Promise<string> =>
   git(["rev-parse", "--show-prefix"], { cwd: workdir });
 
 /** Throws a `SetUpError` that says why the workdir cannot have a worktree. */
-export async function checkoutOf(git: Git, workdir: string): Promise<Checkout> {
+export async function locateWorkdir(git: Git, workdir: string): Promise<WorkdirLocation> {
   requireExecutable("git", inheritedEnvironment(), workdir);
   const repository = await git(["rev-parse", "--show-toplevel"], { cwd: workdir }).catch((error) => {
     if (!(error instanceof GitError)) throw error;

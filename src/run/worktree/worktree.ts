@@ -5,9 +5,9 @@ import { commitTree } from "../../git/merge-trees.ts";
 import { linesOf, Repository } from "../../git/repository.ts";
 import { UserError } from "../../text/errors.ts";
 import { moveBranch } from "./branch.ts";
-import { type Change, Files } from "./files.ts";
-import { commitsOf, mergeHeadOf, setMergeHead, startOfSnapshot, switchesOfHead, tidied } from "./history.ts";
-import { commitOf, isAncestor } from "./refs.ts";
+import { type FileChange, Files } from "./files.ts";
+import { listCommits, mergeHeadOf, setMergeHead, startOfSnapshot, switchesOfHead, tidied } from "./history.ts";
+import { isAncestor, resolveCommit } from "./refs.ts";
 import type { OpenMerge, Site } from "./site.ts";
 import { type SubmoduleWork, submoduleWork } from "./submodules.ts";
 
@@ -134,7 +134,7 @@ export class Worktree {
     );
   }
 
-  setUpChanges(): Promise<Change[]> {
+  setUpChanges(): Promise<FileChange[]> {
     return this.files.changes(this.baseline.head, this.baseline.snapshot);
   }
 
@@ -149,7 +149,7 @@ export class Worktree {
   async #leftBehind(head: string): Promise<string[]> {
     const left: string[] = [];
     const consider = async (revision: string, keepers: string[]): Promise<void> => {
-      left.push(...(await commitsOf(this.files, [revision], [head, this.tip, ...left, ...keepers])).slice(-1));
+      left.push(...(await listCommits(this.files, [revision], [head, this.tip, ...left, ...keepers])).slice(-1));
     };
     if (await this.usedBranch()) await consider(this.#ref, []);
     for (const { from } of await switchesOfHead(this.files))
@@ -268,7 +268,7 @@ export class Worktree {
   async mendBranch(): Promise<void> {
     const { repository: cwd, start, earlierBase } = this.site;
     if (!earlierBase) return;
-    const present = await commitOf(this.#git, cwd, this.#ref);
+    const present = await resolveCommit(this.#git, cwd, this.#ref);
     if (present && (await isAncestor(this.#git, cwd, start, present))) return;
     if (present && !(await isAncestor(this.#git, cwd, present, start)) && !(await this.usedBranch())) return;
     await this.#detachAt(await this.#head()).catch(orElse(""));

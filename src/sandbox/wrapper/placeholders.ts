@@ -18,11 +18,11 @@ interface List {
 }
 
 /** A CLI refuses to start on an empty JSON file. */
-const textOf = (path: string): string => (/\.jsonc?$/.test(path) ? "{}\n" : "");
+const placeholderText = (path: string): string => (/\.jsonc?$/.test(path) ? "{}\n" : "");
 const listIn = (stateFolder: string): string => join(stateFolder, "placeholders.json");
 
 /** Makes each of these paths exist, for as long as this process needs it to. */
-export async function holdPlaces(stateFolder: string, frozen: string[]): Promise<void> {
+export async function makePlaceholders(stateFolder: string, frozen: string[]): Promise<void> {
   if (frozen.length === 0) return;
   makePrivateFolder(stateFolder);
   await edit(stateFolder, ({ made, users }) => {
@@ -30,7 +30,7 @@ export async function holdPlaces(stateFolder: string, frozen: string[]): Promise
       if (existsSync(resolve(path))) return;
       make(`${dirname(path)}/`);
       if (path.endsWith("/")) mkdirSync(path);
-      else writeFileSync(path, textOf(path), { flag: "wx" });
+      else writeFileSync(path, placeholderText(path), { flag: "wx" });
       made.push(path);
     };
     users.push({ wrapper: thisProcess(), frozen });
@@ -39,7 +39,7 @@ export async function holdPlaces(stateFolder: string, frozen: string[]): Promise
 }
 
 /** Removes the placeholders that no other living process needs, a killed wrapper's too. */
-export async function releasePlaces(stateFolder: string): Promise<void> {
+export async function removePlaceholders(stateFolder: string): Promise<void> {
   if (!statOf(listIn(stateFolder))) return;
   await edit(stateFolder, (list) => {
     list.users = list.users.filter(({ wrapper }) => wrapper.pid !== process.pid && livenessOf(wrapper) !== "dead");
@@ -66,5 +66,5 @@ function edit(stateFolder: string, change: (list: List) => void): Promise<void> 
 /** Throws when the user has put something in the folder, or removed it. */
 function removeIfUnused(path: string): void {
   if (path.endsWith("/")) rmdirSync(path);
-  else if (statOf(path)?.isFile() && readFileSync(path, "utf8") === textOf(path)) rmSync(path);
+  else if (statOf(path)?.isFile() && readFileSync(path, "utf8") === placeholderText(path)) rmSync(path);
 }

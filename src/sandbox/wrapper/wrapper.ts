@@ -15,7 +15,7 @@ import { openAgentFolder } from "../agent-folder.ts";
 import { isTelemetry } from "../blame.ts";
 import { commandVariables, INNER_PREFIX, JOB_VARIABLE, type Job, type Report } from "./job.ts";
 import { closeSandbox, openSandbox, type Setting } from "./library.ts";
-import { holdPlaces, releasePlaces } from "./placeholders.ts";
+import { makePlaceholders, removePlaceholders } from "./placeholders.ts";
 import { PrivateHome } from "./private-home.ts";
 import { startScript } from "./script.ts";
 
@@ -42,7 +42,7 @@ export async function runWrapper(argv: string[]): Promise<number> {
       mkdtempSync(join(tmpdir().length > LONGEST_TEMP ? "/tmp" : tmpdir(), "harness-sandbox-")),
     );
     save();
-    const code = await confine(job, argv, report.folder, onBlocked, stopping.signal);
+    const code = await runInPrivateHome(job, argv, report.folder, onBlocked, stopping.signal);
     if (statOf(markerIn(report.folder))?.size) return code;
     report.fault = "";
     return NOT_STARTED;
@@ -51,7 +51,7 @@ export async function runWrapper(argv: string[]): Promise<number> {
     return NOT_STARTED;
   } finally {
     closeSandbox();
-    await releasePlaces(job.policy.stateFolder).catch(() => {});
+    await removePlaceholders(job.policy.stateFolder).catch(() => {});
     if (report.folder) await removeFolder(report.folder).catch(() => {});
     if (report.fault !== undefined) save();
   }
@@ -59,7 +59,7 @@ export async function runWrapper(argv: string[]): Promise<number> {
 
 const markerIn = (folder: string): string => join(folder, "started");
 
-async function confine(
+async function runInPrivateHome(
   job: Job,
   argv: string[],
   folder: string,
@@ -68,7 +68,7 @@ async function confine(
 ): Promise<number> {
   const { policy, cwd } = job;
   const tools = findTools();
-  await holdPlaces(policy.stateFolder, policy.frozen);
+  await makePlaceholders(policy.stateFolder, policy.frozen);
   const env = commandVariables();
   const home = new PrivateHome(job.home ?? join(folder, "home"));
   const furnished = home.furnish(policy.home, env, policy.write);
