@@ -56,7 +56,7 @@ export class Outbox {
     }
   }
 
-  /** As `send`, where a store that cannot be written is not the caller's concern: the alerts stay in it. */
+  /** As `send`, but never throws. If the store cannot be written, the alerts stay in the outbox. */
   trySend(): void {
     // serve's next tick tries again, and reports the failure.
     ifPossible(() => this.send());

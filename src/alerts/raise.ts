@@ -52,7 +52,7 @@ export function raise(
   const harness = facts.harness ?? "";
   const wanted = events.find((event) => isWanted(tx, harness, event));
   const event = wanted ?? events[0];
-  // Each success is news of its own.
+  // A success has no cooldown.
   const kind = event === "success" || isUnique ? null : { harness, topic: `${event} ${facts.reason ?? ""}` };
 
   if (kind) {
@@ -78,7 +78,7 @@ export function post(
   kind: AlertKind | null,
 ): void {
   for (const route of routesOf(notify)) {
-    // The one that waits has not even begun its cooldown.
+    // An alert of this kind still waits on the route, and its cooldown starts only once it is delivered.
     if (kind && notify.cooldownMs > 0 && alerts.isWaiting(route, kind)) continue;
     // One process has all the alerts of a route that is failing, so that they keep their order and its Retry-After.
     alerts.post(alerts.retrierOf(route) ?? owner, route, JSON.stringify(alert), kind);

@@ -58,7 +58,7 @@ async function rejectAll(context: Context, ids: number[], { message }: { message
   return report(context, results);
 }
 
-/** One that is refused has not kept the rest from being decided. */
+/** Prints every result. A refusal of one run gives exit code 1, though the other runs were decided. */
 function report({ json }: Context, results: Result[]): number {
   for (const result of results) {
     if (result instanceof UserError) say(`${paintMessage("red", "harness:")} ${plain(result.message)}`);

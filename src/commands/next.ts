@@ -89,7 +89,7 @@ function firingsOfExpression(expression: string, range: Range): Firing[] {
   }
 }
 
-/** Those of one harness or, with no name, of all together, in order of time. */
+/** The firings of one harness or, with no name, of all together, in order of time. */
 function firingsOfHarnesses(workspace: Workspace, name: string | undefined, range: Range, now: number): Firing[] {
   const { catalog, project, store } = workspace;
   const chosen = name === undefined ? catalog.harnesses : [pick(name, catalog.harnesses, project?.name)];

@@ -115,7 +115,7 @@ export function serviceFor({ config, isDefault, state, socket }: Locations): Ser
   };
 }
 
-/** False when there was none. */
+/** Returns false when no service was installed. */
 async function uninstallService(manager: ServiceManager, name: string): Promise<boolean> {
   const file = manager.fileOf(name);
   if (!isOurs(file)) return false;

@@ -98,7 +98,7 @@ function leftAfterStop({ store, catalog }: Workspace, name: string | undefined):
   };
 }
 
-/** Stops the resident of that name, if there is one, or else all. With serve down, it keeps the next serve from starting them. */
+/** Stops the named resident or, with no name, all. With serve down, marks them stopped for the next serve. */
 async function stopResidents(
   { socket }: Locations,
   { catalog, store }: Workspace,

@@ -80,7 +80,7 @@ export function triggerServed(
   name: string,
   { set, event, at, wait }: TriggerFlags,
 ): Promise<RunView> {
-  // Only a run that waits for the new one has to share its place with it.
+  // Only with --wait must the new run share the enclosing run's place under `max_concurrent`.
   const parent = wait ? enclosingRun() : undefined;
   const body = {
     params: set,

@@ -74,7 +74,7 @@ function reportCycles(followers: Follower[], problems: Problem[]): void {
   }
 }
 
-/** The file with those of the problems that are about its harnesses, unless it has them already. */
+/** Adds to the file each problem that is about one of its harnesses and is not listed yet. */
 export function withProblems<File extends ConfigFile>(file: File, problems: Problem[]): File {
   const identity = ({ harness, message }: Problem): string => `${harness} ${message}`;
   const known = new Set(file.problems.map(identity));

@@ -55,7 +55,7 @@ export class LiveConfig {
     return !this.latest.oneShot(name) && !file.problems.some(isError) && statOf(file.path) !== undefined;
   }
 
-  /** For a project that has been taken down, whose harnesses are not to be waited for. */
+  /** Notes that a project was taken down, so that `mayReturn` is false for its harnesses. */
   release(project: Project): void {
     this.#released = project.name;
   }

@@ -40,7 +40,7 @@ interface Common {
 }
 
 export interface Inherited {
-  /** The one that it is written in. */
+  /** The preset that the value is written in. */
   preset: string;
   /** As it is written there; null where it may be a secret. */
   value: Plain | null;
@@ -49,7 +49,7 @@ export interface Inherited {
 export interface OneShot extends Common {
   mode: "oneshot";
   agent: Agent;
-  /** Each takes over when those before it cannot use their accounts. */
+  /** Each fallback takes over when the agents before it cannot use their accounts. */
   fallbacks: Agent[];
   /** Only a `command` can do without. */
   prompt: PromptSource | null;
@@ -134,7 +134,7 @@ export function isGuarded(harness: Omit<OneShot, "guarded" | "hasOwnFolder" | "s
   return (worktree !== null || hasInput) && agentsOf(harness).some(({ kind }) => kind !== "command");
 }
 
-/** Those that load, and have a sandbox. */
+/** The one-shots that have a sandbox and no load error. */
 export const confinedAmong = (harnesses: Harness[]): OneShot[] =>
   harnesses.filter((harness) => harness.mode === "oneshot").filter(({ sandbox, error }) => sandbox && error === null);
 

@@ -28,7 +28,7 @@ export class ConfigFollower {
     this.#watcher = new ConfigWatcher(onChange);
   }
 
-  /** For after each load. `loadedAt` is when it began. */
+  /** Watches the files of the load that began at `loadedAt`, and returns what is new in it. */
   loaded(loadedAt: number): LoadNews {
     const { catalog, latest, problems, settings } = this.#config;
     const files = [...latest.files.flatMap((file) => file.sources), ...latest.settings.notify.envFiles];

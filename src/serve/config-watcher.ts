@@ -33,7 +33,7 @@ export class ConfigWatcher {
       ...(statOf(path)?.isDirectory() ? [path] : []),
     ]);
     this.#stopWatching = watchFolders([...new Set(folders)], () => this.check());
-    // Taken first, so that a save is either seen below or differs from it.
+    // The fingerprint comes before the look at file times, so that one of the two catches any save.
     const fingerprint = fingerprintOf(this.#paths);
     // A save during the load may not have been read.
     const isRecent = (time = 0): boolean => time >= readAt - CLOCK_SLACK_MS && time <= Date.now() + CLOCK_SLACK_MS;

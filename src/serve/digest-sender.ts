@@ -33,7 +33,7 @@ export class DigestSender {
   readonly #parts: DigestParts;
   #armed: { schedule: Schedule; slot: StoredSlot } | undefined;
   #isLooking = false;
-  /** Set once all is known for the digest that is due. */
+  /** Set by `#lookAround`, which the digest that is due waits for. */
   #sources: SourceView[] | undefined;
 
   constructor(parts: DigestParts) {

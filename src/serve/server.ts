@@ -195,7 +195,7 @@ export class Server {
       .then(() => (fault ? this.#ending.reject(fault) : this.#ending.resolve()), this.#ending.reject);
   }
 
-  /** Those of the config, and the backlogs. */
+  /** The config's harnesses, and the backlogs. */
   harnesses(): Harness[] {
     return [...this.config.catalog.harnesses, ...backlogHarnesses(this.config.catalog, this.store)];
   }
@@ -293,7 +293,7 @@ export class Server {
     this.stop({ keepRuns: false, fault: new UserError(summary) });
   }
 
-  /** After a load: listens where it says, watches its files and tells of its new problems. Returns whether it is worth telling of. */
+  /** Opens the config's ports, watches its files and reports its new problems. Returns whether the config changed. */
   #afterLoad(loadedAt: number): boolean {
     this.sources.listen();
     this.#metricsPort.follow({ listen: this.config.settings.metrics.listen, tls: null });

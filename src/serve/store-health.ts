@@ -21,7 +21,7 @@ export interface HealthParts {
 
 /** Whether the store takes writes. Each change of that is an alert, which waits in an outbox in memory. */
 export class StoreHealth {
-  /** Why it does not. */
+  /** Why the store cannot be written; null when it can. */
   error: string | null = null;
   readonly #parts: HealthParts;
   readonly #sentAt = new Map<string, number>();

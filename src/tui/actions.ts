@@ -30,7 +30,7 @@ import { writeAndApprove } from "./form/write.ts";
 import { openResidentLog, openRunLog } from "./logs.ts";
 import { ParamsPrompt } from "./params.ts";
 
-/** Tells the user what was done, once the list shows it. */
+/** Refreshes the list first, so that the message never runs ahead of what the list shows. */
 async function report({ app, live }: Session, done: string): Promise<void> {
   await live.refresh();
   app.say(done);
@@ -72,7 +72,7 @@ async function runOnce(session: Session, view: HarnessView, set?: Record<string,
   const { app, live, locations } = session;
   if (live.survey && isServed(live.survey, view)) {
     const run = await triggerServed(locations, view.name, { set });
-    // The message may outlast the run.
+    // Not "running": the message may still be on screen when the run has ended.
     const result = run.outcome === "running" ? `started run ${run.id}` : resultLine(run, noColour);
     return report(session, `${view.name}: ${result}`);
   }

@@ -25,7 +25,7 @@ interface Notice {
   text: string;
   tone: Tone | null;
   until: number;
-  /** Makes it a question. */
+  /** Makes the notice a question, and runs when the answer is yes. */
   onYes?(): unknown;
 }
 
@@ -40,7 +40,7 @@ export class App {
   #isReleased = false;
 
   constructor() {
-    // Otherwise the library would run tmux to detect them.
+    // Otherwise pi-tui would run tmux to detect the terminal's capabilities.
     pi.setCapabilities({ images: null, trueColor: false, hyperlinks: false });
     // Without the mouse, the terminal's own selection goes on working.
     const tui = new pi.TuiAltScreen(new pi.ProcessTerminal(), false, undefined, { mouse: false });
@@ -57,7 +57,7 @@ export class App {
 
   async run(first: Screen): Promise<void> {
     for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => this.quit());
-    // While another program has the terminal, Ctrl-C is meant for that.
+    // While the editor or a resident has the terminal, Ctrl-C must not end the dashboard.
     process.on("SIGINT", () => this.#isReleased || this.quit());
     process.stdin.on("error", () => this.quit());
     process.stdout.on("error", () => this.quit());
@@ -67,7 +67,7 @@ export class App {
       await this.#ended.promise;
     } finally {
       clearTimeout(this.#timer);
-      // Such a terminal also reports the release of the key that quit, which would land in the shell.
+      // With the kitty protocol, the release of the key that quit is reported too, and would land in the shell.
       if (pi.isKittyProtocolActive()) await this.tui.terminal.drainInput();
       if (!this.#isReleased) this.tui.stop({ preserveScreen: true });
     }
@@ -113,7 +113,7 @@ export class App {
     this.#notice = { text: question, tone: "yellow", until: Infinity, onYes };
   }
 
-  /** Lets `work` have the terminal, as it was before the app took it. */
+  /** Restores the terminal for `work`, and takes it back afterwards. */
   async releaseTerminal<T>(work: () => Promise<T> | T): Promise<T> {
     this.#isReleased = true;
     this.tui.stop({ preserveScreen: true });
@@ -127,7 +127,7 @@ export class App {
     }
   }
 
-  /** Does something on the user's behalf. If it fails, the user is told and the app goes on. */
+  /** Runs an action, and shows any error as a message instead of ending the app. */
   async attempt(action: () => unknown): Promise<void> {
     try {
       await action();

@@ -36,7 +36,7 @@ export class Cursor<Item> {
     return `${Math.min(this.#index + 1, this.items.length)}/${this.items.length}`;
   }
 
-  /** Stays on the same item if that is still there, and else at the same place. */
+  /** Replaces the items. The selection follows its item or, if the item has gone, keeps its index. */
   show(items: Item[], identity = this.selected && this.#identity(this.selected)): void {
     const found = items.findIndex((item) => this.#identity(item) === identity);
     this.items = items;

@@ -81,7 +81,7 @@ export class Detail {
   }
 }
 
-/** A few lines of each fact, so that the body has its room. What that leaves `spare` goes to the last ones: the outcomes. */
+/** Cuts each fact to a few lines, to leave room for the body. `spare` lines go to the last facts, the outcomes. */
 function shorten(facts: string[][], spare: number): string[] {
   let left = Math.max(0, spare);
   const shortened = facts.toReversed().map((lines) => {

@@ -27,7 +27,7 @@ export class HarnessList {
     return this.#cursor.selected;
   }
 
-  /** The lines that it takes to show them all. */
+  /** The lines needed to show every harness. */
   get height(): number {
     return this.#all.length + 2 + Number(this.isTyping);
   }

@@ -47,7 +47,7 @@ export class Home implements Screen {
     const { app, live, branches } = this.#session;
     const isFirst = !live.survey;
     const surveyed = await live.poll();
-    // Some may have been merged since they were last counted.
+    // The store may count branches that have since been merged by hand.
     if (isFirst && branches.waiting > 0) void app.attempt(() => branches.look());
     if (isFirst && app.isShowing(this) && live.store?.tasks.inState("waiting").length)
       app.open(new Tasks(this.#session));

@@ -18,7 +18,7 @@ const TIMEOUT_MS = 4 * SECOND;
  * has changed, serve has gone or a schedule is due. Any other change shows within a minute.
  */
 export class LiveSurvey {
-  /** Undefined until the first has been taken. */
+  /** Undefined until the first survey has been taken. */
   survey: Survey | undefined;
   /** For reading the history that the survey is about. */
   store: Store | undefined;
@@ -39,7 +39,7 @@ export class LiveSurvey {
     this.#locations = locations;
   }
 
-  /** Whether it took a new one. */
+  /** Takes a new survey if one is due, and returns whether it did. */
   async poll(): Promise<boolean> {
     const now = Date.now();
     if (now < this.#notBefore) return false;

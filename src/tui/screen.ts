@@ -9,7 +9,7 @@ export interface Binding {
   keys: string[];
   /** A word or two for the footer, which leaves out a binding that has none. */
   label?: string | false;
-  /** Without it, the binding is only a hint about keys that are handled elsewhere. */
+  /** A binding with no `run` is only a hint in the footer, for keys that are handled elsewhere. */
   run?(): unknown;
 }
 

@@ -7,7 +7,7 @@ import { paint, wrap } from "./layout.ts";
 
 /** The end of a log, however long that is or grows. */
 export class Tail {
-  /** Whether there was more before it. */
+  /** Whether the start of the log has been left out. */
   isCut = false;
   readonly #reader: LineReader;
   readonly #maxBytes: number;

@@ -196,7 +196,7 @@ function behindFault({ tasks }: Store, harness: string): Concern[] {
   return [concern(harness, "fault", message, `mend the fault, then ${advice("resume", harness)}`)];
 }
 
-/** Each harness that missed them is told. A webhook that fires none any more stands in for one. */
+/** One concern for each harness that missed refused events, or for the webhook itself if it fires no harness now. */
 function refusedEvents(store: Store, views: HarnessView[], since: number): Concern[] {
   return store.sources.refusalsSince(since).flatMap(({ webhook, status, reason, count, events }) => {
     const source = `webhook.${webhook}`;

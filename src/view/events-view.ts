@@ -28,7 +28,7 @@ export interface WaitingEvents {
 export interface LineSummary {
   /** Of the tasks with input. */
   count: number;
-  /** The first two of those. When the first is a retry, the second has waited longer. */
+  /** The first two tasks with input. When the first is a retry, the second has waited longer. */
   front: Task[];
   later: Task[];
   /** The release that makes up for the slots that a hold has cost. */

@@ -54,7 +54,7 @@ export function nextRunTime(harness: OneShot, store: Store, prospects: Prospects
   const retries = queued
     .filter((task) => notBeforeOf(task) > 0 && (task.whenBlocked === "wait" || notBeforeOf(task) >= cappedUntil))
     .map((task) => Math.max(notBeforeOf(task), cappedUntil));
-  // Any slot before then would overlap them.
+  // The retries take every place, so a slot before the first retry would be skipped as an overlap.
   if (retries.length >= harness.maxParallel) return Math.min(...retries);
   const dayOfPauseEnds = standing.paused ? new Date(standing.pausedAt ?? now).setHours(24, 0, 0, -1) : 0;
   const free = Math.max(now, heldUntil ?? 0, dayOfPauseEnds);

@@ -50,7 +50,7 @@ export interface SourceFacts {
   problemsOfWatch(harness: OneShot & { watch: string }): string[];
 }
 
-/** How a message names it. Only a webhook's name is its own. */
+/** How a message names the source. Only a webhook's name is unique, so the others name their harness too. */
 export const sourceLabel = ({ source, kind, harnesses }: SourceView): string =>
   kind === "webhook" ? source : `${source} (for ${harnesses[0]})`;
 

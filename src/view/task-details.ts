@@ -35,7 +35,7 @@ export interface WholeTask extends TaskView {
 export function wholeTask(task: Task, store: Store, catalog: Catalog, now: number): WholeTask {
   const { params = {}, event, added } = task.input;
   const harness = added && catalog.harnessFor(task.run);
-  // What keeps back the first of a line keeps back the rest, though each added task has a harness of its own.
+  // The line's first task is explained too: its obstacle is this task's, though each added task has its own harness.
   const ahead = added ? store.tasks.line(task.harness, 1) : [];
   const runs = store.runs.ofTask(task.id);
   return {

@@ -47,7 +47,7 @@ export function listTasks(store: Store, harness: string | undefined, withClosed:
   ];
 }
 
-/** Only the config can tell why a task is queued, so that has to be given. */
+/** The caller gives `whyQueued`, since working that out needs the config. */
 export function taskView(task: Task, store: Store, whyQueued?: string): TaskView {
   const { id, harness, state, run } = task;
   const runs = runsInTask(task, store);

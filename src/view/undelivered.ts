@@ -16,12 +16,12 @@ export interface UndeliveredAlert {
   retry_at: string | null;
 }
 
-/** Those that wait, and those that were given up after `since`, oldest first. One that is simply on its way is left out. */
+/** The alerts that wait for a retry or were given up after `since`, oldest first. One on its first try is left out. */
 export function undeliveredAlerts(store: Store, since: number, now: number): UndeliveredAlert[] {
   const outbox = store.alerts.outbox();
   const retried = new Map(outbox.flatMap(({ route, failed }) => (failed?.retryAt ? [[route, failed]] : [])));
   return outbox.flatMap(({ owner, payload, route, failed }) => {
-    // One that has not been tried waits behind one that has.
+    // An untried alert that waits behind a failed one on its route takes that failure as its cause.
     const cause = failed ?? retried.get(route);
     if (cause ? cause.retryAt === null && cause.at < since : !isOwnerDead(owner)) return [];
     return {

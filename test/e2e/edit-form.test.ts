@@ -139,7 +139,8 @@ onTerminal(
   "a rename keeps comments, sub-tables and profiles, says where the history is, and waits for a run",
   async (box) => {
     const main = "[server]\nharness_d = \"more\"\n[profile.day]\nharnesses = ['job'] # mine\n";
-    const config = '# About it.\n[harness.job] # job\ncommand = ["work", "job"]\n\n[harness.job.env]\njob = "job"\n';
+    const config =
+      '# About it.\n[harness.job] # job\ncommand = ["work", "job"]\nmemory = true\n\n[harness.job.env]\njob = "job"\n';
     box.config(main);
     const dropIn = box.write(".config/harness/more/job.toml", config);
     box.script("work", 'until [ -e "$HOME/go" ]; do sleep 0.1; done');
@@ -154,7 +155,9 @@ onTerminal(
     await run.done;
     chmodSync(box.configPath, 0o444);
     pane.press("C-s");
-    expect(await pane.shows("is read-only")).toMatch(/history stays under the old name \(harness runs\s+job\)/);
+    const screen = await pane.shows("is read-only");
+    expect(screen).toMatch(/history stays under the old name \(harness runs\s+job\)/);
+    expect(screen.match(/memory\s+starts\s+empty/g)).toHaveLength(1);
     expect(box.read(dropIn)).toBe(config);
 
     chmodSync(box.configPath, 0o644);

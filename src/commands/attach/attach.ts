@@ -67,7 +67,7 @@ export async function attachTo({ socket }: Locations, name: string, readOnly = f
   return viewer.watch().finally(restoreTerminal);
 }
 
-/** Returns a function that undoes it. */
+/** Puts the terminal in raw mode for the viewer, and returns a function that restores it. */
 function takeTerminal(viewer: Viewer): () => void {
   const { stdin } = process;
   const wasRaw = stdin.isRaw;

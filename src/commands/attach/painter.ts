@@ -10,7 +10,7 @@ const [WRAP, CURSOR, ALTERNATE_SCREEN, WHOLE_FRAME] = [7, 25, 1049, 2026];
 export const ENTER = `${set([ALTERNATE_SCREEN], true)}${set([WRAP], false)}\x1b[2J`;
 export const LEAVE = `\x1b[0m${set([...INPUT_MODES, ALTERNATE_SCREEN], false)}${set([WRAP, CURSOR], true)}`;
 
-/** Turns each picture of a screen into what a terminal that shows the one before must be sent. */
+/** Turns each picture of a screen into the escape sequences that update the terminal from the picture before. */
 export class Painter {
   #lines: string[] = [];
   #modes: number[] = [];

@@ -92,7 +92,7 @@ export class Viewer {
     }
   }
 
-  /** In order, and with this terminal's size: the screen fits whoever used it last. */
+  /** Sends keys in order, with this terminal's size, so that the resident's screen fits whoever typed last. */
   #send(text: string): void {
     if (this.#readOnly) return;
     const joinsQueued = this.#unsent !== "";

@@ -63,7 +63,7 @@ export async function askServe<Reply>(
 export const servedSources = (socket: string, cancel?: AbortSignal): Promise<SourceView[] | undefined> =>
   askServe(socket, "GET", "/v1/triggers", undefined, cancel);
 
-/** For what only serve can do. */
+/** A POST that throws when serve is not running. */
 export async function tellServe<Reply>(socket: string, route: string, body?: object): Promise<Reply> {
   const reply = await askServe<Reply>(socket, "POST", route, body);
   if (reply === undefined) throw new UserError(NOT_RUNNING);
@@ -75,6 +75,6 @@ export function serveStatus({ socket }: Locations): Promise<ServeStatus | undefi
   return askServe(socket, "GET", "/v1/status");
 }
 
-/** Returns how the harness then stands. */
+/** Returns the harness's state once the order has been carried out. */
 export const tellHarness = (socket: string, name: string, order: "start" | "stop" | "restart"): Promise<HarnessView> =>
   tellServe(socket, `${harnessRoute(name)}/${order}`);

@@ -9,7 +9,7 @@ import { realHost } from "../../worker/host.ts";
 import { type Definitions, Transactor } from "../../worker/transactor.ts";
 import { Worker } from "../../worker/worker.ts";
 
-/** Makes the store, if there is none yet. */
+/** Opens a worker for this process, and makes the store if there is none yet. */
 export async function openWorker(
   stateFolder: string,
   definitions: Definitions,

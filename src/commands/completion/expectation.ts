@@ -80,7 +80,7 @@ const LOOK_UPS: Record<string, Expectation["lookUp"]> = {
   file: "files",
 };
 
-/** These take any run that left a branch, but it is nearly always one that waits. */
+/** These verbs take any run that left a branch, but only the runs that wait for review are offered. */
 const REVIEWING = ["diff", "accept"];
 
 function placeholderFor({ names }: Outline, parameter: Parameter, typed: string): string {

@@ -25,7 +25,7 @@ export async function knownNames(locations: Locations): Promise<{ harnesses: str
 /** Of each harness's queued tasks, the first so many are offered. */
 const QUEUED_OFFERED = 100;
 
-/** Each kind takes in the one before: those that wait for review, those of open tasks, and the latest. It never throws. */
+/** The runs that wait for review; "open tasks" adds their runs, and "runs" the latest too. It never throws. */
 export function knownRuns(locations: Locations, kind: "waiting runs" | "open tasks" | "runs"): Run[] {
   return fromStore(locations, (store) => {
     const { runs, tasks } = store;

@@ -17,7 +17,7 @@ const CLOSING = `
 \`harness help VERB\` explains one verb, and \`harness help all\` lists them all.
 With no verb, on a terminal, harness opens the dashboard.`;
 
-/** Call it once the verbs are declared, since a verb copies the help settings that the program has at that time. */
+/** Call this after the verbs are declared, or each verb would copy the program's short help. */
 export function declareHelp(program: Program): Program {
   const named = (name: string): CommandUnknownOpts | undefined =>
     program.commands.find((verb) => [verb.name(), ...verb.aliases()].includes(name));

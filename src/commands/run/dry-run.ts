@@ -38,7 +38,7 @@ interface DryInvocation extends Pick<Invocation, "argv" | "delivery"> {
 interface DryRun extends DryInvocation {
   /** A loop has one for each role, and shows its first role's as its own. */
   roles?: (DryInvocation & { role: RoleName; prompt: string })[];
-  /** Where it is not simply what the user wrote. */
+  /** Only when the prompt that would be sent differs from what the user wrote. */
   prompt?: string;
   context?: string[];
   on_success?: string[];

@@ -86,7 +86,7 @@ async function carryOut(worker: Worker, job: Job, interrupt: AbortSignal): Promi
     if (carriedOut) await carriedOut;
     else if (interrupt.aborted) {
       await shutDown;
-      // Should it still be active, another process has taken it over, or the store would not take its ending.
+      // The run is still active only if another process took it over, or the store refused to record its end.
       await transactor.transactSoon(
         (tx) => current().endedAt === null && requestStop(tx, taskOf(store, run), "shutdown"),
       );

@@ -23,7 +23,7 @@ export function declare({ verb, act }: Kit): void {
 }
 
 async function run(context: Context, name: string, options: OrderFlags & { dryRun?: boolean }): Promise<number> {
-  // A person may try an edit before `up`. A step of another run is no person.
+  // A person may try an edit before `up`, but a step of another run gets only the approved project file.
   const workspace = openWorkspace(context.locations, undefined, enclosingRun() ? undefined : "current");
   const { catalog } = workspace;
   const harness = oneShotToRun(context.locations, workspace, name);
@@ -54,7 +54,7 @@ function oneShotToRun(
   name: string,
 ): OneShot {
   requireConfig(locations, catalog);
-  // Another project's errors are its own affair.
+  // Only the errors of the main config and of the harness's own project keep it from running.
   const onlyInMain = catalog.get(name) && !catalog.get(`${project?.name}/${name}`);
   const named = catalog.projects.find((each) => name.startsWith(`${each.name}/`));
   const owner = name.includes("/") ? named : onlyInMain ? undefined : project;

@@ -23,7 +23,7 @@ interface Pane {
   show(event: ServeEvent): void;
 }
 
-/** Holds the opening, and the events after it, until the residents have started: before, it would list them as stopped. */
+/** Delays the opening table and later events until the residents have started, or the table would call them stopped. */
 function onceSettled(pane: Pane): Pane {
   let held: ServeEvent[] | undefined;
   return {

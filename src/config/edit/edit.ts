@@ -46,7 +46,7 @@ function set(source: Source, table: Path, key: Path, value: Literal): string {
 const holds = (node: AST.TOMLContentNode | undefined, value: Literal | undefined): boolean =>
   node?.type === "TOMLValue" && node.value === value;
 
-/** A list changes an item at a time, so that the others keep their lines and comments. Undefined once it is right. */
+/** Changes one item of a list, so that the other items keep their lines and comments. Undefined when none differs. */
 function stepToward(source: Source, list: AST.TOMLArray, wanted: string[]): string | undefined {
   const { elements } = list;
   const differing = wanted.findIndex((item, index) => !holds(elements[index], item));

@@ -18,7 +18,7 @@ export function readVerbatim(path: string): string {
   }
 }
 
-/** By its mode too, which would not stop root. */
+/** Checks the mode bits too, since `access` lets root write any file. */
 export function isReadOnly(path: string): boolean {
   const stats = statOf(path);
   if (!stats) return false;
@@ -61,7 +61,7 @@ export function createFile(path: string, text: string): void {
 /** Replaces the file, or the one that it links to, in one step and with its mode, provided that it still holds `expected`. */
 function replaceFile({ path, expected, text }: Replacement): void {
   const target = followLink(path);
-  // A rename would go through all the same.
+  // The rename below would replace a read-only file without complaint.
   if (isReadOnly(target))
     throw new UserError(
       `${abbreviateHome(target)} is read-only, so nothing was written. Make it writable and try again`,

@@ -44,10 +44,10 @@ export interface Trial {
   remarks: Remark[];
 }
 
-/** The loader has no key to pin this on, and cannot say it of a table that is yet to be written. */
+/** The loader cannot report a missing kind here: it has no key to point at, and a new table is not written yet. */
 const NO_KIND: Remark = { severity: "error", key: "harness", message: "choose an agent, or set command", remedy: "" };
 
-/** One harness, or the place for a new one, in its file as that was when this was made. */
+/** An edit of one harness, old or new, against the text that its file had when the edit began. */
 export class HarnessEdit {
   readonly file: string;
   /** Its name within the file; null for a new harness. */
@@ -158,7 +158,7 @@ export class HarnessEdit {
     return { path: this.file, expected: this.#text, text };
   }
 
-  /** Variables go among those that there are. The first go with the harness's other keys, not in a far-off table. */
+  /** New variables join the existing table. With none, they become dotted keys beside the harness's other keys. */
   #withVariables(text: string, path: Path, table: VariableTable, changes: Changes): string {
     return this.written.has(table)
       ? editTable(text, [...path, table], changes)

@@ -38,7 +38,7 @@ export function reportCautions(
 function checkWorkdir(harness: Harness, { values, has, at }: HarnessFields, report: Report): void {
   const { workdir } = harness;
   if (harness.mode === "oneshot" && harness.hasOwnFolder) return;
-  // A placeholder in it has been reported.
+  // A workdir with a placeholder has its own error already.
   if (has("workdir") && placeholdersIn(workdir).length === 0 && !statOf(workdir)?.isDirectory()) {
     const fault = statOf(workdir) ? "is not a folder" : "does not exist";
     report.warning(at("workdir"), `workdir ${fault}: ${workdir}`, missingRemedy(workdir, "Runs fail until it is one."));

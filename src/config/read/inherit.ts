@@ -7,7 +7,7 @@ import { kindIn, type Shape, shapeOf } from "./shape.ts";
 /** Setting one key of a group replaces whichever of them was inherited. */
 const ALTERNATIVES: (readonly string[])[] = [PROMPT_KEYS, ["command", "argv"]];
 
-/** These mean nothing to another kind of agent. */
+/** These keys are not inherited by a harness with another kind of agent. */
 const OF_ONE_KIND = ["harness", "command", "argv", "executable", "model", "extra_args", "args"];
 
 /** `over` on top of `base`. Tables merge, but only one level deep, so a loop's role is replaced whole. */

@@ -71,7 +71,7 @@ function verbatimTexts(key: Name, { loop, prompt }: OneShot, { values }: Harness
     const braces = path && files.bracesInPrompt(path);
     return Array.isArray(braces) ? braces : [];
   };
-  // `checkPlaceholders` has seen to a script.
+  // `checkPlaceholders` already checks a step that is written as a string.
   if (STEP_KEYS.some((step) => step === key) && typeof values[key] === "string") return [];
   if (key === "prompt_file") return prompt?.isTemplate ? [] : inFile(values[key]);
   if (key === "system_prompt_file") return inFile(values[key]);

@@ -29,7 +29,7 @@ export function readMetrics({ values, has, at }: Fields<typeof SERVER_KEYS>, rep
   }
   const token =
     tokenFile && reportingFaults("metrics_token_file", at("metrics_token_file"), report, () => readToken(tokenFile));
-  // Never open to all for want of a token.
+  // A token that cannot be read turns the listener off, or the metrics would be open to all.
   return token ? { listen, token, tokenFile } : off;
 }
 

@@ -68,7 +68,7 @@ function readEvents({ values, at }: NotifyFields, report: Report): AlertEvent[] 
   return [...new Set(events)];
 }
 
-/** Null when it is absent or wrong. No message quotes it. */
+/** The URL with its variables filled in; null when it is absent or wrong. No message quotes the URL. */
 function expandUrl(
   key: "url" | "heartbeat_url",
   { values, at }: NotifyFields,

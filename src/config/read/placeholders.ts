@@ -98,7 +98,7 @@ function refusePlaceholders(key: (typeof STEP_KEYS)[number], script: string, pla
 
 function checkUse({ name, isOptional }: Use, site: Site, harness: OneShot, context: HarnessContext): void {
   const { place, report } = context;
-  // `checkPromptTokens` has seen to these.
+  // `checkPromptTokens` already checks the prompt's placeholders.
   if (PROMPT_PLACEHOLDERS.some((known) => known === name)) return;
   const wrong = wrongName(name, harness);
   if (wrong) report.error(place, `{{${name}}} ${wrong.message}`, wrong.remedy);

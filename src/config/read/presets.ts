@@ -43,7 +43,7 @@ export class Presets {
     for (const name of this.#declared.keys()) this.#resolve(name, []);
   }
 
-  /** Whether a preset has been told of a mistake at this place, which its heirs need not repeat. */
+  /** Whether a preset has a problem at this place, so that the harnesses that extend it need not repeat it. */
   hasReported = (place: Place): boolean => this.#faulted.size > 0 && this.#faulted.has(addressOf(place));
 
   /** A harness's table with what it inherits. */

@@ -40,7 +40,7 @@ export function readTasksTable(written: Table, place: Place, around: FileContext
     const remedy = "Remove it. If this table is a harness, rename it [harness.tasks].";
     report.error(written.get(key)?.keyPlace ?? place, `[tasks] is for \`harness add\`, and takes no ${key}`, remedy);
   }
-  // What is said about a key that the user did not write is told apart by its line.
+  // Keys that the user did not write get line 0, so that problems with them can be left out below.
   const unwritten = { ...topOf(place.file), line: 0 };
   const fixed = tableFrom(fixedKeys("/REPOSITORY"), unwritten);
   const { table, error } = around.presets.extend(new Map([...written, ...fixed]), report);

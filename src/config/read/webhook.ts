@@ -19,7 +19,7 @@ import { FileChecks, reportingFaults } from "./file-checks.ts";
 type ListenerFields = Fields<typeof LISTENER_KEYS>;
 type WebhookFields = Fields<typeof WEBHOOK_KEYS>;
 
-/** It is a part of a URL, as it stands. */
+/** A webhook's name stands unescaped in its URL. */
 const NAME = /^\w[\w.-]{0,99}$/;
 const BASE64_SECRET = /^(whsec_)?([A-Za-z\d+/]{4})*([A-Za-z\d+/]{4}|[A-Za-z\d+/]{3}=|[A-Za-z\d+/]{2}==)$/;
 const NO_ACTORS = "Remove trusted_actors, and check the sender in a precondition, which gets the body on stdin.";
@@ -44,7 +44,7 @@ export function readWebhooks(tables: Table | undefined, server: ListenerFields, 
     }
     const known = new Map([...value].filter(([key]) => key !== "trusted_actors"));
     const fields = readFields(WEBHOOK_KEYS, known, { ...context, place });
-    // Ignoring it would let in the senders that it keeps out.
+    // Ignoring `trusted_actors` would let in the senders that it was written to keep out.
     const actors = value.get("trusted_actors");
     if (actors) report.error(actors.keyPlace, `webhook "${name}" cannot check who caused an event`, NO_ACTORS);
     if (!NAME.test(name))
@@ -61,7 +61,7 @@ export function readWebhooks(tables: Table | undefined, server: ListenerFields, 
   });
   const files = cert ? [cert, ...secretFiles] : secretFiles;
   const tls = readTls(server, report);
-  // Never in the clear for want of a certificate.
+  // A certificate that cannot be read turns the listener off, or webhooks would arrive unencrypted.
   return { listen: (cert || key) && !tls ? null : listen, tls, tables: webhooks, files, secretFiles };
 }
 
@@ -119,13 +119,13 @@ function checkHeaders(verify: Scheme, { values, has, at }: WebhookFields, report
   if (has("events") && !has("event_header") && ["hmac-sha256", "bearer"].includes(verify))
     report.error(at("events"), "events needs event_header", "Name the header that has the event's name.");
   for (const key of ["event_header", "delivery_header"] as const) {
-    // Its value would be stored and shown.
+    // The header's value, which is the secret or a signature, would be stored and shown.
     if (values[key] && ["authorization", "webhook-signature", values.signature_header].includes(values[key]))
       report.error(at(key), `${key} names the header that proves the sender`, "Name another one.");
   }
 }
 
-/** Undefined when there is none to use. No message quotes it. */
+/** Undefined when there is no usable secret. No message quotes the secret. */
 function readSecret(name: string, { values, has, at }: WebhookFields, report: Report): string | undefined {
   const variable = values.secret;
   if (!has("secret"))

@@ -21,7 +21,7 @@ export class Draft {
     this.trial = this.#attempt();
   }
 
-  /** Those that apply now. */
+  /** The rows to show. The row for a new prompt is there only while its file is missing, or it has text. */
   get rows(): Row[] {
     const { missingPrompt, harness } = this.trial;
     const isTemplate = Boolean(harness?.mode === "oneshot" && harness.prompt?.isTemplate);

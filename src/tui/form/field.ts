@@ -8,14 +8,14 @@ import { withoutStandIns, withStandIns } from "../stand-ins.ts";
 /** The part of a form's row that takes input. */
 export interface Field {
   text(): string;
-  /** How it looks while it has the focus. `unset` is what holds while it is empty. */
+  /** The field's lines while it has the focus. `unset` is shown in an empty field. */
   render(width: number, unset?: string): string[];
   type(data: string): void;
   /** Moves within the text, and says whether there was anywhere to move to. */
   move?(direction: "up" | "down"): boolean;
-  /** The keys that are particular to it. */
+  /** The field's own keys, beside the form's. */
   bindings?(): Binding[];
-  /** How it looks without the focus, if not as its text. */
+  /** What is shown in place of the text while the focus is elsewhere. */
   summary?(): string | undefined;
   /** Called when the focus moves on. */
   leave?(): void;

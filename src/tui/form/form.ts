@@ -31,7 +31,7 @@ export class Form implements Screen {
   #focus: string;
   #top = 0;
   #lull: ReturnType<typeof setTimeout> | undefined;
-  /** Until then, a new harness is not told off for what has yet to be filled in. */
+  /** Until the first save, a new harness shows no errors for the fields that are not filled in yet. */
   #hasTriedToSave = false;
   #serveZone: string | undefined;
 
@@ -113,7 +113,7 @@ export class Form implements Screen {
   }
 
   #step(by: number): void {
-    // Whether a row for its text comes next depends on what has just been typed.
+    // Checked now, since the next row is the new prompt's only if the file just named is missing.
     if (/^prompt_\w*file$/.test(this.#focus) && isChanged(this.#row)) this.#draft.check();
     const { rows } = this.#draft;
     this.#moveTo(rows[clamp(rows.indexOf(this.#row) + by, 0, rows.length - 1)]);

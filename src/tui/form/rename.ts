@@ -7,7 +7,7 @@ import { followersOf } from "../../queue/events.ts";
 import { shellWords } from "../../text/plain.ts";
 import { harnessViews } from "../../view/harness-view.ts";
 
-/** What stands against giving a harness another name now, and what it would leave behind: the store knows it by name. */
+/** The errors and warnings for renaming a harness now. The store knows it by name, so its records stay behind. */
 export function remarksOnRenaming(locations: Locations, harness: Harness): Remark[] {
   const { store, catalog } = openWorkspace(locations);
   const [view] = harnessViews([harness], { store, settings: catalog.settings, now: Date.now() });

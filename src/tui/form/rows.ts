@@ -18,15 +18,15 @@ type Subject =
   | { kind: "new prompt"; isTemplate: boolean };
 
 export type Row = Subject & {
-  /** No two rows have the same. Remarks find their row by it. */
+  /** Unique in the form. A remark's `key` is its row's name. */
   name: string;
   label: string;
   group: string;
   help: string;
-  /** What holds while it is empty. */
+  /** What an empty field shows, such as the default. */
   unset: string;
   field: Field;
-  /** Its text when the form was opened. As long as it has that, the key is not touched. */
+  /** The field's text when the form was opened. A key whose text is unchanged is not written. */
   initial: string | null;
   /** Whether the written value is of the wrong type, as in `retries = "3"`. Typing the same text again mends that. */
   isMistyped?: boolean;
@@ -137,7 +137,7 @@ export function newVariableRow(table: VariableTable): Row {
   return { ...rowOf(table, group, adding, lineField("")), kind: "new variable", table, unset: `add one as ${example}` };
 }
 
-/** With no `value`, it is a new one. */
+/** `value` is undefined for a variable that is being added. */
 export function variableRow(tui: TUI, table: VariableTable, name: string, value?: Value): Row {
   const { group, help, unset } = VARIABLE_TABLES[table];
   const written = value === undefined ? undefined : valueAsEntry(HARNESS_KEYS.description, value);

@@ -2,7 +2,7 @@ import type { TUI } from "@earendil-works/pi-tui";
 import { paint } from "../layout.ts";
 import { type Field, linesField, PASTE_END, PASTE_START } from "./field.ts";
 
-/** Of one length, which tells nothing of the value. */
+/** Always the same length, so that the length of the secret does not show. */
 const HIDDEN = "••••••••";
 
 /**
@@ -11,7 +11,7 @@ const HIDDEN = "••••••••";
  */
 export function secretField(tui: TUI, written: string | undefined): Field {
   let typed = linesField(tui, "");
-  /** Whether `typed` began as the written value, and so is all that there is, even when it is empty. */
+  /** Whether `typed` began as the written value, so that erasing the text leaves an empty value. */
   let isOpened = written === undefined;
   let isShown = false;
 

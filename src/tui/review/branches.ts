@@ -58,7 +58,7 @@ export class Branches {
     return this.all.filter(({ status }) => !isDecided(status)).length;
   }
 
-  /** Takes in what the store says now. */
+  /** Lists the branches again from the store. */
   read(): void {
     const { store } = this.#session.live;
     const runs = store?.runs;
@@ -76,7 +76,7 @@ export class Branches {
     this.onChange();
   }
 
-  /** Asks git whether any has been merged or deleted by other means. */
+  /** Asks git whether a waiting branch has been merged or deleted outside Harness. */
   async look(): Promise<void> {
     this.unreachable = (await listWaiting(this.#session.locations)).unreachable;
     this.read();

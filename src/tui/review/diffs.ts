@@ -18,12 +18,12 @@ export class Diffs {
     this.#onRead = onRead;
   }
 
-  /** The run's diff, or why it cannot be read. Undefined until it has been. */
+  /** The run's diff, or why it cannot be read. Undefined while it is being read. */
   of(id: number): DiffText | string | undefined {
     return this.#read.get(id);
   }
 
-  /** Reads these runs' next, in order, in place of any that were wanted before. */
+  /** Queues the diffs of these runs, in order, in place of the earlier queue. */
   want(ids: number[]): void {
     this.#wanted = ids;
     void this.#readNext();

@@ -44,7 +44,7 @@ export function branchColumns(branches: Branch[]): Column<Branch>[] {
   const columns: Column<Branch>[] = [
     column("RUN", (run) => `${run.id}`),
     { ...column("HARNESS", (run) => oneLine(run.harness)), minWidth: 16 },
-    // Wide enough for what a key makes of it, so that nothing shifts.
+    // Wide enough for "accepting", so that the columns do not shift when a key is pressed.
     { title: "STATE", ...state, width: Math.max(state.width, "… accepting".length) },
     { ...column("REPO", (run) => oneLine(basename(run.repository ?? ""))), minWidth: 10, priority: 4 },
     { ...column("LINES", (run) => lineCounts(run.diffstat)), priority: 3 },

@@ -44,7 +44,7 @@ export class Page {
     this.#top = this.#starts.find((start) => start > this.#top) ?? this.#top;
   }
 
-  /** Before the first comes the answer. */
+  /** From the first file, goes to the agent's answer at the top. */
   previousFile(): void {
     this.#top = this.#starts.findLast((start) => start < this.#top) ?? 0;
   }

@@ -34,7 +34,7 @@ export class Review implements Screen {
   readonly #session: Session;
   readonly #cursor = new Cursor<Branch>(({ run }) => run.id);
   readonly #diffs: Diffs;
-  /** Replies by the run that they are to. One is kept until it has succeeded, so that neither esc nor a failure loses it. */
+  /** Typed replies, by run. Each is kept until its run succeeds, so that neither esc nor a failure loses the text. */
   readonly #drafts = new Map<number, Field>();
   #writing: Writing | undefined;
   #columns: Column<Branch>[] = [];
@@ -161,14 +161,14 @@ export class Review implements Screen {
     this.#session.app.tui.requestRender();
   }
 
-  /** The first from the index `from` on, or else from the top. */
+  /** Selects the first undecided branch at or after `from`, or else from the top. */
   #selectUndecided(from: number): void {
     const { items } = this.#cursor;
     const found = [...items.slice(from), ...items].find(needsDecision);
     if (found) this.#cursor.show(items, found.run.id);
   }
 
-  /** Unless the user has gone on to something else meanwhile. */
+  /** Selects the next undecided branch, unless the user has moved the selection meanwhile. */
   #moveOnFrom({ run }: Branch): void {
     const { items, selected } = this.#cursor;
     if (selected?.run.id === run.id) this.#selectUndecided(items.indexOf(selected) + 1);
