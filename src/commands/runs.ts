@@ -1,5 +1,4 @@
 import { Option } from "@commander-js/extra-typings";
-import { refresh } from "../changes/refresh.ts";
 import { OUTCOMES, type Outcome } from "../model/run.ts";
 import { terminalWidth } from "../platform/terminal.ts";
 import { Store } from "../store/store.ts";
@@ -11,7 +10,7 @@ import { paramsInWords, triggerInWords } from "../view/event-wording.ts";
 import { recentRuns } from "../view/recent-runs.ts";
 import { type RunView, runView } from "../view/run-view.ts";
 import { branchInWords, costInWords, outcomeCell, placeInWords } from "../view/wording.ts";
-import { recordedName } from "./client/history.ts";
+import { refreshNamed } from "./client/history.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { table } from "./print/table.ts";
 import { since, wholeNumber } from "./program/option-values.ts";
@@ -32,8 +31,7 @@ async function runs(
   options: { since?: number; outcome?: Outcome; limit: number },
 ): Promise<number> {
   const store = Store.peek(locations.state);
-  const harness = name === undefined ? undefined : await recordedName(name, store, locations);
-  await refresh(store, { harness });
+  const harness = await refreshNamed(name, store, locations);
   const { runs: records, hasOlder, hasMoreWaiting } = recentRuns(store, { ...options, harness });
   const views = records.map(runView);
   if (json) printJson(views);

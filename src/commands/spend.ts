@@ -1,6 +1,4 @@
 import { Option } from "@commander-js/extra-typings";
-import { refresh } from "../changes/refresh.ts";
-import type { Locations } from "../config/locations.ts";
 import type { SpendKey } from "../store/spend.ts";
 import { Store } from "../store/store.ts";
 import { DAY } from "../text/duration.ts";
@@ -8,7 +6,7 @@ import { oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
 import { formatUsd } from "../text/words.ts";
 import { quotaLines, quotaViews } from "../view/quota.ts";
-import { recordedName } from "./client/history.ts";
+import { refreshNamed } from "./client/history.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { type Column, table } from "./print/table.ts";
 import { since } from "./program/option-values.ts";
@@ -35,7 +33,7 @@ async function spend(
 ): Promise<number> {
   const { since = Date.now() - 30 * DAY, by } = options;
   const store = Store.peek(locations.state);
-  const rows = await spendSince(store, locations, name, since, by);
+  const rows = spendSince(store, since, by, await refreshNamed(name, store, locations));
   const from = localTime(since).slice(0, -3);
   if (json) printJson(rows);
   else if (rows.length === 0) say(`Nothing has run since ${from}.`);
@@ -81,15 +79,7 @@ interface SpendView {
   cost_per_accepted_usd: number | null;
 }
 
-async function spendSince(
-  store: Store,
-  locations: Locations,
-  name: string | undefined,
-  since: number,
-  by: SpendKey,
-): Promise<SpendView[]> {
-  const harness = name === undefined ? undefined : await recordedName(name, store, locations);
-  await refresh(store, { harness });
+function spendSince(store: Store, since: number, by: SpendKey, harness: string | undefined): SpendView[] {
   const rounded = (usd: number): number => Number(usd.toFixed(9));
   return store.spend.breakdown(since, by, harness).map(({ key, costUsd, runs, unpriced, accepted, rejected }) => ({
     key,

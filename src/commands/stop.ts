@@ -1,4 +1,5 @@
 import { Option } from "@commander-js/extra-typings";
+import { advice } from "../alerts/raise.ts";
 import type { Locations } from "../config/locations.ts";
 import type { Run } from "../model/run.ts";
 import { statOf } from "../platform/files.ts";
@@ -7,7 +8,7 @@ import { activeProfile, wishFor } from "../residents/policy.ts";
 import type { RunEvent } from "../run/assignment.ts";
 import { Store } from "../store/store.ts";
 import { UserError } from "../text/errors.ts";
-import { oneLine, shellWords } from "../text/plain.ts";
+import { oneLine } from "../text/plain.ts";
 import { plural } from "../text/words.ts";
 import { type HarnessView, harnessViews } from "../view/harness-view.ts";
 import { runView } from "../view/run-view.ts";
@@ -55,8 +56,7 @@ async function stop(
   if (ended.length + residents.length === 0) say(harness ? `"${harness}" is not running.` : "Nothing is running.");
   const { queued, isArmed } = leftAfterStop(workspace, harness);
   if (queued > 0) say(`${plural(queued, "run")} still queued; \`harness stop --queued\` cancels those too.`);
-  if (harness && isArmed)
-    say(`Its schedule stays armed; \`${shellWords(["harness", "pause", harness])}\` keeps it from firing.`);
+  if (harness && isArmed) say(`Its schedule stays armed; \`${advice("pause", harness)}\` keeps it from firing.`);
   return EXIT.ok;
 }
 

@@ -1,4 +1,3 @@
-import { refresh } from "../changes/refresh.ts";
 import type { Locations } from "../config/locations.ts";
 import type { Task } from "../model/task.ts";
 import { terminalWidth } from "../platform/terminal.ts";
@@ -8,7 +7,7 @@ import { truncate } from "../text/width.ts";
 import { type QuotaView, quotaLines, quotaViews } from "../view/quota.ts";
 import { listTasks, MOST_CLOSED, type TaskView, taskView } from "../view/task-view.ts";
 import { HEADINGS, taskRows } from "../view/task-wording.ts";
-import { recordedName, withStore } from "./client/history.ts";
+import { refreshNamed, withStore } from "./client/history.ts";
 import { paint, print, printJson, say } from "./print/output.ts";
 import { sayCaveats } from "./print/problems.ts";
 import { type AllOption, type Context, EXIT, type Kit } from "./program/verb.ts";
@@ -25,8 +24,7 @@ export function declare({ verb, act }: Kit): void {
 
 async function tasks({ locations, json }: Context, name: string | undefined, { all }: AllOption): Promise<number> {
   const listing = await withStore(locations, async (store): Promise<Listing> => {
-    const harness = name === undefined ? undefined : await recordedName(name, store, locations);
-    await refresh(store, { harness });
+    const harness = await refreshNamed(name, store, locations);
     const listed = listTasks(store, harness, all ?? false, json ? undefined : QUEUED_SHOWN);
     return {
       tasks: await explained(listed, store, locations),

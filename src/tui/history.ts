@@ -5,11 +5,11 @@ import { localTime } from "../text/time.ts";
 import { paramsInWords, triggerInWords } from "../view/event-wording.ts";
 import { recentRuns } from "../view/recent-runs.ts";
 import { type RunView, runView } from "../view/run-view.ts";
-import { costInWords, outcomeCell, outcomeInWords } from "../view/wording.ts";
+import { costInWords, outcomeCell } from "../view/wording.ts";
 import { stopRun } from "./actions.ts";
 import type { Session } from "./app.ts";
 import { Cursor } from "./cursor.ts";
-import { type Column, grid } from "./grid.ts";
+import { type Column, grid, measured } from "./grid.ts";
 import { paint, rule } from "./layout.ts";
 import { openRunLog } from "./logs.ts";
 import type { Binding, Screen, Size } from "./screen.ts";
@@ -77,15 +77,14 @@ export class History implements Screen {
 function columnsFor(rows: Row[]): Column<Row>[] {
   const sized = (title: string, text: (row: Row) => string, priority?: number): Column<Row> => ({
     title,
-    cell: (row) => ({ text: text(row) }),
-    width: Math.max(...rows.map((row) => text(row).length)),
+    ...measured(rows, (row) => ({ text: text(row) })),
     priority,
   });
   return [
     sized("RUN", ({ run }) => `${run.id}`),
     sized("WHEN", ({ run }) => localTime(run.startedAt ?? run.dueAt ?? run.changedAt).slice(5, -3)),
     sized("TRIGGER", ({ view }) => triggerInWords(view), 1),
-    { ...sized("OUTCOME", ({ view }) => outcomeInWords(view)), cell: ({ view }) => outcomeCell(view) },
+    { title: "OUTCOME", ...measured(rows, ({ view }) => outcomeCell(view)) },
     sized("TOOK", ({ view }) => (view.duration_ms === null ? "" : formatDuration(view.duration_ms)), 4),
     sized("COST", ({ view }) => costInWords(view), 3),
     {

@@ -1,6 +1,7 @@
+import { advice } from "../alerts/raise.ts";
 import type { Run } from "../model/run.ts";
 import { MIB } from "../platform/files.ts";
-import { oneLine, plain, shellWords } from "../text/plain.ts";
+import { oneLine, plain } from "../text/plain.ts";
 import { runView } from "../view/run-view.ts";
 import { resultLine } from "../view/wording.ts";
 import type { Session } from "./app.ts";
@@ -11,7 +12,7 @@ import { linesOfActivity, Tail } from "./tail.ts";
 const SHOWN_BYTES = MIB / 2;
 
 const cutNote = (...args: string[]): string =>
-  `This is the end of a long log. All of it: ${oneLine(shellWords(["harness", "logs", ...args]))}`;
+  `This is the end of a long log. All of it: ${oneLine(advice("logs", ...args))}`;
 
 /** Opens what a resident has printed, and follows it. */
 export function openResidentLog({ app, live }: Session, name: string): void {

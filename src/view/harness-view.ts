@@ -21,8 +21,7 @@ import type { Store } from "../store/store.ts";
 import { localDay, rfc3339 } from "../text/time.ts";
 import { type EventsView, eventsView, type LineSummary, lineSummaries, NO_LINE } from "./events-view.ts";
 import { nextRunTime, openingAt } from "./next-run.ts";
-import { foundNothing } from "./polls.ts";
-import { type RunView, runView } from "./run-view.ts";
+import { foundNothing, type RunView, runView } from "./run-view.ts";
 import { queueExplainer } from "./why-queued.ts";
 
 export type OneShotState = "idle" | "scheduled" | "running" | "paused" | "held";

@@ -105,3 +105,7 @@ export function runView(run: Run): RunView {
     pending: endedAt === null ? run.pending : null,
   };
 }
+
+/** Whether the run was skipped because its `precondition` or its `context` found nothing to do. */
+export const foundNothing = ({ outcome, reason }: Pick<Run, "outcome" | "reason">): boolean =>
+  outcome === "skipped" && (reason === "precondition" || reason === "no_input");

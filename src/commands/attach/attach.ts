@@ -1,7 +1,8 @@
+import { advice } from "../../alerts/raise.ts";
 import type { Locations } from "../../config/locations.ts";
 import { isTerminal, writeAll } from "../../platform/terminal.ts";
 import { UsageError, UserError } from "../../text/errors.ts";
-import { oneLine, shellWords } from "../../text/plain.ts";
+import { oneLine } from "../../text/plain.ts";
 import type { ScreenView } from "../../view/screen-view.ts";
 import { countRunning } from "../../view/wording.ts";
 import { askServe, harnessRoute, NOT_RUNNING } from "../client/control.ts";
@@ -32,8 +33,7 @@ async function attach(context: Context, name: string, options: { ro?: boolean })
   const view = pick(name, harnesses, project?.name);
   if (view.mode === "oneshot") {
     if (!view.active_run) {
-      const command = shellWords(["harness", "logs", view.name]);
-      throw new UserError(`"${view.name}" is not running. \`${command}\` shows its last run`);
+      throw new UserError(`"${view.name}" is not running. \`${advice("logs", view.name)}\` shows its last run`);
     }
     return logs(context, view.name, {
       run: countRunning(view) > 1 ? undefined : view.active_run.id,
@@ -56,7 +56,7 @@ export async function attachTo({ socket }: Locations, name: string, readOnly = f
   const first = await askServe<ScreenView>(socket, "GET", `${harnessRoute(name)}/screen`);
   if (!first) throw new UserError(NOT_RUNNING);
   if (first.state === "stopped" || first.state === "failed") {
-    const [start, show] = ["start", "logs"].map((verb) => shellWords(["harness", verb, name]));
+    const [start, show] = ["start", "logs"].map((verb) => advice(verb, name));
     throw new UserError(`"${name}" is not running. \`${start}\` starts it; \`${show}\` has what it printed`);
   }
   if (!isTerminal(0) || !isTerminal(1))

@@ -34,3 +34,14 @@ export function withStore<T>(locations: Locations, work: (store: Store) => Promi
 export function readRun(locations: Locations, id: number): Promise<RunView> {
   return withRun(locations, id, async (store) => runView(recordOf(store, id)));
 }
+
+/** As `recordedName`, for a listing of one harness or of all. Notes the branches that were merged or deleted by hand. */
+export async function refreshNamed(
+  name: string | undefined,
+  store: Store,
+  locations: Locations,
+): Promise<string | undefined> {
+  const harness = name === undefined ? undefined : await recordedName(name, store, locations);
+  await refresh(store, { harness });
+  return harness;
+}

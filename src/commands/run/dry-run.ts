@@ -111,7 +111,7 @@ async function planDryRun({ store, catalog }: Workspace, harness: OneShot, input
   return { ...first, roles, ...details };
 }
 
-type Row = [label: string, value: string];
+type Row = [label: string, value: string | undefined];
 
 export async function dryRun(
   { json }: Context,
@@ -132,22 +132,21 @@ const section = (title: string, text: string | undefined): string[] =>
 
 function stepLines(dry: DryRun): string[] {
   const [before, after] = [commandRow("context", dry.context), commandRow("on_success", dry.on_success)];
-  if (!dry.roles) return facts([...before, ...invocationRows(dry), ...after]);
+  if (!dry.roles) return facts([before, ...invocationRows(dry), after]);
   // Three whole briefings would bury the flags; --json has them.
   const short = (argv: string[]): string[] => argv.map((word) => abridge(word.replaceAll("\n", " "), 160));
   const roles = dry.roles.flatMap((each) => [
     heading(each.role),
     ...facts(invocationRows({ ...each, argv: short(each.argv) })),
   ]);
-  return [...facts([...before, ...after]), ...roles];
+  return [...facts([before, after]), ...roles];
 }
 
-const commandRow = (label: string, argv: string[] | undefined): Row[] =>
-  argv ? [[label, plain(shellWords(argv))]] : [];
+const commandRow = (label: string, argv: string[] | undefined): Row => [label, argv && plain(shellWords(argv))];
 
 function invocationRows({ argv, cwd, delivery, sandbox }: DryInvocation): Row[] {
   return [
-    ...commandRow("argv", argv),
+    commandRow("argv", argv),
     ["cwd", plain(cwd)],
     ["delivery", delivery ?? "none: there is no prompt"],
     ...(sandbox ? policyRows(sandbox) : []),

@@ -41,11 +41,8 @@ async function run(context: Context, name: string, options: OrderFlags & { dryRu
 export function runJob(locations: Locations, name: string, params?: Record<string, string>): Job {
   const catalog = readCatalog(locations);
   const harness = oneShotToRun(locations, { catalog, project: undefined }, name);
-  return {
-    harness,
-    definitions: catalog,
-    fire: (tx) => trigger(tx, harness, { params, parent: enclosingRun(), whenBlocked: "skip" }),
-  };
+  const order = { params, parent: enclosingRun(), whenBlocked: "skip" } as const;
+  return { harness, definitions: catalog, fire: (tx) => trigger(tx, harness, order) };
 }
 
 function oneShotToRun(

@@ -1,7 +1,7 @@
 import { readJournal } from "../../run/journal.ts";
 import type { ServeEvent, Server } from "../../serve/server.ts";
 import { HOUR, SECOND } from "../../text/duration.ts";
-import { foundNothing } from "../../view/polls.ts";
+import { foundNothing } from "../../view/run-view.ts";
 
 /** The steps that decide whether there is anything to do. */
 const GATES = ["precondition", "context"];

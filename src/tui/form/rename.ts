@@ -1,10 +1,10 @@
+import { advice } from "../../alerts/raise.ts";
 import { openWorkspace, readCatalog } from "../../commands/client/workspace.ts";
 import { projectOf } from "../../config/chains.ts";
 import type { Remark } from "../../config/edit/harness.ts";
 import type { Locations } from "../../config/locations.ts";
 import type { Harness } from "../../config/model.ts";
 import { followersOf } from "../../queue/events.ts";
-import { shellWords } from "../../text/plain.ts";
 import { harnessViews } from "../../view/harness-view.ts";
 
 /** The errors and warnings for renaming a harness now. The store knows it by name, so its records stay behind. */
@@ -20,7 +20,7 @@ export function remarksOnRenaming(locations: Locations, harness: Harness): Remar
   if (view?.active_run || view?.state === "running" || view?.state === "restarting")
     return remark("error", "it cannot be renamed while it runs", "Stop it, or wait for it to end.");
   if (view?.events?.waiting || view?.events?.later[0]) {
-    const stop = shellWords(["harness", "stop", "--queued", harness.name]);
+    const stop = advice("stop", "--queued", harness.name);
     return remark(
       "error",
       "it cannot be renamed while runs of it wait",
@@ -34,7 +34,7 @@ export function remarksOnRenaming(locations: Locations, harness: Harness): Remar
       `"${stranded.name}" runs after it, in another project`,
       "Take it out of that one's after first.",
     );
-  const command = shellWords(["harness", harness.mode === "resident" ? "logs" : "runs", harness.name]);
+  const command = advice(harness.mode === "resident" ? "logs" : "runs", harness.name);
   const consequences = [
     harness.mode === "oneshot" && "Its caps count from zero.",
     harness.mode === "resident" && harness.enabled && "It is enabled, so serve starts it under the new one.",
