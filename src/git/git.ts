@@ -24,7 +24,7 @@ const NEIGHBOUR_AT_WORK =
   /bad object (worktrees|refs\/harness)\/|\/worktrees\/[^/]+\/commondir|Invalid path '[^']*\/worktrees|could not create directory of '[^']*worktrees|(packed-refs|shallow)\.lock/;
 const ATTEMPTS = 5;
 
-/** These run no file of the worktree's. Any other may: `./clean.sh` does, and so does `python -m NAME`. */
+/** The filters that run no file from the worktree. Any other filter may: `./clean.sh` does, and so does `python -m NAME`. */
 const SAFE_FILTER = /^"?(\/[^\s"]*\/)?git-(lfs|crypt)"? [\w -]*(%f)?$/;
 
 const SETTINGS = [
@@ -43,7 +43,7 @@ const NO_PROMPTS = {
   GIT_TERMINAL_PROMPT: "0",
   // Empty, it overrides `core.askPass` too.
   GIT_ASKPASS: "",
-  // For an ssh older than 8.4, which does not know the next.
+  // For an ssh older than 8.4, which ignores SSH_ASKPASS_REQUIRE.
   SSH_ASKPASS: "false",
   SSH_ASKPASS_REQUIRE: "never",
   GCM_INTERACTIVE: "never",
@@ -139,7 +139,7 @@ async function filtersTurnedOff(git: GitInFolder): Promise<Environment> {
   const unsafe = [...listed.matchAll(/([^\n\0]+)\n([^\0]*)\0/g)].filter(
     ([, , command = ""]) => !SAFE_FILTER.test(command),
   );
-  // As `-c` passes them on.
+  // In the form in which `git -c` hands settings to its children.
   const settings = unsafe.map(([, key = ""]) => shellQuote(`${key}=`));
   return settings.length > 0 ? { GIT_CONFIG_PARAMETERS: settings.join(" ") } : {};
 }
@@ -172,7 +172,7 @@ async function runOnce(args: string[], options: GitOptions, rules: GitRules): Pr
   child.stderr?.setEncoding("utf8").on("data", (text: string) => {
     stderr = (stderr + text).slice(-16 * MOST_SAID);
   });
-  // Counting looks leaves out the time that the machine sleeps.
+  // Elapsed time is counted in polls, so that time in which the machine sleeps does not count.
   let looks = 0;
   const timer = setInterval(() => {
     const reason = rules.reasonToEnd(commandIn(args), ++looks * POLL_MS);
@@ -199,10 +199,11 @@ async function runOnce(args: string[], options: GitOptions, rules: GitRules): Pr
 const commandIn = (args: string[]): string =>
   args.find((word, index) => !word.startsWith("-") && args[index - 1] !== "-c") ?? "";
 
+export const HARNESS_IDENTITY = ["-c", "user.name=Harness", "-c", "user.email=harness@localhost"];
+
 /** The options with which git can commit: none if the user has an identity, or else Harness's own. */
 export function identityFlags(git: GitInFolder): Promise<string[]> {
-  const fallback = ["-c", "user.name=Harness", "-c", "user.email=harness@localhost"];
-  return git(["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"]).then(() => [], orElse(fallback));
+  return git(["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"]).then(() => [], orElse(HARNESS_IDENTITY));
 }
 
 /** A token may stand in a URL as the password, as the user or in the query. */

@@ -14,7 +14,7 @@ const LONGEST_SILENCE = 30 * SECOND;
 const MOST_STDERR = 8192;
 const MOST_STDOUT = 16 * MIB;
 
-/** Null leaves it to kubectl, for both. */
+/** A context or a namespace that is null is left for kubectl to choose. */
 export interface Target {
   context: string | null;
   namespace: string | null;

@@ -40,7 +40,7 @@ export class LogCopy extends CappedLog {
 }
 
 function alignedWith(path: string, position: LogPosition): LogPosition {
-  // The file is shorter than that after a crash between a cut and the journal's next save.
+  // The file is shorter than `position.offset` after a crash between a cut and the journal's next save.
   const offset = Math.min(position.offset, statOf(path)?.size ?? 0);
   if (statOf(path)) truncateSync(path, offset);
   return Object.assign(position, { offset, dropped: (position.dropped ?? 0) + position.offset - offset });

@@ -68,7 +68,7 @@ export class Pod {
   readonly #target: Target;
   /** What to say once it is not found. Kubernetes forgets an eviction together with the Pod. */
   #gone: PodState = DELETED;
-  /** Once given up, it stays so: a step that comes back into reach would be half done. */
+  /** A Pod that has been given up stays so: a step that comes back into reach would be half done. */
   #givenUp: PodEnded | undefined;
 
   constructor({ name, context, namespace }: PodAddress, owner: PodOwner) {
@@ -77,7 +77,7 @@ export class Pod {
     this.#target = { context, namespace };
   }
 
-  /** Its name makes sure that it is created once, however often this is called. */
+  /** The fixed name makes sure that the Pod is created once, however often this is called. */
   async create(manifest: Manifest, signal: AbortSignal): Promise<void> {
     for (let attempt = 0; ; attempt++) {
       const reply = await this.#kubectl(["create", "--filename=-"], { input: [JSON.stringify(manifest)], signal });
@@ -169,7 +169,7 @@ export class Pod {
     }
   }
 
-  /** Finds out why Kubernetes is ending it, while that can still be read. */
+  /** Reads why Kubernetes is ending the Pod, which it forgets once the Pod is gone. */
   async noteEnding(): Promise<void> {
     await this.#state();
   }

@@ -77,7 +77,7 @@ export class PodProcess implements StepProcess {
     return this.#wasOverdue;
   }
 
-  /** Copying begins once both are open, since their positions say where it is to go on. */
+  /** Copying begins once stdout and stderr are both open, since their positions tell the Pod where to go on from. */
   output(stream: Stream, position: LogPosition): CappedLog {
     const log = new LogCopy(this.#files[stream], position);
     const { stdout, stderr } = Object.assign(this.#logs, { [stream]: log });

@@ -1,6 +1,6 @@
 /**
- * A run in a Pod has a worktree on this machine too, which is where its work is judged and committed. Before a step the
- * Pod's is made the same as that one, and after the step that one is made the same as the Pod's.
+ * A run in a Pod has a worktree on this machine too, which is where its work is judged and committed. Before a step
+ * the local worktree is copied to the Pod, and after the step the Pod's is copied back.
  */
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";

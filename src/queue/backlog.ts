@@ -34,7 +34,7 @@ export function backlogName(store: Store, repository: string, isDeclared: (name:
   return name;
 }
 
-/** For what concerns a whole line, such as a pause. A backlog stands for its tasks with the harness of the latest. */
+/** A declared one-shot, or for a backlog the harness of its latest task. For what concerns a whole line, such as a pause. */
 export function harnessNamed(config: Config, store: Store, name: string): OneShot | undefined {
   const declared = config.oneShot(name);
   const [latest] = !declared && store.backlogs.has(name) ? store.runs.list({ harness: name, limit: 1 }) : [];

@@ -102,7 +102,7 @@ export function factsFor(snapshot: Snapshot, harness: OneShot, trigger: Trigger)
 /** What keeps a queued task from starting now. */
 export function blockOn(snapshot: Snapshot, harness: OneShot, task: Task): Block | null {
   const { store, now } = snapshot;
-  // It starts no agent, and so spends nothing.
+  // A publishing run starts no agent, and so spends nothing.
   if (task.run.trigger === "publish") return null;
   const facts = {
     ...factsFor(snapshot, harness, countedAs(store, task.run)),
@@ -114,7 +114,7 @@ export function blockOn(snapshot: Snapshot, harness: OneShot, task: Task): Block
   return blockedBy({ ...facts, behindFault, unreviewed: unreviewedBefore(store, harness, task) });
 }
 
-/** For a task that would be skipped: `max_unreviewed` alone, which is asked only once git has been. */
+/** Only the `max_unreviewed` rule, for a task that would be skipped. Call it once git has said which branches still wait. */
 export function blockByReview(snapshot: Snapshot, harness: OneShot, task: Task): Block | null {
   const unreviewed = unreviewedBefore(snapshot.store, harness, task);
   // The run has had its turn already, so nothing else is held against it.
@@ -154,7 +154,7 @@ function countedAs({ messages }: Store, { id, task, trigger }: Run): Trigger {
 }
 
 function unreviewedBefore(store: Store, harness: OneShot, { run, workedRun }: Task): Facts["unreviewed"] {
-  // A task that goes on with its work adds no branch, and its own cannot be decided until it has run.
+  // A continuing task adds no branch, and would wait for ever: its own branch cannot be reviewed until it has run.
   if (harness.maxUnreviewed === null || workedRun !== null || isByHand(run.trigger) || run.trigger === "retry")
     return null;
   // Branches that were cut short must not keep back the release that is to finish the work.

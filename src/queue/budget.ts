@@ -4,9 +4,9 @@ import type { Allowance, RunReport } from "../run/assignment.ts";
 import type { PlannedHarness } from "../run/plan.ts";
 import { localDay } from "../text/time.ts";
 import { formatUsd } from "../text/words.ts";
-import type { Snapshot } from "./transaction.ts";
+import type { Moment, Snapshot } from "./transaction.ts";
 
-/** `start` gives the first local midnight of the period that `now` is in, or of the one so many `ahead`. */
+/** `start` gives the first local midnight of the period that `now` is in, or of the period `ahead` periods later. */
 const PERIODS: { name: keyof Caps; words: string; start(now: Date, ahead: number): number }[] = [
   { name: "daily", words: "today", start: (now, ahead) => midnight(now, 0, now.getDate() + ahead) },
   {
@@ -62,7 +62,7 @@ export const periodAllowance = (snapshot: Snapshot, harness: PlannedHarness): Al
 
 /** Books the change in a run's cost from what its record has, and returns the cost to record. */
 export function bookSpend(
-  { store, now }: Pick<Snapshot, "store" | "now">,
+  { store, now }: Moment,
   { harness, startedAt, costUsd: booked }: Run,
   reported?: number | null,
 ): number | null {
@@ -76,11 +76,7 @@ export function bookSpend(
 }
 
 /** Keeps what a later cap, or a later run of the same session, must know of a run that has ended. */
-export function bookUsage(
-  { store, now }: Pick<Snapshot, "store" | "now">,
-  run: Run,
-  { sessions = [], costParts = [] }: RunReport,
-): void {
+export function bookUsage({ store, now }: Moment, run: Run, { sessions = [], costParts = [] }: RunReport): void {
   for (const [id, totals] of sessions) store.sessions.put(id, totals, now);
   if (costParts.some(({ agent, model }) => agent !== run.agent || model !== run.model))
     store.spend.setParts(run.id, costParts);

@@ -105,7 +105,7 @@ function* inOrderOfArrival({ store, now }: Transaction, heads: Turn[], room: Roo
   yield* heads;
 }
 
-/** An error in the config has an alert of its own, but none tells that an added task has lost what it was added with. */
+/** Alerts that an added task's own settings no longer load. The config's error alerts do not cover those. */
 function tellOfError(tx: Transaction, { harness, run }: Task, error: string): void {
   const message = `waiting: ${error}`;
   if (run.message === message) return;
@@ -148,7 +148,7 @@ function start(tx: Transaction, task: Task, harness: OneShot): { run: Run; plan:
     params: Object.keys(params).length > 0 ? JSON.stringify(params) : null,
   });
   tx.emit({ type: "run", run });
-  // It starts no agent, so a reply is left for the run after it.
+  // A publishing run starts no agent, so replies are left for the task's next run.
   if (run.trigger !== "publish") store.messages.giveTo(task.id, run.id);
   const plan = planFor(harness, task.input, continuationOf(store, harness, task));
   return { run, plan: plan.continuation ? plan : { ...plan, replies: unheardReplies(store, task.id) } };
@@ -171,7 +171,7 @@ const WHY_QUEUED: Partial<Record<Trigger, WhyQueued>> = { retry: "retry", releas
 export function takeOver(tx: Transaction, task: Task): Task {
   const { store, owner } = tx;
   const { run } = task;
-  // Whoever was waiting for it at a terminal has gone.
+  // The person who waited at a terminal has gone, so a task with input must now wait and not be skipped.
   const whenBlocked = hasInput(task) ? "wait" : task.whenBlocked;
   store.tasks.handOver(task.id, owner, whenBlocked);
   if (task.state.is === "running" && !run.hasFolder) {

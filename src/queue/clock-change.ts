@@ -6,7 +6,7 @@ import type { Transaction } from "./transaction.ts";
 
 /** A clock that goes back by less is not worth a word. */
 export const NOTABLE_SETBACK = HOUR;
-/** Up to this, schedules wait for the clock to catch up, so that no slot runs twice. Past it, that later time was wrong. */
+/** After a setback up to this long, schedules wait so that no slot runs twice. After a longer one they start afresh. */
 export const LONGEST_WAIT = 2 * DAY;
 
 /** Tells the user, and undoes what a clock that was far ahead has decided. */

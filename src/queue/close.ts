@@ -8,9 +8,7 @@ import { STOPPED } from "../run/verdict.ts";
 import type { Store } from "../store/store.ts";
 import { bookSpend, bookUsage } from "./budget.ts";
 import { finished } from "./next.ts";
-import type { Snapshot } from "./transaction.ts";
-/** The store, inside a transaction, and the time. */
-export type Moment = Pick<Snapshot, "store" | "now">;
+import type { Moment } from "./transaction.ts";
 
 /** Writes the run's outcome, and books what it used. */
 export function endRun({ store, now }: Moment, active: Run, report: RunReport): Run {
@@ -44,7 +42,10 @@ export function closeTask(moment: Moment, task: Task, as: "accepted" | "rejected
   store.payloads.deleteIfUnused(task.payloadId);
 }
 
-/** Puts the branch of a run that has just ended up for review. It replaces one with a secret, and after a success its failed attempts'. */
+/**
+ * Puts the branch of a run that has just ended up for review. It supersedes branches that hold a secret and, on
+ * success, those of failed attempts.
+ */
 export function offerBranch({ runs, changes }: Store, run: Run): void {
   if (run.branch === null || run.repository === null || run.outcome === "skipped") return;
   const change = changes.offer(run);

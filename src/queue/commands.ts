@@ -96,7 +96,7 @@ export function inputFor({ name, params: declared }: OneShot, { params = {}, rep
 export const waitsForTurn = (task: Task): boolean =>
   task.state.is === "queued" && (task.owner === null || (task.whenBlocked === "wait" && isQueuedFor(task, "new")));
 
-/** A reply that is left for a task would only have it start again. */
+/** Withdraws the tasks' unheard replies too, which would otherwise queue them again. */
 function cancelAll(tx: Transaction, tasks: Task[]): Run[] {
   for (const { id, run } of tasks) tx.store.messages.withdrawSince(id, run.id);
   return stopAll(tx, tasks);
@@ -176,7 +176,7 @@ export function resume(snapshot: Snapshot, harness: OneShot): "pause" | "hold" |
   const hadFault = store.tasks.wake(harness.name, "fault");
   if (store.standings.get(harness.name).paused !== null) {
     store.standings.update(harness.name, { paused: null, pausedAt: null, failures: 0 });
-    // Should it fail again, that is news.
+    // The next failure must raise an alert, however recent the last one was.
     store.alerts.endCooldowns(harness.name);
     return "pause";
   }

@@ -41,7 +41,7 @@ export function continuationOf(store: Store, harness: OneShot, task: Task): Cont
     answer: earlier?.answer ?? null,
     ticks: earlier?.ticks ?? null,
     worktreePath: earlier?.worktreePath ?? null,
-    branch: change && !leftSecret ? branchOf(change, cleared?.tip) : null,
+    branch: change && !leftSecret ? branchToContinue(change, cleared?.tip) : null,
     leftSecret,
   };
 }
@@ -53,7 +53,7 @@ export const unheardReplies = (store: Store, task: number): Message[] =>
     .filter((each) => each.state === "new" && isReply(each))
     .map(({ from, text }) => ({ from, text }));
 
-function branchOf(
+function branchToContinue(
   { branch, repository, base, target, publishedTip }: Change,
   clearedTip?: string | null,
 ): Continuation["branch"] {

@@ -15,7 +15,7 @@ export interface Firing extends Pick<NewRun, "trigger" | "dueAt" | "count" | "pa
   input?: RunInput;
   key?: string | null;
   payload?: Uint8Array;
-  /** Left out, it is `skip`. */
+  /** The default is `skip`. */
   whenBlocked?: Task["whenBlocked"];
 }
 
@@ -59,8 +59,8 @@ export function requeue({ store, now, emit }: Transaction, task: Task, next: New
 }
 
 /**
- * A task keeps the place that it has. Of those with none, one whose work has begun goes first, since the line may be waiting
- * for the review of its branch.
+ * A task keeps its place in the line. A task that has none goes first if its work has begun, since `max_unreviewed` may
+ * be holding up the line for that task's branch.
  */
 export const placeFor = (task: Task, hasJustWorked = false): number =>
   task.place ?? (hasJustWorked || task.workedRun !== null ? 0 : task.run.id);

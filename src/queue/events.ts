@@ -64,7 +64,7 @@ export function fireForFile(
     Math.max(0, ...runs.map((run) => 1 + (inputOf(run).event?.streak?.[kind] ?? 0)));
   const streak = { ownFile: longest(runsForFile(during, path), "ownFile"), anyFile: longest(during, "anyFile") };
   if (streak.anyFile > MOST_RUNS_IN_A_CHAIN && (canContinue(harness) || harness.prompt !== null)) {
-    // After `resume`, the count starts afresh.
+    // After `resume`, the count of runs in the chain starts afresh.
     streak.anyFile = 1;
     tx.store.standings.update(name, { paused: "own_files", pausedAt: tx.now });
     const summary = `${name} is paused: ${MOST_RUNS_IN_A_CHAIN} runs in a row were each fired by a file that was written during the run before`;

@@ -71,7 +71,7 @@ function holdEnd(harness: OneShot, stated: number | undefined, strikes: number, 
   );
 }
 
-/** What a hold for the limit is kept under, and the one model that it covers, if it is not the whole account. */
+/** The key under which the limit's hold is stored, and its model if the limit does not cover the whole account. */
 function scopeOf(harness: OneShot, { agent, model: named }: Limit): { account: string; model?: string } {
   // An alias such as `best` does not show which model it stands for, and must be held all the same.
   const model = named && (mayUse(agent, named) ? named : agent.model?.toLowerCase());
@@ -103,12 +103,12 @@ export function placeHold(tx: Transaction, harness: OneShot, run: Run, limit: Li
     alertedAt: earlier?.alertedAt ?? 0,
   };
   store.holds.put(hold);
-  // With a fallback at work, nothing has failed. The first run that does fail on such a hold is news.
+  // While a fallback does the work, nothing has failed. The first run that the hold does fail gets an alert of its own.
   if (isAlertDue(hold, now)) alertOfHold(tx, successor ? ["held"] : ["held", "failed"], hold, run, successor);
   else if (current && !successor && !hasFailedRun(store, current)) alertOfHold(tx, ["failed", "held"], hold, run);
 }
 
-/** An agent's success shows that its limit is gone, unless the run began before that was met. */
+/** An agent's success lifts its holds, except those that were placed after the run began at `provenAt`. */
 export function liftHolds(
   { store }: Pick<Transaction, "store">,
   harness: OneShot,
@@ -131,7 +131,7 @@ const hasFailedRun = (store: Store, hold: Hold): boolean => store.standings.get(
 export function remindOfHolds({ store, now }: Snapshot, transact: Transact): number {
   const holds = store.holds.all();
   for (const hold of holds.filter((each) => isAlertDue(each, now))) {
-    // It is told as a failure unless fallbacks are doing all the work.
+    // The reminder counts as a failure unless fallbacks are doing all the work.
     const hasRelease = (name: string): boolean => store.tasks.queuedFor(name, "limit").length > 0;
     const costsRuns = hasFailedRun(store, hold) || store.tasks.harnessesWithLines().some(hasRelease);
     transact((tx) => alertOfHold(tx, costsRuns ? ["held", "failed"] : ["held"], hold));

@@ -19,7 +19,7 @@ export const taskOf = (store: Store, run: Pick<Run, "task">): Task => store.task
 export const isAnswerOnly = (store: Store, { id, state }: Task): boolean =>
   state.is === "waiting" && state.for === "review" && store.changes.waitingOf(id).length === 0;
 
-/** The runs that wait for review, oldest first: each that has a waiting branch, and each such answer. */
+/** The runs that wait for review, oldest first: those with a waiting branch, and those whose answer is the result. */
 export function awaitingReview(store: Store): Run[] {
   const answers = store.tasks.inState("waiting").filter((task) => task.input.added && isAnswerOnly(store, task));
   const runs = answers.flatMap(({ workedRun, run }) => store.runs.get(workedRun ?? run.id) ?? []);
@@ -32,7 +32,7 @@ export function endedRun(store: Store, id: number): Run {
   return run;
 }
 
-/** Says so while the user has the task's worktree open. */
+/** A message while `harness open` has the task's worktree. Undefined otherwise. */
 export function whyInUse(store: Store, task: number): string | undefined {
   const opening = store.openings.get(task);
   return opening && `\`harness open ${opening.run}\` has it open, in ${opening.site.path}`;

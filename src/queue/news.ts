@@ -15,7 +15,7 @@ import { plural } from "../text/words.ts";
 import { liftHolds, placeHold } from "./holds.ts";
 import type { Transaction } from "./transaction.ts";
 export interface Ending {
-  /** As it was before. */
+  /** As the task was before its run ended. */
   task: Task;
   run: Run;
   report: RunReport;

@@ -14,11 +14,11 @@ const FAULT_BACKOFF = { firstMs: 15 * SECOND, longestMs: 15 * MINUTE };
 
 export interface Facts {
   now: number;
-  /** Undefined when nothing is known of it any more. */
+  /** Undefined for a harness that has left the config. */
   harness: OneShot | undefined;
   /** How far the run got. Undefined when that is not known. */
   progress: RunReport["progress"];
-  /** How the task's work stood before this run. Null when there had been none. */
+  /** How the task's work stood before this run. Null when no run had worked on it. */
   before: "done" | "unfinished" | "asked" | null;
   hasWaitingBranch: boolean;
   /** Whether a reply has come since the run was queued. */
@@ -53,7 +53,7 @@ export function next(task: Task, verdict: Verdict, facts: Facts): Queued | AtRes
   // The answer of an added task is a result too, which nobody has read yet.
   const awaitsReview = facts.hasWaitingBranch || task.input.added !== undefined;
   if (outcome === "success") return finished("done", awaitsReview);
-  // Taking back an answer leaves the question open.
+  // Cancelling a queued reply leaves the agent's question open.
   if (outcome === "cancelled" && isQueuedFor(task, "message") && facts.before === "asked") return ANSWER;
   // A run that failed or was skipped just as it was being stopped must not come back.
   if (outcome === "cancelled" || isCancelled(task)) return finished("cancelled", facts.hasWaitingBranch);
@@ -97,6 +97,6 @@ function afterCutShort(task: Task, { reason, sharedCap }: Verdict, { harness, pr
   return queued("fault", now + doubled(FAULT_BACKOFF.firstMs, task.faults, FAULT_BACKOFF.longestMs));
 }
 
-/** Another slot will come, but nothing makes up for an input. */
+/** A scheduled task closes, since the next slot does the same work. A task with input waits, or its input would be lost. */
 const failedForGood = (task: Task, facts: Facts): AtRest =>
   hasInput(task) ? FAILURE : finished("failed", facts.hasWaitingBranch);

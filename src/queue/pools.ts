@@ -49,7 +49,7 @@ export class Room {
     if (free !== undefined && inPool && !this.sharesPlace(run)) this.#free.set(poolOf(run), free - 1);
   }
 
-  /** A run that another of its pool started shares that one's place. Were it to wait for its own, neither might ever end. */
+  /** A run that was started by another run of its pool shares the caller's place. Otherwise each could wait for the other. */
   sharesPlace(run: Run): boolean {
     const callerOf = ({ parent }: Run): Run | undefined => (parent === null ? undefined : this.#running.get(parent));
     for (let caller = callerOf(run); caller; caller = callerOf(caller)) if (caller.runner === run.runner) return true;

@@ -14,7 +14,7 @@ export interface Reserve extends Wait {
   why: string;
 }
 
-/** A key may be inherited or withheld, which a hold's account does not show, and it decides whether a subscription pays. */
+/** The account with its API key variables, since a run that is given a key does not draw on the subscription. */
 function payerOf(harness: OneShot, agent: Agent): string {
   const keys = adapterOf(agent.kind)?.billingVariables.filter((name) => harness.billingVariables.includes(name));
   return [accountOf(harness, agent), ...(keys ?? [])].join(" ");
@@ -54,7 +54,10 @@ export function reserveBlock(snapshot: Snapshot, harness: OneShot): { message: s
   return { message: `${reserves.map(({ why }) => why).join(" and ")}, until ${localWeekTime(until)}`, until };
 }
 
-/** For a limit that was raised or a login that has changed, which no run can show while the reserve keeps all back. */
+/**
+ * Deletes the harness's readings. After a raised limit or a new login, the reserve would keep back every run that
+ * could renew them.
+ */
 export function forgetQuota({ store }: Snapshot, harness: OneShot): void {
   for (const agent of agentsOf(harness)) store.quotas.delete(payerOf(harness, agent));
 }

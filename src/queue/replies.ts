@@ -80,7 +80,7 @@ function replyToEnded(tx: Transaction, harness: OneShot, id: number, message: Me
     throw new Refused(`run ${id} started no agent, so there is nobody to reply to`);
   if (earlier.review === "superseded" && id !== task.workedRun)
     throw new Refused(`a later run has carried on from run ${id}. \`${advice("review")}\` shows which to reply to`);
-  // A task whose runs went different ways goes on from the one that the user answers.
+  // Of a task's several successful runs, the next run continues the one that the user replies to.
   if (earlier.outcome === "success" && earlier.trigger !== "publish")
     tx.store.tasks.noteProgress(task.id, { workedRun: id });
   return send(tx, harness, task, id, [message], asking);

@@ -36,8 +36,8 @@ function trustedNow({ store, now }: Snapshot): number {
 }
 
 /**
- * Keeps the folders of the harness's last `keep_runs` ended runs, and of those that an open task needs. Skips are counted apart, or a
- * harness that polls would lose the log of each run that did something.
+ * Keeps the folders of the harness's last `keep_runs` ended runs, and of runs that an open task needs. Skips are counted
+ * apart, or the skips of a harness that polls would push out the logs of its real runs.
  */
 export function dropOldFolders(tx: Transaction, harness: OneShot): void {
   const { runs, tasks, payloads } = tx.store;

@@ -43,7 +43,7 @@ export function settle(tx: Transaction, harness: OneShot | undefined, task: Task
   const isFirst = verdict.outcome !== "skipped" || !absorbSkip(tx, task, ended);
   const run = store.runs.get(ended.id) as Run;
   tx.emit({ type: "run", run });
-  // The label is judged afresh, should its issue be opened again or have changed.
+  // Forgets the labelling, so that the issue is taken again if it is reopened or has been edited.
   if (verdict.reason === "withdrawn") store.forges.unmark(`${task.input.issue?.labelling}`);
   if (harness && verdict.limit) placeHold(tx, harness, run, verdict.limit);
 
@@ -76,7 +76,10 @@ function standingAfter(run: Run): Facts["before"] {
   return isFailure(run) || run.outcome === "interrupted" ? "unfinished" : "done";
 }
 
-/** A repeated skip absorbs the one before, and returns whether it has. The newer number survives, since someone may wait on it. */
+/**
+ * Merges the previous run into this one if both are the same skip, and returns whether it did. The newer number
+ * stays: a caller may wait on it.
+ */
 function absorbSkip({ store, discardFolder }: Transaction, task: Task, run: Run): boolean {
   // Each input keeps a run of its own, since its sender has been told the number.
   const earlier = hasInput(task) ? undefined : store.runs.before(run);
@@ -148,7 +151,7 @@ function furtherRun(now: number, harness: OneShot | undefined, { run, didWork }:
   return { trigger: isSame ? trigger : "release", message, attempt, retryOf: isSame ? retryOf : null };
 }
 
-/** The releases that wait with no input. Any run of the harness with none does their work. */
+/** The releases that wait with no input. Any run without input does their work. */
 export const plainReleasesOf = (store: Store, harness: string): Task[] =>
   store.tasks.queuedFor(harness, "limit").filter((task) => !hasInput(task));
 

@@ -34,7 +34,7 @@ export class SlotTracker {
     return this.#next;
   }
 
-  /** Arms these harnesses and no others. One for which `mayReturn` holds keeps its place, and will be owed its slots. */
+  /** Arms these harnesses and no others. An absent harness that `mayReturn` stays armed, and is owed the slots that it misses. */
   arm(harnesses: OneShot[], mayReturn: (name: string) => boolean): void {
     this.#armed = this.#transact(({ store, now }) => {
       const stored = new Map(store.slots.all().map((slot) => [slot.harness, slot]));
@@ -113,15 +113,9 @@ function recordDueSlots(tx: Transaction, harness: OneShot, { missed, overtaken, 
     const firing = { trigger: "schedule", dueAt: missed.first, count: missed.count } as const;
     const message = `missed ${plural(missed.count, "slot")} from ${localTime(missed.first)}, while asleep or not serving`;
     // Nobody misses the slots of a harness that they paused.
-    const paused = tx.store.standings.get(harness.name).paused === "manual";
-    forgo(
-      tx,
-      harness,
-      firing,
-      paused
-        ? { outcome: "skipped", reason: "paused", message: "paused by hand" }
-        : { outcome: "missed", reason: null, message },
-    );
+    const isPaused = tx.store.standings.get(harness.name).paused === "manual";
+    if (isPaused) forgo(tx, harness, firing, { outcome: "skipped", reason: "paused", message: "paused by hand" });
+    else forgo(tx, harness, firing, { outcome: "missed", reason: null, message });
   }
   if (overtaken) {
     const firing = { trigger: "schedule", dueAt: overtaken.first, count: overtaken.count } as const;

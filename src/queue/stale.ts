@@ -2,19 +2,19 @@ import { advice, raise } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
 import type { Freshness } from "../store/alerts.ts";
 import { formatDuration, MINUTE } from "../text/duration.ts";
-import type { Snapshot, Transact, Transaction } from "./transaction.ts";
+import type { Moment, Transact, Transaction } from "./transaction.ts";
 
 const staleAt = ({ staleAfterMs }: OneShot, { since }: Freshness): number => since + staleAfterMs;
 
 /** Since when a stale harness has had no success. Null for one that is not stale. */
-export function staleSince({ store, now }: Pick<Snapshot, "store" | "now">, harness: OneShot): number | null {
+export function staleSince({ store, now }: Moment, harness: OneShot): number | null {
   const freshness = harness.staleAfterMs > 0 ? store.alerts.freshness(harness.name) : undefined;
   return freshness && staleAt(harness, freshness) <= now ? freshness.since : null;
 }
 
 /** Alerts of each harness that passes its `stale_after`, once until it succeeds again. */
 export class StaleWatch {
-  /** When one may next turn stale. A success only puts that off, so until then the store need not be read. */
+  /** When a harness may next turn stale. A success only makes that later, so until then the store need not be read. */
   next = Infinity;
   readonly #transact: Transact;
   #watched: OneShot[] = [];

@@ -21,14 +21,14 @@ export function submit(tx: Transaction, harness: OneShot, firing: Firing): Run {
   const { trigger, key, whenBlocked = "skip" } = firing;
   const twins = trigger === "manual" && !key ? twinsOf(tx.store, harness, firing) : [];
   const block = whenBlocked === "skip" ? blockedBy(factsFor(tx, harness, trigger)) : null;
-  // Work that has a key is like no other, so it overlaps nothing and only waits for room.
+  // No two open tasks share a key, so a task with one duplicates no other, and `on_overlap` does not apply.
   const overlap = () =>
     key ? { replaces: [] } : decideOverlap(() => rivalsOf(tx.store, harness, firing), twins, harness, firing);
   const decision = block ?? overlap();
   if ("reason" in decision) return forgo(tx, harness, firing, { outcome: "skipped", ...decision });
   const { run } = enqueue(tx, harness, firing);
   for (const task of decision.replaces) requestStop(tx, task, "replaced");
-  // The slot does what a release was to make up for.
+  // A queued release stands for a missed slot, and this slot does the same work.
   if (whenBlocked === "skip" && !isByHand(trigger))
     for (const task of plainReleasesOf(tx.store, harness.name).filter((each) => each.workedRun === null))
       requestStop(tx, task, "replaced");
@@ -89,7 +89,7 @@ function decideOverlap(
   const blocker = others.at(-1);
   const surplus = others.length + 1 - maxParallel;
   if (!blocker || surplus <= (onOverlap === "queue" ? 1 : 0)) return { replaces: outdated };
-  // Replacing a retry would keep its task from ever counting as failed. Those on their way out go first, then the oldest.
+  // Replacing a retry would keep its task from ever counting as failed. Tasks that are stopping go first, then the oldest.
   const replaceable = others
     .filter((task) => !triesAgain(task))
     .sort((a, b) => Number(!a.stopRequest) - Number(!b.stopRequest));

@@ -20,3 +20,6 @@ export type Transact = <T>(work: (tx: Transaction) => T) => T;
 
 /** What a decision that only reads needs to know. */
 export type Snapshot = Pick<Transaction, "store" | "settings" | "now">;
+
+/** What a decision that needs no config has: the store and the time. */
+export type Moment = Pick<Transaction, "store" | "now">;

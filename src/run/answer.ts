@@ -1,4 +1,4 @@
-/** The agent's whole answer, for what comes after it. The record has only the two ends of a long one, with more masked. */
+/** The agent's whole answer, for what comes after it. The run's record has only the two ends of a long answer, and masks more. */
 import { readFileSync, writeFileSync } from "node:fs";
 import { adapterOf } from "../agents/kinds.ts";
 import { questionIn } from "../model/question.ts";
@@ -51,7 +51,7 @@ export function withQuestion(context: RunContext, step: Step, verdict: Verdict):
   return asks(abridge(context.environment.maskMessage(question), LONGEST_QUESTION));
 }
 
-/** Keeps it for what follows. A process that adopts the run and cannot mask it leaves the file as it is. */
+/** Writes the answer file for later steps. A process that adopts the run and cannot mask the answer leaves the file alone. */
 export function saveAnswer(context: RunContext, step: Step): void {
   const { harness, folder, environment } = context;
   if ((harness.check || harness.onSuccess || harness.loop) && (!isAltered(step) || environment.canMask))

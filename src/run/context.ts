@@ -112,7 +112,7 @@ export class RunContext {
       new RunEnded(overCap(`${cap} is used up${detail ? `: ${detail}` : ""}`, period));
     const { maxTokens } = this.harness;
     const allowance = this.allowance();
-    // Other runs have used it up while this one was getting ready, so it is as if it had never had its turn.
+    // Other runs used up a shared cap before this run's agent started, so the run is skipped and does not fail.
     if (allowance?.period && allowance.leftUsd <= 0 && !this.findings.promptSha256)
       throw new RunEnded({
         outcome: "skipped",

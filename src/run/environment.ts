@@ -15,7 +15,7 @@ import type { Plan, PlannedHarness } from "./plan.ts";
 import { loginFiles, loginTokens, maskableIn, secretsIn, type Variable } from "./secrets.ts";
 import { inputVariablesOf } from "./values.ts";
 
-/** A Harness that was started by a run has that run's, which must not pass for the input of its own runs. */
+/** A Harness that a run started inherits these variables. Its own runs must not take them for their input. */
 const INPUT_VARIABLES = /^HARNESS_(PARAM_.*|RUN_SOURCE|EVENT_FILE|MEMORY_DIR|PROMPT_FILE)$/;
 
 export const WITHHELD = "(withheld: the env that it would be masked against has changed; see `harness logs --raw`)";
@@ -110,7 +110,7 @@ export class RunEnvironment {
     this.#read = undefined;
   }
 
-  /** Throws `UserError` when they cannot be put together. */
+  /** A step's whole environment. Throws `UserError` for an unusable env file, or an `env` that the config has lost. */
   variables(cwd: string, isOuter = false): Environment {
     const own = this.ownVariables(cwd, isOuter);
     return { ...this.#environment().variables, ...own };

@@ -177,7 +177,7 @@ async function runOnce(context: RunContext, prompt: PromptParts | null, tree?: W
   const { verdict, step } = await (tree ? keepingIgnored(context, tree, "agent", agentsPart) : agentsPart());
   if (!step || verdict.outcome !== "success") return verdict;
   saveAnswer(context, step);
-  // With no change it would only be tried on the base, where a guess may fail.
+  // With no change, a guessed check would only test the base commit, where it may fail through no fault of the agent.
   if (hasGuessedCheck(context.input) && tree?.tip === tree?.base) return verdict;
   return check ? (await runHelper(context, { key: "check", argv: check, cwd })).verdict : verdict;
 }

@@ -16,7 +16,7 @@ const LARGEST_MEMORY = 64 * MIB;
 
 const memoryOf = ({ paths, harness }: RunContext): MemoryFolder => new MemoryFolder(paths.folder, harness.name);
 
-/** The run's copy is made and removed under this name, so that under its own it is whole or absent. */
+/** The run's copy is made and removed under this name, so that `folder.memory` is always whole or absent. */
 const partialCopy = ({ folder }: RunContext): string => `${folder.memory}.partial`;
 
 /** Gives the run its copy, unless it has one. */
@@ -61,14 +61,14 @@ export async function keepMemory(context: RunContext): Promise<void> {
   await memory.commit(run.id);
 }
 
-/** Once the run has its verdict, whichever that is. A copy that stays goes with the run's folder. */
+/** Removes the run's copy after any verdict. A copy that cannot be removed goes with the run's folder. */
 export async function discardMemoryCopy(context: RunContext): Promise<void> {
   if (!context.harness.memory || !context.record.isOwned()) return;
   try {
     renameSync(context.folder.memory, partialCopy(context));
     await removeFolder(partialCopy(context));
   } catch {
-    // The run ended before it had one, or a step has removed it.
+    // The run ended before it had a copy, or a step has removed the copy.
   }
 }
 

@@ -7,7 +7,7 @@ import { removeFolder } from "../platform/remove-folder.ts";
 import type { RunContext } from "./context.ts";
 import type { Verdict } from "./verdict.ts";
 
-/** Its path is the same for each run of a task, since some CLIs resume a session only where it began. */
+/** The folder's path is the same for each run of a task, since some CLIs resume a session only where it began. */
 export async function inOwnFolder(context: RunContext, work: () => Promise<Verdict>): Promise<Verdict> {
   const { run, paths, folder, journal, continuation } = context;
   const path = paths.ownFolderOf(run.task);

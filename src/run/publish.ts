@@ -18,7 +18,7 @@ export async function publish(context: RunContext): Promise<Verdict> {
   const { harness, findings } = context;
   if (!willPublish(context, findings.tip)) return SUCCESS;
   context.report({ owesPublishing: 1 });
-  // Work that cannot be remembered would be published again by the next run.
+  // If the memory could not be kept after publishing, the next run would publish the same work again.
   await checkMemory(context);
   const opened = harness.pullRequest ? await (await import("./pull-request.ts")).publishPull(context) : SUCCESS;
   const verdict =
@@ -27,9 +27,9 @@ export async function publish(context: RunContext): Promise<Verdict> {
   return verdict;
 }
 
-/** It runs in `workdir`, once the branch is in place, and starts at most once. */
+/** `on_success` runs in `workdir`, once the branch is in place, and starts at most once. */
 async function onSuccess(context: RunContext, command: string[]): Promise<Verdict> {
-  // After a power cut it may have run though the journal does not say so.
+  // After a power cut the command may have run though the journal does not say so.
   if (context.outlivedBoot && !context.journal.step("on_success")) return LOST;
   const argv = expandCommand(context, "on_success", command);
   return (await runHelper(context, { key: "on_success", argv, cwd: context.harness.workdir })).verdict;

@@ -94,7 +94,7 @@ async function pushAndOpen(context: RunContext): Promise<Pull> {
   await push(context, forge, `${run.tip}`, branch);
   if (known?.state === "open") return known;
 
-  // An earlier try may have opened one, and not lived to hear of it.
+  // An earlier try may have opened the pull request, and been killed before it recorded that.
   const opened =
     (await forge.openPulls()).find((each) => each.branch === branch) ??
     (await forge.lastClosedPulls()).find((each) => each.branch === branch && each.head === run.tip);

@@ -53,7 +53,7 @@ export async function openAgentFolder(plan: AgentPlan, step: AgentStep): Promise
   const { home, env, cwd, folder, policy } = step;
   const needs = NEEDS[plan.kind](env, cwd);
   const usual = NEEDS[plan.kind]({ HOME: home.path }, cwd).folders.map((path) => relative(home.path, path));
-  // Each is granted by itself, outside HOME. A step could otherwise put a symlink where its login is handed in.
+  // Each of the agent's folders is granted by itself, outside HOME. A step could otherwise put a symlink where its login is handed in.
   const own = needs.folders.map((_, index) => new PrivateHome(join(folder, `agent-${index}`)));
   const placeOf = (path: string): [PrivateHome, string] => {
     const index = needs.folders.findIndex((each) => isWithin(path, each));
@@ -98,7 +98,7 @@ export async function openAgentFolder(plan: AgentPlan, step: AgentStep): Promise
   ];
   const sharing = { ...plan, env: Object.fromEntries(variables), lock: join(policy.stateFolder, "login.lock") };
   const stopSharing = login && copy ? await shareLogin(login, copy, sharing) : undefined;
-  // It runs what it finds in its cache, so that cannot lie in the harness's, which lasts.
+  // This CLI runs code from its cache, so its cache must not be in the harness's, where an earlier run could plant some.
   const hasCache = usual.some((name) => dirname(name) === ".cache");
   return {
     write: [...own.map(({ path }) => path), sessions],
@@ -121,7 +121,7 @@ async function keepCaches(home: PrivateHome, cache: string): Promise<void> {
   await home.clear(".cache");
 }
 
-/** What lies in another of `all` is reached through the link to that. */
+/** Links `name` to `path`, unless `path` lies in another of `all`, whose link already leads to it. */
 async function relink(home: PrivateHome, name: string, path: string, all: string[]): Promise<void> {
   if (all.some((each) => each !== path && isWithin(path, each))) return;
   await home.clear(name);

@@ -1,4 +1,7 @@
-/** Each harness has a cache that lasts from run to run. Beside it are a file for each run that uses it, and its next measuring. */
+/**
+ * Each harness has a cache that lasts from run to run. Beside it are a file for each run that uses it, and the
+ * time when its size is next checked.
+ */
 import { rmSync, writeFileSync } from "node:fs";
 import { lstat } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -10,7 +13,7 @@ import { DAY } from "../text/duration.ts";
 
 const MOST_BYTES = 10 * 1024 * MIB;
 const UNUSED = 30 * DAY;
-/** A large cache takes seconds to measure, so that is done in at most one part of the time in this many. */
+/** A large cache takes seconds to measure, so the next measuring waits this many times as long as the last one took. */
 const MEASURING_SHARE = 100;
 
 export const cacheOf = (stateFolder: string, harness: string): string =>

@@ -37,7 +37,7 @@ export const sandboxFor = (context: RunContext): Enclosure => ({
 function confine(context: RunContext, step: OpenStep): Confinement {
   const { harness, settings, paths } = context;
   const { agent } = step;
-  // A symlink on the way to it may be hidden.
+  // A symlink on the way to the step's folder may be hidden inside the sandbox.
   const cwd = canonical(step.cwd);
   const needs = agent && needsOf(agent, step.env, cwd, parsePlainToml);
   const readOnly = agent !== undefined && mayOnlyRead(agent, step.env.HARNESS_ROLE);

@@ -180,7 +180,7 @@ function storesOf({ paths }: PolicyRequest): string[] {
   return [paths.folder, xdgFolder("XDG_STATE_HOME", ".local/state"), locate({}).socket];
 }
 
-/** That of the repository around workdir, which may lie above it. A `commondir` in workdir is a run's forgery. */
+/** The git folder of the repository around workdir, which may lie above workdir. A `commondir` in workdir is a run's forgery. */
 const gitFolderOf = (cwd: string): Promise<string[]> =>
   git(["rev-parse", "--git-common-dir"], { cwd }).then(
     (folder) => (statOf(resolve(cwd, "commondir")) ? [] : [resolve(cwd, folder)]),

@@ -22,7 +22,7 @@ const NAMES = [
   "QWEN.md",
 ];
 
-/** After the private repository is made. Returns the files elsewhere that the project's guard hooks name. */
+/** Call it after `lendRepository`. Returns the files elsewhere that the project's guard hooks name. */
 export async function lendProjectSettings(
   context: RunContext,
   hooks: string[],

@@ -18,7 +18,7 @@ const TOOLCHAINS =
 const FOLDER_VARIABLES = words(`JAVA_HOME GOROOT RUSTUP_HOME NVM_DIR FNM_DIR VOLTA_HOME PYENV_ROOT RBENV_ROOT ASDF_DIR
   ASDF_DATA_DIR MISE_DATA_DIR UV_PYTHON_INSTALL_DIR DOTNET_ROOT ANDROID_HOME`);
 
-/** They are copied, less their tokens. */
+/** The settings files that are copied into a private HOME, less their tokens. */
 const SETTINGS =
   words(`.npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .config/pnpm/config.yaml .config/pip/pip.conf
   .pip/pip.conf .config/uv/uv.toml .cargo/config.toml .cargo/config .config/go/env .gemrc .config/mise/config.toml .asdfrc
@@ -31,7 +31,7 @@ const SYSTEM_SETTINGS = ["/etc/npmrc", "/etc/pip.conf", "/etc/uv/uv.toml"];
 const SETTING_VARIABLE =
   /^(p?npm_config_.*(registry|ignore_scripts)|(YARN|COREPACK)_NPM_REGISTRY(_SERVER)?|(PIP|UV)_\w*INDEX(_URL)?|CARGO_REGISTRIES_\w+_INDEX|GO(PROXY|PRIVATE|NOPROXY|NOSUMDB|SUMDB|FLAGS|TOOLCHAIN)|(RUSTUP_TOOLCHAIN|(PYENV|RBENV|NODENV|ASDF_\w+|MISE_\w+)_VERSION))$/i;
 
-/** Not hosts where anybody can own a bucket. */
+/** The registries that every step may reach. Hosts where anybody can own a bucket are left out, since data could leak there. */
 const PUBLIC_REGISTRIES = words(`registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com nodejs.org pypi.org
   files.pythonhosted.org crates.io index.crates.io static.crates.io static.rust-lang.org proxy.golang.org sum.golang.org
   rubygems.org index.rubygems.org repo.maven.apache.org repo1.maven.org services.gradle.org plugins.gradle.org api.nuget.org
@@ -132,7 +132,7 @@ type IsTrusted = (path: string) => boolean;
 
 function readSettings(path: string, env: Environment, isTrusted: IsTrusted): string {
   const text = isTrusted(path) ? withoutTokens(textOf(path), env) : "";
-  // mise's has the user's own variables, which a step inherits only through pass_env.
+  // mise's config has the user's own variables, which a step inherits only through pass_env.
   return path.endsWith("mise/config.toml") ? text.replace(/(?<=^|\n)\[+env[.\]].*?(?=\n\[|$)/gs, "") : text;
 }
 

@@ -51,7 +51,7 @@ export class Alerts extends Queries {
   }
 
   lastSent(harness: string, topic: string): number | undefined {
-    const sql = "SELECT sent_at AS time FROM cooldowns WHERE harness = ? AND topic = ?";
+    const sql = "SELECT sent_at FROM cooldowns WHERE harness = ? AND topic = ?";
     return this.db.value(sql, harness, topic);
   }
 
@@ -59,7 +59,7 @@ export class Alerts extends Queries {
     this.db.insert("cooldowns", { harness, topic, sentAt: time }, "REPLACE");
   }
 
-  /** Those that its waiting alerts would start too. */
+  /** Ends the harness's cooldowns, and keeps its waiting alerts from starting new ones when they are delivered. */
   endCooldowns(harness: string): void {
     this.db.run("DELETE FROM cooldowns WHERE harness = ?", harness);
     this.db.run("UPDATE outbox SET topic = NULL WHERE harness = ?", harness);
@@ -99,7 +99,7 @@ export class Alerts extends Queries {
     for (let row = after(0); row; row = after(row.id)) yield parsed(row);
   }
 
-  /** How each of those has fared so far. */
+  /** The failed tries of the owner's alerts that wait on the route. Null stands for alerts that are untried. */
   tries(owner: string, route: Route): (FailedTries | null)[] {
     const sql = "SELECT DISTINCT failed FROM outbox WHERE given_up = 0 AND owner = ? AND route = ?";
     return this.db.all<Pick<Row, "failed">>(sql, owner, route).map((row) => JSON.parse(row.failed ?? "null"));
@@ -116,7 +116,7 @@ export class Alerts extends Queries {
     this.db.run("UPDATE outbox SET owner = ? WHERE owner = ?", to, from);
   }
 
-  /** Starts its cooldown afresh. */
+  /** Takes the alert out of the outbox, and starts the cooldown of its kind afresh. */
   markDelivered(id: number, time: number): void {
     this.db.transaction(() => {
       this.db.run(
@@ -135,7 +135,7 @@ export class Alerts extends Queries {
       const update = "UPDATE outbox SET failed = ?, given_up = ? WHERE id = ? AND given_up = 0";
       this.db.run(update, JSON.stringify(failed), givenUp, id);
       if (!givenUp) return;
-      // An alert that never arrived holds back no other.
+      // An alert that never arrived must not leave a cooldown that holds back the next.
       this.db.run(
         "DELETE FROM cooldowns WHERE (harness, topic) IN (SELECT harness, topic FROM outbox WHERE id = ?)",
         id,

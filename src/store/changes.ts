@@ -32,14 +32,11 @@ export class Changes extends Queries {
 
   /** The older branch, and those that it had replaced, are due for deletion once the newer is decided. */
   supersede(older: Change, newer: Change): void {
-    this.db.run(
-      "UPDATE changes SET review = 'superseded', goes_with = ?2 WHERE ?1 IN (id, goes_with)",
-      older.id,
-      newer.id,
-    );
+    const sql = "UPDATE changes SET review = 'superseded', goes_with = ?2 WHERE ?1 IN (id, goes_with)";
+    this.db.run(sql, older.id, newer.id);
   }
 
-  /** Takes it out of review, and leaves its branch alone. */
+  /** Takes the change out of review without deleting its branch. */
   setAside(id: number): void {
     this.db.update("changes", id, { review: "superseded" });
   }

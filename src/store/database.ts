@@ -106,7 +106,7 @@ export class Database {
     this.#handle.close();
   }
 
-  /** Once the lock has been found taken, a process that keeps time does not wait for it at all until it has been free. */
+  /** With `keepsTime`, one write that finds the store locked makes later ones fail at once, until one gets the lock. */
   #begin(): void {
     let isLocked = false;
     try {

@@ -24,7 +24,7 @@ export class Forges extends Queries {
     return this.db.get("SELECT 1 FROM forge_marks WHERE mark = ?", mark) !== undefined;
   }
 
-  /** With no task, it is kept for good. */
+  /** A mark is deleted with its task. One with no task is never deleted. */
   mark(mark: string, task: number | null): void {
     this.db.insert("forge_marks", { mark, task }, "REPLACE");
   }

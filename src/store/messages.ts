@@ -2,7 +2,7 @@ import type { Message } from "../model/continuation.ts";
 import { Queries } from "./database.ts";
 
 export interface StoredMessage extends Message {
-  /** It is meant for a run with a higher number than this. */
+  /** The message is for runs with a higher number than this. */
   after: number;
   /** It is `new` until a run has worked with it, and `withdrawn` if its task came to rest before that. */
   state: "new" | "heard" | "withdrawn";
@@ -12,7 +12,7 @@ export interface StoredMessage extends Message {
 
 /** What has been said to and by each task's agent. */
 export class Messages extends Queries {
-  /** An agent need not be told what it said itself. */
+  /** An agent's own message counts as heard at once, so that no run is given it as news. */
   add(task: number, after: number, { from, text }: Message): void {
     this.db.insert("messages", { task, after, author: from, text, state: from === "agent" ? "heard" : "new" });
   }

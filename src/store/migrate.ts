@@ -62,7 +62,7 @@ export function create(path: string): void {
 
 /** Migrates in one transaction, after a backup. When it throws, closing the handle leaves the store as it was. */
 export function migrate(handle: DatabaseSync, path: string): void {
-  // A new serve also holds the lock for the moment before it migrates, so it is given time to.
+  // A serve of this version also holds serve.lock just before it migrates, so wait a second before refusing.
   for (let tries = 10; readFormat(handle) < SCHEMA_VERSION; tries--) {
     handle.exec("BEGIN IMMEDIATE");
     const format = readFormat(handle);

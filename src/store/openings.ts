@@ -15,7 +15,7 @@ export interface Opening {
 
 export class Openings extends Queries {
   save(opening: Opening): void {
-    this.db.run("INSERT OR REPLACE INTO openings (task, json) VALUES (?, ?)", opening.task, JSON.stringify(opening));
+    this.db.insert("openings", { task: opening.task, json: JSON.stringify(opening) }, "REPLACE");
   }
 
   delete(task: number): void {
@@ -28,6 +28,6 @@ export class Openings extends Queries {
   }
 
   all(): Opening[] {
-    return this.db.all<{ json: string }>("SELECT json FROM openings").map(({ json }) => JSON.parse(json));
+    return this.db.column("SELECT json FROM openings").map((json) => JSON.parse(json));
   }
 }

@@ -6,7 +6,7 @@ import { acquireLock, isLockedByOther } from "../platform/lock.ts";
 import { isForeign, isSuspended, livenessOf, type ProcessId, thisProcess } from "../platform/process-table.ts";
 import { ifPossible } from "../text/errors.ts";
 
-/** Every owner holds a shared lock on its namespace's file, which shows where pids do not. */
+/** Every owner holds a shared lock on its namespace's file, which can be seen from other pid namespaces. */
 const lockOf = (folder: string, namespace: string): string => join(folder, `pids-${namespace}.lock`);
 
 function processOf(owner: string | null): ProcessId | undefined {

@@ -65,8 +65,7 @@ export class Runs extends Queries {
   }
 
   end({ id, harness }: Run, ending: Partial<Columns> & Pick<Run, "outcome" | "endedAt" | "changedAt">): Run {
-    const sql =
-      "SELECT max(end_order) AS last FROM runs INDEXED BY runs_ended WHERE harness = ? AND end_order NOT NULL";
+    const sql = "SELECT max(end_order) FROM runs INDEXED BY runs_ended WHERE harness = ? AND end_order NOT NULL";
     const endOrder = (this.db.value(sql, harness) ?? 0) + 1;
     this.db.update("runs", id, { ...ending, endOrder });
     return this.get(id) as Run;
@@ -81,7 +80,7 @@ export class Runs extends Queries {
     return this.db.get(`${SELECT} WHERE id = ?`, id);
   }
 
-  /** The record as it is now. One that ended as a skip may have been merged into a later skip since. */
+  /** The run as it is stored now or, if `absorbSkip` has merged it away, the harness's latest skip. */
   current(run: Pick<Run, "id" | "harness">): Run | undefined {
     return this.get(run.id) ?? this.list({ harness: run.harness, outcome: "skipped", limit: 1 })[0];
   }
@@ -174,7 +173,7 @@ export class Runs extends Queries {
 
   /** When a record last changed before `time`. */
   lastChangeBefore(time: number): number | undefined {
-    const sql = "SELECT max(changed_at) AS time FROM runs WHERE changed_at < ?";
+    const sql = "SELECT max(changed_at) FROM runs WHERE changed_at < ?";
     return this.db.value(sql, time);
   }
 

@@ -24,7 +24,7 @@ export class Slots extends Queries {
 
   /** The latest time up to which a slot of an armed schedule has been decided; 0 when there is none. */
   latestDecided(): number {
-    return this.db.value("SELECT max(decided) AS time FROM slots WHERE armed = 1") ?? 0;
+    return this.db.value("SELECT max(decided) FROM slots WHERE armed = 1") ?? 0;
   }
 
   put(slot: StoredSlot): void {

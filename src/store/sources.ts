@@ -24,6 +24,9 @@ interface WatchedFile {
   goneAt?: number | null;
 }
 
+/** The events that a webhook turned away for one reason. `events` has those that were noted by name, oldest first. */
+type Refusals = { webhook: string; status: number; reason: string; count: number; events: string[] };
+
 /** What the sources of events remember, so that nothing fires twice. */
 export class Sources extends Queries {
   /** The runs that a delivery of this id, or of this body, made. Undefined for one that has not come before. */
@@ -35,7 +38,7 @@ export class Sources extends Queries {
   }
 
   addDelivery(webhook: string, id: string, receivedAt: number, runs: number[], bodySha256: string | null = null): void {
-    const sql = "SELECT max(number) AS number FROM deliveries WHERE webhook = ?";
+    const sql = "SELECT max(number) FROM deliveries WHERE webhook = ?";
     const number = (this.db.value(sql, webhook) ?? 0) + 1;
     this.db.insert("deliveries", { webhook, number, id, receivedAt, bodySha256, runs: JSON.stringify(runs) });
     this.db.run("DELETE FROM deliveries WHERE webhook = ? AND number <= ?", webhook, number - REMEMBERED_DELIVERIES);
@@ -54,15 +57,11 @@ export class Sources extends Queries {
     this.db.run("DELETE FROM refusals WHERE at < ?", at - 32 * DAY);
   }
 
-  /** `events` has those that were noted by name, oldest first. */
-  refusalsSince(time: number): { webhook: string; status: number; reason: string; count: number; events: string[] }[] {
+  refusalsSince(time: number): Refusals[] {
     const sql = `SELECT webhook, status, reason, sum(count) AS count,
       json_group_array(event) FILTER (WHERE event != '') AS events
       FROM (SELECT * FROM refusals WHERE at >= ? ORDER BY at) GROUP BY 1, 2, 3`;
-    const rows = this.db.all<{ webhook: string; status: number; reason: string; count: number; events: string }>(
-      sql,
-      time,
-    );
+    const rows = this.db.all<Omit<Refusals, "events"> & { events: string }>(sql, time);
     return rows.map((row) => ({ ...row, events: JSON.parse(row.events) }));
   }
 

@@ -1,11 +1,11 @@
 import { Queries } from "./database.ts";
 
-/** A run whose cost is not all its own agent's keeps what each cost, so that each is charged its own. */
+/** One agent's share of the cost of a run in which several agents or models worked. */
 export interface CostPart {
   agent: string;
   model: string | null;
   usd: number | null;
-  /** Whether it cost an unknown amount more. */
+  /** Whether the agent also used tokens that have no known price. */
   incomplete: boolean;
 }
 
@@ -30,12 +30,8 @@ export interface SpendRow {
 /** Known cost by local day (`2026-03-08`) and harness, booked as it is learnt. */
 export class Spend extends Queries {
   add(day: string, harness: string, usd: number): void {
-    this.db.run(
-      "INSERT INTO spend (day, harness, usd) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET usd = usd + ?3",
-      day,
-      harness,
-      usd,
-    );
+    const sql = "INSERT INTO spend (day, harness, usd) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET usd = usd + ?3";
+    this.db.run(sql, day, harness, usd);
   }
 
   /** Takes `usd` off the days from `first` on, earliest first, so that a later day loses only what the earlier cannot cover. */
@@ -56,7 +52,7 @@ export class Spend extends Queries {
 
   /** The same from the first day to the last. */
   between(first: string, last: string, harness?: string): number | null {
-    const sql = "SELECT sum(usd) AS usd FROM spend WHERE day BETWEEN ? AND ? AND harness = coalesce(?, harness)";
+    const sql = "SELECT sum(usd) FROM spend WHERE day BETWEEN ? AND ? AND harness = coalesce(?, harness)";
     return this.db.value(sql, first, last, harness ?? null) ?? null;
   }
 

@@ -8,7 +8,7 @@ export interface Standing {
   paused: "manual" | "failures" | "own_files" | null;
   /** When it was paused, or last let a firing through. */
   pausedAt: number | null;
-  /** Whether the last news of it was bad, so that a success is worth telling. */
+  /** Whether the harness's last alert was of a failure, so that its next success raises `recovered`. */
   failing: 0 | 1;
 }
 

@@ -56,7 +56,7 @@ export class Tasks extends Queries {
     this.db.insert("tasks", { ...task, input: asJson(task.input), run: task.id, ...queueing, ...columnsFor(state) });
   }
 
-  /** Puts it back in the queue, where `run` waits to start. */
+  /** Puts the task back in the queue, where `run` waits to start. */
   requeue(id: number, run: number, { state, ...queueing }: Queueing): void {
     this.#set(id, { run, ...queueing, ...columnsFor(state), stopRequest: null });
   }
@@ -65,7 +65,7 @@ export class Tasks extends Queries {
     this.#set(id, { ...columnsFor({ is: "running" }), owner });
   }
 
-  /** Leaves it waiting for a person, or closes it. Should it be opened again, its troubles are counted afresh. */
+  /** Leaves the task waiting for a person, or closes it. Its counts of interruptions and faults start afresh. */
   rest(id: number, state: AtRest): void {
     this.#set(id, { ...columnsFor(state), owner: null, place: null, stopRequest: null, interruptions: 0, faults: 0 });
   }
@@ -145,7 +145,7 @@ export class Tasks extends Queries {
 
   /** How many wait for an answer or after a failure. */
   countStuck(): number {
-    const sql = `SELECT count(*) AS count FROM tasks ${OPEN} AND state = 'waiting' AND waiting_for != 'review'`;
+    const sql = `SELECT count(*) FROM tasks ${OPEN} AND state = 'waiting' AND waiting_for != 'review'`;
     return this.db.value(sql) ?? 0;
   }
 
@@ -194,7 +194,7 @@ export class Tasks extends Queries {
 
   /** When the owner's first queued task may start; 0 is as soon as there is room. */
   nextStart(owner: string): number | undefined {
-    const sql = `SELECT min(not_before) AS time FROM tasks ${OWNED} AND owner = ?`;
+    const sql = `SELECT min(not_before) FROM tasks ${OWNED} AND owner = ?`;
     return this.db.value(sql, owner);
   }
 
@@ -212,7 +212,7 @@ export class Tasks extends Queries {
 
   /** The harnesses that have queued tasks with no owner. Each is found by one step in the index, however long its line. */
   harnessesWithLines(): string[] {
-    const sql = `SELECT min(harness) AS name FROM tasks ${UNOWNED} AND harness > ?`;
+    const sql = `SELECT min(harness) FROM tasks ${UNOWNED} AND harness > ?`;
     const after = (name: string) => this.db.value<string>(sql, name);
     const names: string[] = [];
     for (let name = after(""); name; name = after(name)) names.push(name);
@@ -230,14 +230,17 @@ export class Tasks extends Queries {
     return this.db.all(sql, harness, Math.max(0, limit));
   }
 
-  /** A place behind every task that there is. One that was set for later took a place but no new number, so places count too. */
+  /**
+   * A place behind every task that there is. A task that was set for later gets a place but no run number, so places
+   * count too.
+   */
   nextPlace(): number {
     const last = this.db.value("SELECT max(place) FROM tasks WHERE place NOT NULL") ?? 0;
     return Math.max(this.#runs.nextId(), last + 1);
   }
 
   lineLength(harness: string): number {
-    return this.db.value(`SELECT count(*) AS count FROM tasks ${IN_LINE}`, harness) ?? 0;
+    return this.db.value(`SELECT count(*) FROM tasks ${IN_LINE}`, harness) ?? 0;
   }
 
   /** The tasks that are set for later, soonest first. They have no place until their time has come. */
@@ -251,8 +254,7 @@ export class Tasks extends Queries {
   }
 
   firstLaterTime(): number | undefined {
-    const sql =
-      "SELECT min(not_before) AS time FROM tasks INDEXED BY tasks_later WHERE state = 'queued' AND why = 'later'";
+    const sql = "SELECT min(not_before) FROM tasks INDEXED BY tasks_later WHERE state = 'queued' AND why = 'later'";
     return this.db.value(sql);
   }
 

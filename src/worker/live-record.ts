@@ -46,11 +46,11 @@ export function openLiveRecord(transactor: Transactor, run: Run, shutdown: Abort
     unreported = written ? undefined : findings;
   };
   const stopRequest: LiveRecord["stopRequest"] = () => {
-    // This is asked several times a second, which makes it the place to try a refused report again.
+    // The watcher calls this several times a second, so findings that the store refused are retried here.
     if (unreported) report(unreported);
     return read()?.stopRequest ?? (shutdown.aborted ? "shutdown" : null);
   };
-  /** Tries until the store takes it. False when the run was asked to stop first. */
+  /** Retries the write until the store accepts it. False when the run was asked to stop first. */
   const insist = async (change: Parameters<typeof write>[0]): Promise<boolean> => {
     while (!write(change)) {
       if (stopRequest()) return false;

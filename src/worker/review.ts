@@ -31,7 +31,7 @@ export function skipForReview(transactor: Transactor, run: Run): Promise<Verdict
   if (!harness || harness.maxUnreviewed === null) return null;
   const look = async (): Promise<Block | null> => {
     const task = taskOf(store, run);
-    // A task that waits has already done so until the review let it through.
+    // The queue has already applied `max_unreviewed` to a task that waits when blocked.
     if (task.whenBlocked === "wait") return null;
     await refreshBriefly(store, run.harness);
     if (!blockByReview(transactor.snapshot(), harness, task)) return null;

@@ -24,7 +24,10 @@ export interface Definitions {
   get?(name: string): Harness | undefined;
 }
 
-/** Runs the queue's decisions in store transactions. Once one has committed, it tells of it, sends its alerts and deletes its files. */
+/**
+ * Runs the queue's decisions in store transactions. After each commit it emits the events, sends the alerts and
+ * deletes the folders.
+ */
 export class Transactor {
   readonly store: Store;
   readonly host: Host;
@@ -76,7 +79,7 @@ export class Transactor {
   /** As `transact`, but it waits a while for another process's lock, without holding up this process. */
   readonly transactSoon = <T>(work: (tx: Transaction) => T): Promise<T> => whenUnlocked(() => this.transact(work));
 
-  /** For after the last transaction: resolves when all that follows from them has been done, or left to serve. */
+  /** For after the last transaction: resolves once folders are deleted, and alerts are sent or left to serve. */
   async idle(): Promise<void> {
     await Promise.all([this.outbox.close(), this.#deleting]);
   }

@@ -128,7 +128,10 @@ export class Worker {
     return host.execute({ run, plan, env, settings, projects, record, paths, now: host.now, emit });
   }
 
-  /** Tries until the store takes it. If this process ends first, the next one finds the same ending in the journal. */
+  /**
+   * Retries until the store records the ending. If this process exits first, the next owner finds the same ending in
+   * the journal.
+   */
   async #settle(run: Run, harness: OneShot | undefined, report: RunReport): Promise<void> {
     const { host, transactSoon, emit } = this.transactor;
     const finishedAt = host.now();

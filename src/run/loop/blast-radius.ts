@@ -1,6 +1,6 @@
 import { basename, dirname, join, relative } from "node:path";
 import type { Loop } from "../../config/model.ts";
-import { linesOf } from "../../git/repository.ts";
+import { fieldsOf, linesOf } from "../../git/repository.ts";
 import { canonical } from "../../platform/paths.ts";
 import { namePaths, plural } from "../../text/words.ts";
 import type { Worktree } from "../worktree/worktree.ts";
@@ -38,9 +38,7 @@ export async function findBreach(tree: Worktree, work: string, loop: Loop, guard
   const fork = await tree.baseAt(work);
   // Without rename detection a moved file counts at both its paths.
   const diff = async (format: string, pathspecs: string[] = [], base = fork): Promise<string[]> =>
-    (await tree.files.git(["diff-tree", "-r", "-z", "--no-renames", format, base, work, "--", ...pathspecs]))
-      .split("\0")
-      .slice(0, -1);
+    fieldsOf(await tree.files.git(["diff-tree", "-r", "-z", "--no-renames", format, base, work, "--", ...pathspecs]));
   const matching = async (globs: string[]): Promise<Set<string>> =>
     new Set(globs.length > 0 ? await diff("--name-only", pathspecsFor(prefix, globs), tree.baseline.head) : []);
 

@@ -47,7 +47,7 @@ export async function runLoop(context: RunContext, loop: Loop, prompt: string, t
   return failure("out_of_ticks", `the goal was not met in ${plural(loop.maxTicks, "tick")}: ${shortfall}`);
 }
 
-/** An implementer that cannot work, as with no network, fails in its own name while a retry may still help. */
+/** While retries are left, a failing implementer's own verdict stands, since `stalled` is never retried. */
 function stall({ run, harness }: RunContext, implementer: Verdict, shortfall: string): Verdict {
   const fault = faultOf("implementer", implementer);
   if (fault && run.attempt <= harness.retries) return implementer;

@@ -75,7 +75,7 @@ export async function finishBranch(
   const present = usedBranch ? null : await resolveCommit(git, cwd, `refs/heads/${branch}`);
   const losesNothing = !present || (await isAncestor(git, cwd, present, tip));
   if (losesNothing && (await moveBranch(git, site, tip))) return { branch, diffstat };
-  // One that is at the tip already was made just before a crash.
+  // A branch that is already at `tip` was made here just before a crash, so its name is used again.
   const other = nameAmong((await localBranches(git, cwd)).filter((each) => each.commit !== tip));
   await moveBranch(git, { ...site, branch: other }, tip);
   return { branch: other, diffstat };

@@ -98,7 +98,7 @@ async function startingPoint(git: Git, cwd: string, context: RunContext): Promis
   const remote = remoteBranch(wanted, remotes) ?? remoteBranch(ref, remotes);
   if (remote && !isLocal) {
     return fetchBranch(git, cwd, remote, context).catch((error) => {
-      // With this reason it is retried, since the network may come back.
+      // The reason `exit` has the run retried, since the network may come back.
       throw error instanceof GitError
         ? new RunEnded(failure("exit", `worktree_base ${wanted}: ${error.message}`))
         : error;
@@ -133,7 +133,7 @@ async function fetchBranch(git: Git, cwd: string, branch: RemoteBranch, context:
   await breakLock(git, cwd, own);
   await ask(["fetch", "--quiet", ...NOTHING_ELSE, "--", remote, `+refs/heads/${name}:${own}`]);
   const start = await git(["rev-parse", "--verify", own], { cwd });
-  // For the agent's sake, as any fetch would. If it is locked, somebody else is doing just this.
+  // Updates the remote-tracking branch for the agent, as a plain fetch would. If it is locked, another fetch is doing so.
   await git(["update-ref", "-m", "fetch", tracking, start], { cwd }).catch(orElse(""));
   await git(["update-ref", "-d", own], { cwd }).catch(orElse(""));
 

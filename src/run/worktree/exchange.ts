@@ -1,7 +1,5 @@
-/** What it takes to let a step work in another repository, in a sandbox or a Pod, and to take its commits back. */
-import { rmSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { type Git, orElse } from "../../git/git.ts";
+import { resolve } from "node:path";
+import { type Git, HARNESS_IDENTITY, orElse } from "../../git/git.ts";
 import type { RunContext } from "../context.ts";
 import { Files } from "./files.ts";
 import { savingGit } from "./git.ts";
@@ -47,10 +45,7 @@ export async function identityConfig(real: Files): Promise<string> {
 
 /** A commit that only carries a tree from one repository to another. */
 export const commitCarrier = (files: Files, tree: string, parents: string[]): Promise<string> =>
-  files.git([
-    ...["-c", "user.name=Harness", "-c", "user.email=harness@localhost", "commit-tree", tree],
-    ...parents.flatMap((parent) => ["-p", parent]),
-  ]);
+  files.git([...HARNESS_IDENTITY, "commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])]);
 
 /**
  * The index, as a commit on top of `head` and of what a merge in progress is taking in.
@@ -75,7 +70,7 @@ export async function takeOverHead(
   { real, gitFolder }: RunWorktree,
   { head, staged, left }: { head: string; staged: string; left: string[] },
 ): Promise<void> {
-  for (const lock of ["HEAD.lock", "index.lock"]) rmSync(join(gitFolder, lock), { force: true });
+  real.breakLocks();
   // Noted as git would have, had the agent switched away from them in the real worktree.
   for (const tip of left) {
     await real.git(["update-ref", "HEAD", tip]);

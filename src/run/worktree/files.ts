@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { type Git, type GitInFolder, orElse } from "../../git/git.ts";
+import { fieldsOf } from "../../git/repository.ts";
 import type { Environment } from "../../platform/executable.ts";
 import type { Site } from "./site.ts";
 
@@ -35,6 +36,11 @@ export class Files {
   /** Makes a command use the index that the agent sees. */
   get realIndex(): Environment {
     return { GIT_INDEX_FILE: join(this.#gitFolder, "index") };
+  }
+
+  /** Removes the locks that a killed git has left on HEAD and on the real index. */
+  breakLocks(): void {
+    for (const lock of ["HEAD.lock", "index.lock"]) rmSync(join(this.#gitFolder, lock), { force: true });
   }
 
   /** The tree of every file that is there and not ignored, or that `head` has, or that the agent added by force. */
@@ -121,7 +127,7 @@ export class Files {
 
   /** What a command lists, in the encoding that `#updateIndex` takes. */
   async #list([command = "", ...args]: string[], env?: Environment): Promise<string[]> {
-    return (await this.git([command, "-z", ...args], { env, encoding: "latin1" })).split("\0").slice(0, -1);
+    return fieldsOf(await this.git([command, "-z", ...args], { env, encoding: "latin1" }));
   }
 
   async #updateIndex(args: string[], entries: string[]): Promise<void> {

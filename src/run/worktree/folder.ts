@@ -48,7 +48,7 @@ export function giveUpPath(site: Site): void {
  */
 export async function createWorktree(git: Git, site: Site): Promise<string> {
   const { repository, path, branch, start } = site;
-  // An attempt that failed gave up the claim, and may have been killed before that was recorded.
+  // A failed attempt gives up the claim on the path, and may have been killed before the journal noted the failure.
   if (!owns(site) && !claim(path, site.owner)) throw new UserError(`something else is at ${path}`);
   await removeWorktree(git, site);
   if (!site.earlierBase) await moveBranch(git, site, start);

@@ -25,14 +25,12 @@ export async function keepingIgnored<T>(context: RunContext, tree: Worktree, nam
   // By the clock that dates files, which lags the system's. The journal was last saved after the step before.
   const since = await journal.once(`${name}-since`, () => statSync(folder.journal).mtimeMs);
   const result = await part();
-  await journal.once(`${name}-ignored`, () => keep(context, tree, since));
+  await journal.once(`${name}-ignored`, async () => {
+    const { leftOut } = await copyIgnored(tree.files, tree.site.path, folder.ignored, since);
+    if (leftOut.length > 0)
+      journal.notes.add(`these ignored files were too large to keep, or unreadable: ${namePaths(leftOut)}`);
+  });
   return result;
-}
-
-async function keep({ folder, journal }: RunContext, { files, site }: Worktree, since: number): Promise<void> {
-  const { leftOut } = await copyIgnored(files, site.path, folder.ignored, since);
-  if (leftOut.length > 0)
-    journal.notes.add(`these ignored files were too large to keep, or unreadable: ${namePaths(leftOut)}`);
 }
 
 /** Copies the ignored files of the worktree at `from` that are newer than `since`, apart from the usual ones. */

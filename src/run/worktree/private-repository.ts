@@ -56,7 +56,7 @@ export async function lendRepository(
     real.git(["for-each-ref", "--format=%(objectname) %(refname)"], { encoding: "latin1" }),
     headFileOf(real),
   ]);
-  // As a file of its own it can be frozen, so that an attempt to move it fails where the agent sees that.
+  // The target branch gets a ref file of its own, which can be frozen, so that an agent that moves it sees git fail.
   const target = site.target && refs.split("\n").find((line) => line.endsWith(` refs/heads/${site.target}`));
   const targetFile = target ? { [`refs/heads/${site.target}`]: target.split(" ")[0] as string } : {};
 
@@ -126,11 +126,11 @@ export async function takeBackCommits(context: RunContext): Promise<void> {
 
 export const privateRepositoryOf = ({ folder }: RunContext): string => join(canonical(folder.path), "git");
 
-/** Out of the step's reach. Its config waits here for the next step, since Harness's own git must not obey that. */
+/** Where the step's git config is kept between steps, since Harness's own git must not obey it. No step can write here. */
 const stepsConfigOf = (folder: string): string => `${folder}.config`;
 const stampFileOf = (folder: string): string => `${folder}.stamp`;
 
-/** It stays the same over a step that did nothing in git, which then costs no fetch. */
+/** A fingerprint of the private repository. If a step has left it unchanged, nothing need be fetched. */
 async function stampOf(folder: string): Promise<string> {
   const names = await plainFilesIn(folder, (path) => path === MODULES || path === "config");
   return `${names} ${fingerprintOf(names.map((name) => join(folder, name)))}`;
@@ -162,7 +162,7 @@ async function keepStashes({ folder, journal }: RunContext, lent: Files): Promis
   }
 }
 
-/** Once the worktree is gone. One that is left may need the repositories of its submodules. */
+/** Only once the worktree is gone: a worktree that is left may need the repositories of its submodules. */
 export async function removePrivateRepository(context: RunContext): Promise<void> {
   const folder = privateRepositoryOf(context);
   for (const path of [folder, stepsConfigOf(folder), stampFileOf(folder)]) await removeFolder(path).catch(() => {});
@@ -184,7 +184,7 @@ function trustedSetUp(context: RunContext): Promise<{ common: string; config: st
       identityConfig(real),
       real.git(["config", "-z", "--get-regexp", "^(core\\.hookspath|submodule\\..*\\.url)$"]),
     ]);
-    // The last is the one with which Harness turns hooks off for itself.
+    // The last `core.hooksPath` is Harness's own, which turns hooks off. The user's is the one before.
     const hooks = expandHome([...listed.matchAll(/core\.hookspath\n([^\0]*)/g)].at(-2)?.[1] ?? join(common, "hooks"));
     // A submodule that the checkout has is cloned from there, which takes no network and no login.
     const modules = [...listed.matchAll(/submodule\.([^\n]*)\.url\n/g)]

@@ -23,7 +23,7 @@ export async function remarksOn(tree: Worktree, hadSetUp: boolean): Promise<stri
   ];
 }
 
-/** Those that the agent edited as well, and ignored ones that it committed. */
+/** The files of `worktree_setup` that are on the branch: ones that the agent also edited, and ignored ones that it committed. */
 async function setUpFilesIn(tree: Worktree): Promise<string[]> {
   const { files, baseline, tip } = tree;
   const changed = new Set((await tree.setUpChanges()).map(({ path }) => path));
@@ -52,7 +52,10 @@ export async function workElsewhere(context: RunContext, tree: Worktree): Promis
   return remarks;
 }
 
-/** Its commits count only for a run that has none of its own, since people commit and accept while runs go on. */
+/**
+ * Files of the user's checkout that changed during the run. People commit meanwhile, so commits count only if the
+ * run made none.
+ */
 async function editsOfCheckout(context: RunContext, { site, tip, base }: Worktree): Promise<string[]> {
   const git = gitAt(site.repository, savingGit(context));
   const status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules"];

@@ -3,7 +3,7 @@
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Git, orElse } from "../../git/git.ts";
-import { linesOf } from "../../git/repository.ts";
+import { fieldsOf, linesOf } from "../../git/repository.ts";
 import { sha256 } from "../../platform/native.ts";
 import type { Site } from "./site.ts";
 
@@ -58,10 +58,7 @@ async function unsavedIn(git: Git, cwd: string, pinned: string[]): Promise<strin
   });
   const inner = await submoduleWork(git, { repository: cwd, path: cwd }, "HEAD", "HEAD").catch(orElse({}));
   return [
-    ...files
-      .split("\0")
-      .slice(0, -1)
-      .map((entry) => `${entry.slice(3)} ${stamp(join(cwd, entry.slice(3)))}`),
+    ...fieldsOf(files).map((entry) => `${entry.slice(3)} ${stamp(join(cwd, entry.slice(3)))}`),
     ...linesOf(commits),
     ...Object.values(inner),
   ];

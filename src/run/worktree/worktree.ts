@@ -16,7 +16,7 @@ export interface Baseline {
   /** The commit that is checked out. */
   head: string;
   snapshot: string;
-  /** Such as a `.env`. They stay ignored, whatever becomes of `.gitignore`. A folder ends in a slash. */
+  /** The ignored files, such as a `.env`. They stay ignored, whatever becomes of `.gitignore`. A folder ends in a slash. */
   ignored: string[];
   submodules: SubmoduleWork;
 }
@@ -94,11 +94,11 @@ export class Worktree {
     return { head: this.baseline.head, snapshot, ignored, submodules: await this.#submoduleWork(snapshot) };
   }
 
-  /** An earlier branch keeps its base, so what a set-up pulls would pass for the agent's work. Its other changes stay. */
+  /** Undoes a set-up's move of HEAD on a continued branch, or the commits that it pulled would pass for the agent's work. */
   async #returnFrom(moved: string): Promise<void> {
     if (moved === this.tip) return this.#moveHeadToTip();
     const options = { env: this.files.realIndex };
-    this.#breakLocks();
+    this.files.breakLocks();
     await this.files
       .git(["read-tree", "-m", "-u", moved, this.tip], options)
       .catch(() => this.files.git(["read-tree", "--reset", "-u", this.tip], options));
@@ -112,7 +112,7 @@ export class Worktree {
     await this.#checkOut(
       await this.files.withChanges(this.baseline.snapshot, await this.files.changes(this.tip, tree)),
     );
-    this.#breakLocks();
+    this.files.breakLocks();
     await this.files.git(["read-tree", "--reset", tree], options);
     await this.files.git(["update-index", "-q", "--ignore-submodules", "--refresh"], options).catch(orElse(""));
     const input = [...conflicting, ...stages].map((entry) => `${entry}\0`).join("");
@@ -201,7 +201,7 @@ export class Worktree {
     return this.commit(work, parents, isJoined ? `${message.trimEnd()}\n\n${JOINED}.\n` : message);
   }
 
-  /** What the agent has merged in is on a remote, the target, or another branch that it has never been on. */
+  /** Tidies only the agent's own commits: not those on a remote, on the target, or on a branch that it never checked out. */
   async #tidied(tips: string[]): Promise<string[]> {
     const { branch, target } = this.site;
     const visited = (await switchesOfHead(this.files)).map(({ to }) => to).filter((name) => name !== target);
@@ -247,17 +247,13 @@ export class Worktree {
   }
 
   async #moveHeadToTip(): Promise<void> {
-    this.#breakLocks();
+    this.files.breakLocks();
     if (await this.usedBranch()) await moveBranch(this.#git, this.site, this.tip);
     await (this.site.earlierBase ? this.#detachAt(this.tip) : this.files.git(["symbolic-ref", "HEAD", this.#ref]));
   }
 
   #detachAt(commit: string): Promise<string> {
     return this.files.git(["update-ref", "--no-deref", "HEAD", commit]);
-  }
-
-  #breakLocks(): void {
-    for (const lock of ["HEAD.lock", "index.lock"]) rmSync(join(this.#gitFolder, lock), { force: true });
   }
 
   async #forgetSwitches(): Promise<void> {

@@ -26,13 +26,13 @@ export function configFor(policy: Policy, { platform, limitsNamespaces, isFolder
   if (platform === "darwin")
     return {
       network: { ...hosts, allowAllUnixSockets: unixSockets, allowUnixSockets: write, allowLocalBinding: true },
-      // Seatbelt has no mounts, so what is writable is not readable for that.
+      // Seatbelt has no mounts, so a writable path must be listed as readable too.
       filesystem: { ...filesystem, denyRead: hidden.map(literal), allowRead: [...read, ...write].map(literal) },
       allowPty: true,
       // Go checks certificates through trustd.
       enableWeakerNetworkIsolation: true,
     };
-  // Within a hidden folder it mounts what is readable over what is writable. A folder hidden anew is mounted later.
+  // Within a hidden folder the library mounts what is readable over what is writable. A folder hidden anew is mounted later.
   const buried = write.filter((path) => isFolder(path) && isWithinAny(path, read));
   return {
     // The sockets outside are among what is hidden.

@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { bwrapCanDisableUserns } from "@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js";
-// Its index would also build every schema of its config.
+// Imported by file, since the library's index would also build every schema of its config.
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-manager.js";
 import { namesIn, statOf } from "../../platform/files.ts";
 import type { Policy } from "./job.ts";
@@ -26,11 +26,11 @@ const RELAY_SLEEP_MS = 100;
 /** Starts the proxy, and returns the shell command that runs `command` confined. Throws when it would not be. */
 export async function openSandbox(command: string, setting: Setting): Promise<string> {
   const { policy, folder, tools } = setting;
-  // It plants a dozen placeholders in the current folder, which would end up in a commit.
+  // The library plants a dozen placeholders in the current folder, which would end up in a commit.
   mkdirSync(join(folder, "empty"));
   process.chdir(join(folder, "empty"));
   Object.assign(process.env, { TMPDIR: folder, CLAUDE_CODE_TMPDIR: setting.temp });
-  // A compiled binary has these only within itself.
+  // A compiled binary has the library's helper programs only within itself.
   const unpack = (source: string, name: string): string => {
     writeFileSync(join(folder, name), readFileSync(source), { mode: 0o500 });
     return join(folder, name);
@@ -42,10 +42,10 @@ export async function openSandbox(command: string, setting: Setting): Promise<st
     ...configFor(policy, { platform: process.platform, limitsNamespaces, isFolder }),
     bwrapPath: tools.bwrap,
     socatPath: tools.socat,
-    // Where it is not told of a helper, it runs `npm root -g` to look for one.
+    // Without a path to the helper, the library runs `npm root -g` to look for one.
     seccomp: { applyPath: limitsNamespaces ? "/dev/null" : unpack(seccompHelper, "apply-seccomp") },
     javaAgentJarPath: unpack(javaAgent, "proxy-agent.jar"),
-    // It would only search the empty folder.
+    // ripgrep would only search the empty folder, so it need not be installed.
     ripgrep: { command: tools.bash, args: ["-c", ":"] },
   };
   await wokenByRelay(folder, () => SandboxManager.initialize(config));
@@ -70,7 +70,7 @@ async function wokenByRelay(folder: string, initialize: () => Promise<void>): Pr
   await initialize().finally(() => Object.assign(globalThis, { setTimeout: original }));
 }
 
-/** It ends its relay at once. It would then wait for every connection to close, which a server may never do. */
+/** `reset` ends the relay at once. It is not awaited, since it then waits for connections that a server may never close. */
 export function closeSandbox(): void {
   SandboxManager.cleanupAfterCommand();
   SandboxManager.reset().catch(() => {});

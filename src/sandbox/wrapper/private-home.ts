@@ -12,9 +12,9 @@ export interface HomePlan {
   links: Record<string, string>;
   /** By name, the text of each file. */
   files: Record<string, string>;
-  /** For where the command has no variable of the name. */
+  /** Defaults, which the command's own variables override. */
   variables: Environment;
-  /** The harness's own, into which some of the links lead. */
+  /** The harness's cache folder, into which some of the links lead. */
   cache: string;
 }
 
