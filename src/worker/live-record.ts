@@ -72,7 +72,7 @@ export function openLiveRecord(transactor: Transactor, run: Run, shutdown: Abort
     },
     noteQuota: (agent, windows) => !atStart || write((tx) => noteQuota(tx, atStart, agent, windows)),
     async handOver(...what) {
-      const harness = definitions.oneShot(run.harness);
+      const harness = definitions.harnessFor(run);
       if (harness) await insist((tx, current) => handedOver(tx, harness, current, ...what));
     },
     payload: () => store.payloads.get(store.tasks.get(run.task)?.payloadId ?? 0),

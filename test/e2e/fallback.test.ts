@@ -1,4 +1,5 @@
 import { expect } from "bun:test";
+import { add, backlog } from "../support/backlog.ts";
 import { alerts, atGate, claude, end, GATE, history, notify, prints, result } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario, streamFixture } from "../support/sandbox.ts";
@@ -264,4 +265,18 @@ scenario("an outage with no agent left is an error that is retried, and a 400 is
 
   box.stub("claude", `${prints(result("the tool is overloaded", { is_error: true, api_error_status: 400 }))}; exit 1`);
   expect(await box.json(["run", "job"])).toMatchObject({ reason: "agent_error", agent: "claude-code" });
+});
+
+scenario("when a fallback takes over an added task, the next task leaves the limited agent alone", async (box) => {
+  backlog(box, { tasks: [CODEX, notify()] });
+  box.stub("claude", limit());
+  box.replay("codex", "codex-success");
+  for (const text of ["One", "Two"]) await add(box, text);
+
+  await box.serve();
+  await until("both tasks end", async () => (await history(box)).filter((run) => run.ended_at).length === 2);
+
+  expect((await history(box)).map((run) => [run.outcome, run.agent])).toEqual(Array(2).fill(["success", "codex"]));
+  expect(box.calls("claude")).toHaveLength(1);
+  await until("the alert", () => alerts(box).some(({ event }) => event === "held"));
 });
