@@ -22,6 +22,10 @@ export interface Task {
   input: RunInput;
   /** What the work is known by, such as an issue. No two open tasks have the same key. */
   key: string | null;
+  /** The key that it was made with, which a rerun of it may have taken over. */
+  firstKey: string | null;
+  /** Added tasks with the same settings share one, as do all of a harness's other tasks. One that is kept back holds up only its lane. */
+  lane: string;
   /** Its event's payload. */
   payloadId: number | null;
   /** What happens when it may not start. A slot is skipped, since another will come; so is a run that a person waits for. */

@@ -34,12 +34,13 @@ export function backlogName(store: Store, repository: string, isDeclared: (name:
   return name;
 }
 
-/** A declared one-shot, or for a backlog the harness of its latest task. For what concerns a whole line, such as a pause. */
+/** A declared one-shot, or for a backlog the harness of its last or latest task. For what concerns a whole line, such as a pause. */
 export function harnessNamed(config: Config, store: Store, name: string): OneShot | undefined {
   const declared = config.oneShot(name);
-  const [latest] = !declared && store.backlogs.has(name) ? store.runs.list({ harness: name, limit: 1 }) : [];
-  const harness = latest && config.harnessFor(latest);
-  if (!harness) return declared;
+  if (declared || !store.backlogs.has(name)) return declared;
+  const run = store.tasks.lastInLine(name)?.run ?? store.runs.list({ harness: name, limit: 1 })[0];
+  const harness = run && config.harnessFor(run);
+  if (!harness) return undefined;
   return { ...harness, prompt: null, description: `the tasks added in ${abbreviateHome(harness.workdir)}` };
 }
 
@@ -60,7 +61,9 @@ export function startsBy(config: Config, snapshot: Snapshot, time: number): bool
     if (hours !== null && !isOpen(hours, from) && nextChange(hours, from) > time) return false;
     return blockOn({ ...snapshot, now: time }, { ...harness, operatingHours: null }, task) === null;
   };
-  return backlogs.names().some((name) => [...tasks.line(name, 1), ...tasks.firstLater(name, time)].some(canStart));
+  return backlogs
+    .names()
+    .some((name) => [...tasks.firstOfEachLane(name), ...tasks.firstLater(name, time)].some(canStart));
 }
 
 /** Tasks for one repository, with the same settings. */
@@ -90,7 +93,7 @@ export function addTasks(tx: Transaction, addition: Addition, how: Partial<Firin
   const before = tasks.countWaiting(name);
   const byKey = new Map(texts.map((text) => [`add ${sha256(`${settings.repository}\0${oneLine(text)}`)}`, text]));
   const results = [...byKey].map(([key, text]): AddedTask => {
-    const open = tasks.openWithKey(key);
+    const open = tasks.openWithFirstKey(key);
     if (open) return { task: open, isNew: false };
     const input = { title: titleIn(text), added: { ...settings, text } };
     const run = submit(tx, harness, { trigger: "add", whenBlocked: "wait", ...how, input, key });

@@ -35,7 +35,7 @@ export interface Facts {
   reserved: string | null;
   allowance: Allowance | null;
   startsToday: number;
-  /** The run that waits for an outside fault to pass, and that the harness's other waiting tasks stay behind. */
+  /** The run that waits for an outside fault to pass, and that the other waiting tasks of its lane stay behind. */
   behindFault: number | null;
   /** The branches that count towards `max_unreviewed`, and the runs under way that may leave one. Null when it does not apply. */
   unreviewed: { waiting: number; coming: number } | null;
@@ -109,7 +109,7 @@ export function blockOn(snapshot: Snapshot, harness: OneShot, task: Task): Block
     beganByHand: beganByHand(store, task.run),
   };
   if (task.whenBlocked === "skip") return blockedBy(facts);
-  const isPutOff = (other: Task): boolean => notBeforeOf(other) > now;
+  const isPutOff = (other: Task): boolean => other.lane === task.lane && notBeforeOf(other) > now;
   const behindFault = store.tasks.queuedFor(harness.name, "fault").find(isPutOff)?.run.id ?? null;
   return blockedBy({ ...facts, behindFault, unreviewed: unreviewedBefore(store, harness, task) });
 }

@@ -54,14 +54,14 @@ export function claim(tx: Transaction, claimant: Claimant): { run: Run; plan: Pl
   const nested = store.tasks.nested(tx.now).filter((task) => room.sharesPlace(task.run));
   for (const task of nested) offerTurn(task);
   const free = (name: string): number => maxParallelOf(tx.harnessOf(name)) - room.takenBy(name);
-  const stuckLines = new Set<string>();
+  const stuck: Turn[] = [];
   for (const turn of inOrderOfArrival(tx, claimant.takesLines ? dueHeads(tx, free) : [], room)) {
     if (room.isFull) break;
     if ("run" in turn) {
       if (!nested.some(({ id }) => id === turn.id)) offerTurn(turn);
-    } else if (!stuckLines.has(turn.harness)) {
+    } else if (!stuck.some(({ harness, lane }) => harness === turn.harness && lane === turn.lane)) {
       const task = store.tasks.get(turn.id);
-      if (task?.state.is === "queued" && !offerTurn(task)) stuckLines.add(turn.harness);
+      if (task?.state.is === "queued" && !offerTurn(task)) stuck.push(turn);
     }
   }
   return started;
@@ -70,7 +70,7 @@ export function claim(tx: Transaction, claimant: Claimant): { run: Run; plan: Pl
 export const maxParallelOf = (harness: Harness | undefined): number =>
   harness?.mode === "oneshot" && harness.error === null ? harness.maxParallel : 1;
 
-/** The first `count` tasks of each harness's line. */
+/** The first `count` tasks of each lane. */
 const firstInLines = ({ tasks }: Store, count: (harness: string) => number): Turn[] =>
   tasks.harnessesWithLines().flatMap((name) => tasks.turns(name, count(name)));
 
@@ -80,7 +80,7 @@ export function timesInLines(store: Store, count: (harness: string) => number): 
 }
 
 /**
- * Of each line, as many of the first as its harness has free places, so that events keep their order. A retry whose time
+ * Of each lane, as many of the first as its harness has free places, so that events keep their order. A retry whose time
  * has not come keeps one of those places empty.
  */
 function dueHeads(tx: Transaction, free: (harness: string) => number): Turn[] {

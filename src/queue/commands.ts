@@ -171,8 +171,8 @@ export function pause({ store, now }: Snapshot, harness: OneShot): void {
  * Lifts a pause of either kind or, on a harness that is not paused, its account's hold and the reading behind its reserve. Either way, a task that waits for a
  * fault to be mended tries again now. Returns what it lifted.
  */
-export function resume(snapshot: Snapshot, harness: OneShot): "pause" | "hold" | "fault" | null {
-  const { store, now } = snapshot;
+export function resume(tx: Transaction, harness: OneShot): "pause" | "hold" | "fault" | null {
+  const { store } = tx;
   const hadFault = store.tasks.wake(harness.name, "fault");
   if (store.standings.get(harness.name).paused !== null) {
     store.standings.update(harness.name, { paused: null, pausedAt: null, failures: 0 });
@@ -180,13 +180,24 @@ export function resume(snapshot: Snapshot, harness: OneShot): "pause" | "hold" |
     store.alerts.endCooldowns(harness.name);
     return "pause";
   }
+  // A backlog's lanes may have different agents.
+  const lanes = store.tasks
+    .firstOfEachLane(harness.name)
+    .flatMap(({ lane, run }) => (lane && tx.harnessFor(run)) || []);
+  if ([harness, ...lanes].map((each) => freeAgents(tx, each)).includes(true)) return "hold";
+  return hadFault ? "fault" : null;
+}
+
+/** Returns whether anything held them. */
+function freeAgents(snapshot: Snapshot, harness: OneShot): boolean {
+  const { store, now } = snapshot;
   const agents = agentsOf(harness);
   const reserves = reservesOf(snapshot, harness);
   const holds = [...store.holds.all(), ...reserves];
   if (reserves.length > 0) forgetQuota(snapshot, harness);
   // A release may be waiting for a hold that no longer covers the harness, since its `env` or its agents have changed.
   const wasWaiting = store.tasks.wake(harness.name, "limit");
-  if (!wasWaiting && agents.every((agent) => freeAt(harness, agent, holds) <= now)) return hadFault ? "fault" : null;
+  if (!wasWaiting && agents.every((agent) => freeAt(harness, agent, holds) <= now)) return false;
   liftHolds({ store }, harness, agents, Infinity);
-  return "hold";
+  return true;
 }

@@ -1,6 +1,5 @@
 /** What the ending of a run means for its harness: alerts, streaks of failures, pauses, and holds that it disproves. */
 
-import type { Agent } from "../agents/invocation.ts";
 import type { AlertFacts } from "../alerts/alert.ts";
 import { advice, isWanted, raise } from "../alerts/raise.ts";
 import type { OneShot } from "../config/model.ts";
@@ -27,13 +26,13 @@ export interface Ending {
 }
 
 export function reactToEnding(tx: Transaction, harness: OneShot | undefined, ending: Ending): void {
-  const { task, run, report, state } = ending;
+  const { task, run, state } = ending;
   if (run.outcome === "interrupted" && !isFailure(run)) {
     // Whoever pressed Ctrl-C knows.
     if (state.is === "waiting" && state.for === "failure" && task.whenBlocked === "wait")
       alertUncounted(tx, run, `was cut short (${run.reason}), and waits for you`, advice("describe", run.id));
   } else if (isFailure(run)) failed(tx, harness, ending);
-  else if (harness && run.outcome === "success") succeeded(tx, harness, run, report.provenAgents ?? []);
+  else if (harness && run.outcome === "success") succeeded(tx, harness, ending);
   else if (harness && run.outcome === "skipped") skipped(tx, harness, ending);
   else if (harness && run.outcome === "missed")
     raise(tx, ["missed"], {
@@ -113,14 +112,15 @@ function andSoNotRun(tx: Transaction, { harness }: Run): string {
   return chain.size > 1 ? `, so ${[...chain].slice(1).join(", ")} did not run` : "";
 }
 
-function succeeded(tx: Transaction, harness: OneShot, run: Run, agents: Agent[]): void {
+function succeeded(tx: Transaction, harness: OneShot, { task: { lane }, run, report }: Ending): void {
   const { standings, tasks } = tx.store;
   const { failing, paused } = standings.get(run.harness);
-  liftHolds(tx, harness, agents, run.startedAt ?? tx.now);
-  tasks.wake(run.harness, "fault");
-  if (failing === 1) tasks.wake(run.harness, "limit");
+  liftHolds(tx, harness, report.provenAgents ?? [], run.startedAt ?? tx.now);
+  tasks.wake(run.harness, "fault", lane);
+  if (failing === 1) tasks.wake(run.harness, "limit", lane);
   const facts = { ...about(run), next: logsAdvice(run) };
-  const recovered = failing === 1 && raise(tx, ["recovered"], { ...facts, summary: `${run.harness} works again` });
+  const isMended = failing === 1 && tasks.queuedFor(run.harness, "fault").every((other) => other.lane === lane);
+  const recovered = isMended && raise(tx, ["recovered"], { ...facts, summary: `${run.harness} works again` });
   if (!recovered || !isWanted(tx, run.harness, "recovered"))
     raise(tx, ["success"], { ...facts, summary: `${run.harness} succeeded` });
   standings.update(run.harness, {

@@ -110,8 +110,8 @@ export function rerun(tx: Transaction, harness: OneShot, id: number, asking: Ask
   if (task.payloadId !== null && !payload)
     throw new Refused(`the payload of run ${id} is no longer kept; see keep_runs`);
   inputFor(harness, task.input);
-  const { key } = task;
-  requireOwnKey(store, task);
+  const key = task.firstKey;
+  requireOwnKey(store, { ...task, key });
   if (key !== null && (task.state.is === "running" || isQueuedFor(task, "new", "message")))
     throw new Refused(`run ${task.run.id}, of the same task, is still ${task.run.outcome}`);
   // No two open tasks have one key, and this one stays open while a branch of it waits.
@@ -122,7 +122,7 @@ export function rerun(tx: Transaction, harness: OneShot, id: number, asking: Ask
   const isUnfinished = old.state.is === "waiting" && (old.state.for !== "review" || isAnswerOnly(store, old));
   if (run.endedAt === null && (isUnfinished || isQueuedFor(old, "retry", "limit", "fault")))
     requestStop(tx, old, "replaced");
-  if (run.endedAt !== null || taskOf(store, earlier).state.is === "closed") store.tasks.setKey(task.id, key);
+  if (run.endedAt !== null || taskOf(store, earlier).state.is === "closed") store.tasks.setKey(task.id, task.key);
   return run;
 }
 

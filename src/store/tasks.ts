@@ -5,20 +5,22 @@ import { type Database, Queries, selecting } from "./database.ts";
 import type { Runs } from "./runs.ts";
 
 const SELECT = `SELECT ${selecting(`id, harness, input, key, payloadId, whenBlocked, state, why, notBefore, waitingFor, closedAs,
-  run, workedRun, owner, place, stopRequest, interruptions, faults`)} FROM tasks`;
+  run, workedRun, owner, place, stopRequest, interruptions, faults, firstKey, lane`)} FROM tasks`;
 
 const OPEN = "INDEXED BY tasks_open WHERE state != 'closed'";
 const OWNED = "INDEXED BY tasks_owned WHERE owner NOT NULL";
 const UNOWNED = "INDEXED BY tasks_in_line WHERE state = 'queued' AND owner IS NULL";
 const LATER = "INDEXED BY tasks_later WHERE state = 'queued' AND why = 'later' AND not_before <= ?";
 /** A task whose worktree the user has open keeps its place, and lets the others pass. */
-const IN_LINE = `${UNOWNED} AND harness = ? AND place NOT NULL AND id NOT IN (SELECT task FROM openings)`;
+const HAS_TURN = "place NOT NULL AND id NOT IN (SELECT task FROM openings)";
+const IN_LINE = `${UNOWNED} AND harness = ? AND ${HAS_TURN}`;
+const BY_LANE = "INDEXED BY tasks_in_lane WHERE state = 'queued' AND owner IS NULL AND harness = ?";
 
 type Row = Omit<Task, "input" | "state" | "run"> &
   ReturnType<typeof columnsFor> & { input: string | null; run: number };
 
 /** As much of a queued task as tells when its turn is. */
-export interface Turn extends Pick<Task, "id" | "harness" | "place"> {
+export interface Turn extends Pick<Task, "id" | "harness" | "lane" | "place"> {
   notBefore: number;
 }
 
@@ -53,7 +55,8 @@ export class Tasks extends Queries {
   }
 
   add(task: Pick<Task, "id" | "harness" | "input" | "key" | "payloadId">, { state, ...queueing }: Queueing): void {
-    this.db.insert("tasks", { ...task, input: asJson(task.input), run: task.id, ...queueing, ...columnsFor(state) });
+    const derived = { input: asJson(task.input), firstKey: task.key, run: task.id };
+    this.db.insert("tasks", { ...task, ...derived, ...queueing, ...columnsFor(state) });
   }
 
   /** Puts the task back in the queue, where `run` waits to start. */
@@ -86,11 +89,11 @@ export class Tasks extends Queries {
     this.#set(id, progress);
   }
 
-  /** Ends the wait of the harness's tasks that were put off for this reason. Returns whether there were any. */
-  wake(harness: string, why: "limit" | "fault"): boolean {
+  /** Ends the wait of the harness's tasks, or of one lane's, that were put off for this reason. Returns whether there were any. */
+  wake(harness: string, why: "limit" | "fault", lane?: string): boolean {
     const snoozed = `SELECT id FROM tasks ${OPEN} AND state = 'queued' AND harness = ? AND why = ? AND not_before > 0`;
-    const sql = `UPDATE tasks SET not_before = 0 WHERE id IN (${snoozed}) RETURNING run`;
-    const woken = this.db.column<number>(sql, harness, why);
+    const sql = `UPDATE tasks SET not_before = 0 WHERE id IN (${snoozed}) AND lane = coalesce(?, lane) RETURNING run`;
+    const woken = this.db.column<number>(sql, harness, why, lane ?? null);
     for (const run of woken) this.#runs.update(run, { message: null });
     return woken.length > 0;
   }
@@ -118,6 +121,11 @@ export class Tasks extends Queries {
 
   openWithKey(key: string): Task | undefined {
     return this.#list("WHERE key = ? AND state != 'closed'", key)[0];
+  }
+
+  /** The latest open task that was made with the key, whether or not it has it still. */
+  openWithFirstKey(key: string): Task | undefined {
+    return this.#list("WHERE first_key = ? AND state != 'closed' ORDER BY id DESC LIMIT 1", key)[0];
   }
 
   /** The tasks that a process is to start or is watching, of one harness or of all, in order of arrival. */
@@ -224,10 +232,24 @@ export class Tasks extends Queries {
     return this.#list(`${IN_LINE} ORDER BY place, id LIMIT ?`, harness, limit);
   }
 
-  /** As `line`, and cheap enough for each look at the queue. */
+  lastInLine(harness: string): Task | undefined {
+    return this.#list(`${IN_LINE} ORDER BY place DESC LIMIT 1`, harness)[0];
+  }
+
+  /** The first tasks of each of the harness's lanes. It is cheap enough for each look at the queue, however long they are. */
   turns(harness: string, limit: number): Turn[] {
-    const sql = `SELECT id, harness, place, not_before AS notBefore FROM tasks ${IN_LINE} ORDER BY place, id LIMIT ?`;
-    return this.db.all(sql, harness, Math.max(0, limit));
+    const laneAfter = `SELECT lane FROM tasks ${BY_LANE} AND lane > ? ORDER BY lane LIMIT 1`;
+    const sql = `SELECT id, harness, lane, place, not_before AS notBefore
+      FROM tasks ${BY_LANE} AND lane = ? AND ${HAS_TURN} ORDER BY place, id LIMIT ?`;
+    const turns: Turn[] = [];
+    let lane = limit > 0 ? "" : undefined;
+    for (; lane !== undefined; [lane] = this.db.column<string>(laneAfter, harness, lane))
+      turns.push(...this.db.all<Turn>(sql, harness, lane, limit));
+    return turns;
+  }
+
+  firstOfEachLane(harness: string): Task[] {
+    return this.turns(harness, 1).flatMap(({ id }) => this.get(id) ?? []);
   }
 
   /**

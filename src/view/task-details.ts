@@ -35,11 +35,9 @@ export interface WholeTask extends TaskView {
 export function wholeTask(task: Task, store: Store, catalog: Catalog, now: number): WholeTask {
   const { params = {}, event, added } = task.input;
   const harness = added && catalog.harnessFor(task.run);
-  // The line's first task is explained too: its obstacle is this task's, though each added task has its own harness.
-  const ahead = added ? store.tasks.line(task.harness, 1) : [];
   const runs = store.runs.ofTask(task.id);
   return {
-    ...(taskViews([...ahead, task], store, catalog, now).at(-1) as TaskView),
+    ...(taskViews([task], store, catalog, now)[0] as TaskView),
     settings: harness ? settingsInWords(harness, added) : [],
     params,
     event: event ? { source: event.source, id: event.id, path: event.path ?? null } : null,

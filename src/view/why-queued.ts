@@ -10,12 +10,12 @@ import { localTime } from "../text/time.ts";
 
 export const UNHINDERED = "serve has yet to start it";
 
-/** Returns the function that explains a task. The tasks of a line share what holds back its first, so that is asked once. */
+/** Returns the function that explains a task. The tasks of a lane share what holds back its first, so that is asked once. */
 export function queueExplainer(snapshot: Snapshot): (harness: OneShot | undefined, task: Task) => string {
   const { store, settings, now } = snapshot;
   const running = store.runs.running();
   const room = new Room(settings, running, () => true);
-  const lines = new Map<string, string>();
+  const reasons = new Map<string, string>();
 
   const obstacleTo = (harness: OneShot, task: Task): string => {
     const block = blockOn(snapshot, harness, task);
@@ -33,7 +33,8 @@ export function queueExplainer(snapshot: Snapshot): (harness: OneShot | undefine
     if (!harness) return "its harness is not in the config";
     if (harness.error !== null) return task.input.added ? harness.error : "its config has an error";
     if (task.place === null) return obstacleTo(harness, task);
-    return cached(lines, harness.name, (name) => obstacleTo(harness, store.tasks.line(name, 1)[0] ?? task));
+    const first = (): Task => store.tasks.firstOfEachLane(task.harness).find(({ lane }) => lane === task.lane) ?? task;
+    return cached(reasons, task.harness + task.lane, () => obstacleTo(harness, first()));
   };
 }
 

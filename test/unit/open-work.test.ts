@@ -5,7 +5,7 @@ import { Store } from "../../src/store/store.ts";
 
 const queue = (store, { why = "new", owner = null, place = null }) =>
   store.tasks.add(
-    { id: 1, harness: "job", input: {}, payloadId: null },
+    { id: 1, harness: "job", input: {}, key: null, payloadId: null },
     { state: { is: "queued", why, notBefore: 5 }, whenBlocked: "wait", owner, place },
   );
 const start = (store) => [queue(store, { place: 1 }), store.tasks.start(1, "gone")];

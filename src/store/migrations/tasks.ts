@@ -31,6 +31,8 @@ CREATE TABLE tasks (
   stop_request  TEXT,
   interruptions INTEGER NOT NULL DEFAULT 0,
   faults        INTEGER NOT NULL DEFAULT 0,
+  first_key     TEXT,
+  lane          TEXT AS (coalesce(input ->> '$.added.keys', '')),
   CONSTRAINT waiting_has_a_reason CHECK ((state = 'waiting') = (waiting_for NOT NULL)),
   CONSTRAINT closed_has_a_result CHECK ((state = 'closed') = (closed_as NOT NULL)),
   -- A task whose harness has left the config waits as a failure, and remembers how it was queued.
@@ -235,8 +237,10 @@ END;
 -- A line may be long, and a look at the queue must not cost more for that.
 CREATE INDEX tasks_open ON tasks (state, harness, why, when_blocked, waiting_for) WHERE state != 'closed';
 CREATE UNIQUE INDEX tasks_by_key ON tasks (key) WHERE key NOT NULL AND state != 'closed';
+CREATE INDEX tasks_by_first_key ON tasks (first_key) WHERE first_key NOT NULL AND state != 'closed';
 CREATE INDEX tasks_owned ON tasks (run) WHERE owner NOT NULL;
 CREATE INDEX tasks_in_line ON tasks (harness, place) WHERE state = 'queued' AND owner IS NULL;
+CREATE INDEX tasks_in_lane ON tasks (harness, lane, place) WHERE state = 'queued' AND owner IS NULL;
 CREATE INDEX tasks_by_place ON tasks (place) WHERE place NOT NULL;
 CREATE INDEX tasks_later ON tasks (not_before) WHERE state = 'queued' AND why = 'later';
 CREATE INDEX tasks_by_payload ON tasks (payload_id) WHERE payload_id NOT NULL;
