@@ -7,13 +7,18 @@ import type { Tone } from "../text/paint.ts";
 import { oneLine } from "../text/plain.ts";
 import { localDay } from "../text/time.ts";
 import { formatUsd, plural } from "../text/words.ts";
-import { countRunning, OUTCOME_LOOKS } from "../view/wording.ts";
+import { countRunning, OUTCOME_LOOKS, whatWaits } from "../view/wording.ts";
 import { DOT, firstLines, indent, paint, spread, wrap } from "./layout.ts";
 import type { LiveSurvey } from "./live-survey.ts";
+import type { Branches } from "./review/branches.ts";
 
-export function heading({ survey, store, stuck, fault }: LiveSurvey, waiting: number, width: number): string[] {
+export function heading(
+  { survey, store, stuck, fault }: LiveSurvey,
+  { waiting, answers }: Branches,
+  width: number,
+): string[] {
   const spent = store?.spend.of(localDay(Date.now())) ?? null;
-  const toReview = `${waiting} ${waiting === 1 ? "branch waits" : "branches wait"}: v reviews`;
+  const toReview = `${whatWaits(waiting - answers, answers)}: v reviews`;
   const left = [
     paint("bold", "Harness"),
     ...(stuck > 0 ? [paint("red", `${stuck} ${stuck === 1 ? "task needs" : "tasks need"} you: t`)] : []),

@@ -28,7 +28,7 @@ export class Home implements Screen {
 
   render({ width, height }: Size): string[] {
     const { live, branches, locations } = this.#session;
-    const top = heading(live, branches.waiting, width);
+    const top = heading(live, branches, width);
     this.#drawnAt = Date.now();
     if (!live.survey) return live.fault ? top : [...top, paint("dim", " Loading…")];
     if (live.survey.harnesses.length > 0) return [...top, ...this.#panes({ width, height: height - top.length })];

@@ -38,7 +38,7 @@ export class Tasks implements Screen {
 
   render({ width, height }: Size): string[] {
     const { live, branches } = this.#session;
-    const top = heading(live, branches.waiting, width);
+    const top = heading(live, branches, width);
     const { items, selected, position } = this.#cursor;
     if (!selected) return [...top, rule("Tasks", "", width), paint("dim", " No task is open.")];
     const tasks = this.#cursor.visible(height - top.length - new Set(items.map(({ state }) => state)).size);

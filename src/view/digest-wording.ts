@@ -10,7 +10,7 @@ import { paramsInWords, waitingInWords } from "./event-wording.ts";
 import { quotaLines } from "./quota.ts";
 import type { RunView } from "./run-view.ts";
 import { byRoute } from "./undelivered.ts";
-import { branchInWords, costInWords, OUTCOME_LOOKS } from "./wording.ts";
+import { branchInWords, costInWords, OUTCOME_LOOKS, whatWaits } from "./wording.ts";
 
 const BAR_WIDTH = 24;
 /** Of each route's undelivered alerts, the newest so many. */
@@ -113,10 +113,10 @@ function attention({ attention, undelivered_alerts }: Digest, healthy: boolean):
   return [BLANK, healthy ? line(0, "Nothing needs attention.", "green") : line(0, "No run needs attention.")];
 }
 
-function review({ review: { waiting, harnesses } }: Digest): Line[] {
+function review({ review: { waiting, answers, harnesses } }: Digest): Line[] {
   if (waiting === 0) return [];
   const counts = harnesses.map((each) => `${each.harness}${each.waiting > 1 ? ` ×${each.waiting}` : ""}`);
-  const title = `${waiting === 1 ? "1 branch waits" : `${waiting} branches wait`} for review`;
+  const title = `${whatWaits(waiting - answers, answers)} for review`;
   return section(title, [line(2, counts.join(", ")), line(4, "→ harness review", "dim")]);
 }
 
@@ -148,11 +148,12 @@ function toCome({ waiting_events, later, attention }: Digest, now: number): Line
   const isTold = (name: string): boolean =>
     attention.some(({ harness, kind }) => harness === name && kind === "waiting");
   const dueOf = (run: RunView): string => localTime(Date.parse(run.due_at ?? "")).slice(0, -3);
+  const planned = later.map((run) => `… ${run.harness} at ${dueOf(run)} ${paramsInWords(run)}`);
   return section("Still to run", [
     ...waiting_events.flatMap((each) =>
       isTold(each.harness) ? [] : line(2, `… ${each.harness} has ${waitingInWords(each, now)}`),
     ),
-    ...later.map((run) => line(2, `… ${run.harness} at ${dueOf(run)} ${paramsInWords(run)}`)),
+    ...gathered(planned, String).map((same) => line(2, `${same[0]}${same.length > 1 ? ` ×${same.length}` : ""}`)),
   ]);
 }
 

@@ -16,7 +16,7 @@ import { type RunView, runView } from "./run-view.ts";
 import type { SourceView } from "./source-view.ts";
 import { type TaskView, taskView } from "./task-view.ts";
 import { type UndeliveredAlert, undeliveredAlerts } from "./undelivered.ts";
-import { holdInWords, lastRealRun, partialHoldInWords } from "./wording.ts";
+import { hasOnlyAnswer, holdInWords, lastRealRun, partialHoldInWords } from "./wording.ts";
 
 const DAYS_CHARTED = 7;
 /** Events that have waited so long need attention. */
@@ -63,8 +63,8 @@ export interface Digest {
   totals: { succeeded: number; failed: number; running: number; not_run: number };
   attention: Concern[];
   undelivered_alerts: UndeliveredAlert[];
-  /** The branches that wait for review, however old they are, and how many of them each harness has. */
-  review: { waiting: number; harnesses: { harness: string; waiting: number }[] };
+  /** The runs that wait for review, however old they are: how many have only an answer, and how many each harness has. */
+  review: { waiting: number; answers: number; harnesses: { harness: string; waiting: number }[] };
   /** The events that wait now, by harness, and the runs that are set for later. */
   waiting_events: (WaitingEvents & { harness: string })[];
   later: RunView[];
@@ -150,6 +150,7 @@ export function buildDigest(store: Store, { harnesses, sources, now }: Present, 
     undelivered_alerts: undeliveredAlerts(store, since, now),
     review: {
       waiting: waiting.length,
+      answers: waiting.filter(hasOnlyAnswer).length,
       harnesses: [...Map.groupBy(waiting, (run) => run.harness)].map(([harness, runs]) => ({
         harness,
         waiting: runs.length,

@@ -239,3 +239,12 @@ export function holdInWords(view: HarnessView, when = (time: string) => localTim
   if (view.held_by_reserve) return `quota_reserve: ${view.held_by_reserve}`;
   return view.held_until && `a usage limit until ${when(view.held_until)}`;
 }
+
+/** Of a run that waits for review: whether it is an added task's that changed nothing. */
+export const hasOnlyAnswer = ({ review }: Pick<RunView, "review">): boolean => review === null;
+
+/** `2 branches and 1 answer wait` */
+export function whatWaits(branches: number, answers: number): string {
+  const parts = [branches > 0 && plural(branches, "branch"), answers > 0 && plural(answers, "answer")];
+  return `${parts.filter(Boolean).join(" and ")} ${branches + answers === 1 ? "waits" : "wait"}`;
+}

@@ -122,7 +122,11 @@ scenario("the digest counts the branches that wait, and names one only while it 
 
   await box.run(["reject", String(id)]);
   expect((await box.run(["digest"])).stdout).not.toContain(branch);
-  expect((await box.json(["digest"])).review).toEqual({ waiting: 1, harnesses: [{ harness: "job", waiting: 1 }] });
+  expect((await box.json(["digest"])).review).toEqual({
+    waiting: 1,
+    answers: 0,
+    harnesses: [{ harness: "job", waiting: 1 }],
+  });
 });
 
 scenario("a source that is failing needs attention", async (box) => {

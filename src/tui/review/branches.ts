@@ -6,11 +6,12 @@ import { listWaiting } from "../../commands/review.ts";
 import { startInBackground } from "../../commands/run/background.ts";
 import type { Locations } from "../../config/locations.ts";
 import type { Run } from "../../model/run.ts";
+import { awaitingReview } from "../../queue/lookup.ts";
 import type { Store } from "../../store/store.ts";
 import { messageOf } from "../../text/errors.ts";
 import { type RunView, runView } from "../../view/run-view.ts";
 import { type ReviewView, reviewView } from "../../view/task-view.ts";
-import { decisionLines } from "../../view/wording.ts";
+import { decisionLines, hasOnlyAnswer } from "../../view/wording.ts";
 import type { LiveSurvey } from "../live-survey.ts";
 
 export type Status =
@@ -58,11 +59,16 @@ export class Branches {
     return this.all.filter(({ status }) => !isDecided(status)).length;
   }
 
+  /** How many of those have no branch. */
+  get answers(): number {
+    return this.all.filter(({ run, status }) => !isDecided(status) && hasOnlyAnswer(run)).length;
+  }
+
   /** Lists the branches again from the store. */
   read(): void {
     const { store } = this.#session.live;
     const runs = store?.runs;
-    const waiting = runs?.waiting() ?? [];
+    const waiting = store ? awaitingReview(store) : [];
     const replies = new Map(waiting.length > 0 ? runs?.active().map((run) => [run.replyTo, run]) : []);
     const listed = waiting.map((run): Branch => {
       const reply = replies.get(run.id);

@@ -3,7 +3,7 @@ import type { Store } from "../../store/store.ts";
 import { oneLine, plain } from "../../text/plain.ts";
 import { relativeTime } from "../../text/time.ts";
 import { conflictsIn } from "../../view/task-view.ts";
-import { resultLine } from "../../view/wording.ts";
+import { hasOnlyAnswer, resultLine } from "../../view/wording.ts";
 import { clamp } from "../cursor.ts";
 import { DOT, indent, lastLines, paint, rule, wrap } from "../layout.ts";
 import type { Size } from "../screen.ts";
@@ -60,7 +60,8 @@ export class Page {
 
   render(branch: Branch, diff: DiffText | string | undefined, { width, height }: Size): string[] {
     const text = typeof diff === "object" ? diff : undefined;
-    const head = indent([...this.#head(branch, width - 2), ...wrap(whyNoDiff(diff), width - 2).filter(Boolean)]);
+    const absence = hasOnlyAnswer(branch.run) ? paint("dim", "It changed nothing.") : whyNoDiff(diff);
+    const head = indent([...this.#head(branch, width - 2), ...wrap(absence, width - 2).filter(Boolean)]);
     const file = this.file;
     const within = this.#top - (this.#starts[file] ?? 0);
     this.height = Math.max(1, height - 1);
@@ -93,7 +94,7 @@ export class Page {
       this.#answer = { width, rows: answer ? [...wrap(answer, width), ""] : [] };
     }
     const origin = [
-      oneLine(`${run.branch}${target ? ` → ${target}` : ""}`),
+      run.branch && oneLine(`${run.branch}${target ? ` → ${target}` : ""}`),
       oneLine(abbreviateHome(run.repository ?? "")),
       run.reply_to !== null && `reply to run ${run.reply_to}`,
       run.ended_at && relativeTime(Date.parse(run.ended_at), Date.now()),

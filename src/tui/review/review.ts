@@ -4,7 +4,7 @@ import { SECOND } from "../../text/duration.ts";
 import { UserError } from "../../text/errors.ts";
 import { noColour } from "../../text/paint.ts";
 import { oneLine } from "../../text/plain.ts";
-import { resultLine } from "../../view/wording.ts";
+import { hasOnlyAnswer, resultLine } from "../../view/wording.ts";
 import type { Session } from "../app.ts";
 import { Cursor, clamp, movements } from "../cursor.ts";
 import { type Field, linesField } from "../form/field.ts";
@@ -52,9 +52,9 @@ export class Review implements Screen {
 
   render({ width, height }: Size): string[] {
     const { selected, items } = this.#cursor;
-    if (!selected) return [rule("Review", "", width), paint("dim", " No branch waits for review.")];
+    if (!selected) return [rule("Review", "", width), paint("dim", " Nothing waits for review.")];
     const next = items[items.indexOf(selected) + 1];
-    this.#diffs.want([selected.run.id, ...(next ? [next.run.id] : [])]);
+    this.#diffs.want([selected, next].flatMap((each) => (each && !hasOnlyAnswer(each.run) ? each.run.id : [])));
     const writing = this.#writing
       ? [
           rule(`${this.#writing.isReason ? "Why you reject" : "Reply to"} run ${this.#writing.to.run.id}`, "", width),
@@ -227,7 +227,9 @@ export class Review implements Screen {
 }
 
 const mergeQuestion = ({ run, target }: Branch): string =>
-  `Merge run ${run.id}${run.outcome === "success" ? "" : ", which did not succeed,"} into ${target ?? "its base"} in ${abbreviateHome(run.repository ?? "")}?`;
+  hasOnlyAnswer(run)
+    ? `Close the task of run ${run.id}, which changed nothing?`
+    : `Merge run ${run.id}${run.outcome === "success" ? "" : ", which did not succeed,"} into ${target ?? "its base"} in ${abbreviateHome(run.repository ?? "")}?`;
 
 const busyWith = ({ status: { kind } }: Branch): string =>
   kind === "replying" || kind === "sending" ? "a reply is under way" : `already ${kind}`;
