@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { NO_PROOF, type Proof, type ProofResult, UNCHECKED } from "../model/flags.ts";
-import { hasGuessedCheck } from "../model/input.ts";
+import { isGuessed } from "../model/input.ts";
 import type { RunContext } from "../run/context.ts";
 import { lastCheckOf } from "../run/journal.ts";
 import { runHelper } from "../run/step/helper.ts";
@@ -43,10 +43,12 @@ export async function prove(
   // The branch's .gitignore stays, or what only that ignores, such as dependencies, would be cleared away.
   const swappable = (changes: FileChange[]): FileChange[] =>
     changes.filter(({ path }) => basename(path) !== ".gitignore");
-  const tryWith = (name: keyof typeof TRIALS, swaps: Swap[]) => trial(context, work, { name, argv, swaps });
+  const tryWith = (name: keyof typeof TRIALS, swaps: Swap[], setup?: string[] | null) =>
+    trial(context, work, { name, argv, swaps, setup });
 
-  if (verdict.reason === "check" && hasGuessedCheck(context.input) && hasBaseDependencies) {
-    const before = await tryWith("before", swappable(work.changes).map(undone));
+  if (verdict.reason === "check" && isGuessed(context.input, "check")) {
+    const setup = hasBaseDependencies ? null : context.harness.worktree?.setup;
+    const before = await tryWith("before", swappable(work.changes).map(undone), setup);
     const summary = before === "fail" ? `${UNCHECKED}: ${shellWords(argv)} fails without the change too` : null;
     return { ...nothing, proof: { oldTests: null, before, summary } };
   }
@@ -84,12 +86,15 @@ export async function prove(
   };
 }
 
-/** Runs `check` in the worktree, as a step of the run, on the branch with some files swapped. The branch does not move. */
+/**
+ * Runs `check` in the worktree, as a step of the run, on the branch with some files swapped. The branch does not move.
+ * Null when `setup`, which installs the dependencies of those files, fails.
+ */
 async function trial(
   context: RunContext,
   { tree }: BranchWork,
-  { name, argv, swaps }: { name: keyof typeof TRIALS; argv: string[]; swaps: Swap[] },
-): Promise<ProofResult> {
+  { name, argv, swaps, setup }: { name: keyof typeof TRIALS; argv: string[]; swaps: Swap[]; setup?: string[] | null },
+): Promise<ProofResult | null> {
   const { files, tip, baseline, cwd } = tree;
   const step = `proof-${name}`;
   await context.journal.once(`${step}-ready`, async () => {
@@ -102,6 +107,12 @@ async function trial(
     await sleep(SECOND - (Date.now() % SECOND) + 20);
     await tree.restore(await files.withChanges(head, setUp), head);
   });
+  if (setup) {
+    // Under a name of its own it cannot read the checkout's ignored files, as the agent's leftovers might have it do.
+    const labels = { name: `${step}-setup`, title: `proof, set-up for ${TRIALS[name]}` };
+    const { exitCode } = await runHelper(context, { key: "worktree_setup", ...labels, argv: setup, cwd });
+    if (exitCode !== 0) return null;
+  }
   return runHelper(context, { key: "check", name: step, title: `proof, ${TRIALS[name]}`, argv, cwd }).then(
     ({ exitCode }) => (exitCode === 0 ? "pass" : "fail"),
     (error) => {

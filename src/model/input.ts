@@ -42,7 +42,8 @@ export interface Added {
 /** Why a backlog cannot be run or edited as a harness of the config can. It follows the name. */
 export const ONLY_ADDED = "only has the tasks that `harness add` gives it, and its keys are those of [tasks]";
 
-export const hasGuessedCheck = ({ added }: RunInput): boolean => added?.guessed.includes("check") ?? false;
+export const isGuessed = ({ added }: RunInput, key: "check" | "worktree_setup"): boolean =>
+  added?.guessed.includes(key) ?? false;
 
 /** Something that happened and fires a run. Its payload is kept apart, as bytes. */
 export interface Event {

@@ -2,7 +2,7 @@
 
 import type { Runner } from "../config/model.ts";
 import { isReply } from "../model/continuation.ts";
-import { hasGuessedCheck } from "../model/input.ts";
+import { isGuessed } from "../model/input.ts";
 import { makePrivateFolder, statOf, writeAtomically } from "../platform/files.ts";
 import { endTagged } from "../platform/process-tree.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
@@ -178,7 +178,7 @@ async function runOnce(context: RunContext, prompt: PromptParts | null, tree?: W
   if (!step || verdict.outcome !== "success") return verdict;
   saveAnswer(context, step);
   // With no change, a guessed check would only test the base commit, where it may fail through no fault of the agent.
-  if (hasGuessedCheck(context.input) && tree?.tip === tree?.base) return verdict;
+  if (isGuessed(context.input, "check") && tree?.tip === tree?.base) return verdict;
   return check ? (await runHelper(context, { key: "check", argv: check, cwd })).verdict : verdict;
 }
 

@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { needsOf } from "../agents/own-needs.ts";
 import { parsePlainToml } from "../config/document.ts";
+import { isGuessed } from "../model/input.ts";
 import { namesIn, plainFilesIn, statOf } from "../platform/files.ts";
 import { canonical } from "../platform/paths.ts";
 import { removeFolder } from "../platform/remove-folder.ts";
@@ -52,7 +53,8 @@ function confine(context: RunContext, step: OpenStep): Confinement {
       : [];
     const policy = await policyFor({
       ...{ harness, settings, paths, program, cwd, env, tree, readOnly },
-      isSetUp: step.name === "worktree_setup",
+      // A guessed one needs nothing of the checkout, and in a retry it runs the agent's install scripts.
+      isSetUp: step.name === "worktree_setup" && !isGuessed(context.input, "worktree_setup"),
       projects: context.projects(),
       needs: needs && { ...needs, guards },
       given: agent && harness.introspect ? [...given, await ownSource()] : given,
