@@ -154,3 +154,9 @@ const withPlaceholders: Filler = ({ template, model }, { prompt, values }) => {
 
 export const providerOf = ({ model }: Agent): string | null =>
   model?.includes("/") ? (model.split("/")[0] ?? null) : null;
+
+/** Whether the CLI would refuse to start for root. claude does not where `IS_SANDBOX` says that the machine is disposable. */
+export const refusesRoot = (
+  { kind, autoAccept, allowedTools }: Agent,
+  env: Record<string, string | undefined>,
+): boolean => autoAccept && allowedTools === null && !!adapterOf(kind)?.refusesRoot && env.IS_SANDBOX !== "1";

@@ -1,13 +1,14 @@
 /** All that adding tasks must find out from the repository and the config, before the queue is asked. */
-import { dirname } from "node:path";
+import { basename, dirname, resolve } from "node:path";
+import { refusesRoot } from "../agents/invocation.ts";
 import { ADAPTERS, kindCalled, VENDOR_KINDS, type VendorKind } from "../agents/kinds.ts";
 import type { Catalog } from "../config/catalog.ts";
 import { tableFrom } from "../config/document.ts";
-import { agentsOf, type Project } from "../config/model.ts";
+import { agentsOf, type OneShot, type Project } from "../config/model.ts";
 import { isError, type Problem, topOf } from "../config/problem.ts";
 import { kindIn } from "../config/read/shape.ts";
 import { keysForTask, type PlainKeys, readAdded } from "../config/read/tasks.ts";
-import { GitError, git } from "../git/git.ts";
+import { GitError, git, orElse } from "../git/git.ts";
 import { findExecutable, inheritedEnvironment } from "../platform/executable.ts";
 import { MIB, statOf } from "../platform/files.ts";
 import { abbreviateHome, canonical, isWithin } from "../platform/paths.ts";
@@ -38,10 +39,17 @@ export interface Surroundings {
 }
 
 /** Throws a `UserError` that says why no task can be added. */
-export async function prepare(wish: Wish, around: Surroundings): Promise<Addition & { warnings: Problem[] }> {
+export async function prepare(
+  wish: Wish,
+  around: Surroundings,
+): Promise<Addition & { checkout: string; warnings: string[] }> {
   const { catalog, served, store } = around;
   const texts = wish.texts.map(checkedText);
-  const { repository, branch } = await checkoutAt(wish.folder);
+  const { checkout, repository, branch } = await checkoutAt(wish.folder);
+  if (isWithin(checkout, canonical(store.folder)))
+    throw new Refused(
+      `${abbreviateHome(checkout)} is a run's folder, which does not last. Add the task in your own checkout`,
+    );
   const [project] = served
     .filter(({ path, tasks }) => tasks && isWithin(canonical(wish.folder), dirname(path)))
     .sort((a, b) => b.path.length - a.path.length);
@@ -50,7 +58,7 @@ export async function prepare(wish: Wish, around: Surroundings): Promise<Additio
     throw new UsageError(`[tasks] in ${abbreviateHome(file)} has an error: ${table.harness.error}`);
 
   const written = table?.keys ?? {};
-  const found = await detect(repository);
+  const found = await detect(checkout);
   const hasProgram = (argv?: string[]): boolean =>
     !!argv?.[0] && !!findExecutable(argv[0], inheritedEnvironment(), repository);
   const isNamed = kindIn(tableFrom(written, topOf(file)));
@@ -84,9 +92,20 @@ export async function prepare(wish: Wish, around: Surroundings): Promise<Additio
   const error = problems.find(isError);
   if (error) throw new UsageError(`${error.message}. ${error.remedy}`);
   const [first] = agentsOf(harness);
-  if (wish.agent && first && first.kind !== "command" && !harness.runner && !hasProgram([first.executable]))
-    throw new Refused(`${first.executable} was not found on PATH. Install it, or choose another agent`);
-  return { texts, settings, harness, warnings: problems };
+  const isMissing = first && first.kind !== "command" && !harness.runner && !hasProgram([first.executable]);
+  const missing = isMissing && `${first.executable} was not found on PATH. Install it, or choose another agent`;
+  // One that the table names may be on the PATH of serve, or of the table's `env`.
+  if (missing && wish.agent) throw new Refused(missing);
+  const warnings = [...problems.map(({ message, remedy }) => `${message}. ${remedy}`), missing, refusalAsRoot(harness)];
+  return { texts, settings, harness, checkout, warnings: warnings.filter((each) => typeof each === "string") };
+}
+
+function refusalAsRoot(harness: OneShot): string | undefined {
+  if (process.getuid?.() !== 0 || harness.runner) return undefined;
+  const env = { ...inheritedEnvironment(), ...harness.env };
+  const agent = agentsOf(harness).find((each) => refusesRoot(each, env));
+  const remedy = "Run Harness as an ordinary user, or set allowed_tools under [tasks]";
+  return agent && `${agent.kind} refuses auto_accept as root, so its runs will fail. ${remedy}`;
 }
 
 function checkedText(text: string): string {
@@ -112,7 +131,7 @@ function requireAgent(found: VendorKind | undefined): VendorKind {
   throw new Refused(`no agent was found on PATH (${programs.join(", ")}). Install one, or name one under [tasks]`);
 }
 
-async function checkoutAt(folder: string): Promise<{ repository: string; branch: string }> {
+async function checkoutAt(folder: string): Promise<{ checkout: string; repository: string; branch: string }> {
   if (!statOf(folder)?.isDirectory()) throw new UsageError(`${abbreviateHome(folder)} is not a folder`);
   const ask = (args: string[], refusal: (said: string) => string): Promise<string> =>
     git(args, { cwd: folder }).catch((error) => {
@@ -132,9 +151,19 @@ async function checkoutAt(folder: string): Promise<{ repository: string; branch:
     ["rev-parse", "--verify", "HEAD"],
     () => `${branch} has no commit yet in ${shown}. Make one for the task to start from`,
   );
-  return { repository: canonical(top), branch };
+  const checkout = canonical(top);
+  return { checkout, repository: await mainCheckout(checkout), branch };
+}
+
+/** A linked worktree may be removed before a task's turn, so the task belongs to the main checkout, if there is one. */
+async function mainCheckout(cwd: string): Promise<string> {
+  const folder = async (flag: string) => canonical(resolve(cwd, await git(["rev-parse", flag], { cwd })));
+  const [own, common] = await Promise.all([folder("--git-dir"), folder("--git-common-dir")]);
+  if (own === common || basename(common) !== ".git") return cwd;
+  const isBare = (await git(["config", "--bool", "core.bare"], { cwd }).catch(orElse(""))) === "true";
+  return isBare ? cwd : dirname(common);
 }
 
 /** Whether the checkout has changes that are in no commit, and that a task's worktree therefore lacks. */
-export const hasUncommitted = (repository: string): Promise<boolean> =>
-  git(["--no-optional-locks", "status", "--porcelain"], { cwd: repository, maxLength: 1 }).then(Boolean, () => false);
+export const hasUncommitted = (checkout: string): Promise<boolean> =>
+  git(["--no-optional-locks", "status", "--porcelain"], { cwd: checkout, maxLength: 1 }).then(Boolean, () => false);

@@ -12,6 +12,7 @@ import { decodeText, FileError, MIB, readText } from "../platform/files.ts";
 import { abbreviateHome } from "../platform/paths.ts";
 import { isTerminal } from "../platform/terminal.ts";
 import { type AddedTask, type Addition, addTasks, setFor } from "../queue/backlog.ts";
+import { type Block, blockOn } from "../queue/blocked.ts";
 import { parentOf } from "../queue/commands.ts";
 import { Refused } from "../queue/lookup.ts";
 import type { Transaction } from "../queue/transaction.ts";
@@ -69,7 +70,7 @@ async function add(context: Context, words: string[], { list, now, at, ...choice
     );
   }
 
-  const { added, views } = await queue(locations, prepared, at);
+  const { added, views, block } = await queue(locations, prepared, at);
   if (json) printJson(views);
   else print(views.map(({ last_run, title }) => (list === undefined ? `${last_run.id}` : `${last_run.id}  ${title}`)));
   for (const { task, isNew } of added) if (!isNew) say(alreadyOpen(task));
@@ -78,6 +79,7 @@ async function add(context: Context, words: string[], { list, now, at, ...choice
   say(`Added ${plural(count, "task")} to ${addition.harness.name}${at === undefined ? "" : `, for ${localTime(at)}`}.`);
   tell();
   if (prepared.unconfinable) warn(`It waits, since ${prepared.unconfinable}`);
+  if (block && at === undefined) warn(oneLine(`It waits: ${block.message}.`));
   // A serve that hangs must not make an add that has been made look as if it had failed.
   if (!(await serveStatus(locations).catch(() => true)))
     warn("serve is not running. `harness serve` works through the tasks.");
@@ -139,10 +141,10 @@ export async function prepareHere(locations: Locations, wish: Wish): Promise<Pre
   try {
     const isServed = project !== undefined && served.includes(project);
     refuseOnErrors([...catalog.main.problems, ...(isServed ? project.problems : [])]);
-    const { warnings, ...addition } = await prepare(wish, workspace);
-    const { repository, branch } = addition.settings;
+    const { warnings, checkout, ...addition } = await prepare(wish, workspace);
+    const { branch } = addition.settings;
     const [isDirty, obstacle] = await Promise.all([
-      hasUncommitted(repository),
+      hasUncommitted(checkout),
       obstacleToConfining(confinedAmong([addition.harness])),
     ]);
     const notes = [
@@ -151,7 +153,7 @@ export async function prepareHere(locations: Locations, wish: Wish): Promise<Pre
       project?.tasks &&
         (!isServed || project.isChanged) &&
         `The [tasks] of ${abbreviateHome(project.path)} is not in force as it stands. \`harness up\` in ${abbreviateHome(dirname(project.path))} applies it.`,
-      ...warnings.map(({ message, remedy }) => `${message}. ${remedy}`),
+      ...warnings,
     ].filter((note) => typeof note === "string");
     const unconfinable = obstacle && `${obstacle.fault}. ${obstacle.remedy} For one task, add it with --no-sandbox.`;
     return { addition, catalog, notes, unconfinable };
@@ -165,19 +167,15 @@ export async function queue(
   { state }: Locations,
   { addition, catalog }: Prepared,
   at?: number,
-): Promise<{ added: AddedTask[]; views: TaskView[] }> {
-  const { store, transactSoon } = (await openWorker(state, catalog)).transactor;
+): Promise<{ added: AddedTask[]; views: TaskView[]; block: Block | null }> {
+  const { transactor } = await openWorker(state, catalog);
+  const { store, transactSoon } = transactor;
   try {
     const added = await transactSoon((tx) => addTasks(tx, addition, setFor(at)));
-    return {
-      added,
-      views: taskViews(
-        added.map(({ task }) => task),
-        store,
-        catalog,
-        Date.now(),
-      ),
-    };
+    const tasks = added.map(({ task }) => task);
+    const first = added.find(({ isNew }) => isNew);
+    const block = first ? blockOn(transactor.snapshot(), addition.harness, first.task) : null;
+    return { added, views: taskViews(tasks, store, catalog, Date.now()), block };
   } finally {
     store.close();
   }

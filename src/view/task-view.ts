@@ -3,6 +3,7 @@ import { withoutMarker } from "../model/question.ts";
 import { type Run, totalCost } from "../model/run.ts";
 import { type AtRest, notBeforeOf, type Task, type TaskState } from "../model/task.ts";
 import { awaitingReview, taskOf, whyInUse } from "../queue/lookup.ts";
+import { isOwnerDead } from "../store/owner.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/plain.ts";
 import { rfc3339 } from "../text/time.ts";
@@ -23,7 +24,7 @@ export interface TaskView {
   text: string | null;
   state: TaskState["is"];
   waiting_for: Extract<AtRest, { is: "waiting" }>["for"] | null;
-  /** In words: what it waits for, or how it was closed. Null while it runs. */
+  /** In words: what it waits for, or how it was closed. Null while it runs and is watched. */
   why: string | null;
   not_before: string | null;
   /** Oldest first. */
@@ -58,7 +59,7 @@ export function taskView(task: Task, store: Store, whyQueued?: string): TaskView
     text: task.input.added?.text ?? null,
     state: state.is,
     waiting_for: state.is === "waiting" ? state.for : null,
-    why: whyInUse(store, id) ?? whyQueued ?? whyAtRest(task, runs),
+    why: whyInUse(store, id) ?? whyQueued ?? whyUnwatched(task, store) ?? whyAtRest(task, runs),
     not_before: rfc3339(notBeforeOf(task) || null),
     runs: runs.map((each) => each.id),
     last_run: runView(run),
@@ -68,6 +69,11 @@ export function taskView(task: Task, store: Store, whyQueued?: string): TaskView
     issue: task.input.issue?.url ?? null,
   };
 }
+
+const whyUnwatched = ({ state, owner }: Task, store: Store): string | undefined =>
+  state.is === "running" && owner !== null && isOwnerDead(owner, store.folder)
+    ? "nobody is watching it; `harness serve` takes it over"
+    : undefined;
 
 /** Most tasks have one run, which has been read already. */
 const runsInTask = ({ id, run }: Task, store: Store): Run[] => (run.id === id ? [run] : store.runs.ofTask(id));

@@ -5,6 +5,7 @@ import { add, backlog, cleanRepository, IN_REPO, TOUCHES, tasksTable } from "../
 import { confinedScenario } from "../support/confined.ts";
 import { onTerminal } from "../support/dashboard.ts";
 import { end, notify, prints, result, untilAlert } from "../support/night.ts";
+import { IS_ROOT } from "../support/programs.ts";
 import { Repository } from "../support/repository.ts";
 import { scenario } from "../support/sandbox.ts";
 import { passTime } from "../support/store.ts";
@@ -23,6 +24,7 @@ confinedScenario("with no config, a task is confined, checked as the repository 
   box.script("make", "grep fixed src/app.txt");
   box.script("claude", `echo fixed >src/app.txt; touch ${box.path("escaped")}\n${prints(result("I mended it."))}`);
 
+  box.env.IS_SANDBOX = "1";
   expect(await add(box, "Fix", "the app")).toEqual({
     code: 0,
     stdout: "1\n",
@@ -198,9 +200,76 @@ scenario("a task that breaks a guessed check fails after one retry, and rerun ta
   expect(await box.json(["rerun", "2"])).toMatchObject({ id: 3, outcome: "success" });
 
   expect(await box.json(["add", "x"], IN_REPO)).toMatchObject([{ id: 3, state: "waiting" }]);
-  await box.run(["reject", "3"]);
+  await box.run(["reject", "2", "3"]);
   await add(box, "x", "--at", "in 1h");
   expect((await box.run(["rerun", "3"])).stderr).toContain("the same work is open again, as run 4");
+});
+
+scenario("a text stays open for as long as any task that was rerun with it does", async (box) => {
+  backlog(box);
+  await add(box, "x", "--now");
+  await box.run(["rerun", "1"]);
+
+  expect((await box.run(["rerun", "1"])).stderr).toContain("the same work is open again, as run 2");
+  await box.run(["reject", "2"]);
+  expect((await add(box, "x")).stdout).toBe("1\n");
+  await box.run(["rerun", "1"]);
+  expect((await add(box, "x")).stdout).toBe("3\n");
+});
+
+scenario("a guessed check is tried on the base with the base's dependencies", async (box) => {
+  const manifest = (dependency) => JSON.stringify({ scripts: { test: "run" }, dependency });
+  const files = (dependency) => ({ "package.json": manifest(dependency), ".gitignore": "node_modules\n" });
+  const work = `echo '${manifest("broken too")}' >package.json; npm install`;
+  backlog(box, { files: files("sound"), work, tasks: ["retries = 0"] });
+  cleanRepository(box, files("broken"), "red");
+  box.script("npm", 'if [ "$1" = test ]; then grep -q sound node_modules; else cp package.json node_modules; fi');
+
+  const [broke, wasRed] = await Promise.all(["repo", "red"].map((cwd) => box.json(["add", "x", "--now"], { cwd })));
+
+  expect(broke).toMatchObject([{ waiting_for: "failure", last_run: { reason: "check" } }]);
+  expect(wasRed).toMatchObject([{ waiting_for: "review", why: expect.stringMatching(/fails without the change too/) }]);
+});
+
+confinedScenario("a guessed set-up cannot read the checkout's ignored files", async (box) => {
+  cleanRepository(box, { "package.json": "{}", ".gitignore": ".env\n" });
+  box.script("npm", `echo ran >seen; cat ${box.write("repo/.env", "a-secret\n")} >>seen; true`);
+  box.script("claude", `cp seen kept\n${prints(result("done"))}`);
+
+  await add(box, "x", "--now");
+
+  expect((await box.run(["diff", "1"])).stdout).toEndWith("@@\n+ran\n");
+});
+
+scenario("a task outlives the linked worktree that it was added in, and a run's worktree takes none", async (box) => {
+  const repo = backlog(box);
+  repo.git("worktree", "add", "-q", "-b", "topic", box.path("linked"));
+  expect(await box.json(["add", "x"], { cwd: "linked" })).toMatchObject([{ harness: "repo/tasks" }]);
+  repo.git("worktree", "remove", box.path("linked"));
+  await box.serve();
+  await untilAllWait(box, 1);
+
+  expect((await box.run(["open", "1", "--", ...box.program, "add", "y"])).stderr).toContain("is a run's folder");
+  expect((await box.run(["accept", "1"])).stdout).toContain("merged into topic");
+});
+
+scenario("add says what will keep the task from running, and tasks says when nobody watches one", async (box) => {
+  backlog(box, { work: "touch ~/began; sleep 60" });
+  const byHand = box.start(["add", "x", "--now"], IN_REPO);
+  await until("the agent has begun", () => box.has("began"));
+  byHand.kill("SIGKILL");
+  await until("the task has lost its watcher", async () =>
+    /nobody is watching/.test((await box.run(["tasks"])).stdout),
+  );
+  expect(/refuses auto_accept as root/.test(byHand.stderr)).toBe(IS_ROOT);
+  await box.run(["pause", "repo/tasks"]);
+
+  const { stderr } = await box.run(["add", "y"], { ...IN_REPO, env: { IS_SANDBOX: "1" } });
+  expect([stderr.includes("It waits: paused by hand"), stderr.includes("as root")]).toEqual([true, false]);
+  tasksTable(box, 'harness = "codex"');
+  const list = ["--list", box.write("list.md", "- a\n- b\n"), "--at", "in 1h"];
+  expect((await add(box, ...list)).stderr).toContain("codex was not found on PATH");
+  expect((await box.run(["digest"])).stdout).toMatch(/… repo\/tasks at .* ×2\n/);
 });
 
 scenario("a task that changes nothing waits with its answer, and accept only closes it", async (box) => {
@@ -211,6 +280,8 @@ scenario("a task that changes nothing waits with its answer, and accept only clo
   expect(JSON.parse(stdout)).toMatchObject([{ waiting_for: "review", why: "no change: done", branch: null }]);
   expect(stderr).toContain("It changed nothing. `harness accept 1` closes it.");
   expect(await box.json(["review"])).toMatchObject([{ id: 1, title: "Is it safe?" }]);
+  expect((await box.run(["digest"])).stdout).toContain("1 answer waits for review");
+  expect((await box.run(["diff", "1"])).stderr).toContain("left no branch. `harness describe 1`");
   expect(await add(box, "Is it safe?", "--now")).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/is open already/),
@@ -284,6 +355,13 @@ onTerminal("the dashboard opens on what waits, adds a task, and cancels one that
   await add(box, "Is it safe?", "--now");
   const pane = new Pane(box, []);
   await pane.shows(/Waiting for you.*\n› 1 +✓ Is it safe\? +no change: done/);
+
+  pane.press("v");
+  await pane.shows(/› 1 +repo\/tasks[\s\S]*done[\s\S]*It changed nothing/);
+  pane.press("a");
+  await pane.shows("Close the task of run 1, which changed nothing?");
+  pane.press("n", "q");
+  await pane.shows("1 answer waits: v reviews");
 
   pane.press("+");
   await pane.shows("Add a task");

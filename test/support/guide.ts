@@ -69,6 +69,8 @@ class Reader {
   constructor(box) {
     this.#box = box;
     box.env.TZ = zoneAtNoon();
+    // The guides are for an ordinary user, and `add` warns root.
+    box.env.IS_SANDBOX = "1";
     box.script("harness", `exec ${shellWords(HARNESS)} "$@"`);
   }
 
