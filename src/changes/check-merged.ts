@@ -26,7 +26,7 @@ import { runSetup } from "../run/worktree/in-worktree.ts";
 import { locateWorkdir, type Site } from "../run/worktree/site.ts";
 import { Worktree } from "../run/worktree/worktree.ts";
 import { ENCLOSURES } from "../sandbox/enclosures.ts";
-import { RunFolder } from "../store/run-folder.ts";
+import { type RunFolder, runFolderAt } from "../store/run-folder.ts";
 import type { Store } from "../store/store.ts";
 import { UserError } from "../text/errors.ts";
 import type { Move } from "./land.ts";
@@ -63,7 +63,7 @@ export async function checkMerged(
     if (!plan?.harness.check || made.has(likeness)) continue;
     made.add(likeness);
     announce?.(run);
-    const folder = new RunFolder(join(store.folder, "accept"));
+    const folder = runFolderAt(join(store.folder, "accept"));
     const assignment: Assignment = {
       // The time sets its processes and its Pod apart from the run's own.
       run: { ...run, startedAt: Date.now() },

@@ -15,7 +15,7 @@ import { Payloads } from "./payloads.ts";
 import { Projects } from "./projects.ts";
 import { Quotas } from "./quotas.ts";
 import { Residents } from "./residents.ts";
-import { RunFolder } from "./run-folder.ts";
+import { type RunFolder, runFolderAt } from "./run-folder.ts";
 import { Runs } from "./runs.ts";
 import { Sessions } from "./sessions.ts";
 import { Slots } from "./slots.ts";
@@ -94,7 +94,7 @@ export class Store extends Queries {
   }
 
   runFolder(id: number | string): RunFolder {
-    return new RunFolder(join(this.folder, "runs", String(id)));
+    return runFolderAt(join(this.folder, "runs", String(id)));
   }
 
   worktreeOf(id: number | string): string {

@@ -5,7 +5,7 @@ import { inspect } from "../../src/changes/inspect.ts";
 import { loadMain } from "../../src/config/read/load.ts";
 import { execute } from "../../src/run/execute.ts";
 import { planFor } from "../../src/run/plan.ts";
-import { RunFolder } from "../../src/store/run-folder.ts";
+import { runFolderAt } from "../../src/store/run-folder.ts";
 
 const { config, state, id, continuation = null, params, allowance = null, isAdopted } = JSON.parse(process.argv[2]);
 const { harnesses, settings } = loadMain({ config, isDefault: true, isExplicit: false });
@@ -37,7 +37,7 @@ const report = await execute(
     },
     paths: {
       folder: state,
-      runFolder: (number) => new RunFolder(join(state, "runs", String(number))),
+      runFolder: (number) => runFolderAt(join(state, "runs", String(number))),
       worktreeOf: (number) => join(state, "worktrees", String(number)),
     },
     projects: () => [],
