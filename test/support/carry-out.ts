@@ -39,6 +39,7 @@ const report = await execute(
       folder: state,
       runFolder: (number) => runFolderAt(join(state, "runs", String(number))),
       worktreeOf: (number) => join(state, "worktrees", String(number)),
+      systemPromptOf: (name) => join(state, "system-prompts", `${name}.md`),
     },
     projects: () => [],
     now: Date.now,
