@@ -2,18 +2,19 @@
  * A to-do list as people write it. It goes by indentation, since a Markdown parser would silently split or drop items that
  * are indented too little or too much.
  */
+import { stripVTControlCharacters } from "node:util";
 import { UsageError } from "../text/errors.ts";
 
 const FRONT_MATTER = /^---\n\w+:[\s\S]*?\n---\n/;
-const MARKER = /^(?:[-*+•–]|\d+[.)])(?:\s+|$)|^[-*+]?(?=\[[ xX]?\]\s)/;
+const MARKER = /^(?:[-*+•–]|\d+[.)])(?:\s+|$)|^[-*+]?(?=\[[\sxX]?\]\s)/;
 const HEADING_OR_RULE = /^(#+(\s|$)|([-*_=]\s*){3,}$)/;
 const FENCE = /^(`{3,}(?!.*`)|~{3,}(?!.*~))/;
-const BOX = /^\[([ xX-]?)\](?:\s+|$)/;
+const BOX = /^\[([\sxX-]?)\](?:\s+|$)/;
 const STRUCK_OUT = /^~~[^\n]+~~\s*(\n|$)/;
 
 /** Each top-level item that is not ticked or struck out, with the lines that belong to it. */
 export function openItems(list: string): string[] {
-  const lines = list.replace(/\r\n?/g, "\n").replace(FRONT_MATTER, "").split("\n");
+  const lines = stripVTControlCharacters(list).replace(/\r\n?/g, "\n").replace(FRONT_MATTER, "").split("\n");
   return itemsIn(lines).flatMap(([first = "", ...rest]) => {
     const margin = marginOf(rest.find((line) => line.trim()) ?? "");
     const [box = "", mark = ""] = BOX.exec(first) ?? [];
