@@ -64,6 +64,12 @@ export class Call {
     throw new NotFound(`there is no run ${this.#name}`);
   }
 
+  /** Refuses any other field, which may be a misspelt one. */
+  allowOnly(fields: string[]): void {
+    const other = Object.keys(this.#fields).find((field) => !fields.includes(field));
+    if (other !== undefined) throw new UsageError(`"${other}" is not a field. The fields are ${fields.join(", ")}`);
+  }
+
   has(field: string): boolean {
     return (this.#fields[field] ?? null) !== null;
   }

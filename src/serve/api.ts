@@ -72,6 +72,7 @@ function orderIn(call: Call): Order {
 }
 
 function wishIn(call: Call): Wish {
+  call.allowOnly(["folder", "text", "at", "agent", "model", "sandbox"]);
   const folder = call.text("folder");
   if (!isAbsolute(folder)) throw new UsageError("folder must be an absolute path");
   const [agent, model] = [call.optionalText("agent"), call.optionalText("model")];

@@ -343,9 +343,10 @@ scenario("the API adds a task, and serve starts it", async (box) => {
     { text: "" },
     { text: "x", folder: "repo" },
     { text: "x", agent: "hal" },
+    { text: "x", agnet: "codex" },
     { text: "x", folder: box.bin },
   ];
-  expect((await Promise.all(refused.map(post))).map(({ status }) => status)).toEqual([400, 400, 400, 409]);
+  expect((await Promise.all(refused.map(post))).map(({ status }) => status)).toEqual([400, 400, 400, 400, 409]);
 
   expect(await untilAllWait(box, 1)).toMatchObject([{ title: "From afar" }, { title: "Later" }]);
 });

@@ -1,4 +1,5 @@
 /** What a harness needs around it: its folder, its secrets kept private, the right account and the right user. */
+import { refusesRoot } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import { agentsOf, envFilesOf, kindsStartedBy, promptFilesOf, type Settings } from "../../config/model.ts";
 import { statOf } from "../../platform/files.ts";
@@ -90,10 +91,9 @@ export function checkAccounts(harnesses: HarnessWithEnv[]): Finding[] {
 
 export function checkRoot(harnesses: HarnessWithEnv[], uid: number | undefined): Finding[] {
   if (uid !== 0) return [];
-  // claude lifts its refusal when this variable says that it is confined.
   const refusals = harnesses.flatMap(({ harness, env }) =>
-    (harness.mode === "oneshot" && env.IS_SANDBOX !== "1" ? agentsOf(harness) : [])
-      .filter((agent) => agent.autoAccept && agent.allowedTools === null && adapterOf(agent.kind)?.refusesRoot)
+    (harness.mode === "oneshot" ? agentsOf(harness) : [])
+      .filter((agent) => refusesRoot(agent, env))
       .map(({ kind }) => ({ harness, kind })),
   );
   return perGroup(
@@ -103,7 +103,7 @@ export function checkRoot(harnesses: HarnessWithEnv[], uid: number | undefined):
       error(
         "root",
         `${kind} (for ${named(group)}) refuses auto_accept as root`,
-        "Run Harness as an ordinary user, or remove auto_accept.",
+        "Run Harness as an ordinary user, or set auto_accept = false.",
       ),
   );
 }
