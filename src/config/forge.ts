@@ -1,3 +1,4 @@
+import { SHORTEST_SECRET } from "../platform/mask.ts";
 import type { Keys } from "./fields.ts";
 import * as is from "./value-types.ts";
 
@@ -30,7 +31,8 @@ export interface ForgeSettings {
   trusted: string[];
 }
 
-export const declaredTokens = (forges: ForgeSettings[]): string[] => forges.flatMap(({ token }) => token ?? []);
+export const declaredTokens = (forges: ForgeSettings[]): string[] =>
+  forges.flatMap(({ token }) => (token && token.length >= SHORTEST_SECRET ? token : []));
 
 /** The `worktree_base` of a harness with `pull_request`, unless it has its own. */
 export const DEFAULT_BASE = "origin/HEAD";

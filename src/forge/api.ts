@@ -1,6 +1,7 @@
 /** Requests to a forge: conditional, in pages, within its rate limits, and with each fault put in words. */
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { MIB } from "../platform/files.ts";
 import { HOUR, MINUTE, SECOND } from "../text/duration.ts";
 import { codeOf, UserError } from "../text/errors.ts";
 import { abridge, oneLine } from "../text/plain.ts";
@@ -11,6 +12,7 @@ import type { Token } from "./token.ts";
 const LONGEST_REQUEST = 30 * SECOND;
 const MOST_REDIRECTS = 3;
 const MOST_PAGES = 200;
+const LONGEST_REPLY = 32 * MIB;
 
 export class ForgeFault extends UserError {
   /** The status with which the forge refused. Null when it is out of order or out of reach, which may pass by itself. */
@@ -125,7 +127,7 @@ export class Api {
     });
     if (known && response.status === 304) return this.#keep(url.href, known);
     const reply = { text, hasNext: /rel="next"/.test(response.headers.get("link") ?? "") };
-    const etag = method === "GET" && response.headers.get("etag");
+    const etag = method === "GET" && !isLog(url) && response.headers.get("etag");
     if (response.ok) return etag ? this.#keep(url.href, { ...reply, etag }) : reply;
     const wait = rateLimitWait(response, text);
     if (wait === undefined) throw this.#explain(response.status, text, `${method} ${url.pathname}`);
@@ -150,12 +152,12 @@ export class Api {
     for (let url = start, hops = 0; ; hops++) {
       const headers = { "user-agent": `harness/${VERSION}`, ...(url.origin === start.origin && own) };
       const response = await fetch(url, { method, headers, body: JSON.stringify(body), redirect: "manual", signal });
-      const text = await response.text();
+      const text = await readEnd(response);
       const location = [301, 302, 307, 308].includes(response.status) && response.headers.get("location");
       if (!location || hops === MOST_REDIRECTS) return { response, text };
       url = new URL(location, url);
       // Only a log is kept elsewhere. Anything else from there would be what a stranger is shown.
-      if (url.origin !== start.origin && !start.pathname.endsWith("/logs")) return { response, text };
+      if (url.origin !== start.origin && !isLog(start)) return { response, text };
     }
   }
 
@@ -184,6 +186,16 @@ export class Api {
     const cause = status < 400 ? "the forge has moved, so the remote's URL must change" : causes[status];
     return new ForgeFault(cause ? `${cause} (${answer})` : answer, status);
   }
+}
+
+const isLog = ({ pathname }: URL): boolean => pathname.endsWith("/logs");
+
+/** A job's log may have any size, and only its end is wanted. */
+async function readEnd({ body }: Response): Promise<string> {
+  let text = "";
+  for await (const piece of body?.pipeThrough(new TextDecoderStream()) ?? [])
+    text = (text.length > LONGEST_REPLY ? text.slice(-MIB) : text) + piece;
+  return text;
 }
 
 /** How long to stay away. Undefined when the refusal is not a rate limit. */

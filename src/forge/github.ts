@@ -30,6 +30,12 @@ interface CheckRun {
 const LAST_EDIT =
   "query($owner:String!,$name:String!,$number:Int!){repository(owner:$owner,name:$name){issue(number:$number){lastEditedAt}}}";
 
+/** A job's log has a time on each line, and goes on with clearing up after the step that failed. */
+function upToFailure(log: string): string {
+  const lines = log.split("\n").map((line) => line.replace(/^\S+T\S+Z /, ""));
+  return lines.slice(0, lines.findLastIndex((line) => line.startsWith("##[error]")) + 1 || undefined).join("\n");
+}
+
 /** `graphql` is the path of that API. */
 export function github(api: Api, repository: string, graphql: string): Adapter {
   const repo = `/repos/${repository}`;
@@ -39,7 +45,8 @@ export function github(api: Api, repository: string, graphql: string): Adapter {
     state:
       status !== "completed" ? "pending" : ["failure", "timed_out"].includes(conclusion ?? "") ? "failed" : "ended",
     detail: [output.title, output.summary, output.text].filter(Boolean).join("\n"),
-    log: app?.slug === "github-actions" ? () => api.text(`${repo}/actions/jobs/${id}/logs`) : undefined,
+    log:
+      app?.slug === "github-actions" ? () => api.text(`${repo}/actions/jobs/${id}/logs`).then(upToFailure) : undefined,
   });
 
   return {

@@ -4,6 +4,7 @@ import { type ForgeSettings, GITHUB } from "../config/forge.ts";
 import { type GitInFolder, gitUnder, within } from "../git/git.ts";
 import { capture } from "../platform/capture.ts";
 import { inheritedEnvironment } from "../platform/executable.ts";
+import { SHORTEST_SECRET } from "../platform/mask.ts";
 import { SECOND } from "../text/duration.ts";
 import { SetUpError } from "../text/errors.ts";
 import type { Address } from "./address.ts";
@@ -54,8 +55,9 @@ export async function tokenFor(forges: ForgeSettings[], address: Address, folder
   };
   for (const [source, find] of Object.entries(sources)) {
     const value = (await find())?.trim();
-    // fetch would quote such a value in its error.
-    if (value && /[^!-~]/.test(value)) throw new SetUpError(`the token from ${source} has a space or an odd character`);
+    // fetch would quote an odd value in its error, and a short one is part of too many other words to be masked.
+    if (value && (/[^!-~]/.test(value) || value.length < SHORTEST_SECRET))
+      throw new SetUpError(`the token from ${source} is too short, or has a space or an odd character`);
     if (value) return { value, source };
   }
   throw new SetUpError(

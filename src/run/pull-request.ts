@@ -86,7 +86,7 @@ async function pushAndOpen(context: RunContext): Promise<Pull> {
   const { findings, harness, input, record } = context;
   const forge = await signIn(context);
   const run = { ...context.run, ...findings };
-  const { pullRequest, costUsd } = record.earlierRuns();
+  const { pullRequest, costUsd } = record.earlierRuns(context.continuation?.branch?.name ?? run.branch);
   const known = pullRequest === null ? undefined : await forge.pullAt(pullRequest);
   if (known?.state === "closed") throw new UserError(`its pull request has been closed: ${known.url}`);
   if (known?.state === "merged" && known.head === run.tip) return known;

@@ -82,8 +82,8 @@ export function openLiveRecord(transactor: Transactor, run: Run, shutdown: Abort
       const states = ["waiting", "rejected"] as const;
       return ifPossible(() => states.flatMap((state) => store.changes.latest(run.harness, state, run.task))) ?? [];
     },
-    earlierRuns: () => ({
-      pullRequest: store.changes.waitingOf(run.task).at(-1)?.pullRequest ?? null,
+    earlierRuns: (branch) => ({
+      pullRequest: store.changes.waitingOf(run.task).find((each) => each.branch === branch)?.pullRequest ?? null,
       costUsd: totalCost(store.runs.ofTask(run.task).filter(({ id }) => id !== run.id)),
     }),
     secretFiles: () => secretFilesOf(definitions.harnesses, definitions.settings),

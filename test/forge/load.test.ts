@@ -32,6 +32,8 @@ describe.each([
       let killsAtWork = 0;
       for (let kill = 0; kill < KILLS; kill++) {
         if (kill % (KILLS / ISSUES) === 0) issues.push(await project.ask("Mend it", `Case ${issues.length}.`));
+        // Each new serve begins with no ETags, and so many would use up GitHub's hour.
+        if (forge.server) forge.server.used = 0;
         if (kill === 80) forge.front.down();
         if (kill === 110) forge.front.up();
         const serve = await project.serve();

@@ -93,6 +93,7 @@ class Poller {
   readonly #closing: AbortSignal;
   #session: { reader: Reader; user: string | null; settings: Settings; until: number } | undefined;
   #startedAt = -Infinity;
+  #hasWarned = false;
 
   constructor(checkout: string, parts: SourceParts, closing: AbortSignal) {
     this.#checkout = checkout;
@@ -210,7 +211,8 @@ class Poller {
     const subject = repository ?? `the forge of ${abbreviateHome(harnesses[0]?.workdir ?? "")}`;
     const failingSince = problem === null ? null : (last?.failingSince ?? now);
     let alertedAt = problem === null ? null : (last?.alertedAt ?? null);
-    if (problem !== null && !last?.problem) tx.emit({ type: "warning", message: `${subject}: ${problem}` });
+    if (problem !== null && !this.#hasWarned) tx.emit({ type: "warning", message: `${subject}: ${problem}` });
+    this.#hasWarned = problem !== null;
     if (problem === null && last?.problem) {
       tx.emit({ type: "info", message: `${subject} works again` });
       for (const { name } of harnesses) store.tasks.wake(name, "fault");

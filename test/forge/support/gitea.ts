@@ -1,9 +1,9 @@
-/** A real Gitea, to be thrown away. Run directly, this installs it. */
+/** A real Gitea, to be thrown away. Run directly, this installs it, and what the given tests need beside it. */
 import { afterAll, beforeAll } from "bun:test";
 import { chownSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { dirname, join } from "node:path";
-import { installProgram } from "../../agents/support/install.ts";
+import { installClis, installProgram } from "../../agents/support/install.ts";
 import { USER } from "../../agents/support/namespace.ts";
 import { required } from "../../agents/support/prerequisites.ts";
 import { OWNER } from "../../support/forge/people.ts";
@@ -12,6 +12,7 @@ import { until } from "../../support/wait.ts";
 import { freePort } from "../../support/webhooks.ts";
 
 const install = () => installProgram("gitea", "1.25.5");
+export const installLfs = () => installProgram("git-lfs", "3.7.1");
 
 export { OWNER };
 
@@ -22,6 +23,7 @@ HTTP_ADDR = 127.0.0.1
 HTTP_PORT = ${port}
 ROOT_URL = http://127.0.0.1:${port}/
 OFFLINE_MODE = true
+LFS_START_SERVER = true
 PUBLIC_URL_DETECTION = auto
 SSH_CREATE_AUTHORIZED_KEYS_FILE = false
 [database]
@@ -147,4 +149,11 @@ export function useGitea() {
   return gitea;
 }
 
-if (import.meta.main) install();
+// Nothing can be installed once the tests have begun, since they have no way out.
+if (import.meta.main) {
+  install();
+  if (process.argv.slice(2).join() !== "test/forge/smoke.test.ts") {
+    installLfs();
+    installClis(["claude"]);
+  }
+}

@@ -29,6 +29,7 @@ export function doctor(on) {
     for (const [settings, cause] of [
       [{ token: null }, /^error: .*no token/im],
       [{ token: "0123456789abcdef-expired" }, /^error: .*token.*(expired|401)|401.*token/im],
+      [{ token: "/" }, /^error: .*token.*too short/im],
       [{ token: "readers" }, /^error: .*(write|push)/im],
       [{ source: 'issues = "agnet"' }, /label.*agnet|agnet.*label/],
     ]) {

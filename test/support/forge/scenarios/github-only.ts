@@ -14,7 +14,7 @@ export function checkRuns(on) {
       await forge.checkRun(pull.sha, "superseded", "cancelled");
       await forge.checkRun(pull.sha, "deploy", "skipped");
       await project.expectRuns(1);
-      const log = `${"installing\n".repeat(50_000)}expected 4, got 5 do-nothing\n`;
+      const log = `${"installing\n".repeat(50_000)}expected 4, got 5 do-nothing\n##[error]Exit code 1.\n${"clearing up\n".repeat(1000)}`;
       await forge.checkRun(pull.sha, "unit", "failure", { log });
       await project.untilSaid(pull.number);
 
