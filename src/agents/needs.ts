@@ -13,6 +13,8 @@ import { readSettings, underHome } from "./settings.ts";
 export interface Needs {
   /** Its providers' hosts, for an API key and for a subscription. */
   hosts: string[];
+  /** An address that it calls once as it starts, and works without. */
+  ownCall?: string;
   /** The variables that it inherits. */
   variables: RegExp;
   /** A step gets a new private folder for each, with a read-only link to every entry that `state` does not match. */
@@ -119,6 +121,7 @@ export const NEEDS: Record<VendorKind, (env: Environment, cwd: string) => Needs>
     const file = join(folder, "auth.json");
     return {
       hosts: ["api.openai.com", "auth.openai.com", "chatgpt.com"],
+      ownCall: "api.github.com:443",
       variables: /^(OPENAI|CODEX)_/,
       folders: [folder],
       state:
@@ -198,6 +201,7 @@ export const NEEDS: Record<VendorKind, (env: Environment, cwd: string) => Needs>
     const data = join(env.XDG_DATA_HOME || underHome(env, ".local/share"), "crush");
     return {
       hosts: [...PROVIDER_HOSTS, "catwalk.charm.sh"],
+      ownCall: "api.github.com:443",
       variables: providersAnd("CRUSH"),
       folders: [config, data],
       state: /^projects\.json$/,

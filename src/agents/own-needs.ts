@@ -9,8 +9,10 @@ import { ADAPTERS, VENDOR_KINDS, type VendorKind } from "./kinds.ts";
 import { importsOf, namedBy, pathsFromHome } from "./named-files.ts";
 import { NEEDS, type Needs } from "./needs.ts";
 import { underHome } from "./settings.ts";
+import { isOnSubscription } from "./subscription.ts";
 
-export interface OwnNeeds extends Pick<Needs, "hosts" | "login" | "hiddenLogin" | "sessions" | "projectHooks"> {
+export interface OwnNeeds
+  extends Pick<Needs, "hosts" | "ownCall" | "login" | "hiddenLogin" | "sessions" | "projectHooks"> {
   kind: VendorKind;
   agent: Agent;
   /** All that it obeys, for a step to read. */
@@ -68,6 +70,8 @@ export function needsOf(
   return {
     ...{ ...needs, kind, agent },
     hosts: [...needs.hosts, ...[...found(BASE_URL), ...named.guardUrls].flatMap(addressOf)],
+    // On a ChatGPT login, codex gets its list of plugins from there and not from GitHub.
+    ownCall: agent.kind === "codex" && isOnSubscription(agent, { cwd, env, parseToml }) ? undefined : needs.ownCall,
     read: read.filter((path) => statOf(path) && !isWithin(canonical(underHome(env, "")), canonical(path))),
     guards: named.guards.filter(isAbsolute),
     fromHome: pathsFromHome([...named.guardCommands, ...ofProject.guardCommands], env, cwd),

@@ -15,6 +15,7 @@ import { PrivateHome } from "./wrapper/private-home.ts";
 export interface AgentPlan {
   kind: VendorKind;
   model: string | null;
+  ownCall?: string;
   /** What it obeys, as far as the policy grants that. */
   read: string[];
   /** How to run its CLI outside the sandbox. */

@@ -83,11 +83,7 @@ function confine(context: RunContext, step: OpenStep): Confinement {
 async function release(context: RunContext, step: Step): Promise<void> {
   const { name, tally, stopped, exit } = step;
   const { folder, blocked, fault } = readReport(reportFileOf(context.folder.step(name)));
-  // These CLIs call this host by themselves as they start, and work without it.
-  const isOwnCall = (address: string): boolean =>
-    ["codex", "crush"].includes(step.agent?.kind ?? "") && address === "api.github.com:443";
-  const refused = blocked.filter((address) => !isOwnCall(address));
-  noteBlocked(context, refused);
+  noteBlocked(context, blocked);
   await context.journal.once(`${name}-released`, async () => {
     if (folder) await removeFolder(folder).catch(() => {});
     await removePlaceholders(context.paths.folder).catch(() => {});

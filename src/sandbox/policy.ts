@@ -149,6 +149,7 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
     agent: needs && {
       kind: needs.kind,
       model: needs.agent.model,
+      ownCall: needs.ownCall,
       read: granted(settings),
       outside: trustedProgram(programOf(needs.agent), env, (path) => isTrusted(path) && isTrusted(canonical(path))),
     },

@@ -1,9 +1,11 @@
 import { expect, test } from "bun:test";
 import { ADAPTERS } from "../../src/agents/kinds.ts";
+import { DAY } from "../../src/text/duration.ts";
 import { IS_ROOT } from "../support/programs.ts";
-import { say, shell } from "./mock/script.ts";
+import { say, shell, slowly } from "./mock/script.ts";
 import { CLIS } from "./support/clis.ts";
 import { openHarness } from "./support/harness.ts";
+import { SUBSCRIPTIONS } from "./support/subscriptions.ts";
 
 const SET_UP = `git config --global user.name User; git config --global user.email user@example.com
 git init -q -b main work && git -C work commit -q --allow-empty -m start`;
@@ -52,4 +54,26 @@ test.each(EVERY_CLI)("%s edits workdir in the sandbox, beside the project's froz
   expect(await box.git("status", "--porcelain")).toBe("?? file\n");
   // Some CLIs tell of tokens only in a side file.
   expect((await box.json("runs"))[0].tokens.input).toBeGreaterThanOrEqual(200);
+});
+
+test.each(["a login", "an API key"])("codex on %s fails for a call to GitHub, unless that is its own", async (way) => {
+  const script = (heard) =>
+    (heard.user.join().includes("Fetch.") && heard.toolResults.length === 0
+      ? shell("curl -s https://api.github.com/")
+      : slowly(2000, say("Finished.")))(heard);
+  // With a login, the mock stands in for every host.
+  await using box = await openHarness({ clis: ["codex"], script, loginEndsAt: Date.now() + DAY });
+  if (way === "an API key") {
+    await box.exec(["rm", ".codex/auth.json"]);
+    box.write(CLIS.codex.files(box.url));
+    Object.assign(box.env, CLIS.codex.env(), { NO_PROXY: "127.0.0.1" });
+  }
+  await box.exec(["sh", "-c", SET_UP]);
+  const run = (prompt) => {
+    box.configure("codex", { prompt, auto_accept: true, worktree: true, model: SUBSCRIPTIONS.codex.model });
+    return box.json("run", "job");
+  };
+
+  expect(await run("Think.")).toMatchObject({ outcome: "success", blocked: [] });
+  expect(await run("Fetch.")).toMatchObject({ reason: "sandbox", blocked: ["api.github.com:443"] });
 });

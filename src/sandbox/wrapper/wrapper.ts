@@ -28,7 +28,10 @@ export async function runWrapper(argv: string[]): Promise<number> {
   const job: Job = JSON.parse(process.env[JOB_VARIABLE] ?? "");
   const report: Report = { blocked: [] };
   const save = (): void => writeAtomically(job.report, JSON.stringify(report));
+  // Only the first refusal is the CLI's own. A later one is of the agent's work.
+  const ownCalls = new Set([job.policy.agent?.ownCall]);
   const onBlocked = (address: string): void => {
+    if (ownCalls.delete(address)) return;
     if (report.blocked.length >= MOST_BLOCKED || report.blocked.includes(address) || isTelemetry(address)) return;
     report.blocked.push(address);
     // A full disk must not end the proxy.
