@@ -37,8 +37,13 @@ export const crush: Adapter = {
     const chunks = [...text(body).matchAll(/^data: ?(.*)/gm)].map(([, data = ""]) => parseObject(data) ?? {});
     const { reason, call } = responseIn(chunks.map((chunk) => chunk.message ?? chunk.response ?? chunk));
     const events: AgentEvent[] = isNone(call.tokens) ? [] : [call];
+    // crush takes a stream that breaks off for a whole answer. One that ends in an error it retries, or exits on.
+    const last = chunks.at(-1);
+    if (!reason && last && !last.error && !last.response?.error)
+      return [...events, { type: "stop", reason: "its stream broke off" }];
     const fault = faultOfStop(reason || undefined)?.fault;
-    if (fault === "truncated" && call.tokens.output <= TITLE_TOKENS) return events;
+    // Some providers tell no usage. They send about one token to a chunk.
+    if (fault === "truncated" && (call.tokens.output || chunks.length / 2) <= TITLE_TOKENS) return events;
     // The title may come after the answer, so a good reason is not passed on. crush stops at a bad one.
     if (fault) return [...events, { type: "stop", reason }];
     return reason && !TEXT_OR_CALL.test(text(body)) ? [...events, SILENCE] : events;
@@ -56,9 +61,10 @@ function responseIn(chunks: Json[]): { reason: string; call: Extract<AgentEvent,
     read ?? (usage.prompt_tokens_details ?? usage.input_tokens_details)?.cached_tokens ?? usage.cachedContentTokenCount,
     written,
   );
-  const reason = last(({ choices, candidates, delta, incomplete_details }) => {
+  const reason = last(({ choices, candidates, delta, incomplete_details, status }) => {
     const [choice] = list(choices ?? candidates);
-    return choice?.finish_reason ?? choice?.finishReason ?? delta?.stop_reason ?? incomplete_details?.reason;
+    const ofResponses = incomplete_details?.reason ?? (text(status) === "completed" && status);
+    return choice?.finish_reason ?? choice?.finishReason ?? delta?.stop_reason ?? ofResponses;
   });
   return { reason, call: { type: "call", tokens: used, model: last((chunk) => chunk.model ?? chunk.modelVersion) } };
 }

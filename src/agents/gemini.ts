@@ -3,6 +3,7 @@ import type { Adapter, AgentEvent, Fault, Json, Launch, Request, Tokens } from "
 import { joined, option } from "./arguments.ts";
 import { errorEvent } from "./faults.ts";
 import { entries, isTrue, sum, text, toolDetail } from "./json.ts";
+import { underHome } from "./settings.ts";
 import { stopIn, telemetryOn } from "./telemetry.ts";
 import { tokens } from "./tokens.ts";
 
@@ -50,7 +51,7 @@ export const gemini: Adapter = {
         GEMINI_CLI_TRUST_WORKSPACE: request.env.GEMINI_CLI_TRUST_WORKSPACE ?? "true",
         // On a desktop it would wait for somebody to log in again.
         NO_BROWSER: "1",
-        ...telemetryOn("gemini", request, request.env.GEMINI_CLI_HOME),
+        ...telemetryOn("GEMINI", request, settingsFiles(request)),
       },
       files,
     };
@@ -91,6 +92,12 @@ export const gemini: Adapter = {
   },
   exitFault: (code) => EXIT_FAULTS.get(code),
 };
+
+function settingsFiles({ cwd, env }: Request): string[] {
+  const system = process.platform === "darwin" ? "/Library/Application Support/GeminiCli" : "/etc/gemini-cli";
+  const own = [cwd, env.GEMINI_CLI_HOME || underHome(env, "")].map((folder) => join(folder, ".gemini/settings.json"));
+  return [env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(system, "settings.json"), ...own];
+}
 
 /** A tool that a policy denies outright is not offered. The higher priority wins, and 999 is the highest. */
 function permissions({ allowedTools, autoAccept, folder }: Request): Launch {

@@ -31,6 +31,8 @@ export const opencode: Adapter = {
         ...(request.autoAccept ? ["--auto"] : []),
         ...(isNarrowed ? ["--agent", OWN_AGENT] : []),
         ...option("--session", request.resume),
+        // Otherwise it has a model write the title, and never tells what that call cost.
+        ...(hasFlag(request.extraArgs, ["--title"]) ? [] : ["--title="]),
         // Without --dir, an inherited $PWD beats the real cwd.
         ...["--dir", request.cwd],
         ...request.extraArgs,

@@ -67,9 +67,21 @@ function mcpLaunch(request: Request): Launch {
   }
   const servers = JSON.stringify(ours.map(({ name, asWritten }) => [name, { exposure: "direct", ...asWritten }]));
   // pi tells of a server that failed only in a notice for its screen, so those are sent to stderr.
+  // After 10 s it goes on without a slow one, which has failed too if the model's last turn still lacks its tools.
   const extension = `export default (pi) => {
-  ${servers}.forEach(([name, server]) => pi.registerMcpServer(name, server));
-  pi.on("session_start", (_, { ui }) => void (ui.notify = (notice) => console.error(notice)));
+  const servers = ${servers};
+  servers.forEach(([name, server]) => pi.registerMcpServer(name, server));
+  let isSlow = false;
+  let missing = [];
+  pi.on("session_start", (_, { ui }) => {
+    ui.notify = (notice) => {
+      isSlow ||= notice.includes("still connecting");
+      console.error(notice);
+    };
+  });
+  const hasTools = (name) => pi.getAllTools().some((tool) => tool.name.startsWith("mcp__" + name.replace(/\\W/g, "_") + "__"));
+  pi.on("turn_start", () => void (missing = servers.filter(([name]) => isSlow && !hasTools(name))));
+  pi.on("agent_end", () => missing.forEach(([name]) => console.error("  " + name + ": failed: still connecting")));
 };\n`;
   const path = join(request.folder, "mcp-servers.js");
   const hidden = theirs.map((name) => `mcp__${name.replace(/\W/g, "_")}__*`);

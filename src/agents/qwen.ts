@@ -5,6 +5,7 @@ import { contentOf, deadServersIn, denialsIn, toolResults } from "./claude/strea
 import { errorEvent, faultOf, retryAfter } from "./faults.ts";
 import { isTrue, number, text } from "./json.ts";
 import { type McpServer, readMcpServers } from "./mcp.ts";
+import { underHome } from "./settings.ts";
 import { callIn, stopIn, telemetryOn } from "./telemetry.ts";
 import { tokens } from "./tokens.ts";
 
@@ -46,7 +47,7 @@ export const qwen: Adapter = {
         ...joined("--resume", request.resume),
         ...withSystemPrompt(request),
       ],
-      env: telemetryOn("qwen", request),
+      env: telemetryOn("QWEN", request, settingsFiles(request)),
       files,
     };
   },
@@ -84,6 +85,12 @@ export const qwen: Adapter = {
   readSide,
   exitFault: (code) => (code === 53 ? "max_turns" : undefined),
 };
+
+function settingsFiles({ cwd, env }: Request): string[] {
+  const system = process.platform === "darwin" ? "/Library/Application Support/QwenCode" : "/etc/qwen-code";
+  const own = [join(cwd, ".qwen"), env.QWEN_HOME || underHome(env, ".qwen")].map((each) => join(each, "settings.json"));
+  return [env.QWEN_CODE_SYSTEM_SETTINGS_PATH || join(system, "settings.json"), ...own];
+}
 
 /** To qwen an empty list is no limit, so there it gets a name that matches nothing. */
 const listed = (flag: string, names: string[]): string => `${flag}=${names.join(",") || "none"}`;

@@ -3,23 +3,24 @@ import type { Environment } from "../platform/executable.ts";
 import type { AgentEvent, Json, Request } from "./adapter.ts";
 import { hasFlag } from "./arguments.ts";
 import { list, text } from "./json.ts";
-import { readSettings, underHome } from "./settings.ts";
+import { readSettings } from "./settings.ts";
 import { tokens } from "./tokens.ts";
 
 export const telemetryFile = ({ sideFolder }: Request): string => `${sideFolder}/logs/telemetry.json`;
 
 /**
- * For gemini and its fork qwen, whose settings are under `home`. There are no variables where they would displace the user's
- * own telemetry, or where the CLI's own sandbox would keep it from the file.
+ * For gemini and its fork qwen, whose settings `files` are listed strongest first. There are no variables where they would
+ * displace the user's own telemetry, or where the CLI's own sandbox would keep it from the file.
  */
-export function telemetryOn(cli: "gemini" | "qwen", request: Request, home = underHome(request.env, "")): Environment {
-  const { cwd, env, extraArgs } = request;
-  const prefix = cli.toUpperCase();
-  const files = [cwd, home].map((folder) => readSettings(`${folder}/.${cli}/settings.json`));
-  const settings = files.flatMap((file) => [file?.telemetry?.enabled, file?.tools?.sandbox]);
-  const variables = [env[`${prefix}_TELEMETRY_ENABLED`], env[`${prefix}_SANDBOX`]];
-  const isOn = (value: unknown): boolean => !!value && value !== "false" && value !== "0";
-  if ([...settings, ...variables].some(isOn) || hasFlag(extraArgs, ["--sandbox", "-s"])) return {};
+export function telemetryOn(prefix: "GEMINI" | "QWEN", request: Request, files: string[]): Environment {
+  const settings = files.map((path) => readSettings(path));
+  const isOn = (variable: string, pick: (file: Json) => unknown): boolean => {
+    const value = request.env[variable] || settings.map((file) => file && pick(file)).find((set) => set !== undefined);
+    return !!value && value !== "false" && value !== "0";
+  };
+  if (isOn(`${prefix}_TELEMETRY_ENABLED`, (file) => file.telemetry?.enabled)) return {};
+  if (isOn(`${prefix}_SANDBOX`, (file) => file.tools?.sandbox) || hasFlag(request.extraArgs, ["--sandbox", "-s"]))
+    return {};
   const values = { ENABLED: "true", TARGET: "local", LOG_PROMPTS: "false", OUTFILE: telemetryFile(request) };
   return Object.fromEntries(Object.entries(values).map(([name, value]) => [`${prefix}_TELEMETRY_${name}`, value]));
 }

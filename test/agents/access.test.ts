@@ -1,7 +1,7 @@
 /** `allowed_tools` and `mcp_config` narrow what an agent can do, whatever `auto_accept` and the user's settings allow. */
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
-import { ANSWER, call, say, steps } from "./mock/script.ts";
+import { ANSWER, call, say, shell, steps } from "./mock/script.ts";
 import { openHarness } from "./support/harness.ts";
 
 const SERVER = readFileSync(`${import.meta.dirname}/mock/mcp.mjs`, "utf8");
@@ -140,6 +140,19 @@ test.concurrent.each(WITH_MCP.filter((cli) => cli !== "codex"))(
     expect(box.toolResults).toEqual([expect.stringContaining("The word is plum.")]);
   },
 );
+
+test.concurrent("a server that starts after pi has stopped waiting for it fails nothing", async () => {
+  const wait = shell("touch ../go; until [ -e ../plum.started ]; do sleep 0.1; done");
+  const script = (heard) => (heard.tools.some(({ name }) => name.endsWith("lookup")) ? say(ANSWER) : wait)(heard);
+  await using box = await openHarness({ clis: ["pi"], script });
+  const args = ["-c", "until [ -e ../go ]; do sleep 0.1; done; exec node ../mcp.mjs"];
+  const mcpServers = { "late-one": { ...server("plum"), command: "sh", args } };
+  box.write({ "mcp.mjs": SERVER, "servers.json": JSON.stringify({ mcpServers }) });
+  box.configure("pi", { prompt: "Look it up.", mcp_config: "~/servers.json", timeout: "60s" });
+
+  expect(await box.json("run", "job")).toMatchObject({ outcome: "success", answer: ANSWER });
+  expect(box.turns.length).toBeGreaterThan(1);
+});
 
 test.concurrent("gemini gets the MCP servers of the project's own settings", async () => {
   await using box = await openHarness({ clis: ["gemini"], script: steps(lookUp("gemini", "mine"), say(ANSWER)) });

@@ -1,5 +1,5 @@
 /** What can befall a run, the same for every CLI. `npm run reference` copies this table into the docs. */
-import { ANSWER, adding, call, refuse, type Script, say, shell, steps } from "./mock/script.ts";
+import { ANSWER, adding, call, refuse, type Script, say, shell, slowly, steps } from "./mock/script.ts";
 
 export type Situation = {
   /** The run's reason, or `success`. */
@@ -32,16 +32,26 @@ function refuseOnce(): Script {
 /** An answer that meets the output limit is a long one. */
 const CUT_OFF = { cutOff: true, usage: { output: 4096 } };
 
-/** qwen first starts again with a higher limit. */
+/** qwen first starts again with a higher limit. opencode goes on only when the stream breaks off. */
 function inTwoParts(cli): Script {
   let calls = cli === "qwen" ? -1 : 0;
-  return (heard) => (calls++ <= 0 ? adding(CUT_OFF, say("The first half, ")) : say("and the second."))(heard);
+  const cut = cli === "opencode" ? { dropped: true } : CUT_OFF;
+  return (heard) => (calls++ <= 0 ? adding(cut, say("The first half, ")) : say("and the second."))(heard);
 }
 
 const WRITE = "echo hello > file";
 /** gemini and qwen do not offer the tool. */
 const write = (cli): Script =>
   ["gemini", "qwen"].includes(cli) ? call("run_shell_command", { command: WRITE }) : shell(WRITE);
+
+const deadServer = (words): Situation => ({
+  verdict: "agent_error",
+  except: { gemini: CANNOT_HAPPEN, crush: CANNOT_HAPPEN },
+  run: { message: 'the MCP server "words" of mcp_config did not start' },
+  script: () => say(ANSWER),
+  files: { "mcp.json": JSON.stringify({ mcpServers: { words } }) },
+  keys: () => ({ mcp_config: "~/mcp.json" }),
+});
 
 export const SITUATIONS: Record<string, Situation> = {
   "Nobody is logged in": {
@@ -70,7 +80,6 @@ export const SITUATIONS: Record<string, Situation> = {
     verdict: "success",
     except: {
       codex: CANNOT_HAPPEN,
-      opencode: CANNOT_HAPPEN,
       gemini: CANNOT_HAPPEN,
       pi: CANNOT_HAPPEN,
       crush: CANNOT_HAPPEN,
@@ -82,19 +91,20 @@ export const SITUATIONS: Record<string, Situation> = {
     verdict: "agent_error",
     script: () => adding({ filtered: true }, say("Half an ans")),
   },
+  "The stream breaks off in mid-answer": {
+    verdict: "agent_error",
+    // It asks again without end.
+    except: { opencode: "max_turns" },
+    script: () => slowly(300, adding({ dropped: true }, say("Half an ans"))),
+    keys: (cli) => (cli === "opencode" ? { max_turns: 3 } : {}),
+  },
   "The model says nothing": { verdict: "no_answer", script: () => say("") },
   "The model says nothing after a tool call": {
     verdict: "no_answer",
     script: () => steps(adding({ text: "One moment." }, shell("true")), say("")),
   },
-  "A server of `mcp_config` does not start": {
-    verdict: "agent_error",
-    except: { gemini: CANNOT_HAPPEN, crush: CANNOT_HAPPEN },
-    run: { message: 'the MCP server "words" of mcp_config did not start' },
-    script: () => say(ANSWER),
-    files: { "mcp.json": JSON.stringify({ mcpServers: { words: { command: "/bin/false" } } }) },
-    keys: () => ({ mcp_config: "~/mcp.json" }),
-  },
+  "A server of `mcp_config` does not start": deadServer({ command: "/bin/false" }),
+  "A server of `mcp_config` hangs as it starts": deadServer({ command: "/bin/sleep", args: ["600"] }),
   "A write is refused": {
     verdict: "denied",
     except: { pi: CANNOT_HAPPEN, crush: CANNOT_HAPPEN },

@@ -8,10 +8,9 @@ const usage = { input: 100, cached: 2000, cacheWrite: 300, output: 20, thinking:
 const step = adding({ text: "One moment." }, shell('echo "written by $HARNESS_NAME" | tee marker.txt'));
 const script = adding({ usage }, steps(step, say(ANSWER)));
 
-/** The mock's own count. opencode tells nothing of its call for a title. */
-function billed(box, cli) {
-  const calls = box.bill.filter(({ isTurn }) => isTurn || cli !== "opencode");
-  const total = (side) => calls.reduce((sum, each) => sum + each[side], 0);
+/** The mock's own count. */
+function billed(box) {
+  const total = (side) => box.bill.reduce((sum, each) => sum + each[side], 0);
   return { input: total("input"), output: total("output") };
 }
 
@@ -27,7 +26,7 @@ test.concurrent.each(Object.keys(CLIS))(
       outcome: "success",
       // crush prints all that the model said.
       answer: cli === "crush" ? expect.stringContaining(ANSWER) : ANSWER,
-      tokens: billed(box, cli),
+      tokens: billed(box),
     });
     expect(box.turns).toHaveLength(2);
     expect(readFileSync(box.path("work/marker.txt"), "utf8")).toBe("written by job\n");
@@ -56,7 +55,7 @@ test.concurrent.each(Object.keys(CLIS))("%s that fails has still booked its toke
 
   const run = await box.json("run", "job");
 
-  expect(run).toMatchObject({ outcome: "failed", tokens: billed(box, cli) });
+  expect(run).toMatchObject({ outcome: "failed", tokens: billed(box) });
   expect(run.tokens.output).toBeGreaterThanOrEqual(5020);
 });
 
@@ -70,7 +69,7 @@ test.concurrent.each(Object.keys(CLIS))("%s that is killed has still booked its 
   await box.harness("stop", "job");
 
   // opencode tells of a call only when its tools have run.
-  const tokens = cli === "opencode" ? { input: 2400, output: 5020 } : billed(box, cli);
+  const tokens = cli === "opencode" ? { input: 2400, output: 5020 } : billed(box);
   expect(await run).toMatchObject({ outcome: "cancelled", tokens });
   expect(box.turns).toHaveLength(2);
 });

@@ -19,8 +19,8 @@ const ADAPTERS = {
     dash: "argv",
   },
   opencode: {
-    plain: "run --format json --dir HOME",
-    full: "run --format json --model p/m --auto --dir HOME --mine x",
+    plain: "run --format json --title= --dir HOME",
+    full: "run --format json --model p/m --auto --title= --dir HOME --mine x",
     dash: "stdin",
   },
   gemini: {

@@ -201,18 +201,34 @@ scenario("copilot that stays on after its weekly limit is ended, and held until 
   expect(await heldFor(box)).toBeWithin(71 * HOUR, 73 * HOUR);
 });
 
-for (const [harness, env, ours] of [
-  ["gemini", { GEMINI_TELEMETRY_ENABLED: "true" }, "GEMINI_TELEMETRY_OUTFILE"],
-  ["copilot", { OTEL_EXPORTER_OTLP_ENDPOINT: "http://localhost:4318" }, "COPILOT_OTEL_FILE_EXPORTER_PATH"],
-]) {
-  scenario(`the user's own telemetry of ${harness} is not displaced`, async (box) => {
-    box.replay(harness, `${harness}-success`);
-    box.config(job({ harness, prompt: "go", env }));
+const TELEMETRY_ON = JSON.stringify({ telemetry: { enabled: true } });
 
-    expect(await box.json(["run", "job"])).toMatchObject({ outcome: "success" });
-    expect(box.calls(harness)[0].env).not.toHaveProperty(ours);
+for (const [harness, variable, value] of [
+  ["gemini", "GEMINI_TELEMETRY_ENABLED", "true"],
+  ["gemini", "GEMINI_CLI_SYSTEM_SETTINGS_PATH", "HOME/own/settings.json"],
+  ["qwen", "QWEN_HOME", "HOME/own"],
+  ["copilot", "OTEL_EXPORTER_OTLP_ENDPOINT", "http://localhost:4318"],
+]) {
+  scenario(`telemetry by ${variable} is not displaced, and the run says what it cannot know`, async (box) => {
+    box.replay(harness, `${harness}-success`);
+    box.write("own/settings.json", TELEMETRY_ON);
+    box.config(job({ harness, prompt: "go", env: { [variable]: value.replace("HOME", box.home) } }));
+
+    expect(await box.json(["run", "job"])).toMatchObject({
+      outcome: "success",
+      message: expect.stringContaining(`${harness} did not tell whether its answer was cut off`),
+    });
+    expect(Object.keys(box.calls(harness)[0].env).join()).not.toMatch(/_OUTFILE|_FILE_EXPORTER/);
   });
 }
+
+scenario("a harness that turns the user's own telemetry off is judged by its side file", async (box) => {
+  box.replay("gemini", "gemini-filter");
+  box.write(".gemini/settings.json", TELEMETRY_ON);
+  box.config(job({ harness: "gemini", prompt: "go", env: { GEMINI_TELEMETRY_ENABLED: "false" } }));
+
+  expect(await box.json(["run", "job"])).toMatchObject({ reason: "agent_error" });
+});
 
 scenario("a claude that is killed is charged the rates of a one-hour cache and of a long context", async (box) => {
   const cached = { cache_creation_input_tokens: 100_000, cache_creation: { ephemeral_1h_input_tokens: 100_000 } };

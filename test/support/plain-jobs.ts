@@ -59,5 +59,6 @@ export function withSideChannels(released) {
   expected.codex.env.RUST_LOG +=
     ",codex_otel.trace_safe=info,codex_sandboxing::violation=warn,codex_core::tools::router=error";
   expected.crush.argv.splice(2, 0, "--debug", "--data-dir", side);
+  expected.opencode.argv.splice(3, 0, "--title=");
   return expected;
 }

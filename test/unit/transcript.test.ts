@@ -62,3 +62,32 @@ test("a value of any type in any place neither throws nor spoils the counts", ()
     { seed: 1, numRuns: 1500 },
   );
 });
+
+const WORD = { choices: [{ delta: { content: "word " } }] };
+const endsFor = (finish_reason) => ({ choices: [{ delta: {}, finish_reason }] });
+const OF_RESPONSES = { response: { status: "completed", output: [{ content: [{ text: "word" }] }] } };
+
+test.each([
+  ["a whole answer", [WORD, endsFor("stop")], null],
+  ["a whole answer of the Responses API", [{ response: { status: "in_progress" } }, OF_RESPONSES], null],
+  ["a cut-off title with no usage", [...Array(40).fill(WORD), endsFor("length")], null],
+  ["a cut-off answer with no usage", [...Array(1000).fill(WORD), endsFor("length")], "truncated"],
+  ["an error that it has retried", [WORD, { error: { type: "overloaded_error" } }], null],
+  ["a stream that breaks off", [WORD], "agent_error"],
+])("crush's log of %s is judged rightly", (_, chunks, reason) => {
+  const transcript = new Transcript(emptyTally(), { adapter: ADAPTERS.crush, mask: (text) => text, now: () => 0 });
+  const body = chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join("");
+
+  transcript.stdout("word\n");
+  transcript.side([JSON.stringify({ msg: "HTTP Response", body })]);
+
+  expect(judgeAgent(ADAPTERS.crush, transcript.tally, 0, false).reason).toBe(reason);
+});
+
+test("of claude's servers that are still starting, only those of mcp_config are dead", () => {
+  const mcp_servers = ["dynamic", "user"].map((source) => ({ name: source, status: "pending", source }));
+
+  const events = ADAPTERS["claude-code"].read({ type: "system", subtype: "init", mcp_servers }, {});
+
+  expect(events.filter(({ type }) => type === "dead server")).toEqual([{ type: "dead server", name: "dynamic" }]);
+});

@@ -77,8 +77,11 @@ export function denialsIn(result: Json): AgentEvent[] {
   }));
 }
 
+/** claude has waited 30 s for a `dynamic` server, which is one of `mcp_config`, and will say no more of it. */
 export function deadServersIn(init: Json): AgentEvent[] {
-  const dead = list(init.mcp_servers).filter(({ status }) => /failed|disconnected|needs-auth/.test(text(status)));
+  const dead = list(init.mcp_servers).filter(({ status, source }) =>
+    text(source) === "dynamic" ? text(status) !== "connected" : /failed|disconnected|needs-auth/.test(text(status)),
+  );
   return dead.map(({ name }) => ({ type: "dead server", name: text(name) }));
 }
 

@@ -30,10 +30,9 @@ export function readLog(line: string): AgentEvent[] | undefined {
 
 function readCallLog(line: string): AgentEvent[] {
   const field = (name: string): string => new RegExp(` ${name}=(\\S+)`).exec(line)?.[1] ?? "";
-  const [input, ...others] = ["input", "output", "cached", "cache_write"].map((kind) =>
-    Number(field(`${kind}_token_count`)),
-  );
-  return input ? [{ type: "call", tokens: tokens(input, others[0], others[1], others[2]), model: field("model") }] : [];
+  const count = (kind: string): number => Number(field(`${kind}_token_count`));
+  const used = tokens(count("input"), count("output"), count("cached"), count("cache_write"));
+  return used.input ? [{ type: "call", tokens: used, model: field("model") }] : [];
 }
 
 export function read(line: Json): AgentEvent[] | undefined {

@@ -81,7 +81,8 @@ function readStepEnd({ tokens, cost, reason }: Json): AgentEvent[] {
     ),
     costUsd: number(cost),
   };
-  // It goes on after a step that gave no reason, too.
-  const isLast = !["tool-calls", "unknown"].includes(text(reason));
-  return isLast ? [usage, { type: "stop", reason: text(reason) }, { type: "end" }] : [usage];
+  if (text(reason) === "tool-calls") return [usage];
+  // It has the model go on after a stream that broke off.
+  if (text(reason) === "unknown") return [usage, { type: "continued" }];
+  return [usage, { type: "stop", reason: text(reason) }, { type: "end" }];
 }

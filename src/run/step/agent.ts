@@ -1,6 +1,6 @@
 import { lstatSync } from "node:fs";
 import { dirname } from "node:path";
-import { MODEL_IN_USE } from "../../agents/adapter.ts";
+import { type Adapter, MODEL_IN_USE } from "../../agents/adapter.ts";
 import { type Agent, continuesSession, type Task, UndeliverablePrompt } from "../../agents/invocation.ts";
 import { adapterOf } from "../../agents/kinds.ts";
 import { readMcpServers } from "../../agents/mcp.ts";
@@ -45,6 +45,9 @@ export interface AgentResult {
   /** Whether it was to continue a session that its CLI does not have. */
   sessionMissing: boolean;
 }
+
+const NO_SIDE_FILE =
+  "did not tell whether its answer was cut off. Telemetry, a sandbox or a data folder of its own can keep it from that";
 
 /** One agent process, started or adopted, watched and judged. */
 export async function runAgent(context: RunContext, call: AgentCall): Promise<AgentResult> {
@@ -95,6 +98,8 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
   // Only codex runs commands when it is to read, and a test that it runs may well try to write.
   const verdict = verdictOf(step, agent, harness.allowDenials || (agent.readOnly && agent.kind === "codex"));
   if (verdict.outcome === "success") requireAnswer(context, step);
+  if (verdict.outcome === "success" && hasSideFile(adapter) && !tally.hasCalls && !tally.stopReason)
+    context.journal.notes.add(`${agent.kind} ${NO_SIDE_FILE}`);
   const complaints = `${tally.error?.message ?? ""}\n${tally.stderr}\n${tally.stdout}`;
   const mayHaveMissed = call.resume !== undefined && verdict.outcome === "failed" && !tally.usedTools;
   const sessionMissing = mayHaveMissed && adapter?.resumes?.missing.test(complaints) === true;
@@ -116,6 +121,8 @@ export async function runAgent(context: RunContext, call: AgentCall): Promise<Ag
     sessionMissing,
   };
 }
+
+const hasSideFile = (adapter?: Adapter): boolean => adapter?.readSide !== undefined && !adapter.sessionFile;
 
 /** Side files are large and not masked. Those of a step that is still to be adopted must stay. */
 async function clearSide({ journal, folder }: RunContext): Promise<void> {
@@ -153,8 +160,7 @@ async function prepare(context: RunContext, call: AgentCall, env: Environment): 
       makePrivateFolder(dirname(path));
       writeAtomically(path, text);
     }
-    const adapter = adapterOf(agent.kind);
-    if (adapter?.readSide && !adapter.sessionFile) makePrivateFolder(context.folder.step(call.name).sideLogs);
+    if (hasSideFile(adapterOf(agent.kind))) makePrivateFolder(context.folder.step(call.name).sideLogs);
     const given = [...new Set([...Object.keys(invocation.files), ...(prompt ? [prompt.path] : [])])];
     // A symlink among the watched files could lead to anything that the sandbox hides.
     const watched = harness.sandbox && context.input.event?.path;

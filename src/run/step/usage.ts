@@ -1,6 +1,6 @@
 /** What a run's steps have used, added up from the journal. */
 import type { Tokens } from "../../agents/adapter.ts";
-import { isNone } from "../../agents/tokens.ts";
+import { isNone, minus } from "../../agents/tokens.ts";
 import type { Findings } from "../../model/run.ts";
 import type { SessionTotals } from "../../store/sessions.ts";
 import type { CostPart } from "../../store/spend.ts";
@@ -11,14 +11,7 @@ type Usage = Pick<Findings, "costUsd" | "costEstimated" | "costIncomplete" | "in
 /** The tokens that the step itself used, less those of the session that it continued. */
 export function tokensOf({ tally: { tokens, sessionWide }, earlier }: Step): Tokens | null {
   const before = sessionWide.tokens && earlier?.tokens;
-  if (!tokens || !before || before.input > tokens.input) return tokens;
-  const since = (kind: keyof Tokens): number => Math.max(0, (tokens[kind] ?? 0) - (before[kind] ?? 0));
-  return {
-    input: since("input"),
-    output: since("output"),
-    cacheRead: since("cacheRead"),
-    cacheWrite: since("cacheWrite"),
-  };
+  return tokens && before && before.input <= tokens.input ? minus(tokens, before) : tokens;
 }
 
 /** Null when none is known. */

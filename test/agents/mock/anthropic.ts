@@ -17,7 +17,7 @@ export const anthropic: Api = {
     };
   },
 
-  stream({ text, call, cutOff, filtered, usage }, { id, model }) {
+  stream({ text, call, cutOff, filtered, reason, dropped, usage }, { id, model }) {
     const blocks = [
       text !== undefined && [
         { type: "text", text: "" },
@@ -35,7 +35,7 @@ export const anthropic: Api = {
       cache_creation_input_tokens: usage.cacheWrite,
       output_tokens: 1,
     };
-    return serverSentEvents([
+    const events = [
       {
         type: "message_start",
         message: { id: `msg_${id}`, type: "message", role: "assistant", model, content: [], usage: atStart },
@@ -47,14 +47,17 @@ export const anthropic: Api = {
       ]),
       {
         type: "message_delta",
-        delta: { stop_reason: filtered ? "refusal" : cutOff ? "max_tokens" : call ? "tool_use" : "end_turn" },
+        delta: {
+          stop_reason: reason ?? (filtered ? "refusal" : cutOff ? "max_tokens" : call ? "tool_use" : "end_turn"),
+        },
         usage: {
           output_tokens: usage.output + usage.thinking,
           output_tokens_details: { thinking_tokens: usage.thinking },
         },
       },
       { type: "message_stop" },
-    ]);
+    ];
+    return serverSentEvents(dropped ? events.slice(0, -3) : events);
   },
 
   refusals: {

@@ -16,8 +16,19 @@ export type Call = { name: string; args: object; namespace?: string };
 export type Usage = { input: number; cached: number; cacheWrite: number; output: number; thinking: number };
 export const TOKENS: Usage = { input: 100, cached: 0, cacheWrite: 0, output: 20, thinking: 0 };
 
-/** A `cutOff` answer has met the model's output limit, and a `filtered` one was stopped by the vendor's content filter. */
-export type Answer = { text?: string; call?: Call; cutOff?: boolean; filtered?: boolean; usage?: Partial<Usage> };
+export type Answer = {
+  text?: string;
+  call?: Call;
+  usage?: Partial<Usage>;
+  /** It has met the model's output limit. */
+  cutOff?: boolean;
+  /** The vendor's content filter has stopped it. */
+  filtered?: boolean;
+  /** It ends for this reason, whatever the API. */
+  reason?: string;
+  /** Its stream ends before it says why, as when a gateway gives up. */
+  dropped?: boolean;
+};
 
 /** `quota` is spent for good, and `rate` for a while. `context` is a conversation too long for the model. */
 export type Refusal = "401" | "402" | "quota" | "rate" | "context" | "400";

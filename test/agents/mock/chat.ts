@@ -16,7 +16,7 @@ export const chat: Api = {
     };
   },
 
-  stream({ text, call, cutOff, filtered, usage }, { id, model }) {
+  stream({ text, call, cutOff, filtered, reason, dropped, usage }, { id, model }) {
     const chunk = (choice) => ({
       id: `chat_${id}`,
       object: "chat.completion.chunk",
@@ -35,13 +35,14 @@ export const chat: Api = {
       completion_tokens_details: { reasoning_tokens: usage.thinking },
       total_tokens: input + output,
     };
-    const reason = filtered ? "content_filter" : cutOff ? "length" : call ? "tool_calls" : "stop";
+    const finish_reason = reason ?? (filtered ? "content_filter" : cutOff ? "length" : call ? "tool_calls" : "stop");
     const events = [
       ...[text !== undefined && { content: text }, calls && { tool_calls: calls }]
         .filter(Boolean)
         .map((delta) => chunk({ delta: { role: "assistant", ...delta }, finish_reason: null })),
-      { ...chunk({ delta: {}, finish_reason: reason }), usage: counts },
+      { ...chunk({ delta: {}, finish_reason }), usage: counts },
     ];
+    if (dropped) return serverSentEvents(events.slice(0, -1));
     return `${serverSentEvents(events)}data: [DONE]\n\n`;
   },
 

@@ -23,12 +23,12 @@ export const gemini: Api = {
     };
   },
 
-  stream({ text, call, cutOff, filtered, usage }, { id }) {
+  stream({ text, call, cutOff, filtered, reason, dropped, usage }, { id }) {
     const parts = [text !== undefined && { text }, call && { functionCall: { id: `call_${id}`, ...call } }].filter(
       Boolean,
     );
     const input = usage.input + usage.cached + usage.cacheWrite;
-    const finishReason = filtered ? "SAFETY" : cutOff ? "MAX_TOKENS" : "STOP";
+    const finishReason = dropped ? undefined : (reason ?? (filtered ? "SAFETY" : cutOff ? "MAX_TOKENS" : "STOP"));
     return serverSentEvents([
       {
         candidates: [{ index: 0, content: { role: "model", parts }, finishReason }],

@@ -22,7 +22,7 @@ export const responses: Api = {
     };
   },
 
-  stream({ text, call, cutOff, filtered, usage }, { id, model }) {
+  stream({ text, call, cutOff, filtered, reason, dropped, usage }, { id, model }) {
     const output = [
       text !== undefined && {
         type: "message",
@@ -47,13 +47,14 @@ export const responses: Api = {
       output_tokens_details: { reasoning_tokens: usage.thinking },
       total_tokens: Object.values(usage).reduce((sum, each) => sum + each),
     };
-    const reason = filtered ? "content_filter" : cutOff && "max_output_tokens";
-    const ending = reason ? { status: "incomplete", incomplete_details: { reason } } : { status: "completed" };
-    return serverSentEvents([
+    const why = reason ?? (filtered ? "content_filter" : cutOff && "max_output_tokens");
+    const ending = why ? { status: "incomplete", incomplete_details: { reason: why } } : { status: "completed" };
+    const events = [
       { type: "response.created", response },
       ...output.flatMap(eventsOfItem),
       { type: `response.${ending.status}`, response: { ...response, ...ending, output, usage: counts } },
-    ]);
+    ];
+    return serverSentEvents(dropped ? events.slice(0, -1) : events);
   },
 
   refusals: {

@@ -41,7 +41,7 @@ export async function openSandbox({
     if (isTurn) turns.push(heard);
     const reply = await (isTurn ? script(heard) : aside(heard));
     const { input, cached, cacheWrite, output, thinking } = { ...TOKENS, ...reply.usage };
-    if (!("refuse" in reply)) bill.push({ isTurn, input: input + cached + cacheWrite, output: output + thinking });
+    if (!("refuse" in reply)) bill.push({ input: input + cached + cacheWrite, output: output + thinking });
     return reply;
   }, vendors);
 
