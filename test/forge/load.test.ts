@@ -1,7 +1,9 @@
 /** Many issues, many pull requests and many kills, on a real Gitea and on the fake GitHub. */
+
 import { describe, expect } from "bun:test";
 import { expectCheapPolls } from "../support/forge/scenarios/github-only.ts";
 import { manyIssues } from "../support/forge/scenarios/issues.ts";
+import { fromLabelToMerge } from "../support/forge/scenarios/life.ts";
 import { oneByOne, onForge, openFakeGitHub } from "../support/forge/scenarios/suite.ts";
 import { useGiteaDriver } from "./support/gitea-driver.ts";
 
@@ -74,8 +76,10 @@ describe.each([
   );
 });
 
-onForge(openFakeGitHub, oneByOne)(
-  "20 open pull requests use under a fifth of GitHub's hourly limit",
-  {},
-  async (project, forge) => console.log(await expectCheapPolls(project, forge, 20)),
+const onGitHub = onForge(openFakeGitHub, oneByOne);
+
+fromLabelToMerge(onGitHub, { token: "bot", remote: "scp" });
+
+onGitHub("20 open pull requests use under a fifth of GitHub's hourly limit", {}, async (project, forge) =>
+  console.log(await expectCheapPolls(project, forge, 20)),
 );

@@ -12,6 +12,7 @@ const on = onForge(useGiteaDriver(), oneByOne);
 
 allScenarios(on);
 fromLabelToMerge(on, { token: "own", remote: "ssh" });
+fromLabelToMerge(on, { token: "bot", remote: "scp" });
 // An administrator's token finds out in another way who can write.
 trust(on, "own");
 

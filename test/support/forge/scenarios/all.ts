@@ -13,7 +13,6 @@ export function allScenarios(on) {
   comments(on);
   doctor(on);
   fromLabelToMerge(on, { token: "own", remote: "https" });
-  fromLabelToMerge(on, { token: "bot", remote: "scp" });
   trust(on, "bot");
   beforeTheStart(on);
   cancelling(on);
