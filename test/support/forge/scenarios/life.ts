@@ -164,7 +164,7 @@ export function templates(on) {
     on(`the ${template} template opens a pull request, with the answer as text`, {}, async (project, forge, box) => {
       const [tables] = box.read(box.configPath).split("[harness.fix]");
       rmSync(box.configPath);
-      box.script("make", "true");
+      box.script("your-test-command", "true");
       const { files } = await box.json(["init", "--template", template], { cwd: "app" });
       box.config(tables + box.read(box.configPath));
       box.write(files[1], `${box.read(files[1])}do-shell`);
