@@ -2,7 +2,7 @@
 
 import type { Catalog } from "../config/catalog.ts";
 import { NoRemote } from "../forge/address.ts";
-import { ifRefused } from "../forge/api.ts";
+import { ifRefused } from "../forge/fault.ts";
 import { connect, type Forge } from "../forge/forge.ts";
 import type { Pull } from "../forge/state.ts";
 import { fetchCopies, fetchTimeLimit } from "../git/fetch.ts";

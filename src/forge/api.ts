@@ -3,36 +3,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MIB } from "../platform/files.ts";
 import { HOUR, MINUTE, SECOND } from "../text/duration.ts";
-import { codeOf, UserError } from "../text/errors.ts";
+import { codeOf, messageOf } from "../text/errors.ts";
 import { abridge, oneLine } from "../text/plain.ts";
 import { localTime } from "../text/time.ts";
 import { VERSION } from "../version.ts";
+import { ForgeFault } from "./fault.ts";
 import type { Token } from "./token.ts";
 
 const LONGEST_REQUEST = 30 * SECOND;
 const MOST_REDIRECTS = 3;
 const MOST_PAGES = 200;
 const LONGEST_REPLY = 32 * MIB;
-
-export class ForgeFault extends UserError {
-  /** The status with which the forge refused. Null when it is out of order or out of reach, which may pass by itself. */
-  readonly status: number | null;
-
-  constructor(message: string, status: number | null = null) {
-    super(message);
-    this.status = status;
-  }
-}
-
-export const isOutage = (error: unknown): boolean => error instanceof ForgeFault && error.status === null;
-
-/** For `catch`: a value in place of a refusal with one of these statuses. */
-export const ifRefused =
-  <T>(statuses: number[], value: T) =>
-  (error: unknown): T => {
-    if (error instanceof ForgeFault && statuses.includes(error.status ?? 0)) return value;
-    throw error;
-  };
 
 export interface ApiOptions {
   /** What a path is put after. */
@@ -121,8 +102,14 @@ export class Api {
 
     const known = method === "GET" ? this.#cache.get(url.href) : undefined;
     const { response, text } = await this.#fetch(url, method, body, known?.etag).catch((error) => {
-      const cause =
-        error.name === "TimeoutError" ? "no answer" : (codeOf(error) ?? codeOf(error.cause) ?? "network error");
+      // Deno gives no code, and has the cause after the URL.
+      const words =
+        codeOf(error) ??
+        codeOf(error.cause) ??
+        messageOf(error.cause ?? error)
+          .split("): ")
+          .at(-1);
+      const cause = error.name === "TimeoutError" ? "no answer" : words;
       throw new ForgeFault(`${this.#host} cannot be reached (${cause})`);
     });
     if (known && response.status === 304) return this.#keep(url.href, known);
@@ -188,7 +175,7 @@ export class Api {
   }
 }
 
-const isLog = ({ pathname }: URL): boolean => pathname.endsWith("/logs");
+const isLog = ({ pathname }: URL): boolean => /\/actions\/jobs\/\d+\/logs$/.test(pathname);
 
 /** A job's log may have any size, and only its end is wanted. */
 async function readEnd({ body }: Response): Promise<string> {

@@ -6,7 +6,8 @@ import { GitError, type GitInFolder } from "../git/git.ts";
 import { MINUTE, SECOND } from "../text/duration.ts";
 import { UserError } from "../text/errors.ts";
 import { findRemote, type Remote } from "./address.ts";
-import { Api, ifRefused } from "./api.ts";
+import { Api } from "./api.ts";
+import { ForgeFault, ifRefused, isOutage } from "./fault.ts";
 import { gitea } from "./gitea.ts";
 import { github } from "./github.ts";
 import {
@@ -93,10 +94,26 @@ export class Forge {
       const cause =
         /\b40[13]\b|Authentication failed/.test(error.message) &&
         `the token from ${this.token.source} lacks the right to push`;
-      throw error instanceof GitError
+      throw error instanceof GitError && !isOutage(error)
         ? new UserError(`${cause || `git cannot push to ${name}`} (${error.message})`)
         : error;
     });
+  }
+
+  /** What else the token may not do. Each request is one that cannot succeed, and a forge looks at the right first. */
+  async refusedWrites(): Promise<string[]> {
+    const { default_branch: base } = await this.#api.get<RawRepository>(this.#repo);
+    const trials = [
+      ["open pull requests", "pulls", { title: "Harness", head: base, base }],
+      ["comment", "issues/0/comments", { body: "Harness" }],
+    ] as const;
+    const refused: string[] = [];
+    for (const [right, path, body] of trials)
+      await this.#api.call("POST", `${this.#repo}/${path}`, body).catch((error) => {
+        if (error instanceof ForgeFault && error.status === 403)
+          refused.push(`the token from ${this.token.source} lacks the right to ${right}`);
+      });
+    return refused;
   }
 
   /** Whose the token is. Null for one that may not ask. */

@@ -3,7 +3,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../text/duration.ts";
 import { messageOf } from "../text/errors.ts";
-import { type Api, ifRefused } from "./api.ts";
+import type { Api } from "./api.ts";
+import { ifRefused } from "./fault.ts";
 import { type Adapter, fromStatus, isSame, type RawComment, type Remark, toLabelling, toRemark } from "./state.ts";
 
 type Event = RawComment & { type: string; label: { name: string } | null };

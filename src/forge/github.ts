@@ -1,6 +1,7 @@
 /** github.com and GitHub Enterprise. */
 
-import { type Api, ForgeFault, ifRefused } from "./api.ts";
+import type { Api } from "./api.ts";
+import { ForgeFault, ifRefused } from "./fault.ts";
 import {
   type Adapter,
   type Check,

@@ -6,14 +6,14 @@ import { sha256 } from "../platform/native.ts";
 import { harmless } from "../text/harmless.ts";
 import { abridge, oneLine, plain } from "../text/plain.ts";
 import { truncate } from "../text/width.ts";
-import type { Check, Issue, Remark } from "./state.ts";
+import type { Check, Issue, Pull, Remark } from "./state.ts";
 
 /** GitHub refuses a body of over 65,536 characters, and a title of over 256. */
 const LONGEST = { quote: 20_000, title: 200, request: 65_536, check: 6000, told: 256_000 };
 
 const MARKER = "<!-- harness:";
 
-/** Nobody can guess it, and so keep a comment from being posted by posting its marker first. */
+/** Whoever can guess the occasion can keep a comment from being posted, by posting its marker first. */
 export const markerFor = (occasion: string): string => `${MARKER}${sha256(occasion).slice(0, 20)} -->`;
 
 export const isOwn = ({ body }: Remark): boolean => body.startsWith(MARKER);
@@ -70,6 +70,8 @@ export function describeEnding(run: Run, costUsd: number | null): string {
 
 export const askForLabel = (label: string): string =>
   `This issue may have changed since it got the label \`${label}\`, so Harness has not started on it. If it is right as it now stands, remove the label and put the label again.`;
+
+export const replacedBy = ({ number }: Pull): string => `Harness has begun again on a new branch, in #${number}.`;
 
 export const refusal = (why: string): string => `Harness has not done that: ${quoted(why)}`;
 

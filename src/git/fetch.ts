@@ -18,6 +18,11 @@ const LONGEST_FETCH = 30 * SECOND;
 export const fetchTimeLimit: GitRules["reasonToEnd"] = (command, elapsedMs) =>
   elapsedMs >= LONGEST_FETCH ? new GitError(`git ${command} got no answer`) : undefined;
 
+const DOWN =
+  /could not resolve host|failed to connect|connection (refused|reset|timed out)|is unreachable|returned error: (5\d\d|429)/i;
+
+export const isRemoteDown = (error: unknown): boolean => error instanceof GitError && DOWN.test(error.message);
+
 /** Brings remote-tracking branches up to date, by their full names. One that cannot be fetched stays as it is. */
 export async function fetchCopies(git: GitInFolder, refs: string[], env: Environment): Promise<void> {
   for (const ref of new Set(refs)) {

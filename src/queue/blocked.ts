@@ -1,6 +1,7 @@
 /** What keeps a task from starting, however much room there is. */
 
 import { advice } from "../alerts/raise.ts";
+import { checkoutKey } from "../config/forge.ts";
 import type { OneShot } from "../config/model.ts";
 import { isReply } from "../model/continuation.ts";
 import type { SkipReason } from "../model/reasons.ts";
@@ -33,6 +34,8 @@ export interface Facts {
   heldUntil: number | null;
   /** Why `quota_reserve` leaves it no agent, and until when. */
   reserved: string | null;
+  /** Why its forge is out of reach. */
+  outage: string | null;
   allowance: Allowance | null;
   startsToday: number;
   /** The run that waits for an outside fault to pass, and that the other waiting tasks of its lane stay behind. */
@@ -55,6 +58,7 @@ export function blockedBy(facts: Facts): Block | null {
     if (heldUntil !== null) return { reason: "held", message: `a usage limit holds it until ${localTime(heldUntil)}` };
   }
   if (!facts.beganByHand && facts.reserved !== null) return { reason: "held", message: facts.reserved };
+  if (!facts.beganByHand && facts.outage !== null) return { reason: "held", message: facts.outage };
   const hours = harness.operatingHours;
   if (!facts.beganByHand && hours !== null && !isOpen(hours, now)) {
     const message = `it is outside operating_hours until ${localTime(nextChange(hours, now))}`;
@@ -84,6 +88,7 @@ export function factsFor(snapshot: Snapshot, harness: OneShot, trigger: Trigger)
   const starting = isCounted
     ? store.runs.active(name).filter((run) => run.outcome === "running" && !run.hasFolder)
     : [];
+  const poll = harness.pullRequest ? store.forges.lastPoll(checkoutKey(harness)) : undefined;
   return {
     now,
     harness,
@@ -92,6 +97,7 @@ export function factsFor(snapshot: Snapshot, harness: OneShot, trigger: Trigger)
     standing: starting.some((run) => !isByHand(run.trigger)) ? { ...standing, pausedAt: now } : standing,
     heldUntil: heldUntil(harness, store.holds.all(), now),
     reserved: reserveBlock(snapshot, harness)?.message ?? null,
+    outage: poll?.downUntil && now < poll.downUntil ? poll.problem : null,
     allowance: periodAllowance(snapshot, harness),
     startsToday: maxRunsPerDay === null ? 0 : store.spend.startsOf(localDay(now), name) + starting.length,
     behindFault: null,

@@ -13,6 +13,10 @@ import type { Verdict } from "../run/verdict.ts";
 import { plural } from "../text/words.ts";
 import { liftHolds, placeHold } from "./holds.ts";
 import type { Transaction } from "./transaction.ts";
+
+/** How many tries of a task that meets a fault take about an hour. */
+const TRIES_IN_AN_HOUR = 9;
+
 export interface Ending {
   /** As the task was before its run ended. */
   task: Task;
@@ -59,11 +63,15 @@ function failed(tx: Transaction, harness: OneShot | undefined, ending: Ending): 
   const what = run.reason === "lost" ? "was lost" : `${run.outcome.replace("_", " ")} (${run.reason})`;
   const thenResume = `${remedyFor(run, login)}, then ${advice("resume", run.harness)}`;
   if (why === "retry") return;
+  // serve publishes it once the forge is back, and alerts if that takes an hour.
+  if (run.reason === "publish" && verdict.outage && !["manual", "publish"].includes(run.trigger)) return;
   // The hold has had an alert of its own.
   if (harness && limit) tx.store.standings.update(run.harness, { failing: 1 });
   else if (why === "fault") {
     // One alert covers every try, and every task that meets the same fault.
-    if (task.faults === 0 && !tx.store.tasks.queuedFor(run.harness, "fault").some((other) => other.faults > 0))
+    const isNew =
+      task.faults === 0 && !tx.store.tasks.queuedFor(run.harness, "fault").some((other) => other.faults > 0);
+    if ((isNew && !verdict.outage) || (run.reason === "forge" && task.faults === TRIES_IN_AN_HOUR))
       alertUncounted(tx, run, `${what}, and will try again`, run.reason === "lost" ? logsAdvice(run) : thenResume);
   } else if (why === "limit" && verdict.sharedCap) {
     const summary = `${run.harness} was stopped, and will go on when it may: ${run.message}`;

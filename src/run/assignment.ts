@@ -52,8 +52,8 @@ export interface LiveRecord {
   hasFollowers(): boolean;
   /** The harness's last changes that wait, and its last that were rejected, apart from those of the run's own task. */
   earlierChanges(): Promise<EarlierChange[]>;
-  /** The pull request of a branch of the task, and what its earlier runs have cost. It throws when the store cannot be read. */
-  earlierRuns(branch: string | null): Pick<Findings, "pullRequest" | "costUsd">;
+  /** The task's other runs, and the pull request of one of its branches. It throws when the store cannot be read. */
+  earlierRuns(branch: string | null): { runs: Run[]; pullRequest: string | null };
   /** The env files of the whole config. */
   secretFiles(): string[];
   sessionTotals(id: string): SessionTotals | undefined;

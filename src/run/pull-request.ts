@@ -2,16 +2,19 @@
 
 import { copyFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { isOutage } from "../forge/fault.ts";
 import { connect, type Forge } from "../forge/forge.ts";
 import { fingerprint, isWanted, type Pull } from "../forge/state.ts";
-import { describePull, isOwn, tellIssue, tellRemarks } from "../forge/wording.ts";
+import { describePull, isOwn, replacedBy, tellIssue, tellRemarks } from "../forge/wording.ts";
 import { GitError } from "../git/git.ts";
+import { holdsSecret } from "../model/flags.ts";
 import type { IssueInput } from "../model/input.ts";
+import { type Run, totalCost } from "../model/run.ts";
 import { PRIVATE_FILE, statOf } from "../platform/files.ts";
 import { messageOf, UserError } from "../text/errors.ts";
 import type { RunContext } from "./context.ts";
 import { issueSection } from "./prompts.ts";
-import { failure, outsideFault, RunEnded, STOPPED, SUCCESS, type Verdict } from "./verdict.ts";
+import { failure, inOutage, outsideFault, RunEnded, STOPPED, SUCCESS, type Verdict } from "./verdict.ts";
 import { endEarlierGit, setUpGit } from "./worktree/git.ts";
 
 async function signIn(context: RunContext): Promise<Forge> {
@@ -33,7 +36,8 @@ export async function checkForge(context: RunContext): Promise<void> {
     await forge.tryPush(setUpGit(context).in(harness.workdir));
     if (input.issue) await readIssue(context, forge, input.issue);
   } catch (error) {
-    throw error instanceof RunEnded ? error : new RunEnded(outsideFault("forge", messageOf(error)));
+    if (error instanceof RunEnded) throw error;
+    throw new RunEnded(inOutage(outsideFault("forge", messageOf(error)), isOutage(error)));
   }
   await journal.once("forge", () => true);
 }
@@ -78,7 +82,7 @@ export async function publishPull(context: RunContext): Promise<Verdict> {
         "needs_human",
         "somebody has pushed to the branch meanwhile. A reply takes that in, and publishes both",
       );
-    return failure("publish", messageOf(error));
+    return inOutage(failure("publish", messageOf(error)), isOutage(error));
   }
 }
 
@@ -86,7 +90,7 @@ async function pushAndOpen(context: RunContext): Promise<Pull> {
   const { findings, harness, input, record } = context;
   const forge = await signIn(context);
   const run = { ...context.run, ...findings };
-  const { pullRequest, costUsd } = record.earlierRuns(context.continuation?.branch?.name ?? run.branch);
+  const { pullRequest, runs } = record.earlierRuns(context.continuation?.branch?.name ?? run.branch);
   const known = pullRequest === null ? undefined : await forge.pullAt(pullRequest);
   if (known?.state === "closed") throw new UserError(`its pull request has been closed: ${known.url}`);
   if (known?.state === "merged" && known.head === run.tip) return known;
@@ -102,8 +106,20 @@ async function pushAndOpen(context: RunContext): Promise<Pull> {
   if (!opened && stop) throw new RunEnded(stop);
   const title =
     input.title ?? `${harness.name}: ${run.answer?.trim().split("\n", 1)[0]?.replace(/^#+ /, "") || `run ${run.id}`}`;
-  const total = run.costUsd === null ? costUsd : run.costUsd + (costUsd ?? 0);
-  return opened ?? forge.openPull(branch, describePull(run, title, input.issue?.number, total));
+  const text = describePull(run, title, input.issue?.number, totalCost([...runs, run]));
+  const pull = opened ?? (await forge.openPull(branch, text));
+  await closeReplaced(forge, runs, pull);
+  return pull;
+}
+
+/** A branch that held a secret is given up, and nobody would watch its pull request any more. */
+async function closeReplaced(forge: Forge, runs: Run[], successor: Pull): Promise<void> {
+  const givenUp = runs.filter(holdsSecret).map(({ branch }) => branch);
+  const url = runs.findLast(({ branch, pullRequest }) => pullRequest && givenUp.includes(branch))?.pullRequest;
+  const old = url ? await forge.pullAt(url) : undefined;
+  if (old?.state !== "open" || !givenUp.includes(old.branch)) return;
+  await forge.sayOnce(old.number, successor.url, replacedBy(successor));
+  await forge.closePull(old.number);
 }
 
 async function push(context: RunContext, forge: Forge, tip: string, branch: string): Promise<void> {

@@ -31,7 +31,7 @@ export type Verdict = (
   loggedIn?: Agent[];
   /** With `needs_human`: what the agent asks. The message may gain remarks, and this does not. */
   question?: string;
-  /** With a failure: the provider of the model is down. */
+  /** With a failure: the provider of the model, or the forge, is down. */
   outage?: true;
   /** With a failure: the disk was full or unwritable, so it says nothing about the harness. */
   blameless?: true;
@@ -54,6 +54,9 @@ export const outsideFault = (reason: FailureReason, message: string): Verdict =>
   ...failure(reason, message),
   outsideFault: true,
 });
+
+export const inOutage = (verdict: Verdict, isDown: boolean): Verdict =>
+  isDown ? { ...verdict, outage: true } : verdict;
 
 /** `period` is that of the cap; undefined for a cap on one run. */
 export const overCap = (message: string, period?: string): Verdict => ({

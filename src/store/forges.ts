@@ -14,9 +14,11 @@ export interface Poll {
   problem: string | null;
   failingSince: number | null;
   alertedAt: number | null;
+  /** Set while the forge is out of reach. It lapses, so that no task waits for a poll that nobody will make. */
+  downUntil: number | null;
 }
 
-const SELECT = `SELECT ${selecting("checkout, repository, user, untaken, polledAt, problem, failingSince, alertedAt")} FROM forge_polls`;
+const SELECT = `SELECT ${selecting("checkout, repository, user, untaken, polledAt, problem, failingSince, alertedAt, downUntil")} FROM forge_polls`;
 
 /** What is remembered of forges, so that no label, comment or failed check is acted on twice. */
 export class Forges extends Queries {

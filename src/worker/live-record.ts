@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { secretFilesOf } from "../config/model.ts";
-import { type Findings, type Run, totalCost } from "../model/run.ts";
+import type { Findings, Run } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
 import { waitsFor } from "../queue/blocked.ts";
 import { allowanceOf, bookSpend, runAllowance } from "../queue/budget.ts";
@@ -84,7 +84,7 @@ export function openLiveRecord(transactor: Transactor, run: Run, shutdown: Abort
     },
     earlierRuns: (branch) => ({
       pullRequest: store.changes.waitingOf(run.task).find((each) => each.branch === branch)?.pullRequest ?? null,
-      costUsd: totalCost(store.runs.ofTask(run.task).filter(({ id }) => id !== run.id)),
+      runs: store.runs.ofTask(run.task).filter(({ id }) => id !== run.id),
     }),
     secretFiles: () => secretFilesOf(definitions.harnesses, definitions.settings),
     sessionTotals: (id) => ifPossible(() => store.sessions.get(id)),

@@ -18,7 +18,7 @@ const TIMES = {
   deliveries: ["received_at"],
   watches: ["left_at"],
   refusals: ["at"],
-  forge_polls: ["polled_at", "failing_since", "alerted_at"],
+  forge_polls: ["polled_at", "failing_since", "alerted_at", "down_until"],
 };
 /** The tables that have a `day`. */
 const DAYS = ["spend", "starts"];

@@ -1,7 +1,7 @@
 /** Whether each checkout's forge can be reached, with a token that may do what its harnesses need. */
 import { checkoutKey } from "../../config/forge.ts";
 import type { OneShot, Settings } from "../../config/model.ts";
-import { isOutage } from "../../forge/api.ts";
+import { isOutage } from "../../forge/fault.ts";
 import { connect } from "../../forge/forge.ts";
 import { fetchTimeLimit } from "../../git/fetch.ts";
 import { gitUnder } from "../../git/git.ts";
@@ -22,6 +22,8 @@ export async function checkForges(harnesses: OneShot[], settings: Settings, stor
       const lacks = [...(await forge.lacks()), ...missing.map((label) => forge.noLabel(label))];
       if (lacks.length > 0) return lacks.map((lack) => error("forge", `${users}, ${lack}`, REMEDY));
       await forge.tryPush(gitUnder({ reasonToEnd: fetchTimeLimit }).in(first.workdir));
+      const refused = await forge.refusedWrites();
+      if (refused.length > 0) return refused.map((lack) => error("forge", `${users}, ${lack}`, REMEDY));
 
       const { problem, polledAt } = store.forges.lastPoll(checkoutKey(first)) ?? {};
       const polled = polledAt ? `last polled ${relativeTime(polledAt, Date.now())}` : "not polled yet";

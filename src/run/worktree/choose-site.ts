@@ -1,7 +1,7 @@
 /** Where a run works: its repository, its branch, the commit that it starts from, and its folder. */
 
 import type { Remote } from "../../forge/address.ts";
-import { NOTHING_ELSE } from "../../git/fetch.ts";
+import { isRemoteDown, NOTHING_ELSE } from "../../git/fetch.ts";
 import { type Git, GitError, orElse } from "../../git/git.ts";
 import { linesOf } from "../../git/repository.ts";
 import type { Continuation } from "../../model/continuation.ts";
@@ -9,7 +9,7 @@ import { isReply } from "../../model/continuation.ts";
 import { statOf } from "../../platform/files.ts";
 import { SetUpError, UserError } from "../../text/errors.ts";
 import type { RunContext } from "../context.ts";
-import { failure, outsideFault, RunEnded } from "../verdict.ts";
+import { failure, inOutage, outsideFault, RunEnded } from "../verdict.ts";
 import { checkoutsOf, freeBranch } from "./branch.ts";
 import { catchUp } from "./catch-up.ts";
 import { claimPath } from "./folder.ts";
@@ -54,7 +54,8 @@ async function pointOnForge(
     const pushed = [...listed.matchAll(/\trefs\/heads\/(.+)/g)].map(([, name = ""]) => ({ name }));
     return { ...(await fetchBranch(git, cwd, { remote: name, name: target ?? "HEAD" }, context)), pushed };
   } catch (error) {
-    throw error instanceof GitError ? new RunEnded(outsideFault("forge", error.message)) : error;
+    if (!(error instanceof GitError)) throw error;
+    throw new RunEnded(inOutage(outsideFault("forge", error.message), isRemoteDown(error)));
   }
 }
 

@@ -71,8 +71,8 @@ function endings({ task, runs, isMarked }: TaskFacts, { issue, pull }: ForgeFact
     const waits = run.id === task.run.id && task.state.is === "waiting" && run.endedAt !== null;
     const isUnpublished = run.reason === "publish";
     // The first failure to publish may pass by itself, and all the later ones share a comment.
-    const isNews =
-      run.outcome === "success" ? run.id !== opener : waits && !(isUnpublished && run.trigger !== "publish");
+    const hasOpened = run.pullRequest !== null && run === runs.find((each) => each.pullRequest === run.pullRequest);
+    const isNews = run.outcome === "success" ? !hasOpened : waits && !(isUnpublished && run.trigger !== "publish");
     const mark = isUnpublished ? `unpublished ${task.workedRun}` : `run ${run.id}`;
     if (!on || !isNews || isMarked(mark)) return [];
     return [{ do: "say", on, mark, text: describeEnding(run, totalCost(runs.slice(0, index + 1))) }];

@@ -3,7 +3,7 @@
 import { advice, raise } from "../../alerts/raise.ts";
 import { checkoutKey } from "../../config/forge.ts";
 import type { OneShot, Settings } from "../../config/model.ts";
-import { isOutage } from "../../forge/api.ts";
+import { isOutage } from "../../forge/fault.ts";
 import { connect, type Forge } from "../../forge/forge.ts";
 import { isWanted } from "../../forge/state.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
@@ -110,7 +110,7 @@ class Poller {
     this.#poll(work)
       .catch((error): Partial<Poll> => {
         if (this.#session && !isOutage(error)) this.#session.until = 0;
-        return { problem: messageOf(error) };
+        return { problem: messageOf(error), downUntil: isOutage(error) ? Date.now() + 2 * pollMs + MINUTE : null };
       })
       .then((found) =>
         this.#closing.aborted ? undefined : transactor.transactSoon((tx) => this.#note(tx, work, found)),
@@ -145,10 +145,14 @@ class Poller {
     const mayTake = problems.length === 0;
     const unknown = await forge.missingLabels(labels);
     problems.push(...unknown.map((label) => forge.noLabel(label)));
-    /** A refusal that concerns one issue or task must not hold up the others. */
+    /** A fault that concerns one issue or task must not hold up the others. */
     const attempt = async (work: () => Promise<unknown>): Promise<void> => {
       this.#closing.throwIfAborted();
-      await work().catch((error) => (isOutage(error) ? Promise.reject(error) : problems.push(messageOf(error))));
+      await work().catch(async (error) => {
+        // This throws, and so ends the poll, if the whole forge is down.
+        if (isOutage(error)) await forge.lacks();
+        problems.push(messageOf(error));
+      });
     };
 
     // The tasks are read first, so that the forge is never seen as it was before something that a task has done.
@@ -232,6 +236,7 @@ class Poller {
       problem,
       failingSince,
       alertedAt,
+      downUntil: found.downUntil ?? null,
     });
   }
 }

@@ -45,7 +45,8 @@ CREATE TABLE forge_polls (
   polled_at     INTEGER,
   problem       TEXT,
   failing_since INTEGER,
-  alerted_at    INTEGER
+  alerted_at    INTEGER,
+  down_until    INTEGER
 ) STRICT;
 `;
 

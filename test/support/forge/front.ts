@@ -9,7 +9,7 @@ function ownKeys() {
   if (keys) return keys;
   const folder = mkdtempSync("/tmp/harness-keys-");
   const argv = `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out cert -days 2
-    -subj /CN=forge -addext subjectAltName=IP:127.0.0.1`.split(/\s+/);
+    -subj /CN=forge -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1`.split(/\s+/);
   const { success, stderr } = Bun.spawnSync(argv, { cwd: folder });
   if (!success) throw new Error(`openssl made no certificate: ${stderr}`);
   keys = Object.fromEntries(["key", "cert"].map((name) => [name, readFileSync(join(folder, name), "utf8")]));

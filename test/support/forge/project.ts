@@ -52,7 +52,7 @@ export class Project {
     box.onDispose(() => forge.front.down());
     const project = new Project(box, forge);
     const certificate = box.write("forge.pem", forge.front.certificate);
-    Object.assign(box.env, { NODE_EXTRA_CA_CERTS: certificate, GIT_SSL_CAINFO: certificate });
+    Object.assign(box.env, { NODE_EXTRA_CA_CERTS: certificate, DENO_CERT: certificate, GIT_SSL_CAINFO: certificate });
     box.write(".gitconfig", "[user]\nname = User\nemail = user@example.com\n");
     if (remote !== "https") box.script("ssh", await forge.sshScript());
     const roots = { https: `${forge.front.origin}/`, ssh: "ssh://git@127.0.0.1:2222/", scp: "git@127.0.0.1:" };

@@ -1,4 +1,4 @@
-import { doctor, outages, publishing, tokens } from "./faults.ts";
+import { doctor, outages, publishing, tokens, turnsInAnOutage } from "./faults.ts";
 import { checks, comments } from "./feedback.ts";
 import { beforeAnyAgent, beforeTheStart, cancelling, noPullRequest, trust } from "./issues.ts";
 import { addedTasks, decisions, fromLabelToMerge, otherSources, templates } from "./life.ts";
@@ -7,6 +7,7 @@ import { addedTasks, decisions, fromLabelToMerge, otherSources, templates } from
 export function allScenarios(on) {
   checks(on);
   outages(on);
+  turnsInAnOutage(on);
   publishing(on);
   decisions(on);
   noPullRequest(on);

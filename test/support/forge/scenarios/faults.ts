@@ -1,7 +1,7 @@
 /** Each fault is named, by `doctor` where it can know, and loses no task. */
 import { expect } from "bun:test";
 import { alerts, notify } from "../../night.ts";
-import { passTime } from "../../store.ts";
+import { passTime, storedRuns } from "../../store.ts";
 import { FAULTS } from "../front.ts";
 import { BOT, OWNER } from "../people.ts";
 import { servedPullRequest } from "./feedback.ts";
@@ -48,6 +48,10 @@ export function doctor(on) {
     await project.stop();
 
     project.configure();
+    const writes = forge.front.play(FAULTS.forbidden, { on: /^POST .*\/(pulls|comments)$/ });
+    expect(await diagnosis(box)).toMatch(/right to open pull requests.*right to comment/s);
+    writes.end();
+    expect(await forge.pullRequests()).toEqual([]);
     const url = await project.git("remote", "get-url", "origin");
     for (const [other, cause] of [
       [box.path("elsewhere.git"), /^error: .*elsewhere\.git/m],
@@ -151,7 +155,64 @@ export function outages(on) {
   );
 }
 
+export function turnsInAnOutage(on) {
+  on(
+    "an outage before, at or after a task's start alerts nobody, and one broken issue holds up no other",
+    { more: notify() },
+    async (project, forge, box) => {
+      const { front } = forge;
+      const untilProblem = (cause) =>
+        project.until(`triggers says ${cause}`, async () => cause.test((await source(box)).problem));
+      const outcomes = () => storedRuns(box).map(({ outcome, reason }) => reason ?? outcome);
+      await project.ask("Cannot be read");
+      const issue = await project.ask("Mend it");
+      front.play(FAULTS.broken, { on: /\/issues\/1\// });
+      await box.run(["pause", "fix"]);
+      await project.serve();
+      await project.untilTask({ state: "queued" });
+
+      front.down();
+      await untilProblem(/reach/);
+      await box.run(["resume", "fix"]);
+      await project.until("the task waits for the forge", async () => /reach/.test((await project.tasks())[0].why));
+      expect(outcomes()).toEqual(["queued"]);
+
+      // These begin between two polls.
+      front.play(FAULTS.broken, { on: /\/info\/refs$/, times: 1 });
+      front.play(FAULTS.broken, { on: /^POST .*\/pulls$/, times: 1 });
+      front.up();
+      await box.untilRun("fix", (run) => run.reason === "forge");
+      passTime(box, "1m");
+      await project.untilPullRequest(issue);
+
+      expect(outcomes()).toEqual(["forge", "publish", "success"]);
+      expect(alerts(box).filter(({ event }) => event === "failed")).toEqual([]);
+    },
+  );
+}
+
 export function publishing(on) {
+  on(
+    "the pull request of a branch that gained a secret is closed for that of its successor",
+    { keys: 'env_file = "~/job.env"' },
+    async (project, forge, box) => {
+      box.write("job.env", "DEPLOY_TOKEN=s3cr3t-0123456789-abcdef\n", 0o600);
+      box.write("moves/do-leak", '[ "$HARNESS_RUN_ID" != 2 ] || echo "$DEPLOY_TOKEN" >leak');
+      const first = await servedPullRequest(project);
+      await forge.comment(first.number, "/harness do-leak");
+      expect(await project.untilSaid(first.number)).toMatch(/secret/);
+
+      await forge.comment(first.number, "/harness Leave it out.");
+      expect(await project.untilSaid(first.number, 2)).toContain(`#${first.number + 1}`);
+      await project.untilTask({ waiting_for: "review", runs: [1, 2, 3] });
+      await project.expectRuns(3);
+
+      const pulls = await forge.pullRequests();
+      expect(pulls.map(({ state }) => state)).toEqual(["closed", "open"]);
+      expect([forge.git("log", "--all", "--", "leak"), await project.said(pulls[1].number)]).toEqual(["", []]);
+    },
+  );
+
   on(
     "publishing that is refused is named, and is tried again with no agent until there is one pull request",
     { token: "bot" },
