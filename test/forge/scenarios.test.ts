@@ -27,3 +27,11 @@ on("a file in LFS is uploaded with its branch", { token: "bot" }, async (project
   await project.git("clone", "-q", "--branch", pull.head, `${forge.front.origin}/${forge.name}.git`, box.path("other"));
   expect(box.read("other/work-1")).toBe("work\n");
 });
+
+on("doctor finds a token that may push but not comment", { token: "mute" }, async (_project, forge, box) => {
+  const { stdout } = await box.run(["doctor"]);
+
+  expect(stdout).toMatch(/lacks\s+the\s+right\s+to\s+comment/);
+  expect(stdout).not.toMatch(/open\s+pull\s+requests/);
+  expect(await forge.pullRequests()).toEqual([]);
+});

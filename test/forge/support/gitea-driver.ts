@@ -18,6 +18,7 @@ export function useGiteaDriver() {
     tokens.own = gitea.tokens[OWNER];
     tokens.bot = await gitea.addToken(BOT, ["write:issue", "write:repository"]);
     tokens.readOnly = await gitea.addToken(OWNER, ["read:issue", "read:repository", "read:user"]);
+    tokens.mute = await gitea.addToken(BOT, ["read:issue", "write:repository"]);
     tokens.readers = gitea.tokens[READER];
   });
   return async (_folder, scheme?) => {
