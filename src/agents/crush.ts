@@ -8,7 +8,7 @@ import { isNone, tokens } from "./tokens.ts";
 const OWN_DATA = ["--data-dir", "-D", "--continue", "-C", "--session", "-s", "--verbose", "-v"];
 /** crush allows the model this much for a title, so a title is often cut off. */
 const TITLE_TOKENS = 40;
-const TEXT_OR_CALL = /"(content|text)": ?"[^"]|"(tool_calls|tool_use|functionCall)"/;
+const TEXT_OR_CALL = /"(content|text)": ?"[^"]|"(tool_calls|tool_use|functionCall|function_call)"/;
 const SILENCE: AgentEvent = { type: "error", fault: "no_answer", message: "it ended without an answer" };
 
 /** crush has no event stream: its stdout is the answer, and its stderr tells why it exited non-zero. */

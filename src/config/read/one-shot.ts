@@ -1,7 +1,6 @@
 import { type Agent, obstacleInArgv } from "../../agents/invocation.ts";
 import type { AgentKind } from "../../agents/kinds.ts";
 import { ADAPTERS } from "../../agents/kinds.ts";
-import type { Environment } from "../../platform/executable.ts";
 import { SECOND } from "../../text/duration.ts";
 import { DEFAULT_BASE } from "../forge.ts";
 import { STEP_KEYS } from "../keys.ts";
@@ -123,8 +122,9 @@ const BILLING_VARIABLES = [...new Set(Object.values(ADAPTERS).flatMap((adapter) 
 function billingVariablesSet({ env, envFiles, unsetEnv }: CommonPart, { files, place }: HarnessContext): string[] {
   // `reportCautions` tells of what is wrong with these files.
   const fromFiles = files.envFiles(envFiles, { place, report: reportTo([]) }, { severity: "warning", remedy: "" });
-  const declared: Environment = Object.assign({}, ...fromFiles, env);
-  return BILLING_VARIABLES.filter((name) => declared[name] ?? (!unsetEnv.includes(name) && process.env[name]));
+  // The sources are not merged, since many harnesses may share one large file.
+  const declared = (name: string): string | undefined => [...fromFiles, env].findLast((each) => name in each)?.[name];
+  return BILLING_VARIABLES.filter((name) => declared(name) ?? (!unsetEnv.includes(name) && process.env[name]));
 }
 
 const asArgv = (command: string | string[] | undefined): string[] | null =>
