@@ -60,16 +60,19 @@ const JIT_RELUCTANCE = 100;
 
 export async function compile(options: { outfile: string; target?: Bun.Build.CompileTarget }): Promise<void> {
   const target = options.target ?? `${process.platform}-${process.arch}`;
-  // Leaves out the parts of Bun that are never called. It is experimental, so only the target that is tested gets it.
-  const trimming = { trim: target.endsWith("linux-x64") };
+  // Both are experimental, so only the target that is tested gets them. `trim` leaves out the parts of Bun that are never
+  // called. `aot` makes machine code, and only for the platform that builds.
+  const trim = target.endsWith("linux-x64");
+  const aot = trim && `${process.platform}-${process.arch}` === "linux-x64";
+  const engine = aot ? { trim, aot } : { trim, jitPolicy: JIT_RELUCTANCE };
   await Bun.build({
     entrypoints: [join(ROOT, "src/main.ts")],
     // With autoloading on, a .env or bunfig.toml in the user's cwd would configure, and run code in, the binary.
-    compile: { ...options, ...trimming, autoloadDotenv: false, autoloadBunfig: false, jitPolicy: JIT_RELUCTANCE },
+    compile: { ...options, ...engine, autoloadDotenv: false, autoloadBunfig: false },
     plugins: [embedSource, nativeStringWidth, withoutForge, embedVendorFiles(target)],
     format: "esm",
     minify: true,
-    bytecode: true,
+    bytecode: !aot,
     splitting: true,
   });
 }
