@@ -1,5 +1,8 @@
 import { expect } from "bun:test";
 import { symlinkSync } from "node:fs";
+import { cleanRepository } from "../support/backlog.ts";
+import { CAN_CONFINE } from "../support/confined.ts";
+import { prints, result } from "../support/night.ts";
 
 /** Adds programs of this machine to the sandbox's PATH. */
 export function allow(box, ...names) {
@@ -34,4 +37,19 @@ export async function expectFirstJobToRun(box, harness) {
   expect(call.env.FROM_DOTENV).toBeUndefined();
   expect(box.has("preloaded")).toBe(false);
   return serve;
+}
+
+/** Takes a task from `add` to `accept`. It is confined, which needs the programs that are packed with the sandbox's library. */
+export async function expectFirstTaskToLand(box, harness) {
+  if (CAN_CONFINE) allow(box, "bwrap", "socat", "which");
+  const options = { program: [harness], cwd: cleanRepository(box).path };
+  box.config("[daemon]\nsandbox = true\n");
+  box.script("claude", `echo fixed >src/app.txt\n${prints(result("I mended it."))}`);
+
+  const flags = CAN_CONFINE ? [] : ["--no-sandbox"];
+  const added = await box.run(["add", "--now", ...flags, "Fix the app"], options);
+  expect(added).toMatchObject({ code: 0, stderr: expect.stringContaining(CAN_CONFINE ? "· confined" : "") });
+  const [task] = (await box.json(["tasks"], options)).filter(({ title }) => title === "Fix the app");
+  expect(await box.run(["accept", String(task.id)], options)).toMatchObject({ code: 0 });
+  expect(box.read("repo/src/app.txt")).toBe("fixed\n");
 }

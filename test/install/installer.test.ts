@@ -6,7 +6,7 @@ import { $ } from "bun";
 import { VERSION } from "../../src/version.ts";
 import { optionalProgram, ROOT } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
-import { allow, expectFirstJobToRun } from "./first-job.ts";
+import { allow, expectFirstJobToRun, expectFirstTaskToLand } from "./first-job.ts";
 
 const skip = !optionalProgram("curl");
 const INSTALLER = join(ROOT, "install.sh");
@@ -97,6 +97,7 @@ installs("curl | sh gives a harness that runs a first job, upgrades under serve,
   expect(statSync(box.path(PROGRAM)).ino).not.toBe(before);
   const upgraded = new Date().toISOString();
   await box.untilRun("nightly", (run) => run.outcome === "success" && run.started_at > upgraded);
+  await expectFirstTaskToLand(box, box.path(PROGRAM));
 
   expect(await curlSh(box, {}, "--uninstall")).toMatchObject({ code: 1, stderr: expect.stringContaining("Stop it") });
   serve.kill("SIGTERM");

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { $ } from "bun";
 import { optionalProgram, ROOT } from "../support/programs.ts";
 import { scenario } from "../support/sandbox.ts";
-import { allow, expectFirstJobToRun } from "./first-job.ts";
+import { allow, expectFirstJobToRun, expectFirstTaskToLand } from "./first-job.ts";
 
 const skip = !optionalProgram("npm");
 
@@ -25,6 +25,7 @@ scenario(
     const harness = await installGlobally(box, box.path(tarball), "--ignore-scripts");
 
     await expectFirstJobToRun(box, harness);
+    await expectFirstTaskToLand(box, harness);
     const { path } = await box.json(["source"], { program: [harness] });
     expect(path).toStartWith(box.home);
     expect(
@@ -44,7 +45,10 @@ scenario(
       .cwd(repository)
       .env(box.env);
 
-    await expectFirstJobToRun(box, await installGlobally(box, `git+file://${repository}`));
+    const harness = await installGlobally(box, `git+file://${repository}`);
+
+    await expectFirstJobToRun(box, harness);
+    await expectFirstTaskToLand(box, harness);
   },
   { skip },
 );

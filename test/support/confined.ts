@@ -6,6 +6,8 @@ const TOOLS = ["bwrap", "socat", "curl", "which"].map((name) => [name, optionalP
 
 const UNSHARE = optionalProgram("unshare");
 
+export const CAN_CONFINE = TOOLS.every(([, path]) => path);
+
 /** A scenario whose PATH has what `sandbox = true` needs, and curl. */
 export function confinedScenario(name, body, { skip = false } = {}) {
   const withTools = (box) => {
@@ -14,7 +16,7 @@ export function confinedScenario(name, body, { skip = false } = {}) {
     box.write(".gitconfig", "[user]\nname = User\nemail = user@example.com\n");
     return body(box);
   };
-  scenario(name, withTools, { skip: skip || TOOLS.some(([, path]) => !path) });
+  scenario(name, withTools, { skip: skip || !CAN_CONFINE });
 }
 
 /** Once as root and once as an ordinary user. Whichever the tests do not run as is played in a user namespace. */
