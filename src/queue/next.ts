@@ -21,6 +21,8 @@ export interface Facts {
   /** How the task's work stood before this run. Null when no run had worked on it. */
   before: "done" | "unfinished" | "asked" | null;
   hasWaitingBranch: boolean;
+  /** Whether the run started a known agent CLI. */
+  ranAgent: boolean;
   /** Whether a reply has come since the run was queued. */
   hasNewReply: boolean;
   /** Whether the run may only have lost a race with another to refresh their login. */
@@ -85,12 +87,16 @@ function afterFailure(task: Task, verdict: Verdict, facts: Facts): Queued | AtRe
   return failedForGood(task, facts);
 }
 
-function afterCutShort(task: Task, { reason, sharedCap }: Verdict, { harness, progress, now }: Facts): Queued | AtRest {
+function afterCutShort(task: Task, { reason, sharedCap }: Verdict, facts: Facts): Queued | AtRest {
+  const { harness, progress, now } = facts;
   // Ctrl-C at a `harness run` means stop.
   if (reason === "shutdown" && task.whenBlocked === "skip") return FAILURE;
-  const mayHavePublished = progress === "publishing" || (progress === undefined && !!harness?.onSuccess);
-  const isContinued =
-    !!harness?.worktree && canContinue(harness) && !mayHavePublished && task.interruptions < MOST_INTERRUPTIONS;
+  const mayHavePublished = progress === "publishing" || (progress === undefined && harness?.onSuccess !== null);
+  // A harness that has left the config may return, so then the run itself has to tell.
+  const isAgentInWorktree = harness
+    ? !!harness.worktree && canContinue(harness)
+    : facts.ranAgent && facts.hasWaitingBranch;
+  const isContinued = isAgentInWorktree && !mayHavePublished && task.interruptions < MOST_INTERRUPTIONS;
   if (progress !== "none" && !isContinued) return FAILURE;
   if (sharedCap) return queued("limit");
   if (reason === "shutdown") return queued("fault");

@@ -54,6 +54,7 @@ export function settle(tx: Transaction, harness: OneShot | undefined, task: Task
     progress: task.run.hasFolder ? report.progress : "none",
     before: earlier ? standingAfter(earlier) : null,
     hasWaitingBranch: store.changes.waitingOf(task.id).length > 0,
+    ranAgent: run.agent !== null && run.agent !== "command",
     hasNewReply: store.messages.hasNewReply(task.id, run.id),
     lostLoginRace: mayHaveLostLoginRace(store, run),
     holdLiftsAt:

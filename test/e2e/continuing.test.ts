@@ -124,6 +124,29 @@ scenario("an agent in a worktree continues after a shutdown, and its work is pub
   expect([repo.changesOn("harness/job/1"), box.calls("publish").length]).toEqual([["A\tfile-1", "A\tfile-2"], 1]);
 });
 
+scenario(
+  "an agent that is shut down while its harness is out of the config continues when that returns",
+  async (box) => {
+    const repo = new Repository(box);
+    box.stub("claude", `${WORKS}\nif [ $HARNESS_RUN_ID = 1 ]; then ${STAYS}; fi\n${DONE}`);
+    const config = claude("job", ...IN_REPO, PARAMS);
+    box.config(config);
+    const first = await box.serve();
+    await box.run(["trigger", "job", "--set", "item=a"]);
+    await until("run 1 is at work", () => box.has("at-1"));
+    first.kill("SIGKILL");
+    await first.done;
+    box.config(claude("other"));
+    await shutDownIn(box, await box.serve(), 1);
+
+    box.config(config);
+    await box.serve();
+
+    expect(await untilSuccess(box)).toMatchObject({ id: 2, task: 1, params: { item: "a" } });
+    expect(repo.changesOn("harness/job/1")).toEqual(["A\tfile-1", "A\tfile-2"]);
+  },
+);
+
 scenario("after three continuations a fourth shutdown leaves the task waiting, with all its work", async (box) => {
   const repo = new Repository(box);
   box.stub("claude", `${WORKS}\n${STAYS}`);

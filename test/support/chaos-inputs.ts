@@ -108,7 +108,9 @@ export class Inputs {
       if (isDone && runs.at(-1).outcome === "success") figures.done++;
       else if (listed.get(task)?.waiting_for === "failure") {
         expect(runs.at(-1)).toMatchObject({ outcome: "interrupted", reason: "shutdown" });
-        expect(harness === "hook" || runs.filter((run) => run.branch !== null).length > 3).toBe(true);
+        // An agent that is stopped before its first edit leaves no branch, and has been cut short all the same.
+        const cutShort = runs.filter((run) => run.reason === "shutdown" && run.prompt_sha256 !== null);
+        if (harness !== "hook") expect(cutShort.length, JSON.stringify(runs)).toBeGreaterThan(3);
         figures.listed++;
       } else figures.dropped++;
     }

@@ -61,7 +61,7 @@ export const storedRuns = (box) =>
   queryStore(
     box,
     `SELECT runs.id, task, runs.harness, trigger, outcome, reason, message, attempt, count, due_at, started_at, ended_at,
-            exit_code, answer, branch, ticks, iif(run = runs.id, nullif(not_before, 0), NULL) AS notBefore,
+            exit_code, answer, branch, ticks, prompt_sha256, iif(run = runs.id, nullif(not_before, 0), NULL) AS notBefore,
             input -> '$.event' AS event FROM runs JOIN tasks ON tasks.id = task ORDER BY runs.id`,
   ).map((run) => ({ ...run, event: JSON.parse(run.event) }));
 
