@@ -68,7 +68,8 @@ onCluster("an agent's work comes home though the config has lost its env", async
   gate.letThrough();
 
   const run = await box.untilRecord(1);
-  expect(run).toMatchObject({ outcome: "success" });
+  // The answer cannot be masked without that env, which fails the run.
+  expect(run).toMatchObject({ outcome: "failed", reason: "no_answer", review: "waiting" });
   expect(repository.workOf(run)).toEqual(["A\tkept.txt"]);
   await box.untilNoPods();
 });

@@ -2,7 +2,7 @@ import { expect } from "bun:test";
 import { rmSync, statSync } from "node:fs";
 import { alerts, atGate, claude, end, GATE, notify, prints, result, shell, untilAlert } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
-import { scenario } from "../support/sandbox.ts";
+import { scenario, streamFixture } from "../support/sandbox.ts";
 import { until } from "../support/wait.ts";
 
 const [TOKEN, KEY] = ['tok-zq9w"7xkv-w5jq8zvk', "key-93zq17wv-k0j65xq8"];
@@ -248,6 +248,21 @@ for (const [change, make] of [
     expectNoLeakOnDisk(box);
   });
 }
+
+scenario("an agent that finished is not blamed when its answer is withheld", async (box) => {
+  box.script("claude", `${GATE}; cat '${streamFixture("claude-success")}'`);
+  configure(box, `[harness.job]\nharness = "claude"\nprompt = "go"\n${ENV}\n`);
+  const run = box.start(["run", "job"]);
+  await atGate(box);
+  await end(run, "SIGKILL");
+  rmSync(box.path(".secrets"));
+  box.write("go", "");
+
+  await box.serve(["--keep-going"]);
+
+  const message = expect.stringMatching(/^its answer is withheld/);
+  expect(await box.untilRun("job")).toMatchObject({ outcome: "failed", reason: "no_answer", message });
+});
 
 for (const [fault, lines] of [
   ["a syntax error on its line", `env = { TOKEN = '${TOKEN}' KEY = "${KEY}" }`],

@@ -1,5 +1,5 @@
 import type { Adapter, AgentEvent, ErrorEvent } from "../../agents/adapter.ts";
-import { errorEvent } from "../../agents/faults.ts";
+import { errorEvent, faultOfStop } from "../../agents/faults.ts";
 import { parseObject } from "../../agents/json.ts";
 import { statedReset } from "../../agents/reset-time.ts";
 import { LineReader } from "../../platform/line-reader.ts";
@@ -177,7 +177,8 @@ export class Transcript {
         tally.firstPart = tally.isSilent ? "" : tally.answer;
         break;
       case "stop":
-        tally.stopReason = this.#clip(event.reason) || tally.stopReason;
+        // A good reason is one of a few fixed words, and masking it would make it a bad one.
+        tally.stopReason = (faultOfStop(event.reason) ? this.#clip(event.reason) : event.reason) || tally.stopReason;
         break;
       case "dead server":
         if (tally.servers?.includes(event.name)) tally.deadServer = event.name;
