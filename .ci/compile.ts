@@ -30,6 +30,23 @@ const nativeStringWidth: Bun.BunPlugin = {
   },
 };
 
+/** Loading these modules would cost every verb milliseconds. Commander needs the first only for a verb that is another program. */
+const lightCommander: Bun.BunPlugin = {
+  name: "light-commander",
+  setup(build) {
+    build.onLoad({ filter: /\/commander\/lib\/(command|help)\.js$/ }, ({ path }) => ({
+      loader: "js",
+      contents: readFileSync(path, "utf8")
+        .replace("import childProcess from 'node:child_process';", "")
+        .replace("import process from 'node:process';", "")
+        .replace(
+          "import { stripVTControlCharacters } from 'node:util';",
+          "const stripVTControlCharacters = Bun.stripANSI;",
+        ),
+    }));
+  },
+};
+
 /** The sandbox's library needs it only to terminate TLS, which Harness never asks for. Every confined step would load it. */
 const withoutForge: Bun.BunPlugin = {
   name: "without-node-forge",
@@ -58,18 +75,29 @@ const embedVendorFiles = (target: string): Bun.BunPlugin => ({
 /** Code must be this many times hotter than usual before it is compiled. An idle serve then never pages the JIT in. */
 const JIT_RELUCTANCE = 100;
 
-export async function compile(options: { outfile: string; target?: Bun.Build.CompileTarget }): Promise<void> {
+/** The functions that these two run. Laid side by side, they take 4 MB less memory. `npm run order` writes the files. */
+export const ORDER_FILES = { list: join(ROOT, ".ci/list.order"), serve: join(ROOT, ".ci/serve.order") };
+
+interface Options {
+  outfile: string;
+  target?: Bun.Build.CompileTarget;
+  aotRecordOrder?: boolean;
+}
+
+export async function compile(options: Options): Promise<void> {
   const target = options.target ?? `${process.platform}-${process.arch}`;
   // Both are experimental, so only the target that is tested gets them. `trim` leaves out the parts of Bun that are never
   // called. `aot` makes machine code, and only for the platform that builds.
   const trim = target.endsWith("linux-x64");
   const aot = trim && `${process.platform}-${process.arch}` === "linux-x64";
-  const engine = aot ? { trim, aot } : { trim, jitPolicy: JIT_RELUCTANCE };
+  const engine = aot
+    ? { trim, aot, aotOrder: !options.aotRecordOrder && Object.values(ORDER_FILES) }
+    : { trim, jitPolicy: JIT_RELUCTANCE };
   await Bun.build({
     entrypoints: [join(ROOT, "src/main.ts")],
     // With autoloading on, a .env or bunfig.toml in the user's cwd would configure, and run code in, the binary.
     compile: { ...options, ...engine, autoloadDotenv: false, autoloadBunfig: false },
-    plugins: [embedSource, nativeStringWidth, withoutForge, embedVendorFiles(target)],
+    plugins: [embedSource, nativeStringWidth, lightCommander, withoutForge, embedVendorFiles(target)],
     format: "esm",
     minify: true,
     bytecode: !aot,

@@ -1,5 +1,5 @@
 /** HTTP on a TCP port, for clients that are not trusted: the memory and the time that they can take up are bounded. */
-import { createHash, createPrivateKey, timingSafeEqual, X509Certificate } from "node:crypto";
+import { createPrivateKey, X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { createServer as createTlsServer, type Server as TlsServer } from "node:https";
@@ -138,14 +138,4 @@ function checked(certificate: Certificate): Certificate {
     throw new Error(`the certificate or its key cannot be read (${messageOf(error)})`);
   }
   throw new Error("the key is not the certificate's");
-}
-
-export const bearerToken = ({ header }: Pick<HttpRequest, "header">): string | undefined =>
-  /^bearer +(.+)$/i.exec(header("authorization") ?? "")?.[1];
-
-/** Digests are compared, so that the time taken tells neither where the two differ nor how long the secret is. */
-export function matchesSecret(fromHeader: string, secret: string): boolean {
-  const digest = (bytes: Buffer): Buffer => createHash("sha256").update(bytes).digest();
-  // A header's bytes arrive as Latin-1.
-  return timingSafeEqual(digest(Buffer.from(fromHeader, "latin1")), digest(Buffer.from(secret)));
 }

@@ -46,7 +46,8 @@ export function periodAllowances(
 ): (Allowance & { renewsAt: number })[] {
   // A plain script is not presumed to spend anything, so no cap on cost has a reason to stop it.
   if (harness.agent.kind === "command" && harness.prompt === null) return [];
-  return PERIODS.flatMap(({ name, words, start }) => {
+  const capped = PERIODS.filter(({ name }) => (harness.caps[name] ?? settings.caps[name]) !== null);
+  return capped.flatMap(({ name, words, start }) => {
     const renewsAt = start(new Date(now), 1);
     const spent = (by?: string) => () =>
       store.spend.between(localDay(start(new Date(now), 0)), localDay(renewsAt - 1), by);

@@ -20,8 +20,9 @@ export function splitZone(text: string): { zone: string | undefined; rest: strin
   return { zone, rest };
 }
 
-/** The local zone's IANA name, or else `TZ` as it is set. */
-export const localZone = (): string => Intl.DateTimeFormat().resolvedOptions().timeZone ?? process.env.TZ ?? "UTC";
+/** The IANA name of the zone that local time is taken in. `Intl` pages in a megabyte, but older Denos have no `Temporal`. */
+export const localZone = (): string =>
+  typeof Bun === "undefined" ? (Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC") : Temporal.Now.timeZoneId();
 
 const faults = new Map<string, string | undefined>();
 const MEANS_UTC_OR_A_FILE = /^:?(\/|$|(Etc\/)?(UTC|UCT|GMT|Zulu|Universal|Greenwich)([+-]?0+)?$)/i;
@@ -30,10 +31,8 @@ const MEANS_UTC_OR_A_FILE = /^:?(\/|$|(Etc\/)?(UTC|UCT|GMT|Zulu|Universal|Greenw
 export function localZoneFault(): string | undefined {
   const { TZ = "" } = process.env;
   if (!faults.has(TZ)) {
-    const isUnread = !MEANS_UTC_OR_A_FILE.test(TZ) && new Date().getTimezoneOffset() === 0 && !hasLocalName();
+    const isUnread = !MEANS_UTC_OR_A_FILE.test(TZ) && new Date().getTimezoneOffset() === 0 && localZone() === "UTC";
     faults.set(TZ, isUnread ? `TZ=${TZ} is not an IANA time zone, so local time is taken to be UTC` : undefined);
   }
   return faults.get(TZ);
 }
-
-const hasLocalName = (): boolean => (Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC") !== "UTC";

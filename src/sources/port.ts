@@ -1,6 +1,6 @@
 import { advice, raise } from "../alerts/raise.ts";
 import { type Address, spellAddress, urlOf, type Webhooks } from "../config/webhook.ts";
-import { type HttpHandler, type HttpListener, listenOnPort } from "../platform/http-listener.ts";
+import type { HttpHandler, HttpListener } from "../platform/http-listener.ts";
 import { waitAtMost } from "../platform/wait.ts";
 import { SECOND } from "../text/duration.ts";
 import { codeOf, messageOf } from "../text/errors.ts";
@@ -77,6 +77,8 @@ export class Port {
       return;
     }
     if (open?.listen?.port === listen.port) this.#closeListener();
+    // Loaded late: Node's HTTP and TLS take megabytes, and most serves open no port.
+    const { listenOnPort } = await import("../platform/http-listener.ts");
     const listener = await listenOnPort(listen, tls, this.#handler);
     this.#closeListener();
     this.#open = { listen, tls, listener };

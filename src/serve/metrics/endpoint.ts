@@ -1,5 +1,6 @@
-/** `GET /metrics`, on the control socket and on `metrics_listen`. Loaded only when one of them is used. */
-import { bearerToken, type HttpAnswer, type HttpRequest, matchesSecret } from "../../platform/http-listener.ts";
+/** `GET /metrics`, on the control socket and on `metrics_listen`. */
+import { bearerToken, matchesSecret } from "../../platform/http-auth.ts";
+import type { HttpAnswer, HttpRequest } from "../../platform/http-listener.ts";
 import { Port } from "../../sources/port.ts";
 import type { Transactor } from "../../worker/transactor.ts";
 import { collect } from "./collect.ts";

@@ -2,7 +2,8 @@
 import { createHmac } from "node:crypto";
 import { Webhook as StandardWebhook, WebhookVerificationError } from "standardwebhooks";
 import type { Scheme, Webhook } from "../../config/webhook.ts";
-import { bearerToken, type HttpRequest, matchesSecret } from "../../platform/http-listener.ts";
+import { bearerToken, matchesSecret } from "../../platform/http-auth.ts";
+import type { HttpRequest } from "../../platform/http-listener.ts";
 
 export interface Delivery extends Pick<HttpRequest, "header"> {
   body: Buffer;
