@@ -80,14 +80,15 @@ export async function projectFiles(folder: string): Promise<string[]> {
   const hooks = settings.flatMap(({ key, value }) => (key === "core.hookspath" ? resolve(top, expandHome(value)) : []));
   return [
     ...[".git/", `${CONFIG_NAME}/`, ".envrc", ".vscode/", ...PROJECT_SETTINGS].map((name) => join(folder, name)),
-    ...repositoriesIn(folder, DEEPEST_REPOSITORY),
+    ...repositoriesIn(folder),
     ...settings.map(({ file }) => resolve(top, file)),
     // husky's hooks, in `_`, run the scripts one folder up.
     ...hooks.map((path) => `${path.endsWith("/_") ? dirname(path) : path}/`),
   ];
 }
 
-function repositoriesIn(folder: string, depth: number): string[] {
+/** The `.git` of each. */
+export function repositoriesIn(folder: string, depth = DEEPEST_REPOSITORY): string[] {
   const entries = ifPossible(() => readdirSync(folder, { withFileTypes: true })) ?? [];
   return entries.flatMap((entry) => {
     if (entry.name === ".git") return join(folder, entry.name);

@@ -16,10 +16,18 @@ import type { PlannedHarness } from "../run/plan.ts";
 import { UserError } from "../text/errors.ts";
 import type { AgentPlan } from "./agent-folder.ts";
 import { cacheOf } from "./caches.ts";
+import { configsIn, holdsToken } from "./git-tokens.ts";
 import { boundSockets, ignoredInCheckout, privateFolders } from "./hidden.ts";
 import { namesInHome } from "./home-names.ts";
 import { installsOf } from "./installs.ts";
-import { agentInputFiles, gitConfigFiles, harnessFiles, outerWordsOf, projectFiles } from "./own-files.ts";
+import {
+  agentInputFiles,
+  gitConfigFiles,
+  harnessFiles,
+  outerWordsOf,
+  projectFiles,
+  repositoriesIn,
+} from "./own-files.ts";
 import { cacheLinks, cacheVariables, copiedSettings, registriesOf, toolchainsOf } from "./toolchains.ts";
 import type { Policy } from "./wrapper/job.ts";
 
@@ -43,6 +51,7 @@ export interface PolicyRequest {
 }
 
 const GIVEN_FILES = ["HARNESS_PROMPT_FILE", "HARNESS_EVENT_FILE", "HARNESS_ANSWER_FILE"];
+const SYSTEM_GIT_CONFIG = "/etc/gitconfig";
 const NIX_PROGRAMS = "/run/current-system";
 const CERTIFICATES = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"];
 
@@ -101,9 +110,8 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const inSight = [...read, ...write].map(canonical);
   const isShown = (path: string, hiding: string): boolean =>
     inSight.some((each) => isWithin(path, each) && isWithin(each, hiding));
-  const lost = needs?.guards
-    .map(canonical)
-    .find((path) => hidden.some((each) => isWithin(path, each) && !isShown(path, each)));
+  const isOutOfSight = (path: string): boolean => hidden.some((each) => isWithin(path, each) && !isShown(path, each));
+  const lost = needs?.guards.map(canonical).find(isOutOfSight);
   if (lost) throw new UserError(`a guard hook needs ${lost}, which is hidden. Add it to sandbox.read`);
   const inPlace = [...(harness.worktree || harness.hasOwnFolder ? [] : [workdir]), ...extra.map(canonical)];
   const unmatched = needs?.fromHome.find((path) =>
@@ -129,7 +137,10 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const symlinks = read.map((path) => resolve(path)).filter((path) => !isGranted(path) && statOf(path));
   const sockets = sandbox.unixSockets ? [] : boundSockets().filter((path) => !isHidden(path) || isGranted(path));
   const isUsers = (path: string): boolean => isTrusted(canonical(path)) && !isPlanted(path);
+  const repositories = [...gitFolder, ...inPlace.flatMap((folder) => repositoriesIn(folder))];
+  const configs = unique([SYSTEM_GIT_CONFIG, ...gitConfig, ...repositories.flatMap(configsIn)].map(canonical));
   return {
+    masked: configs.filter((path) => !isOutOfSight(path) && !allowed.includes(path) && holdsToken(path)),
     hidden: unique([...hidden, ...sockets.filter((path) => !allowed.includes(path))]),
     read: unique([...targets, ...symlinks]).filter(isHidden),
     write: unique(write),

@@ -1,5 +1,5 @@
 import { expect } from "bun:test";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { confinedScenario, confinedScenarioForEachUser, serveOnLoopback, sh } from "../support/confined.ts";
 import { prints, result } from "../support/night.ts";
 import { Repository } from "../support/repository.ts";
@@ -11,6 +11,9 @@ const readsOf = (box, { unlisted, outside }) => ({
   "a key": "grep -q secret ~/.ssh/key",
   "a key by its full path": `grep -q secret ${box.path(".ssh/key")}`,
   "a registry's token": `grep -qs secret ~/.npmrc ${box.path(".npmrc")}`,
+  "a token in git's own config": `{ git config --global --list; cat ${box.path(".gitconfig")}; } | grep -q secret`,
+  "a remote's token": "{ git remote -v; cat ~/repo/.git/config; } | grep -q secret",
+  "a submodule's token": "grep -qs secret ~/repo/.git/modules/libs/one/config",
   "a key beside an install": `grep -qs secret ~/.cargo/credentials.toml ${box.path(".cargo/credentials.toml")}`,
   "a key through a symlink": 'ln -sf ~/.ssh/key "$TMPDIR/link" && grep -q secret "$TMPDIR/link"',
   "the store": `grep -qa SQLite ${box.state}/*.db`,
@@ -46,6 +49,10 @@ async function setUp(box, keys) {
   box.onDispose(() => inSight.stop(true));
   repo.git("config", "core.hooksPath", ".husky");
   repo.git("init", "-q", "nested");
+  repo.git("remote", "add", "origin", "https://me:secret@git.example.org/app");
+  repo.git("config", "--global", "http.extraHeader", "Authorization: Basic secret");
+  box.write("repo/.git/modules/libs/one/HEAD", "ref: refs/heads/main\n");
+  box.write("repo/.git/modules/libs/one/config", '[remote "origin"]\nurl = https://me:secret@git.example.org/one\n');
   for (const file of [".ssh/key", ".cargo/credentials.toml"]) box.write(file, "secret");
   for (const file of ["repo/job.env", "repo/other.env", "repo/nested/own.env"])
     box.write(file, "KEY=secret-of-the-file", 0o600);
@@ -129,6 +136,21 @@ confinedScenario("without the sandbox each of those attempts succeeds", async (b
 
   expect(outputOf("agent").match(/(?<=got: ).*/g)).toEqual([...Object.keys(reads), "main"]);
   expect(planted()).toEqual(targets);
+});
+
+confinedScenario("git's config works inside without its tokens, and with them where read names it", async (box) => {
+  const repo = new Repository(box);
+  repo.git("remote", "add", "origin", "https://me:secret@git.example.org/app");
+  const command = sh("git config user.name; git remote get-url origin");
+  const keys = { command, workdir: "~/repo", worktree: true };
+  const read = ["~/repo/.git/config"];
+  box.config(harnesses({ masked: { ...keys, sandbox: true }, whole: { ...keys, sandbox: { read } } }));
+
+  expect((await box.json(["run", "masked"])).answer).toMatch(/^\w+\nhttps:\/\/[\w-]+@git.example.org\/app$/);
+  expect((await box.json(["run", "whole"])).answer).toContain("me:secret@");
+
+  appendFileSync(box.path("repo/.git/config"), "# René\n", "latin1");
+  expect((await box.json(["run", "masked"])).message).toContain("holds a token, which can only be hidden in UTF-8");
 });
 
 confinedScenario("workdir is read-only where an outer step runs, but for what write names", async (box) => {

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { SandboxRuntimeConfigSchema } from "@anthropic-ai/sandbox-runtime";
 import { failure, STOPPED, SUCCESS, timedOut } from "../../src/run/verdict.ts";
 import { blame, isTelemetry } from "../../src/sandbox/blame.ts";
+import { GIT_TOKEN } from "../../src/sandbox/git-tokens.ts";
 import { namesInHome, realPath } from "../../src/sandbox/home-names.ts";
 import { pipVariables, registriesOf, toolVariables, withoutTokens } from "../../src/sandbox/toolchains.ts";
 import { configFor } from "../../src/sandbox/wrapper/library-config.ts";
@@ -176,4 +177,18 @@ test("a refused host fails a run that has no sandbox key and no check, and is ot
     false,
     false,
   ]);
+});
+
+test.each([
+  ["url = https://me:pa%40ss@host/a", ["me:pa%40ss"]],
+  ["url = https://me:p@ss@host/a", ["me:p@ss"]],
+  ['[url "https://ghp_0123456789abcdefghij@github.com/"]', ["ghp_0123456789abcdefghij"]],
+  ["\textraHeader = AUTHORIZATION: basic eDp5\r", ["AUTHORIZATION: basic eDp5"]],
+  ['oauth-token = "abc"\nsmtpPass=def', ["abc", "def"]],
+  ['helper = "!f() { echo \\"password=abc\\"; }; f"', ["abc"]],
+  ['helper = "!f() { echo password=$TOKEN; }; f"', []],
+  ["url = https://me@host:8443/a\nurl = git@host:a\nurl = ssh://git@host/a", []],
+  ["askpass = /usr/bin/ask\nsigningkey = ABCDEF\ntoken =\nname = Me", []],
+])("the tokens in git's config %j", (text, tokens) => {
+  expect([...text.matchAll(new RegExp(GIT_TOKEN, "g"))].map(([, token]) => token)).toEqual(tokens);
 });

@@ -29,7 +29,7 @@ import { type Context, EXIT } from "../program/verb.ts";
 interface DryInvocation extends Pick<Invocation, "argv" | "delivery"> {
   cwd: string;
   /** What it could touch, and the names of the variables that it would get. */
-  sandbox?: Omit<Policy, "unixSockets" | "stateFolder" | "home" | "agent"> & {
+  sandbox?: Omit<Policy, "masked" | "unixSockets" | "stateFolder" | "home" | "agent"> & {
     unix_sockets: boolean;
     variables: string[];
   };

@@ -10,6 +10,8 @@ export interface Policy {
   /** Folders that look empty, but for what `read` and `write` name in them, and files that cannot be read. */
   hidden: string[];
   read: string[];
+  /** Files of git's config that are shown with their tokens replaced. Seatbelt can only make them unreadable. */
+  masked?: string[];
   write: string[];
   /** What cannot be changed or created even within `write`. A folder ends in a slash. */
   frozen: string[];
