@@ -5,7 +5,7 @@ import { isEnclosed } from "../config/model.ts";
 import { type Git, gitUnder, orElse, within } from "../git/git.ts";
 import { commitTree } from "../git/merge-trees.ts";
 import { Repository } from "../git/repository.ts";
-import { holdsSecret } from "../model/flags.ts";
+import { holdsSecret, proofAfterEdits } from "../model/flags.ts";
 import type { Run } from "../model/run.ts";
 import { statOf } from "../platform/files.ts";
 import { takeTurn } from "../platform/lock.ts";
@@ -191,11 +191,11 @@ async function save(git: Git, opening: Opening, runFolder: string): Promise<stri
 /** The change's own tip stays the agent's, so `accept` takes the edits for commits by hand, and checks them. */
 async function record(store: Store, git: Git, opening: Opening, tip: string): Promise<void> {
   const { repository, branch, start, target } = opening.site;
-  const { base } = recordOf(store, opening.run);
+  const { base, proof } = recordOf(store, opening.run);
   const fork = await (await Repository.open(repository)).forkOf(tip, base ?? start, target);
   const diffstat = (await diffstatOf(git, siteFor(opening), fork, tip)) ?? "0 files changed";
   await write(store, () => {
-    const run = store.runs.update(opening.run, { diffstat });
+    const run = store.runs.update(opening.run, { diffstat, proof: proofAfterEdits({ proof }) });
     if (isUpForReview(store, opening)) return;
     store.changes.offer(store.runs.update(run.id, { branch, tip: start }));
     // A run by hand with the same input may have closed the task meanwhile.

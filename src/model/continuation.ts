@@ -34,6 +34,8 @@ export interface Continuation {
     repository: string;
     base: string;
     target: string | null;
+    /** The commit at which the agent left it. */
+    tip?: string | null;
     /** The commit that `on_success` has been run for, if any. */
     publishedTip: string | null;
     /** The commit whose flags `harness publish` has cleared, if any. */

@@ -36,6 +36,12 @@ export const NO_PROOF: Proof = { oldTests: null, before: null, summary: null };
 /** How the summary of an added task's run begins when no check has shown anything about its branch. */
 export const UNCHECKED = "unchecked";
 
+/** A proof is of the agent's files. That no check can tell anything still holds once a person has edited them. */
+export function proofAfterEdits(run: Pick<Run, "proof">): Run["proof"] {
+  if (run.proof === null || proofView(run).proof_summary?.startsWith(UNCHECKED)) return run.proof;
+  return JSON.stringify({ ...NO_PROOF, summary: "edited by hand after its check" });
+}
+
 export const flagsOf = ({ flags }: Pick<Run, "flags">): Flag[] => (flags === null ? [] : JSON.parse(flags));
 
 /** The proof as JSON. Part of the public contract. */

@@ -6,6 +6,7 @@ import type { Task } from "../model/task.ts";
 import type { StoredMessage } from "../store/messages.ts";
 import type { Store } from "../store/store.ts";
 import { canContinue } from "./next.ts";
+
 /** What a task's run is told of the runs before it. Null for one that starts afresh. */
 export function continuationOf(store: Store, harness: OneShot, task: Task): Continuation | null {
   const { run, workedRun } = task;
@@ -54,8 +55,8 @@ export const unheardReplies = (store: Store, task: number): Message[] =>
     .map(({ from, text }) => ({ from, text }));
 
 function branchToContinue(
-  { branch, repository, base, target, publishedTip }: Change,
+  { branch, repository, base, target, tip, publishedTip }: Change,
   clearedTip?: string | null,
 ): Continuation["branch"] {
-  return base === null ? null : { name: branch, repository, base, target, publishedTip, clearedTip };
+  return base === null ? null : { name: branch, repository, base, target, tip, publishedTip, clearedTip };
 }

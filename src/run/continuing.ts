@@ -33,6 +33,14 @@ const OPENINGS = {
 const NEW_BRANCH =
   "Your earlier commits held a secret, so you are on a new branch that has none of that work. Commit no secret.";
 
+function toldOfCommits({ journal }: RunContext, branch: Continuation["branch"]): string[] {
+  if (!branch?.tip || journal.recall<Site>("site")?.start === branch.tip) return [];
+  const look = `\`git log -p ${branch.tip}..HEAD\` shows them`;
+  return [
+    `Your branch has gained commits, perhaps from a person: ${look}. Keep what they changed, unless you are asked not to.`,
+  ];
+}
+
 function toldOfMerge({ journal, harness }: RunContext): string[] {
   const merge = journal.recall<Site>("site")?.merge;
   if (!merge) return [];
@@ -42,12 +50,14 @@ function toldOfMerge({ journal, harness }: RunContext): string[] {
   return [`Your branch conflicts with ${merge.name}, which Harness has begun to merge into it. ${task}`, files];
 }
 
-/** What the earlier session has yet to be told. A reply is the user's own words, and any conflict to resolve. */
-export function continuingMessage(context: RunContext, { why, ending, messages, leftSecret }: Continuation): string {
+/** What the earlier session has yet to be told. A reply is the user's own words, and what has become of the branch. */
+export function continuingMessage(context: RunContext, continuation: Continuation): string {
+  const { why, ending, messages, branch, leftSecret } = continuation;
   const opening = [...(why === "message" ? [] : [OPENINGS[why]]), ...(leftSecret ? [NEW_BRANCH] : [])];
   // It may quote what a program printed.
   const cause = why === "retry" && ending ? [fenced("what went wrong", ending, attachesFiles(context.harness))] : [];
-  return [...opening, ...cause, ...quoteMessages(context, messages), ...toldOfMerge(context)].join("\n\n");
+  const news = [...toldOfCommits(context, branch), ...toldOfMerge(context)];
+  return [...opening, ...cause, ...quoteMessages(context, messages), ...news].join("\n\n");
 }
 
 const section = (heading: string, body: string): string => (body ? `\n## ${heading}\n\n${body}\n` : "");

@@ -48,6 +48,7 @@ scenario("open commits what the user leaves, in the agent's folder, and accept c
   expect(box.read(`${box.state}/runs/1/ignored-by-hand/src/ignored/notes`)).toBe("n\n");
   expect(repo.checkout()).toEqual(before);
   expect((await box.json(["review"]))[0].diffstat).toStartWith("3 files");
+  expect((await box.json(["review"]))[0].proof_summary).toBe("edited by hand after its check");
   expect((await box.run(["accept", "1"])).stderr).toContain("main would not pass");
 
   // With no command it is the user's shell.
@@ -105,6 +106,8 @@ scenario("while its shell lives nothing is decided, and a queued reply waits and
   box.write("go", "");
   await box.untilRun("job", (run) => run.id === 2 && run.outcome === "success");
   expect(box.read("seen")).toContain("mine");
+  const told = box.calls("claude").find(({ argv }) => argv.includes("--resume")).stdin;
+  expect(told).toContain(`git log -p ${repo.git("rev-parse", `${BRANCH}^`)}..HEAD`);
   expect(repo.changesOn(BRANCH)).toEqual(["A\tmine", "A\ttheirs"]);
 });
 
