@@ -163,7 +163,8 @@ export class Transcript {
     if (!["call", "stop", "quota"].includes(event.type)) this.#finishDraft();
     switch (event.type) {
       case "session":
-        tally.sessionId = this.#clip(event.id) || tally.sessionId;
+        // An id that had to be masked or cut names no session.
+        if (event.id && this.#clip(event.id) === event.id) tally.sessionId = event.id;
         break;
       case "turn":
         // A turn that came to nothing, such as a retried request, is not counted twice.
