@@ -4,6 +4,7 @@ import type { Run } from "../model/run.ts";
 import type { Task } from "../model/task.ts";
 import type { Store } from "../store/store.ts";
 import { UserError } from "../text/errors.ts";
+
 /** The run, or its repository, is not in a state that allows what was asked. */
 export class Refused extends UserError {}
 
@@ -21,7 +22,7 @@ export const isAnswerOnly = (store: Store, { id, state }: Task): boolean =>
 
 /** The runs that wait for review, oldest first: those with a waiting branch, and those whose answer is the result. */
 export function awaitingReview(store: Store): Run[] {
-  const answers = store.tasks.inState("waiting").filter((task) => task.input.added && isAnswerOnly(store, task));
+  const answers = store.tasks.answersOnly().filter((task) => task.input.added);
   const runs = answers.flatMap(({ workedRun, run }) => store.runs.get(workedRun ?? run.id) ?? []);
   return [...store.runs.waiting(), ...runs].sort((a, b) => a.id - b.id);
 }

@@ -59,6 +59,11 @@ export class Changes extends Queries {
     return this.db.get(`${SELECT} WHERE run = ?`, run);
   }
 
+  /** The files in which the run's branch conflicted with its target when it was last compared, if that is known. */
+  conflictsOf(run: number): string[] | null {
+    return JSON.parse(this.db.value<string>("SELECT conflicts FROM changes WHERE run = ?", run) ?? "null");
+  }
+
   /** Oldest first. */
   waiting(): Change[] {
     return this.db.all(`${SELECT} INDEXED BY changes_waiting WHERE review = 'waiting' ORDER BY run`);

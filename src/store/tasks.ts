@@ -138,6 +138,12 @@ export class Tasks extends Queries {
     return this.#list(`${OPEN} AND state = ? AND harness = coalesce(?, harness) ORDER BY id`, state, harness ?? null);
   }
 
+  /** Those that wait for review, and have no branch that does. */
+  answersOnly(): Task[] {
+    const branches = "SELECT * FROM changes INDEXED BY changes_by_task WHERE task = tasks.id AND review = 'waiting'";
+    return this.#list(`${OPEN} AND waiting_for = 'review' AND NOT EXISTS (${branches})`);
+  }
+
   /** The queued tasks in their order, those that are set for later last: all of them, or the first of each harness. */
   inOrder(harness: string | undefined, mostOfEach = Number.MAX_SAFE_INTEGER): Task[] {
     const order = "ORDER BY why = 'later', iif(why = 'later', not_before, coalesce(place, run)), id";

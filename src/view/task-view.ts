@@ -99,7 +99,7 @@ export function reviewView(run: Run, store: Store): ReviewView {
     task_cost_usd: totalCost(runs),
     task_cost_estimated: runs.some((each) => each.costEstimated),
     task_cost_incomplete: runs.some((each) => each.costIncomplete),
-    conflicts: JSON.parse(store.changes.heldBy(run.id)?.conflicts ?? "null"),
+    conflicts: store.changes.conflictsOf(run.id),
   };
 }
 

@@ -1,4 +1,5 @@
-import { git, orElse } from "../../git/git.ts";
+import { git } from "../../git/git.ts";
+import { linesOf } from "../../git/repository.ts";
 import { statOf } from "../../platform/files.ts";
 import { abbreviateHome } from "../../platform/paths.ts";
 import { remoteBranch } from "../../run/worktree/choose-site.ts";
@@ -29,7 +30,7 @@ export async function checkRepositories(harnesses: HarnessWithEnv[]): Promise<Fi
 
 async function obstacleToWorktree(workdir: string, base: string): Promise<string | undefined> {
   const { repository } = await locateWorkdir(git, workdir);
-  const remotes = (await git(["remote"], { cwd: repository }).catch(orElse(""))).split("\n");
+  const remotes = linesOf(await git(["remote"], { cwd: repository }));
   if (remoteBranch(base, remotes) || (await resolveCommit(git, repository, base))) return undefined;
   return `${abbreviateHome(repository)} has ${base === "HEAD" ? "no commit yet" : `no branch or remote for ${base}`}`;
 }
