@@ -5,17 +5,19 @@ import { Gate } from "../cluster/gate.ts";
 import { eventually, Fleet, sh, TOOLS_IMAGE } from "../cluster/support.ts";
 import { ROOT } from "../support/programs.ts";
 import { Sender, untilEnded, webhookTable } from "../support/webhooks.ts";
-import { median, report } from "./measure.ts";
+import { figures, figuresIn, median, report } from "./measure.ts";
 
 const ROUNDS = 11;
 const WINDOW_S = 30;
 
 export function cluster() {
   const launcher = join(ROOT, ".ci/cluster");
-  const options = { stdio: ["ignore", "inherit", "inherit"], env: { ...process.env, HARNESS_CLUSTER_IMAGES: "tools" } };
+  const options = { stdio: ["ignore", "pipe", "inherit"], env: { ...process.env, HARNESS_CLUSTER_IMAGES: "tools" } };
   if (!Bun.spawnSync([launcher, "--check"], options).success) return;
-  if (!Bun.spawnSync([launcher, process.execPath, import.meta.path], options).success)
-    throw new Error("the cluster's part failed");
+  const { success, stdout } = Bun.spawnSync([launcher, process.execPath, import.meta.path], options);
+  process.stdout.write(stdout);
+  if (!success) throw new Error("the cluster's part failed");
+  for (const [work, figure] of figuresIn(stdout.toString())) figures.set(work, figure);
 }
 
 /** Serves a harness that runs this shell in a Pod. Returns serve, and a function that sends it an event. */

@@ -55,6 +55,6 @@ function compare(commit, earlier) {
     const [target, holds] = work.endsWith(" a second")
       ? ["≥ 0.85×", (ratio) => ratio >= 0.85]
       : ["≤ 1.15×", (ratio) => ratio <= 1.15];
-    report(work, unit, value, [commit, earlier.get(work)], target, holds);
+    report(work, unit, value, [commit, earlier.get(work)[0]], target, holds);
   }
 }

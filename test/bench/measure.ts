@@ -38,6 +38,12 @@ export function cpuMs(pid) {
 /** What has been reported: `[value, unit]` by the name of the work. */
 export const figures = new Map();
 
+/** The figures of a report that another process has printed. */
+export function figuresIn(table) {
+  const rows = table.matchAll(/^\| (.+?) \| ([\d.]+) ?(.*?) \|/gm);
+  return new Map([...rows].map(([, work, value, unit]) => [work, [Number(value), unit]]));
+}
+
 /** One line of the report: `value` set against `reference`, and whether `holds` for their ratio, if there is a target. */
 export function report(work, unit, value, reference, target, holds) {
   const figure = (number) => `${number.toFixed(number < 100 ? 1 : 0)} ${unit}`.trim();

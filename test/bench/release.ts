@@ -3,13 +3,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { $ } from "bun";
 import { ROOT } from "../support/programs.ts";
+import { figuresIn } from "./measure.ts";
 
 /** The figures that a commit's own benchmark gives for a part, by the name of the work. None if it lacks the part. */
 export async function figuresAt(commit, part) {
   const checkout = join(tmpdir(), `harness-bench-${commit}`);
   if (!existsSync(checkout))
     await $`git clone -q --no-checkout ${ROOT} ${checkout} && git -C ${checkout} checkout -q ${commit}`;
-  const table = await $`npm run -s bench -- ${part}`.cwd(checkout).nothrow().text();
-  const rows = table.split("\n").map((row) => row.split("|").map((cell) => cell.trim()));
-  return new Map(rows.map(([, work, figure]) => [work, Number.parseFloat(figure)]));
+  return figuresIn(await $`npm run -s bench -- ${part}`.cwd(checkout).nothrow().text());
 }

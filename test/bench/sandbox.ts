@@ -28,8 +28,10 @@ export async function sandbox() {
 
       const [open, confined] = timeCommands([harness(box, "run", "open"), harness(box, "run", "confined")], 15);
 
-      const target = most ? [`≤ ${most}×`, (ratio) => ratio <= most] : [];
-      report(`${work}, confined`, "ms", confined, [`unconfined; load ${loadavg()[0].toFixed(1)}`, open], ...target);
+      const unconfined = [`unconfined; load ${loadavg()[0].toFixed(1)}`, open];
+      if (most) return report(`${work}, confined`, "ms", confined, unconfined, `≤ ${most}×`, (ratio) => ratio <= most);
+      report(`${work}, with no sandbox`, "ms", open, ["with one", confined]);
+      report("What the sandbox adds to a step", "ms", confined - open, unconfined);
     });
   }
 }
