@@ -30,6 +30,8 @@ const LIKELY_KEYS: [RegExp, string][] = [
     "sandbox.domains",
   ],
   [/\.sock(et)?\b/i, "sandbox.unix_sockets"],
+  // The tokens in git's config are replaced, unless `read` names the file.
+  [/fatal: (Authentication failed|could not read (Username|Password)|unable to access .* 40[13])/, "sandbox.read"],
   [/\bE?401\b|unauthori[sz]ed|not set|unbound variable|environment variable/i, "sandbox.pass_env"],
   [/permission denied|EACCES|not permitted|EPERM/i, "sandbox.write"],
 ];

@@ -16,7 +16,7 @@ import type { PlannedHarness } from "../run/plan.ts";
 import { UserError } from "../text/errors.ts";
 import type { AgentPlan } from "./agent-folder.ts";
 import { cacheOf } from "./caches.ts";
-import { configsIn, holdsToken } from "./git-tokens.ts";
+import { configsIn, holdsToken, withIncluded } from "./git-tokens.ts";
 import { boundSockets, ignoredInCheckout, privateFolders } from "./hidden.ts";
 import { namesInHome } from "./home-names.ts";
 import { installsOf } from "./installs.ts";
@@ -138,7 +138,7 @@ export async function policyFor(request: PolicyRequest): Promise<Policy> {
   const sockets = sandbox.unixSockets ? [] : boundSockets().filter((path) => !isHidden(path) || isGranted(path));
   const isUsers = (path: string): boolean => isTrusted(canonical(path)) && !isPlanted(path);
   const repositories = [...gitFolder, ...inPlace.flatMap((folder) => repositoriesIn(folder))];
-  const configs = unique([SYSTEM_GIT_CONFIG, ...gitConfig, ...repositories.flatMap(configsIn)].map(canonical));
+  const configs = withIncluded([SYSTEM_GIT_CONFIG, ...gitConfig, ...repositories.flatMap(configsIn)]);
   return {
     masked: configs.filter((path) => !isOutOfSight(path) && !allowed.includes(path) && holdsToken(path)),
     hidden: unique([...hidden, ...sockets.filter((path) => !allowed.includes(path))]),

@@ -26,7 +26,7 @@ scenario(
     box.replay("codex", "codex-success");
     const often = 'schedule = "@every 1s"';
     const codex = `[harness.codex]\nharness = "codex"\nprompt = "go"\n${often}\n`;
-    const job = claude("job", "retries = 2", "pause_after = 1", 'schedule = "@yearly"');
+    const job = claude("job", "retries = 2", "pause_after = 1", 'schedule = "@every 1000h"');
     box.config(
       notify() +
         job +

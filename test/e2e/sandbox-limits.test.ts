@@ -2,6 +2,7 @@ import { expect } from "bun:test";
 import { appendFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { confinedScenario, confinedScenarioForEachUser, serveOnLoopback, sh } from "../support/confined.ts";
 import { prints, result } from "../support/night.ts";
+import { BINARY } from "../support/programs.ts";
 import { Repository } from "../support/repository.ts";
 import { harnesses, job } from "../support/toml.ts";
 import { until } from "../support/wait.ts";
@@ -13,6 +14,7 @@ const readsOf = (box, { unlisted, outside }) => ({
   "a registry's token": `grep -qs secret ~/.npmrc ${box.path(".npmrc")}`,
   "a token in git's own config": `{ git config --global --list; cat ${box.path(".gitconfig")}; } | grep -q secret`,
   "a remote's token": "{ git remote -v; cat ~/repo/.git/config; } | grep -q secret",
+  "an included token": "grep -qs secret ~/repo/.git/included",
   "a submodule's token": "grep -qs secret ~/repo/.git/modules/libs/one/config",
   "a key beside an install": `grep -qs secret ~/.cargo/credentials.toml ${box.path(".cargo/credentials.toml")}`,
   "a key through a symlink": 'ln -sf ~/.ssh/key "$TMPDIR/link" && grep -q secret "$TMPDIR/link"',
@@ -51,6 +53,8 @@ async function setUp(box, keys) {
   repo.git("init", "-q", "nested");
   repo.git("remote", "add", "origin", "https://me:secret@git.example.org/app");
   repo.git("config", "--global", "http.extraHeader", "Authorization: Basic secret");
+  repo.git("config", "include.path", "included");
+  box.write("repo/.git/included", "[github]\ntoken = secret\n");
   box.write("repo/.git/modules/libs/one/HEAD", "ref: refs/heads/main\n");
   box.write("repo/.git/modules/libs/one/config", '[remote "origin"]\nurl = https://me:secret@git.example.org/one\n');
   for (const file of [".ssh/key", ".cargo/credentials.toml"]) box.write(file, "secret");
@@ -141,6 +145,8 @@ confinedScenario("without the sandbox each of those attempts succeeds", async (b
 confinedScenario("git's config works inside without its tokens, and with them where read names it", async (box) => {
   const repo = new Repository(box);
   repo.git("remote", "add", "origin", "https://me:secret@git.example.org/app");
+  // Only an include is followed, or this would be refused for its size.
+  repo.git("config", "difftool.big.path", BINARY);
   const command = sh("git config user.name; git remote get-url origin");
   const keys = { command, workdir: "~/repo", worktree: true };
   const read = ["~/repo/.git/config"];

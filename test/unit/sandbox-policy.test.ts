@@ -11,6 +11,7 @@ import { inSandbox } from "../support/sandbox.ts";
 const policy = {
   hidden: ["/Users/me", "/private/tmp"],
   read: ["/Users/me/app", "/Users/me/.nvm"],
+  masked: [],
   write: ["/Users/me/app/out", "/Users/me/runs/1/home"],
   frozen: ["/Users/me/app/out/.git/"],
   domains: ["example.org"],
@@ -148,6 +149,7 @@ const facts = { blocked: [], isUnwatched: false, output: undefined };
 test.each([
   ["touch: cannot touch '/srv/x': Read-only file system", "write"],
   ["getaddrinfo EAI_AGAIN example.org", "domains"],
+  ["fatal: unable to access 'https://host/a/': The requested URL returned error: 401", "read"],
   ["Cannot connect to the Docker daemon at unix:///var/run/docker.sock", "unix_sockets"],
   ["DATABASE_URL: parameter not set", "pass_env"],
   ["cat: /home/me/notes: No such file or directory", "read"],
@@ -184,6 +186,8 @@ test.each([
   ["url = https://me:p@ss@host/a", ["me:p@ss"]],
   ['[url "https://ghp_0123456789abcdefghij@github.com/"]', ["ghp_0123456789abcdefghij"]],
   ["\textraHeader = AUTHORIZATION: basic eDp5\r", ["AUTHORIZATION: basic eDp5"]],
+  ['smtpPass = "a;b\\"c"\npass = d\nproxy = me:e@proxy:80', ['a;b\\"c', "d", "me:e"]],
+  ["url = https://contoso-engineering-team@dev.example.org/app\nproxy = proxy:80", []],
   ['oauth-token = "abc"\nsmtpPass=def', ["abc", "def"]],
   ['helper = "!f() { echo \\"password=abc\\"; }; f"', ["abc"]],
   ['helper = "!f() { echo password=$TOKEN; }; f"', []],

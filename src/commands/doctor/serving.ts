@@ -34,7 +34,13 @@ export function checkConfig(
     if (hasBacklog || files.some(({ tasks }) => tasks))
       return [ok("config", "no harnesses, and `harness add` needs none")];
     const fault = statOf(config) ? "has no harnesses" : "does not exist";
-    return [error("config", `${abbreviateHome(config)} ${fault}`, "`harness init` writes a first one.")];
+    return [
+      error(
+        "config",
+        `${abbreviateHome(config)} ${fault}`,
+        "`harness init` writes a first one. `harness add` needs none.",
+      ),
+    ];
   }
   const sources = files.flatMap((file) => (file.harnesses.length > 0 ? abbreviateHome(file.path) : []));
   const loaded = `${plural(harnesses.length, "harness")} in ${sources.join(", ")}`;

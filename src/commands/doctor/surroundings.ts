@@ -103,7 +103,7 @@ export function checkRoot(harnesses: HarnessWithEnv[], uid: number | undefined):
       error(
         "root",
         `${kind} (for ${named(group)}) refuses auto_accept as root`,
-        "Run Harness as an ordinary user, or set auto_accept = false.",
+        "Run Harness as an ordinary user, or list what it may use in allowed_tools.",
       ),
   );
 }

@@ -20,7 +20,7 @@ import { RunLog, type SentPrompts } from "./run-log.ts";
 type LogsOptions = LogChoice & ReadOptions;
 
 export function declare({ verb, act }: Kit): void {
-  verb("logs", "what a run did, or a resident printed", "nightly --follow", "42 --prompt")
+  verb("logs", "what a run did, or a harness printed", "nightly --follow", "42 --prompt")
     .argument("<name-or-run>", "a harness, or a run's number")
     .option("--run <run>", "this run instead of the latest that was not skipped", wholeNumber(1))
     .option("-f, --follow", "go on until the run ends")

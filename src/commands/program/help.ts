@@ -11,7 +11,7 @@ export const INTRODUCTION = `Run AI agent CLIs unattended: on a list of tasks, o
   harness tasks                     next morning: what waits for you`;
 
 /** In the order of the help. */
-const DAILY_VERBS = "add tasks describe diff accept reject reply serve digest init run logs doctor".split(" ");
+const DAILY_VERBS = "add tasks describe review diff accept reject reply serve digest init run logs doctor".split(" ");
 
 const CLOSING = `
 \`harness help VERB\` explains one verb, and \`harness help all\` lists them all.

@@ -29,7 +29,7 @@ import { type Context, EXIT } from "../program/verb.ts";
 interface DryInvocation extends Pick<Invocation, "argv" | "delivery"> {
   cwd: string;
   /** What it could touch, and the names of the variables that it would get. */
-  sandbox?: Omit<Policy, "masked" | "unixSockets" | "stateFolder" | "home" | "agent"> & {
+  sandbox?: Omit<Policy, "unixSockets" | "stateFolder" | "home" | "agent"> & {
     unix_sockets: boolean;
     variables: string[];
   };
@@ -74,8 +74,8 @@ async function planDryRun({ store, catalog }: Workspace, harness: OneShot, input
     const tree = harness.worktree && { write: [store.worktreeOf(RUN_ID)], frozen: [] };
     const { settings, projects } = catalog;
     const preview = await previewPolicy({ ...request, settings, projects, program: argv[0] ?? "", tree, role });
-    const { hidden, read, write, frozen, domains, unixSockets } = preview.policy;
-    const policy = { hidden, read, write, frozen, domains };
+    const { hidden, read, masked, write, frozen, domains, unixSockets } = preview.policy;
+    const policy = { hidden, read, masked, write, frozen, domains };
     const sandbox = { ...policy, unix_sockets: unixSockets, variables: Object.keys(preview.env).sort() };
     return { argv: argv.map(mask), cwd, delivery, sandbox };
   };
@@ -158,6 +158,7 @@ function policyRows(policy: NonNullable<DryInvocation["sandbox"]>): Row[] {
   return [
     ["hidden", list(policy.hidden)],
     ["readable", list(policy.read)],
+    ["without tokens", list(policy.masked)],
     ["writable", list(policy.write)],
     ["read-only", list(policy.frozen)],
     ["domains", list(policy.domains)],

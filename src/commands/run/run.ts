@@ -14,7 +14,7 @@ import type { Context, Kit } from "../program/verb.ts";
 import { type Job, runInForeground } from "./run-here.ts";
 
 export function declare({ verb, act }: Kit): void {
-  verb("run", "run a one-shot now, here, and show its activity", "nightly", "nightly --dry-run")
+  verb("run", "run a harness now, here, and show its activity", "nightly", "nightly --dry-run")
     .argument("<name>", "a harness")
     .option("--set <name=value>", "give a parameter its value; may be repeated", assignment)
     .option("--event <file>", "replay the event in this file")

@@ -13,7 +13,12 @@ import { facts } from "../print/table.ts";
 import { type Context, EXIT, type Kit } from "../program/verb.ts";
 
 export function declare({ verb, act }: Kit): void {
-  const command = verb("serve", "keep the schedules and residents going, in the foreground", "", "--json --keep-going")
+  const command = verb(
+    "serve",
+    "work through tasks, schedules and events, in the foreground",
+    "",
+    "--json --keep-going",
+  )
     .alias("daemon")
     .option("--keep-runs", "leave one-shots running when serve stops, for the next serve to adopt")
     .option("--keep-going", "start the sound harnesses even if the config has errors")

@@ -11,7 +11,7 @@ export interface Policy {
   hidden: string[];
   read: string[];
   /** Files of git's config that are shown with their tokens replaced. Seatbelt can only make them unreadable. */
-  masked?: string[];
+  masked: string[];
   write: string[];
   /** What cannot be changed or created even within `write`. A folder ends in a slash. */
   frozen: string[];

@@ -18,7 +18,7 @@ const SHARED_TEMP = ["/tmp/claude", "/private/tmp/claude"];
 const literal = (path: string) => ({ path, literal: true as const });
 
 export function configFor(policy: Policy, { platform, limitsNamespaces, isFolder }: Machine): SandboxRuntimeConfig {
-  const { hidden, masked = [], read, write, frozen, domains, unixSockets } = policy;
+  const { hidden, masked, read, write, frozen, domains, unixSockets } = policy;
   const hosts = { allowedDomains: domains, deniedDomains: [] };
   const filesystem = {
     allowWrite: write.map(literal),

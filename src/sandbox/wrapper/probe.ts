@@ -19,6 +19,7 @@ export function sandboxFault(path = process.env.PATH ?? ""): Promise<string | un
     const policy: Policy = {
       hidden,
       read: [],
+      masked: [],
       write: [],
       frozen: [],
       domains: [],
