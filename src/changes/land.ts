@@ -103,7 +103,7 @@ async function usersGit(checkout: string, signal?: AbortSignal): Promise<GitInFo
 function stampOf(path: string): string | undefined {
   try {
     const stats = lstatSync(path, { bigint: true });
-    return stats.isDirectory() ? undefined : `${stats.ino} ${stats.ctimeNs}`;
+    return stats.isDirectory() ? undefined : `${stats.ino} ${stats.ctimeNs} ${stats.mtimeNs}`;
   } catch {
     return undefined;
   }

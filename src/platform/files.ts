@@ -61,6 +61,16 @@ export async function plainFilesIn(folder: string, skips = (_path: string) => fa
   return found.sort();
 }
 
+/**
+ * The span of time in which the file was last written, moved or given other attributes. Deno and some file systems give `ctime`
+ * in whole seconds. An `mtime` within that second is then taken for it.
+ */
+export function lastChange({ ctimeMs, mtimeMs }: Pick<Stats, "ctimeMs" | "mtimeMs">): { from: number; to: number } {
+  if (ctimeMs % 1000 !== 0) return { from: ctimeMs, to: ctimeMs };
+  const nextSecond = ctimeMs + 1000;
+  return mtimeMs > ctimeMs && mtimeMs < nextSecond ? { from: mtimeMs, to: mtimeMs } : { from: ctimeMs, to: nextSecond };
+}
+
 /** Differs once any of the files has changed. Both times count: a tool may set `mtime` back, and Deno gives `ctime` in whole seconds. */
 export function fingerprintOf(paths: string[]): string {
   return paths

@@ -5,7 +5,7 @@ import { declaredTokens } from "../config/forge.ts";
 import type { Harness } from "../config/model.ts";
 import { GIT_LOCATION_VARIABLES } from "../git/git.ts";
 import { type Environment, inheritedEnvironment } from "../platform/executable.ts";
-import { FileError, statOf } from "../platform/files.ts";
+import { FileError, fingerprintOf } from "../platform/files.ts";
 import { type Mask, maskOf } from "../platform/mask.ts";
 import { sha256 } from "../platform/native.ts";
 import { ifPossible, SetUpError, UserError } from "../text/errors.ts";
@@ -162,7 +162,7 @@ export class RunEnvironment {
   /** With the tokens of any login that has been refreshed since the run began. */
   #current(): ChildEnvironment {
     const read = this.#environment();
-    const stamps = read.logins.map((file) => statOf(file)?.ctimeMs).join();
+    const stamps = fingerprintOf(read.logins);
     if (stamps === this.#loginStamps) return read;
     this.#loginStamps = stamps;
     const fresh = loginTokens(read.logins).filter((token) => !read.secrets.includes(token));

@@ -2,7 +2,7 @@
 import { constants, lstatSync, statSync } from "node:fs";
 import { copyFile, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { MIB, plainFilesIn } from "../../platform/files.ts";
+import { lastChange, MIB, plainFilesIn } from "../../platform/files.ts";
 import { namePaths } from "../../text/words.ts";
 import type { RunContext } from "../context.ts";
 import { type Files, readable } from "./files.ts";
@@ -44,7 +44,7 @@ export async function copyIgnored(files: Files, from: string, to: string, since:
     for (const path of below.map((each) => entry + each)) {
       const [source, copy] = [join(from, path), join(to, path)];
       const stats = lstatSync(source, { throwIfNoEntry: false });
-      if (!stats?.isFile() || Math.max(stats.mtimeMs, stats.ctimeMs) <= since) continue;
+      if (!stats?.isFile() || Math.max(stats.mtimeMs, lastChange(stats).to) <= since) continue;
       const isKept =
         stats.size <= room &&
         (await mkdir(dirname(copy), { recursive: true })

@@ -1,6 +1,6 @@
 import { accessSync, constants, fstatSync, lstatSync, readSync, type Stats } from "node:fs";
 import { LARGEST_PAYLOAD } from "../../config/webhook.ts";
-import { MIB, openFile } from "../../platform/files.ts";
+import { lastChange, MIB, openFile } from "../../platform/files.ts";
 import { abbreviateHome, canonical } from "../../platform/paths.ts";
 import { codeOf } from "../../text/errors.ts";
 import { cannotRead } from "./scan.ts";
@@ -12,8 +12,8 @@ export const stampOf = ({ size, mtimeMs }: Stats): string => `${size} ${Math.flo
 export const CLOCK_SLACK_MS = 20;
 
 /** The latest time at which the file, or the link to it, may have been written or moved. A mount changes neither's ctime. */
-export const touchedAt = (path: string, { ctimeMs }: Stats): number =>
-  Math.max(ctimeMs, lstatSync(path, { throwIfNoEntry: false })?.ctimeMs ?? 0) + CLOCK_SLACK_MS;
+export const touchedAt = (path: string, stats: Stats): number =>
+  Math.max(lastChange(stats).to, lastChange(lstatSync(path, { throwIfNoEntry: false }) ?? stats).to) + CLOCK_SLACK_MS;
 
 export type Contents = { kind: "read"; bytes: Uint8Array } | { kind: "changed" } | { kind: "problem"; problem: string };
 

@@ -1,6 +1,7 @@
 import type { Stats } from "node:fs";
 import { advice, raise } from "../../alerts/raise.ts";
 import type { OneShot } from "../../config/model.ts";
+import { lastChange } from "../../platform/files.ts";
 import { sha256 } from "../../platform/native.ts";
 import { watchFolders } from "../../platform/watch-folders.ts";
 import { fireForFile, runsForFile } from "../../queue/events.ts";
@@ -167,7 +168,8 @@ function account(tx: Transaction, harness: OneShot, path: string, stats: Stats |
   }
   // Asked first, so that a file is not read at every scan for as long as the queue is full.
   if (hasNoRoom || isFull(tx.store, harness)) return "full";
-  const during = sources.runsDuring(harness.name, Math.floor(stats.ctimeMs), stats.ctimeMs + CLOCK_SLACK_MS);
+  const { from, to } = lastChange(stats);
+  const during = sources.runsDuring(harness.name, Math.floor(from), to + CLOCK_SLACK_MS);
   const own = runsForFile(during, path);
   if (own.some((run) => run.endedAt === null)) return "later";
   const contents = contentsOf(path, stats, folder);
