@@ -19,6 +19,9 @@ const BY_LANE = "INDEXED BY tasks_in_lane WHERE state = 'queued' AND owner IS NU
 type Row = Omit<Task, "input" | "state" | "run"> &
   ReturnType<typeof columnsFor> & { input: string | null; run: number };
 
+/** Which run of a task is the current one, whose it is, and whether it is to stop. */
+export type Control = Pick<Row, "run" | "owner" | "stopRequest">;
+
 /** As much of a queued task as tells when its turn is. */
 export interface Turn extends Pick<Task, "id" | "harness" | "lane" | "place"> {
   notBefore: number;
@@ -136,6 +139,11 @@ export class Tasks extends Queries {
   /** The open tasks in one state, of one harness or of all, oldest first. */
   inState(state: "queued" | "running" | "waiting", harness?: string): Task[] {
     return this.#list(`${OPEN} AND state = ? AND harness = coalesce(?, harness) ORDER BY id`, state, harness ?? null);
+  }
+
+  /** As little as the watcher of a live run needs, since it asks many times a second. */
+  control(id: number): Control | undefined {
+    return this.db.get("SELECT run, owner, stop_request AS stopRequest FROM tasks WHERE id = ?", id);
   }
 
   /** Those that wait for review, and have no branch that does. */

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { secretFilesOf } from "../config/model.ts";
 import type { Findings, Run } from "../model/run.ts";
-import type { Task } from "../model/task.ts";
 import { waitsFor } from "../queue/blocked.ts";
 import { allowanceOf, bookSpend, runAllowance } from "../queue/budget.ts";
 import { markBegun } from "../queue/claim.ts";
@@ -11,6 +10,7 @@ import { handedOver } from "../queue/news.ts";
 import { noteQuota } from "../queue/quota.ts";
 import type { Transaction } from "../queue/transaction.ts";
 import type { LiveRecord } from "../run/assignment.ts";
+import type { Control } from "../store/tasks.ts";
 import { ifPossible } from "../text/errors.ts";
 import { refreshBriefly } from "./review.ts";
 import type { Transactor } from "./transactor.ts";
@@ -18,22 +18,22 @@ import type { Transactor } from "./transactor.ts";
 /** A run's way to its own record. A store that is locked, full or damaged must not keep a live process from being watched. */
 export function openLiveRecord(transactor: Transactor, run: Run, shutdown: AbortSignal): LiveRecord {
   const { store, host, definitions } = transactor;
-  let latest: Pick<Task, "run" | "stopRequest"> | undefined = { run, stopRequest: null };
+  let latest: Control | undefined = { run: run.id, owner: run.owner, stopRequest: null };
   // A reload may give the harness another account, which this run's agents do not use.
   const atStart = definitions.harnessFor(run);
   let unreported: Partial<Findings> | undefined;
 
   const read = (): typeof latest => {
     ifPossible(() => {
-      latest = store.tasks.get(run.task);
+      latest = store.tasks.control(run.task);
     });
     return latest;
   };
-  const isOwned = (): boolean => read()?.run.id === run.id && latest?.run.owner === host.owner;
+  const isOwned = (): boolean => read()?.run === run.id && latest?.owner === host.owner;
   /** False when the store refused. A record that is no longer this process's is left alone. */
   const write = (change: (tx: Transaction, current: Run) => void): boolean => {
     try {
-      transactor.transact((tx) => isOwned() && change(tx, latest?.run as Run));
+      transactor.transact((tx) => isOwned() && change(tx, store.runs.get(run.id) as Run));
       return true;
     } catch {
       return false;
