@@ -1,11 +1,11 @@
 /** Finds the files of git's config that hold a token. A step's git needs those files, so it gets them with each token replaced. */
 
 import { isUtf8 } from "node:buffer";
-import { accessSync, constants, lstatSync } from "node:fs";
+import { constants, lstatSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { MIB, pathsIn, readRegularFile, statOf } from "../platform/files.ts";
+import { isAllowed, MIB, pathsIn, readRegularFile, statOf } from "../platform/files.ts";
 import { canonical, expandHome } from "../platform/paths.ts";
-import { ifPossible, UserError } from "../text/errors.ts";
+import { UserError } from "../text/errors.ts";
 
 const LARGEST_CONFIG = 16 * MIB;
 
@@ -21,7 +21,7 @@ export const GIT_TOKEN = `(${IN_URL.source}|${QUOTED}|${UNQUOTED})`;
 
 /** Empty for a file that a step could not read either. */
 function bytesOf(config: string): Buffer {
-  const isReadable = statOf(config)?.isFile() && ifPossible(() => accessSync(config, constants.R_OK) ?? true);
+  const isReadable = statOf(config)?.isFile() && isAllowed(config, constants.R_OK);
   return isReadable ? readRegularFile(config, LARGEST_CONFIG) : Buffer.alloc(0);
 }
 
